@@ -1,0 +1,1 @@
+"""Slotcast: social-media posts that go out on time, once."""
