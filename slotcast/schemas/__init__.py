@@ -1,0 +1,1 @@
+"""What users write: the automation model, and each platform's limits."""
