@@ -1,0 +1,1 @@
+"""Slide descriptions in, bytes out. No database and no network."""
