@@ -1,0 +1,1 @@
+"""Tables, migrations, queries and media files: the only source of truth."""

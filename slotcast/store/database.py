@@ -1,0 +1,142 @@
+"""The connection to SQLite or PostgreSQL, and the few places where the two differ."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
+
+from slotcast import secrets
+from slotcast.errors import InputError, PermanentError, Problem, WaitError
+
+REVISION = "0001"  # the newest migration; named here so that a start need not import Alembic
+BUSY_SECONDS = 15
+BEGIN = {
+    # Taking the write lock up front makes a busy file wait, where an upgrade from reading would fail.
+    "sqlite": "BEGIN IMMEDIATE",
+    # The timeout frees the row locks of a process that froze inside a transaction.
+    "postgresql": "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'",
+}
+
+
+class DatabaseUnavailable(WaitError):
+    """Down, locked or full: worth trying again, and never the job's fault."""
+
+
+class Database:
+    def __init__(self, url: str | None, home: Path) -> None:
+        self.engine = _postgres(url) if url else _sqlite(home)
+        self.name = secrets.redact(self.engine.url.set(query={}).render_as_string()).replace("+psycopg", "")
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        """A connection on which each statement commits by itself."""
+        try:
+            with self.engine.connect() as conn:
+                yield conn
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            if not _is_outage(error):
+                raise
+            cause = secrets.redact(str(getattr(error, "orig", error)).strip().splitlines()[0])
+            check = "DATABASE_URL and the server" if self.engine.name == "postgresql" else "the file and its disk"
+            raise DatabaseUnavailable(f"The database {self.name} is not usable: {cause}. Check {check}.") from None
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self.connect() as conn, conn.begin():
+            conn.exec_driver_sql(BEGIN[conn.dialect.name])
+            yield conn
+
+    def revision(self) -> str | None:
+        with self.connect() as conn:
+            if conn.dialect.has_table(conn, "alembic_version"):
+                return conn.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        return None
+
+    def migrate(self) -> None:
+        revision = self.revision()
+        if revision == REVISION:
+            return
+        if revision and revision > REVISION:
+            raise PermanentError(
+                f"The database {self.name} is in format {revision}, newer than this Slotcast's {REVISION}. "
+                "Upgrade Slotcast."
+            )
+        from slotcast.store.migrations import upgrade
+
+        with self.transaction() as conn:
+            upgrade(conn)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def upsert(conn: Connection, table: Table) -> Any:
+    """An INSERT with `on_conflict_do_nothing` and `on_conflict_do_update`, which both databases spell alike."""
+    if conn.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
+
+
+def _is_outage(error: exc.SQLAlchemyError) -> bool:
+    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.InternalError | exc.TimeoutError):
+        return True
+    return type(error) is exc.DatabaseError or getattr(error, "connection_invalidated", False)
+
+
+def _engine(url: URL, **connect_args: Any) -> Engine:
+    return create_engine(
+        url, isolation_level="AUTOCOMMIT", pool_size=8, max_overflow=12, hide_parameters=True, connect_args=connect_args
+    )
+
+
+def _sqlite(home: Path) -> Engine:
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError([Problem("SLOTCAST_HOME", f"cannot use the folder {home}: {error.strerror}")]) from None
+    engine = _engine(URL.create("sqlite", database=str(home / "slotcast.db")), timeout=BUSY_SECONDS)
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA synchronous = FULL")
+    give_up = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            # Switching a new file to WAL ignores the busy timeout, so processes that start together collide.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                raise
+            time.sleep(0.02)
+
+
+def _postgres(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("")
+    if url.get_backend_name() not in {"postgres", "postgresql"}:
+        fix = "must look like postgresql://user:password@host:5432/name. Leave it unset to use SQLite."
+        raise InputError([Problem("DATABASE_URL", fix)])
+    # Without keep-alives, a server that vanished would hold a worker for hours.
+    patience = {"connect_timeout": "10", "keepalives_idle": "20", "tcp_user_timeout": "30000"}
+    engine = _engine(url.set(drivername="postgresql+psycopg", query=patience | dict(url.query)))
+    event.listen(engine, "connect", _prepare_postgres)
+    return engine
+
+
+def _prepare_postgres(connection: Any, _record: object) -> None:
+    # A pooler such as PgBouncer announces a process id of its own, and cannot keep prepared statements.
+    if connection.execute("SELECT pg_backend_pid()").fetchone()[0] != connection.info.backend_pid:
+        connection.prepare_threshold = None

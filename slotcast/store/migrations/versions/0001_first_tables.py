@@ -1,0 +1,261 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "account_pauses",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "account"),
+    )
+    op.create_table(
+        "accounts",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("fault", sa.Text()),
+        sa.Column("changed_at", sa.BigInteger(), nullable=False),
+        sa.Column("seen_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "id"),
+    )
+    op.create_table(
+        "assets",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "name"),
+    )
+    op.create_table(
+        "automations",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("held", sa.Boolean(), nullable=False),
+        sa.Column("updated_at", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("timetable", sa.Text(), nullable=False),
+        sa.Column("lead_minutes", sa.Integer(), nullable=False),
+        sa.Column("run_accounts", sa.Text(), nullable=False),
+        sa.Column("armed_at", sa.BigInteger()),
+        sa.Column("next_slot", sa.BigInteger()),
+        sa.Column("next_due_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("owner_id", "id"),
+    )
+    op.create_index(
+        "automations_due",
+        "automations",
+        ["next_due_at"],
+        postgresql_where=sa.text("next_due_at IS NOT NULL"),
+        sqlite_where=sa.text("next_due_at IS NOT NULL"),
+    )
+    op.create_table(
+        "duties",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("ran_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("run_id", ID, nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("events_of_run", "events", ["run_id"])
+    op.create_table(
+        "images",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("collection", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.Column("description", sa.Text()),
+        sa.Column("added_at", sa.BigInteger(), nullable=False),
+        sa.Column("used_at", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "collection", "id"),
+    )
+    op.create_index("images_by_use", "images", ["owner_id", "collection", "used_at"])
+    op.create_table(
+        "jobs",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("dedupe_key", sa.Text(), nullable=False),
+        sa.Column("payload", sa.JSON(), nullable=False),
+        sa.Column("subject", ID),
+        sa.Column("status", sa.Text(), server_default=sa.text("'queued'"), nullable=False),
+        sa.Column("priority", sa.BigInteger(), nullable=False),
+        sa.Column("available_at", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("max_attempts", sa.Integer(), nullable=False),
+        sa.Column("waits", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("leased_by", sa.Text()),
+        sa.Column("leased_until", sa.BigInteger()),
+        sa.Column("lease_token", sa.Text()),
+        sa.Column("last_error", sa.Text()),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("finished_at", sa.BigInteger()),
+        sa.CheckConstraint("(status = 'processing') = (lease_token IS NOT NULL)", name="lease_only_while_processing"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "jobs_claimable",
+        "jobs",
+        ["priority", "available_at"],
+        postgresql_where=sa.text("status IN ('queued', 'processing')"),
+        sqlite_where=sa.text("status IN ('queued', 'processing')"),
+    )
+    op.create_index(
+        "jobs_finished",
+        "jobs",
+        ["finished_at"],
+        postgresql_where=sa.text("finished_at IS NOT NULL"),
+        sqlite_where=sa.text("finished_at IS NOT NULL"),
+    )
+    op.create_table(
+        "model_calls",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("run_id", ID),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("prompt_tokens", sa.Integer(), nullable=False),
+        sa.Column("completion_tokens", sa.Integer(), nullable=False),
+        sa.Column("cost", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("model_calls_by_time", "model_calls", ["owner_id", "at"])
+    op.create_index("model_calls_of_run", "model_calls", ["run_id"])
+    op.create_table(
+        "notices",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("run_id", ID),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("carrier", ID),
+        sa.Column("sent_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("notices_by_time", "notices", ["owner_id", "created_at"])
+    op.create_table(
+        "owners",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("paused_at", sa.BigInteger()),
+        sa.Column("monthly_cap", sa.Float()),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "publications",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("run_id", ID, nullable=False),
+        sa.Column("account_id", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("post_id", sa.Text()),
+        sa.Column("scheduled_at", sa.BigInteger()),
+        sa.Column("published_at", sa.BigInteger()),
+        sa.Column("platform_post_id", sa.Text()),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("publications_of_account", "publications", ["owner_id", "account_id", "scheduled_at"])
+    op.create_index("publications_once", "publications", ["run_id", "account_id"], unique=True)
+    op.create_table(
+        "rate_limits",
+        sa.Column("key_hash", sa.Text(), nullable=False),
+        sa.Column("endpoint", sa.Text(), nullable=False),
+        sa.Column("blocked_until", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key_hash", "endpoint"),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("automation_id", sa.Text()),
+        sa.Column("account", sa.Text(), server_default=sa.text("('')"), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("slot", sa.BigInteger()),
+        sa.Column("scheduled_for", sa.BigInteger()),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("content", sa.JSON()),
+        sa.Column("approved_at", sa.BigInteger()),
+        sa.Column("asked_at", sa.BigInteger()),
+        sa.Column("stands_in_for", ID),
+        sa.Column("check_at", sa.BigInteger()),
+        sa.Column("media_at", sa.BigInteger()),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("runs_by_status", "runs", ["owner_id", "status", "scheduled_for"])
+    op.create_index("runs_by_time", "runs", ["owner_id", "scheduled_for"])
+    op.create_index("runs_of_automation", "runs", ["owner_id", "automation_id", "slot"])
+    op.create_index(
+        "runs_to_check",
+        "runs",
+        ["check_at"],
+        postgresql_where=sa.text("check_at IS NOT NULL"),
+        sqlite_where=sa.text("check_at IS NOT NULL"),
+    )
+    op.create_index(
+        "runs_with_media",
+        "runs",
+        ["media_at"],
+        postgresql_where=sa.text("media_at IS NOT NULL"),
+        sqlite_where=sa.text("media_at IS NOT NULL"),
+    )
+    op.create_table(
+        "sends",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("publication_id", sa.BigInteger(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("wanted", sa.Boolean(), nullable=False),
+        sa.Column("scheduled_at", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("media_keys", sa.JSON(), nullable=False),
+        sa.Column("post_id", sa.Text()),
+        sa.Column("looks", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("looked_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("sends_by_post", "sends", ["owner_id", "post_id"], unique=True)
+    op.create_index("sends_of_publication", "sends", ["publication_id"])
+    op.create_index(
+        "sends_one_kept",
+        "sends",
+        ["publication_id"],
+        unique=True,
+        postgresql_where=sa.text("state = 'live' AND wanted"),
+        sqlite_where=sa.text("state = 'live' AND wanted"),
+    )
+    op.create_table(
+        "uses",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("automation_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("run_id", ID, nullable=False),
+        sa.Column("used_at", sa.BigInteger(), nullable=False),
+        sa.Column("tentative", sa.Boolean(), nullable=False),
+        sa.Column("text", sa.Text()),
+        sa.PrimaryKeyConstraint("owner_id", "automation_id", "key"),
+    )
+    op.create_index("uses_of_run", "uses", ["run_id"])
+    op.execute("INSERT INTO owners (id) VALUES ('default')")

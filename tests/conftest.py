@@ -1,0 +1,58 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from slotcast.context import open_context
+from slotcast.settings import Settings
+from tests import postgres as server
+from tests.support import require
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def environment(monkeypatch, tmp_path):
+    """No test sees the developer's own keys, data or .env."""
+    for name in list(os.environ):
+        if name.lower() in Settings.model_fields:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("SLOTCAST_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require(server.binaries(), "PostgreSQL's initdb")
+    with server.Postgres() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def each_database(request, monkeypatch, environment):
+    """Runs the test once on each database. Without it, `ctx` is on SQLite."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("DATABASE_URL", request.getfixturevalue("postgres").new_database())
+    return request.param
+
+
+@pytest.fixture
+def sandbox(monkeypatch, environment):
+    """The stand-in providers, with the environment pointing at them."""
+    from slotcast.sandbox import Sandbox
+
+    with Sandbox() as running:
+        for name, value in running.env.items():
+            monkeypatch.setenv(name, value)
+        yield running
+
+
+@pytest.fixture
+def ctx(request, environment):
+    for name in ("each_database", "sandbox"):
+        if name in request.fixturenames:
+            request.getfixturevalue(name)
+    context = open_context()
+    yield context
+    context.db.close()
