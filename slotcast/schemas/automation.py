@@ -1,0 +1,196 @@
+"""An automation: what to post, where and when."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from slotcast.errors import InputError
+from slotcast.schemas.accounts import read_account
+from slotcast.schemas.base import Fault, Model, refuse
+from slotcast.schemas.content import Content, Script
+from slotcast.schemas.fields import AnyCase, Name, Tidy, form, listed
+from slotcast.schemas.look import Look, Video
+from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.problems import problems_of
+from slotcast.schemas.schedule import Schedule
+
+Kind = Literal["slideshow", "text"]
+Status = Literal["live", "paused"]
+PostingMode = Literal["auto", "review", "manual"]
+
+ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
+DEFAULT_LEAD_MINUTES = {"slideshow": 30, "text": 10}
+
+Account = Annotated[
+    str,
+    StringConstraints(max_length=200),
+    AfterValidator(read_account),
+    Field(json_schema_extra=form(widget="account")),
+]
+Language = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,4})?$"), AfterValidator(str.upper)]
+_COLLECTION = form(widget="collection")
+
+
+class Images(Model):
+    """The collections that photos come from."""
+
+    collection: Name = Field(examples=["bedrooms"], json_schema_extra=_COLLECTION)
+    """The collection for every slide that has none of its own below."""
+    hook_collection: Name | None = Field(default=None, json_schema_extra=_COLLECTION)
+    """The collection for the first slide."""
+    body_collection: Name | None = Field(default=None, json_schema_extra=_COLLECTION)
+    """The collection for the slides in between."""
+    cta_collection: Name | None = Field(default=None, title="Call-to-action collection", json_schema_extra=_COLLECTION)
+    """The collection for the last slide."""
+    match: bool = False
+    """Let a model pick the photo that suits each slide's text."""
+
+
+class Translation(Model):
+    """Translation of the copy through DeepL."""
+
+    target: Language = Field(examples=["DE", "PT-BR"])
+    """The DeepL code of the language to post in."""
+    source: Language | None = Field(default=None, examples=["EN"])
+    """The language that the copy is in. Left out, DeepL detects it."""
+    formality: Annotated[Literal["default", "more", "less"], AnyCase] = "default"
+    """How formally to address the reader, in languages that make the difference."""
+
+
+class Automation(Model):
+    """A schedule, the accounts to post to, and what to post."""
+
+    key_advice: ClassVar[dict[str, str]] = {
+        **{key: "it belongs under 'schedule'" for key in ("timezone", "posting_times", "jitter_minutes", "cron")},
+        **{key: "it belongs under 'content'" for key in ("scripts", "topic", "topics", "hooks", "hashtags")},
+        **dict.fromkeys(("paused", "enabled", "live"), "write status: live or status: paused"),
+        "collection": "it belongs under 'images'",
+        "mode": "did you mean 'posting_mode'?",
+        "type": "did you mean 'kind'?",
+    }
+
+    id: str = Field(
+        title="ID", pattern=ID_PATTERN, max_length=64, examples=["sleep-tips"], json_schema_extra=form(group="Basics")
+    )
+    """The name that commands use: letters, digits, hyphens and underscores."""
+    name: Annotated[str, StringConstraints(max_length=200), Tidy] = Field(
+        default="", examples=["Sleep tips"], json_schema_extra=form(group="Basics")
+    )
+    """A name for people to read."""
+    kind: Annotated[Kind, AnyCase] = Field(default="slideshow", json_schema_extra=form(group="Basics"))
+    """Slides with a caption, or text for X, Threads, LinkedIn and Bluesky."""
+    status: Annotated[Status, AnyCase] = Field(default="paused", json_schema_extra=form(group="Basics"))
+    """Only a live automation posts."""
+    posting_mode: Annotated[PostingMode, AnyCase] = Field(default="review", json_schema_extra=form(group="Posting"))
+    """`auto` posts unaided, `review` waits for your approval, and `manual` leaves the posting to you."""
+    accounts: Annotated[list[Account], Field(max_length=1_000), BeforeValidator(listed)] = Field(
+        default=[], validate_default=True, examples=[["tiktok:@acme"]], json_schema_extra=form(group="Posting")
+    )
+    """Each as platform:@name, or its id at PostFast."""
+    per_account: bool = Field(default=False, json_schema_extra=form(group="Posting"))
+    """Give each account its own copy, images and jitter."""
+    schedule: Schedule = Field(json_schema_extra=form(group="Schedule"))
+    """When to post."""
+    generation_lead_minutes: int | None = Field(
+        default=None, ge=0, le=10_080, examples=[30, 60, 120, 240, 720], json_schema_extra=form(group="Schedule")
+    )
+    """How long before its slot a post is made, and so the time to review it. Left out: 30, or 10 for text."""
+    max_late_minutes: int = Field(default=60, ge=0, le=10_080, json_schema_extra=form(group="Schedule"))
+    """A post that is later than this waits for you instead of going out."""
+    content: Content = Field(json_schema_extra=form(group="Content"))
+    """What to say."""
+    recycle_after_days: int | None = Field(default=None, ge=0, le=3_650, json_schema_extra=form(group="Content"))
+    """Days until a script or hook may be used again. Left out, each is used once."""
+    translate: Translation | None = Field(default=None, json_schema_extra=form(group="Content"))
+    """Translate the copy before it is posted."""
+    images: Images | None = Field(default=None, json_schema_extra=form(group="Look"))
+    """Where photos come from. Left out, slides get plain backgrounds."""
+    look: Look = Field(default_factory=Look, json_schema_extra=form(group="Look"))
+    """How slides look."""
+    video: Video | None = Field(default=None, json_schema_extra=form(group="Look"))
+    """Post the slides as a video."""
+    options: PlatformOptions = Field(
+        default_factory=PlatformOptions, title="Platform options", json_schema_extra=form(group="Platforms")
+    )
+    """Settings for single platforms."""
+
+    @property
+    def lead_minutes(self) -> int:
+        if self.generation_lead_minutes is None:
+            return DEFAULT_LEAD_MINUTES[self.kind]
+        return self.generation_lead_minutes
+
+    @model_validator(mode="before")
+    @classmethod
+    def _canonical_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = {key: value for key, value in data.items() if key != "$schema"}
+        if isinstance(content := data.get("content"), dict) and "recycle_after_days" in content:
+            data["content"] = dict(content)
+            inner, outer = data["content"].pop("recycle_after_days"), data.get("recycle_after_days")
+            if inner is not None and outer is not None and inner != outer:
+                refuse([(("content", "recycle_after_days"), "differs from the one on the automation; keep only one")])
+            data["recycle_after_days"] = outer if inner is None else inner
+        return data
+
+    @field_validator("accounts")
+    @classmethod
+    def _distinct_accounts(cls, accounts: list[str], info: ValidationInfo) -> list[str]:
+        if not accounts and info.data.get("posting_mode") == "auto":
+            raise ValueError("auto mode needs an account, such as tiktok:@acme; add one, or use posting_mode: manual")
+        first: dict[str, int] = {}
+        refuse(
+            ((index,), f"{account} is listed twice; remove one")
+            for index, account in enumerate(accounts)
+            if first.setdefault(account.casefold(), index) != index
+        )
+        return accounts
+
+    @field_validator("content")
+    @classmethod
+    def _scripts_fit_kind(cls, content: Content, info: ValidationInfo) -> Content:
+        if kind := info.data.get("kind"):
+            refuse(
+                (("scripts", index, *at), message)
+                for index, script in enumerate(content.scripts)
+                for at, message in _kind_faults(script, kind)
+            )
+        return content
+
+    @field_validator("video")
+    @classmethod
+    def _video_of_slides(cls, video: Video | None, info: ValidationInfo) -> Video | None:
+        if video is not None and info.data.get("kind") == "text":
+            raise ValueError("only a slideshow can be a video; remove it, or use kind: slideshow")
+        return video
+
+
+def _kind_faults(script: Script, kind: Kind) -> Iterator[Fault]:
+    other, needed, foreign = {
+        "slideshow": ("text", "slides", ("posts", "first_comment")),
+        "text": ("slideshow", "posts", ("slides", "caption", "title")),
+    }[kind]
+    if misplaced := [name for name in foreign if getattr(script, name)]:
+        for name in misplaced:
+            yield (name,), f"belongs to kind: {other}, but this is kind: {kind}, whose scripts have '{needed}'"
+    elif not getattr(script, needed):
+        yield (needed,), f"a {kind} script needs at least one; add it or remove the script"
+
+
+def parse_automation(data: object, source: str = "") -> Automation:
+    """The automation in `data`, or an InputError that lists everything wrong with it."""
+    try:
+        return Automation.model_validate(data)
+    except ValidationError as failure:
+        raise InputError(problems_of(failure, source)) from None

@@ -1,0 +1,175 @@
+"""What an automation says: the user's own scripts, or a topic for a model to write about."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, ClassVar, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, field_validator, model_validator
+
+from slotcast.schemas.base import Fault, Model, closest, quoted, refuse
+from slotcast.schemas.fields import TEXTAREA, Line, LongText, Name, Paragraph, Range, Tidy
+
+DATE_VARIABLES = ("year", "month", "weekday", "day", "date")
+PLACEHOLDER = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
+MAX_SLIDES = 35
+# Words that would never reach a post if they stood beside scripts.
+_NEEDS_TOPIC = ("hooks", "call_to_action", "hashtags", "first_comment")
+
+
+def _hashtag(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    word = value.strip().removeprefix("#")
+    if not word or re.search(r"[\s#,]", word):
+        raise ValueError(f'{quoted(value)} is not one hashtag; list each on its own, such as ["#sleep", "#habits"]')
+    return f"#{word}"
+
+
+Hashtag = Annotated[str, StringConstraints(max_length=100), BeforeValidator(_hashtag)]
+Identifier = Annotated[str, StringConstraints(pattern=r"^[\w.-]+$", max_length=64)]
+SlideText = Annotated[str, StringConstraints(min_length=1, max_length=1_000), Tidy, TEXTAREA]
+
+
+class Script(Model):
+    """One post in your own words: `slides` and a caption for a slideshow, or `posts` for text."""
+
+    key_advice: ClassVar[dict[str, str]] = {
+        "text": "write 'posts' for a text post, or 'slides' and 'caption' for a slideshow",
+        "hashtags": "write hashtags in the caption or the post itself",
+    }
+
+    slides: list[SlideText] = Field(
+        default=[], max_length=MAX_SLIDES, examples=[["5 habits that fixed my sleep", "No screens after ten"]]
+    )
+    """The text of each slide, the hook first."""
+    caption: Annotated[str, StringConstraints(max_length=65_000), Tidy, TEXTAREA] = ""
+    """The text under a slideshow, with its hashtags."""
+    title: Line | None = None
+    """A slideshow's title on TikTok, YouTube and Pinterest."""
+    posts: list[LongText] = Field(default=[], max_length=50)
+    """One text post, or the posts of a thread. A thread stays a draft for you to post."""
+    first_comment: Paragraph | None = None
+    """Posted under a text post as its first reply."""
+
+
+class WeightedTopic(Model):
+    """One of several topics."""
+
+    topic: Paragraph
+    """What to write about."""
+    weight: float = Field(default=1.0, gt=0, le=1_000)
+    """A topic of weight 2 comes up twice as often as one of weight 1."""
+
+
+class Content(Model):
+    """Either `scripts`, or a `topic` (or `topics`) with the settings that guide the model."""
+
+    key_advice: ClassVar[dict[str, str]] = {
+        "posts": "posts go inside a script: scripts: [{posts: [...]}]",
+        "caption": "a caption goes inside a script: scripts: [{slides: [...], caption: ...}]",
+        "cta": "did you mean 'call_to_action'?",
+    }
+
+    scripts: list[Script] = Field(default=[], max_length=20_000)
+    """Posts in your own words, used in order. They need no model and no key."""
+    topic: Paragraph | None = Field(default=None, examples=["Small habits for better sleep"])
+    """What a model should write about."""
+    topics: list[WeightedTopic] = Field(default=[], max_length=500)
+    """Several topics, in place of `topic`."""
+    audience: Paragraph | None = Field(default=None, examples=["Shift workers in their thirties"])
+    """Who the posts are for."""
+    tone: Paragraph | None = Field(default=None, examples=["Warm, direct, no hype"])
+    """How the posts should sound."""
+    voice_samples: list[Paragraph] = Field(default=[], max_length=50)
+    """Posts of yours whose voice the model should follow."""
+    language: Name = "English"
+    """The language that the model writes in."""
+    banned_phrases: list[Name] = Field(default=[], max_length=1_000, examples=[["game changer"]])
+    """Copy that holds one of these is written again."""
+    facts: list[Paragraph] = Field(default=[], max_length=500)
+    """Facts and figures that the model may cite."""
+    model: Name | None = Field(default=None, examples=["openai/gpt-4o-mini"])
+    """The model's name at OpenRouter or a compatible server. Left out, the default model."""
+    slides: Range = Field(default_factory=lambda: Range(min=5, max=7), examples=[6, {"min": 5, "max": 7}])
+    """How many slides, counting the hook and the call to action."""
+    hook_words: Range = Field(default_factory=lambda: Range(min=3, max=14))
+    """Words on the first slide."""
+    body_words: Range = Field(default_factory=lambda: Range(min=3, max=30))
+    """Words on each later slide."""
+    call_to_action: Line | None = Field(default=None, examples=["Follow for one sleep tip a day"])
+    """The words of the last slide. Left out, the model writes them."""
+    hashtags: list[Hashtag] = Field(default=[], max_length=30, examples=[["#sleep", "#habits"]])
+    """Hashtags that every post carries."""
+    hashtag_count: int | None = Field(default=None, ge=0, le=30)
+    """Hashtags in all; the model adds to yours to reach it. Left out: just yours, or 3 for a slideshow with none."""
+    variables: dict[Identifier, Annotated[list[Name], Field(min_length=1, max_length=5_000)]] = Field(
+        default={}, max_length=100, examples=[{"room": ["bedroom", "studio flat"]}]
+    )
+    """Word lists that fill the placeholders in hooks."""
+    hooks: list[Line] = Field(default=[], max_length=20_000, examples=[["How I made my {room} darker in {year}"]])
+    """Opening lines, with placeholders from `variables` or {year}, {month}, {weekday}, {day} and {date}.
+    Left empty, the model writes them."""
+    formats: list[Line] = Field(default=[], max_length=100, examples=[["a practical tip", "a myth, then the truth"]])
+    """Shapes for text posts to vary between. Left empty, a built-in set."""
+    thread_posts: Range = Field(default_factory=lambda: Range(min=1, max=1))
+    """Posts in each text run. More than one makes a thread, which stays a draft."""
+    first_comment: Paragraph | None = None
+    """Fixed text posted under each text post as its first reply, such as a link."""
+    prompts: dict[Identifier, LongText] = Field(default={}, max_length=20)
+    """Your own Jinja2 source for a built-in prompt, by the prompt's name. Always the text itself, never a path."""
+
+    @property
+    def weighted_topics(self) -> list[WeightedTopic]:
+        """The topics, however they were given; empty for scripts."""
+        return [WeightedTopic(topic=self.topic)] if self.topic else self.topics
+
+    def hashtag_total(self, kind: str) -> int:
+        """How many hashtags a model-written post carries, the fixed ones included."""
+        if self.hashtag_count is not None:
+            return self.hashtag_count
+        return len(self.hashtags) or (3 if kind == "slideshow" else 0)
+
+    @field_validator("slides", "hook_words", "body_words", "thread_posts")
+    @classmethod
+    def _sensible(cls, count: Range, info: ValidationInfo) -> Range:
+        most = {"slides": MAX_SLIDES, "thread_posts": 25}.get(info.field_name or "", 150)
+        if count.min < 1 or count.max > most:
+            raise ValueError(f"must be from 1 to {most}")
+        return count
+
+    @field_validator("hooks")
+    @classmethod
+    def _placeholders_known(cls, hooks: list[str], info: ValidationInfo) -> list[str]:
+        if "variables" in info.data:
+            refuse(_unknown_placeholders(hooks, [*info.data["variables"], *DATE_VARIABLES]))
+        return hooks
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        refuse(self._conflicts())
+        return self
+
+    def _conflicts(self) -> Iterator[Fault]:
+        given = [name for name in ("scripts", "topic", "topics") if getattr(self, name)]
+        if not given:
+            yield (), "give 'scripts' (your own words) or a 'topic' (written by a model)"
+        elif len(given) > 1:
+            yield (), f"has {' and '.join(given)}; keep only one"
+        elif self.scripts:
+            for name in _NEEDS_TOPIC:
+                if getattr(self, name):
+                    yield (name,), "applies only with a topic; with scripts, write it in each script"
+        if self.hashtag_count is not None and self.hashtag_count < len(self.hashtags):
+            yield ("hashtag_count",), f"is below the {len(self.hashtags)} fixed hashtags; raise it or leave it out"
+        for name in self.variables:
+            if name in DATE_VARIABLES:
+                yield ("variables", name), "is filled from the date; give your list another name"
+
+
+def _unknown_placeholders(hooks: list[str], known: list[str]) -> Iterator[Fault]:
+    first_use = {name: index for index, hook in reversed(list(enumerate(hooks))) for name in PLACEHOLDER.findall(hook)}
+    for name, index in sorted(first_use.items(), key=lambda use: use[1]):
+        if name not in known:
+            likely = closest(name, known)
+            advice = f"did you mean {{{likely}}}?" if likely else "add it under content.variables"
+            yield (index,), f"{{{name}}} has no word list; {advice}"

@@ -1,0 +1,157 @@
+"""Settings that only one platform has, and the PostFast `controls` that they become."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from slotcast.schemas.base import Model
+from slotcast.schemas.fields import AnyCase, Name, Tidy, WebAddress
+from slotcast.schemas.platforms import Platform
+
+Controls = dict[str, object]
+
+
+class TikTokOptions(Model):
+    """Settings for TikTok."""
+
+    title: Annotated[str, StringConstraints(min_length=1, max_length=90), Tidy] | None = None
+    """The title of a carousel that has none of its own."""
+    draft: bool = False
+    """Deliver to the inbox of the TikTok app, to finish there. A draft gets no music."""
+    auto_music: bool = True
+    """Let TikTok add music to a carousel, which is otherwise silent."""
+    allow_comments: bool = True
+    """Let viewers comment."""
+    allow_duet: bool = True
+    """Let viewers duet a video."""
+    allow_stitch: bool = True
+    """Let viewers stitch a video."""
+    brand_organic: bool = False
+    """Label the post as promoting your own business."""
+    brand_content: bool = False
+    """Label the post as a paid partnership."""
+    ai_generated: bool = Field(default=False, title="AI-generated")
+    """Label the post as made with AI."""
+
+    def controls(self, title: str | None, video: bool) -> Controls:
+        labels: Controls = {
+            "tiktokIsDraft": self.draft,
+            "tiktokAllowComments": self.allow_comments,
+            "tiktokBrandOrganic": self.brand_organic,
+            "tiktokBrandContent": self.brand_content,
+            "tiktokIsAigc": self.ai_generated,
+        }
+        if video:
+            return labels | {"tiktokAllowDuet": self.allow_duet, "tiktokAllowStitch": self.allow_stitch}
+        return labels | {"tiktokTitle": title, "tiktokAutoAddMusic": self.auto_music and not self.draft}
+
+
+class InstagramOptions(Model):
+    """Settings for Instagram."""
+
+    type: Annotated[Literal["auto", "timeline", "reel", "story"], AnyCase] = "auto"
+    """`auto` posts slides to the timeline and a video as a Reel."""
+    post_to_grid: bool = True
+    """Show a Reel on the profile's grid too."""
+    collaborators: list[Annotated[str, StringConstraints(pattern=r"^@?[\w.]{1,30}$")]] = Field([], max_length=3)
+    """Up to three usernames to invite as collaborators."""
+    ai_generated: bool = Field(default=False, title="AI-generated")
+    """Label the post as made with AI."""
+
+    def controls(self, video: bool) -> Controls:
+        kind = ("reel" if video else "timeline") if self.type == "auto" else self.type
+        return {
+            "instagramPublishType": kind.upper(),
+            "instagramPostToGrid": self.post_to_grid if kind == "reel" else None,
+            "instagramCollaborators": [name.removeprefix("@") for name in self.collaborators] or None,
+            "instagramIsAiGenerated": self.ai_generated,
+        }
+
+
+class ThreadsOptions(Model):
+    """Settings for Threads."""
+
+    topic: Annotated[str, StringConstraints(min_length=1, max_length=50, pattern=r"^[^.&]*$"), Tidy] | None = None
+    """The topic tag, with no full stop or ampersand."""
+
+
+class YouTubeOptions(Model):
+    """Settings for YouTube."""
+
+    title: Annotated[str, StringConstraints(min_length=1, max_length=100), Tidy] | None = None
+    """The title of a Short that has none of its own."""
+    privacy: Annotated[Literal["public", "unlisted", "private"], AnyCase] = "public"
+    """Who can watch."""
+    made_for_kids: bool = False
+    """Declare that the video is made for children."""
+    ai_generated: bool = Field(default=False, title="AI-generated")
+    """Declare that the video holds synthetic media."""
+
+    def controls(self, title: str | None) -> Controls:
+        return {
+            "youtubeTitle": title,
+            "youtubeIsShort": True,
+            "youtubePrivacy": self.privacy.upper(),
+            "youtubeMadeForKids": self.made_for_kids,
+            "youtubeContainsSyntheticMedia": self.ai_generated,
+        }
+
+
+class PinterestOptions(Model):
+    """Settings for Pinterest."""
+
+    board: Name | None = None
+    """The `boardId` that PostFast lists for the account. Needed to post."""
+    link: WebAddress | None = None
+    """Where the pin leads."""
+
+
+class GoogleBusinessOptions(Model):
+    """Settings for a Google Business Profile."""
+
+    location: Name | None = None
+    """The `locationId` that PostFast lists for the account. Needed to post."""
+
+
+class PlatformOptions(Model):
+    """Settings for single platforms. Each account gets only those of its own."""
+
+    tiktok: TikTokOptions = Field(default_factory=TikTokOptions, title="TikTok")
+    instagram: InstagramOptions = Field(default_factory=InstagramOptions, title="Instagram")
+    threads: ThreadsOptions = Field(default_factory=ThreadsOptions, title="Threads")
+    youtube: YouTubeOptions = Field(default_factory=YouTubeOptions, title="YouTube")
+    pinterest: PinterestOptions = Field(default_factory=PinterestOptions, title="Pinterest")
+    google_business_profile: GoogleBusinessOptions = Field(
+        default_factory=GoogleBusinessOptions, title="Google Business Profile"
+    )
+
+    def title_for(self, platform: Platform, title: str | None) -> str | None:
+        """The post's own title, or else the platform's fixed one."""
+        return title or {"tiktok": self.tiktok.title, "youtube": self.youtube.title}.get(platform)
+
+    def controls(self, platform: Platform, *, title: str | None, video: bool) -> Controls:
+        """PostFast's `controls` for one post to `platform`."""
+        title = self.title_for(platform, title)
+        by_platform: dict[Platform, Controls] = {
+            "tiktok": self.tiktok.controls(title, video),
+            "instagram": self.instagram.controls(video),
+            "threads": {"threadsTopicTag": self.threads.topic},
+            "youtube": self.youtube.controls(title),
+            "facebook": {"facebookContentType": "REEL" if video else "POST"},
+            "pinterest": {"pinterestBoardId": self.pinterest.board, "pinterestLink": self.pinterest.link},
+            "google_business_profile": {"gbpLocationId": self.google_business_profile.location},
+        }
+        return {key: value for key, value in by_platform.get(platform, {}).items() if value is not None}
+
+    def faults(self, platform: Platform, *, images: int, video: bool) -> list[tuple[str, str]]:
+        """The options that stop such a post from going to `platform`, each as its field and what to do."""
+        if platform == "pinterest" and not self.pinterest.board:
+            return [("options.pinterest.board", "Pinterest needs a board; give the boardId that PostFast lists")]
+        if platform == "google_business_profile" and not self.google_business_profile.location:
+            advice = "Google Business needs a location; give the locationId that PostFast lists"
+            return [("options.google_business_profile.location", advice)]
+        if platform == "instagram" and self.instagram.type == "reel" and not video:
+            return [("options.instagram.type", "a Reel must be a video; set 'video', or use the type 'auto'")]
+        if platform == "instagram" and self.instagram.type == "story" and images > 1:
+            return [("options.instagram.type", "a Story takes one image or a video; set 'video', or use one slide")]
+        return []

@@ -1,0 +1,163 @@
+"""The platforms that PostFast posts to, and what each one accepts."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from slotcast.schemas.text_length import Unit, hashtags_in, length, links_in
+
+if TYPE_CHECKING:
+    from slotcast.schemas.look import Ratio
+
+Platform = Literal[
+    "tiktok",
+    "instagram",
+    "facebook",
+    "x",
+    "youtube",
+    "linkedin",
+    "threads",
+    "bluesky",
+    "pinterest",
+    "telegram",
+    "google_business_profile",
+]
+
+
+class Limits(NamedTuple):
+    name: str
+    text: int
+    images: int
+    daily_posts: int
+    """Per account and UTC day."""
+    unit: Unit = "UTF-16 units"
+    needs_media: bool = False
+    video: bool = True
+    video_text: int | None = None
+    """The limit on text under a video, where it differs."""
+    title: int | None = None
+    hashtags: int | None = None
+    links: int | None = None
+    first_comment: int = 0
+    """The longest first comment, or 0 where there can be none."""
+    forbidden: str = ""
+    image_ratios: tuple["Ratio", ...] = ("9:16", "3:4", "4:5", "1:1", "3:2")
+
+
+LIMITS: dict[Platform, Limits] = {
+    "tiktok": Limits("TikTok", 4000, 10, 15, needs_media=True, video_text=2200, title=90, first_comment=1200),
+    "instagram": Limits(
+        "Instagram", 2200, 10, 35, needs_media=True, hashtags=5, first_comment=2200, image_ratios=("4:5", "1:1", "3:2")
+    ),
+    "facebook": Limits("Facebook", 63206, 10, 25, first_comment=8000),
+    "x": Limits("X", 280, 4, 6, "weighted characters", first_comment=280, forbidden="\ufffe\ufeff\uffff"),
+    "youtube": Limits("YouTube", 5000, 0, 10, needs_media=True, title=100, first_comment=5000, forbidden="<>"),
+    "linkedin": Limits("LinkedIn", 3000, 10, 35),
+    "threads": Limits("Threads", 500, 10, 65, "UTF-8 bytes", links=5, first_comment=500),
+    "bluesky": Limits("Bluesky", 300, 10, 70, "characters"),
+    "pinterest": Limits("Pinterest", 800, 5, 15, needs_media=True, title=100),
+    "telegram": Limits("Telegram", 4096, 10, 25),
+    "google_business_profile": Limits("Google Business", 1500, 1, 5, video=False),
+}
+_NAMES: dict[str, Platform] = {
+    **{platform: platform for platform in LIMITS},
+    "twitter": "x",
+    "google_business": "google_business_profile",
+    "gbp": "google_business_profile",
+}
+
+
+def platform_named(name: str) -> Platform | None:
+    """The platform as a user or PostFast spells it."""
+    return _NAMES.get(re.sub(r"[ -]", "_", name.lower()))
+
+
+def platform_of(account: str) -> Platform | None:
+    """The platform of `platform:@name`; None for an id, which only PostFast can place."""
+    prefix, colon, _ = account.partition(":")
+    return platform_named(prefix) if colon else None
+
+
+def ratio_for(platform: Platform, wanted: "Ratio", *, video: bool = False) -> "Ratio":
+    """`wanted` if the platform takes it, or else the nearest shape that it does. Only still images are restricted."""
+
+    def shape(ratio: str) -> float:
+        width, height = ratio.split(":")
+        return int(width) / int(height)
+
+    return wanted if video else min(LIMITS[platform].image_ratios, key=lambda ratio: abs(shape(ratio) - shape(wanted)))
+
+
+def text_length(platform: Platform, text: str) -> int:
+    """The length of `text` as the platform counts it."""
+    return length(text, LIMITS[platform].unit)
+
+
+def media_faults(platform: Platform, *, images: int = 0, video: bool = False) -> list[str]:
+    limits = LIMITS[platform]
+    if video:
+        return [] if limits.video else [f"{limits.name} takes no video"]
+    if limits.needs_media and not limits.images:
+        return [f"{limits.name} takes only video"]
+    if limits.needs_media and not images:
+        return [f"{limits.name} needs an image or a video"]
+    if images > limits.images:
+        return [f"{limits.name} takes at most {limits.images} image{'s' * (limits.images > 1)}, not {images}"]
+    return []
+
+
+def _wording_faults(limits: Limits, part: str, text: str, most: int) -> Iterator[str]:
+    if (counted := length(text, limits.unit)) > most:
+        unit = "characters" if counted == len(text) else limits.unit
+        yield f"the {part} is {counted:,} {unit} long, and {limits.name} allows {most:,}"
+    if found := [character for character in limits.forbidden if character in text]:
+        yield f"the {part} holds {' and '.join(map(repr, found))}, which {limits.name} refuses"
+
+
+def text_faults(platform: Platform, text: str, *, video: bool = False) -> list[str]:
+    limits = LIMITS[platform]
+    faults = list(_wording_faults(limits, "text", text, (limits.video_text if video else None) or limits.text))
+    if limits.hashtags and (count := len(hashtags_in(text))) > limits.hashtags:
+        faults.append(f"the text has {count} hashtags, and {limits.name} allows {limits.hashtags}")
+    if limits.links and (count := len({text[start:end] for start, end in links_in(text)})) > limits.links:
+        faults.append(f"the text has {count} links, and {limits.name} allows {limits.links}")
+    return faults
+
+
+def title_faults(platform: Platform, title: str | None, *, text: str, video: bool = False) -> list[str]:
+    limits = LIMITS[platform]
+    if limits.title is None or (platform == "tiktok" and video):
+        return []
+    if title:
+        return list(_wording_faults(limits, "title", title, limits.title))
+    if platform == "pinterest":
+        return list(_wording_faults(limits, "first line (the pin's title)", text.partition("\n")[0], limits.title))
+    return []
+
+
+def comment_faults(platform: Platform, first_comment: str | None) -> list[str]:
+    limits = LIMITS[platform]
+    if not first_comment:
+        return []
+    if not limits.first_comment:
+        return [f"{limits.name} takes no first comment"]
+    return list(_wording_faults(limits, "first comment", first_comment, limits.first_comment))
+
+
+def post_faults(
+    platform: Platform,
+    *,
+    text: str,
+    title: str | None = None,
+    first_comment: str | None = None,
+    images: int = 0,
+    video: bool = False,
+) -> list[str]:
+    """Every limit of the platform that this post breaks."""
+    return [
+        *([] if text.strip() or images or video else ["the post is empty"]),
+        *media_faults(platform, images=images, video=video),
+        *text_faults(platform, text, video=video),
+        *title_faults(platform, title, text=text, video=video),
+        *comment_faults(platform, first_comment),
+    ]

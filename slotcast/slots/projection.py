@@ -1,0 +1,139 @@
+"""Slots and their jitter. Inside this module an instant is whole seconds since 1970."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from datetime import UTC, datetime, time, timedelta
+from hashlib import sha256
+from itertools import pairwise
+from math import ceil, inf
+from typing import NamedTuple
+
+from slotcast.errors import InputError, Problem
+from slotcast.slots.offsets import BLOCK_BITS, DAY, stretches
+from slotcast.slots.timetable import Timetable
+
+MAX_WINDOW = timedelta(days=370)
+_YEARS = range(1971, 9000)
+_WEEK = 7 * DAY
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SINCE_MONDAY = 3 * DAY  # 1970 began on a Thursday
+
+
+class Slot(NamedTuple):
+    slot: datetime
+    """The instant before jitter: the slot's identity."""
+    scheduled_for: datetime
+    """When the post goes out."""
+
+
+def _seconds(instant: datetime) -> int:
+    # Subtraction refuses a naive datetime, which `timestamp()` would read in the host's zone.
+    return ceil((instant - _EPOCH).total_seconds())
+
+
+def _blacked_out(timetable: Timetable, instant: int, offset: int) -> bool:
+    # The two days differ only when daylight saving moves a time past midnight.
+    written, actual = datetime.fromtimestamp(instant + offset, UTC), datetime.fromtimestamp(instant, timetable.zone)
+    return written.date() in timetable.blackouts or actual.date() in timetable.blackouts
+
+
+def _firings(timetable: Timetable, start: int, end: int) -> list[int]:
+    """The instants in `[start, end)` that the rows name. This is the scheduler's inner loop, hence the bare style."""
+    times = timetable.times
+    found: list[int] = []
+    block = start >> BLOCK_BITS
+    while times and block << BLOCK_BITS < end:
+        for low, high, offset in stretches(timetable.timezone, block):
+            low = start if start > low else low
+            high = end if end < high else high
+            monday = low - (low + offset + _SINCE_MONDAY) % _WEEK
+            while monday < high:
+                for second in times[bisect_left(times, low - monday) : bisect_left(times, high - monday)]:
+                    if not (timetable.blackouts and _blacked_out(timetable, monday + second, offset)):
+                        found.append(monday + second)
+                monday += _WEEK
+        block += 1
+    return sorted(set(found)) if len(found) > 1 else found
+
+
+def _slots(timetable: Timetable, start: int, end: int) -> list[int]:
+    gap = timetable.gap_seconds
+    if not gap:
+        return _firings(timetable, start, end)
+    # Rows are a gap apart on the clock, but a night that loses an hour can bring two closer. The later one gives way.
+    firings = _firings(timetable, start - gap, end)
+    return [this for last, this in pairwise([start - gap, *firings]) if this >= start and this - last >= gap]
+
+
+def instants(timetable: Timetable, start: datetime, end: datetime) -> Sequence[datetime]:
+    """The slots in `[start, end)`, before jitter, in UTC and in order."""
+    found = _slots(timetable, _seconds(start), _seconds(end))
+    return [datetime.fromtimestamp(instant, UTC) for instant in found] if found else ()
+
+
+def next_instant(timetable: Timetable, at_or_after: datetime) -> datetime | None:
+    """The first slot from then on, before jitter; None if no row is enabled."""
+    times = timetable.times
+    start = _seconds(at_or_after)
+    while times:
+        # The offset only aims the search: a poor aim costs another turn, never a wrong answer.
+        clock = (start + stretches(timetable.timezone, start >> BLOCK_BITS)[0][2] + _SINCE_MONDAY) % _WEEK
+        index = bisect_left(times, clock)
+        end = start - clock + (times[index] if index < len(times) else times[0] + _WEEK) + 3601
+        if found := _slots(timetable, start, end):
+            return datetime.fromtimestamp(found[0], UTC)
+        start = end
+    return None
+
+
+def _room(timetable: Timetable, slot: int) -> tuple[int, int]:
+    """How many seconds earlier and later than `slot` its post may go."""
+    jitter, gap = timetable.jitter_seconds, timetable.gap_seconds
+    earliest, latest = -inf, inf
+    if gap:
+        # Neighbours share the slack between them equally, so neither needs to know the other's draw.
+        reach = gap + 2 * jitter
+        if before := _slots(timetable, slot - reach, slot):
+            earliest = slot - (slot - before[-1] - gap) // 2
+        if after := _slots(timetable, slot + 1, slot + reach):
+            latest = slot + (after[0] - slot - gap) // 2
+    if timetable.blackouts:
+        today = datetime.fromtimestamp(slot, timetable.zone).date()
+        tomorrow = today + timedelta(days=1)
+        if today - timedelta(days=1) in timetable.blackouts:
+            earliest = max(earliest, _seconds(datetime.combine(today, time(), timetable.zone)))
+        if tomorrow in timetable.blackouts:
+            latest = min(latest, _seconds(datetime.combine(tomorrow, time(), timetable.zone)) - 1)
+    return int(max(0, min(jitter, slot - earliest))), int(max(0, min(jitter, latest - slot)))
+
+
+def jittered(timetable: Timetable, seed: str, slot: datetime) -> datetime:
+    """When the slot's post goes out. `seed` is the automation's id, or `id:account` for a run of one account.
+
+    Calendars have shown these instants, so the draw must stay the same in every release.
+    """
+    if not timetable.jitter_seconds:
+        return slot
+    instant = _seconds(slot)
+    earlier, later = _room(timetable, instant)
+    draw = int.from_bytes(sha256(f"{seed}:{instant}".encode()).digest()[:8])
+    return datetime.fromtimestamp(instant - earlier + draw % (earlier + later + 1), UTC)
+
+
+def _check_window(start: datetime, end: datetime) -> None:
+    for field, instant in (("from", start), ("to", end)):
+        if instant.tzinfo is None:
+            raise InputError([Problem(field, "has no time zone; add Z or an offset such as +08:00")])
+        if instant.year not in _YEARS:
+            raise InputError([Problem(field, f"must lie in the years {_YEARS[0]} to {_YEARS[-1]}")])
+    span = end.astimezone(UTC) - start.astimezone(UTC)
+    if span < timedelta():
+        raise InputError([Problem("to", "is before the start of the window; swap them")])
+    if span > MAX_WINDOW:
+        raise InputError([Problem("to", f"one projection covers at most {MAX_WINDOW.days} days; ask for less")])
+
+
+def slots_between(timetable: Timetable, seed: str, start: datetime, end: datetime) -> list[Slot]:
+    """The slots whose identity lies in `[start, end)`, each with the time of its post."""
+    _check_window(start, end)
+    return [Slot(slot, jittered(timetable, seed, slot)) for slot in instants(timetable, start, end)]
