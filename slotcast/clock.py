@@ -10,3 +10,9 @@ def now() -> datetime:
 def iso(instant: datetime) -> str:
     """`2026-07-20T03:00:00.000Z`: the form of dedupe keys, JSON output and PostFast."""
     return instant.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def show(instant: datetime) -> str:
+    """`2026-07-20 03:00 UTC`: the form of messages. Seconds appear only when there are some."""
+    instant = instant.astimezone(UTC)
+    return f"{instant:%Y-%m-%d %H:%M:%S} UTC" if instant.second else f"{instant:%Y-%m-%d %H:%M} UTC"

@@ -29,6 +29,8 @@ def insert_new(
 
 def update_each(conn: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Give each row its own values. `columns` includes those of the primary key, which find the row."""
+    if not rows:
+        return
     pairs = list(zip(columns, _fields(conn, table, columns), strict=True))
     changes = ", ".join(f"{name} = {field}" for name, field in pairs if name not in table.primary_key.columns)
     match = " AND ".join(f"{table.name}.{name} = {field}" for name, field in pairs if name in table.primary_key.columns)

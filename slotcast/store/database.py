@@ -1,19 +1,21 @@
 """The connection to SQLite or PostgreSQL, and the few places where the two differ."""
 
+import re
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, Row, Table, create_engine, event, exc, make_url
 
 from slotcast import secrets
 from slotcast.errors import InputError, PermanentError, Problem, WaitError
 
 REVISION = "0001"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15
+LONGEST_MESSAGE = 3000
 BEGIN = {
     # Taking the write lock up front makes a busy file wait, where an upgrade from reading would fail.
     "sqlite": "BEGIN IMMEDIATE",
@@ -72,6 +74,24 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+class Statement:
+    """SQL for a hot path, written once with `:name` parameters and handed to the driver as it is."""
+
+    def __init__(self, sql: str) -> None:
+        self.sql = {
+            "sqlite": sql.format(skip_locked=""),  # its single writer does that work
+            "postgresql": re.sub(r":(\w+)", r"%(\1)s", sql.format(skip_locked="FOR UPDATE SKIP LOCKED")),
+        }
+
+    def rows(self, conn: Connection, **parameters: Any) -> Sequence[Row[Any]]:
+        return conn.exec_driver_sql(self.sql[conn.dialect.name], parameters).all()
+
+
+def storable(message: str) -> str:
+    """An error or a reason as it may be stored: without secrets, short, and free of what a database refuses."""
+    return secrets.redact(message)[:LONGEST_MESSAGE].replace("\0", "").encode(errors="replace").decode()
 
 
 def upsert(conn: Connection, table: Table) -> Any:

@@ -87,6 +87,18 @@ automations = Table(
     _partial("automations_due", "next_due_at", where="next_due_at IS NOT NULL"),
 )
 
+# Derived from the specs too: who posts to an account, without parsing them all.
+automation_accounts = Table(
+    "automation_accounts",
+    metadata,
+    _required("owner_id"),
+    _required("automation_id"),
+    _required("account"),  # as written, in lower case
+    _required("automatic", Boolean),  # posts there unaided while live
+    PrimaryKeyConstraint("owner_id", "automation_id", "account"),
+    Index("automations_of_account", "owner_id", "account"),
+)
+
 # Never pruned: the id derives from the slot, so the row is what stops a slot from firing twice.
 runs = Table(
     "runs",
@@ -103,7 +115,7 @@ runs = Table(
     Column("content", Json),  # every finished step of generation
     Column("approved_at", Instant),
     Column("asked_at", Instant),  # when a person last asked for work on it
-    Column("stands_in_for", Id),  # the run whose slot an edit moved here
+    Column("moved_to", Instant),  # the slot of the same day that an edit put in this one's place
     Column("check_at", Instant),  # when it next needs following up
     Column("media_at", Instant),  # when its files were stored or last found needed; null once pruned
     _required("created_at", Instant),
@@ -214,7 +226,7 @@ accounts = Table(
     _required("id"),
     _required("name"),  # platform:@name
     Column("fault", Text),  # why it is disconnected; null while connected
-    _required("changed_at", Instant),
+    _required("warned", Boolean),  # whether the owner has been told of that fault
     _required("seen_at", Instant),
     PrimaryKeyConstraint("owner_id", "id"),
 )
@@ -238,7 +250,13 @@ rate_limits = Table(
 )
 
 # When each function and each upkeep duty of the install last ran.
-duties = Table("duties", metadata, Column("name", Text, primary_key=True), _required("ran_at", Instant))
+duties = Table(
+    "duties",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("ran_at", Instant),
+    _required("since", Instant),  # the start of its unbroken streak
+)
 
 images = Table(
     "images",

@@ -23,7 +23,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("fault", sa.Text()),
-        sa.Column("changed_at", sa.BigInteger(), nullable=False),
+        sa.Column("warned", sa.Boolean(), nullable=False),
         sa.Column("seen_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("owner_id", "id"),
     )
@@ -35,6 +35,15 @@ def upgrade() -> None:
         sa.Column("digest", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("owner_id", "name"),
     )
+    op.create_table(
+        "automation_accounts",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("automation_id", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("automatic", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "automation_id", "account"),
+    )
+    op.create_index("automations_of_account", "automation_accounts", ["owner_id", "account"])
     op.create_table(
         "automations",
         sa.Column("owner_id", sa.Text(), nullable=False),
@@ -63,6 +72,7 @@ def upgrade() -> None:
         "duties",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("ran_at", sa.BigInteger(), nullable=False),
+        sa.Column("since", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
@@ -198,7 +208,7 @@ def upgrade() -> None:
         sa.Column("content", sa.JSON()),
         sa.Column("approved_at", sa.BigInteger()),
         sa.Column("asked_at", sa.BigInteger()),
-        sa.Column("stands_in_for", ID),
+        sa.Column("moved_to", sa.BigInteger()),
         sa.Column("check_at", sa.BigInteger()),
         sa.Column("media_at", sa.BigInteger()),
         sa.Column("created_at", sa.BigInteger(), nullable=False),

@@ -1,0 +1,1 @@
+"""The leased jobs table. It knows nothing about posts."""

@@ -1,0 +1,67 @@
+"""Putting jobs in, and taking them back."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, delete, select, update
+
+from slotcast import clock
+from slotcast.store import bulk
+from slotcast.store.database import upsert
+from slotcast.store.tables import jobs
+
+NO_LEASE = {"leased_by": None, "leased_until": None, "lease_token": None}
+URGENT = 0
+
+
+class NewJob(NamedTuple):
+    id: str
+    owner_id: str
+    type: str
+    dedupe_key: str
+    payload: dict[str, Any]
+    subject: str | None
+    priority: int
+    available_at: datetime
+
+
+def job_id(owner: str, dedupe_key: str) -> str:
+    return sha256(f"{owner}\n{dedupe_key}".encode()).hexdigest()[:24]
+
+
+def new_job(
+    owner: str, kind: str, key: str, payload: dict[str, Any], subject: str | None, priority: int, available_at: datetime
+) -> NewJob:
+    return NewJob(job_id(owner, key), owner, kind, key, payload, subject, priority, available_at)
+
+
+def enqueue(conn: Connection, new: Sequence[NewJob], max_attempts: int) -> int:
+    """Add the jobs whose dedupe key is not taken, and return how many that was."""
+    return len(bulk.insert_new(conn, jobs, NewJob._fields, new, max_attempts=max_attempts, created_at=clock.now()))
+
+
+def restart(conn: Connection, job: NewJob, max_attempts: int) -> None:
+    """Queue the job afresh whatever became of it. A worker that holds it loses its lease."""
+    fresh = job._asdict() | NO_LEASE
+    fresh |= {"status": "queued", "attempts": 0, "max_attempts": max_attempts, "waits": 0}
+    fresh |= {"last_error": None, "finished_at": None}
+    insert = upsert(conn, jobs).values(fresh | {"created_at": clock.now()})
+    conn.execute(insert.on_conflict_do_update(index_elements=["id"], set_=fresh))
+
+
+def cancel(conn: Connection, id_: str) -> None:
+    """Finish the job without running it. A worker that holds it loses its lease."""
+    unfinished = update(jobs).where(jobs.c.id == id_, jobs.c.status != "completed")
+    conn.execute(unfinished.values(status="completed", finished_at=clock.now(), **NO_LEASE))
+
+
+def find(conn: Connection, id_: str) -> Row[Any] | None:
+    return conn.execute(select(jobs).where(jobs.c.id == id_)).first()
+
+
+def prune(conn: Connection, keep: timedelta, limit: int) -> int:
+    old = jobs.c.finished_at < clock.now() - keep
+    # The condition is repeated outside, where it is checked again on a job that is being restarted.
+    return conn.execute(delete(jobs).where(old, jobs.c.id.in_(select(jobs.c.id).where(old).limit(limit)))).rowcount

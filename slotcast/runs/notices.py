@@ -1,0 +1,36 @@
+"""Alerts and reminders. Each is stored with its delivery job, in the transaction that causes it."""
+
+from hashlib import sha256
+
+from sqlalchemy import Connection
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.jobs import queue
+from slotcast.store.database import storable, upsert
+from slotcast.store.tables import notices
+
+JOB_TYPES = {"alert": "send-alert", "reminder": "send-reminder"}
+
+
+def notice_id(owner: str, incident: str) -> str:
+    return sha256(f"{owner}\n{incident}".encode()).hexdigest()[:20]
+
+
+def alert(conn: Connection, ctx: Context, incident: str, text: str, run_id: str | None = None) -> bool:
+    """Tell the owner that something is wrong. Returns False, and says nothing, for an incident already told."""
+    return _add(conn, ctx, "alert", incident, text, run_id)
+
+
+def remind(conn: Connection, ctx: Context, incident: str, text: str, run_id: str) -> bool:
+    return _add(conn, ctx, "reminder", incident, text, run_id)
+
+
+def _add(conn: Connection, ctx: Context, kind: str, incident: str, text: str, run_id: str | None) -> bool:
+    id_, now = notice_id(ctx.owner, incident), clock.now()
+    row = {"id": id_, "owner_id": ctx.owner, "kind": kind, "run_id": run_id, "text": storable(text), "created_at": now}
+    if not conn.scalar(upsert(conn, notices).values(row).on_conflict_do_nothing().returning(notices.c.id)):
+        return False
+    job = queue.new_job(ctx.owner, JOB_TYPES[kind], f"{kind}:{id_}", {"noticeId": id_}, id_, queue.URGENT, now)
+    queue.enqueue(conn, [job], ctx.functions.worker.max_attempts)
+    return True

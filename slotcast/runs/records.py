@@ -1,0 +1,84 @@
+"""A run's row and its timeline."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, insert, select, update
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.jobs import leases
+from slotcast.jobs.leases import Lease
+from slotcast.store.database import storable
+from slotcast.store.tables import events, runs
+
+WORKING = ("accepted", "generating", "generated")
+WAITING = ("ready_for_review", "awaiting_manual_post", "draft")
+STATUSES = (*WORKING, *WAITING, "posted", "failed", "missed", "skipped", "cancelled")
+
+
+class Run(NamedTuple):
+    id: str
+    owner_id: str
+    automation_id: str
+    account: str
+    kind: str
+    slot: datetime | None
+    scheduled_for: datetime | None
+    status: str
+    reason: str | None
+    content: dict[str, Any] | None
+    approved_at: datetime | None
+    asked_at: datetime | None
+    moved_to: datetime | None
+    check_at: datetime | None
+    media_at: datetime | None
+    created_at: datetime
+
+    @property
+    def ahead(self) -> bool:
+        return self.scheduled_for is not None and self.scheduled_for > clock.now()
+
+    @property
+    def label(self) -> str:
+        """How a message names it: `sleep-tips, slot 2026-07-20 03:00 UTC`."""
+        name = f"{self.automation_id} for {self.account}" if self.account else self.automation_id
+        return f"{name}, slot {clock.show(self.scheduled_for)}" if self.scheduled_for else f"{name}, made by hand"
+
+
+def run_id(owner: str, automation_id: str, slot_iso: str, account: str) -> str:
+    return sha256(f"{owner}\n{automation_id}\n{slot_iso}\n{account.lower()}".encode()).hexdigest()[:20]
+
+
+def lock(conn: Connection, id_: str) -> Run:
+    """Every change to a run, its publications or its job starts here, so changes take turns."""
+    return Run(*conn.execute(select(runs).where(runs.c.id == id_).with_for_update()).one())
+
+
+@contextmanager
+def locked(ctx: Context, id_: str, lease: Lease | None = None) -> Iterator[tuple[Connection, Run]]:
+    """A transaction on one run. With a lease, it raises LeaseLost unless that still stands."""
+    with ctx.db.transaction() as conn:
+        run = lock(conn, id_)
+        if lease:
+            leases.prove(conn, lease)
+        yield conn, run
+
+
+def change(conn: Connection, run: Run, **values: Any) -> Run:
+    conn.execute(update(runs).where(runs.c.id == run.id).values(values))
+    return run._replace(**values)
+
+
+def move(conn: Connection, run: Run, status: str, reason: str | None = None, **values: Any) -> Run:
+    reason = reason and storable(reason)
+    if (status, reason) != (run.status, run.reason):
+        note(conn, run, f"{status}: {reason}" if reason else status)
+    return change(conn, run, status=status, reason=reason, **values)
+
+
+def note(conn: Connection, run: Run, text: str) -> None:
+    conn.execute(insert(events).values(owner_id=run.owner_id, run_id=run.id, at=clock.now(), text=storable(text)))

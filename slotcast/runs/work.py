@@ -1,0 +1,70 @@
+"""The two jobs of a run: the one that makes and posts it, and the one that follows it up."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.jobs import queue
+from slotcast.jobs.queue import NewJob
+from slotcast.runs import records
+from slotcast.runs.records import Run
+from slotcast.store.tables import runs
+
+JOB_TYPES = {"slideshow": "run-automation", "text": "run-x-automation"}
+KEY_PREFIXES = {"slideshow": "auto", "text": "x-auto"}
+FOLLOW_UP = "follow-up"
+RECHECK = timedelta(hours=1)  # only matters if a follow-up dies: it sets the real time itself
+
+
+def slot_job(
+    owner: str, automation_id: str, kind: str, account: str, run_id: str, slot: str, due: datetime, start: datetime
+) -> NewJob:
+    """The priority is the time of the post, so the nearest deadline goes first."""
+    key = f"{KEY_PREFIXES[kind]}:{automation_id}:{slot}{account and ':' + account.lower()}"
+    payload = {"automationId": automation_id, "scheduledFor": clock.iso(due)}
+    return queue.new_job(owner, JOB_TYPES[kind], key, payload, run_id, int(due.timestamp()), start)
+
+
+def job_of(run: Run, lead_minutes: int | None = None) -> NewJob:
+    """The run's job, to start `lead_minutes` before its time, or at once."""
+    now = clock.now()
+    due = run.scheduled_for or now
+    start = now if lead_minutes is None else due - timedelta(minutes=lead_minutes)
+    slot = clock.iso(run.slot) if run.slot else run.id
+    return slot_job(run.owner_id, run.automation_id, run.kind, run.account, run.id, slot, due, start)
+
+
+def start(conn: Connection, ctx: Context, run: Run, why: str, lead_minutes: int | None = None, **values: Any) -> Run:
+    """Set the run to work again from its saved steps. A worker that has it now is fenced out."""
+    run = records.move(conn, run, "accepted", why, **values)
+    queue.restart(conn, job_of(run, lead_minutes), ctx.functions.worker.max_attempts)
+    return run
+
+
+def stop(conn: Connection, run: Run) -> None:
+    queue.cancel(conn, job_of(run).id)
+
+
+def follow_up_job(owner: str, run_id: str) -> NewJob:
+    return queue.new_job(owner, FOLLOW_UP, f"follow-up:{run_id}", {"runId": run_id}, run_id, queue.URGENT, clock.now())
+
+
+def follow_up_now(conn: Connection, ctx: Context, run: Run) -> None:
+    queue.restart(conn, follow_up_job(run.owner_id, run.id), ctx.functions.worker.max_attempts)
+    records.change(conn, run, check_at=clock.now() + RECHECK)
+
+
+def next_check(conn: Connection) -> datetime | None:
+    return conn.scalar(select(func.min(runs.c.check_at)).where(runs.c.check_at.is_not(None)))
+
+
+def enqueue_checks(ctx: Context, limit: int = 200) -> None:
+    """Give each run whose check is due a job. Until then the check is only a column, and costs the queue nothing."""
+    with ctx.db.transaction() as conn:
+        now = clock.now()
+        due = select(runs).where(runs.c.check_at <= now).order_by(runs.c.check_at).limit(limit)
+        for row in conn.execute(due.with_for_update(skip_locked=True)).all():
+            follow_up_now(conn, ctx, Run(*row))

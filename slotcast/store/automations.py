@@ -1,0 +1,68 @@
+"""Stored automations."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, Row, select
+
+from slotcast.errors import NotFoundError, PermanentError
+from slotcast.schemas.automation import Automation
+from slotcast.store.tables import automation_accounts, automations, owners
+
+_parse = lru_cache(maxsize=64)(Automation.model_validate_json)  # a run reads its automation at every step
+
+
+@dataclass(frozen=True)
+class Stored:
+    id: str
+    spec: str
+    version: int
+    held: bool
+    live: bool
+    next_slot: datetime | None
+
+    @staticmethod
+    def of(row: Row[Any]) -> "Stored":
+        return Stored(row.id, row.spec, row.version, row.held, row.armed_at is not None, row.next_slot)
+
+    @property
+    def automation(self) -> Automation:
+        try:
+            return _parse(self.spec)
+        except ValidationError:
+            raise PermanentError(f"The stored settings of {self.id} are damaged. Apply its file again.") from None
+
+
+def find(conn: Connection, owner: str, automation_id: str | None) -> Stored | None:
+    mine = select(automations).where(automations.c.owner_id == owner, automations.c.id == automation_id)
+    row = conn.execute(mine).first()
+    return Stored.of(row) if row else None
+
+
+def get(conn: Connection, owner: str, automation_id: str | None) -> Stored:
+    if stored := find(conn, owner, automation_id):
+        return stored
+    raise NotFoundError(f"There is no automation {automation_id!r}. `slotcast automation list` shows them all.")
+
+
+def on_accounts(conn: Connection, owner: str, spellings: Iterable[str]) -> list[Stored]:
+    """The automations that name any of these accounts."""
+    links = automation_accounts.c
+    named = select(links.automation_id).where(links.owner_id == owner, links.account.in_(set(map(str.lower, spellings))))
+    rows = conn.execute(select(automations).where(automations.c.owner_id == owner, automations.c.id.in_(named)))
+    return [Stored.of(row) for row in rows]
+
+
+def lock_owner(conn: Connection, owner: str) -> bool:
+    """Wait for the owner's other changes to finish, and return whether everything of theirs is paused.
+
+    Locks are always taken in the order owner, automation, run, job.
+    """
+    row = conn.execute(select(owners.c.paused_at).where(owners.c.id == owner).with_for_update()).first()
+    if row is None:
+        raise NotFoundError(f"There is no owner {owner!r}.")
+    return row.paused_at is not None
