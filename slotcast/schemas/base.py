@@ -18,6 +18,7 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 Location = tuple[str | int, ...]
 Fault = tuple[Location, str]
 
+_MAX_KEYS = 100
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -72,6 +73,8 @@ class Model(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _explain_unknown_keys(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(data, dict) and len(data) > _MAX_KEYS:
+            raise ValueError(f"has {len(data):,} keys; the keys here are {', '.join(cls.model_fields)}")
         try:
             return handler(data)
         except ValidationError as failure:

@@ -45,7 +45,7 @@ class Script(Model):
     caption: Annotated[str, StringConstraints(max_length=65_000), Tidy, TEXTAREA] = ""
     """The text under a slideshow, with its hashtags."""
     title: Line | None = None
-    """A slideshow's title on TikTok, YouTube and Pinterest."""
+    """A slideshow's title on TikTok and YouTube."""
     posts: list[LongText] = Field(default=[], max_length=50)
     """One text post, or the posts of a thread. A thread stays a draft for you to post."""
     first_comment: Paragraph | None = None

@@ -35,6 +35,7 @@ class Limits(NamedTuple):
     video: bool = True
     video_text: int | None = None
     """The limit on text under a video, where it differs."""
+    video_seconds: int | None = None
     title: int | None = None
     hashtags: int | None = None
     links: int | None = None
@@ -45,13 +46,25 @@ class Limits(NamedTuple):
 
 
 LIMITS: dict[Platform, Limits] = {
-    "tiktok": Limits("TikTok", 4000, 10, 15, needs_media=True, video_text=2200, title=90, first_comment=1200),
+    "tiktok": Limits(
+        "TikTok", 4000, 10, 15, needs_media=True, video_text=2200, video_seconds=600, title=90, first_comment=1200
+    ),
     "instagram": Limits(
-        "Instagram", 2200, 10, 35, needs_media=True, hashtags=5, first_comment=2200, image_ratios=("4:5", "1:1", "3:2")
+        "Instagram",
+        2200,
+        10,
+        35,
+        needs_media=True,
+        video_seconds=90,
+        hashtags=5,
+        first_comment=2200,
+        image_ratios=("4:5", "1:1", "3:2"),
     ),
     "facebook": Limits("Facebook", 63206, 10, 25, first_comment=8000),
     "x": Limits("X", 280, 4, 6, "weighted characters", first_comment=280, forbidden="\ufffe\ufeff\uffff"),
-    "youtube": Limits("YouTube", 5000, 0, 10, needs_media=True, title=100, first_comment=5000, forbidden="<>"),
+    "youtube": Limits(
+        "YouTube", 5000, 0, 10, needs_media=True, video_seconds=179, title=100, first_comment=5000, forbidden="<>"
+    ),
     "linkedin": Limits("LinkedIn", 3000, 10, 35),
     "threads": Limits("Threads", 500, 10, 65, "UTF-8 bytes", links=5, first_comment=500),
     "bluesky": Limits("Bluesky", 300, 10, 70, "characters"),
@@ -128,11 +141,9 @@ def title_faults(platform: Platform, title: str | None, *, text: str, video: boo
     limits = LIMITS[platform]
     if limits.title is None or (platform == "tiktok" and video):
         return []
-    if title:
-        return list(_wording_faults(limits, "title", title, limits.title))
     if platform == "pinterest":
         return list(_wording_faults(limits, "first line (the pin's title)", text.partition("\n")[0], limits.title))
-    return []
+    return list(_wording_faults(limits, "title", title or "", limits.title))
 
 
 def comment_faults(platform: Platform, first_comment: str | None) -> list[str]:

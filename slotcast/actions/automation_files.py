@@ -1,0 +1,148 @@
+"""Automations read from JSON, YAML and TOML, and written as YAML."""
+
+import io
+import json
+import re
+import sys
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+
+from slotcast.errors import InputError, Problem
+from slotcast.schemas.automation import Automation, parse_automation
+from slotcast.schemas.base import quoted
+from slotcast.schemas.yaml_data import yaml_documents
+
+Format = Literal["yaml", "json", "toml"]
+
+MAX_FILE_BYTES = 50_000_000
+_FORMATS: dict[str, Format] = {".json": "json", ".toml": "toml"}
+
+
+def read_automations(paths: Sequence[Path]) -> list[Automation]:
+    """Every automation in the files (`-` is standard input), or an InputError with all the problems of all of them."""
+    sources = [(path, "standard input" if str(path) == "-" else str(path)) for path in dict.fromkeys(paths)]
+    return _gather((source, partial(_file_entries, path, source)) for path, source in sources)
+
+
+def parse_text(text: str, source: str, format: Format = "yaml") -> list[Automation]:
+    return _gather([(source, partial(_entries, text, source, format))])
+
+
+def _gather(inputs: Iterable[tuple[str, Callable[[], list[object]]]]) -> list[Automation]:
+    automations: list[Automation] = []
+    problems: list[Problem] = []
+    first_seen: dict[str, str] = {}
+    for source, read in inputs:
+        try:
+            entries = read()
+        except InputError as error:
+            problems += error.problems
+            continue
+        for number, entry in enumerate(entries, 1):
+            place = f"{source}, automation {number}" if len(entries) > 1 else source
+            try:
+                automations.append(parse_automation(entry, place))
+            except InputError as error:
+                problems += error.problems
+            if isinstance(entry, dict) and isinstance(name := entry.get("id"), str):
+                if name in first_seen:
+                    problems.append(Problem("id", f"{quoted(name)} is also in {first_seen[name]}; rename one", place))
+                first_seen.setdefault(name, place)
+    if problems:
+        raise InputError(problems)
+    return automations
+
+
+def _refusal(source: str, message: str) -> InputError:
+    return InputError([Problem("", message, source)])
+
+
+def _file_entries(path: Path, source: str) -> list[object]:
+    try:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise _refusal(source, f"cannot be read ({error.strerror}); name a YAML, JSON or TOML file") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise _refusal(source, f"is over the limit of {MAX_FILE_BYTES // 10**6} MB; split it into several files")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise _refusal(source, f"line {line}: is not UTF-8 text; save the file with the encoding UTF-8") from None
+    return _entries(text, source, _FORMATS.get(path.suffix.lower(), "yaml"))
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {quoted(key)} is given twice in one object; keep one")
+    return mapping
+
+
+def _documents(text: str, source: str, format: Format) -> list[object]:
+    if format == "yaml":
+        return yaml_documents(text, source)
+    try:
+        return [json.loads(text, object_pairs_hook=_without_repeats) if format == "json" else tomllib.loads(text)]
+    except json.JSONDecodeError as error:
+        advice = "JSON needs double quotes and allows no comments or trailing commas"
+        raise _refusal(source, f"line {error.lineno}, column {error.colno}: {error.msg}; {advice}") from None
+    except ValueError as error:
+        raise _refusal(source, f"is not valid {format.upper()}: {error}") from None
+    except RecursionError:
+        raise _refusal(source, "is nested too deeply to be an automation") from None
+
+
+def _entries(text: str, source: str, format: Format) -> list[object]:
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    documents = _documents(text, source, format) if text.strip() else []
+    entries = [
+        entry
+        for document in documents
+        if document is not None
+        for entry in (document if isinstance(document, list) else [document])
+    ]
+    if not entries:
+        raise _refusal(source, "holds no automation; `slotcast init` writes one to start from")
+    return entries
+
+
+def _styled(value: object, key: str = "") -> object:
+    if isinstance(value, dict):
+        return {name: _styled(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        items = CommentedSeq(_styled(item) for item in value)
+        if key == "days":
+            items.fa.set_flow_style()
+        return items
+    if not isinstance(value, str):
+        return value
+    if re.search("[\u2028\u2029\ufeff]", value):  # only an escape carries these unchanged
+        return DoubleQuotedScalarString(value)
+    if "\n" in value:
+        return LiteralScalarString(value)
+    # Quotes keep a hashtag that is added later, and keep 19:30 a time for YAML 1.1 tools.
+    return DoubleQuotedScalarString(value) if key in ("caption", "time", "ratio") else value
+
+
+def to_yaml(automation: Automation) -> str:
+    """The automation without its defaults, except those that decide whether anything is posted."""
+    always = automation.model_dump(mode="json", include={"id", "kind", "status", "posting_mode"})
+    data = always | automation.model_dump(mode="json", exclude_defaults=True)
+    yaml = YAML()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = sys.maxsize
+    text = io.StringIO()
+    yaml.dump({key: _styled(data[key]) for key in Automation.model_fields if key in data}, text)
+    return text.getvalue()

@@ -1,0 +1,151 @@
+"""YAML 1.2 as plain data, losing nothing that the writer typed.
+
+Every scalar but null stays text, and the models convert what they need. So `7.30` is still a time and `1.10`
+still a price, which a loader that made numbers of them would have changed.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from slotcast.errors import InputError, Problem
+from slotcast.schemas.base import Location, quoted
+from slotcast.schemas.problems import field_path
+
+MAX_DEPTH = 20
+MAX_ALIASED = 20_000_000
+"""The characters that aliases may repeat in one file; each value counts for at least `_VALUE_SIZE`."""
+_VALUE_SIZE = 20
+_NULLS = ("", "~", "null", "Null", "NULL")
+_PLAIN_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map"))}
+_PROSE_KEYS = {
+    *("caption", "title", "posts", "slides", "first_comment", "hooks", "hashtags", "call_to_action", "name"),
+    *("topic", "audience", "tone", "voice_samples", "facts", "formats", "banned_phrases", "variables", "prompts"),
+}
+_HASHTAG_AFTER = re.compile(r"[ \t]*(?P<below>(?:\n[ \t]*)*)(?P<tag>#[^\s#]+)")
+
+
+class _Reader:
+    def __init__(self, text: str, source: str) -> None:
+        self.text, self.source = text, source
+        self.events: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
+        self.anchors: dict[str, tuple[object, int]] = {}
+        self.size = self.aliased = 0
+        self.problems: list[Problem] = []
+
+    def note(self, event: Any, at: Location, message: str) -> None:
+        self.problems.append(Problem(field_path(at), f"line {event.start_mark.line + 1}: {message}", self.source))
+
+    def stop(self, event: Any, message: str) -> InputError:
+        self.note(event, (), message)
+        return InputError(self.problems)
+
+    def documents(self) -> list[object]:
+        starts = (event for event in self.events if isinstance(event, events.DocumentStartEvent))
+        return [self.value(next(self.events), (), 0) for _ in starts]
+
+    def value(self, event: Any, at: Location, indent: int) -> object:
+        if len(at) > MAX_DEPTH:
+            raise self.stop(event, f"nested more than {MAX_DEPTH} levels deep")
+        if isinstance(event, events.AliasEvent):
+            return self.alias(event)
+        if event.tag not in _PLAIN_TAGS:
+            self.note(event, at, "YAML reads a leading '!' as a tag; put the text in quotes")
+        size_before = self.size
+        self.size += _VALUE_SIZE
+        value: object
+        if isinstance(event, events.MappingStartEvent):
+            value = self.mapping(event, at)
+        elif isinstance(event, events.SequenceStartEvent):
+            items = enumerate(self.until(events.SequenceEndEvent))
+            # A list flush with its key starts after its first dash, so its own column says little.
+            value = [self.value(item, (*at, index), item.start_mark.column - 1) for index, item in items]
+        else:
+            value = self.scalar(event, at, indent)
+        if event.anchor:
+            self.anchors[event.anchor] = (value, self.size - size_before)
+        return value
+
+    def until(self, end: type) -> Iterator[Any]:
+        while not isinstance(event := next(self.events), end):
+            yield event
+
+    def alias(self, event: Any) -> object:
+        if event.anchor not in self.anchors:
+            raise self.stop(event, "YAML reads a leading '*' as an alias, and this one names nothing; use quotes")
+        value, size = self.anchors[event.anchor]
+        self.size += size
+        self.aliased += size
+        if self.aliased > MAX_ALIASED:
+            raise self.stop(event, f"aliases repeat more than {MAX_ALIASED // 10**6} MB; split the file")
+        return value
+
+    def mapping(self, start: Any, at: Location) -> dict[str, object]:
+        own: dict[str, object] = {}
+        for event in self.until(events.MappingEndEvent):
+            if not isinstance(event, events.ScalarEvent):
+                raise self.stop(event, "a key must be plain text; put text that starts with '{' or '[' in quotes")
+            if event.value in own:
+                self.note(event, (*at, event.value), "this key is given twice; keep one")
+            own[event.value] = self.value(next(self.events), (*at, event.value), event.start_mark.column)
+        merged = own.pop("<<", [])
+        for inherited in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(inherited, dict):
+                raise self.stop(start, "'<<' merges only mappings, as in <<: *defaults")
+            own = inherited | own
+        return own
+
+    def scalar(self, event: Any, at: Location, indent: int) -> str | None:
+        self.size += len(event.value)
+        if event.style not in ("|", ">"):
+            self.check_hashtag(event, at, indent)
+        if not event.style and event.tag is None and event.value in _NULLS:
+            return None
+        # JSON, which YAML includes, escapes an emoji as two surrogates.
+        return str(event.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
+
+    def check_hashtag(self, event: Any, at: Location, indent: int) -> None:
+        keys = [step for step in at if isinstance(step, str)]
+        is_prose = not _PROSE_KEYS.isdisjoint(keys[-2:]) and keys[-2:] != ["content", "slides"]
+        if event.value and (not is_prose or keys[-1] in ("min", "max")):
+            return
+        found = _HASHTAG_AFTER.match(self.text, event.end_mark.index)
+        if found and (not found["below"] or len(found["below"].rpartition("\n")[2]) > indent):
+            self.note(
+                event,
+                at,
+                f"YAML would drop {quoted(found['tag'])} and the rest of its line as a comment; "
+                "put the whole text in quotes (or, for a real comment, a space after the #)",
+            )
+
+
+def _syntax_message(error: MarkedYAMLError, text: str) -> str:
+    mark: Any = error.problem_mark or error.context_mark
+    message = f"line {mark.line + 1}, column {mark.column + 1}: {error.problem or error.context}"
+    opened: Any = error.context_mark
+    if opened and opened.line != mark.line:
+        message += f" ({error.context}, from line {opened.line + 1})"
+    if text[mark.index : mark.index + 1] == "\t":
+        return f"{message}; indent with spaces, not tabs"
+    return f"{message}; check the indentation, and put text that holds ': ' or '#' in quotes"
+
+
+def yaml_documents(text: str, source: str) -> list[object]:
+    """The data of each document in `text`, whose lines end in `\\n`."""
+    reader = _Reader(text, source)
+    try:
+        documents = reader.documents()
+    except MarkedYAMLError as error:
+        raise InputError([*reader.problems, Problem("", _syntax_message(error, text), source)]) from None
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise InputError([Problem("", f"line {line}: holds a control character; remove it", source)]) from None
+    except (ValueError, OverflowError, AssertionError) as error:  # an escape past U+10FFFF, an unknown %YAML version
+        raise InputError([Problem("", f"is not valid YAML: {error}", source)]) from None
+    if reader.problems:
+        raise InputError(reader.problems)
+    return documents
