@@ -1,0 +1,31 @@
+"""The failures of outside services that callers tell apart."""
+
+from slotcast.errors import PermanentError, WaitError
+
+
+class ProviderDown(WaitError):
+    """No connection, no answer in time, or a 5xx."""
+
+
+class OutcomeUnknown(ProviderDown):
+    """The post may exist. Look it up before sending it again."""
+
+
+class RateLimited(WaitError):
+    """The service refused for now, or would have."""
+
+
+class QueueFull(WaitError):
+    """The PostFast plan holds no more posts until some have gone out."""
+
+
+class BadKey(PermanentError):
+    """The key is missing, malformed or refused."""
+
+
+class AccountDisconnected(PermanentError):
+    """A person has to reconnect the account in PostFast."""
+
+
+class TimeInPast(PermanentError):
+    """PostFast wants a later time."""

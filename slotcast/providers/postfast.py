@@ -1,0 +1,314 @@
+"""PostFast, which holds scheduled posts and publishes them. It has no idempotency key: see `PostFast.create`."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import product
+from typing import Any, Protocol
+from urllib.parse import quote
+
+import httpx
+
+from slotcast.clock import iso
+from slotcast.errors import PermanentError, SlotcastError, TransientError
+from slotcast.providers import transport
+from slotcast.providers.errors import (
+    AccountDisconnected,
+    BadKey,
+    OutcomeUnknown,
+    ProviderDown,
+    QueueFull,
+    RateLimited,
+    TimeInPast,
+)
+from slotcast.providers.service import (
+    DEFAULT_WAIT,
+    Service,
+    batches,
+    expect,
+    explanation,
+    json_request,
+    retry_after,
+    wait_in,
+    words,
+)
+
+__all__ = [
+    "Account",
+    "AccountDisconnected",
+    "BadKey",
+    "NewPost",
+    "OutcomeUnknown",
+    "Post",
+    "PostFast",
+    "ProviderDown",
+    "QueueFull",
+    "RateLimited",
+    "RateLimits",
+    "TimeInPast",
+]
+
+log = logging.getLogger(__name__)
+
+SERVICE = Service("PostFast", "POSTFAST_API_KEY", "POSTFAST_API_URL")
+PAGE_SIZE = 50
+MOST_PAGES = 4_000  # above the largest plan's posts and drafts
+IDS_PER_QUERY = 100
+IMAGES_PER_UPLOAD = 8
+# The real wording is unverified, so this takes any complaint that the time is past or must be in the future.
+PAST = re.compile(r"(?i:\bpast\b|in.?the.?past|future)|[a-z]Past")
+TOO_FAR = re.compile(r"(?i)\byear|too.?far")
+
+
+class RateLimits(Protocol):
+    """Where one key's limits are kept for all workers. Endpoints: accounts, upload, create, list, delete."""
+
+    def blocked_for(self, endpoint: str) -> float:
+        """Seconds until the endpoint may be called; 0 if it is free."""
+
+    def block(self, endpoint: str, seconds: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class Account:
+    id: str
+    platform: str  # lower case
+    username: str | None
+    display_name: str | None
+    connected: bool
+    disabled_reason: str | None
+
+
+@dataclass(frozen=True)
+class NewPost:
+    account_id: str
+    content: str
+    scheduled_at: datetime | None  # None makes a draft
+    media_keys: Sequence[str] = ()
+    first_comment: str | None = None
+    controls: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Post:
+    id: str
+    account_id: str
+    content: str
+    status: str  # DRAFT, SCHEDULED, PUBLISHED or FAILED
+    scheduled_at: datetime | None
+    published_at: datetime | None
+    media_keys: tuple[str, ...]
+    platform_post_id: str | None
+    error: str | None
+
+
+class PostFast:
+    def __init__(
+        self, key: str, url: str | None = None, *, limits: RateLimits | None = None, timeout: float = 30
+    ) -> None:
+        self._headers = {"pf-api-key": SERVICE.checked_key(key)}
+        self._url = SERVICE.checked_url(url or "https://api.postfa.st")
+        self._limits = limits
+        self._timeout = timeout
+
+    def require_budget(self, endpoint: str) -> None:
+        """Calls made during a lock count against the limit too, so none is made."""
+        if self._limits is not None and (seconds := self._limits.blocked_for(endpoint)) > 0:
+            raise SERVICE.rate_limited(seconds)
+
+    def accounts(self) -> list[Account]:
+        response = self._call("accounts", "GET", "/social-media/my-social-accounts")
+        with SERVICE.reading():
+            return [_account(row) for row in expect(list, response.json())]
+
+    def upload(self, files: Sequence[bytes], content_type: str) -> list[str]:
+        """The files' keys, in order."""
+        keys = []
+        for batch in batches(files, IMAGES_PER_UPLOAD if content_type.startswith("image/") else 1):
+            wanted = {"contentType": content_type, "count": len(batch)}
+            response = self._call("upload", "POST", "/file/get-signed-upload-urls", wanted)
+            with SERVICE.reading():
+                places = [(expect(str, row["key"]), expect(str, row["signedUrl"])) for row in response.json()]
+            if len(places) != len(batch):
+                raise SERVICE.unusable()
+            for (key, link), data in zip(places, batch, strict=True):
+                SERVICE.transfer("PUT", link, self._timeout, data, content_type)
+                keys.append(key)
+        return keys
+
+    def create(self, post: NewPost) -> str:
+        """The new post's id. After `OutcomeUnknown` the post may exist; after any other SlotcastError it does not."""
+        self.require_budget("create")
+        request = json_request("POST", f"{self._url}/social-posts", self._headers, _create_body(post))
+        try:
+            response = transport.run(transport.exchange(request, self._timeout, fresh=True))
+        except transport.NoAnswer as silence:
+            raise (_unknown(str(silence)) if silence.sent else SERVICE.down(str(silence))) from None
+        self._note_limits("create", response)
+        if response.is_client_error and response.status_code != 408:
+            raise _failure(response)
+        if not response.is_success:
+            raise _unknown(f"status {response.status_code}")
+        try:
+            with SERVICE.reading():
+                return expect(str, expect(list, response.json()["postIds"])[0])
+        except TransientError:
+            raise _unknown("its answer holds no post id") from None
+
+    def posts(
+        self,
+        *,
+        ids: Sequence[str] = (),
+        account_ids: Sequence[str] = (),
+        start: datetime | None = None,
+        end: datetime | None = None,
+        statuses: Sequence[str] = (),
+    ) -> list[Post]:
+        """Every post that fits all the filters given. An empty filter, `ids` included, does not narrow the list."""
+        common = {"from": start and iso(start), "to": end and iso(end), "statuses": ",".join(statuses)}
+        found: dict[str, Post] = {}
+        for some_ids, some_accounts in product(_id_lists(ids), _id_lists(account_ids)):
+            filters = {**common, "ids": some_ids, "socialMediaIds": some_accounts}
+            found |= self._all_pages({name: value for name, value in filters.items() if value})
+        return list(found.values())
+
+    def delete(self, post_id: str) -> bool:
+        """Whether the post was there. Deleting never unpublishes, and takes the post's media with it."""
+        response = self._call("delete", "DELETE", f"/social-posts/{quote(post_id, safe='')}")
+        with SERVICE.reading():
+            return expect(bool, response.json()["deleted"])
+
+    def _all_pages(self, filters: Mapping[str, object]) -> dict[str, Post]:
+        found: dict[str, Post] = {}
+        page = last_total = 0
+        for _ in range(MOST_PAGES):
+            response = self._call("list", "GET", "/social-posts", query={**filters, "limit": PAGE_SIZE, "page": page})
+            with SERVICE.reading():
+                answer = response.json()
+                rows = [_post(row) for row in expect(list, answer["data"])]
+                total = int(answer.get("totalCount") or 0)
+                more = (answer.get("pageInfo") or {}).get("hasNextPage", len(rows) == PAGE_SIZE)
+            if page and total < last_total:
+                # Pages are offsets, so a deletion has hidden a row, and a post not found would be sent again.
+                found, page = {}, 0
+                continue
+            known = len(found)
+            found |= {row.id: row for row in rows}
+            if not more:
+                return found
+            if len(found) == known:
+                break
+            page, last_total = page + 1, total
+        raise SERVICE.unusable()
+
+    def _call(
+        self, endpoint: str, method: str, path: str, body: object = None, query: Mapping[str, object] | None = None
+    ) -> httpx.Response:
+        self.require_budget(endpoint)
+        response = SERVICE.send(json_request(method, self._url + path, self._headers, body, query), self._timeout)
+        self._note_limits(endpoint, response)
+        if not response.is_success:
+            raise _failure(response)
+        return response
+
+    def _note_limits(self, endpoint: str, response: httpx.Response) -> None:
+        if self._limits is None or not (seconds := _pause(response)):
+            return
+        try:
+            self._limits.block(endpoint, seconds)
+        except Exception:  # the answer may hold a new post's id, which matters more than the limit
+            log.warning("Could not store PostFast's rate limit for %s", endpoint, exc_info=True)
+
+
+def _pause(response: httpx.Response) -> float:
+    """How long this answer says to leave its endpoint alone."""
+    waits = [
+        wait_in(response.headers.get(name.replace("remaining", "reset"))) or DEFAULT_WAIT
+        for name, left in response.headers.items()
+        if name.startswith("x-ratelimit-remaining") and left.strip() == "0"
+    ]
+    if response.status_code == 429:
+        waits.append(retry_after(response) or max(waits, default=DEFAULT_WAIT))
+    return max(waits, default=0)
+
+
+def _failure(response: httpx.Response) -> SlotcastError:
+    status, reason = response.status_code, explanation(response)
+    if not response.is_client_error or status in (408, 429):
+        return SERVICE.failure(status, reason, _pause(response))
+    if re.search(r"sub\.\w+\.max", reason):
+        return QueueFull(f"PostFast's queue is full ({reason}). Let posts go out, delete some, or upgrade the plan.")
+    if "subscription.required" in reason:
+        return PermanentError("The PostFast subscription has lapsed. Renew it, then retry.")
+    if "socialMediaDisconnected" in reason:
+        return AccountDisconnected("The account is disconnected. Reconnect it in PostFast, then retry.")
+    if status == 403:
+        return SERVICE.bad_key(reason or "403")
+    if status == 400 and PAST.search(reason) and not TOO_FAR.search(reason):
+        return TimeInPast(f"PostFast takes only times in the future ({reason}). Choose a later time.")
+    return SERVICE.failure(status, reason)
+
+
+def _unknown(reason: str) -> OutcomeUnknown:
+    return OutcomeUnknown(f"PostFast did not confirm the post ({reason}). It is looked up before any resend.")
+
+
+def _id_lists(ids: Sequence[str]) -> list[str]:
+    return [",".join(some) for some in batches(list(ids), IDS_PER_QUERY)] or [""]
+
+
+def _create_body(post: NewPost) -> dict[str, object]:
+    media = [
+        {"key": key, "type": "VIDEO" if key.startswith("video/") else "IMAGE", "sortOrder": order}
+        for order, key in enumerate(post.media_keys)
+    ]
+    optional = {
+        "scheduledAt": post.scheduled_at and iso(post.scheduled_at),
+        "mediaItems": media,
+        "firstComment": post.first_comment,
+    }
+    entry = {"socialMediaId": post.account_id, "content": post.content} | {k: v for k, v in optional.items() if v}
+    return {
+        "posts": [entry],
+        "status": "SCHEDULED" if post.scheduled_at else "DRAFT",
+        "approvalStatus": "APPROVED",
+        **({"controls": dict(post.controls)} if post.controls else {}),
+    }
+
+
+def _account(row: Mapping[str, Any]) -> Account:
+    return Account(
+        id=expect(str, row["id"]),
+        platform=(row.get("platform") or "").lower(),
+        username=row.get("platformUsername"),
+        display_name=row.get("displayName"),
+        connected=(row.get("connectionStatus") or "CONNECTED").upper() == "CONNECTED",
+        disabled_reason=row.get("disabledReason"),
+    )
+
+
+def _post(row: Mapping[str, Any]) -> Post:
+    media = sorted(row.get("mediaItems") or (), key=lambda item: item.get("sortOrder") or 0)
+    error = row.get("lastError")
+    if isinstance(error, dict):
+        error = [error[part] for part in ("message", "code") if error.get(part)]
+    return Post(
+        id=expect(str, row["id"]),
+        account_id=row.get("socialMediaId") or "",
+        content=row.get("content") or "",
+        status=expect(str, row["status"]).upper(),
+        scheduled_at=_instant(row.get("scheduledAt")),
+        published_at=_instant(row.get("publishedAt")),
+        media_keys=tuple(item["key"] for item in media if item.get("key")),
+        platform_post_id=str(row.get("platformPostId") or "") or None,
+        error=words(error) or None,
+    )
+
+
+def _instant(text: str | None) -> datetime | None:
+    if not text:
+        return None
+    instant = datetime.fromisoformat(text)
+    return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)

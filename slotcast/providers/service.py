@@ -1,0 +1,158 @@
+"""What every client shares: checking its key and address, sending, and sorting failures into kinds."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import httpx
+
+from slotcast import secrets
+from slotcast.errors import PermanentError, SlotcastError, TransientError
+from slotcast.providers import transport
+from slotcast.providers.errors import BadKey, ProviderDown, RateLimited
+
+T = TypeVar("T")
+DEFAULT_WAIT = 60.0  # after a 429 that names no time
+LONGEST_WAIT = 86_400.0
+SLOWEST_LINK = 100_000  # bytes a second; an upload's deadline grows with its size
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    key_variable: str
+    url_variable: str
+
+    def checked_key(self, key: str) -> str:
+        key = key.strip()
+        if not key:
+            raise BadKey(f"{self.key_variable} is not set. Set it to your {self.name} key.")
+        if not all("!" <= character <= "~" for character in key):
+            raise BadKey(f"{self.key_variable} holds a space or an unusual character. Copy it from {self.name} again.")
+        secrets.register(key)
+        return key
+
+    def checked_url(self, url: str) -> str:
+        url = url.strip().rstrip("/")
+        if not _is_web_address(url):
+            raise PermanentError(f"{self.url_variable} is not a web address. Write it as https://host, or unset it.")
+        return url
+
+    def send(self, request: httpx.Request, seconds: float) -> httpx.Response:
+        try:
+            return transport.run(transport.exchange(request, seconds))
+        except transport.NoAnswer as silence:
+            raise self.down(str(silence)) from None
+
+    def fetch(self, request: httpx.Request, seconds: float) -> httpx.Response:
+        """A 2xx answer, or the failure that its status stands for."""
+        response = self.send(request, seconds)
+        if not response.is_success:
+            raise self.failure(response.status_code, explanation(response), retry_after(response))
+        return response
+
+    def transfer(self, method: str, url: str, seconds: float, data: bytes = b"", kind: str = "") -> httpx.Response:
+        """Use a link into the service's file storage. It gets no key, and its errors may quote the signature."""
+        if not _is_web_address(url):
+            raise self.unusable()
+        request = httpx.Request(method, url, content=data, headers={"Content-Type": kind} if kind else {})
+        response = self.send(request, seconds + len(data) / SLOWEST_LINK)
+        if response.status_code in (401, 403):  # the link ran out, which says nothing about the key
+            raise TransientError(f"{self.name}'s file storage refused its own link. Try again to get a new one.")
+        if not response.is_success:
+            raise self.failure(response.status_code, "from its file storage", retry_after(response))
+        return response
+
+    def failure(self, status: int, reason: str, wait: float | None = None) -> SlotcastError:
+        said = f"{status}: {reason}" if reason else str(status)
+        if status == 429:
+            return self.rate_limited(wait or DEFAULT_WAIT)
+        if status == 408 or status >= 500:
+            return self.down(said)
+        if status == 401:
+            return self.bad_key(said)
+        if status < 400:
+            return PermanentError(f"{self.name} answered with a redirect ({status}). Check {self.url_variable}.")
+        return PermanentError(f"{self.name} refused the request ({said}). Correct that, then retry.")
+
+    def down(self, reason: str) -> ProviderDown:
+        return ProviderDown(
+            f"{self.name} is not available ({reason}). If this lasts, check the network and {self.url_variable}."
+        )
+
+    def rate_limited(self, seconds: float) -> RateLimited:
+        return RateLimited(f"{self.name}'s rate limit is reached. It lifts in {math.ceil(seconds)} s.", seconds)
+
+    def bad_key(self, reason: str) -> BadKey:
+        return BadKey(f"{self.name} refused the key ({reason}). Set {self.key_variable} to a valid one.")
+
+    def unusable(self) -> TransientError:
+        return TransientError(f"{self.name}'s answer could not be read. If this repeats, check {self.url_variable}.")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Around code that picks an answer apart: any surprise in its shape makes the answer unusable."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+            raise self.unusable() from None
+
+
+def json_request(
+    method: str, url: str, headers: Mapping[str, str], body: object = None, query: Mapping[str, Any] | None = None
+) -> httpx.Request:
+    if body is None:
+        return httpx.Request(method, url, headers=headers, params=query)
+    content = json.dumps(body)  # ASCII, so that half an emoji in a model's text cannot break the encoding
+    return httpx.Request(method, url, headers={**headers, "Content-Type": "application/json"}, content=content)
+
+
+def explanation(response: httpx.Response) -> str:
+    """The words in an error body, wherever the service puts them."""
+    try:
+        return words(response.json())
+    except (ValueError, RecursionError):
+        return ""
+
+
+def words(error: object) -> str:
+    """One short line that is safe to store and show."""
+    if isinstance(error, dict):
+        parts = [error[key] for key in ("message", "description", "detail", "msg") if error.get(key)]
+        return words(parts or error.get("error"))
+    text = "; ".join(map(words, error)) if isinstance(error, list) else str(error or "")
+    printable = "".join(filter(str.isprintable, " ".join(secrets.redact(text).split())))
+    return printable[:400].rstrip(".")
+
+
+def retry_after(response: httpx.Response) -> float | None:
+    waits = (wait_in(value) for name, value in response.headers.multi_items() if name.startswith("retry-after"))
+    return max(filter(None, waits), default=None)
+
+
+def wait_in(value: Any) -> float | None:
+    with suppress(ValueError, TypeError):
+        if (seconds := float(value)) >= 0:
+            return min(max(seconds, 1.0), LONGEST_WAIT)
+    return None
+
+
+def expect(kind: type[T], value: object) -> T:
+    if not isinstance(value, kind) or value == "":
+        raise TypeError(kind)
+    return value
+
+
+def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        address = httpx.URL(url)
+        return address.scheme in ("http", "https") and bool(address.host) and 0 < (address.port or 80) < 65_536
+    except (httpx.InvalidURL, ValueError):
+        return False

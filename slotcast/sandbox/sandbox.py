@@ -1,0 +1,77 @@
+"""Every stand-in behind one loopback address."""
+
+from fnmatch import fnmatchcase
+from types import EllipsisType
+from typing import Self
+
+from slotcast.sandbox.faults import Fault, Status
+from slotcast.sandbox.postfast import PostFastSandbox
+from slotcast.sandbox.server import Server
+from slotcast.sandbox.telegram import TelegramSandbox
+from slotcast.sandbox.wire import Request, StandIn
+
+
+class Sandbox:
+    def __init__(self, port: int = 0, *, keep_uploads: bool = True) -> None:
+        """Without `keep_uploads`, PostFast media is checked and then forgotten, for long runs."""
+        self._server = Server(port)
+        self.url = self._server.url
+        self.postfast = PostFastSandbox(self.url, keep_uploads)
+        self.telegram = TelegramSandbox(self.url, self._server.closing)
+        services: list[StandIn] = [self.postfast, self.telegram]
+        self._server.routes = [(service, route) for service in services for route in service.routes()]
+
+    def __enter__(self) -> Self:
+        self._server.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.stop()
+        if self._server.crashes:  # to the client, a failed callback looked like a dropped connection
+            raise self._server.crashes.pop(0)
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The variables that point Slotcast here."""
+        return {
+            "POSTFAST_API_KEY": self.postfast.key,
+            "POSTFAST_API_URL": self.postfast.url,
+            "TELEGRAM_BOT_TOKEN": self.telegram.token,
+            "TELEGRAM_CHAT_ID": str(self.telegram.chat_id),
+            "TELEGRAM_API_URL": self.telegram.url,
+        }
+
+    def fail(
+        self,
+        route: str,
+        fault: Fault | int,
+        times: int | EllipsisType | None = ...,
+        *,
+        probability: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        """Break a route such as `postfast.create` or `postfast.*`. A bare number is a status.
+
+        The fault strikes once, or `times` times. With `times=None` or a `probability` it lasts until `clear`.
+        """
+        self._routes(route)
+        if isinstance(times, EllipsisType):
+            times = 1 if probability is None else None
+        fault = Status(fault) if isinstance(fault, int) else fault
+        self._server.faults.add(route, fault, times, 1 if probability is None else probability, seed)
+
+    def clear(self, route: str = "*") -> None:
+        """Remove the faults that were set on these routes."""
+        self._routes(route)
+        self._server.faults.clear(route)
+
+    def calls(self, route: str = "*") -> list[Request]:
+        """The requests that arrived, refused and broken ones too, oldest first."""
+        calls = [call for name in self._routes(route) for call in self._server.calls[name]]
+        return sorted(calls, key=lambda call: call.number)
+
+    def _routes(self, pattern: str) -> set[str]:
+        known = {route.name for _, route in self._server.routes}
+        if matching := {name for name in known if fnmatchcase(name, pattern)}:
+            return matching
+        raise ValueError(f"No sandbox route matches {pattern!r}. The routes are {', '.join(sorted(known))}.")

@@ -1,0 +1,176 @@
+"""A stand-in for the Telegram Bot API, with one bot."""
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from email.parser import BytesParser
+from itertools import count
+from typing import Any
+from urllib.parse import parse_qsl
+
+from slotcast.sandbox.platforms import MEGABYTE, examine
+from slotcast.sandbox.wire import Refusal, Reply, Request, Route, only, require, utf16_length
+
+BOT = {"id": 123456789, "is_bot": True, "first_name": "Sandbox", "username": "slotcast_sandbox_bot"}
+Form = dict[str, Any]  # text for fields, bytes for files
+
+
+@dataclass
+class Message:
+    id: int
+    chat_id: int
+    text: str = ""
+    buttons: dict[str, str] = field(default_factory=dict)  # label: data
+    photos: list[bytes] = field(default_factory=list, repr=False)  # an album counts as one message
+
+
+class TelegramSandbox:
+    def __init__(self, root: str, closing: threading.Event) -> None:
+        self.url = f"{root}/telegram"
+        self.token = "123456789:sandbox-telegram-token-000000000000"
+        self.chat_id = -1001234567890
+        self.chats = {self.chat_id}  # where the bot may write
+        self.migrated: dict[int, int] = {}  # old chat id: new one
+        self.messages: list[Message] = []
+        self.answers: dict[str, str] = {}  # by press id
+        self._closing = closing
+        self._lock = threading.Condition()
+        self._updates: list[dict[str, Any]] = []
+        self._unanswered: set[str] = set()
+        self._update_ids = count(1000)
+
+    def press(self, message: Message, button: str, *, user_id: int = 42, chat_id: int | None = None) -> dict[str, Any]:
+        """Press a button by its label, or send `button` itself as data. Returns the update, as a webhook gets it."""
+        with self._lock:
+            number = next(self._update_ids)
+            query = {
+                "id": f"press-{number}",
+                "from": {"id": user_id, "is_bot": False, "first_name": "Tester"},
+                "chat_instance": "1",
+                "message": _described(Message(message.id, chat_id or message.chat_id, message.text)),
+                "data": message.buttons.get(button, button),
+            }
+            self._updates.append({"update_id": number, "callback_query": query})
+            self._unanswered.add(f"press-{number}")
+            self._lock.notify_all()
+            return self._updates[-1]
+
+    def routes(self) -> list[Route]:
+        return [
+            self._method("getMe", "", lambda form: BOT),
+            self._method("sendMessage", "chat_id text reply_markup link_preview_options", self._send_message),
+            self._method("sendPhoto", "chat_id photo", self._send_photo),
+            self._method("sendMediaGroup", "chat_id media", self._send_group),
+            self._method("getUpdates", "offset limit timeout allowed_updates", self._get_updates),
+            self._method("answerCallbackQuery", "callback_query_id text", self._answer),
+            self._method("editMessageReplyMarkup", "chat_id message_id reply_markup", self._edit_buttons),
+        ]
+
+    def error(self, status: int, message: str, retry_after: int | None = None) -> Reply:
+        hints = {"parameters": {"retry_after": retry_after}} if retry_after else {}
+        return Reply({"ok": False, "error_code": status, "description": message, **hints}, status)
+
+    def _method(self, name: str, parameters: str, act: Callable[[Form], object]) -> Route:
+        def method(request: Request) -> Reply:
+            require(request.parts == (self.token,), "Unauthorized", 401)
+            form = _form(request)
+            request.json = {name: value for name, value in form.items() if isinstance(value, str)}
+            only([*request.json, *request.query], parameters.split())
+            if new_chat := self.migrated.get(_number(form, "chat_id")):
+                reply = self.error(400, "Bad Request: group chat was upgraded to a supergroup chat")
+                reply.body["parameters"] = {"migrate_to_chat_id": new_chat}
+                return reply
+            with self._lock:
+                return Reply({"ok": True, "result": act(form)})
+
+        return Route(f"telegram.{name}", "POST", f"/telegram/bot([^/]+)/{name}", method)
+
+    def _store(self, form: Form, **content: Any) -> dict[str, object]:
+        chat_id = _number(form, "chat_id")
+        require(chat_id in self.chats or chat_id in self.migrated.values(), "Bad Request: chat not found")
+        self.messages.append(Message(len(self.messages) + 1, chat_id, **content))
+        return _described(self.messages[-1])
+
+    def _send_message(self, form: Form) -> object:
+        text = form.get("text", "")
+        require(text.strip(), "Bad Request: message text is empty")
+        require(utf16_length(text) <= 4096, "Bad Request: message is too long")
+        return self._store(form, text=text, buttons=_buttons(form))
+
+    def _send_photo(self, form: Form) -> object:
+        return self._store(form, photos=[_photo(form, "photo")])
+
+    def _send_group(self, form: Form) -> object:
+        media = json.loads(form.get("media", "[]"))
+        require(2 <= len(media) <= 10, "Bad Request: a group takes 2-10 items")
+        photos = [_photo(form, item["media"].removeprefix("attach://")) for item in media]
+        return [self._store(form, photos=photos)] * len(photos)
+
+    def _get_updates(self, form: Form) -> object:
+        self._updates = [update for update in self._updates if update["update_id"] >= _number(form, "offset")]
+        for _ in range(_number(form, "timeout") * 10):
+            if self._updates or self._closing.is_set():
+                break
+            self._lock.wait(0.1)
+        return self._updates[: _number(form, "limit") or 100]
+
+    def _answer(self, form: Form) -> object:
+        press, text = form.get("callback_query_id", ""), form.get("text", "")
+        require(press in self._unanswered, "Bad Request: query is too old and response timeout expired")
+        require(utf16_length(text) <= 200, "Bad Request: MESSAGE_TOO_LONG")
+        self._unanswered.remove(press)
+        self.answers[press] = text
+        return True
+
+    def _edit_buttons(self, form: Form) -> object:
+        wanted, buttons = (_number(form, "chat_id"), _number(form, "message_id")), _buttons(form)
+        for message in reversed(self.messages):
+            if (message.chat_id, message.id) == wanted:
+                require(buttons != message.buttons, "Bad Request: message is not modified")
+                message.buttons = buttons
+                return _described(message)
+        raise Refusal("Bad Request: message to edit not found")
+
+
+def _form(request: Request) -> Form:
+    kind = request.headers.get("content-type", "")
+    if not kind.startswith("multipart/"):
+        return dict(parse_qsl(request.body.decode()))
+    form: Form = {}
+    for part in BytesParser().parsebytes(f"Content-Type: {kind}\r\n\r\n".encode() + request.body).walk():
+        if isinstance(data := part.get_payload(decode=True), bytes):
+            name = str(part.get_param("name", header="content-disposition"))
+            form[name] = data if part.get_filename() else data.decode()
+    return form
+
+
+def _number(form: Form, name: str) -> int:
+    try:
+        return int(form.get(name, 0))
+    except ValueError:
+        raise Refusal("Bad Request: " + ("chat not found" if name == "chat_id" else f"invalid {name}")) from None
+
+
+def _buttons(form: Form) -> dict[str, str]:
+    rows = json.loads(form.get("reply_markup", "{}")).get("inline_keyboard", [])
+    require(all(len(row) <= 8 for row in rows) and sum(map(len, rows)) <= 100, "Bad Request: too many buttons")
+    buttons = {button["text"]: button.get("callback_data", "") for row in rows for button in row}
+    require(all(1 <= len(data.encode()) <= 64 for data in buttons.values()), "Bad Request: BUTTON_DATA_INVALID")
+    return buttons
+
+
+def _photo(form: Form, name: str) -> bytes:
+    data = form.get(name)
+    if not isinstance(data, bytes):
+        raise Refusal("Bad Request: there is no photo in the request")
+    photo = examine(data, "image/jpeg")
+    require(photo.format and photo.size <= 10 * MEGABYTE, "Bad Request: IMAGE_PROCESS_FAILED")
+    require(photo.width + photo.height <= 10_000, "Bad Request: PHOTO_INVALID_DIMENSIONS")
+    return data
+
+
+def _described(message: Message) -> dict[str, object]:
+    chat = {"id": message.chat_id, "type": "supergroup"}
+    return {"message_id": message.id, "date": int(time.time()), "chat": chat, "text": message.text}
