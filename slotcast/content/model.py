@@ -1,19 +1,86 @@
 """What a run says and shows: the JSON in `runs.content`, saved after each step."""
 
-from pydantic import BaseModel
+import json
+from hashlib import sha256
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from slotcast.schemas.automation import Automation
+from slotcast.schemas.look import Ratio
+from slotcast.schemas.platforms import Platform, ratio_for
+
+Step = Literal["copy", "translation", "photos", "slides", "video"]
 
 
-class RunContent(BaseModel):
+def digest(value: object) -> str:
+    """A short, lasting name for a value. Defaults are left out, so that a new setting renames nothing."""
+    text = json.dumps(value, sort_keys=True, default=lambda model: model.model_dump(mode="json", exclude_defaults=True))
+    return sha256(text.encode()).hexdigest()[:24]
+
+
+def ratio_of(automation: Automation, platform: Platform | None) -> Ratio:
+    """The shape of what this platform gets."""
+    wanted = automation.look.ratio
+    if automation.kind == "text" and wanted == "9:16":
+        wanted = "1:1"  # text feeds crop a tall picture
+    return ratio_for(platform, wanted, video=automation.video is not None) if platform else wanted
+
+
+class Source(BaseModel):
+    """The script or hook that a run was given."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    key: str
+    hook: str | None = None  # as it is posted
+    template: str | None = None  # as it is listed
+    words: dict[str, str] = {}  # what its variables became
+
+
+class Copy(BaseModel):
+    """The words of a post."""
+
+    model_config = ConfigDict(defer_build=True)
+
     slides: list[str] = []  # the text on each slide
     posts: list[str] = []  # one post, or several for a thread
     caption: str = ""
     title: str | None = None
     first_comment: str | None = None
-    slide_files: dict[str, list[str]] = {}  # ratio -> media keys; for a text post, its image
-    video_files: dict[str, str] = {}  # ratio -> media key
-    review_reasons: list[str] = []  # why a person must see it first, even in auto mode
 
     @property
     def text(self) -> str:
         """The body of the post as the platform gets it."""
         return self.posts[0] if self.posts else self.caption
+
+    @property
+    def parts(self) -> list[str]:
+        """The slides or the posts, whichever it has."""
+        return self.slides or self.posts
+
+    def words(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Copy.model_fields}
+
+
+class RunContent(Copy):
+    slide_files: dict[str, list[str]] = {}  # ratio -> media keys; for a text post, its image
+    video_files: dict[str, str] = {}  # ratio -> media key
+    review_reasons: list[str] = []  # why a person must see it first, even in auto mode
+    finished: bool = False  # every step is done, so a person can review it
+    source: Source | None = None
+    passed_over: list[str] = []  # keys of the scripts or hooks that Regenerate turned down, oldest first
+    original: Copy | None = None  # the words before translation
+    photos: list[list[str]] = []  # image ids, for each slide
+    rendi_commands: dict[str, str] = {}  # ratio -> the command that is making its video
+    basis: dict[Step, str] = {}  # a digest of the settings that each step was made from
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def media_for(self, platform: Platform | None, automation: Automation) -> tuple[list[str], str]:
+        """The platform's media keys in order, and their content type. No keys if `generate` has made none for it."""
+        ratio = ratio_of(automation, platform)
+        if automation.video:
+            return [self.video_files[ratio]] if ratio in self.video_files else [], "video/mp4"
+        return self.slide_files.get(ratio, []), "image/jpeg"

@@ -261,17 +261,18 @@ duties = Table(
 images = Table(
     "images",
     metadata,
+    Column("id", Id, primary_key=True),  # also names the file
     _required("owner_id"),
-    _required("collection"),
-    _required("id"),  # hash of the file as it was given
+    Column("collection", Text),  # null once removed; the row and its file stay while a run shows the photo
+    _required("digest"),  # of the file as it was given
     _required("name"),
     _required("width", Integer),
     _required("height", Integer),
     Column("description", Text),
     _required("added_at", Instant),
-    _required("used_at", Instant, "0"),
-    PrimaryKeyConstraint("owner_id", "collection", "id"),
-    Index("images_by_use", "owner_id", "collection", "used_at"),
+    _required("turn", BigInteger, "0"),  # the lowest was used longest ago
+    Index("images_once", "owner_id", "collection", "digest", unique=True),
+    Index("images_by_use", "owner_id", "collection", "turn", "id"),
 )
 
 # Fonts, logos and audio that automations name.
@@ -281,23 +282,24 @@ assets = Table(
     _required("owner_id"),
     _required("name"),
     _required("kind"),
-    _required("digest"),
+    _required("file"),  # its media key
+    _required("size", BigInteger),
     PrimaryKeyConstraint("owner_id", "name"),
 )
 
-# Which run holds which script or hook. The key is what stops two runs from taking the same one.
+# Which run holds which script or hook, and what a model wrote for it.
 uses = Table(
     "uses",
     metadata,
     _required("owner_id"),
-    _required("automation_id"),
-    _required("key"),
     _required("run_id", Id),
+    _required("automation_id"),
+    Column("key", Text),  # of the script or hook; null when the model chose its own hook
     _required("used_at", Instant),
-    _required("tentative", Boolean),
+    _required("tentative", Boolean),  # a generate-now draft, which uses nothing up
     Column("text", Text),
-    PrimaryKeyConstraint("owner_id", "automation_id", "key"),
-    Index("uses_of_run", "run_id"),
+    PrimaryKeyConstraint("owner_id", "run_id"),
+    Index("uses_of_automation", "owner_id", "automation_id", "used_at"),
 )
 
 model_calls = Table(

@@ -32,7 +32,8 @@ def upgrade() -> None:
         sa.Column("owner_id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("owner_id", "name"),
     )
     op.create_table(
@@ -87,18 +88,20 @@ def upgrade() -> None:
     op.create_index("events_of_run", "events", ["run_id"])
     op.create_table(
         "images",
+        sa.Column("id", ID, nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
-        sa.Column("collection", sa.Text(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("collection", sa.Text()),
+        sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("height", sa.Integer(), nullable=False),
         sa.Column("description", sa.Text()),
         sa.Column("added_at", sa.BigInteger(), nullable=False),
-        sa.Column("used_at", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
-        sa.PrimaryKeyConstraint("owner_id", "collection", "id"),
+        sa.Column("turn", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("images_by_use", "images", ["owner_id", "collection", "used_at"])
+    op.create_index("images_by_use", "images", ["owner_id", "collection", "turn", "id"])
+    op.create_index("images_once", "images", ["owner_id", "collection", "digest"], unique=True)
     op.create_table(
         "jobs",
         sa.Column("id", ID, nullable=False),
@@ -259,13 +262,13 @@ def upgrade() -> None:
     op.create_table(
         "uses",
         sa.Column("owner_id", sa.Text(), nullable=False),
-        sa.Column("automation_id", sa.Text(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=False),
         sa.Column("run_id", ID, nullable=False),
+        sa.Column("automation_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text()),
         sa.Column("used_at", sa.BigInteger(), nullable=False),
         sa.Column("tentative", sa.Boolean(), nullable=False),
         sa.Column("text", sa.Text()),
-        sa.PrimaryKeyConstraint("owner_id", "automation_id", "key"),
+        sa.PrimaryKeyConstraint("owner_id", "run_id"),
     )
-    op.create_index("uses_of_run", "uses", ["run_id"])
+    op.create_index("uses_of_automation", "uses", ["owner_id", "automation_id", "used_at"])
     op.execute("INSERT INTO owners (id) VALUES ('default')")

@@ -1,0 +1,34 @@
+"""How alike two texts are, in any writing system."""
+
+import unicodedata
+from collections.abc import Iterable
+
+SAME_HOOK = 85
+SAME_POST = 75
+
+
+def plain(text: str) -> str:
+    """Letters, marks and digits only, in one case, with single spaces."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    kept = "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in folded)
+    return " ".join(kept.replace("\ufe0f", "").split()) or folded
+
+
+def likeness(one: str, other: str) -> float:
+    """From 0 to 100, by characters, since not every language puts spaces between words."""
+    from rapidfuzz import fuzz
+
+    return fuzz.ratio(one, other)
+
+
+def repeated(text: str, earlier: Iterable[str], *, own_hook: bool) -> str | None:
+    """The first line of an earlier text that this one repeats. A text is its slides or posts, one a line.
+
+    `own_hook` says that the model chose the opening line, so that repeating it alone is a fault too.
+    """
+    hook, whole = plain(text.partition("\n")[0]), plain(text)
+    for old in earlier:
+        old_hook = old.partition("\n")[0]
+        if likeness(whole, plain(old)) >= SAME_POST or (own_hook and likeness(hook, plain(old_hook)) >= SAME_HOOK):
+            return old_hook
+    return None

@@ -1,0 +1,220 @@
+"""Which run holds which script or hook, so that none goes out twice. A run that gives one back deletes its row."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import islice
+from math import ceil
+
+from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
+
+from slotcast.content import library, pool
+from slotcast.content.likeness import likeness, plain, repeated
+from slotcast.content.locks import take_turn
+from slotcast.content.model import Copy, RunContent, Source
+from slotcast.errors import PermanentError
+from slotcast.schemas.automation import Automation
+from slotcast.schemas.content import Script
+from slotcast.slots import Timetable, instants
+from slotcast.store.tables import uses
+
+WARNING = timedelta(days=5)
+ENDLESS = 20_001  # more hooks than a list can hold; only word lists get there
+REMEMBERED = 200  # earlier posts that new copy is compared with
+# How alike an edited script must be to count as a correction: where it stood, or moved as well.
+CORRECTED, CORRECTED_AND_MOVED = 75, 90
+NEARBY = 50  # changed scripts on each side that one is compared with, which bounds an edit of thousands
+
+
+def _of_run(owner: str, run_id: str) -> ColumnElement[bool]:
+    return and_(uses.c.owner_id == owner, uses.c.run_id == run_id)
+
+
+def _of_others(owner: str, automation: Automation, run_id: str = "") -> ColumnElement[bool]:
+    return and_(uses.c.owner_id == owner, uses.c.automation_id == automation.id, uses.c.run_id != run_id)
+
+
+def _last_used(conn: Connection, *where: ColumnElement[bool]) -> dict[str, datetime]:
+    query = select(uses.c.key, func.max(uses.c.used_at)).where(uses.c.key.is_not(None), *where).group_by(uses.c.key)
+    return dict(conn.execute(query).tuples().all())
+
+
+def _noun(automation: Automation) -> str:
+    return "scripts" if automation.content.scripts else "hooks"
+
+
+def _advice(automation: Automation) -> str:
+    return f"Add {_noun(automation)} or {'lower' if automation.recycle_after_days else 'set'} recycle_after_days."
+
+
+def _written(copy: Copy) -> str:
+    return "\n".join(" ".join(part.split()) for part in copy.parts)[:1_500]
+
+
+def hold(
+    conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime, draft: bool
+) -> None:
+    text = None if automation.content.scripts else _written(content.original or content) or None
+    row = {"key": content.source and content.source.key, "used_at": when, "tentative": draft, "text": text}
+    release(conn, owner, run_id)
+    conn.execute(insert(uses).values(owner_id=owner, run_id=run_id, automation_id=automation.id, **row))
+
+
+def release(conn: Connection, owner: str, run_id: str) -> None:
+    """Give the run's script or hook back. Earlier uses of it keep their own rows, and so their dates."""
+    conn.execute(delete(uses).where(_of_run(owner, run_id)))
+
+
+def choose(
+    conn: Connection,
+    owner: str,
+    run_id: str,
+    automation: Automation,
+    passed_over: Sequence[str],
+    when: datetime,
+    draft: bool,
+) -> Source:
+    """The script or hook for this run. No other run can choose until the transaction, which must `hold` it, ends."""
+    take_turn(conn, "uses", owner, automation.id)
+    held = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
+    if held and held.key not in passed_over and (draft or not held.tentative) and pool.script_for(automation, held.key):
+        return Source(key=held.key)
+    others = _of_others(owner, automation, run_id)
+    drafted = _last_used(conn, others, uses.c.tentative) if draft else {}
+    reluctance = {key: rank for rank, key in enumerate([*sorted(drafted, key=drafted.__getitem__), *passed_over])}
+    second_best = []
+    for source in pool.free(automation, _last_used(conn, others, ~uses.c.tentative), when):
+        if source.key not in reluctance:
+            return source
+        second_best.append(source)
+    if not second_best:
+        raise PermanentError(f"{automation.id} has run out of {_noun(automation)}. {_advice(automation)}")
+    return min(second_best, key=lambda source: reluctance[source.key])
+
+
+def recent_texts(
+    conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime, draft: bool
+) -> list[str]:
+    """What the model wrote before and may not repeat yet, newest first."""
+    query = select(uses.c.text).where(_of_others(owner, automation, run_id), uses.c.text.is_not(None))
+    if not draft:
+        query = query.where(~uses.c.tentative)
+    if cutoff := pool.rested_by(automation, when):
+        # Recycling frees hooks. It never allows the same words on the same day, as on sister accounts.
+        query = query.where(uses.c.used_at > min(cutoff, when - timedelta(days=1)))
+    return list(conn.scalars(query.order_by(uses.c.used_at.desc()).limit(REMEMBERED)))
+
+
+def repeat_of(
+    conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime, draft: bool
+) -> str | None:
+    """The opening of an earlier post that this copy repeats. Like `choose`, it holds other runs off."""
+    take_turn(conn, "uses", owner, automation.id)
+    earlier = recent_texts(conn, owner, run_id, automation, when, draft)
+    return repeated(_written(content.original or content), earlier, own_hook=content.source is None)
+
+
+def reclaim(
+    conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime
+) -> bool:
+    """Take the content's script or hook for good. False if another run has it now, or it is no longer listed."""
+    source = content.source
+    if not (source or content.parts):
+        return True
+    take_turn(conn, "uses", owner, automation.id)
+    held = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
+    if held and not held.tentative and held.key == (source and source.key):
+        return True
+    if source:
+        same = _of_others(owner, automation, run_id), uses.c.key == source.key, ~uses.c.tentative
+        last, cutoff = _last_used(conn, *same).get(source.key), pool.rested_by(automation, when)
+        if not pool.is_listed(automation, source) or (last and not (cutoff and last <= cutoff)):
+            return False
+    if content.parts and not automation.content.scripts:  # noqa: SIM102
+        if repeat_of(conn, owner, run_id, automation, content, when, draft=False):
+            return False
+    hold(conn, owner, run_id, automation, content, when, draft=False)
+    library.mark_used(conn, owner, [image for cells in content.photos for image in cells])
+    return True
+
+
+def _changed(scripts: dict[str, Script], others: dict[str, Script]) -> Iterator[tuple[str, str, str, str]]:
+    """Each script that `others` lacks: its key, the unchanged script before it, its main words and the rest."""
+    before = ""
+    for key, script in scripts.items():
+        if key in others:
+            before = key
+        else:
+            yield key, before, plain(" ".join(script.slides or script.posts)), f"{script.title} {script.caption}"
+
+
+def carry_over(conn: Connection, owner: str, old: Automation, new: Automation) -> None:
+    """Hand the history of each corrected script to its new wording."""
+    if old.content.scripts == new.content.scripts:
+        return
+    was, now = ({pool.script_key(script): script for script in version.content.scripts} for version in (old, new))
+    used = _last_used(conn, _of_others(owner, old))
+    if not used.keys() & (was.keys() - now.keys()):
+        return
+    added = list(_changed(now, was))
+    pairs = []
+    for place, (key, before, words, rest) in enumerate(_changed(was, now)):
+        first = max(0, min(place, len(added)) - NEARBY)
+        for new_place, (new_key, new_before, new_words, new_rest) in enumerate(added[first : place + NEARBY], first):
+            score = likeness(words, new_words)
+            if score >= (CORRECTED if before == new_before else CORRECTED_AND_MOVED):
+                pairs.append((-score, -likeness(rest, new_rest), abs(place - new_place), key, new_key))
+    paired: set[str] = set()
+    for *_, key, new_key in sorted(pairs):
+        if not paired & {key, new_key}:
+            paired |= {key, new_key}
+            if key in used:
+                conn.execute(update(uses).where(_of_others(owner, old), uses.c.key == key).values(key=new_key))
+
+
+def _runs_per_slot(automation: Automation) -> int:
+    return max(1, len(automation.accounts)) if automation.per_account else 1
+
+
+def _runs_dry_at(automation: Automation, last_used: dict[str, datetime], now: datetime) -> datetime | None:
+    """The first coming slot that would find nothing left, by playing the schedule forward."""
+    last_used, needed = dict(last_used), _runs_per_slot(automation)
+    served = set(last_used.values())
+    for slot in instants(Timetable.of(automation.schedule), now, now + WARNING):
+        if slot not in served:
+            taken = list(islice(pool.free(automation, last_used, slot), needed))
+            if len(taken) < needed:
+                return slot
+            last_used |= {source.key: slot for source in taken}
+    return None
+
+
+def _never_runs_out(automation: Automation) -> bool:
+    return automation.recycle_after_days == 0 or not (automation.content.scripts or automation.content.hooks)
+
+
+def remaining(conn: Connection, owner: str, automation: Automation, now: datetime) -> int | None:
+    """How many scripts or hooks are free now; None if they never run out."""
+    if _never_runs_out(automation):
+        return None
+    times = len(Timetable.of(automation.schedule).times)
+    days = automation.recycle_after_days
+    if days and (needed := ceil(times * days / 7) * _runs_per_slot(automation)):  # noqa: SIM102
+        if len(list(islice(pool.sources(automation, now), needed))) == needed:
+            return None
+    last_used = _last_used(conn, _of_others(owner, automation), ~uses.c.tentative)
+    left = sum(1 for _ in islice(pool.free(automation, last_used, now), ENDLESS))
+    return None if left == ENDLESS else left
+
+
+def shortage(conn: Connection, owner: str, automation: Automation, now: datetime) -> str | None:
+    """A warning if a slot in the next few days will find no script or hook."""
+    if _never_runs_out(automation):
+        return None
+    slot = _runs_dry_at(automation, _last_used(conn, _of_others(owner, automation), ~uses.c.tentative), now)
+    if slot is None:
+        return None
+    local = pool.local_time(automation, slot)
+    return (
+        f"{automation.id} is running out of {_noun(automation)}: none is left for "
+        f"{local:%a %d %b at %H:%M} ({automation.schedule.timezone}). {_advice(automation)}"
+    )
