@@ -1,0 +1,91 @@
+"""Paint laid-out text on a slide, over its outline, boxes, card or shadow."""
+
+import math
+from itertools import pairwise
+
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
+
+from slotcast.render.frame import Box
+from slotcast.render.layout import MARGINS, Block
+from slotcast.render.styles import Paint, Style
+
+_SMOOTH = 3  # shapes are drawn this much larger, then reduced, since Pillow does not smooth their edges
+
+
+def paint_text(slide: Image.Image, block: Block, at: Box, style: Style, paint: Paint, *, on_photo: bool) -> None:
+    """Draw `block` into `at`."""
+    if style.backing == "outline":
+        slide.paste(paint.backing, at, _widen(_ink(block), block.size * 0.085))
+    elif style.backing == "boxes":
+        slide.paste(paint.backing, at, _boxes(block))
+    elif style.backing == "card":
+        card = _rounded((block.width, block.height), 40)
+        _shadow(slide, card, at, "#000000", blur=28, strength=0.3 if on_photo else 0.16)
+        slide.paste(paint.backing, at, card)
+    elif on_photo:
+        _shadow(slide, _ink(block), at, paint.backing, blur=min(10, block.size // 9), strength=0.75)
+    if rule := block.rule:
+        shape = _rounded((rule.width, rule.height), rule.height // 2)
+        slide.paste(paint.accent, (at.left + rule.left, at.top + rule.top), shape)
+    for line in block.lines:
+        slide.paste(line.image, (at.left + line.band.left, at.top + line.top), line.image)
+
+
+def _ink(block: Block) -> Image.Image:
+    mask = Image.new("L", (block.width, block.height))
+    for line in block.lines:
+        mask.paste(255, (line.band.left, line.top), line.image.getchannel("A"))
+    return mask
+
+
+def _widen(mask: Image.Image, radius: float) -> Image.Image:
+    """Grow a shape evenly. Six short smears, 30 degrees apart, add up to a twelve-sided pen."""
+    step = radius * 2 * math.tan(math.pi / 12)
+    smears = [
+        (round(step * math.cos(turn * math.pi / 6)), round(step * math.sin(turn * math.pi / 6))) for turn in range(6)
+    ]
+    mask = _shifted(mask, -sum(x for x, _ in smears) // 2, -sum(y for _, y in smears) // 2)
+    for x, y in smears:
+        mask = ImageChops.lighter(mask, _shifted(mask, x, y))
+    return mask
+
+
+def _shifted(mask: Image.Image, x: int, y: int) -> Image.Image:
+    return mask.crop((-x, -y, mask.width - x, mask.height - y))
+
+
+def _shadow(slide: Image.Image, mask: Image.Image, at: Box, color: str, *, blur: int, strength: float) -> None:
+    spread = blur * 3
+    padded = mask.crop((-spread, -spread, mask.width + spread, mask.height + spread))
+    small = padded.reduce(3).filter(ImageFilter.GaussianBlur(blur / 3)).point(lambda value: round(value * strength))
+    soft = small.resize((small.width * 3, small.height * 3), Image.Resampling.BILINEAR)
+    slide.paste(color, (at.left - spread, at.top - spread + blur // 3), soft)
+
+
+def _rounded(size: tuple[int, int], radius: int) -> Image.Image:
+    mask = Image.new("L", (size[0] * _SMOOTH, size[1] * _SMOOTH))
+    ImageDraw.Draw(mask).rounded_rectangle((0, 0, mask.width - 1, mask.height - 1), radius * _SMOOTH, 255)
+    return mask.reduce(_SMOOTH)
+
+
+def _boxes(block: Block) -> Image.Image:
+    """A box behind each line, merged into one shape whose inner and outer corners are both rounded."""
+    side, lip, radius = round(block.size * MARGINS["boxes"][0]), round(block.size * 0.1), block.size * 0.26
+    boxes = [Box(band.left - side, band.top - lip, band.right + side, band.bottom + lip) for _, _, band in block.lines]
+    # Neighbours of nearly one width are made equal, because a tiny step looks like a mistake.
+    for _ in boxes:
+        for upper, lower in pairwise(range(len(boxes))):
+            one, other = boxes[upper], boxes[lower]
+            if one.bottom > other.top and abs(one.width - other.width) < radius * 4:
+                left, right = min(one.left, other.left), max(one.right, other.right)
+                boxes[upper], boxes[lower] = (box._replace(left=left, right=right) for box in (one, other))
+    pad = block.size
+    mask = Image.new("L", (block.width + 2 * pad, block.height + 2 * pad))
+    for box in boxes:
+        mask.paste(255, (box.left + pad, box.top + pad, box.right + pad, box.bottom + pad))
+    # Blurring rounds every corner; a steep curve then makes the edge crisp again, one pixel wide.
+    blur = radius * 0.5
+    crisp = [max(0, min(255, round(128 + (value - 128) * blur * 2.2))) for value in range(256)]
+    return (
+        mask.filter(ImageFilter.GaussianBlur(blur)).point(crisp).crop((pad, pad, pad + block.width, pad + block.height))
+    )

@@ -1,0 +1,147 @@
+"""Slides: text, photos and a look in; JPEGs out."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Literal
+
+from PIL import Image
+
+from slotcast.errors import PermanentError
+from slotcast.render import backgrounds
+from slotcast.render.colors import ON_PHOTO, WHITE, pick_palette
+from slotcast.render.fonts import UserFont, read_font, uncovered
+from slotcast.render.frame import SIZES, Box, safe_zone
+from slotcast.render.layout import Block, fit, right_to_left, tidy
+from slotcast.render.lettering import paint_text
+from slotcast.render.photos import read_logo, to_jpeg
+from slotcast.render.styles import STYLES, Paint, choose_paint
+from slotcast.schemas.look import Look, Ratio
+
+Role = Literal["hook", "body", "cta"]
+
+MAX_CHARACTERS = 1500  # more than fits in any style, so longer text is refused unmeasured
+_LOGO_SIZE = (300, 84)
+_LOGO_GAP = 36
+_ROLE_SCALE = {"hook": 1.18, "body": 1.0, "cta": 1.06}
+_SHARE = {"left": 0, "top": 0, "center": 0.5, "right": 1, "bottom": 1}
+
+# Shared by all callers, so memory follows the number of cores and not the number of jobs.
+_painters = ThreadPoolExecutor(min(8, os.cpu_count() or 1), thread_name_prefix="render")
+
+
+@dataclass(frozen=True)
+class Slide:
+    """`photos` are masters from `prepare_photo`. With none, the slide gets a plain background."""
+
+    text: str
+    photos: Sequence[bytes] = field(default=(), repr=False)
+    role: Role = "body"
+
+
+def photos_per_slide(look: Look) -> int:
+    """How many photos fill the look's grid."""
+    return {"none": 1, "1x2": 2, "2x2": 4}[look.grid]
+
+
+def text_faults(text: str, look: Look, ratio: Ratio, *, role: Role = "body", font: bytes | None = None) -> list[str]:
+    """Why `text` cannot go on a slide. Empty if it can."""
+    paint = choose_paint(STYLES[look.style], look, ON_PHOTO)
+    own = read_font(font) if font else None
+    try:
+        _lay_out(Slide(text, role=role), look, ratio, paint, own, with_logo=look.logo is not None)
+    except PermanentError as error:
+        return [str(error)]
+    return []
+
+
+def render_slides(
+    slides: Sequence[Slide],
+    look: Look,
+    ratio: Ratio,
+    *,
+    seed: str = "",
+    logo: bytes | None = None,
+    font: bytes | None = None,
+) -> list[bytes]:
+    """One JPEG for each slide. `seed` picks the palette of slides with no photo."""
+    style = STYLES[look.style]
+    own = read_font(font) if font else None
+    mark = read_logo(logo, _LOGO_SIZE) if logo else None
+    bare = [look.text_color or (WHITE if style.backing == "outline" else None), look.accent_color]
+    palette = pick_palette(look, seed, [] if style.filled else [ink for ink in bare if ink])
+
+    def render(index: int, slide: Slide) -> bytes:
+        paint = choose_paint(style, look, ON_PHOTO if slide.photos else palette)
+        try:
+            text = _lay_out(slide, look, ratio, paint, own, with_logo=mark is not None)
+            if slide.photos:
+                image = backgrounds.photo_background(slide.photos, SIZES[ratio], photos_per_slide(look))
+            else:
+                image = backgrounds.plain_background(palette, SIZES[ratio], index)
+        except PermanentError as error:
+            raise PermanentError(f"Slide {index + 1}: {error}") from error
+        if slide.photos and look.overlay:
+            image = backgrounds.darken(image, look.overlay)
+        if text:
+            block, at = text
+            if slide.photos and look.overlay is None and style.backing == "shadow":
+                backgrounds.shade_behind(image, at, paint.backing)
+            paint_text(image, block, at, style, paint, on_photo=bool(slide.photos))
+        if mark:
+            _add_logo(image, mark, look, ratio, _across(slide.text, look))
+        return to_jpeg(image)
+
+    return list(_painters.map(render, range(len(slides)), slides))
+
+
+def _across(text: str, look: Look) -> float:
+    """Where lines sit from left (0) to right (1). A style that starts at the left is mirrored for Arabic or Hebrew."""
+    if look.alignment:
+        return _SHARE[look.alignment]
+    share = _SHARE[STYLES[look.style].alignment]
+    return 1 - share if right_to_left(text) else share
+
+
+def _lay_out(
+    slide: Slide, look: Look, ratio: Ratio, paint: Paint, own: UserFont | None, *, with_logo: bool
+) -> tuple[Block, Box] | None:
+    """The slide's text and where it goes, or None if it has none."""
+    too_long = PermanentError(
+        f"The text ({len(slide.text)} characters) does not fit a {ratio} slide in the {look.style} style at a "
+        "readable size. Shorten it, or split it over two slides."
+    )
+    if len(slide.text) > MAX_CHARACTERS:
+        raise too_long
+    if not (text := tidy(slide.text)):
+        return None
+    if missing := uncovered(text, own):
+        names = ", ".join(f"U+{ord(each):04X} {unicodedata.name(each, '')}".strip() for each in missing[:5])
+        raise PermanentError(f"No font has {names}. Remove it, or set look.font to a font that has it.")
+    style, across = STYLES[look.style], _across(text, look)
+    zone = safe_zone(ratio, centered=across == 0.5 or style.backing == "card")
+    if with_logo:
+        room = _LOGO_SIZE[1] + _LOGO_GAP
+        zone = (
+            zone._replace(top=zone.top + room)
+            if look.position == "bottom"
+            else zone._replace(bottom=zone.bottom - room)
+        )
+    largest = round(style.size * _ROLE_SCALE[slide.role] * (0.85 if ratio == "3:2" else 1))
+    block = fit(text, style, paint, own, largest=largest, zone=zone, share=across)
+    if not block:
+        raise too_long
+    return block, _place((block.width, block.height), zone, across, _SHARE[look.position])
+
+
+def _place(size: tuple[int, int], zone: Box, across: float, down: float) -> Box:
+    left = zone.left + round((zone.width - size[0]) * across)
+    top = zone.top + round((zone.height - size[1]) * down)
+    return Box(left, top, left + size[0], top + size[1])
+
+
+def _add_logo(image: Image.Image, logo: Image.Image, look: Look, ratio: Ratio, across: float) -> None:
+    zone = safe_zone(ratio, centered=across == 0.5 or STYLES[look.style].backing == "card")
+    image.paste(logo, _place(logo.size, zone, across, 0 if look.position == "bottom" else 1), logo)
