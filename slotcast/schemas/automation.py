@@ -71,8 +71,8 @@ class Automation(Model):
     """A schedule, the accounts to post to, and what to post."""
 
     key_advice: ClassVar[dict[str, str]] = {
-        **{key: "it belongs under 'schedule'" for key in ("timezone", "posting_times", "jitter_minutes", "cron")},
-        **{key: "it belongs under 'content'" for key in ("scripts", "topic", "topics", "hooks", "hashtags")},
+        **dict.fromkeys(("timezone", "posting_times", "jitter_minutes", "cron"), "it belongs under 'schedule'"),
+        **dict.fromkeys(("scripts", "topic", "topics", "hooks", "hashtags"), "it belongs under 'content'"),
         **dict.fromkeys(("paused", "enabled", "live"), "write status: live or status: paused"),
         "collection": "it belongs under 'images'",
         "mode": "did you mean 'posting_mode'?",

@@ -107,8 +107,7 @@ class Content(Model):
     )
     """Word lists that fill the placeholders in hooks."""
     hooks: list[Line] = Field(default=[], max_length=20_000, examples=[["How I made my {room} darker in {year}"]])
-    """Opening lines, with placeholders from `variables` or {year}, {month}, {weekday}, {day} and {date}.
-    Left empty, the model writes them."""
+    """Opening lines, which may use `variables`, {year}, {month}, {weekday}, {day} and {date}. Empty: model-written."""
     formats: list[Line] = Field(default=[], max_length=100, examples=[["a practical tip", "a myth, then the truth"]])
     """Shapes for text posts to vary between. Left empty, a built-in set."""
     thread_posts: Range = Field(default_factory=lambda: Range(min=1, max=1))

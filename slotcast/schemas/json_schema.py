@@ -32,6 +32,7 @@ def json_schema() -> dict[str, Any]:
     """JSON Schema 2020-12. `x-group` names a field's section of a form, and `x-widget` its control."""
     schema = Automation.model_json_schema(schema_generator=_ForForms)
     fields = schema["properties"]
+    fields["accounts"]["type"] = ["array", "string"]
     # Two keys that files may hold but the model does not keep.
     fields["$schema"] = {
         "type": "string",

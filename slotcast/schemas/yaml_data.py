@@ -26,7 +26,7 @@ _PROSE_KEYS = {
     *("caption", "title", "posts", "slides", "first_comment", "hooks", "hashtags", "call_to_action", "name"),
     *("topic", "audience", "tone", "voice_samples", "facts", "formats", "banned_phrases", "variables", "prompts"),
 }
-_HASHTAG_AFTER = re.compile(r"[ \t]*(?P<below>(?:\n[ \t]*)*)(?P<tag>#[^\s#]+)")
+_HASHTAG_AFTER = re.compile(r"(?:[ \t]*:)?[ \t]*(?P<below>(?:\n[ \t]*)*)(?P<tag>#[^\s#]+)")
 
 
 class _Reader:
@@ -62,7 +62,6 @@ class _Reader:
             value = self.mapping(event, at)
         elif isinstance(event, events.SequenceStartEvent):
             items = enumerate(self.until(events.SequenceEndEvent))
-            # A list flush with its key starts after its first dash, so its own column says little.
             value = [self.value(item, (*at, index), item.start_mark.column - 1) for index, item in items]
         else:
             value = self.scalar(event, at, indent)
@@ -91,7 +90,10 @@ class _Reader:
                 raise self.stop(event, "a key must be plain text; put text that starts with '{' or '[' in quotes")
             if event.value in own:
                 self.note(event, (*at, event.value), "this key is given twice; keep one")
-            own[event.value] = self.value(next(self.events), (*at, event.value), event.start_mark.column)
+            value = next(self.events)
+            if isinstance(value, events.ScalarEvent) and not value.value and not value.style:
+                value.start_mark = value.end_mark = event.end_mark  # the parser puts it after any comment
+            own[event.value] = self.value(value, (*at, event.value), event.start_mark.column)
         merged = own.pop("<<", [])
         for inherited in merged if isinstance(merged, list) else [merged]:
             if not isinstance(inherited, dict):
@@ -131,6 +133,8 @@ def _syntax_message(error: MarkedYAMLError, text: str) -> str:
         message += f" ({error.context}, from line {opened.line + 1})"
     if text[mark.index : mark.index + 1] == "\t":
         return f"{message}; indent with spaces, not tabs"
+    if "\u00a0" in text:
+        return f"{message}; the file holds no-break spaces, which YAML does not count as spaces, so replace them"
     return f"{message}; check the indentation, and put text that holds ': ' or '#' in quotes"
 
 

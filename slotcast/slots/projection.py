@@ -39,17 +39,17 @@ def _blacked_out(timetable: Timetable, instant: int, offset: int) -> bool:
 
 def _firings(timetable: Timetable, start: int, end: int) -> list[int]:
     """The instants in `[start, end)` that the rows name. This is the scheduler's inner loop, hence the bare style."""
-    times = timetable.times
+    timezone, times, _, _, blackouts = timetable
     found: list[int] = []
     block = start >> BLOCK_BITS
     while times and block << BLOCK_BITS < end:
-        for low, high, offset in stretches(timetable.timezone, block):
+        for low, high, offset in stretches(timezone, block):
             low = start if start > low else low
             high = end if end < high else high
             monday = low - (low + offset + _SINCE_MONDAY) % _WEEK
             while monday < high:
                 for second in times[bisect_left(times, low - monday) : bisect_left(times, high - monday)]:
-                    if not (timetable.blackouts and _blacked_out(timetable, monday + second, offset)):
+                    if not (blackouts and _blacked_out(timetable, monday + second, offset)):
                         found.append(monday + second)
                 monday += _WEEK
         block += 1

@@ -1,9 +1,8 @@
 """A schedule compiled to plain numbers, which the scheduler can store and use without loading any model."""
 
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
 from slotcast.schemas.zones import load_zone
@@ -11,9 +10,10 @@ from slotcast.schemas.zones import load_zone
 if TYPE_CHECKING:
     from slotcast.schemas.schedule import Schedule
 
+_NO_DATES: frozenset[date] = frozenset()
 
-@dataclass(frozen=True, slots=True)
-class Timetable:
+
+class Timetable(NamedTuple):
     timezone: str
     times: tuple[int, ...]
     """Seconds on the local clock from Monday 00:00, ascending."""
@@ -42,7 +42,7 @@ class Timetable:
     @lru_cache(maxsize=16_384)
     def from_text(text: str) -> "Timetable":
         timezone, times, jitter, gap, blackouts = text.split("|")
-        dates = frozenset(map(date.fromisoformat, blackouts.split()))
+        dates = frozenset(map(date.fromisoformat, blackouts.split())) if blackouts else _NO_DATES
         return Timetable(timezone, tuple(map(int, times.split())), int(jitter), int(gap), dates)
 
     @property

@@ -1,0 +1,27 @@
+import re
+
+import pytest
+
+from slotcast.actions.automation_files import parse_text
+from slotcast.actions.limits import limit_problems
+from slotcast.actions.starter import starter
+from slotcast.errors import InputError
+
+
+@pytest.mark.parametrize(("kind", "account"), [("slideshow", "instagram:@acme"), ("text", "x:@acme")])
+def test_a_starter_is_valid_with_scripts_and_with_its_topic_uncommented(kind, account):
+    text = starter(kind, "null", "Europe/Rome", [account])
+    [automation] = parse_text(text, "starter")
+    assert (automation.id, automation.kind, automation.schedule.timezone) == ("null", kind, "Europe/Rome")
+    assert automation.content.scripts and automation.status == "paused"
+
+    with_topic = re.sub(r"# (\w+: [\"\[{])", r"\1", re.sub(r"(?s)  scripts:.*?\n\n", "", text))
+    [by_model] = parse_text(with_topic, "starter")
+    assert by_model.content.topic
+    assert limit_problems([automation], [], {}) == limit_problems([by_model], [], {}) == []
+
+
+def test_bad_arguments_name_their_fields():
+    with pytest.raises(InputError) as raised:
+        starter("text", "a\nstatus: live", "Mars/Olympus")
+    assert [problem.field for problem in raised.value.problems] == ["id", "schedule.timezone"]

@@ -1,0 +1,118 @@
+import os
+import unicodedata
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from ruamel.yaml import YAML
+
+from slotcast.schemas.platforms import LIMITS, Platform, platform_of, post_faults, ratio_for, text_length
+from slotcast.schemas.text_length import hashtags_in, x_length
+
+seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+
+
+@pytest.mark.parametrize(
+    ("text", "weight"),
+    [
+        ("\né—“", 4),
+        ("e\u0301", 1),
+        ("…•€→", 8),
+        ("日本語", 6),
+        ("👍🏽👨‍👩‍👧‍👦🇸🇬🫶🏽❤️‍🔥1️⃣", 12),
+        ("𝗯𝗼𝗹𝗱", 8),
+        ("example.com", 23),
+        ("README.md main.py", 47),
+        ("Node.js", 7),
+        ("a@example.com", 13),
+        ("first.name@example.com", 22),
+        ("See https://example.com/a_(b)?c=d.", 28),
+        ("(example.com/a), ok", 29),
+        ("見てexample.comです", 31),
+        ("https://example.comです", 27),
+        ("https://пример.рф", 23),
+        ("example.community", 23),
+        ("example.comx", 12),
+        ("3.14 e.g. U.S.", 14),
+        (f"https://{'a' * 64}.com", 76),
+    ],
+)
+def test_x_weights(text, weight):
+    assert x_length(text) == weight
+
+
+def test_x_conformance():
+    """Set TWITTER_TEXT_CONFORMANCE to conformance/validate.yml of github.com/twitter/twitter-text."""
+    if not (path := os.environ.get("TWITTER_TEXT_CONFORMANCE")):
+        pytest.skip("TWITTER_TEXT_CONFORMANCE is not set")
+    sections = YAML(typ="safe").load(Path(path))["tests"]
+    cases = sections["WeightedTweetsWithDiscountedEmojiCounterTest"] + sections["UnicodeDirectionalMarkerCounterTest"]
+    assert len(cases) == 24
+    for case in cases:
+        found = (x_length(case["text"]), not post_faults("x", text=case["text"]))
+        assert found == (case["expected"]["weightedLength"], case["expected"]["valid"]), case["description"]
+
+
+def test_length_is_counted_as_each_platform_counts():
+    assert "504 UTF-8 bytes long, and Threads allows 500" in post_faults("threads", text="a" * 495 + "’’’")[0]
+    assert "X allows 280" in post_faults("x", text="語" * 141)[0]
+    assert post_faults("x", text="語" * 140) == []
+    assert [text_length(platform, "a🔥") for platform in ("bluesky", "tiktok", "threads")] == [2, 3, 5]
+
+
+@pytest.mark.parametrize(
+    ("platform", "post", "fault"),
+    [
+        ("tiktok", {"images": 11}, "at most 10 images"),
+        ("tiktok", {}, "needs an image"),
+        ("tiktok", {"images": 2, "title": "🔥" * 46}, "allows 90"),
+        ("tiktok", {"video": True, "text": "a" * 2201}, "allows 2,200"),
+        ("instagram", {"images": 1, "text": "#a #b #c #d #e#f"}, "6 hashtags"),
+        ("youtube", {"images": 1}, "only video"),
+        ("youtube", {"video": True, "text": "a <3"}, "'<'"),
+        ("linkedin", {"first_comment": "a"}, "no first comment"),
+        ("x", {"first_comment": "a" * 281}, "first comment is 281"),
+        ("x", {"text": " "}, "empty"),
+        ("threads", {"text": " ".join(f"a{n}.com" for n in range(6))}, "6 links"),
+        ("pinterest", {"images": 1, "text": "a" * 101}, "title"),
+        ("google_business_profile", {"video": True}, "no video"),
+    ],
+)
+def test_each_fault_names_its_limit(platform, post, fault):
+    [found] = post_faults(platform, **{"text": "Hello"} | post)
+    assert fault in found
+
+
+def test_one_image_and_a_long_caption_suit_tiktok():
+    assert post_faults("tiktok", text="a" * 4000, images=1) == []
+
+
+def test_hashtags_in_any_script():
+    assert hashtags_in("#1 tip, #नींद #睡眠! a.com/#top &#39; #5am") == ["#नींद", "#睡眠", "#5am"]
+
+
+def test_platforms_and_ratios():
+    assert set(LIMITS) == set(get_args(Platform))
+    assert [platform_of(account) for account in ("x:@a", "TIKTOK:@a", "abc", "x")] == ["x", "tiktok", None, None]
+    assert [ratio_for("instagram", ratio) for ratio in ("9:16", "3:4", "1:1", "3:2")] == ["4:5", "4:5", "1:1", "3:2"]
+    assert ratio_for("tiktok", "9:16") == ratio_for("instagram", "9:16", video=True) == "9:16"
+
+
+@seeded
+@given(
+    st.lists(st.sampled_from(["word", "語", "👩‍👩‍👧", "a.com/x", "é", "end.", "https://b.org"]) | st.text(max_size=8))
+)
+def test_x_length_adds_up_over_words_and_ignores_composition(words):
+    text = " ".join(words)
+    assert x_length(text) == sum(map(x_length, words)) + max(len(words) - 1, 0)
+    assert x_length(unicodedata.normalize("NFD", text)) == x_length(text)
+
+
+@seeded
+@given(st.sampled_from(["x", "threads", "bluesky", "linkedin"]), st.text("aé語🔥’", min_size=1, max_size=30))
+def test_the_limit_is_exact(platform, start):
+    full = start + "a" * (LIMITS[platform].text - text_length(platform, start))
+    assert post_faults(platform, text=full) == []
+    assert len(post_faults(platform, text=full + "a")) == 1
