@@ -47,13 +47,6 @@ class Service:
         except transport.NoAnswer as silence:
             raise self.down(str(silence)) from None
 
-    def fetch(self, request: httpx.Request, seconds: float) -> httpx.Response:
-        """A 2xx answer, or the failure that its status stands for."""
-        response = self.send(request, seconds)
-        if not response.is_success:
-            raise self.failure(response.status_code, explanation(response), retry_after(response))
-        return response
-
     def transfer(self, method: str, url: str, seconds: float, data: bytes = b"", kind: str = "") -> httpx.Response:
         """Use a link into the service's file storage. It gets no key, and its errors may quote the signature."""
         if not _is_web_address(url):

@@ -4,8 +4,11 @@ from fnmatch import fnmatchcase
 from types import EllipsisType
 from typing import Self
 
+from slotcast.sandbox.deepl import DeepLSandbox
 from slotcast.sandbox.faults import Fault, Status
+from slotcast.sandbox.openrouter import OpenRouterSandbox
 from slotcast.sandbox.postfast import PostFastSandbox
+from slotcast.sandbox.rendi import RendiSandbox
 from slotcast.sandbox.server import Server
 from slotcast.sandbox.telegram import TelegramSandbox
 from slotcast.sandbox.wire import Request, StandIn
@@ -18,7 +21,10 @@ class Sandbox:
         self.url = self._server.url
         self.postfast = PostFastSandbox(self.url, keep_uploads)
         self.telegram = TelegramSandbox(self.url, self._server.closing)
-        services: list[StandIn] = [self.postfast, self.telegram]
+        self.openrouter = OpenRouterSandbox(self.url, self._server.closing)
+        self.deepl = DeepLSandbox(self.url)
+        self.rendi = RendiSandbox(self.url, self._server.closing)
+        services: list[StandIn] = [self.postfast, self.telegram, self.openrouter, self.deepl, self.rendi]
         self._server.routes = [(service, route) for service in services for route in service.routes()]
 
     def __enter__(self) -> Self:
@@ -27,6 +33,7 @@ class Sandbox:
 
     def __exit__(self, *_: object) -> None:
         self._server.stop()
+        self.rendi.wait()
         if self._server.crashes:  # to the client, a failed callback looked like a dropped connection
             raise self._server.crashes.pop(0)
 
@@ -39,6 +46,13 @@ class Sandbox:
             "TELEGRAM_BOT_TOKEN": self.telegram.token,
             "TELEGRAM_CHAT_ID": str(self.telegram.chat_id),
             "TELEGRAM_API_URL": self.telegram.url,
+            "OPENROUTER_API_KEY": self.openrouter.key,
+            "OPENROUTER_API_URL": self.openrouter.url,
+            "DEEPL_KEY": self.deepl.key,
+            "DEEPL_API_URL": self.deepl.url,
+            "RENDI_API_KEY": self.rendi.key,
+            "RENDI_API_URL": self.rendi.url,
+            "LINKEDIN_API_URL": f"{self.url}/linkedin",  # no stand-in: a call gets 404 here, and never goes out
         }
 
     def fail(

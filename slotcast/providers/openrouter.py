@@ -1,0 +1,136 @@
+"""Structured answers from OpenRouter, or from any server that speaks its protocol, such as Ollama."""
+
+import base64
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from slotcast.errors import PermanentError, SlotcastError, TransientError
+from slotcast.providers.service import DEFAULT_WAIT, Service, expect, json_request, retry_after, wait_in, words
+
+SERVICE = Service("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_API_URL")
+CHECK_TIMEOUT = 20.0
+OUT_OF_CREDIT = "OpenRouter has no credit left for OPENROUTER_API_KEY. Add credit or raise the key's limit, then retry."
+
+Message = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str  # unchecked: it may be empty, cut off (`finish_reason` "length") or no JSON at all
+    finish_reason: str | None
+    model: str
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float  # US dollars; 0 from a server that names none
+
+
+class OpenRouter:
+    def __init__(self, key: str, url: str | None = None) -> None:
+        base = SERVICE.checked_url(url or "https://openrouter.ai/api").removesuffix("/v1")
+        self._url = f"{base}/v1"
+        self._is_openrouter = base.endswith("/api")
+        needs_key = self._is_openrouter or key.strip()
+        self._headers = {"Authorization": f"Bearer {SERVICE.checked_key(key)}"} if needs_key else {}
+
+    def complete(
+        self,
+        model: str,
+        messages: Sequence[Message],
+        *,
+        schema: Mapping[str, Any],
+        schema_name: str,
+        max_tokens: int,
+        deadline_seconds: float,
+    ) -> Answer:
+        """Every object in `schema` must require all its properties and allow no others."""
+        shape = {"name": schema_name, "strict": True, "schema": schema}
+        body = {
+            "model": model,
+            "messages": list(messages) if self._is_openrouter else _with_schema(messages, schema),
+            "max_tokens": max_tokens,
+            "response_format": {"type": "json_schema", "json_schema": shape},
+        }
+        if self._is_openrouter:
+            body["provider"] = {"require_parameters": True}  # or a provider may ignore the schema
+        reply = self._call("POST", "/chat/completions", deadline_seconds, body)
+        with SERVICE.reading():
+            choice, usage = reply["choices"][0], reply.get("usage") or {}
+            if choice.get("error") or choice.get("finish_reason") == "error":
+                raise _failure(200, choice.get("error"), None)
+            text = choice["message"].get("content")
+            return Answer(
+                text=expect(str, text) if text else "",
+                finish_reason=choice.get("finish_reason"),
+                model=reply.get("model") or model,
+                prompt_tokens=int(usage.get("prompt_tokens") or 0),
+                completion_tokens=int(usage.get("completion_tokens") or 0),
+                cost=float(usage.get("cost") or 0),
+            )
+
+    def check_key(self) -> None:
+        """Raises unless the key works and its limit is not used up. Costs nothing."""
+        if not self._is_openrouter:
+            self._call("GET", "/models", CHECK_TIMEOUT)
+            return
+        reply = self._call("GET", "/key", CHECK_TIMEOUT)
+        with SERVICE.reading():
+            left = reply["data"].get("limit_remaining")
+            if left is not None and left <= 0:
+                raise PermanentError(OUT_OF_CREDIT)
+
+    @staticmethod
+    def image_part(jpeg: bytes) -> dict[str, Any]:
+        """A picture for a message's `content` list, to go after the text part."""
+        return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}}
+
+    def _call(self, method: str, path: str, seconds: float, body: object = None) -> dict[str, Any]:
+        response = SERVICE.send(json_request(method, self._url + path, self._headers, body), seconds)
+        with SERVICE.reading():
+            if error := _error_in(response):
+                raise _failure(response.status_code, error, retry_after(response))
+            if not response.is_success:
+                raise _failure(response.status_code, None, retry_after(response))
+            return expect(dict, response.json())
+
+
+image_part = OpenRouter.image_part
+
+
+def _with_schema(messages: Sequence[Message], schema: Mapping[str, Any]) -> list[Message]:
+    """Local servers hold the model to the schema without showing it, so its descriptions would go unread."""
+    first = next(index for index, message in enumerate(messages) if message["role"] == "user")
+    note, content = f"Answer in JSON that fits this schema: {json.dumps(schema)}", messages[first]["content"]
+    content = f"{content}\n\n{note}" if isinstance(content, str) else [*content, {"type": "text", "text": note}]
+    return [*messages[:first], {**messages[first], "content": content}, *messages[first + 1 :]]
+
+
+def _error_in(response: httpx.Response) -> object:
+    with suppress(ValueError, AttributeError):
+        return response.json().get("error")
+    return None
+
+
+def _failure(status: int, error: object, wait: float | None) -> SlotcastError:
+    details, reason = error if isinstance(error, dict) else {}, words(error)
+    if status < 300:  # the status line went out before the model failed, so the real one is in the body
+        codes = (str(details.get(name)) for name in ("code", "http_status"))
+        status = next((int(code) for code in codes if code.isdecimal() and 400 <= int(code) < 600), status)
+    availability = details.get("availability") or {}
+    wait = wait or wait_in(availability.get("retry_after"))
+    if availability.get("retryable"):
+        return SERVICE.rate_limited(wait or DEFAULT_WAIT) if wait or status == 429 else SERVICE.down(reason)
+    if status == 402:
+        return PermanentError(OUT_OF_CREDIT)
+    if status == 404 or availability.get("retryable") is False:
+        return PermanentError(
+            f"The model is not available ({reason or status}). Choose one that supports structured output, "
+            "and check OPENROUTER_API_URL if it is set."
+        )
+    if status < 300:
+        return TransientError(f"The model failed ({reason or 'no reason given'}). If this repeats, choose another.")
+    return SERVICE.failure(status, reason, wait)

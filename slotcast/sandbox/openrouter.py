@@ -1,0 +1,143 @@
+"""A stand-in for OpenRouter. The same routes without `/api` stand in for a local server such as Ollama."""
+
+import base64
+import json
+import random
+import re
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from slotcast.sandbox.platforms import examine
+from slotcast.sandbox.wire import Reply, Request, Route, fields, require, retry_header
+from slotcast.sandbox.writer import Writer
+
+CHARACTERS_PER_TOKEN = 4
+TOKENS_PER_IMAGE = 800
+
+
+@dataclass
+class Completion:
+    """A canned answer with a finish reason, such as `Completion('{"hook": "Fi', "length")`."""
+
+    text: str | None
+    finish_reason: str = "stop"
+
+
+class OpenRouterSandbox:
+    """An answer is the next in `answers`, else what `respond(request)` returns, else made up from the schema.
+
+    A canned answer is text, a Completion, or any other value, which is sent as JSON.
+    """
+
+    def __init__(self, root: str, closing: threading.Event) -> None:
+        self.url = f"{root}/openrouter/api/v1"
+        self.local_url = f"{root}/openrouter"
+        self.key = "sk-or-v1-sandbox-openrouter-key"
+        self.answers: deque[Any] = deque()
+        self.respond: Callable[[dict[str, Any]], Any] | None = None
+        self.requests: list[dict[str, Any]] = []  # the bodies that were accepted
+        self.delay = 0.0
+        self.prices = (0.40, 1.60)  # dollars for a million tokens, in and out
+        self.credit: float | None = None  # None: no limit
+        self.spent = 0.0
+        self._closing = closing
+        self._lock = threading.Lock()
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("openrouter.complete", "POST", "/openrouter(/api|)/v1/chat/completions", self._complete),
+            Route("openrouter.key", "GET", "/openrouter/api/v1/key", self._key),
+            Route("openrouter.models", "GET", "/openrouter/v1/models", lambda request: Reply({"data": []})),
+        ]
+
+    def error(self, status: int, message: str, retry_after: int | None = None) -> Reply:
+        return Reply({"error": {"code": status, "message": message}}, status, retry_header(retry_after))
+
+    def _authorize(self, request: Request) -> None:
+        require(request.headers.get("authorization") == f"Bearer {self.key}", "No auth credentials found", 401)
+
+    def _key(self, request: Request) -> Reply:
+        self._authorize(request)
+        left = None if self.credit is None else max(self.credit - self.spent, 0)
+        return Reply({"data": {"limit_remaining": left, "usage": self.spent}})
+
+    def _complete(self, request: Request) -> Reply:
+        hosted = request.parts == ("/api",)
+        required = {"model": str, "messages": list, "max_tokens": int, "response_format": dict}
+        if hosted:
+            self._authorize(request)
+            require(self.credit is None or self.spent < self.credit, "Insufficient credits", 402)
+        body = fields(request.json, required | ({"provider": dict} if hosted else {}))
+        require(body["model"] and body["messages"] and body["max_tokens"] > 0, "model, messages or max_tokens is empty")
+        tokens_in = sum(map(_tokens, body["messages"]))
+        answer = self._answer(body, _schema(body["response_format"]))
+        self._closing.wait(self.delay)
+        room = body["max_tokens"] * CHARACTERS_PER_TOKEN
+        if answer.text and len(answer.text) > room:
+            answer = Completion(answer.text[:room], "length")
+        tokens_out = len(answer.text or "") // CHARACTERS_PER_TOKEN
+        usage: dict[str, float] = {"prompt_tokens": tokens_in, "completion_tokens": tokens_out}
+        if hosted:
+            usage["cost"] = (tokens_in * self.prices[0] + tokens_out * self.prices[1]) / 1e6
+            with self._lock:
+                self.spent += usage["cost"]
+        choice = {"finish_reason": answer.finish_reason, "message": {"role": "assistant", "content": answer.text}}
+        return Reply({"id": f"gen-{request.number}", "model": body["model"], "choices": [choice], "usage": usage})
+
+    def _answer(self, body: dict[str, Any], schema: dict[str, Any]) -> Completion:
+        with self._lock:
+            self.requests.append(body)
+            dice = random.Random(len(self.requests))
+            answer = self.answers.popleft() if self.answers else None
+        if answer is None and self.respond:
+            answer = self.respond(body)
+        if answer is None:
+            answer = Writer(schema, dice).write()
+        if isinstance(answer, Completion):
+            return answer
+        return Completion(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
+
+
+def _tokens(message: object) -> int:
+    """Checks a message while counting it."""
+    parted = isinstance(message, dict) and isinstance(message.get("content"), list)
+    given = fields(message, {"role": str, "content": list if parted else str})
+    require(given["role"] in ("system", "user", "assistant"), "unknown role")
+    require(given["content"], "a message is empty")
+    parts = given["content"] if parted else [{"type": "text", "text": given["content"]}]
+    tokens = 0
+    for part in parts:
+        if isinstance(part, dict) and part.get("type") == "image_url":
+            require(tokens, "the text part comes before any image")
+            url = fields(fields(part, {"type": str, "image_url": dict})["image_url"], {"url": str})["url"]
+            data = re.fullmatch(r"data:(image/\w+);base64,([A-Za-z0-9+/]+=*)", url)
+            readable = data and len(data[2]) % 4 == 0 and examine(base64.b64decode(data[2]), data[1]).format
+            require(readable, "an image must be a data URL of the type that it names")
+            tokens += TOKENS_PER_IMAGE
+        else:
+            tokens += 1 + len(fields(part, {"type": str, "text": str})["text"]) // CHARACTERS_PER_TOKEN
+    return tokens
+
+
+def _schema(response_format: object) -> dict[str, Any]:
+    given = fields(response_format, {"type": str, "json_schema": dict})
+    shape = fields(given["json_schema"], {"name": str, "strict": bool, "schema": dict})
+    require(given["type"] == "json_schema" and shape["strict"], "response_format must be a strict json_schema")
+    require(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", shape["name"]), "the schema's name takes letters, digits, _ and -")
+    require(shape["schema"].get("type") == "object", "the schema's root must be an object")
+    _check_strict(shape["schema"])
+    return dict(shape["schema"])
+
+
+def _check_strict(schema: dict[str, Any]) -> None:
+    properties = schema.get("properties", {})
+    if schema.get("type") == "object":
+        require(schema.get("additionalProperties") is False, "every object needs additionalProperties: false")
+        require(set(schema.get("required", ())) == set(properties), "every property must be required")
+    for part in (*properties.values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", ())):
+        _check_strict(part)
+    if "items" in schema:
+        _check_strict(schema["items"])
