@@ -23,7 +23,7 @@ from slotcast.schemas.yaml_data import yaml_documents
 
 Format = Literal["yaml", "json", "toml"]
 
-MAX_FILE_BYTES = 50_000_000
+MAX_FILE_BYTES = 20_000_000
 _FORMATS: dict[str, Format] = {".json": "json", ".toml": "toml"}
 
 

@@ -6,9 +6,17 @@ from pydantic import Field, StringConstraints
 
 from slotcast.schemas.base import Model
 from slotcast.schemas.fields import AnyCase, Name, Tidy, WebAddress
-from slotcast.schemas.platforms import Platform
+from slotcast.schemas.platforms import Platform, title_faults
 
 Controls = dict[str, object]
+
+
+def _stand_in_title(caption: str) -> str | None:
+    """With no title, PostFast makes the caption's first line the title and drops what does not fit. This keeps it."""
+    title = line = caption.partition("\n")[0][:200]
+    while title_faults("tiktok", f"{title}…", text=caption):
+        title = title.rpartition(" ")[0] or title[:-1]
+    return None if title == line else f"{title}…"
 
 
 class TikTokOptions(Model):
@@ -129,11 +137,11 @@ class PlatformOptions(Model):
         """The post's own title, or else the platform's fixed one."""
         return title or {"tiktok": self.tiktok.title, "youtube": self.youtube.title}.get(platform)
 
-    def controls(self, platform: Platform, *, title: str | None, video: bool) -> Controls:
-        """PostFast's `controls` for one post to `platform`."""
+    def controls(self, platform: Platform, *, title: str | None, video: bool, text: str = "") -> Controls:
+        """PostFast's `controls` for one post to `platform`, whose caption is `text`."""
         title = self.title_for(platform, title)
         by_platform: dict[Platform, Controls] = {
-            "tiktok": self.tiktok.controls(title, video),
+            "tiktok": self.tiktok.controls(title or _stand_in_title(text), video),
             "instagram": self.instagram.controls(video),
             "threads": {"threadsTopicTag": self.threads.topic},
             "youtube": self.youtube.controls(title),

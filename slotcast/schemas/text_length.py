@@ -9,6 +9,7 @@ from typing import Literal
 Unit = Literal["characters", "UTF-16 units", "UTF-8 bytes", "weighted characters"]
 
 LINK_WEIGHT = 23
+_EMOJI_SCAN = 2_000  # longer than any valid post; the emoji search is quadratic in a chain of joiners
 _HEAVY = re.compile("[^\u0000-\u10ff\u2000-\u200d\u2010-\u201f\u2032-\u2037]")
 _HASHTAG = re.compile(r"(?<![&/#])[#＃](?!\d+\b)\w[^\s#＃!-/:-@\[-^`{-~]*")
 
@@ -79,7 +80,9 @@ def _weight_outside_links(text: str) -> int:
         return len(text)
     import emoji
 
-    return _plain_weight(text) + sum(2 - _plain_weight(found["emoji"]) for found in emoji.emoji_list(text))
+    pieces = (text[start : start + _EMOJI_SCAN] for start in range(0, len(text), _EMOJI_SCAN))
+    emojis = (found["emoji"] for piece in pieces for found in emoji.emoji_list(piece))
+    return _plain_weight(text) + sum(2 - _plain_weight(one) for one in emojis)
 
 
 def x_length(text: str) -> int:

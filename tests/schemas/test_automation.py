@@ -221,3 +221,12 @@ def test_controls_are_those_of_one_platform():
     assert options.controls("instagram", title=None, video=False)["instagramPublishType"] == "TIMELINE"
     assert options.controls("threads", title="Own", video=False) == {"threadsTopicTag": "Sleep"}
     assert options.controls("x", title="Own", video=False) == {}
+
+
+def test_a_long_first_line_gets_a_title_so_that_tiktok_keeps_the_whole_caption():
+    def title(text):
+        return make().options.controls("tiktok", title=None, video=False, text=text).get("tiktokTitle")
+
+    assert title("Short\n" + "word " * 40) is None
+    assert title("word " * 40) == "word " * 17 + "word…"
+    assert title("🔥" * 60) == "🔥" * 44 + "…"
