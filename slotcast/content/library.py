@@ -9,9 +9,10 @@ from typing import Literal
 from sqlalchemy import ColumnElement, Connection, and_, case, func, select, update
 
 from slotcast.content.locks import take_turn
-from slotcast.errors import NotFoundError
+from slotcast.context import Context
+from slotcast.errors import InputError, NotFoundError, Problem
 from slotcast.schemas.automation import Automation, Images
-from slotcast.store.tables import assets, images
+from slotcast.store.tables import assets, automations, images
 
 AssetKind = Literal["font", "logo", "audio"]
 
@@ -21,12 +22,25 @@ def stored_name(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip()).lower()
 
 
+def checked_name(name: str) -> str:
+    """The stored name for something new."""
+    name = stored_name(name)
+    if not (0 < len(name) <= 100 and name.isprintable()) or {"/", "\\"} & set(name):
+        fix = "must be 1 to 100 characters with no slash, such as bedrooms. The name comes first, then the files."
+        raise InputError([Problem("name", fix)])
+    return name
+
+
 def image_key(owner: str, image_id: str) -> str:
     return f"{owner}/images/{image_id}.jpg"
 
 
 def in_collection(owner: str, name: str) -> ColumnElement[bool]:
     return and_(images.c.owner_id == owner, images.c.collection == stored_name(name))
+
+
+def shows_pictures(automation: Automation) -> bool:
+    return automation.kind == "slideshow" or automation.images is not None
 
 
 def collections_named(automation: Automation) -> set[str]:
@@ -50,14 +64,16 @@ def require_collection(conn: Connection, owner: str, name: str) -> None:
         )
 
 
-def longest_unused(conn: Connection, owner: str, name: str, limit: int) -> list[str]:
-    """Image ids, least recently used first. No other run can look until the transaction ends."""
+def longest_unused(conn: Connection, owner: str, name: str, needed: int, choice: int) -> list[str]:
+    """The ids of up to `needed * choice` images, least recently used first. Other runs wait for the transaction."""
     take_turn(conn, "images", owner)
-    query = select(images.c.id).where(in_collection(owner, name)).order_by(images.c.turn, images.c.id).limit(limit)
-    found = list(conn.scalars(query))
-    if not found:
+    queue = select(images.c.id, images.c.turn).where(in_collection(owner, name)).order_by(images.c.turn, images.c.id)
+    rows = conn.execute(queue.limit(needed * (choice + 1))).all()
+    if not rows:
         require_collection(conn, owner, name)
-    return found
+    # A wide choice from a small collection must still leave out what the last post showed.
+    rested = max(needed, len(rows) - needed, sum(row.turn == 0 for row in rows))
+    return [row.id for row in rows[: min(rested, needed * choice)]]
 
 
 def mark_used(conn: Connection, owner: str, image_ids: Sequence[str]) -> None:
@@ -75,23 +91,31 @@ def mark_used(conn: Connection, owner: str, image_ids: Sequence[str]) -> None:
 
 
 def assets_named(automation: Automation) -> dict[AssetKind, str]:
-    shown = automation.kind == "slideshow" or automation.images is not None
     named: dict[AssetKind, str | None] = {
         "font": automation.look.font if automation.kind == "slideshow" else None,
-        "logo": automation.look.logo if shown else None,
+        "logo": automation.look.logo if shows_pictures(automation) else None,
         "audio": automation.video.audio if automation.video else None,
     }
     return {kind: stored_name(name) for kind, name in named.items() if name}
 
 
-def asset_keys(conn: Connection, owner: str, automation: Automation) -> dict[AssetKind, str]:
-    """The media key of each asset that the automation needs."""
-    keys = {}
+def load_assets(ctx: Context, automation: Automation) -> dict[AssetKind, bytes]:
+    files = {}
     for kind, name in assets_named(automation).items():
-        row = conn.execute(select(assets).where(assets.c.owner_id == owner, assets.c.name == name)).first()
-        if row is None or row.kind != kind:
+        named = assets.c.owner_id == ctx.owner, assets.c.name == name, assets.c.kind == kind
+        with ctx.db.connect() as conn:
+            key = conn.scalar(select(assets.c.file).where(*named))
+        if key is None:
             raise NotFoundError(
                 f"There is no {kind} named '{name}'. Add it with `slotcast asset add {shlex.quote(name)} FILE`."
             )
-        keys[kind] = row.file
-    return keys
+        files[kind] = ctx.media.get(key)
+    return files
+
+
+def stored_automations(conn: Connection, owner: str, *, live: bool) -> list[Automation]:
+    """The owner's automations, or only the live ones, to see what they name."""
+    query = select(automations.c.spec).where(automations.c.owner_id == owner).order_by(automations.c.id)
+    if live:
+        query = query.where(automations.c.armed_at.is_not(None))
+    return [Automation.model_validate_json(spec) for spec in conn.scalars(query)]

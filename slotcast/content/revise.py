@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
+from slotcast.content.library import shows_pictures
 from slotcast.content.model import Copy, RunContent, Step, digest
 from slotcast.content.pool import is_listed
 from slotcast.errors import ConflictError, InputError, Problem
@@ -16,12 +17,11 @@ def basis_of(automation: Automation) -> dict[Step, str]:
     """For each step, a digest of the settings that shape it. The script or hook itself is checked apart."""
     content = automation.content
     topic = content.model_copy(update={"hooks": [], "variables": {}})
-    shown = automation.kind == "slideshow" or automation.images is not None
     return {
         "copy": digest([automation.kind, None if content.scripts else topic]),
         "translation": digest(automation.translate),
         "photos": digest([automation.images, automation.images and automation.look.grid]),
-        "slides": digest(shown and automation.look),
+        "slides": digest(shows_pictures(automation) and automation.look),
         "video": digest(automation.video),
     }
 

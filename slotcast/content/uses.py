@@ -129,9 +129,9 @@ def reclaim(
         last, cutoff = _last_used(conn, *same).get(source.key), pool.rested_by(automation, when)
         if not pool.is_listed(automation, source) or (last and not (cutoff and last <= cutoff)):
             return False
-    if content.parts and not automation.content.scripts:  # noqa: SIM102
-        if repeat_of(conn, owner, run_id, automation, content, when, draft=False):
-            return False
+    by_model = content.parts and not automation.content.scripts
+    if by_model and repeat_of(conn, owner, run_id, automation, content, when, draft=False):
+        return False
     hold(conn, owner, run_id, automation, content, when, draft=False)
     library.mark_used(conn, owner, [image for cells in content.photos for image in cells])
     return True
@@ -196,10 +196,10 @@ def remaining(conn: Connection, owner: str, automation: Automation, now: datetim
     """How many scripts or hooks are free now; None if they never run out."""
     if _never_runs_out(automation):
         return None
-    times = len(Timetable.of(automation.schedule).times)
-    days = automation.recycle_after_days
-    if days and (needed := ceil(times * days / 7) * _runs_per_slot(automation)):  # noqa: SIM102
-        if len(list(islice(pool.sources(automation, now), needed))) == needed:
+    if days := automation.recycle_after_days:
+        weekly = len(Timetable.of(automation.schedule).times)
+        resting = ceil(weekly * days / 7) * _runs_per_slot(automation)
+        if sum(1 for _ in islice(pool.sources(automation, now), resting)) == resting:
             return None
     last_used = _last_used(conn, _of_others(owner, automation), ~uses.c.tentative)
     left = sum(1 for _ in islice(pool.free(automation, last_used, now), ENDLESS))

@@ -1,0 +1,89 @@
+"""Fonts, logos and audio, stored under a name so that no automation ever holds a path."""
+
+from pathlib import Path, PurePath
+from typing import NamedTuple
+from uuid import uuid4
+
+from sqlalchemy import Connection, delete, insert, select
+
+from slotcast.content.library import AssetKind, assets_named, checked_name, stored_automations, stored_name
+from slotcast.content.locks import take_turn
+from slotcast.context import Context
+from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.store.tables import assets
+
+SUFFIXES: dict[AssetKind, tuple[str, ...]] = {
+    "font": (".ttf", ".otf", ".ttc", ".woff", ".woff2"),
+    "logo": (".png", ".jpg", ".jpeg", ".webp", ".heic", ".avif"),
+    "audio": (".mp3", ".m4a", ".aac", ".wav", ".flac", ".ogg"),
+}
+
+
+class Asset(NamedTuple):
+    name: str
+    kind: AssetKind
+    size: int
+
+
+def add_asset(ctx: Context, name: str, source: Path | tuple[str, bytes]) -> Asset:
+    """Store a file or a `(file name, bytes)` upload, in place of any asset of the same name and kind."""
+    name = checked_name(name)
+    kind, data = _read(source)
+    key = f"{ctx.owner}/assets/{uuid4().hex}"
+    ctx.media.put(key, data)
+    try:
+        with ctx.db.transaction() as conn:
+            old = _take_out(conn, ctx.owner, name)
+            if old and old[0] != kind:
+                raise ConflictError(f"'{name}' is already the name of a {old[0]} asset. Choose another name.")
+            conn.execute(insert(assets).values(owner_id=ctx.owner, name=name, kind=kind, file=key, size=len(data)))
+    except ConflictError:
+        ctx.media.delete(key)
+        raise
+    if old:
+        ctx.media.delete(old[1])
+    return Asset(name, kind, len(data))
+
+
+def list_assets(ctx: Context) -> list[Asset]:
+    query = select(assets.c.name, assets.c.kind, assets.c.size).where(assets.c.owner_id == ctx.owner)
+    with ctx.db.connect() as conn:
+        return sorted(Asset(*row) for row in conn.execute(query))
+
+
+def remove_asset(ctx: Context, name: str) -> None:
+    name = stored_name(name)
+    with ctx.db.transaction() as conn:
+        if not (old := _take_out(conn, ctx.owner, name)):
+            raise NotFoundError(f"There is no asset named '{name}'. `slotcast asset list` shows them.")
+        automations = stored_automations(conn, ctx.owner, live=False)
+        if users := [each.id for each in automations if name in assets_named(each).values()]:
+            raise ConflictError(f"'{name}' is used by {', '.join(users)}. Take it out of the automation first.")
+    ctx.media.delete(old[1])
+
+
+def _take_out(conn: Connection, owner: str, name: str) -> tuple[str, str] | None:
+    """Delete the asset's row, and return its kind and media key."""
+    take_turn(conn, "assets", owner)
+    named = delete(assets).where(assets.c.owner_id == owner, assets.c.name == name)
+    row = conn.execute(named.returning(assets.c.kind, assets.c.file)).first()
+    return None if row is None else (row.kind, row.file)
+
+
+def _read(source: Path | tuple[str, bytes]) -> tuple[AssetKind, bytes]:
+    from slotcast.actions.image_files import read_file
+    from slotcast.render.photos import check_font, check_logo
+    from slotcast.render.video import check_audio
+
+    file_name = str(source) if isinstance(source, Path) else source[0]
+    suffix = PurePath(file_name).suffix.lower()
+    try:
+        data = read_file(source) if isinstance(source, Path) else source[1]
+        for kind, suffixes in SUFFIXES.items():
+            if suffix in suffixes:
+                {"font": check_font, "logo": check_logo, "audio": check_audio}[kind](data)
+                return kind, data
+    except PermanentError as error:
+        raise InputError([Problem("", str(error), file_name)]) from None
+    kinds = "; ".join(f"{kind}: {', '.join(suffixes)}" for kind, suffixes in SUFFIXES.items())
+    raise InputError([Problem("", f"is not a kind of file that an asset can be ({kinds}).", file_name)])

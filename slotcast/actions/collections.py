@@ -1,0 +1,211 @@
+"""Collections of photos: adding, listing and removing."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
+
+from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
+
+from slotcast import clock
+from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
+from slotcast.content.locks import take_turn
+from slotcast.context import Context
+from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.store.database import upsert
+from slotcast.store.tables import images, runs
+
+if TYPE_CHECKING:
+    from slotcast.actions.image_files import Found, Upload
+
+THREADS = min(4, os.cpu_count() or 1)  # each holds one decoded photo
+
+
+@dataclass
+class Added:
+    collection: str
+    added: list[str] = field(default_factory=list)
+    duplicates: list[str] = field(default_factory=list)
+    strays: list[str] = field(default_factory=list)
+    unreadable: list[Problem] = field(default_factory=list)
+
+
+class Collection(NamedTuple):
+    name: str
+    images: int
+
+
+class Image(NamedTuple):
+    id: str
+    name: str
+    width: int
+    height: int
+    added_at: datetime
+    description: str | None
+    key: str
+    """Its file in the media store."""
+
+
+def add_images(
+    ctx: Context,
+    collection: str,
+    sources: "Iterable[Path | Upload]",
+    *,
+    skip_unreadable: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Added:
+    """Add files, folders, zip files and `(name, bytes)` uploads: all of them, or on any error none."""
+    from slotcast.actions.image_files import Finder
+
+    result = Added(checked_name(collection))
+    stored: set[str] = set()  # files that no row names yet
+    try:
+        with ExitStack() as stack:
+            finder = Finder(stack)
+            found, result.strays = finder.find(sources), finder.strays
+            if not found:
+                raise InputError([Problem("", "No pictures were found. Give JPEG, PNG, WebP, HEIC or AVIF files.")])
+            rows = _prepare(ctx, found, result, stored, progress)
+        if result.unreadable and not (skip_unreadable and (rows or result.duplicates)):
+            advice = "" if skip_unreadable else " Replace those files, or add the rest with --skip-unreadable."
+            raise InputError([*result.unreadable, Problem("", f"Nothing was added.{advice}")])
+        _register(ctx, rows, result, stored)
+    finally:
+        for image_id in stored:
+            ctx.media.delete(image_key(ctx.owner, image_id))
+    return result
+
+
+def _prepare(
+    ctx: Context, found: "list[Found]", result: Added, stored: set[str], progress: Callable[[int, int], None]
+) -> list[dict[str, Any]]:
+    """Store a master of each new picture, and return the rows for them."""
+    from slotcast.render.photos import prepare_photo
+
+    with ctx.db.connect() as conn:
+        known = set(conn.scalars(select(images.c.digest).where(in_collection(ctx.owner, result.collection))))
+
+    def prepare(file: "Found") -> dict[str, Any] | Problem | None:
+        try:
+            data = file.read()
+            if (digest := sha256(data).hexdigest()) in known:
+                return None
+            photo = prepare_photo(data)
+        except PermanentError as error:
+            return Problem("", str(error), file.name)
+        stored.add(image_id := uuid4().hex[:16])
+        ctx.media.put(image_key(ctx.owner, image_id), photo.jpeg)
+        size = {"width": photo.width, "height": photo.height}
+        return {"id": image_id, "digest": digest, "name": PurePath(file.name).name[:200], **size}
+
+    rows = []
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        for done, (file, outcome) in enumerate(zip(found, pool.map(prepare, found), strict=True), 1):
+            if isinstance(outcome, Problem):
+                result.unreadable.append(outcome)
+            elif outcome:
+                rows.append(outcome)
+            else:
+                result.duplicates.append(PurePath(file.name).name)
+            progress(done, len(found))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return rows
+
+
+def _register(ctx: Context, rows: list[dict[str, Any]], result: Added, stored: set[str]) -> None:
+    """The unique index decides duplicates, also between two adds at once."""
+    if not rows:
+        return
+    same = {"owner_id": ctx.owner, "collection": result.collection, "added_at": clock.now()}
+    with ctx.db.transaction() as conn:
+        take_turn(conn, "images", ctx.owner)
+        statement = upsert(conn, images).on_conflict_do_nothing().returning(images.c.id)
+        new = set(conn.scalars(statement, [row | same for row in rows]))
+        stored -= new  # before the commit: if its outcome is unknown, a spare file beats a row without one
+    for row in rows:
+        (result.added if row["id"] in new else result.duplicates).append(row["name"])
+
+
+def list_collections(ctx: Context) -> list[Collection]:
+    name = images.c.collection
+    query = select(name, func.count()).where(images.c.owner_id == ctx.owner, name.is_not(None)).group_by(name)
+    with ctx.db.connect() as conn:
+        return sorted(Collection(*row) for row in conn.execute(query))
+
+
+def list_images(ctx: Context, collection: str) -> list[Image]:
+    query = select(*(images.c[name] for name in Image._fields[:-1])).where(in_collection(ctx.owner, collection))
+    with ctx.db.connect() as conn:
+        rows = conn.execute(query.order_by(images.c.added_at, images.c.name)).all()
+    if not rows:
+        raise _no_collection(collection)
+    return [Image._make([*row, image_key(ctx.owner, row.id)]) for row in rows]
+
+
+def remove_images(ctx: Context, collection: str, wanted: Iterable[str]) -> int:
+    """Remove images by id or by file name, and return how many."""
+    listed, chosen = list_images(ctx, collection), set()
+    for name in wanted:
+        matches = [image.id for image in listed if name in (image.id, image.name)]
+        advice = f"`slotcast collection show {collection}` lists the ids."
+        if not matches:
+            raise NotFoundError(f"'{collection}' has no image '{name}'. {advice}")
+        if len(matches) > 1:
+            raise ConflictError(f"'{collection}' has {len(matches)} images named '{name}', so give an id. {advice}")
+        chosen.add(matches[0])
+    return _remove(ctx, collection, images.c.id.in_(chosen))
+
+
+def remove_collection(ctx: Context, collection: str) -> int:
+    """Remove every image of the collection, and return how many."""
+    if not (removed := _remove(ctx, collection)):
+        raise _no_collection(collection)
+    return removed
+
+
+def _no_collection(name: str) -> NotFoundError:
+    return NotFoundError(f"There is no collection named '{name}'. `slotcast collection list` shows them.")
+
+
+def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> int:
+    """Take images out of the rotation. A file goes once no run shows it, at this removal or a later one."""
+    here = in_collection(ctx.owner, collection)
+    with ctx.db.transaction() as conn:
+        take_turn(conn, "images", ctx.owner)
+        removed = conn.execute(update(images).where(here, *which).values(collection=None)).rowcount
+        if removed and conn.scalar(select(images.c.id).where(here).limit(1)) is None:
+            _require_unneeded(conn, ctx.owner, checked_name(collection))
+        out = select(images.c.id).where(images.c.owner_id == ctx.owner, images.c.collection.is_(None))
+        unshown = sorted(set(conn.scalars(out)) - set(_shown(conn, ctx.owner)))
+        for start in range(0, len(unshown), 5_000):
+            conn.execute(delete(images).where(images.c.id.in_(unshown[start : start + 5_000])))
+    for image_id in unshown:
+        ctx.media.delete(image_key(ctx.owner, image_id))
+    return removed
+
+
+def _require_unneeded(conn: Connection, owner: str, collection: str) -> None:
+    if users := [
+        each.id for each in stored_automations(conn, owner, live=True) if collection in collections_named(each)
+    ]:
+        raise ConflictError(
+            f"That would leave {', '.join(users)} with no photos in '{collection}'. "
+            "Add the new photos first, or pause the automation."
+        )
+
+
+def _shown(conn: Connection, owner: str) -> Iterator[str]:
+    """The photos of every run that might be drawn again."""
+    unfinished = runs.c.status.not_in(("posted", "skipped", "missed"))
+    mine = runs.c.owner_id == owner, runs.c.content.is_not(None), or_(unfinished, runs.c.scheduled_for >= clock.now())
+    for photos in conn.scalars(select(runs.c.content["photos"]).where(*mine)):
+        for cells in photos or []:
+            yield from cells

@@ -1,0 +1,32 @@
+"""What the model has cost this month, and the cap on it."""
+
+from math import isfinite
+from typing import NamedTuple
+
+from slotcast import clock
+from slotcast.content.spend import Spend, month_spend, monthly_cap
+from slotcast.context import Context
+from slotcast.errors import InputError, Problem
+from slotcast.store.database import upsert
+from slotcast.store.tables import owners
+
+
+class Spending(NamedTuple):
+    month: str
+    spend: Spend
+    cap: float | None
+
+
+def spending(ctx: Context) -> Spending:
+    now = clock.now()
+    with ctx.db.connect() as conn:
+        return Spending(f"{now:%Y-%m}", month_spend(conn, ctx.owner, now), monthly_cap(conn, ctx.owner))
+
+
+def set_cap(ctx: Context, dollars: float | None) -> None:
+    """None removes the cap."""
+    if dollars is not None and not (isfinite(dollars) and dollars >= 0):
+        raise InputError([Problem("cap", "must be a number of US dollars, 0 or more, such as 20")])
+    with ctx.db.connect() as conn:
+        row = upsert(conn, owners).values(id=ctx.owner, monthly_cap=dollars)
+        conn.execute(row.on_conflict_do_update(index_elements=["id"], set_={"monthly_cap": dollars}))

@@ -1,0 +1,85 @@
+"""`slotcast collection`"""
+
+from pathlib import Path
+
+import click
+
+from slotcast.actions import collections
+from slotcast.cli.common import context, json_option, print_json, print_table
+from slotcast.clock import iso
+
+
+def _images(count: int) -> str:
+    return f"{count:,} image{'s' * (count != 1)}"
+
+
+@click.group()
+def collection() -> None:
+    """Manage the photos behind slides."""
+
+
+@collection.command()
+@click.argument("name")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--skip-unreadable", is_flag=True, help="Add the rest when some images cannot be read.")
+def add(name: str, paths: tuple[Path, ...], skip_unreadable: bool) -> None:
+    """Add files, folders or zip files of JPEG, PNG, WebP, HEIC and AVIF images."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Adding", total=None)
+        result = collections.add_images(
+            context(),
+            name,
+            paths,
+            skip_unreadable=skip_unreadable,
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    for problem in result.unreadable:
+        click.echo(f"Skipped {problem}", err=True)
+    click.echo(f"Added {_images(len(result.added))} to '{result.collection}'.")
+    if result.duplicates:
+        click.echo(f"Skipped {_images(len(result.duplicates))} that it already holds.")
+    if strays := [Path(stray).name for stray in result.strays]:
+        more = f" and {len(strays) - 5:,} more" if len(strays) > 5 else ""
+        click.echo(f"Skipped what is not an image: {', '.join(strays[:5])}{more}.")
+
+
+@collection.command("list")
+@json_option
+def list_collections(as_json: bool) -> None:
+    """List the collections."""
+    found = collections.list_collections(context())
+    if as_json:
+        print_json([each._asdict() for each in found])
+    else:
+        rows = [(each.name, str(each.images)) for each in found]
+        print_table(["Name", "Images"], rows, empty="No collections yet. Run `slotcast collection add NAME PATH`.")
+
+
+@collection.command()
+@click.argument("name")
+@json_option
+def show(name: str, as_json: bool) -> None:
+    """List a collection's images."""
+    found = collections.list_images(context(), name)
+    if as_json:
+        print_json([image._asdict() | {"added_at": iso(image.added_at)} for image in found])
+    else:
+        rows = [(image.id, image.name, f"{image.width}x{image.height}", image.description or "") for image in found]
+        print_table(["ID", "Name", "Size", "Description"], rows, empty="")
+
+
+@collection.command()
+@click.argument("name")
+@click.argument("images", nargs=-1)
+@click.option("--yes", is_flag=True, help="Remove a whole collection without asking.")
+def remove(name: str, images: tuple[str, ...], yes: bool) -> None:
+    """Remove images by id or file name, or with none given the whole collection."""
+    ctx = context()
+    if not (images or yes):
+        click.confirm(f"Remove '{name}' and its {_images(len(collections.list_images(ctx, name)))}?", abort=True)
+    removed = collections.remove_images(ctx, name, images) if images else collections.remove_collection(ctx, name)
+    click.echo(f"Removed {_images(removed)} from '{name}'.")

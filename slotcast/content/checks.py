@@ -1,0 +1,96 @@
+"""What is wrong with a model's words, and which of its claims a person has to check."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from math import ceil
+
+from slotcast.content.likeness import plain
+from slotcast.schemas.fields import Range
+from slotcast.schemas.text_length import links_in
+
+_HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_SOUTHEAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+_UNSPACED = re.compile(f"[{_HAN_AND_KANA}{_SOUTHEAST_ASIAN}]")
+_LETTERS_PER_WORD = {re.compile(f"[{_HAN_AND_KANA}]"): 2, re.compile(f"[{_SOUTHEAST_ASIAN}]"): 5}
+_SCAFFOLDING = re.compile(r"\*\*|```|^#+ |\[[^\]\d]{3,}\]|\{[\w\"]|</?\w+>|^(slide|post|tweet) \d+\s*:", re.I | re.M)
+
+_FIGURE = re.compile(
+    r"(?P<before>[$€£¥₹] ?)?(?<![A-Za-z\d])(?P<number>\d+(?:[.,:]\d+)*)"
+    r"(?P<after> ?(?:%|percent|per cent|[€£円元]|(?:dollars|euros|million|billion|[kmx])\b))?",
+    re.I,
+)
+_UNITS = {"percent": "%", "per cent": "%", "dollars": "$", "euros": "€", "million": "m"}
+_NUMBER_WORD = (
+    r"(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|"
+    r"(?:twen|thir|for|four|fif|six|seven|eigh|nine)(?:ty|teen))"
+)
+_SPELT_FIGURE = re.compile(
+    rf"\b{_NUMBER_WORD}(?:[- ]{_NUMBER_WORD})? "
+    rf"(?:percent|per cent|thousand|million|billion|dollars|times (?:more|less|as|faster)|(?:out of|in) {_NUMBER_WORD})\b"
+    r"|百分之[一二三四五六七八九十百]+",
+    re.I,
+)
+_NOT_A_CLAIM = re.compile(r"[#@]\w+|^\s*\d{1,2}(?:[.):]\s|/\d{0,2}\s)", re.M)  # tags, handles and list numbers
+
+
+def word_count(text: str) -> int:
+    """Where words are not spaced, as in Chinese or Thai, an estimate from their usual length."""
+    spaced = sum(any(map(str.isalnum, word)) for word in _UNSPACED.sub(" ", text).split())
+    return spaced + sum(ceil(len(letter.findall(text)) / size) for letter, size in _LETTERS_PER_WORD.items())
+
+
+def length_faults(field: str, text: str, words: Range) -> Iterator[str]:
+    if not words.min <= (count := word_count(text)) <= words.max:
+        yield f"{field} has {count} words; it must have {words.min} to {words.max}"
+
+
+def wording_faults(field: str, text: str, banned: Iterable[str]) -> Iterator[str]:
+    if not text:
+        yield f"{field} is empty"
+    if any(unicodedata.category(letter) in ("Cc", "Cs") or letter == "\ufffd" for letter in text.replace("\n", "")):
+        yield f"{field} holds a broken or control character"
+    elif found := _SCAFFOLDING.search(text):
+        yield f"{field} holds {found[0]!r}; write plain text with no Markdown, label or placeholder"
+    words = f" {plain(text)} "
+    for phrase in banned:
+        wanted = plain(phrase)
+        if not any(map(str.isalnum, phrase)):
+            holds = phrase in text
+        else:
+            holds = (wanted if _UNSPACED.search(words) or phrase.startswith("#") else f" {wanted} ") in words
+        if holds:
+            yield f"{field} holds the banned phrase {phrase!r}"
+
+
+def _split_links(text: str) -> tuple[str, list[str]]:
+    links = [text[start:end] for start, end in links_in(text)]
+    for link in links:
+        text = text.replace(link, " ")
+    return unicodedata.normalize("NFKC", text), links
+
+
+def _figures(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each figure as it is written, its number in one spelling, and its unit."""
+    for found in _FIGURE.finditer(text):
+        digits = "".join(str(unicodedata.digit(each, each)) for each in found["number"])  # type: ignore[type-var]
+        number = re.sub(r"[.,](?=\d{3}(?!\d))", "", digits).replace(",", ".")
+        marks = (mark.strip().lower() for mark in (found["before"], found["after"]) if mark)
+        yield found[0], number, "".join(_UNITS.get(mark, mark) for mark in marks)
+
+
+def unsupported(texts: Iterable[str], given: Iterable[str], counts: Iterable[int] = ()) -> list[str]:
+    """A reason for review for the figures, and one for the links, that nothing `given` by the user holds."""
+    source, own_links = _split_links("\n".join(given))
+    known = {(number, mark) for _, number, unit in _figures(source) for mark in (unit, "")}
+    text, links = _split_links("\n".join(texts))
+    text = _NOT_A_CLAIM.sub(" ", text)
+    known |= {(str(count), "") for count in counts}
+    figures = [written for written, number, unit in _figures(text) if (number, unit) not in known]
+    figures += [found[0] for found in _SPELT_FIGURE.finditer(text) if plain(found[0]) not in plain(source)]
+    found = {"figure": figures, "link": [link for link in links if not any(link in own for own in own_links)]}
+    return [
+        f"The model wrote a {kind} that is not among your facts: {', '.join(dict.fromkeys(items))}."
+        for kind, items in found.items()
+        if items
+    ]

@@ -1,0 +1,104 @@
+"""From an automation to finished content, one saved step at a time, so that a retry pays for nothing twice."""
+
+from slotcast.content import library, pool, uses
+from slotcast.content.model import Copy, RunContent
+from slotcast.content.revise import basis_of, revised
+from slotcast.content.work import Work
+from slotcast.errors import PermanentError
+from slotcast.schemas.platforms import LIMITS, post_faults
+
+__all__ = ["Work", "generate"]
+
+
+def generate(work: Work, content: RunContent) -> RunContent:
+    """Do the steps that `content` lacks. Each step imports its own libraries, so finished content costs little."""
+    automation = work.automation
+    made = content.video_files if automation.video else content.slide_files
+    if content.finished and all(ratio in made for ratio in work.ratios):
+        _require_postable(work, content)
+        return content
+    if not content.finished:
+        content = _still_ours(work, revised(content, automation))
+    _require_supplies(work, content)
+    if not content.parts:
+        content = _copy(work, content.but(basis=basis_of(automation)))
+    if automation.translate and content.original is None:
+        from slotcast.content.translation import translated
+
+        content = work.commit(translated(work.ctx, automation.translate, content))
+    _require_postable(work, content)
+    if work.ratios:
+        from slotcast.content.pictures import with_pictures
+
+        content = with_pictures(work, content)
+    return content if content.finished else work.commit(content.but(finished=True))
+
+
+def _still_ours(work: Work, content: RunContent) -> RunContent:
+    """A run that failed gave its script back, and another run may have posted it since."""
+    if work.tentative or not (content.source or content.parts):
+        return content
+    with work.transaction() as conn:
+        kept = uses.reclaim(conn, work.ctx.owner, work.run_id, work.automation, content, work.when)
+    return content if kept else RunContent(passed_over=content.passed_over)
+
+
+def _require_supplies(work: Work, content: RunContent) -> None:
+    """Fail on what a later step would miss, before an earlier one is paid for."""
+    ctx, automation = work.ctx, work.automation
+    if automation.images and len(content.photos) < max(1, len(content.slides)):
+        with ctx.db.connect() as conn:
+            for name in sorted(library.collections_named(automation)):
+                library.require_collection(conn, ctx.owner, name)
+    _ = work.assets
+    if automation.translate and content.original is None:
+        ctx.require_key("DEEPL_KEY")
+    if automation.video and automation.video.renderer == "rendi":
+        ctx.require_key("RENDI_API_KEY")
+    writes = not (content.parts or automation.content.scripts)
+    if writes or (automation.images and automation.images.match and not content.photos):
+        from slotcast.content.asking import require_model
+
+        require_model(ctx)
+
+
+def _copy(work: Work, content: RunContent) -> RunContent:
+    automation = work.automation
+    if (automation.content.scripts or automation.content.hooks) and content.source is None:
+        holder = work.ctx.owner, work.run_id, automation
+        with work.transaction() as conn:
+            source = uses.choose(conn, *holder, content.passed_over, work.when, work.tentative)
+            script = pool.script_for(automation, source.key)
+            content = content.but(source=source, **(Copy(**script.model_dump()).words() if script else {}))
+            uses.hold(conn, *holder, content, work.when, work.tentative)
+            work.save(conn, content)
+    if content.parts:
+        return content
+    from slotcast.content.writing import written
+
+    return written(work, content)
+
+
+def _require_postable(work: Work, content: RunContent) -> None:
+    automation = work.automation
+    video = automation.video is not None
+    images = 0 if video or not work.ratios else max(1, len(content.slides))
+    faults = [
+        f"{LIMITS[platform].name}: {fault}"
+        for platform in dict.fromkeys(work.platforms)
+        for text in content.posts or [content.caption]
+        for fault in post_faults(
+            platform,
+            text=text,
+            title=automation.options.title_for(platform, content.title),
+            first_comment=content.first_comment,
+            images=images,
+            video=video,
+        )
+    ]
+    if faults:
+        what = "translated post" if content.original else "post"
+        raise PermanentError(
+            f"The {what} cannot go out as it is ({'; '.join(dict.fromkeys(faults))}). "
+            f"Correct it with `slotcast automation edit {automation.id}`."
+        )

@@ -1,0 +1,62 @@
+"""Prompts: the automation's own, or else the install's file, or else the built-in one."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from slotcast.content import template
+from slotcast.content.work import Work
+from slotcast.errors import PermanentError
+
+BUILT_IN = Path(__file__).parent / "prompts"
+NAMES = ("voice", "slideshow", "text", "describe", "match")
+MAX_FILE_BYTES = 260_000
+SECONDS = 10.0
+
+
+def prompt(work: Work, name: str, values: Mapping[str, object]) -> str:
+    own = {key.removesuffix(".j2"): source for key, source in work.automation.content.prompts.items()}
+    if unknown := own.keys() - NAMES:
+        raise PermanentError(f"content.prompts.{min(unknown)} is not a prompt. The prompts are {', '.join(NAMES)}.")
+    if name in own:
+        return _fill_apart(own[name], values, f"content.prompts.{name}")
+    file = work.ctx.settings.slotcast_home / "prompts" / f"{name}.j2"
+    if file.is_file():
+        return _fill_apart(_read(file), values, str(file))
+    try:
+        return template.fill((BUILT_IN / file.name).read_text(encoding="utf-8"), values)
+    except OverflowError as error:
+        raise PermanentError(f"The prompt is too long: {error}. Give fewer facts or voice samples.") from None
+
+
+def _read(file: Path) -> str:
+    from charset_normalizer import from_path
+
+    try:
+        text = from_path(file).best() if file.stat().st_size <= MAX_FILE_BYTES else None
+    except OSError as error:
+        raise PermanentError(f"The prompt {file} cannot be read: {error.strerror}.") from None
+    if text is None:
+        raise PermanentError(f"The prompt {file} must be text of at most {MAX_FILE_BYTES:,} bytes. Save it as UTF-8.")
+    return str(text)
+
+
+def _fill_apart(source: str, values: Mapping[str, object], where: str) -> str:
+    """Jinja's sandbox guards data, not time or memory, so a user's template gets a process with no keys in it."""
+    command = [sys.executable, "-P", template.__file__]
+    environment = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "SYSTEMROOT": os.getenv("SYSTEMROOT", "")}
+    try:
+        given = json.dumps([source, values]).encode()
+        done = subprocess.run(command, input=given, env=environment, capture_output=True, timeout=SECONDS, check=True)
+        result: dict[str, str] = json.loads(done.stdout)
+    except subprocess.SubprocessError:
+        result = {"error": "it takes too much time or memory"}
+    if not result.get("text"):
+        raise PermanentError(
+            f"The prompt {where} cannot be used ({result.get('error', 'it comes out empty')}). "
+            f"Correct or remove it. It can use: {', '.join(sorted(values)) or 'no variables'}."
+        )
+    return result["text"]

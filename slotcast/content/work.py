@@ -1,0 +1,49 @@
+"""One run's generation: what every step is given."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from sqlalchemy import Connection
+
+from slotcast.content import library
+from slotcast.content.model import RunContent, ratio_of
+from slotcast.context import Context
+from slotcast.schemas.automation import Automation
+from slotcast.schemas.look import Ratio
+from slotcast.schemas.platforms import Platform
+
+
+@dataclass(frozen=True)
+class Work:
+    ctx: Context
+    run_id: str
+    automation: Automation
+    platforms: Sequence[Platform]
+    """Where the run will go, as far as is known."""
+    when: datetime
+    """The slot, before jitter."""
+    tentative: bool
+    """Generate-now, which uses no script, hook or photo up."""
+    transaction: Callable[[], AbstractContextManager[Connection]]
+    """For every write. It raises if the run was taken away, and is never held across a request or a render."""
+    save: Callable[[Connection, RunContent], None]
+
+    def commit(self, content: RunContent) -> RunContent:
+        with self.transaction() as conn:
+            self.save(conn, content)
+        return content
+
+    @cached_property
+    def ratios(self) -> list[Ratio]:
+        """The shapes to make; none for plain text."""
+        if not library.shows_pictures(self.automation):
+            return []
+        platforms: Sequence[Platform | None] = self.platforms or [None]
+        return list(dict.fromkeys(ratio_of(self.automation, platform) for platform in platforms))
+
+    @cached_property
+    def assets(self) -> dict[library.AssetKind, bytes]:
+        return library.load_assets(self.ctx, self.automation)
