@@ -18,7 +18,8 @@ OPTIONS = _names(
     "-loop -stream_loop -t -ss -to -r -framerate -map -map_metadata -c -vcodec -acodec -b -ar -ac -pix_fmt -preset "
     "-tune -crf -qp -g -bf -refs -keyint_min -sc_threshold -profile -level -maxrate -bufsize -movflags -threads "
     "-filter_complex_threads -frames -fps_mode -vsync -loglevel -v -colorspace -color_primaries -color_trc "
-    "-color_range -force_key_frames -video_track_timescale -sws_flags -fflags -flags"
+    "-color_range -force_key_frames -video_track_timescale -sws_flags -fflags -flags -map_chapters "
+    "-format_whitelist"  # harmless only because READ_ONLY_MEDIA follows it, and the last one counts
 )
 GRAPHS = _names("-filter_complex -filter -vf -af")
 FILTERS = _names(
