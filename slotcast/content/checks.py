@@ -27,7 +27,8 @@ _NUMBER_WORD = (
 )
 _SPELT_FIGURE = re.compile(
     rf"\b{_NUMBER_WORD}(?:[- ]{_NUMBER_WORD})? "
-    rf"(?:percent|per cent|thousand|million|billion|dollars|times (?:more|less|as|faster)|(?:out of|in) {_NUMBER_WORD})\b"
+    r"(?:percent|per cent|thousand|million|billion|dollars|times (?:more|less|as|faster)|"
+    rf"(?:out of|in) {_NUMBER_WORD})\b"
     r"|百分之[一二三四五六七八九十百]+",
     re.I,
 )
@@ -73,7 +74,7 @@ def _split_links(text: str) -> tuple[str, list[str]]:
 def _figures(text: str) -> Iterator[tuple[str, str, str]]:
     """Each figure as it is written, its number in one spelling, and its unit."""
     for found in _FIGURE.finditer(text):
-        digits = "".join(str(unicodedata.digit(each, each)) for each in found["number"])  # type: ignore[type-var]
+        digits = re.sub(r"\d", lambda digit: str(int(digit[0])), found["number"])
         number = re.sub(r"[.,](?=\d{3}(?!\d))", "", digits).replace(",", ".")
         marks = (mark.strip().lower() for mark in (found["before"], found["after"]) if mark)
         yield found[0], number, "".join(_UNITS.get(mark, mark) for mark in marks)

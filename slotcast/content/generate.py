@@ -5,7 +5,7 @@ from slotcast.content.model import Copy, RunContent
 from slotcast.content.revise import basis_of, revised
 from slotcast.content.work import Work
 from slotcast.errors import PermanentError
-from slotcast.schemas.platforms import LIMITS, post_faults
+from slotcast.schemas.platforms import post_faults
 
 __all__ = ["Work", "generate"]
 
@@ -56,6 +56,11 @@ def _require_supplies(work: Work, content: RunContent) -> None:
     if automation.video and automation.video.renderer == "rendi":
         ctx.require_key("RENDI_API_KEY")
     writes = not (content.parts or automation.content.scripts)
+    if writes:
+        slides = ["..."] * automation.content.slides.min if automation.kind == "slideshow" else []
+        _require_postable(
+            work, RunContent(slides=slides, caption="...", first_comment=automation.content.first_comment)
+        )
     if writes or (automation.images and automation.images.match and not content.photos):
         from slotcast.content.asking import require_model
 
@@ -84,7 +89,7 @@ def _require_postable(work: Work, content: RunContent) -> None:
     video = automation.video is not None
     images = 0 if video or not work.ratios else max(1, len(content.slides))
     faults = [
-        f"{LIMITS[platform].name}: {fault}"
+        fault
         for platform in dict.fromkeys(work.platforms)
         for text in content.posts or [content.caption]
         for fault in post_faults(

@@ -1,6 +1,7 @@
 """What a run says and shows: the JSON in `runs.content`, saved after each step."""
 
 import json
+from datetime import datetime
 from hashlib import sha256
 from typing import Any, Literal, Self
 
@@ -38,6 +39,14 @@ class Source(BaseModel):
     words: dict[str, str] = {}  # what its variables became
 
 
+class RendiJob(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    command: str
+    files: list[str]  # the uploads, to delete afterwards
+    started_at: datetime
+
+
 class Copy(BaseModel):
     """The words of a post."""
 
@@ -72,7 +81,7 @@ class RunContent(Copy):
     passed_over: list[str] = []  # keys of the scripts or hooks that Regenerate turned down, oldest first
     original: Copy | None = None  # the words before translation
     photos: list[list[str]] = []  # image ids, for each slide
-    rendi_commands: dict[str, str] = {}  # ratio -> the command that is making its video
+    rendi_jobs: dict[str, RendiJob] = {}  # ratio -> the video that is being made
     basis: dict[Step, str] = {}  # a digest of the settings that each step was made from
 
     def but(self, **changes: Any) -> Self:

@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from hashlib import sha256
 from itertools import cycle
 
 from slotcast.content import library
@@ -12,12 +11,11 @@ from slotcast.render.slides import Role, Slide, photos_per_slide, render_slides
 from slotcast.render.video import render_video
 from slotcast.schemas.automation import Images
 from slotcast.schemas.look import Ratio, Video
-from slotcast.store.media import run_folder
 
 DRAFT_CHOICE = 3  # a draft moves no photo to the back of the queue, so it draws lots among those near the front
 
 
-def role_of(slide: int, slides: int) -> Role:
+def _role(slide: int, slides: int) -> Role:
     return "hook" if slide == 0 else "cta" if slide == slides - 1 else "body"
 
 
@@ -61,24 +59,21 @@ def _with_photos(work: Work, chosen: Images, content: RunContent) -> RunContent:
     return content
 
 
-def _store(work: Work, data: bytes, extension: str) -> str:
-    """Named by content, so that a worker that lost the run cannot overwrite its successor's files."""
-    key = f"{run_folder(work.ctx.owner, work.run_id)}/{sha256(data).hexdigest()[:24]}.{extension}"
-    work.ctx.media.put(key, data)
-    return key
-
-
 def _with_slides(work: Work, content: RunContent, ratio: Ratio) -> RunContent:
     ctx, texts = work.ctx, _texts(content)
     photos = [[ctx.media.get(library.image_key(ctx.owner, image)) for image in cells] for cells in content.photos]
-    slides = [Slide(text, photos[at] if photos else (), role_of(at, len(texts))) for at, text in enumerate(texts)]
+    slides = [Slide(text, photos[at] if photos else (), _role(at, len(texts))) for at, text in enumerate(texts)]
     logo, font = work.assets.get("logo"), work.assets.get("font")
     jpegs = render_slides(slides, work.automation.look, ratio, seed=work.run_id, logo=logo, font=font)
-    keys = [_store(work, jpeg, "jpg") for jpeg in jpegs]
+    keys = [work.store(jpeg, "jpg") for jpeg in jpegs]
     return work.commit(content.but(slide_files=content.slide_files | {ratio: keys}))
 
 
 def _with_video(work: Work, video: Video, content: RunContent, ratio: Ratio) -> RunContent:
+    if video.renderer == "rendi":
+        from slotcast.content.hosted_video import with_hosted_video
+
+        return with_hosted_video(work, video, content, ratio)
     slides = [work.ctx.media.get(key) for key in content.slide_files[ratio]]
-    key = _store(work, render_video(slides, video, work.assets.get("audio")), "mp4")
+    key = work.store(render_video(slides, video, work.assets.get("audio")), "mp4")
     return work.commit(content.but(video_files=content.video_files | {ratio: key}))

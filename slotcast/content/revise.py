@@ -100,4 +100,4 @@ def _without_slides(content: RunContent) -> RunContent:
 
 
 def _without_video(content: RunContent) -> RunContent:
-    return content.but(video_files={}, rendi_commands={}, finished=False)
+    return content.but(video_files={}, rendi_jobs={}, finished=False)

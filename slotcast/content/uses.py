@@ -34,8 +34,9 @@ def _of_others(owner: str, automation: Automation, run_id: str = "") -> ColumnEl
 
 
 def _last_used(conn: Connection, *where: ColumnElement[bool]) -> dict[str, datetime]:
-    query = select(uses.c.key, func.max(uses.c.used_at)).where(uses.c.key.is_not(None), *where).group_by(uses.c.key)
-    return dict(conn.execute(query).tuples().all())
+    last = func.max(uses.c.used_at).label("last")
+    query = select(uses.c.key, last).where(uses.c.key.is_not(None), *where).group_by(uses.c.key)
+    return {row.key: row.last for row in conn.execute(query)}
 
 
 def _noun(automation: Automation) -> str:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from hashlib import sha256
 
 from sqlalchemy import Connection
 
@@ -14,6 +15,7 @@ from slotcast.context import Context
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.look import Ratio
 from slotcast.schemas.platforms import Platform
+from slotcast.store.media import run_folder
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,12 @@ class Work:
         with self.transaction() as conn:
             self.save(conn, content)
         return content
+
+    def store(self, data: bytes, extension: str) -> str:
+        """The file's media key. It is named by content, so a worker that lost the run overwrites nothing."""
+        key = f"{run_folder(self.ctx.owner, self.run_id)}/{sha256(data).hexdigest()[:24]}.{extension}"
+        self.ctx.media.put(key, data)
+        return key
 
     @cached_property
     def ratios(self) -> list[Ratio]:

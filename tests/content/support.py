@@ -4,11 +4,13 @@ import io
 from datetime import UTC, datetime
 
 from PIL import Image
+from sqlalchemy import insert
 
 from slotcast.actions.collections import add_images
 from slotcast.content.generate import Work, generate
 from slotcast.content.model import RunContent
 from slotcast.schemas.automation import parse_automation
+from slotcast.store.tables import automations
 
 SLOT = datetime(2027, 3, 1, 14, tzinfo=UTC)
 DAILY = {"timezone": "America/New_York", "posting_times": [{"time": "09:00"}]}
@@ -50,15 +52,30 @@ class Run:
         self.content = RunContent()
         self.saves = 0
 
+    def transaction(self):
+        return self.ctx.db.transaction()
+
     def save(self, conn, content):
         self.saves += 1
         self.content = RunContent.model_validate_json(content.model_dump_json())
 
     def generate(self):
         place = self.ctx, self.id, self.spec, self.platforms, self.when, self.tentative
-        return generate(Work(*place, self.ctx.db.transaction, self.save), self.content)
+        return generate(Work(*place, self.transaction, self.save), self.content)
 
 
 def write(ctx, action, *arguments):
     with ctx.db.transaction() as conn:
         return action(conn, ctx.owner, *arguments)
+
+
+def files_of(ctx, folder=""):
+    return sorted(path for path in (ctx.media.root / ctx.owner / folder).rglob("*") if path.is_file())
+
+
+def store_automation(ctx, spec):
+    """A live automation's row, as far as collections and assets read it."""
+    row = {"owner_id": ctx.owner, "id": spec.id, "spec": spec.model_dump_json(), "kind": spec.kind, "armed_at": SLOT}
+    rest = {"version": 1, "held": False, "updated_at": SLOT, "timetable": "", "lead_minutes": 0, "run_accounts": ""}
+    with ctx.db.connect() as conn:
+        conn.execute(insert(automations).values(row | rest))

@@ -1,0 +1,93 @@
+"""Asking the model until its answer is fit to use, within a deadline and the owner's budget."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from sqlalchemy import insert
+
+from slotcast import clock
+from slotcast.content.answers import Schema, Unfit, object_schema, outline, read_answer
+from slotcast.content.spend import require_budget
+from slotcast.content.work import Work
+from slotcast.context import Context
+from slotcast.errors import TransientError
+from slotcast.providers.openrouter import Answer, Message, OpenRouter, image_part
+from slotcast.store.tables import DEFAULT_OWNER, model_calls
+
+T = TypeVar("T")
+
+DEFAULT_MODEL = "openai/gpt-4.1-mini"
+TRIES = 3
+DEADLINE_SECONDS = 240.0  # for all the tries together
+FIRST_MAX_TOKENS = 3_000  # thinking counts too; doubled after an answer that was cut off
+
+
+def require_model(ctx: Context) -> OpenRouter:
+    """The client, if there is a key and the month's budget is not spent."""
+    url = ctx.settings.openrouter_api_url
+    own_server = url and urlsplit(url).hostname != "openrouter.ai" and ctx.owner == DEFAULT_OWNER
+    key = (ctx.key("OPENROUTER_API_KEY") or "") if own_server else ctx.require_key("OPENROUTER_API_KEY")
+    with ctx.db.connect() as conn:
+        require_budget(conn, ctx.owner, clock.now())
+    return OpenRouter(key, url)
+
+
+def ask(
+    work: Work,
+    question: str,
+    fields: Mapping[str, Schema],
+    accept: Callable[[dict[str, Any]], T],
+    *,
+    system: str | None = None,
+    image: bytes | None = None,
+) -> T:
+    """What `accept` makes of the first answer that has these fields and that it does not raise `Unfit` on."""
+    text = f"{question}\n\n{outline(fields)}"
+    asked = {"role": "user", "content": [{"type": "text", "text": text}, image_part(image)] if image else text}
+    opening: list[Message] = [{"role": "system", "content": system}, asked] if system else [asked]
+    model = work.automation.content.model or DEFAULT_MODEL
+    messages, max_tokens, reason = opening, FIRST_MAX_TOKENS, ""
+    give_up = time.monotonic() + DEADLINE_SECONDS
+    for _ in range(TRIES):
+        if (seconds := give_up - time.monotonic()) <= 0:
+            break
+        answer = require_model(work.ctx).complete(
+            model,
+            messages,
+            schema=object_schema(fields),
+            schema_name="answer",
+            max_tokens=max_tokens,
+            deadline_seconds=seconds,
+        )
+        _record(work, answer)
+        if answer.finish_reason == "length":
+            reason, max_tokens = "the answer was cut off", max_tokens * 2
+        elif answer.finish_reason == "content_filter":
+            reason = "the provider's content filter stopped the answer"
+        elif not answer.text.strip():
+            reason = "the answer was empty"
+        else:
+            try:
+                return accept(read_answer(answer.text, fields))
+            except Unfit as unfit:
+                reason, messages = str(unfit), [*opening, *_correction(answer, unfit)]
+    raise TransientError(
+        f"{model} gave no usable answer: {reason[:600]}. "
+        "If this repeats, set content.model to a stronger model, or loosen the settings that it breaks."
+    )
+
+
+def _correction(answer: Answer, unfit: Unfit) -> list[Message]:
+    faults = "\n".join(f"- {fault}" for fault in unfit.faults)
+    request = f"That cannot be used:\n{faults}\nRewrite what is at fault, and send the whole JSON object again."
+    return [{"role": "assistant", "content": answer.text}, {"role": "user", "content": request}]
+
+
+def _record(work: Work, answer: Answer) -> None:
+    """Outside the run's transaction: the money is spent even if the run has been taken away."""
+    used = {"prompt_tokens": answer.prompt_tokens, "completion_tokens": answer.completion_tokens, "cost": answer.cost}
+    call = {"owner_id": work.ctx.owner, "run_id": work.run_id, "at": clock.now(), "model": str(answer.model)[:200]}
+    with work.ctx.db.connect() as conn:
+        conn.execute(insert(model_calls).values(call | used))

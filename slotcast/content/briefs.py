@@ -1,0 +1,209 @@
+"""For each kind of post: what the model is asked for, how its answer becomes copy, and what that copy must meet."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+from slotcast.content.answers import Schema, list_field, text_field
+from slotcast.content.checks import length_faults
+from slotcast.content.model import Copy
+from slotcast.content.work import Work
+from slotcast.errors import PermanentError
+from slotcast.schemas.fields import Range
+from slotcast.schemas.platforms import LIMITS, Platform, text_faults, text_length, title_faults
+from slotcast.schemas.text_length import hashtags_in
+
+Answer = dict[str, Any]
+TRANSLATION_ROOM = 0.75  # a translation often runs a third longer
+
+
+def _paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _without_hashtags(text: str) -> str:
+    """Hashtags have a field of their own. A row of them after the last sentence can go without changing it."""
+    words = re.split(r"(\s+)", text)
+    while words and (not words[-1].strip() or hashtags_in(words[-1]) == words[-1:]):
+        words.pop()
+    rest = "".join(words)
+    return text if rest[-1:].isalnum() and not text[len(rest) :].startswith("\n") else rest
+
+
+class Brief(ABC):
+    prompt: ClassVar[str]
+    formats: ClassVar[Sequence[str]]
+    home: ClassVar[Platform]
+    """Whose limits apply while no account is known."""
+
+    def __init__(self, work: Work, hook: str | None) -> None:
+        self.work, self.hook = work, hook
+        self.settings = work.automation.content
+        self.platforms = list(dict.fromkeys(work.platforms)) or [self.home]
+        wanted = self.settings.hashtag_total(work.automation.kind)
+        allowed = min(LIMITS[platform].hashtags or wanted for platform in self.platforms)
+        self.new_hashtags = max(0, min(wanted, allowed) - len(self.settings.hashtags))
+
+    @abstractmethod
+    def own_fields(self) -> dict[str, Schema]: ...
+
+    @abstractmethod
+    def copy(self, answer: Answer) -> Copy: ...
+
+    @abstractmethod
+    def own_faults(self, answer: Answer, copy: Copy) -> Iterator[str]: ...
+
+    @abstractmethod
+    def require_possible(self) -> None:
+        """Raise if the user's own lines rule out every answer."""
+
+    def values(self) -> dict[str, object]:
+        """What its prompt can use, beyond what every prompt can."""
+        return {}
+
+    @cached_property
+    def fields(self) -> dict[str, Schema]:
+        tag = text_field("A hashtag that this audience searches for, with no spaces")
+        count = Range(min=self.new_hashtags, max=self.new_hashtags)
+        return self.own_fields() | ({"hashtags": list_field(tag, count)} if self.new_hashtags else {})
+
+    def hashtags(self, answer: Answer) -> str:
+        tags = {tag.casefold(): tag for tag in self.settings.hashtags}
+        for written in answer.get("hashtags", []):
+            for tag in hashtags_in("#" + "".join(written.split()).lstrip("#＃"))[:1]:
+                tags.setdefault(tag.casefold(), tag)
+        return " ".join(tags.values())
+
+    def faults(self, answer: Answer, copy: Copy) -> Iterator[str]:
+        yield from self.own_faults(answer, copy)
+        for text in answer.get("posts") or [answer["caption"]]:
+            if tags := hashtags_in(_without_hashtags(text)):
+                yield f"{tags[0]} stands inside the text; write it as a plain word or leave it out"
+        if len(self.hashtags(answer).split()) < len(self.settings.hashtags) + self.new_hashtags:
+            yield f"hashtags must be {self.new_hashtags} different words, and none of {self.settings.hashtags}"
+        video = self.work.automation.video is not None
+        texts = {f"posts[{index}]": post for index, post in enumerate(copy.posts)} or {"caption": copy.caption}
+        for platform in self.platforms:
+            for field, text in texts.items():
+                yield from (f"{field}: {fault}" for fault in text_faults(platform, text, video=video))
+            yield from title_faults(platform, copy.title, text=copy.text, video=video)
+
+
+class SlideshowBrief(Brief):
+    prompt = "slideshow"
+    home = "tiktok"
+    formats = (
+        "a short list of things that work, each one unexpected",
+        "mistakes that feel like the right thing to do, each with its fix",
+        "one routine, step by step",
+        "common beliefs, each followed by what really happens",
+        "signs of a problem that readers will recognise in themselves",
+        "simple swaps: instead of this, do that",
+        "what beginners do, and what experienced people do",
+        "one annoying situation, why it happens, and the way out",
+    )
+
+    @cached_property
+    def body(self) -> Range:
+        """How many slides stand between the hook and the call to action."""
+        least, most = self.settings.slides.min, self.settings.slides.max
+        if not self.work.automation.video:
+            most = max(least, min([most, *(LIMITS[platform].images for platform in self.work.platforms)]))
+        least, most = max(0, least - 2), max(0, most - 2)
+        promised = re.match(r"\d{1,2}(?= )", self.hook or "")  # "5 habits" is followed by five
+        if promised and least <= int(promised[0]) <= most:
+            least = most = int(promised[0])
+        return Range(min=least, max=most)
+
+    @property
+    def closes(self) -> bool:
+        return self.settings.slides.max > 1
+
+    def own_fields(self) -> dict[str, Schema]:
+        settings, fields = self.settings, {}
+        if not self.hook:
+            fields["hook"] = text_field("The first slide", settings.hook_words)
+        if self.body.max:
+            fields["body"] = list_field(text_field("The text of one slide", settings.body_words), self.body)
+        if self.closes and not settings.call_to_action:
+            fields["call_to_action"] = text_field("The last slide", settings.body_words)
+        fields["title"] = text_field("The title", Range(min=2, max=8))
+        fields["caption"] = text_field("The caption, without hashtags", Range(min=12, max=45))
+        return fields
+
+    def copy(self, answer: Answer) -> Copy:
+        last = [self.settings.call_to_action or answer["call_to_action"]] if self.closes else []
+        return Copy(
+            slides=[self.hook or answer["hook"], *answer.get("body", []), *last],
+            title=" ".join(answer["title"].split()),
+            caption=_paragraphs(_without_hashtags(answer["caption"]), self.hashtags(answer)),
+        )
+
+    def own_faults(self, answer: Answer, copy: Copy) -> Iterator[str]:
+        written = {f"body[{index}]": text for index, text in enumerate(answer.get("body", []))}
+        written |= {name: answer[name] for name in ("hook", "call_to_action") if name in answer}
+        for field, text in written.items():
+            words = self.settings.hook_words if field == "hook" else self.settings.body_words
+            yield from list(length_faults(field, text, words)) or self.drawing_faults(field, text)
+
+    def drawing_faults(self, field: str, text: str) -> list[str]:
+        from slotcast.render import slides
+
+        role: slides.Role = "hook" if field == "hook" else "cta" if field == "call_to_action" else "body"
+        look, font = self.work.automation.look, self.work.assets.get("font")
+        found = (slides.text_faults(text, look, ratio, role=role, font=font) for ratio in self.work.ratios)
+        return [f"{field}: {fault}" for faults in found for fault in faults]
+
+    def require_possible(self) -> None:
+        own = {"hook": self.hook, "call_to_action": self.settings.call_to_action}
+        if faults := [fault for field, text in own.items() if text for fault in self.drawing_faults(field, text)]:
+            raise PermanentError(f"Your {faults[0]}")
+
+
+class TextBrief(Brief):
+    prompt = "text"
+    home = "x"
+    formats = (
+        "one practical tip, and why it works",
+        "a common belief, then what really happens",
+        "a mistake that feels like the right thing to do, and its fix",
+        "an opinion that some readers will dispute, with the reason",
+        "a tiny checklist of three short lines",
+        "a moment that readers will recognise, then what to do in it",
+        "before and after one small change",
+        "a rule of thumb that fits in one sentence, with an example",
+    )
+
+    @cached_property
+    def characters(self) -> int:
+        """The room that the strictest platform leaves for the model's words."""
+        fixed = _paragraphs(self.hook, self.settings.call_to_action, " ".join(self.settings.hashtags))
+        room = min(LIMITS[platform].text - text_length(platform, fixed) for platform in self.platforms)
+        room = min(room, 1_200) - 16 * self.new_hashtags - 6
+        return int(room * TRANSLATION_ROOM) if self.work.automation.translate else room
+
+    def values(self) -> dict[str, object]:
+        return {"characters": self.characters, "thread": self.settings.thread_posts.max > 1}
+
+    def own_fields(self) -> dict[str, Schema]:
+        most = self.characters // 8  # models count words better than characters
+        post = text_field("The text of one post, without hashtags", Range(min=max(1, most // 3), max=most))
+        return {"posts": list_field(post, self.settings.thread_posts)}
+
+    def copy(self, answer: Answer) -> Copy:
+        posts = [_without_hashtags(post) for post in answer["posts"]]
+        if self.hook:
+            posts[0] = _paragraphs(self.hook, posts[0].removeprefix(self.hook).strip())
+        posts[-1] = _paragraphs(posts[-1], self.settings.call_to_action, self.hashtags(answer))
+        return Copy(posts=posts, first_comment=self.settings.first_comment)
+
+    def own_faults(self, answer: Answer, copy: Copy) -> Iterator[str]:
+        for index, post in enumerate(answer["posts"]):
+            if not any(map(str.isalpha, _without_hashtags(post).removeprefix(self.hook or ""))):
+                yield f"posts[{index}] says nothing of its own"
+
+    def require_possible(self) -> None:
+        if self.characters < 24:
+            raise PermanentError("The hook, call_to_action and hashtags leave no room for a post. Shorten them.")

@@ -1,0 +1,80 @@
+"""Letting a model pick the photo that suits each slide, from descriptions that are made once per image."""
+
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from sqlalchemy import select, update
+
+from slotcast.content import library
+from slotcast.content.answers import Unfit, text_field
+from slotcast.content.asking import ask
+from slotcast.content.checks import wording_faults
+from slotcast.content.prompting import prompt
+from slotcast.content.work import Work
+from slotcast.render.photos import thumbnail
+from slotcast.schemas.fields import Range
+from slotcast.store.tables import images
+
+CHOICE = 3  # candidates for each photo needed, from the front of the queue
+THUMBNAIL_WIDTH = 384
+
+
+def matched(work: Work, texts: Sequence[str], collections: Sequence[str], cells: int) -> list[list[str]]:
+    """Image ids for each text, from its collection."""
+    owner, needs = work.ctx.owner, Counter([*collections] * cells)
+    with work.transaction() as conn:
+        offered = {name: library.longest_unused(conn, owner, name, needs[name], CHOICE) for name in needs}
+        candidates = [image for ids in offered.values() for image in ids]
+        if not work.tentative:  # so that a run beside this one is offered others
+            library.mark_used(conn, owner, candidates)
+    labels = {image: f"photo_{number}" for number, image in enumerate(candidates, 1)}
+    places = {f"slide_{at + 1}{'abcd'[cell] * (cells > 1)}": at for at in range(len(texts)) for cell in range(cells)}
+    options = {field: {labels[image]: image for image in offered[collections[at]]} for field, at in places.items()}
+
+    def accept(answer: dict[str, Any]) -> list[list[str]]:
+        chosen = [options[field][answer[field]] for field in places]
+        # A photo that was picked twice gives way to an unpicked one, which costs less than asking again.
+        for index, at in enumerate(places.values()):
+            if chosen[index] in chosen[:index]:
+                spare = (image for image in offered[collections[at]] if image not in chosen)
+                chosen[index] = next(spare, chosen[index])
+        return [chosen[start : start + cells] for start in range(0, len(chosen), cells)]
+
+    described = _descriptions(work, candidates)
+    values = {
+        "slides": [{"field": field, "text": " ".join(texts[at].split())} for field, at in places.items()],
+        "photos": [{"label": label, "description": described[image]} for image, label in labels.items()],
+    }
+    fields = {name: text_field(f"One of {', '.join(ids)}") | {"enum": list(ids)} for name, ids in options.items()}
+    return ask(work, prompt(work, "match", values), fields, accept)
+
+
+def _descriptions(work: Work, image_ids: list[str]) -> dict[str, str]:
+    ctx = work.ctx
+    mine = images.c.owner_id == ctx.owner
+    with ctx.db.connect() as conn:
+        query = select(images.c.id, images.c.description).where(mine, images.c.id.in_(image_ids))
+        known = {image: description for image, description in conn.execute(query) if description}
+    if not (missing := [image for image in image_ids if image not in known]):
+        return known
+    question = prompt(work, "describe", {})
+    fields = {"description": text_field("What the photo shows", Range(min=10, max=30))}
+
+    def describe(image: str) -> str:
+        jpeg = thumbnail(ctx.media.get(library.image_key(ctx.owner, image)), THUMBNAIL_WIDTH)
+        description = ask(work, question, fields, _description, image=jpeg)
+        with ctx.db.connect() as conn:  # it belongs to the image, so it is kept whatever becomes of the run
+            conn.execute(update(images).where(mine, images.c.id == image).values(description=description))
+        return description
+
+    with ThreadPoolExecutor(4) as describers:
+        return known | dict(zip(missing, describers.map(describe, missing), strict=True))
+
+
+def _description(answer: dict[str, Any]) -> str:
+    text = " ".join(answer["description"].split())[:400]
+    if faults := list(wording_faults("description", text, ())):
+        raise Unfit(faults)
+    return text

@@ -1,0 +1,91 @@
+"""Model-written copy. Only an answer that passes every check is saved."""
+
+import random
+from collections.abc import Iterator
+from itertools import combinations
+
+from slotcast.content import pool, uses
+from slotcast.content.answers import Unfit
+from slotcast.content.asking import ask
+from slotcast.content.briefs import Answer, Brief, SlideshowBrief, TextBrief
+from slotcast.content.checks import unsupported, wording_faults
+from slotcast.content.likeness import plain
+from slotcast.content.model import Copy, RunContent
+from slotcast.content.prompting import prompt
+from slotcast.content.work import Work
+from slotcast.schemas.platforms import LIMITS
+
+RECENT = 25  # openings that the model is shown, to steer away from
+
+
+def written(work: Work, content: RunContent) -> RunContent:
+    automation = work.automation
+    kind = SlideshowBrief if automation.kind == "slideshow" else TextBrief
+    brief: Brief = kind(work, content.source.hook if content.source else None)
+    brief.require_possible()
+    holder = work.ctx.owner, work.run_id, automation
+
+    def accept(answer: Answer) -> RunContent:
+        copy = brief.copy(answer)
+        if faults := list(_wording_faults(brief, answer, copy)) or list(brief.faults(answer, copy)):
+            raise Unfit(faults)
+        done = content.but(**copy.words(), review_reasons=_review_reasons(brief, answer))
+        with work.transaction() as conn:
+            if earlier := uses.repeat_of(conn, *holder, done, work.when, work.tentative):
+                raise Unfit([f"it is too close to the earlier post {earlier[:120]!r}; take another subject and hook"])
+            uses.hold(conn, *holder, done, work.when, work.tentative)
+            work.save(conn, done)
+        return done
+
+    values = _values(work, brief)
+    return ask(work, prompt(work, brief.prompt, values), brief.fields, accept, system=prompt(work, "voice", values))
+
+
+def _values(work: Work, brief: Brief) -> dict[str, object]:
+    """What a prompt can use."""
+    settings = work.automation.content
+    with work.ctx.db.connect() as conn:
+        # Drafts and the run's own discarded copy count here, so that Regenerate gets something else.
+        earlier = uses.recent_texts(conn, work.ctx.owner, "", work.automation, work.when, draft=True)
+    recent = [text.partition("\n")[0][:140] for text in earlier[:RECENT]]
+    lots = random.Random(f"{work.run_id}{work.when}{recent[:1]}")
+    topics = settings.weighted_topics
+    guides = {"audience", "tone", "voice_samples", "language", "banned_phrases", "facts", "call_to_action"}
+    return {
+        **settings.model_dump(include=guides),
+        **pool.date_words(pool.local_time(work.automation, work.when).date()),
+        **brief.values(),
+        "topic": lots.choices(topics, [each.weight for each in topics])[0].topic,
+        "format": lots.choice(settings.formats or brief.formats),
+        "hook": brief.hook,
+        "platforms": [LIMITS[platform].name for platform in brief.platforms],
+        "recent": recent,
+    }
+
+
+def _lines(answer: Answer) -> dict[str, str]:
+    """Everything that the model wrote, by the name of its place."""
+    lines = {name: value for name, value in answer.items() if isinstance(value, str)}
+    lists = {name: value for name, value in answer.items() if name not in lines}
+    return lines | {f"{name}[{index}]": text for name, texts in lists.items() for index, text in enumerate(texts)}
+
+
+def _wording_faults(brief: Brief, answer: Answer, copy: Copy) -> Iterator[str]:
+    # A weak model hands the instructions back as if they were the post.
+    asked = {plain(field.get("items", field)["description"].partition(",")[0]) for field in brief.fields.values()}
+    for field, text in _lines(answer).items():
+        yield from wording_faults(field, text, brief.settings.banned_phrases)
+        if plain(text.partition(",")[0]) in asked:
+            yield f"{field} repeats its description; write the real words"
+    for one, other in combinations(copy.parts, 2):
+        if plain(one) == plain(other):
+            yield f"{one[:80]!r} appears twice; make each point a new one"
+
+
+def _review_reasons(brief: Brief, answer: Answer) -> list[str]:
+    settings = brief.settings
+    year = pool.local_time(brief.work.automation, brief.work.when).year
+    given = [*settings.facts, *(each.topic for each in settings.weighted_topics), str(year)]
+    given += filter(None, [brief.hook, settings.call_to_action, settings.first_comment])
+    lines = [text for field, text in _lines(answer).items() if not field.startswith("hashtags")]
+    return unsupported(lines, given, counts=[len(answer["body"])] if "body" in answer else [])

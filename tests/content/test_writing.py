@@ -1,0 +1,240 @@
+import json
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+
+from slotcast.actions.spending import set_cap, spending
+from slotcast.content import asking, prompting
+from slotcast.content.checks import unsupported, word_count, wording_faults
+from slotcast.content.generate import Work, generate
+from slotcast.content.likeness import repeated
+from slotcast.content.model import RunContent
+from slotcast.content.spend import run_spend
+from slotcast.errors import ConflictError, InputError, PermanentError, TransientError, WaitError
+from slotcast.sandbox.faults import Status, Trickle
+from slotcast.sandbox.openrouter import Completion
+from slotcast.schemas.platforms import text_length
+from tests.content.support import LINES, SLOT, Run, automation, write
+
+GOOD = {"posts": [LINES[0]]}
+SHOW = {
+    "hook": "3 things that keep you awake",
+    "body": ["Your phone is within reach", "The bedroom is too warm", "Dinner came far too late"],
+    "call_to_action": "Save this for tonight",
+    "title": "Why you lie awake",
+    "caption": "Start with the phone. #sleep #tips",
+    "hashtags": ["sleep tips", "#insomnia"],
+}
+CHINESE = ["睡前把手机放在厨房充电，第二天早上精神会好很多", "周末也要在同一时间起床，生物钟才不会乱掉"]
+
+
+def topic(kind="text", **content):
+    return automation({"topic": "Better sleep", **content}, kind=kind)
+
+
+@pytest.fixture
+def model(sandbox):
+    return sandbox.openrouter
+
+
+def last_message(model):
+    return model.requests[-1]["messages"][-1]["content"]
+
+
+def test_a_slideshow_is_hook_body_and_call_to_action(ctx, sandbox, model):
+    model.answers.append(SHOW)
+    made = Run(ctx, topic("slideshow", hashtags=["acme"], hashtag_count=3), platforms=["instagram"]).generate()
+    assert made.slides == [SHOW["hook"], *SHOW["body"], SHOW["call_to_action"]]
+    assert made.caption == "Start with the phone.\n\n#acme #sleeptips #insomnia"
+    assert (made.review_reasons, len(made.slide_files["4:5"])) == ([], 5)
+
+
+def test_a_listed_hook_that_promises_five_gets_five(ctx, sandbox):
+    spec = topic("slideshow", hooks=["5 habits for {year}"], call_to_action="Follow us", slides="3-9")
+    made = Run(ctx, spec).generate()
+    assert (made.slides[0], len(made.slides), made.slides[-1]) == ("5 habits for 2027", 7, "Follow us")
+
+
+@pytest.mark.parametrize("wrapping", ["```json\n%s\n```", "<think>{a}</think>Here it is: %s Enjoy!"])
+def test_fenced_json_is_used(ctx, sandbox, model, wrapping):
+    model.answers.append(wrapping % json.dumps(GOOD))
+    assert Run(ctx, topic()).generate().posts == GOOD["posts"]
+    assert len(model.requests) == 1
+
+
+def test_cut_off_and_empty_answers_are_retried_with_more_room(ctx, sandbox, model):
+    model.answers.extend([Completion('{"posts": ["Charge the', "length"), Completion(None), GOOD])
+    assert Run(ctx, topic()).generate().posts == GOOD["posts"]
+    assert model.requests[1]["max_tokens"] > model.requests[0]["max_tokens"]
+
+
+def test_a_200_without_choices_is_retried_and_saves_nothing(ctx, sandbox):
+    sandbox.fail("openrouter.complete", Status(200, body={"id": "gen-1"}))
+    run = Run(ctx, topic())
+    with pytest.raises(TransientError):
+        run.generate()
+    assert not run.content.parts
+    assert run.generate().finished
+
+
+@pytest.mark.parametrize(
+    ("bad", "fault"),
+    [
+        ("Sure! Sleep more.", "not one complete JSON"),
+        ('{"posts": ["Charge the', "not one complete JSON"),
+        ({"posts": "Sleep"}, "must be a list"),
+        ({"posts": [7]}, "must be a string"),
+        ({"posts": ["One", "Two"]}, "has 2 entries"),
+        ({"posts": ["A tip for better #sleep"]}, "stands inside the text"),
+        ({"posts": ["#sleep"]}, "nothing of its own"),
+        ({"posts": ["A real GAME-changer"]}, "banned phrase"),
+        ({"posts": ["Try [your product] tonight"]}, "placeholder"),
+        ('{"posts": ["Sleep \\u0000 \\ud83d"]}', "control character"),
+        ({"posts": ["睡" * 141]}, "X allows 280"),
+        ({"posts": ["The text of one post"]}, "repeats its description"),
+    ],
+)
+def test_faults_are_sent_back_twice_and_then_fail_the_run(ctx, sandbox, model, bad, fault):
+    model.answers.extend([bad] * 3)
+    run = Run(ctx, topic(banned_phrases=["game changer"]), platforms=["x", "threads"])
+    with pytest.raises(TransientError, match=fault):
+        run.generate()
+    assert fault in last_message(model)
+    assert not run.content.parts
+    spent = write(ctx, run_spend, run.id)
+    assert (spent.calls, spent.cost) == (3, pytest.approx(model.spent))
+
+
+def test_slides_that_break_a_range_or_cannot_be_drawn_are_rewritten(ctx, sandbox, model):
+    model.answers.extend([SHOW | {"hook": "Sleep", "call_to_action": "Save this now \U00013000"}, SHOW])
+    assert Run(ctx, topic("slideshow", hashtag_count=2)).generate().slides[0] == SHOW["hook"]
+    assert "hook has 1 words" in last_message(model) and "No font has U+13000" in last_message(model)
+
+
+def test_a_near_duplicate_is_rewritten_and_other_chinese_is_not(ctx, sandbox, model, each_database):
+    answers = [CHINESE[0], CHINESE[0].replace("很多", "不少") + "！", CHINESE[1]]
+    model.answers.extend({"posts": [text]} for text in answers)
+    assert [Run(ctx, topic(), name).generate().text for name in "ab"] == CHINESE
+    assert "too close" in last_message(model)
+    assert CHINESE[0] in model.requests[1]["messages"][1]["content"]
+    assert repeated(CHINESE[1], CHINESE[:1], own_hook=True) is None
+
+
+def test_an_unlisted_figure_sends_either_kind_to_review(ctx, sandbox, model):
+    model.answers.extend([{"posts": ["Adults need 7 hours, and 62% get less"]}, SHOW | {"title": "Sleep 40% more"}])
+    reasons = Run(ctx, topic(facts=["Adults need 7 hours"])).generate().review_reasons
+    assert reasons == ["The model wrote a figure that is not among your facts: 62%."]
+    assert "40%" in Run(ctx, topic("slideshow", hashtag_count=2), "show").generate().review_reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "flagged"),
+    [
+        ("1200 people, $49, 30 percent, acme.com", False),
+        ("1. B2B naps\n2. More #top10", False),
+        ("١٢٠٠ sleepers", False),
+        ("49% sleep better", True),
+        ("Only €49", True),
+        ("Nine out of ten agree", True),
+        ("睡眠提高了75%", True),
+        ("See https://acme.com/made-up", True),
+    ],
+)
+def test_claims_are_compared_with_the_facts(text, flagged):
+    assert bool(unsupported([text], ["1,200 customers", "It costs $49 at https://acme.com", "30% off"])) == flagged
+
+
+def test_words_are_counted_and_banned_in_any_script():
+    assert [word_count(text) for text in ("Sleep well — tonight 🔥", "睡前放下手机", "नींद अच्छी है")] == [3, 3, 3]
+    assert list(wording_faults("post", "The start of a smart day", ["art"])) == []
+    assert list(wording_faults("post", "这是最好的床垫", ["最好"]))
+    assert list(wording_faults("post", "Sleep — now", ["—"]))
+
+
+def test_a_thread_fits_the_strictest_platform_with_its_fixed_parts(ctx, sandbox):
+    spec = topic(thread_posts=3, hashtags=["sleep"], call_to_action="More at acme.com", first_comment="Sources below")
+    made = Run(ctx, spec, platforms=["threads", "x"]).generate()
+    assert len(made.posts) == 3 and all(text_length("x", post) <= 280 for post in made.posts)
+    assert made.posts[-1].endswith("More at acme.com\n\n#sleep") and made.first_comment == "Sources below"
+    assert made.media_for("x", spec)[0] == []
+
+
+def test_topics_come_up_by_weight(ctx, sandbox, model):
+    spec = automation({"topics": [{"topic": "NAPS", "weight": 5}, {"topic": "BLINDS"}]}, kind="text")
+    for number in range(30):
+        Run(ctx, spec, str(number)).generate()
+    assert 1 <= sum("BLINDS" in request["messages"][1]["content"] for request in model.requests) <= 10
+
+
+def test_the_deadline_covers_an_answer_that_trickles(ctx, sandbox, monkeypatch):
+    monkeypatch.setattr(asking, "DEADLINE_SECONDS", 0.3)
+    sandbox.fail("openrouter.complete", Trickle(30))
+    with pytest.raises(WaitError, match="no answer within"):
+        Run(ctx, topic()).generate()
+
+
+def test_a_call_is_counted_when_the_run_was_taken_away(ctx, sandbox):
+    @contextmanager
+    def fenced_out():
+        raise ConflictError("taken away")
+        yield
+
+    with pytest.raises(ConflictError):
+        generate(Work(ctx, "run", topic(), [], SLOT, False, fenced_out, None), RunContent())
+    assert write(ctx, run_spend, "run").calls == 1
+
+
+def test_the_monthly_cap_stops_calls_until_it_is_lifted(ctx, sandbox, model, each_database):
+    set_cap(ctx, 0.00001)
+    Run(ctx, topic(), "first").generate()
+    with pytest.raises(PermanentError, match="slotcast spend --cap"):
+        Run(ctx, topic()).generate()
+    assert (len(model.requests), spending(ctx).spend.cost) == (1, pytest.approx(model.spent))
+    assert spending(ctx.for_owner("other")).spend.calls == 0
+    with pytest.raises(InputError):
+        set_cap(ctx, float("nan"))
+    set_cap(ctx, None)
+    assert Run(ctx, topic()).generate().finished
+
+
+def test_a_local_server_needs_no_key_for_the_default_owner_alone(ctx, sandbox, model):
+    local = ctx.settings.model_copy(update={"openrouter_api_key": None, "openrouter_api_url": model.local_url})
+    ctx = replace(ctx, settings=local)
+    assert Run(ctx, topic()).generate().finished
+    with pytest.raises(PermanentError, match="OPENROUTER_API_KEY"):
+        Run(ctx.for_owner("other"), topic()).generate()
+
+
+def test_prompts_are_overridden_by_a_file_and_by_the_automation(ctx, sandbox, model):
+    folder = ctx.settings.slotcast_home / "prompts"
+    folder.mkdir()
+    (folder / "voice.j2").write_text("You are the café's owner. Write in {{ language }}.", encoding="utf-16")
+    (folder / "text.j2").write_text("Unused")
+    Run(ctx, topic(topic="{{ 7*7 }}", prompts={"text": "About {{ topic }}"})).generate()
+    system, user = (message["content"] for message in model.requests[0]["messages"])
+    assert system == "You are the café's owner. Write in English."
+    assert user.startswith("About {{ 7*7 }}")
+
+
+@pytest.mark.parametrize(
+    ("prompts", "fault"),
+    [
+        ({"text": "{{ topik }}"}, "topik"),
+        ({"text": "{% if %}"}, "line 1"),
+        ({"txt": "Hello"}, "is not a prompt"),
+        ({"text": "{{ topic.__class__.__name__ }}"}, "unsafe"),
+        ({"text": "{{ topic * 100000 }}"}, "more than 400,000"),
+    ],
+)
+def test_a_broken_prompt_is_named_before_any_call(ctx, sandbox, model, prompts, fault):
+    with pytest.raises(PermanentError, match=fault):
+        Run(ctx, topic(prompts=prompts)).generate()
+    assert not model.requests
+
+
+def test_an_endless_prompt_is_stopped(ctx, sandbox, monkeypatch):
+    monkeypatch.setattr(prompting, "SECONDS", 0.5)
+    endless = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+    with pytest.raises(PermanentError, match="too much time"):
+        Run(ctx, topic(prompts={"text": endless})).generate()
