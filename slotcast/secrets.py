@@ -9,7 +9,7 @@ HIDDEN = "[hidden]"
 SHORTEST = 8  # anything shorter is a placeholder such as "ollama", and hiding it would garble ordinary words
 
 _SHAPES = (
-    (re.compile(r"(?<!\d)\d{5,16}(?::|%3[Aa])[A-Za-z0-9_-]{30,}"), HIDDEN),  # a Telegram bot token
+    (re.compile(r"(?<!\d)\d{5,16}(?::|%3[Aa])[A-Za-z0-9_-]{30,50}(?![A-Za-z0-9_-])"), HIDDEN),  # a Telegram bot token
     (re.compile(r"(://[^\s:/]*:)[^\s/]+@"), rf"\1{HIDDEN}@"),  # a password before the host
     (re.compile(r"(?i)([?&](?:ssl)?password=)[^\s&\"']+"), rf"\1{HIDDEN}"),
 )

@@ -55,7 +55,7 @@ async def exchange(request: httpx.Request, seconds: float, *, fresh: bool = Fals
             return await _read(await _client(os.getpid(), fresh).send(request, stream=True))
     except TimeoutError:
         reason = f"no answer within {seconds:.3g} s"
-    except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+    except Exception as error:  # proxy and TLS set-up raise their own kinds, and callers must always learn `sent`
         reason = redact(str(error)).rstrip(".") or "the connection broke"
     raise NoAnswer(reason, sent)  # outside the handler: the library's error carries the URL and the key
 

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from slotcast.errors import PermanentError, SlotcastError, TransientError
+from slotcast.providers.errors import ProviderDown, RateLimited
+from slotcast.providers.openrouter import OpenRouter, image_part
+from slotcast.sandbox import Completion, Status, Trickle
+from tests.providers.support import ask, openrouter, picture
+
+
+def test_an_answer_comes_with_its_cost(sandbox):
+    parts = [{"type": "text", "text": "Title this."}, image_part(picture())]
+    answer = ask(openrouter(sandbox), [{"role": "user", "content": parts}])
+    assert json.loads(answer.text)["hook"]
+    assert (answer.finish_reason, answer.model) == ("stop", "acme/model")
+    assert answer.prompt_tokens > answer.completion_tokens > 0
+    assert answer.cost == sandbox.openrouter.spent > 0
+    assert sandbox.openrouter.requests[0]["provider"] == {"require_parameters": True}
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/v1", "/v1/"])
+def test_a_local_server_needs_no_key_and_is_shown_the_schema(sandbox, ending):
+    client = OpenRouter("", sandbox.openrouter.local_url + ending)
+    client.check_key()
+    assert ask(client).cost == 0
+    assert '"hook"' in sandbox.openrouter.requests[0]["messages"][0]["content"]
+
+
+def test_cut_off_and_empty_answers_are_returned_with_their_cost(sandbox):
+    cut = ask(openrouter(sandbox), max_tokens=3)
+    sandbox.openrouter.answers.append(Completion(None))
+    empty = ask(openrouter(sandbox))
+    assert (cut.finish_reason, len(cut.text), empty.text) == ("length", 12, "")
+    assert cut.cost > empty.cost > 0
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ({"error": {"code": 429, "message": "busy"}}, RateLimited),
+        ({"error": {"code": 502, "message": "upstream"}}, ProviderDown),
+        ({"error": {"code": 402}}, PermanentError),
+        ({"error": {"code": "server_error"}}, TransientError),
+        ({"error": "model crashed"}, TransientError),
+        ({"error": {"http_status": 404, "availability": {"retryable": True}}}, ProviderDown),
+        ({"error": {"http_status": 503, "availability": {"retryable": False}}}, PermanentError),
+        ({"choices": [{"error": {"code": 500}, "message": {"content": "{}"}}]}, ProviderDown),
+        ({"choices": [{"finish_reason": "error", "message": {"content": "{}"}}]}, TransientError),
+        ({"choices": []}, TransientError),
+        (b"\n\n", TransientError),
+    ],
+    ids=str,
+)
+def test_errors_inside_a_200(sandbox, body, kind):
+    sandbox.fail("openrouter.complete", Status(200, body=body))
+    with pytest.raises(SlotcastError) as caught:
+        ask(openrouter(sandbox))
+    assert type(caught.value) is kind
+
+
+def test_keep_alive_lines_are_skipped_but_do_not_extend_the_deadline(sandbox):
+    sandbox.fail("openrouter.complete", Trickle(0.1))
+    assert ask(openrouter(sandbox)).text
+    sandbox.fail("openrouter.complete", Trickle(60))
+    with pytest.raises(ProviderDown, match="no answer within"):
+        ask(openrouter(sandbox), deadline_seconds=0.3)
+
+
+def test_used_up_credit(sandbox):
+    client = openrouter(sandbox)
+    client.check_key()
+    sandbox.openrouter.credit = 0
+    for call in (client.check_key, lambda: ask(client)):
+        with pytest.raises(PermanentError, match="Add credit"):
+            call()
