@@ -1,18 +1,20 @@
 """What lies behind the text: photos, a grid of them, or a palette's gradient."""
 
+import colorsys
 import io
 import math
 from collections.abc import Sequence
 from itertools import cycle
 
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageOps, ImageStat
 
 from slotcast.render.colors import WHITE, Palette
 from slotcast.render.frame import Box
-from slotcast.render.photos import reading, resized
+from slotcast.render.photos import centre, reading, resized
 
 _GUTTER = 8
-_GREY_BEHIND_TEXT = 120  # white text on this grey has a contrast ratio of about 4.5
+_DEEP = 32
+_GREY_BEHIND_TEXT = 135  # a contrast ratio of 3.6 with white, before the shadow adds to it
 
 
 def _cover(jpeg: bytes, size: tuple[int, int]) -> Image.Image:
@@ -21,9 +23,7 @@ def _cover(jpeg: bytes, size: tuple[int, int]) -> Image.Image:
         scale = max(size[0] / photo.width, size[1] / photo.height)
         photo.draft("RGB", (math.ceil(photo.width * scale), math.ceil(photo.height * scale)))
         scale = max(size[0] / photo.width, size[1] / photo.height)
-        width, height = max(1, round(size[0] / scale)), max(1, round(size[1] / scale))
-        left, top = (photo.width - width) // 2, (photo.height - height) // 2
-        photo = photo.crop((left, top, left + width, top + height))
+        photo = centre(photo, max(1, round(size[0] / scale)), max(1, round(size[1] / scale)))
         return resized(photo if photo.mode == "RGB" else photo.convert("RGB"), size)
 
 
@@ -47,16 +47,21 @@ def darken(slide: Image.Image, amount: float) -> Image.Image:
 
 def shade_behind(slide: Image.Image, text: Box, color: str) -> None:
     """Fade a band of the photo towards black or white, just enough for bare text to read on its worst part."""
-    behind = slide.crop(text).reduce(8).convert("L")
+    sample = slide.crop(text).reduce(8)
+    behind = sample.convert("L")
     levels = sorted((ImageOps.invert(behind) if color == WHITE else behind).tobytes())
-    amount = 1 - _GREY_BEHIND_TEXT / max(1, levels[len(levels) * 95 // 100])
-    if amount <= 0:
+    worst = levels[len(levels) * 92 // 100]
+    if worst <= _GREY_BEHIND_TEXT:
         return
+    amount = (worst - _GREY_BEHIND_TEXT) / (worst - _DEEP)
+    # Plain black turns highlights grey; a deep shade of the photo's own colour keeps them rich.
+    hue, saturation, _ = colorsys.rgb_to_hsv(*ImageStat.Stat(sample).mean)
+    deep = tuple(round(channel) for channel in colorsys.hsv_to_rgb(hue, min(1, saturation * 3), _DEEP))
     # Most of the shade covers the whole photo, so that the band itself goes unnoticed.
     distances = (min(1, max(0, text.top - y, y - text.bottom) / 520) for y in range(slide.height))
     column = bytes(round(255 * amount * (0.7 + 0.3 * math.cos(math.pi * distance))) for distance in distances)
     mask = Image.frombytes("L", (1, slide.height), column).resize(slide.size, Image.Resampling.NEAREST)
-    slide.paste(WHITE if color == WHITE else "#000000", mask=mask)
+    slide.paste(WHITE if color == WHITE else deep, mask=mask)
 
 
 def plain_background(palette: Palette, size: tuple[int, int], index: int) -> Image.Image:

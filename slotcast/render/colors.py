@@ -1,6 +1,7 @@
 """Palettes for slides with no photo, and colours that stand out from each other."""
 
 import hashlib
+import math
 from typing import NamedTuple
 
 from PIL import ImageColor
@@ -21,7 +22,7 @@ class Palette(NamedTuple):
     accent: str
 
 
-ON_PHOTO = Palette(BLACK, BLACK, BLACK, WHITE, "#ffdd55")
+ON_PHOTO = Palette(BLACK, "#f0563f", BLACK, WHITE, "#ffdd55")
 PALETTES = (
     Palette("#1b1464", "#6a2ccf", "#ff6fa5", WHITE, "#ffd66b"),
     Palette("#06283d", "#0b6585", "#4fe0c6", WHITE, "#8ff7dc"),
@@ -37,7 +38,7 @@ PALETTES = (
 
 
 def _luminance(color: str) -> float:
-    red, green, blue = ((channel / 255) ** 2.2 for channel in ImageColor.getrgb(color))
+    red, green, blue = (math.pow(channel / 255, 2.2) for channel in ImageColor.getrgb(color))
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import unicodedata
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -76,11 +77,14 @@ def _characters(file: str) -> frozenset[int]:
         return frozenset(font.getBestCmap())
 
 
+def _covered(code: int, own: UserFont | None) -> bool:
+    return (own is not None and code in own.characters) or any(code in _characters(file) for file in FALLBACKS.values())
+
+
 def uncovered(text: str, own: UserFont | None) -> list[str]:
     """The characters of `text` that would be drawn as empty boxes, each once."""
     return [
         character
         for character in dict.fromkeys(_INVISIBLE.sub("", text))
-        if not (own and ord(character) in own.characters)
-        and not any(ord(character) in _characters(file) for file in FALLBACKS.values())
+        if unicodedata.category(character) == "Cc" or not _covered(ord(character), own)
     ]

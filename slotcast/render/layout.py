@@ -24,6 +24,7 @@ MARGINS = {"outline": (0.13, 0.13), "boxes": (0.42, 0.42), "card": (0.8, 0.85), 
 _TITLE_END = regex.compile(r"\n+|(?<=[^\d\s]{3}[.!?]|[^\d\s]:) (?=\S)|(?<=[。！？])(?=\w)")
 _TALL = regex.compile(r"[\p{Arabic}\p{Thai}\p{Devanagari}\p{Bengali}\p{Tamil}\u1ea0-\u1ef9]")
 _SQUARE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Hebrew}\p{Extended_Pictographic}]")
+_TOWER = regex.compile(r"\p{Mark}{30}")  # accents stacked higher than a slide
 _ACCENTED = regex.compile(r"[À-ſЙЁЇ]")
 _LANGUAGES = {"ja": regex.compile(r"[\p{Hiragana}\p{Katakana}]"), "ko": regex.compile(r"\p{Hangul}")}
 
@@ -147,6 +148,8 @@ def fit(
     text: str, style: Style, paint: Paint, own: UserFont | None, *, largest: int, zone: Box, share: float
 ) -> Block | None:
     """Lay `text` out inside `zone`, or None if it cannot be. `share` is 0 for left, 0.5 for centre, 1 for right."""
+    if _TOWER.search(text):
+        return None
     pango.load_fonts(own)
     paragraphs = list(_paragraphs(text, style, paint, own))
     size = largest

@@ -70,13 +70,13 @@ def _rounded(size: tuple[int, int], radius: int) -> Image.Image:
 
 def _boxes(block: Block) -> Image.Image:
     """A box behind each line, merged into one shape whose inner and outer corners are both rounded."""
-    side, lip, radius = round(block.size * MARGINS["boxes"][0]), round(block.size * 0.1), block.size * 0.26
+    side, lip, radius = round(block.size * MARGINS["boxes"][0]), round(block.size * 0.1), block.size * 0.32
     boxes = [Box(band.left - side, band.top - lip, band.right + side, band.bottom + lip) for _, _, band in block.lines]
     # Neighbours of nearly one width are made equal, because a tiny step looks like a mistake.
     for _ in boxes:
         for upper, lower in pairwise(range(len(boxes))):
             one, other = boxes[upper], boxes[lower]
-            if one.bottom > other.top and abs(one.width - other.width) < radius * 4:
+            if one.bottom > other.top and abs(one.width - other.width) < radius * 2.6:
                 left, right = min(one.left, other.left), max(one.right, other.right)
                 boxes[upper], boxes[lower] = (box._replace(left=left, right=right) for box in (one, other))
     pad = block.size

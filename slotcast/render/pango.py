@@ -15,6 +15,7 @@ from PIL import Image
 from slotcast.render.fonts import FALLBACKS, FOLDER, TEXT, UserFont
 
 _MEASURING_SIZE = 64
+_LONGEST = 50  # characters measured at once, since Cairo cannot draw beyond 32,767 pixels
 _loading = threading.Lock()
 _loaded: set[str] = set()
 
@@ -39,7 +40,6 @@ def _start() -> None:
     """Fontconfig reads its settings once, on first use. Child processes must not inherit them."""
     ours = {"FONTCONFIG_FILE": str(FOLDER / "fonts.conf"), "PANGOCAIRO_BACKEND": "fontconfig"}
     theirs = {name: os.environ[name] for name in ours if name in os.environ}
-    pyvips.cache_set_max(0)
     os.environ.update(ours)
     try:
         pyvips.Image.text("x", font=TEXT)
@@ -76,6 +76,8 @@ def _shape(text: str, face: Face, size: int, color: str | None = None) -> Any:
 @lru_cache(maxsize=8192)
 def advance(text: str, face: Face) -> float:
     """How far `text` moves the pen, in ems. Pango reports only ink, hence the bars on both sides."""
+    if len(text) > _LONGEST:
+        return advance(text[:_LONGEST], face) + advance(text[_LONGEST:], face)
     width: int = _shape(f"|{text}|", face, _MEASURING_SIZE).width
     return width / _MEASURING_SIZE - (advance("", face) if text else 0)
 

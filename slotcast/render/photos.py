@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+import pyvips
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from slotcast.errors import PermanentError
 from slotcast.render.fonts import read_font
@@ -22,6 +23,7 @@ _TALLEST, _WIDEST = SIZES["9:16"], SIZES["3:2"]
 _SRGB = ImageCms.createProfile("sRGB")
 
 pillow_heif.register_heif_opener()
+pyvips.cache_set_max(0)  # its cache would hold on to whole photos
 # Pillow's own guard is the first to see a header, so it must not warn about or refuse what is allowed here.
 Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 1_000_000
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -42,13 +44,15 @@ def reading() -> Iterator[None]:
     try:
         yield
     except UnidentifiedImageError as error:
-        raise PermanentError("This is not a picture in JPEG, PNG, WebP, HEIC or AVIF. Export it as one.") from error
+        raise PermanentError(
+            "This is not a picture in JPEG, PNG, WebP, HEIC or AVIF, or it is cut short. Export it again."
+        ) from error
     except Image.DecompressionBombError as error:
         raise PermanentError(
             f"The picture is over {MAX_MEGAPIXELS} megapixels or {MAX_SIDE:,} pixels a side. Export it smaller."
         ) from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise PermanentError(f"The picture is damaged or cut short ({error}). Export or copy it again.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, pyvips.Error) as error:
+        raise PermanentError("The picture is damaged or cut short. Export or copy it again.") from error
 
 
 def _open(data: bytes) -> Image.Image:
@@ -81,9 +85,24 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
+def _vips_resized(pixels: pyvips.Image, size: tuple[int, int]) -> Image.Image:
+    pixels = pixels.resize(size[0] / pixels.width, vscale=size[1] / pixels.height, kernel="cubic")
+    return Image.frombytes("RGB", size, pixels.write_to_memory())
+
+
 def resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """`image` at `size`."""
-    return image if image.size == size else image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+    """`image` at `size`. libvips shrinks a photo in under half of Pillow's time."""
+    if image.size == size:
+        return image
+    if image.mode != "RGB" or image.width < size[0]:
+        return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+    return _vips_resized(pyvips.Image.new_from_memory(image.tobytes(), *image.size, 3, "uchar"), size)
+
+
+def centre(image: Image.Image, width: int, height: int) -> Image.Image:
+    """The middle `width` by `height` pixels."""
+    left, top = (image.width - width) // 2, (image.height - height) // 2
+    return image if image.size == (width, height) else image.crop((left, top, left + width, top + height))
 
 
 def to_jpeg(image: Image.Image, quality: int = 90) -> bytes:
@@ -94,24 +113,29 @@ def to_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     return output.getvalue()
 
 
+def _shrunk(image: Image.Image, data: bytes, scale: float) -> Image.Image:
+    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+    if image.format in ("JPEG", "MPO") and image.mode == "RGB":
+        # The usual camera file is shrunk while it is decoded, so it is never in memory at full size.
+        shrink = max(factor for factor in (1, 2, 4, 8) if factor * scale <= 1)
+        pixels = pyvips.Image.jpegload_buffer(data, shrink=shrink, access="sequential", fail_on="truncated")
+        return _vips_resized(pixels, size)
+    image.draft(None, size)
+    return resized(_eight_bit(image), size)
+
+
 def prepare_photo(data: bytes) -> Photo:
     """Keep only what the crop of some ratio can show, at no more pixels than a 9:16 slide needs."""
     with reading():
-        image = _open(data)
-        profile = image.info.get("icc_profile")
-        sideways = image.getexif().get(0x0112) in (5, 6, 7, 8)
-        width, height = image.size[::-1] if sideways else image.size
-        scale = max(_TALLEST[0] / width, _TALLEST[1] / height)
-        image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+        source = _open(data)
+        profile, orientation = source.info.get("icc_profile"), source.getexif().get(ExifTags.Base.Orientation, 1)
+        width, height = source.size[::-1] if orientation in (5, 6, 7, 8) else source.size
+        image = _shrunk(source, data, min(1, max(_TALLEST[0] / width, _TALLEST[1] / height)))
+        image.getexif()[ExifTags.Base.Orientation] = orientation  # turning is cheaper after shrinking
         ImageOps.exif_transpose(image, in_place=True)
-        image = _eight_bit(image)
         width = min(image.width, math.ceil(image.height * _WIDEST[0] / _WIDEST[1]))
         height = min(image.height, math.ceil(image.width * _TALLEST[1] / _TALLEST[0]))
-        if (width, height) != image.size:
-            left, top = (image.width - width) // 2, (image.height - height) // 2
-            image = image.crop((left, top, left + width, top + height))
-        scale = min(1, max(_TALLEST[0] / width, _TALLEST[1] / height))
-        image = _to_srgb(resized(image, (round(width * scale), round(height * scale))), profile)
+        image = _to_srgb(centre(image, width, height), profile)
         if image.mode == "RGBA":
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
         return Photo(to_jpeg(image), image.width, image.height)

@@ -2,13 +2,14 @@
 
 import math
 import random
+from itertools import pairwise
 
 from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageOps
 
 from slotcast.render.photos import to_jpeg
 
 _WIDTH, _HEIGHT = 1280, 1920
-_HORIZON = 1230
+_HORIZON = 1330
 _RIDGES = 5
 
 # The top of the sky, its middle, the horizon, the farthest ridge and the nearest.
@@ -54,7 +55,7 @@ def _sky(top: str, middle: str, horizon: str, chance: random.Random) -> Image.Im
     sun = (chance.uniform(0.22, 0.78) * _WIDTH, _HORIZON - 40)
     haze = Image.new("L", sky.size)
     ImageDraw.Draw(haze).circle((sun[0] / 8, sun[1] / 8), 26, 210)
-    sky.paste("#fff3d6", mask=haze.filter(ImageFilter.GaussianBlur(16)))
+    sky.paste("#ffe6b8", mask=haze.filter(ImageFilter.GaussianBlur(16)))
     clouds = Image.new("L", sky.size)
     for _ in range(14):
         x, y, length = chance.uniform(-20, 160), chance.uniform(45, 135), chance.uniform(25, 70)
@@ -67,7 +68,7 @@ def _sky(top: str, middle: str, horizon: str, chance: random.Random) -> Image.Im
         pen.circle((chance.uniform(0, _WIDTH), y), chance.uniform(0.8, 2), (255, 255, 255, round(200 - y * 0.32)))
     disc = Image.new("L", (480, 480))
     ImageDraw.Draw(disc).circle((240, 240), 236, 255)
-    sky.paste("#fff8e6", (round(sun[0]) - 80, round(sun[1]) - 80), disc.reduce(3))
+    sky.paste("#ffeeb0", (round(sun[0]) - 80, round(sun[1]) - 80), disc.reduce(3))
     return sky
 
 
@@ -75,9 +76,7 @@ def _ridge(height: int, depth: float, chance: random.Random) -> Image.Image:
     """A skyline by midpoint displacement: jagged far away, gentle and wooded nearby. Drawn double size to smooth it."""
     levels, swing = [chance.uniform(240, 440) for _ in range(4)], 170 - 90 * depth
     for _ in range(6):
-        middles = [
-            (left + right) / 2 + chance.uniform(-swing, swing) for left, right in zip(levels, levels[1:], strict=False)
-        ]
+        middles = [(left + right) / 2 + chance.uniform(-swing, swing) for left, right in pairwise(levels)]
         levels = [level for pair in zip(levels, middles, strict=False) for level in pair] + levels[-1:]
         swing *= 0.5 - 0.08 * depth
     shape = Image.new("L", (_WIDTH * 2, height * 2))

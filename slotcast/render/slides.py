@@ -11,13 +11,13 @@ from PIL import Image
 
 from slotcast.errors import PermanentError
 from slotcast.render import backgrounds
-from slotcast.render.colors import ON_PHOTO, WHITE, pick_palette
+from slotcast.render.colors import ON_PHOTO, pick_palette
 from slotcast.render.fonts import UserFont, read_font, uncovered
 from slotcast.render.frame import SIZES, Box, safe_zone
 from slotcast.render.layout import Block, fit, right_to_left, tidy
 from slotcast.render.lettering import paint_text
 from slotcast.render.photos import read_logo, to_jpeg
-from slotcast.render.styles import STYLES, Paint, choose_paint
+from slotcast.render.styles import STYLES, Paint, choose_paint, fixed_colors
 from slotcast.schemas.look import Look, Ratio
 
 Role = Literal["hook", "body", "cta"]
@@ -25,7 +25,7 @@ Role = Literal["hook", "body", "cta"]
 MAX_CHARACTERS = 1500  # more than fits in any style, so longer text is refused unmeasured
 _LOGO_SIZE = (300, 84)
 _LOGO_GAP = 36
-_ROLE_SCALE = {"hook": 1.18, "body": 1.0, "cta": 1.06}
+_ROLE_SCALE = {"hook": 1.3, "body": 1.0, "cta": 1.1}
 _SHARE = {"left": 0, "top": 0, "center": 0.5, "right": 1, "bottom": 1}
 
 # Shared by all callers, so memory follows the number of cores and not the number of jobs.
@@ -70,8 +70,7 @@ def render_slides(
     style = STYLES[look.style]
     own = read_font(font) if font else None
     mark = read_logo(logo, _LOGO_SIZE) if logo else None
-    bare = [look.text_color or (WHITE if style.backing == "outline" else None), look.accent_color]
-    palette = pick_palette(look, seed, [] if style.filled else [ink for ink in bare if ink])
+    palette = pick_palette(look, seed, fixed_colors(style, look))
 
     def render(index: int, slide: Slide) -> bytes:
         paint = choose_paint(style, look, ON_PHOTO if slide.photos else palette)

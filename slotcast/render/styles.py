@@ -44,13 +44,13 @@ STYLES: dict[StyleName, Style] = {
     "accent-box": Style(Type(fonts.DISPLAY, 1.34), 70, "boxes"),
     "shadow": Style(Type(fonts.DISPLAY, 1.14), 82, "shadow"),
     "headline": Style(
-        Type(fonts.DISPLAY, 1.08), 98, "shadow", Type(fonts.TEXT, 1.32, 0.54), "left", accent_title=True, rule=True
+        Type(fonts.DISPLAY, 1.08), 104, "shadow", Type(fonts.TEXT, 1.32, 0.54), "left", accent_title=True, rule=True
     ),
-    "editorial": Style(Type(fonts.SERIF, 1.16), 90, "shadow", Type(fonts.ITALIC, 1.36, 0.6), rule=True),
+    "editorial": Style(Type(fonts.SERIF, 1.16), 100, "shadow", Type(fonts.ITALIC, 1.34, 0.56), rule=True),
     "poster": Style(
         Type(fonts.CONDENSED, 0.96, capitals=True), 156, "shadow", Type(fonts.TEXT, 1.3, 0.33), accent_title=True
     ),
-    "card": Style(Type(fonts.DISPLAY, 1.12), 76, "card", Type(fonts.TEXT, 1.36, 0.6), "left", WHITE, rule=True),
+    "card": Style(Type(fonts.DISPLAY, 1.12), 80, "card", Type(fonts.TEXT, 1.36, 0.6), "left", WHITE, rule=True),
     "handwritten": Style(Type(fonts.SCRIPT, 1.24), 98, "shadow"),
 }
 
@@ -65,6 +65,15 @@ class Paint:
     backing: str
 
 
+def fixed_colors(style: Style, look: Look) -> list[str]:
+    """The colours that touch the background whatever the palette, so the palette must suit them."""
+    if style.filled:
+        colors = [style.fill or look.accent_color]
+    else:
+        colors = [look.text_color or (WHITE if style.backing == "outline" else None), look.accent_color]
+    return [color for color in colors if color]
+
+
 def choose_paint(style: Style, look: Look, palette: Palette) -> Paint:
     """The user's colours where given; the rest are chosen to stand out from them."""
     accent = look.accent_color or palette.accent
@@ -73,7 +82,8 @@ def choose_paint(style: Style, look: Look, palette: Palette) -> Paint:
         ink = look.text_color or ink_on(fill)
         if style.fill or not look.accent_color:
             fill = readable(fill, ink)
-        return Paint(ink, ink, look.accent_color or (accent if palette.ink != WHITE else palette.far), fill)
+        rule = palette.far if palette.ink == WHITE else palette.accent  # a palette's strong colour
+        return Paint(ink, ink, look.accent_color or rule, fill)
     ink = look.text_color or (WHITE if style.backing == "outline" else palette.ink)
     title = (look.accent_color or look.text_color or accent) if style.accent_title else ink
     return Paint(title, ink, accent, ink_on(ink))

@@ -23,7 +23,7 @@ _AUDIO_SIGNATURE = re.compile(rb"ID3|\xff[\xe0-\xff]|....ftyp|RIFF....WAVE|fLaC|
 _NOT_AUDIO = "The audio cannot be read. Use a complete MP3, M4A, AAC, WAV, FLAC or Ogg file."
 
 # Nearly every frame repeats the one before, so searching for motion is wasted; the tools that shrink a still stay on.
-_X264 = "cabac=1:8x8dct=1:deblock=0,0:partitions=i8x8,i4x4:keyint=300:ipratio=1.6"
+_X264 = "cabac=1:8x8dct=1:deblock=0,0:partitions=i8x8,i4x4:keyint=900:ipratio=1.8"
 
 
 def _frames_per_slide(video: Video, slide_count: int) -> int:
@@ -76,6 +76,7 @@ def ffmpeg_arguments(slides: Sequence[str], audio: str | None, output: str, vide
         *inputs,
         *("-filter_complex", filters, "-map", "[video]", "-map", "[audio]", "-t", f"{seconds:.3f}", "-r", str(FPS)),
         *("-c:v", "libx264", "-preset", "ultrafast", "-qp", "26", "-x264-params", _X264, "-pix_fmt", "yuv420p"),
+        *("-force_key_frames", f"expr:eq(mod(n,{_frames_per_slide(video, len(slides))}),0)"),  # each slide starts sharp
         *("-color_range", "tv", "-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "bt709"),
         *("-c:a", "aac", "-b:a", "128k", "-ar", "48000", "-ac", "2"),
         *("-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart", output),

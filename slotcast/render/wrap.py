@@ -38,7 +38,7 @@ def split_wide(pieces: list[str], measure: Measure, width: float) -> list[str]:
 def _penalty(before: str, after: str) -> float:
     """Readers expect a break at punctuation, and not between two Han characters that may be one word."""
     if _PAUSE.search(before):
-        return -0.12
+        return -0.2
     return 0.08 if _COMPOUND.match(before[-1] + after[0]) else 0
 
 

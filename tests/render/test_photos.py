@@ -1,0 +1,181 @@
+import io
+import struct
+import zlib
+
+import pytest
+import pyvips
+from PIL import ExifTags, Image, ImageCms, ImageOps
+
+from slotcast.errors import PermanentError
+from slotcast.render.frame import SIZES
+from slotcast.render.photos import check_font, check_logo, prepare_photo, thumbnail
+from slotcast.render.slides import Slide, render_slides
+from slotcast.schemas.look import Look
+
+RED, BLUE, WHITE = (220, 30, 30), (30, 30, 220), (255, 255, 255)
+
+
+def saved(image, kind, **options):
+    output = io.BytesIO()
+    image.save(output, kind, **options)
+    return output.getvalue()
+
+
+def red_above_blue(size=(300, 400)):
+    image = Image.new("RGB", size, BLUE)
+    image.paste(RED, (0, 0, size[0], size[1] // 2))
+    return image
+
+
+def master(data):
+    return Image.open(io.BytesIO(prepare_photo(data).jpeg))
+
+
+def near(color, within=8):
+    return pytest.approx(color, abs=within)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF"])
+def test_sideways_photo_with_gps_gives_an_upright_slide_with_no_metadata(kind):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    exif[ExifTags.Base.Make] = "Acme Phone"
+    exif[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitude: (1.0, 17.0, 0.0)}
+    data = saved(red_above_blue().rotate(90, expand=True), kind, exif=exif.tobytes(), comment="at home")
+
+    photo = prepare_photo(data)
+    [jpeg] = render_slides([Slide("", [photo.jpeg])], Look(), "9:16")
+
+    assert (photo.width, photo.height) == (300, 400)
+    for result in (photo.jpeg, jpeg):
+        image = Image.open(io.BytesIO(result))
+        assert image.getpixel((20, 20)) == near(RED)
+        assert image.getpixel((20, image.height - 20)) == near(BLUE)
+        assert [marker for marker, _ in image.applist] == ["APP0"]
+        assert b"Acme" not in result and b"at home" not in result
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_of_a_large_photo_matches_what_viewers_show(orientation):
+    image = red_above_blue((2000, 2600))
+    image.paste(WHITE, (0, 0, 1000, 1300))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    data = saved(image, "JPEG", exif=exif)
+
+    result, shown = master(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+
+    assert result.height == 1920
+    for x, y in ((9, 9), (-9, 9), (9, -9)):
+        assert result.getpixel((x, y)) == near(shown.getpixel((x, y)))
+
+
+def test_cmyk_jpeg_keeps_its_colours():
+    assert master(saved(red_above_blue().convert("CMYK"), "JPEG")).getpixel((9, 9)) == near(RED)
+
+
+def test_cmyk_jpeg_is_read_through_its_press_profile():
+    orange = (200, 120, 60)
+    printed = (pyvips.Image.black(64, 64, bands=3) + orange).cast("uchar").copy(interpretation="srgb")
+    data = printed.icc_transform("cmyk", input_profile="srgb", intent="perceptual").jpegsave_buffer(Q=95)
+
+    assert Image.open(io.BytesIO(data)).convert("RGB").getpixel((9, 9)) != near(orange, 12)
+    assert master(data).getpixel((9, 9)) == near(orange, 12)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "HEIF"])
+def test_display_p3_becomes_srgb(kind):
+    p3 = pyvips.Image.black(1, 1, bands=3).icc_transform("p3", input_profile="srgb").get("icc-profile-data")
+    data = saved(Image.new("RGB", (64, 64), (234, 51, 35)), kind, icc_profile=p3, quality=95)  # sRGB's pure red
+
+    assert master(data).getpixel((9, 9)) == near((255, 0, 0), 14)
+
+
+@pytest.mark.parametrize("profile", [b"nonsense", ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes()])
+def test_a_damaged_or_mismatched_profile_is_ignored(profile):
+    assert master(saved(red_above_blue(), "JPEG", icc_profile=profile)).getpixel((9, 9)) == near(RED)
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("RGBA", "PNG"), ("LA", "PNG"), ("P", "PNG"), ("RGBA", "WEBP")])
+def test_transparency_goes_onto_white(mode, kind):
+    image = Image.new("RGBA", (200, 200))
+    image.paste((90, 90, 90, 255), (100, 0, 200, 200))
+
+    result = master(saved(image.convert(mode), kind))
+
+    assert result.getpixel((9, 9)) == near(WHITE)
+    assert result.getpixel((190, 9)) == near((90, 90, 90))
+
+
+def test_sixteen_bit_pictures_keep_their_tones():
+    grey = saved(Image.new("I;16", (64, 64), 128 * 257), "PNG")
+    red = (pyvips.Image.black(64, 64, bands=3) + [each * 257 for each in RED]).cast("ushort")
+
+    assert master(grey).getpixel((9, 9)) == near((128, 128, 128))
+    assert master(red.copy(interpretation="rgb16").pngsave_buffer(bitdepth=16)).getpixel((9, 9)) == near(RED)
+
+
+@pytest.mark.parametrize("ratio", SIZES)
+def test_shorter_side_is_at_most_1080_in_every_ratio(ratio):
+    photo = prepare_photo(saved(red_above_blue((1086, 1448)), "JPEG"))
+
+    image = Image.open(io.BytesIO(render_slides([Slide("Hi", [photo.jpeg])], Look(), ratio)[0]))
+
+    across, down = map(int, ratio.split(":"))
+    assert (image.format, image.mode, image.width, image.height * across) == ("JPEG", "RGB", 1080, 1080 * down)
+    assert image.getpixel((0, 0)) == near(RED)
+    assert image.getpixel((-1, -1)) == near(BLUE)
+
+
+@pytest.mark.parametrize(
+    ("size", "kept"),
+    [
+        ((3024, 4032), (1440, 1920)),
+        ((4032, 3024), (2560, 1920)),
+        ((9000, 2000), (2880, 1920)),
+        ((1290, 2796), (1080, 1920)),
+        ((640, 480), (640, 480)),
+        ((1, 1), (1, 1)),
+    ],
+)
+def test_a_master_keeps_only_what_some_ratio_needs(size, kept):
+    data = saved(Image.new("RGB", size, RED), "JPEG")
+
+    assert master(data).size == kept
+    assert len(render_slides([Slide("", [prepare_photo(data).jpeg])], Look(), "3:2")) == 1
+
+
+@pytest.mark.parametrize("size", [(60_000, 60_000), (15_000, 15_000), (40_000, 10)])
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_absurd_sizes_are_refused_from_the_header(size):
+    png = saved(Image.new("L", (1, 1)), "PNG")
+    header = b"IHDR" + struct.pack(">II", *size) + png[24:29]
+
+    with pytest.raises(PermanentError, match="megapixels"):
+        prepare_photo(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF"])
+def test_a_file_that_was_cut_short_is_refused(kind):
+    data = saved(Image.effect_noise((200, 200), 60).convert("RGB"), kind)
+
+    with pytest.raises(PermanentError, match="cut short"):
+        prepare_photo(data[: len(data) * 2 // 3])
+
+
+@pytest.mark.parametrize("data", [b"", b"\0\0\0\1Bud1", b"<svg/>", saved(red_above_blue(), "EPS")])
+def test_other_files_are_refused_by_content(data):
+    for check in (prepare_photo, check_logo):
+        with pytest.raises(PermanentError, match="not a picture"):
+            check(data)
+    with pytest.raises(PermanentError, match="font cannot be read"):
+        check_font(data)
+
+
+def test_an_invisible_logo_is_refused():
+    with pytest.raises(PermanentError, match="fully transparent"):
+        check_logo(saved(Image.new("RGBA", (50, 50)), "PNG"))
+
+
+def test_thumbnail_keeps_the_shape():
+    assert Image.open(io.BytesIO(thumbnail(saved(red_above_blue(), "JPEG"), 150))).size == (150, 200)
