@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
-from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from slotcast import clock
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from slotcast.actions.image_files import Found, Upload
 
 THREADS = min(4, os.cpu_count() or 1)  # each holds one decoded photo
+STILL_EDITABLE = timedelta(days=1)  # after its slot, while a post may be stuck at PostFast
 
 
 @dataclass
@@ -204,8 +205,8 @@ def _require_unneeded(conn: Connection, owner: str, collection: str) -> None:
 
 def _shown(conn: Connection, owner: str) -> Iterator[str]:
     """The photos of every run that might be drawn again."""
-    unfinished = runs.c.status.not_in(("posted", "skipped", "missed"))
-    mine = runs.c.owner_id == owner, runs.c.content.is_not(None), or_(unfinished, runs.c.scheduled_for >= clock.now())
-    for photos in conn.scalars(select(runs.c.content["photos"]).where(*mine)):
-        for cells in photos or []:
+    undone = runs.c.status.not_in(("posted", "skipped")) | (runs.c.scheduled_for >= clock.now() - STILL_EDITABLE)
+    shown = select(runs.c.content["photos"], runs.c.content["candidates"])
+    for photos, candidates in conn.execute(shown.where(runs.c.owner_id == owner, runs.c.content.is_not(None), undone)):
+        for cells in [*(photos or []), *(candidates or {}).values()]:
             yield from cells

@@ -12,6 +12,7 @@ from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.errors import InputError, NotFoundError, Problem
 from slotcast.schemas.automation import Automation, Images
+from slotcast.store.automations import Stored
 from slotcast.store.tables import assets, automations, images
 
 AssetKind = Literal["font", "logo", "audio"]
@@ -115,7 +116,7 @@ def load_assets(ctx: Context, automation: Automation) -> dict[AssetKind, bytes]:
 
 def stored_automations(conn: Connection, owner: str, *, live: bool) -> list[Automation]:
     """The owner's automations, or only the live ones, to see what they name."""
-    query = select(automations.c.spec).where(automations.c.owner_id == owner).order_by(automations.c.id)
+    query = select(automations).where(automations.c.owner_id == owner).order_by(automations.c.id)
     if live:
         query = query.where(automations.c.armed_at.is_not(None))
-    return [Automation.model_validate_json(spec) for spec in conn.scalars(query)]
+    return [automation for row in conn.execute(query) if (automation := Stored.of(row).readable)]

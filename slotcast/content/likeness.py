@@ -9,9 +9,10 @@ SAME_POST = 75
 
 def plain(text: str) -> str:
     """Letters, marks and digits only, in one case, with single spaces."""
+    import regex
+
     folded = unicodedata.normalize("NFKC", text).casefold()
-    kept = "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in folded)
-    return " ".join(kept.replace("\ufe0f", "").split()) or folded
+    return " ".join(regex.findall(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*", folded)) or folded
 
 
 def likeness(one: str, other: str) -> float:

@@ -11,6 +11,7 @@ from slotcast.content import library
 from slotcast.content.answers import Unfit, text_field
 from slotcast.content.asking import ask
 from slotcast.content.checks import wording_faults
+from slotcast.content.model import RunContent
 from slotcast.content.prompting import prompt
 from slotcast.content.work import Work
 from slotcast.render.photos import thumbnail
@@ -21,14 +22,11 @@ CHOICE = 3  # candidates for each photo needed, from the front of the queue
 THUMBNAIL_WIDTH = 384
 
 
-def matched(work: Work, texts: Sequence[str], collections: Sequence[str], cells: int) -> list[list[str]]:
-    """Image ids for each text, from its collection."""
-    owner, needs = work.ctx.owner, Counter([*collections] * cells)
-    with work.transaction() as conn:
-        offered = {name: library.longest_unused(conn, owner, name, needs[name], CHOICE) for name in needs}
-        candidates = [image for ids in offered.values() for image in ids]
-        if not work.tentative:  # so that a run beside this one is offered others
-            library.mark_used(conn, owner, candidates)
+def matched(work: Work, content: RunContent, collections: Sequence[str], cells: int) -> list[list[str]]:
+    """Image ids for each slide that has none yet, from its collection."""
+    texts = (content.slides or content.posts[:1])[len(content.photos) :]
+    offered = content.candidates or _reserve(work, content, Counter([*collections] * cells))
+    candidates = [image for ids in offered.values() for image in ids]
     labels = {image: f"photo_{number}" for number, image in enumerate(candidates, 1)}
     places = {f"slide_{at + 1}{'abcd'[cell] * (cells > 1)}": at for at in range(len(texts)) for cell in range(cells)}
     options = {field: {labels[image]: image for image in offered[collections[at]]} for field, at in places.items()}
@@ -49,6 +47,17 @@ def matched(work: Work, texts: Sequence[str], collections: Sequence[str], cells:
     }
     fields = {name: text_field(f"One of {', '.join(ids)}") | {"enum": list(ids)} for name, ids in options.items()}
     return ask(work, prompt(work, "match", values), fields, accept)
+
+
+def _reserve(work: Work, content: RunContent, needs: Counter[str]) -> dict[str, list[str]]:
+    """The candidates go to the back of the queue at once, so that a run beside this one is offered others."""
+    owner = work.ctx.owner
+    with work.transaction() as conn:
+        offered = {name: library.longest_unused(conn, owner, name, needs[name], CHOICE) for name in needs}
+        if not work.tentative:
+            library.mark_used(conn, owner, [image for ids in offered.values() for image in ids])
+        work.save(conn, content.but(candidates=offered))
+    return offered
 
 
 def _descriptions(work: Work, image_ids: list[str]) -> dict[str, str]:

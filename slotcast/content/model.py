@@ -81,6 +81,7 @@ class RunContent(Copy):
     passed_over: list[str] = []  # keys of the scripts or hooks that Regenerate turned down, oldest first
     original: Copy | None = None  # the words before translation
     photos: list[list[str]] = []  # image ids, for each slide
+    candidates: dict[str, list[str]] = {}  # collection -> the image ids that the model is choosing among
     rendi_jobs: dict[str, RendiJob] = {}  # ratio -> the video that is being made
     basis: dict[Step, str] = {}  # a digest of the settings that each step was made from
 

@@ -45,7 +45,7 @@ def _with_photos(work: Work, chosen: Images, content: RunContent) -> RunContent:
     if chosen.match:
         from slotcast.content.matching import matched
 
-        offered = matched(work, (content.slides or content.posts[:1])[done:], collections, cells)
+        offered = matched(work, content, collections, cells)
     with work.transaction() as conn:
         if offered is None:
             choice, lots = DRAFT_CHOICE if work.tentative else 1, random.Random(f"{work.run_id}{content.parts}")
@@ -54,7 +54,7 @@ def _with_photos(work: Work, chosen: Images, content: RunContent) -> RunContent:
             offered = [[next(queues[name]) for _ in range(cells)] for name in collections]
         if not work.tentative:
             library.mark_used(conn, owner, [image for slide in offered for image in slide])
-        content = content.but(photos=[*content.photos, *offered])
+        content = content.but(photos=[*content.photos, *offered], candidates={})
         work.save(conn, content)
     return content
 

@@ -1,6 +1,7 @@
 """What is left of a run's content after its automation, or a person, changes something."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -59,7 +60,7 @@ def with_text(
     own = ("slides", "caption", "title") if content.slides else ("posts",)
     if foreign := [name for name in changes if name not in own]:
         raise InputError(Problem(name, f"is not part of this post, which has {', '.join(own)}") for name in foreign)
-    words = content.words() | changes
+    words: dict[str, Any] = content.words() | changes
     try:
         script = Script.model_validate(words | {"title": (words["title"] or "").strip() or None})
     except ValidationError as failure:
@@ -96,7 +97,7 @@ def _with_words(content: RunContent, copy: Copy) -> RunContent:
 
 
 def _without_slides(content: RunContent) -> RunContent:
-    return _without_video(content).but(slide_files={})
+    return _without_video(content).but(slide_files={}, candidates={})
 
 
 def _without_video(content: RunContent) -> RunContent:

@@ -35,7 +35,8 @@ def month_spend(conn: Connection, owner: str, now: datetime) -> Spend:
 
 
 def monthly_cap(conn: Connection, owner: str) -> float | None:
-    return conn.scalar(select(owners.c.monthly_cap).where(owners.c.id == owner))
+    cap: float | None = conn.scalar(select(owners.c.monthly_cap).where(owners.c.id == owner))
+    return cap
 
 
 def require_budget(conn: Connection, owner: str, now: datetime) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, se
 from slotcast.content import library, pool
 from slotcast.content.likeness import likeness, plain, repeated
 from slotcast.content.locks import take_turn
-from slotcast.content.model import Copy, RunContent, Source
+from slotcast.content.model import RunContent, Source
 from slotcast.errors import PermanentError
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
@@ -47,14 +47,18 @@ def _advice(automation: Automation) -> str:
     return f"Add {_noun(automation)} or {'lower' if automation.recycle_after_days else 'set'} recycle_after_days."
 
 
-def _written(copy: Copy) -> str:
-    return "\n".join(" ".join(part.split()) for part in copy.parts)[:1_500]
+def _written(automation: Automation, content: RunContent) -> str:
+    """The model's own words, a slide or post a line. The user's fixed lines would make all posts look alike."""
+    settings, parts = automation.content, (content.original or content).parts
+    for fixed in filter(None, [content.source and content.source.hook, settings.call_to_action, *settings.hashtags]):
+        parts = [part.replace(fixed, " ") for part in parts]
+    return "\n".join(" ".join(part.split()) for part in parts if part.strip())[:1_500]
 
 
 def hold(
     conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime, draft: bool
 ) -> None:
-    text = None if automation.content.scripts else _written(content.original or content) or None
+    text = None if automation.content.scripts else _written(automation, content) or None
     row = {"key": content.source and content.source.key, "used_at": when, "tentative": draft, "text": text}
     release(conn, owner, run_id)
     conn.execute(insert(uses).values(owner_id=owner, run_id=run_id, automation_id=automation.id, **row))
@@ -111,7 +115,7 @@ def repeat_of(
     """The opening of an earlier post that this copy repeats. Like `choose`, it holds other runs off."""
     take_turn(conn, "uses", owner, automation.id)
     earlier = recent_texts(conn, owner, run_id, automation, when, draft)
-    return repeated(_written(content.original or content), earlier, own_hook=content.source is None)
+    return repeated(_written(automation, content), earlier, own_hook=content.source is None)
 
 
 def reclaim(

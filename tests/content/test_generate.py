@@ -2,6 +2,7 @@ import io
 import subprocess
 import sys
 import wave
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import pytest
@@ -20,13 +21,15 @@ SMALL = {"ratio": "3:2"}
 
 
 class StopsAfterEachStep(Run):
-    """A worker that dies at its first transaction after a saved step."""
+    """A worker that dies as soon as it has saved a step."""
 
+    @contextmanager
     def transaction(self):
+        with super().transaction() as conn:
+            yield conn
         if self.saves:
             self.saves = 0
             raise InterruptedError
-        return super().transaction()
 
 
 def silence():
@@ -102,7 +105,6 @@ def test_a_retry_after_every_step_pays_for_no_step_twice(ctx, sandbox, each_data
     assert (len(sandbox.deepl.requests), len(sandbox.rendi.commands)) == (1, 1)
     keys, kind = run.content.media_for("tiktok", spec)
     assert kind == "video/mp4" and ctx.media.get(keys[0])[4:8] == b"ftyp"
-    assert not sandbox.rendi.files
 
 
 def test_rendi_is_waited_for_and_started_again_only_when_it_lost_the_command(ctx, sandbox, monkeypatch):
@@ -113,10 +115,16 @@ def test_rendi_is_waited_for_and_started_again_only_when_it_lost_the_command(ctx
         with pytest.raises(WaitError, match="still making"):
             run.generate()
     assert len(sandbox.rendi.commands) == 1
+    sandbox.rendi.wait()
     sandbox.fail("rendi.poll", 404)
     with pytest.raises(TransientError, match="no longer knows"):
         run.generate()
-    assert not run.content.rendi_jobs
+    sandbox.rendi.stalled = False
+    with suppress(WaitError):
+        run.generate()
+    sandbox.rendi.wait()
+    assert run.generate().finished and len(sandbox.rendi.commands) == 2
+    assert not sandbox.rendi.files
 
 
 def test_a_local_video(ctx):

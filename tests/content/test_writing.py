@@ -121,6 +121,15 @@ def test_a_near_duplicate_is_rewritten_and_other_chinese_is_not(ctx, sandbox, mo
     assert repeated(CHINESE[1], CHINESE[:1], own_hook=True) is None
 
 
+def test_the_users_fixed_lines_do_not_make_posts_repeats(ctx, sandbox, model):
+    closing = "Follow along for one small, tested sleep habit every weekday morning, written for people on shifts"
+    spec = topic(
+        hooks=["One thing that I tell every new {job}"], variables={"job": ["nurse", "baker"]}, call_to_action=closing
+    )
+    model.answers.extend({"posts": [line]} for line in (LINES[0], LINES[2]))
+    assert all(Run(ctx, spec, name).generate().finished for name in "ab") and len(model.requests) == 2
+
+
 def test_an_unlisted_figure_sends_either_kind_to_review(ctx, sandbox, model):
     model.answers.extend([{"posts": ["Adults need 7 hours, and 62% get less"]}, SHOW | {"title": "Sleep 40% more"}])
     reasons = Run(ctx, topic(facts=["Adults need 7 hours"])).generate().review_reasons
