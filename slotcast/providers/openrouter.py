@@ -47,11 +47,14 @@ class OpenRouter:
         max_tokens: int,
         deadline_seconds: float,
     ) -> Answer:
-        """Every object in `schema` must require all its properties and allow no others."""
+        """Every object in `schema` must require all its properties and allow no others.
+
+        A local server holds the model to the schema without showing it, so describe the fields in `messages` too.
+        """
         shape = {"name": schema_name, "strict": True, "schema": schema}
         body = {
             "model": model,
-            "messages": list(messages) if self._is_openrouter else _with_schema(messages, schema),
+            "messages": list(messages),
             "max_tokens": max_tokens,
             "response_format": {"type": "json_schema", "json_schema": shape},
         }
@@ -99,14 +102,6 @@ class OpenRouter:
 
 
 image_part = OpenRouter.image_part
-
-
-def _with_schema(messages: Sequence[Message], schema: Mapping[str, Any]) -> list[Message]:
-    """Local servers hold the model to the schema without showing it, so its descriptions would go unread."""
-    first = next(index for index, message in enumerate(messages) if message["role"] == "user")
-    note, content = f"Answer in JSON that fits this schema: {json.dumps(schema)}", messages[first]["content"]
-    content = f"{content}\n\n{note}" if isinstance(content, str) else [*content, {"type": "text", "text": note}]
-    return [*messages[:first], {**messages[first], "content": content}, *messages[first + 1 :]]
 
 
 def _error_in(response: httpx.Response) -> object:

@@ -147,7 +147,6 @@ def _check_media(platform: str, media: Sequence[Media], video: bool, instagram_t
     require(len(media) <= rules.most_images, f"{platform} takes at most {rules.most_images} images")
     require(all(image.size <= rules.image_bytes for image in media), f"an image is too large for {platform}")
     if platform == "tiktok":
-        require(len(media) >= 2, "a TikTok carousel needs at least 2 images")
         require(all(image.format == "JPEG" for image in media), "TikTok images must be JPEG")
         require(all(min(i.width, i.height) <= 1080 for i in media), "TikTok takes at most 1080 px on the shorter side")
     if platform == "instagram":

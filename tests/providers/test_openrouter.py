@@ -20,11 +20,11 @@ def test_an_answer_comes_with_its_cost(sandbox):
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/v1", "/v1/"])
-def test_a_local_server_needs_no_key_and_is_shown_the_schema(sandbox, ending):
+def test_a_local_server_needs_no_key_and_gets_no_routing_fields(sandbox, ending):
     client = OpenRouter("", sandbox.openrouter.local_url + ending)
     client.check_key()
     assert ask(client).cost == 0
-    assert '"hook"' in sandbox.openrouter.requests[0]["messages"][0]["content"]
+    assert "provider" not in sandbox.openrouter.requests[0]
 
 
 def test_cut_off_and_empty_answers_are_returned_with_their_cost(sandbox):
