@@ -1,7 +1,6 @@
 """Structured answers from OpenRouter, or from any server that speaks its protocol, such as Ollama."""
 
 import base64
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
