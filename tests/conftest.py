@@ -1,12 +1,13 @@
 import os
 
 import pytest
+import time_machine
 from hypothesis import settings as hypothesis_settings
 
 from slotcast.context import open_context
 from slotcast.settings import Settings
 from tests import postgres as server
-from tests.support import require
+from tests.support import App, moment, require
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -56,3 +57,10 @@ def ctx(request, environment):
     context = open_context()
     yield context
     context.db.close()
+
+
+@pytest.fixture
+def app(sandbox, ctx):
+    """The clock starts at 10:40 UTC, inside the lead of an 11:00 slot, and ticks."""
+    with time_machine.travel(moment("10:40")) as traveller:
+        yield App(ctx, sandbox, traveller)

@@ -10,8 +10,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, text, update
 
 from slotcast import clock
 from slotcast.jobs.queue import NO_LEASE
-
-from slotcast.store.database import Statement, storable
+from slotcast.store.database import Statement, earliest, storable
 from slotcast.store.tables import OPEN_JOB, jobs, millis
 
 LONGEST_BACKOFF = 3600
@@ -65,13 +64,13 @@ def claim(conn: Connection, worker: str, seconds: float, done: Lease | None = No
         done=done.id if done else "",
         done_token=done.token if done else "",
     )
-    return next((Lease(*row) for row in rows if row[-1]), None)
+    return next((Lease._make(row) for row in rows if row.lease_token), None)
 
 
 def next_due(conn: Connection) -> datetime | None:
     """When a claim can next succeed."""
     due = func.coalesce(jobs.c.leased_until, jobs.c.available_at)
-    return conn.scalar(select(func.min(due)).where(text(OPEN_JOB)))
+    return earliest(conn, due, text(OPEN_JOB))
 
 
 def holds(conn: Connection, lease: Lease) -> bool:

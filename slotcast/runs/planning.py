@@ -14,7 +14,7 @@ from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
 from slotcast.runs import notices, work
 from slotcast.runs.records import run_id
-from slotcast.slots import Timetable, instants, jittered, next_instant
+from slotcast.slots import Timetable, instants, jittered, next_instant, seed_for
 from slotcast.slots.projection import MAX_WINDOW
 from slotcast.store import bulk
 from slotcast.store.tables import MILLISECOND, automations, runs
@@ -66,8 +66,8 @@ def runs_at(
 ) -> Iterator[NewRun]:
     """The slot's one run, or one for each account."""
     slot_iso = clock.iso(slot)
-    for account in run_accounts.split(" "):
-        due = jittered(timetable, f"{automation_id}:{account.lower()}" if account else automation_id, slot)
+    for account in run_accounts.split("\n"):
+        due = jittered(timetable, seed_for(automation_id, account), slot)
         yield NewRun(run_id(owner, automation_id, slot_iso, account), owner, automation_id, account, kind, slot, due)
 
 

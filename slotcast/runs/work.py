@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from slotcast import clock
 from slotcast.context import Context
@@ -11,6 +11,7 @@ from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
 from slotcast.runs import records
 from slotcast.runs.records import Run
+from slotcast.store.database import earliest
 from slotcast.store.tables import runs
 
 JOB_TYPES = {"slideshow": "run-automation", "text": "run-x-automation"}
@@ -58,7 +59,7 @@ def follow_up_now(conn: Connection, ctx: Context, run: Run) -> None:
 
 
 def next_check(conn: Connection) -> datetime | None:
-    return conn.scalar(select(func.min(runs.c.check_at)).where(runs.c.check_at.is_not(None)))
+    return earliest(conn, runs.c.check_at, runs.c.check_at.is_not(None))
 
 
 def enqueue_checks(ctx: Context, limit: int = 200) -> None:

@@ -107,8 +107,13 @@ def _room(timetable: Timetable, slot: int) -> tuple[int, int]:
     return int(max(0, min(jitter, slot - earliest))), int(max(0, min(jitter, latest - slot)))
 
 
+def seed_for(automation_id: str, account: str) -> str:
+    """What a run's jitter is drawn from. `account` is empty unless each account has a run of its own."""
+    return f"{automation_id}:{account.lower()}" if account else automation_id
+
+
 def jittered(timetable: Timetable, seed: str, slot: datetime) -> datetime:
-    """When the slot's post goes out. `seed` is the automation's id, or `id:account` for a run of one account.
+    """When the slot's post goes out.
 
     Calendars have shown these instants, so the draw must stay the same in every release.
     """

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from pydantic import ValidationError
@@ -29,12 +29,18 @@ class Stored:
     def of(row: Row[Any]) -> "Stored":
         return Stored(row.id, row.spec, row.version, row.held, row.armed_at is not None, row.next_slot)
 
-    @property
-    def automation(self) -> Automation:
+    @cached_property
+    def readable(self) -> Automation | None:
         try:
             return _parse(self.spec)
         except ValidationError:
-            raise PermanentError(f"The stored settings of {self.id} are damaged. Apply its file again.") from None
+            return None
+
+    @property
+    def automation(self) -> Automation:
+        if self.readable is None:
+            raise PermanentError(f"The stored settings of {self.id} are damaged. Apply its file again.")
+        return self.readable
 
 
 def find(conn: Connection, owner: str, automation_id: str | None) -> Stored | None:
@@ -52,7 +58,9 @@ def get(conn: Connection, owner: str, automation_id: str | None) -> Stored:
 def on_accounts(conn: Connection, owner: str, spellings: Iterable[str]) -> list[Stored]:
     """The automations that name any of these accounts."""
     links = automation_accounts.c
-    named = select(links.automation_id).where(links.owner_id == owner, links.account.in_(set(map(str.lower, spellings))))
+    named = select(links.automation_id).where(
+        links.owner_id == owner, links.account.in_(set(map(str.lower, spellings)))
+    )
     rows = conn.execute(select(automations).where(automations.c.owner_id == owner, automations.c.id.in_(named)))
     return [Stored.of(row) for row in rows]
 

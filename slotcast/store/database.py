@@ -5,10 +5,24 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Row, Table, create_engine, event, exc, make_url
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    Row,
+    Table,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+)
 
 from slotcast import secrets
 from slotcast.errors import InputError, PermanentError, Problem, WaitError
@@ -87,6 +101,11 @@ class Statement:
 
     def rows(self, conn: Connection, **parameters: Any) -> Sequence[Row[Any]]:
         return conn.exec_driver_sql(self.sql[conn.dialect.name], parameters).all()
+
+
+def earliest(conn: Connection, instant: ColumnElement[Any], where: Any) -> datetime | None:
+    found: datetime | None = conn.scalar(select(func.min(instant)).where(where))
+    return found
 
 
 def storable(message: str) -> str:

@@ -78,7 +78,7 @@ automations = Table(
     _required("kind"),
     _required("timetable"),
     _required("lead_minutes", Integer),
-    _required("run_accounts"),  # space-separated when each account gets a run of its own, else empty
+    _required("run_accounts"),  # one a line when each account gets a run of its own, else empty
     Column("armed_at", Instant),  # null unless live; a slot whose time came before this never fires
     Column("next_slot", Instant),  # the first slot that has no run yet
     Column("next_due_at", Instant),  # the earliest that its generation can start
@@ -94,7 +94,7 @@ automation_accounts = Table(
     _required("owner_id"),
     _required("automation_id"),
     _required("account"),  # as written, in lower case
-    _required("automatic", Boolean),  # posts there unaided while live
+    _required("posting_mode"),
     PrimaryKeyConstraint("owner_id", "automation_id", "account"),
     Index("automations_of_account", "owner_id", "account"),
 )

@@ -41,7 +41,7 @@ def upgrade() -> None:
         sa.Column("owner_id", sa.Text(), nullable=False),
         sa.Column("automation_id", sa.Text(), nullable=False),
         sa.Column("account", sa.Text(), nullable=False),
-        sa.Column("automatic", sa.Boolean(), nullable=False),
+        sa.Column("posting_mode", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("owner_id", "automation_id", "account"),
     )
     op.create_index("automations_of_account", "automation_accounts", ["owner_id", "account"])

@@ -1,0 +1,5 @@
+"""`python -m slotcast`"""
+
+from slotcast.cli import main
+
+main()

@@ -1,0 +1,72 @@
+"""Following a run up: ask PostFast what happened, draw the conclusions, and set the next time to ask."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
+
+from slotcast import clock
+from slotcast.actions import reminders
+from slotcast.actions.change import begin_change, content_of
+from slotcast.actions.same_day import DAY_USED
+from slotcast.content import uses
+from slotcast.context import Context
+from slotcast.publish import ledger, timing
+from slotcast.runs import records, work
+from slotcast.runs.records import Run
+from slotcast.store import automations
+
+STOPPED = ("cancelled", "skipped")
+
+
+def follow_up(ctx: Context, run_id: str) -> None:
+    with ctx.db.connect() as conn:
+        unsettled = bool(ledger.sends_of(conn, run_id))
+    if unsettled:
+        # Imported here so that a change with nothing at PostFast does not load an HTTP client.
+        from slotcast.publish.client import postfast_for
+        from slotcast.publish.outcomes import settle
+
+        settle(ctx, postfast_for(ctx), run_id)
+    with records.locked(ctx, run_id) as (conn, run):
+        slipped_out = run.status in STOPPED and _published(conn, run)
+        if not slipped_out:
+            conclude(conn, ctx, run)
+        if run.status == "ready_for_review" and (at := _reminder_time(run)) and at <= clock.now():
+            reminders.still_open(conn, ctx, run)
+    if slipped_out:
+        _count_as_posted(ctx, run_id)
+
+
+def conclude(conn: Connection, ctx: Context, run: Run) -> Run:
+    """Mark a stalled run posted if its posts turned up after all, and set when to check on it next."""
+    pubs = [pub for pub in ledger.publications_of(conn, run.id) if pub.status != "withdrawn"]
+    if run.status in {"failed", "ready_for_review"} and pubs and all(pub.reached_postfast for pub in pubs):
+        work.stop(conn, run)
+        run = records.move(conn, run, "posted")
+    times = [timing.next_look(send, ctx.functions.worker) for send in ledger.sends_of(conn, run.id)]
+    if run.status == "ready_for_review" and (at := _reminder_time(run)) and at > clock.now():
+        times.append(at)
+    return records.change(conn, run, check_at=min(times, default=None))
+
+
+def _published(conn: Connection, run: Run) -> bool:
+    return any(pub.status == "published" for pub in ledger.publications_of(conn, run.id))
+
+
+def _reminder_time(run: Run) -> datetime | None:
+    """Ten minutes before the slot, or more for a review that opened hours ahead."""
+    if run.scheduled_for is None:
+        return None
+    return run.scheduled_for - max(timedelta(minutes=10), (run.scheduled_for - run.created_at) / 8)
+
+
+def _count_as_posted(ctx: Context, run_id: str) -> None:
+    """A withdrawal came too late, so the post has used up its script and its day after all."""
+    with begin_change(ctx) as change:
+        conn = change.conn
+        run = records.move(conn, records.lock(conn, run_id), "posted", "It was too late to withdraw it.")
+        if stored := automations.find(conn, ctx.owner, run.automation_id):
+            if run.moved_to:
+                change.skip_slot(stored.automation, run.moved_to, DAY_USED)
+            uses.reclaim(conn, ctx.owner, run.id, stored.automation, content_of(run), run.scheduled_for or clock.now())
+        conclude(conn, ctx, run)

@@ -1,0 +1,85 @@
+"""What a run made: generating one by hand, showing it, and saving its files."""
+
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import insert
+
+from slotcast import clock
+from slotcast.actions import listings
+from slotcast.actions.change import content_of
+from slotcast.actions.reminders import version_of
+from slotcast.content import uses
+from slotcast.content.generate import Work, generate
+from slotcast.content.model import RunContent
+from slotcast.content.spend import run_spend
+from slotcast.context import Context
+from slotcast.errors import ConflictError
+from slotcast.publish import accounts
+from slotcast.store import automations
+from slotcast.store.media import run_folder
+from slotcast.store.tables import runs
+
+
+def generate_now(ctx: Context, automation_id: str) -> str:
+    """Make a draft with no date, and return its id. Its script or hook is used up only if the draft is approved."""
+    run_id, now = token_hex(10), clock.now()
+    with ctx.db.connect() as conn:
+        automation = automations.get(conn, ctx.owner, automation_id).automation
+        platforms = accounts.platforms_of(accounts.directory(conn, ctx.owner).resolve(automation.accounts))
+    work = Work(ctx, run_id, automation, platforms, now, True, ctx.db.transaction, lambda conn, content: None)
+    try:
+        content = generate(work, RunContent())
+    except BaseException:
+        ctx.media.delete_folder(run_folder(ctx.owner, run_id))
+        with ctx.db.transaction() as conn:
+            uses.release(conn, ctx.owner, run_id)
+        raise
+    row = {"id": run_id, "owner_id": ctx.owner, "automation_id": automation.id, "kind": automation.kind}
+    times = {"created_at": now, "asked_at": now, "media_at": now}
+    with ctx.db.transaction() as conn:
+        conn.execute(insert(runs).values(status="draft", content=content.model_dump(mode="json"), **row, **times))
+    return run_id
+
+
+def show(ctx: Context, ref: str) -> dict[str, Any]:
+    with ctx.db.connect() as conn:
+        run = listings.find_run(conn, ctx.owner, ref)
+        content = content_of(run)
+        return listings.plain({name: getattr(run, name) for name in listings.RUN_FIELDS}) | {
+            "account": run.account or None,
+            "version": version_of(content),
+            **content.words(),
+            "files": [ctx.media.locate(key) for key in media_files(content).values()],
+            "publications": listings.publications_of(conn, [run.id])[run.id],
+            "spend": run_spend(conn, ctx.owner, run.id)._asdict(),
+            "events": listings.timeline(conn, run),
+        }
+
+
+def media_files(content: RunContent) -> dict[str, str]:
+    """Media keys by file name. Shapes after the first go into folders of their own."""
+    files: dict[str, str] = {}
+    for place, (ratio, keys) in enumerate(content.slide_files.items()):
+        folder = f"{ratio.replace(':', 'x')}/" if place else ""
+        files |= {f"{folder}slide-{number:02}.jpg": key for number, key in enumerate(keys, 1)}
+        if ratio in content.video_files:
+            files[f"{folder}video.mp4"] = content.video_files[ratio]
+    return files
+
+
+def export(ctx: Context, ref: str, png: bool = False) -> dict[str, bytes]:
+    """The run's slides, video and text, by file name."""
+    with ctx.db.connect() as conn:
+        run = listings.find_run(conn, ctx.owner, ref)
+    content = content_of(run)
+    if not content.finished:
+        raise ConflictError(f"{run.label} is {run.status} and has no files. `slotcast why {run.id}` says more.")
+    files = {name: ctx.media.get(key) for name, key in media_files(content).items()}
+    if png:
+        from slotcast.render.export import to_png
+
+        files = dict((n[:-3] + "png", to_png(data)) if n.endswith(".jpg") else (n, data) for n, data in files.items())
+    texts = {f"post-{number:02}": post for number, post in enumerate(content.posts, 1)}
+    texts |= {"caption": content.caption, "title": content.title or "", "first-comment": content.first_comment or ""}
+    return files | {f"{name}.txt": f"{text}\n".encode() for name, text in texts.items() if text}

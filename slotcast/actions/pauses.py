@@ -1,0 +1,90 @@
+"""The emergency stop for everything, and the pause for one account."""
+
+from sqlalchemy import delete, select, update
+
+from slotcast import clock
+from slotcast.actions import revision, saving
+from slotcast.actions.change import Change
+from slotcast.actions.saving import Edit
+from slotcast.actions.withdrawals import changing
+from slotcast.context import Context
+from slotcast.errors import InputError, NotFoundError, Problem
+from slotcast.publish import accounts, ledger
+from slotcast.publish.accounts import Account
+from slotcast.runs import records
+from slotcast.runs.records import WORKING
+from slotcast.schemas.accounts import read_account
+from slotcast.store import automations
+from slotcast.store.database import upsert
+from slotcast.store.tables import account_pauses, owners, publications, runs
+
+
+def pause_all(ctx: Context) -> list[str]:
+    """Stop all posting. Each automation keeps its own status, so `resume_all` restores exactly what was live."""
+    with changing(ctx) as change:
+        _set_all_paused(change, True)
+        in_reach = select(runs.c.automation_id).distinct().where(runs.c.owner_id == ctx.owner, revision.within_reach())
+        for automation_id in change.conn.scalars(in_reach).all():  # also approved posts of paused automations
+            revision.stop_runs(change, automation_id, "Everything was paused.")
+    return change.notes
+
+
+def resume_all(ctx: Context) -> list[str]:
+    with changing(ctx) as change:
+        _set_all_paused(change, False)
+    return change.notes
+
+
+def pause_account(ctx: Context, written: str) -> list[str]:
+    with changing(ctx) as change:
+        conn, account = change.conn, _account(change, written)
+        paused = [{"owner_id": ctx.owner, "account": spelling} for spelling in account.spellings]
+        conn.execute(upsert(conn, account_pauses).on_conflict_do_nothing(), paused)
+        # Working runs are locked first, so that none can add a publication that the search below would miss.
+        working = select(runs.c.id).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WORKING))
+        conn.execute(working.order_by(runs.c.id).with_for_update()).all()
+        open_ = (publications.c.account_id == account.id) & publications.c.status.in_(ledger.STOPPABLE)
+        for run_id in conn.scalars(
+            select(publications.c.run_id).where(publications.c.owner_id == ctx.owner, open_)
+        ).all():
+            run = records.lock(conn, run_id)
+            pubs = ledger.publications_of(conn, run_id)
+            if all(pub.account_id == account.id or pub.status == "withdrawn" for pub in pubs):
+                change.cancel(run, ledger.ACCOUNT_PAUSED)
+            else:
+                change.withdraw(run, [pub for pub in pubs if pub.account_id == account.id], ledger.ACCOUNT_PAUSED)
+    return change.notes
+
+
+def resume_account(ctx: Context, written: str) -> list[str]:
+    with changing(ctx) as change:
+        spellings = _account(change, written).spellings
+        mine = (account_pauses.c.owner_id == ctx.owner) & account_pauses.c.account.in_(spellings)
+        if change.conn.execute(delete(account_pauses).where(mine)).rowcount:
+            for stored in automations.on_accounts(change.conn, ctx.owner, spellings):
+                if same := stored.readable:
+                    revision.Revision(change, same, same, stored.live, accounts_changed=True).apply()
+    return change.notes
+
+
+def _set_all_paused(change: Change, paused: bool) -> None:
+    owner = update(owners).where(owners.c.id == change.ctx.owner)
+    change.conn.execute(owner.values(paused_at=clock.now() if paused else None))
+    change.all_paused = paused
+    everything = [Edit(old, old.readable, old.held) for old in saving.lock(change).values() if old.readable]
+    saving.save(change, [edit for edit in everything if edit.old and edit.old.live != saving.is_live(change, edit.new)])
+
+
+def _account(change: Change, written: str) -> Account:
+    """A misspelt name is refused: a pause that stops nothing would look like one that worked."""
+    try:
+        name = read_account(written)
+    except ValueError as error:
+        raise InputError([Problem("account", str(error))]) from None
+    known = accounts.directory(change.conn, change.ctx.owner)
+    account = known.find(name)
+    if account in known.accounts or known.is_paused(account):
+        return account
+    if not automations.on_accounts(change.conn, change.ctx.owner, account.spellings):
+        raise NotFoundError(f"No automation posts to {name}. `slotcast account list` shows the accounts.")
+    return account

@@ -1,0 +1,151 @@
+"""`why`: the state of an automation, run or job, the reason for it, and the next step."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select, text, tuple_
+
+from slotcast import clock
+from slotcast.actions import heartbeat, listings, reminders
+from slotcast.actions.accounts import KEY
+from slotcast.actions.automations import ALL_PAUSED, next_post
+from slotcast.content import library, uses
+from slotcast.context import Context
+from slotcast.errors import NotFoundError, PermanentError
+from slotcast.jobs import queue
+from slotcast.publish import accounts, ledger
+from slotcast.runs import work
+from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.schemas.automation import Automation
+from slotcast.store import automations
+from slotcast.store.automations import Stored
+from slotcast.store.tables import OPEN_JOB, jobs, owners, runs
+
+STATES = {
+    "ready_for_review": "is awaiting review",
+    "awaiting_manual_post": "is waiting for you to post it",
+    "draft": "is a draft",
+    "failed": "failed",
+    "missed": "was missed",
+    "skipped": "was skipped",
+    "cancelled": "was cancelled",
+}
+
+
+def why(ctx: Context, ref: str) -> str:
+    with ctx.db.connect() as conn:
+        if stored := automations.find(conn, ctx.owner, ref):
+            return _automation(conn, ctx, stored)
+        try:
+            return about_run(conn, ctx, listings.find_run(conn, ctx.owner, ref))
+        except NotFoundError:
+            pass
+        try:
+            job = listings.find_job(conn, ctx.owner, ref)
+        except NotFoundError:
+            raise NotFoundError(
+                f"No automation, run or job is called {ref!r}. `slotcast automation list` and `slotcast runs list` show ids."
+            ) from None
+        if job.status == "completed" and job.type not in {"send-alert", "send-reminder"}:
+            return f"Job {job.id} is completed. {about_run(conn, ctx, listings.find_run(conn, ctx.owner, job.subject))}"
+        return f"Job {job.id} ({job.type}) {_job(conn, ctx, job)}"
+
+
+def about_run(conn: Connection, ctx: Context, run: Run) -> str:
+    job = queue.find(conn, work.job_of(run).id)
+    if run.status in WORKING and job:
+        return f"{run.label}, {_job(conn, ctx, job)}"
+    if run.status == "posted":
+        return f"{run.label}, was handed to PostFast. {' '.join(_publications(conn, run))}"
+    steps = {
+        "failed": f"Once that is fixed, `slotcast jobs retry {job.id}`." if job else None,
+        "missed": f"`slotcast runs approve {run.id}` posts it now.",
+        "cancelled": "It reopens if that is undone before its time." if run.ahead else None,
+    }
+    step = reminders.next_step(run) if run.status in WAITING else steps.get(run.status)
+    parts = [f"{run.label}, {STATES.get(run.status, 'is ' + run.status)}.", run.reason, *_unsettled(conn, run), step]
+    return " ".join(filter(None, parts))
+
+
+def obstacles(conn: Connection, ctx: Context, automation: Automation) -> Iterator[str]:
+    """What would make the automation's next run fail, as far as the database knows."""
+    needs = {
+        KEY: automation.posting_mode == "auto",
+        "OPENROUTER_API_KEY": not automation.content.scripts and not ctx.settings.openrouter_api_url,
+        "DEEPL_KEY": automation.translate,
+        "RENDI_API_KEY": automation.video and automation.video.renderer == "rendi",
+    }
+    yield from (
+        f"{name} is missing: set it in the environment or in .env."
+        for name in needs
+        if needs[name] and not ctx.key(name)
+    )
+    for name in sorted(library.collections_named(automation)):
+        try:
+            library.require_collection(conn, ctx.owner, name)
+        except PermanentError as error:
+            yield str(error)
+    known = accounts.directory(conn, ctx.owner)
+    for account in known.resolve(automation.accounts) if automation.posting_mode != "manual" else ():
+        if known.is_paused(account):
+            yield f"{account.name} is paused until `slotcast account resume {account.name}`."
+        elif account.fault and known.accounts:
+            yield f"{account.name}: {account.fault}"
+
+
+def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
+    automation, resume = stored.automation, f"`slotcast automation resume {stored.id}`"
+    if automation.status != "live" and not stored.held:
+        return f"{stored.id} is not live: its status is paused. {resume} starts it."
+    if stored.held or automation.schedule.paused:
+        return f"{stored.id} is paused{'' if stored.held else ' by schedule.paused'}. {resume} starts it again."
+    if conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)):
+        return f"{stored.id} is on hold. {ALL_PAUSED}"
+    upcoming = next_post(automation)
+    if upcoming is None:
+        return f"{stored.id} is live but has no slots: every posting time is switched off. Enable one."
+    opening = f"{stored.id} is live; its next slot is {clock.show(upcoming)}."
+    trouble = [heartbeat.silence(conn, ctx, "scheduler"), *obstacles(conn, ctx, automation)]
+    mine = select(runs).where(runs.c.owner_id == ctx.owner, runs.c.automation_id == stored.id, runs.c.slot.is_not(None))
+    latest = conn.execute(mine.order_by(runs.c.slot.desc()).limit(1)).first()
+    story = f"Latest run: {about_run(conn, ctx, Run(*latest))}" if latest else None
+    if not (latest and latest.status in WORKING):
+        trouble += [heartbeat.silence(conn, ctx, "worker"), uses.shortage(conn, ctx.owner, automation, clock.now())]
+    return " ".join(filter(None, [opening, *trouble, story]))
+
+
+def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
+    now, attempt = clock.now(), f"attempt {job.attempts} of {job.max_attempts}"
+    if job.status == "completed":
+        return "is completed."
+    if job.status == "dead":
+        return f"is dead after {attempt}. {job.last_error} Once that is fixed, `slotcast jobs retry {job.id}`."
+    if job.status == "processing" and job.leased_until > now:
+        return f"is being worked on: the lease is held by {job.leased_by} until {clock.show(job.leased_until)} ({attempt})."
+    if job.status == "processing":
+        state = f"is waiting for another worker: the lease of {job.leased_by} ran out."
+    elif job.available_at > now and job.last_error:
+        state = f"is backing off until {clock.show(job.available_at)}. {job.last_error} It will try again by itself."
+    elif job.available_at > now:
+        state = f"starts at {clock.show(job.available_at)}."
+    else:
+        before = tuple_(jobs.c.priority, jobs.c.available_at, jobs.c.id) < (job.priority, job.available_at, job.id)
+        ahead = conn.scalar(select(func.count()).where(text(OPEN_JOB), jobs.c.available_at <= now, before))
+        state = f"is waiting behind {ahead} job{'s' * (ahead != 1)}." if ahead else "is next in the queue."
+    return " ".join(filter(None, [state, heartbeat.silence(conn, ctx, "worker")]))
+
+
+def _publications(conn: Connection, run: Run) -> Iterator[str]:
+    for pub in ledger.publications_of(conn, run.id):
+        at = pub.published_at or (pub.scheduled_at if pub.status == "scheduled" else None)
+        when = f" {'for' if pub.status == 'scheduled' else 'at'} {clock.show(at)}" if at else ""
+        yield f"{pub.account}: {pub.status}{when}." + (f" {pub.reason}" if pub.reason else "")
+    yield from _unsettled(conn, run)
+
+
+def _unsettled(conn: Connection, run: Run) -> Iterator[str]:
+    sends = ledger.sends_of(conn, run.id)
+    if any(send.stray for send in sends):
+        yield "A post is still at PostFast; the worker keeps trying to delete it."
+    if any(send.unknown for send in sends):
+        yield "A request to PostFast got no clear answer; the worker is looking it up."

@@ -1,0 +1,84 @@
+"""The `slotcast` command. Each subcommand's module loads only when it is called, since cron pays for every import."""
+
+import logging
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from slotcast.errors import InputError, SlotcastError
+from slotcast.secrets import RedactingFormatter, redact
+
+# command -> (module, line in --help)
+COMMANDS = {
+    "demo": ("demo", "Try everything against a local sandbox, with no keys."),
+    "init": ("authoring", "Write a starter automation."),
+    "automation": ("automations", "Apply, list, edit, pause and resume automations."),
+    "slots": ("slots", "Show when an automation posts."),
+    "preview": ("authoring", "Make a contact sheet, using nothing up."),
+    "generate": ("runs", "Generate a post now, unpublished."),
+    "collection": ("collections", "Manage the photos that slides use."),
+    "asset": ("assets", "Manage fonts, logos and audio."),
+    "dev": ("processes", "Run the scheduler and the worker in one process."),
+    "scheduler": ("processes", "Turn the slots that are due into jobs."),
+    "worker": ("processes", "Work through the jobs that are due."),
+    "runs": ("runs", "List, show, approve, reject and skip runs."),
+    "jobs": ("jobs", "List and retry jobs."),
+    "alerts": ("jobs", "Show alerts and reminders."),
+    "account": ("accounts", "List, pause and resume accounts."),
+    "pause-all": ("accounts", "Stop all posting and withdraw what is scheduled."),
+    "resume-all": ("accounts", "Undo pause-all."),
+    "why": ("diagnosis", "Explain the state of an automation, run or job."),
+    "doctor": ("diagnosis", "Check the database, keys, accounts and functions."),
+    "spend": ("spending", "Show or cap what the model costs."),
+    "schema": ("authoring", "Print the JSON Schema of an automation."),
+    "gallery": ("authoring", "Draw every slide style."),
+}
+MOST_PROBLEMS = 100
+
+
+class Slotcast(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(
+            import_module(f"slotcast.cli.{COMMANDS[cmd_name][0]}"), cmd_name.replace("-", "_")
+        )
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SlotcastError as error:
+            raise click.ClickException(describe(error)) from None
+
+
+def describe(error: SlotcastError) -> str:
+    if not (isinstance(error, InputError) and len(error.problems) > 1):
+        return redact(str(error))
+    lines = [f"  {problem}" for problem in error.problems[:MOST_PROBLEMS]]
+    more = f"; the first {MOST_PROBLEMS}" if len(error.problems) > MOST_PROBLEMS else ""
+    return redact("\n".join([f"{len(error.problems):,} problems{more}:", *lines]))
+
+
+@click.group(cls=Slotcast, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="slotcast")
+def cli() -> None:
+    """Slideshows and text posts that go out on time, once."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]  # cron often has no locale
+    handler = logging.StreamHandler()
+    handler.setFormatter(RedactingFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    cli(prog_name="slotcast")

@@ -1,0 +1,48 @@
+"""`slotcast account`, `pause-all` and `resume-all`"""
+
+import click
+
+from slotcast.actions import accounts, pauses
+from slotcast.cli.common import context, json_option, print_json, print_lines, print_table
+
+
+@click.group()
+def account() -> None:
+    """List, pause and resume the accounts connected to PostFast."""
+
+
+@account.command("list")
+@json_option
+def list_accounts(as_json: bool) -> None:
+    """Ask PostFast for the accounts, under the names that automations use."""
+    found = accounts.describe(accounts.refresh(context()))
+    if as_json:
+        return print_json(found)
+    rows = [(each["name"], each["id"], "paused" if each["paused"] else each["fault"] or "connected") for each in found]
+    return print_table(["Account", "ID", "State"], rows, "PostFast has no accounts yet. Connect one there.")
+
+
+@account.command()
+@click.argument("name")
+def pause(name: str) -> None:
+    """Stop posting to one account from every automation, and withdraw what is scheduled for it."""
+    print_lines([*pauses.pause_account(context(), name), f"Paused {name}. `slotcast account resume {name}` undoes it."])
+
+
+@account.command()
+@click.argument("name")
+def resume(name: str) -> None:
+    """Post to the account again, also for slots still ahead that the pause withdrew."""
+    print_lines([*pauses.resume_account(context(), name), f"Resumed {name}."])
+
+
+@click.command()
+def pause_all() -> None:
+    """Stop all posting, and withdraw everything that is scheduled."""
+    print_lines([*pauses.pause_all(context()), "Everything is paused. `slotcast resume-all` undoes it."])
+
+
+@click.command()
+def resume_all() -> None:
+    """Undo pause-all. Automations that were paused by themselves stay paused."""
+    print_lines([*pauses.resume_all(context()), "Resumed everything that was live."])

@@ -1,0 +1,87 @@
+"""What the commands share: the install, options and printing."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slotcast import clock
+
+if TYPE_CHECKING:
+    from slotcast.context import Context
+    from slotcast.schemas.automation import Automation
+
+TABLE_ROWS = 50
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+limit_option = click.option(
+    "--limit", type=click.IntRange(1, 10**9), help=f"At most this many.  [default: {TABLE_ROWS}; all with --json]"
+)
+
+
+class IsoTime(click.ParamType[datetime]):
+    name = "iso"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        try:
+            instant = datetime.fromisoformat(str(value).strip().upper())
+        except ValueError:
+            self.fail(f"{value!r} is not a time. Write it like 2027-03-14 or 2027-03-14T09:00:00Z.", param, ctx)
+        if not 1971 <= instant.year < 9000:
+            self.fail(f"{value!r} is not in the years 1971 to 8999.", param, ctx)
+        return instant
+
+
+def context() -> "Context":
+    from slotcast.context import open_context
+
+    ctx = open_context()
+    click.get_current_context().call_on_close(ctx.db.close)
+    return ctx
+
+
+def automations_in(file_or_id: str) -> "list[Automation]":
+    """An id has no dot or slash, so anything that has one is a file."""
+    if file_or_id == "-" or set(file_or_id) & set("./\\"):
+        from slotcast.actions.automation_files import read_automations
+
+        return read_automations([Path(file_or_id)])
+    from slotcast.actions.automations import get
+
+    return [get(context(), file_or_id).automation]
+
+
+def rows_wanted(limit: int | None, as_json: bool) -> int | None:
+    return limit or (None if as_json else TABLE_ROWS)
+
+
+def when(instant: str | None) -> str:
+    return clock.show(datetime.fromisoformat(instant)) if instant else "-"
+
+
+def brief(text: str | None, width: int = 70) -> str:
+    line = " ".join((text or "").split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(line)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "Nothing to show.") -> None:
+    """Plain columns that are never cut or wrapped, so that an id can be copied and a line can be piped."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    if not cells:
+        click.echo(empty)
+        return
+    widths = [max(map(len, column)) for column in zip(headers, *cells, strict=True)]
+    heading, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in [headers, *cells])
+    click.echo("\n".join([click.style(heading, bold=True), *lines]))

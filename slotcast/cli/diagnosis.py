@@ -1,0 +1,38 @@
+"""`slotcast why` and `slotcast doctor`"""
+
+import click
+
+from slotcast.cli.common import context, json_option, print_json
+from slotcast.errors import SlotcastError
+
+COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+@click.command()
+@click.argument("ref", metavar="ID")
+def why(ref: str) -> None:
+    """Say what state an automation, run or job is in, why, and what to do next."""
+    from slotcast.actions.why import why as explain
+
+    click.echo(explain(context(), ref))
+
+
+@click.command()
+@click.option("--smoke", is_flag=True, help="Also create, find and delete a PostFast draft. Nothing is posted.")
+@json_option
+def doctor(smoke: bool, as_json: bool) -> None:
+    """Check everything that a post depends on. Exits with 1 if a check fails."""
+    from slotcast.actions.doctor import Check, examine
+
+    checks: list[Check] = []
+    try:
+        checks.extend(examine(context(), smoke))
+    except SlotcastError as error:
+        checks.append(Check("install", "failed", str(error)))
+    if as_json:
+        print_json([check._asdict() for check in checks])
+    else:
+        for name, state, detail in checks:
+            click.echo(f"{click.style(state.ljust(7), fg=COLOURS[state])}  {name}: {detail}")
+    if any(check.state == "failed" for check in checks):
+        raise SystemExit(1)

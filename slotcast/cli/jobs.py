@@ -1,0 +1,65 @@
+"""`slotcast jobs` and `slotcast alerts`"""
+
+import click
+
+from slotcast.actions import listings
+from slotcast.cli.common import (
+    brief,
+    context,
+    json_option,
+    limit_option,
+    print_json,
+    print_lines,
+    print_table,
+    rows_wanted,
+    when,
+)
+
+
+@click.group()
+def jobs() -> None:
+    """List and retry jobs."""
+
+
+@jobs.command("list")
+@click.option("--status", type=click.Choice(["queued", "processing", "completed", "dead"], case_sensitive=False))
+@limit_option
+@json_option
+def list_jobs(status: str | None, limit: int | None, as_json: bool) -> None:
+    """List jobs, the newest first."""
+    found = listings.list_jobs(context(), status, rows_wanted(limit, as_json))
+    if as_json:
+        return print_json(found)
+    rows = [
+        (
+            job["id"],
+            job["dedupe_key"],
+            job["status"],
+            job["attempts"],
+            when(job["available_at"]),
+            brief(job["last_error"]),
+        )
+        for job in found
+    ]
+    return print_table(["ID", "Key", "Status", "Attempts", "Starts", "Last error"], rows, "No jobs.")
+
+
+@jobs.command()
+@click.argument("ref", metavar="ID")
+def retry(ref: str) -> None:
+    """Queue a dead job again. It carries on from its saved steps, and sends only what never reached PostFast."""
+    from slotcast.actions import decisions
+
+    print_lines(decisions.retry(context(), ref))
+
+
+@click.command()
+@limit_option
+@json_option
+def alerts(limit: int | None, as_json: bool) -> None:
+    """Show alerts and reminders, the newest last, whether or not Telegram is set up."""
+    found = listings.list_notices(context(), rows_wanted(limit, as_json))
+    if as_json:
+        return print_json(found)
+    headed = [f"{click.style(when(each['created_at']), bold=True)}  {each['kind']}\n{each['text']}" for each in found]
+    return click.echo("\n\n".join(reversed(headed)) or "No alerts.")

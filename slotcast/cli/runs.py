@@ -1,0 +1,136 @@
+"""`slotcast runs` and `slotcast generate`"""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from slotcast.actions import listings
+from slotcast.cli.common import (
+    IsoTime,
+    brief,
+    context,
+    json_option,
+    limit_option,
+    print_json,
+    print_lines,
+    print_table,
+    rows_wanted,
+    when,
+)
+from slotcast.cli.files import write_files
+from slotcast.context import Context
+from slotcast.runs.records import STATUSES
+
+id_argument = click.argument("ref", metavar="ID")
+out_option = click.option("--out", type=click.Path(path_type=Path), help="Save its files in this folder or .zip file.")
+png_option = click.option("--png", is_flag=True, help="With --out, save slides as PNG.")
+
+
+@click.group()
+def runs() -> None:
+    """List, show, approve, reject and skip runs. The first few characters of an id are enough."""
+
+
+@runs.command("list")
+@click.option("--automation", metavar="ID")
+@click.option("--status", type=click.Choice(STATUSES, case_sensitive=False))
+@limit_option
+@json_option
+def list_runs(automation: str | None, status: str | None, limit: int | None, as_json: bool) -> None:
+    """List runs, the latest first."""
+    found = listings.list_runs(context(), automation, status, rows_wanted(limit, as_json))
+    if as_json:
+        return print_json(found)
+    rows = [(run["id"], run["automation_id"], when(run["scheduled_for"]), run["status"], _detail(run)) for run in found]
+    return print_table(
+        ["ID", "Automation", "Time", "Status", "Detail"], rows, "No runs. Each slot gets one as it nears."
+    )
+
+
+@runs.command()
+@id_argument
+@out_option
+@png_option
+@json_option
+def show(ref: str, out: Path | None, png: bool, as_json: bool) -> None:
+    """Show a run's text, files, posts and timeline."""
+    _show(context(), ref, out, png, as_json)
+
+
+@runs.command()
+@id_argument
+@click.option("--version", help="Refuse unless the run is still the version that `show` or a reminder named.")
+def approve(ref: str, version: str | None) -> None:
+    """Post a run at its slot or, if that has passed, as soon as PostFast allows."""
+    from slotcast.actions import decisions
+
+    print_lines(decisions.approve(context(), ref, version))
+
+
+@runs.command()
+@id_argument
+def reject(ref: str) -> None:
+    """Turn a run down. Its script or hook is not offered again."""
+    from slotcast.actions import decisions
+
+    print_lines(decisions.reject(context(), ref))
+
+
+@runs.command()
+@id_argument
+@click.option("--at", type=IsoTime(), help="With an automation's id, the slot to skip.  [default: its next]")
+def skip(ref: str, at: datetime | None) -> None:
+    """Skip a run, or an automation's slot that has none yet. Its script or hook goes to a later slot."""
+    from slotcast.actions import decisions
+
+    print_lines(decisions.skip(context(), ref, at))
+
+
+@click.command()
+@click.argument("automation_id", metavar="ID")
+@out_option
+@png_option
+@json_option
+def generate(automation_id: str, out: Path | None, png: bool, as_json: bool) -> None:
+    """Generate a post now, as a draft with no date. Nothing is posted or used up unless you approve it."""
+    from slotcast.actions import outputs
+
+    ctx = context()
+    _show(ctx, outputs.generate_now(ctx, automation_id), out, png, as_json)
+
+
+def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) -> None:
+    from slotcast.actions import outputs, why
+
+    run = outputs.show(ctx, ref)
+    if out:
+        run["files"] = [str(path) for path in write_files(outputs.export(ctx, run["id"], png), out)]
+    if as_json:
+        return print_json(run)
+    click.secho(f"Run {run['id']}", bold=True)
+    click.echo(why.why(ctx, run["id"]))
+    spend = run["spend"]
+    sections = {
+        "Title": [run["title"]],
+        "Slides": [f"{number}. {text}" for number, text in enumerate(run["slides"], 1)],
+        "Caption": [run["caption"]],
+        **{f"Post {number} of {len(run['posts'])}": [post] for number, post in enumerate(run["posts"], 1)},
+        "First comment": [run["first_comment"]],
+        "Files": run["files"],
+        "Model": [
+            spend["calls"] and f"${spend['cost']:.4f}, {spend['prompt_tokens'] + spend['completion_tokens']:,} tokens"
+        ],
+        "Timeline": [f"{when(event['at'])}  {event['text']}" for event in run["events"]],
+    }
+    for heading, lines in sections.items():
+        if any(lines):
+            print_lines([click.style(f"\n{heading}", bold=True), *lines])
+    return None
+
+
+def _detail(run: dict[str, Any]) -> str:
+    if run["status"] == "posted":
+        return brief(", ".join(f"{pub['account']} {pub['status']}" for pub in run["publications"]))
+    return brief(" ".join(filter(None, [run["account"], run["reason"]])))

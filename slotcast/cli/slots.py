@@ -1,0 +1,61 @@
+"""`slotcast slots`"""
+
+from datetime import datetime, timedelta
+
+import click
+
+from slotcast import clock
+from slotcast.cli.common import IsoTime, automations_in, json_option, print_json, print_table
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Slot, Timetable, seed_for, slots_between
+
+
+@click.command()
+@click.argument("file_or_id")
+@click.option("--from", "start", type=IsoTime(), help="With no offset, in the automation's zone.  [default: now]")
+@click.option("--to", "end", type=IsoTime(), help="Not included.  [default: a week later]")
+@json_option
+def slots(file_or_id: str, start: datetime | None, end: datetime | None, as_json: bool) -> None:
+    """Show an automation's slots, whether or not it is live."""
+    found = automations_in(file_or_id)
+    rows = [(each, *row) for each in found for row in _project(each, start, end)]
+    if as_json:
+        print_json([_as_json(*row, named=len(found) > 1) for row in rows])
+        return
+    for automation in found:
+        click.echo(f"{automation.id}, {automation.schedule.timezone}")
+        own = [(account, slot) for each, account, slot in rows if each is automation]
+        _print_week(automation, own)
+
+
+def _project(automation: Automation, start: datetime | None, end: datetime | None) -> list[tuple[str, Slot]]:
+    timetable = Timetable.of(automation.schedule)
+    first, last = (time and time.replace(tzinfo=time.tzinfo or timetable.zone) for time in (start, end))
+    first = first or clock.now()
+    return sorted(
+        (
+            (account, slot)
+            for account in (automation.accounts if automation.per_account else []) or [""]
+            for slot in slots_between(timetable, seed_for(automation.id, account), first, last or first + timedelta(7))
+        ),
+        key=lambda row: row[1],
+    )
+
+
+def _as_json(automation: Automation, account: str, slot: Slot, named: bool) -> dict[str, str]:
+    extra = ({"automation_id": automation.id} if named else {}) | ({"account": account} if account else {})
+    return {"slot": clock.iso(slot.slot), "scheduled_for": clock.iso(slot.scheduled_for)} | extra
+
+
+def _print_week(automation: Automation, own: list[tuple[str, Slot]]) -> None:
+    timetable = Timetable.of(automation.schedule)
+    columns = {
+        "Day": [f"{slot.slot.astimezone(timetable.zone):%a %d %b %Y}" for _, slot in own],
+        "Slot": [f"{slot.slot.astimezone(timetable.zone):%H:%M}" for _, slot in own],
+    }
+    if timetable.jitter:
+        columns["With jitter"] = [f"{slot.scheduled_for.astimezone(timetable.zone):%H:%M:%S}" for _, slot in own]
+    columns["Goes out"] = [clock.show(slot.scheduled_for) for _, slot in own]
+    if automation.per_account:
+        columns["Account"] = [account for account, _ in own]
+    print_table(list(columns), zip(*columns.values(), strict=True), "No slots in this window.")

@@ -1,0 +1,1 @@
+"""The demo: a small install of its own, pointed at the sandbox."""

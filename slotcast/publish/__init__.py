@@ -1,0 +1,1 @@
+"""One publication per run and account: send, look up, withdraw, confirm."""

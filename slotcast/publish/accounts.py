@@ -1,0 +1,96 @@
+"""PostFast's accounts as last seen, and which of them an automation's names mean."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, delete, select
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.schemas.platforms import Platform, platform_of
+from slotcast.store.database import upsert
+from slotcast.store.tables import account_pauses, accounts
+
+if TYPE_CHECKING:
+    from slotcast.providers.postfast import PostFast
+
+FRESH = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Account:
+    id: str
+    name: str
+    fault: str | None = None  # what stops it from posting, and the fix
+
+    @property
+    def platform(self) -> Platform | None:
+        return platform_of(self.name)
+
+    @property
+    def spellings(self) -> set[str]:
+        return {self.id.lower(), self.name.lower()}
+
+
+@dataclass(frozen=True)
+class Directory:
+    accounts: Sequence[Account]
+    paused: frozenset[str]
+    seen_at: datetime | None
+
+    def find(self, written: str) -> Account:
+        """The account meant, or a stand-in whose fault says why there is none."""
+        matches = [account for account in self.accounts if written.lower() in account.spellings]
+        matches = [account for account in matches if not account.fault] or matches  # a reconnect can leave a twin
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            ids = ", ".join(account.id for account in matches)
+            return Account(written, written, f"PostFast has several accounts of this name. Use its id instead: {ids}.")
+        likely = get_close_matches(written, [account.name for account in self.accounts], 1)
+        fix = f"Did you mean {likely[0]}?" if likely else "Connect it there; `slotcast account list` shows the names."
+        return Account(written, written, f"PostFast has no such account. {fix}")
+
+    def resolve(self, names: Iterable[str]) -> list[Account]:
+        """Each account once, however many ways it is spelt."""
+        return list({account.id: account for account in map(self.find, names)}.values())
+
+    def is_paused(self, account: Account) -> bool:
+        return bool(account.spellings & self.paused)
+
+
+def directory(conn: Connection, owner: str) -> Directory:
+    rows = conn.execute(select(accounts).where(accounts.c.owner_id == owner).order_by(accounts.c.name)).all()
+    paused = conn.scalars(select(account_pauses.c.account).where(account_pauses.c.owner_id == owner))
+    seen_at = max((row.seen_at for row in rows), default=None)
+    return Directory([Account(row.id, row.name, row.fault) for row in rows], frozenset(paused), seen_at)
+
+
+def refresh(ctx: Context, postfast: "PostFast") -> Directory:
+    listed, now = sorted(postfast.accounts(), key=lambda account: account.id), clock.now()
+    with ctx.db.transaction() as conn:
+        for account in listed:
+            name = f"{account.platform}:@{(account.username or account.display_name or account.id).removeprefix('@')}"
+            cause = account.disabled_reason or "no reason given"
+            fault = None if account.connected else f"The account is disconnected ({cause}). Reconnect it in PostFast."
+            seen = {"name": name, "fault": fault, "seen_at": now} | ({} if fault else {"warned": False})
+            insert = upsert(conn, accounts).values({"owner_id": ctx.owner, "id": account.id, "warned": False} | seen)
+            conn.execute(insert.on_conflict_do_update(index_elements=["owner_id", "id"], set_=seen))
+        gone = accounts.c.id.not_in([account.id for account in listed])
+        conn.execute(delete(accounts).where(accounts.c.owner_id == ctx.owner, gone))
+        return directory(conn, ctx.owner)
+
+
+def current(ctx: Context, postfast: "PostFast", names: Sequence[str]) -> Directory:
+    """A directory good enough to post by. Bad news is never taken from the cache."""
+    with ctx.db.connect() as conn:
+        known = directory(conn, ctx.owner)
+    fresh = known.seen_at is not None and clock.now() - known.seen_at < FRESH
+    return known if fresh and not any(account.fault for account in known.resolve(names)) else refresh(ctx, postfast)
+
+
+def platforms_of(targets: Iterable[Account]) -> list[Platform]:
+    return list(dict.fromkeys(account.platform for account in targets if account.platform))

@@ -1,0 +1,162 @@
+"""Publications and their sends: the record of what may exist at PostFast. The caller holds the run's lock."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, insert, select, update
+
+from slotcast.publish.accounts import Account, Directory
+from slotcast.runs import records
+from slotcast.runs.records import Run
+from slotcast.store.database import storable
+from slotcast.store.tables import publications, sends
+
+UNSENT = ("pending", "sending")
+STOPPABLE = (*UNSENT, "scheduled")
+HANDED_OVER = ("scheduled", "published")
+ACCOUNT_PAUSED = "The account is paused."
+ACCOUNT_REMOVED = "The automation no longer names this account."
+LOOKS_BEFORE_RESEND = 2  # the first request may be slow, or not listed yet
+
+
+class Publication(NamedTuple):
+    id: int
+    owner_id: str
+    run_id: str
+    account_id: str
+    account: str
+    status: str
+    reason: str | None
+    post_id: str | None
+    scheduled_at: datetime | None
+    published_at: datetime | None
+    platform_post_id: str | None
+
+    @property
+    def reached_postfast(self) -> bool:
+        """A failed post that PostFast once held may yet be public, so it is never sent again."""
+        return self.status in HANDED_OVER or (self.status == "failed" and self.post_id is not None)
+
+
+class Send(NamedTuple):
+    id: int
+    owner_id: str
+    publication_id: int
+    state: str
+    wanted: bool
+    scheduled_at: datetime
+    text: str
+    media_keys: list[str]
+    post_id: str | None
+    looks: int
+    looked_at: datetime
+
+    @property
+    def unknown(self) -> bool:
+        return self.state == "open" and self.looks < LOOKS_BEFORE_RESEND
+
+    @property
+    def kept(self) -> bool:
+        return self.state == "live" and self.wanted
+
+    @property
+    def stray(self) -> bool:
+        return self.state == "live" and not self.wanted
+
+
+def publications_of(conn: Connection, run_id: str) -> list[Publication]:
+    rows = conn.execute(select(publications).where(publications.c.run_id == run_id).order_by(publications.c.id))
+    return [Publication(*row) for row in rows]
+
+
+def publication(conn: Connection, id_: int) -> Publication:
+    return Publication(*conn.execute(select(publications).where(publications.c.id == id_)).one())
+
+
+def sends_of(conn: Connection, run_id: str) -> list[Send]:
+    """The run's sends that something can still come of, oldest first."""
+    own = select(sends).join(publications, publications.c.id == sends.c.publication_id)
+    rows = conn.execute(own.where(publications.c.run_id == run_id, sends.c.state != "closed").order_by(sends.c.id))
+    return [Send(*row) for row in rows]
+
+
+def send(conn: Connection, id_: int) -> Send:
+    return Send(*conn.execute(select(sends).where(sends.c.id == id_)).one())
+
+
+def add_send(conn: Connection, **values: Any) -> Send:
+    return Send._make(conn.execute(insert(sends).values(values).returning(sends)).one())
+
+
+def change_send(conn: Connection, which: Send, **values: Any) -> None:
+    conn.execute(update(sends).where(sends.c.id == which.id).values(values))
+
+
+def unwant(conn: Connection, publication_id: int) -> None:
+    conn.execute(update(sends).where(sends.c.publication_id == publication_id).values(wanted=False))
+
+
+def move(conn: Connection, run: Run, pub: Publication, status: str, reason: str | None = None, **values: Any) -> None:
+    reason = reason and storable(reason)
+    conn.execute(update(publications).where(publications.c.id == pub.id).values(status=status, reason=reason, **values))
+    if (status, reason) != (pub.status, pub.reason):
+        records.note(conn, run, f"{pub.account} {status}" + (f": {reason}" if reason else ""))
+
+
+def withdraw(conn: Connection, run: Run, pubs: Iterable[Publication], reason: str) -> list[Publication]:
+    """Stop these from going out, and return those that PostFast may hold. A follow-up deletes them there."""
+    stopped = [pub for pub in pubs if pub.status in STOPPABLE or (pub.status == "failed" and not pub.reached_postfast)]
+    for pub in stopped:
+        unwant(conn, pub.id)
+        move(conn, run, pub, "withdrawn", reason, post_id=None)
+    at_postfast = {each.publication_id for each in sends_of(conn, run.id)} if stopped else set()
+    return [pub for pub in stopped if pub.id in at_postfast]
+
+
+def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Directory) -> None:
+    """Give each target a publication: pending, unless it is on its way already or the account is paused."""
+    existing = {pub.account_id: pub for pub in publications_of(conn, run.id)}
+    for account in targets:
+        status, reason = ("withdrawn", ACCOUNT_PAUSED) if known.is_paused(account) else ("pending", None)
+        if (pub := existing.pop(account.id, None)) is None:
+            new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
+            conn.execute(insert(publications).values(status=status, reason=reason, **new))
+        elif pub.status == "withdrawn":
+            move(conn, run, pub, status, reason)
+    withdraw(conn, run, existing.values(), ACCOUNT_REMOVED)
+
+
+def reopen_refused(conn: Connection, run: Run) -> None:
+    """Let the posts that never reached PostFast be tried again."""
+    for pub in publications_of(conn, run.id):
+        if pub.status == "failed" and not pub.reached_postfast:
+            move(conn, run, pub, "pending")
+
+
+def tie(conn: Connection, run: Run, source: Send, post_id: str) -> Send | None:
+    """Record that a post exists, and decide once whether it is the one to keep.
+
+    Sender and look-up both come here, so neither can delete a post that the other has adopted.
+    Returns None for a post that was on record already.
+    """
+    if conn.scalar(select(sends.c.id).where(sends.c.owner_id == run.owner_id, sends.c.post_id == post_id)):
+        return None
+    source = send(conn, source.id)
+    if source.post_id:  # a second post that matches the same request
+        copy = source._replace(state="live", wanted=False, post_id=post_id)._asdict()
+        return add_send(conn, **{name: value for name, value in copy.items() if name != "id"})
+    if source.wanted:
+        unwant(conn, source.publication_id)
+        pub = publication(conn, source.publication_id)
+        move(conn, run, pub, "scheduled", post_id=post_id, scheduled_at=source.scheduled_at)
+    change_send(conn, source, state="live", wanted=source.wanted, post_id=post_id)
+    return source._replace(state="live", post_id=post_id)
+
+
+def close_unsent(conn: Connection, run: Run, which: Send) -> None:
+    """The request made no post."""
+    conn.execute(update(sends).where(sends.c.id == which.id, sends.c.state == "open").values(state="closed"))
+    pub = publication(conn, which.publication_id)
+    if pub.status == "sending" and not any(each.publication_id == pub.id for each in sends_of(conn, run.id)):
+        move(conn, run, pub, "pending")

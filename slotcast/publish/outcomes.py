@@ -1,0 +1,132 @@
+"""What became of the posts that PostFast holds: confirm the ones kept, delete the rest."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.providers.postfast import Post, PostFast
+from slotcast.publish import ledger, timing
+from slotcast.publish.ledger import Send
+from slotcast.publish.lookup import look_up
+from slotcast.runs import notices, records
+from slotcast.runs.records import Run
+
+GIVE_UP = timedelta(days=2)
+OVERDUE = "Overdue: PostFast has not published it yet."
+MAYBE_OUT = "It was deleted at PostFast only after its time, so it may have gone out. Check the account."
+
+
+def settle(ctx: Context, postfast: PostFast, run_id: str) -> None:
+    """Bring the ledger and PostFast into line. Safe at any moment, in any number of processes, with no lease."""
+    look_up(ctx, postfast, run_id)
+    asked: set[tuple[int, bool]] = set()
+    while due := [send for send in _due(ctx, run_id) if (send.id, send.wanted) not in asked]:
+        asked |= {(send.id, send.wanted) for send in due}
+        # Always read before deleting: a delete never unpublishes, and would erase the evidence.
+        posts = {post.id: post for post in postfast.posts(ids=[send.post_id for send in due if send.post_id])}
+        for send in due:
+            _apply(ctx, postfast, run_id, send, posts.get(send.post_id or ""))
+
+
+def _due(ctx: Context, run_id: str) -> list[Send]:
+    with ctx.db.connect() as conn:
+        live = [send for send in ledger.sends_of(conn, run_id) if send.state == "live"]
+    return [send for send in live if send.stray or timing.next_look(send, ctx.functions.worker) <= clock.now()]
+
+
+def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post | None) -> None:
+    final = post is not None and post.status in {"PUBLISHED", "FAILED"}
+    if send.stray and not final:
+        postfast.delete(send.post_id or "")
+    answered_at = clock.now()
+    with records.locked(ctx, run_id) as (conn, run):
+        current = ledger.send(conn, send.id)
+        if current.state != "live":
+            return
+        if post and post.status == "PUBLISHED":
+            _published(conn, ctx, run, current, post)
+        elif post and final:
+            _lost(conn, ctx, run, current, f"PostFast could not publish it: {post.error or 'it gave no reason'}.")
+        elif send.stray:
+            _deleted(conn, ctx, run, current, post, answered_at)
+        elif current.kept:
+            _still_waiting(conn, ctx, run, current, post)
+
+
+def _published(conn: Connection, ctx: Context, run: Run, send: Send, post: Post) -> None:
+    pub = ledger.publication(conn, send.publication_id)
+    ledger.change_send(conn, send, state="closed")
+    if pub.status == "published":
+        text = f"The post to {pub.account} ({run.label}) went out twice. Remove one copy on the platform."
+        notices.alert(conn, ctx, f"twice:{post.id}", text, run.id)
+        return
+    too_late = None if send.wanted or pub.status == "scheduled" else "It was too late to withdraw it."
+    ledger.unwant(conn, pub.id)
+    out = {"post_id": post.id, "platform_post_id": post.platform_post_id, "scheduled_at": send.scheduled_at}
+    ledger.move(conn, run, pub, "published", too_late, published_at=post.published_at or send.scheduled_at, **out)
+    if too_late:
+        text = (
+            f"Too late to withdraw the post to {pub.account} ({run.label}): it is already published. "
+            "Remove it on the platform if it should not stay."
+        )
+        notices.alert(conn, ctx, f"too-late:{post.id}", text, run.id)
+
+
+def _lost(conn: Connection, ctx: Context, run: Run, send: Send, reason: str) -> None:
+    """The post ended without being seen to go out. It might still be public, so nothing sends it again."""
+    pub = ledger.publication(conn, send.publication_id)
+    ledger.change_send(conn, send, state="closed")
+    if send.wanted or not pub.reached_postfast:
+        ledger.unwant(conn, pub.id)
+        ledger.move(conn, run, pub, "failed", reason, post_id=send.post_id)
+    elif reason != MAYBE_OUT:  # an extra copy that failed harms nobody
+        return
+    text = f"The post to {pub.account} ({run.label}) needs a look. {reason}\nSlotcast will not send it again."
+    notices.alert(conn, ctx, f"lost:{send.post_id}", text, run.id)
+
+
+def _deleted(conn: Connection, ctx: Context, run: Run, send: Send, post: Post | None, deleted_at: datetime) -> None:
+    if deleted_at >= ((post and post.scheduled_at) or send.scheduled_at):
+        _lost(conn, ctx, run, send, MAYBE_OUT)
+        return
+    ledger.change_send(conn, send, state="closed")
+    account = ledger.publication(conn, send.publication_id).account
+    records.note(conn, run, f"{account}: deleted post {send.post_id} at PostFast")
+
+
+def _still_waiting(conn: Connection, ctx: Context, run: Run, send: Send, post: Post | None) -> None:
+    pub, now = ledger.publication(conn, send.publication_id), clock.now()
+    ledger.change_send(conn, send, looked_at=now)
+    if post and post.scheduled_at and post.scheduled_at > now:  # a person moved it in PostFast
+        ledger.change_send(conn, send, scheduled_at=post.scheduled_at)
+        ledger.move(conn, run, pub, "scheduled", "Its time was changed in PostFast.", scheduled_at=post.scheduled_at)
+    elif now < timing.overdue_at(send, ctx.functions.worker):
+        return
+    elif post is None:
+        _lost(conn, ctx, run, send, "PostFast no longer lists it; it was probably deleted there.")
+    elif now > send.scheduled_at + GIVE_UP:
+        _lost(conn, ctx, run, send, f"PostFast has not published it after {GIVE_UP.days} days.")
+    else:
+        ledger.move(conn, run, pub, "scheduled", OVERDUE)
+        text = (
+            f"The post to {pub.account} ({run.label}) is overdue: PostFast has not published it. "
+            "Check the post and the account's connection in PostFast."
+        )
+        notices.alert(conn, ctx, f"overdue:{send.post_id}", text, run.id)
+
+
+def report_trouble(conn: Connection, ctx: Context, run: Run, error: str) -> None:
+    """PostFast cannot be asked. Say so, once, if a withdrawal is waiting on it or a confirmation is overdue."""
+    for send in ledger.sends_of(conn, run.id):
+        pub, now = ledger.publication(conn, send.publication_id), clock.now()
+        if send.stray or (send.unknown and not send.wanted):
+            text = (
+                f"A post to {pub.account} ({run.label}) could not be withdrawn yet. {error}\n"
+                f"Slotcast keeps trying. To be sure, delete it in PostFast before {clock.show(send.scheduled_at)}."
+            )
+            notices.alert(conn, ctx, f"not-withdrawn:{send.id}", text, run.id)
+        elif send.kept and now >= timing.overdue_at(send, ctx.functions.worker):
+            text = f"The post to {pub.account} ({run.label}) is overdue for confirmation. {error}"
+            notices.alert(conn, ctx, f"overdue:{send.post_id}", text, run.id)

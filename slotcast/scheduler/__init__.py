@@ -1,0 +1,1 @@
+"""The scheduler: turns live automations' slots into runs and jobs."""

@@ -1,0 +1,79 @@
+"""One pass, and the loop of a process that stays up."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from threading import Event
+
+from sqlalchemy import select
+
+from slotcast import clock
+from slotcast.actions import heartbeat
+from slotcast.context import Context
+from slotcast.errors import SlotcastError
+from slotcast.runs.planning import DUE_COLUMNS, Due, plan
+from slotcast.store.database import earliest
+from slotcast.store.tables import automations
+
+PAGE = 2000
+POLL_SECONDS = 0.2  # how soon an edit made by another process is noticed
+
+log = logging.getLogger(__name__)
+
+
+def run_pass(ctx: Context, seconds: float | None = None, stop: Event | None = None) -> Counter[str]:
+    """Plan what should start within two cadences. A pass that runs out of time leaves the rest to the next."""
+    give_up = time.monotonic() + (seconds or ctx.functions.scheduler.timeout_seconds) * 0.9
+    horizon, counts = clock.now() + _reach(ctx), Counter[str]()
+    due = select(*DUE_COLUMNS).where(automations.c.next_due_at <= horizon).order_by(automations.c.next_due_at)
+    # Schedulers that run together take different pages.
+    page = due.limit(PAGE).with_for_update(skip_locked=True)
+    while not (stop and stop.is_set()):
+        with ctx.db.transaction() as conn:
+            rows = conn.execute(page).all()
+            if not rows:
+                break
+            counts.update(plan(conn, ctx, [(Due(*row), horizon) for row in rows]))
+        if time.monotonic() > give_up:
+            counts["out_of_time"] = 1
+            break
+    heartbeat.beat(ctx, "scheduler")
+    return counts
+
+
+def summary(counts: Counter[str]) -> str:
+    line = f"scheduler: {counts['automations']} due, {counts['enqueued']} enqueued, {counts['missed']} missed"
+    line += f", {counts['broken']} broken" if counts["broken"] else ""
+    return line + ("; out of time, so the next pass continues" if counts["out_of_time"] else "")
+
+
+def watch(ctx: Context, stop: Event, on_enqueued: Callable[[], None] = lambda: None) -> Counter[str]:
+    """Pass whenever something comes due, until `stop` is set."""
+    totals, next_beat = Counter[str](), 0.0
+    while not stop.is_set():
+        try:
+            due = _next_due(ctx)
+            if time.monotonic() >= next_beat or (due and due <= clock.now() + _reach(ctx)):
+                totals.update(counts := run_pass(ctx, stop=stop))
+                next_beat = time.monotonic() + heartbeat.BEAT_EVERY.total_seconds()
+                if counts["enqueued"] or counts["missed"]:
+                    log.info("%s", summary(counts))
+                    on_enqueued()
+        except Exception as error:  # a process that stays up must outlast an outage
+            log.error(
+                "The pass failed and will be tried again: %s", error, exc_info=not isinstance(error, SlotcastError)
+            )
+            stop.wait(2)
+        stop.wait(POLL_SECONDS)
+    return totals
+
+
+def _reach(ctx: Context) -> timedelta:
+    return 2 * ctx.functions.scheduler.cadence
+
+
+def _next_due(ctx: Context) -> datetime | None:
+    with ctx.db.connect() as conn:
+        return earliest(conn, automations.c.next_due_at, automations.c.next_due_at.is_not(None))

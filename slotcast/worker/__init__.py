@@ -1,0 +1,1 @@
+"""The worker: leases jobs, one per thread, and does the upkeep."""

@@ -1,0 +1,94 @@
+"""Running one job, and recording how it ended."""
+
+import logging
+import random
+from collections.abc import Callable
+from importlib import import_module
+
+from sqlalchemy import Connection
+
+from slotcast.context import Context
+from slotcast.errors import PermanentError, SlotcastError, WaitError
+from slotcast.jobs import leases
+from slotcast.jobs.leases import Lease, LeaseLost
+from slotcast.runs import notices, records, work
+from slotcast.runs.records import WORKING
+
+Handler = Callable[[Context, Lease], None]
+KILLED = "The job's worker died on every attempt. Look for a crash or a lack of memory in the worker's log."
+
+log = logging.getLogger(__name__)
+
+
+def _handler(module: str) -> Handler:
+    """Loaded on first use, so that an idle worker imports no imaging, HTTP or Telegram code."""
+    return lambda ctx, lease: import_module(f"slotcast.worker.handlers.{module}").handle(ctx, lease)
+
+
+HANDLERS: dict[str, Handler] = {
+    **dict.fromkeys(work.JOB_TYPES.values(), _handler("run_automation")),
+    **dict.fromkeys(notices.JOB_TYPES.values(), _handler("send_notice")),
+    work.FOLLOW_UP: _handler("follow_up"),
+}
+
+
+def run(ctx: Context, lease: Lease) -> Exception | None:
+    """Run the job, and return what stopped it, if anything."""
+    if lease.attempts > lease.max_attempts:
+        return PermanentError(KILLED)
+    if lease.type not in HANDLERS:
+        return PermanentError(f"This worker knows no job of type {lease.type}. Upgrade Slotcast.")
+    try:
+        HANDLERS[lease.type](ctx.for_owner(lease.owner_id), lease)
+    except Exception as error:
+        if not isinstance(error, SlotcastError | LeaseLost):
+            log.exception("Job %s hit an unexpected error", lease.id)
+        return error
+    return None
+
+
+def record(ctx: Context, lease: Lease, error: Exception | None) -> str:
+    """End the lease as the error's kind demands, and name the outcome."""
+    if isinstance(error, LeaseLost):
+        return "taken back"
+    try:
+        with ctx.db.transaction() as conn:
+            if error is None:
+                leases.complete(conn, lease)
+                return "completed"
+            outcome = _fail(conn, ctx.for_owner(lease.owner_id), lease, error)
+    except LeaseLost:
+        return "taken back"
+    log.log(logging.INFO if outcome == "waiting" else logging.WARNING, "Job %s is %s: %s", lease.id, outcome, error)
+    return outcome
+
+
+def _fail(conn: Connection, ctx: Context, lease: Lease, error: Exception) -> str:
+    backoff = ctx.functions.worker.backoff_seconds
+    reason = str(error) if isinstance(error, SlotcastError) else f"Unexpected {type(error).__name__}: {error}"
+    if isinstance(error, WaitError):
+        # With no time given, a provider is down: try often enough to catch it soon after it is back.
+        seconds = max(backoff, 1) * min(2**lease.waits, 4) * random.uniform(0.75, 1)
+        leases.wait(conn, lease, reason, seconds if error.seconds is None else error.seconds)
+        return "waiting"
+    if lease.attempts < lease.max_attempts and not isinstance(error, PermanentError):
+        leases.back_off(conn, lease, reason, backoff)
+        return "retrying"
+    if lease.type in work.JOB_TYPES.values() or lease.type == work.FOLLOW_UP:
+        _dead_letter(conn, ctx, lease, reason)
+    else:  # an alert about an alert would fail in the same way
+        leases.bury(conn, lease, reason)
+    return "dead"
+
+
+def _dead_letter(conn: Connection, ctx: Context, lease: Lease, reason: str) -> None:
+    run = records.lock(conn, lease.subject)
+    leases.bury(conn, lease, reason)
+    retry = f"Once that is fixed, run `slotcast jobs retry {lease.id}`."
+    if lease.type == work.FOLLOW_UP:  # it comes back by itself, so only its first death is news
+        text = f"Cannot confirm or withdraw the posts of {run.label}.\n{reason}\n{retry}"
+        notices.alert(conn, ctx, f"dead:{lease.id}", text, run.id)
+        return
+    if run.status in WORKING:
+        records.move(conn, run, "failed", reason)
+    notices.alert(conn, ctx, f"dead:{lease.token}", f"Failed: {run.label}.\n{reason}\n{retry}", run.id)

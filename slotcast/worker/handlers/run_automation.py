@@ -1,0 +1,185 @@
+"""`run-automation` and `run-x-automation`: generate a run, then post it or leave it for a person."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import timedelta
+from functools import partial
+
+from sqlalchemy import Connection
+
+from slotcast import clock
+from slotcast.actions import reminders
+from slotcast.actions.change import content_of
+from slotcast.actions.follow_up import conclude
+from slotcast.content import uses
+from slotcast.content.generate import Work, generate
+from slotcast.content.model import RunContent
+from slotcast.context import Context
+from slotcast.errors import PermanentError, WaitError
+from slotcast.jobs import queue
+from slotcast.jobs.leases import Lease
+from slotcast.publish import accounts, ledger
+from slotcast.publish.accounts import Account
+from slotcast.publish.client import postfast_for
+from slotcast.publish.sending import Handover, Message
+from slotcast.runs import notices, records
+from slotcast.runs.records import WORKING, Run
+from slotcast.schemas.automation import Automation
+from slotcast.store import automations
+from slotcast.store.database import DatabaseUnavailable
+
+PATIENCE = timedelta(hours=1)  # at least this long is spent on what a person asked for
+
+
+def handle(ctx: Context, lease: Lease) -> None:
+    with records.locked(ctx, lease.subject, lease) as (conn, run):
+        if run.status not in WORKING:
+            return None
+        job = RunJob(ctx, lease, run, automations.get(conn, ctx.owner, run.automation_id).automation)
+        known = accounts.directory(conn, ctx.owner)
+        targets = known.resolve(job.names)
+        if clock.now() > job.deadline:
+            return job.run_out_of_time(conn)
+        if job.posts_itself and targets and all(map(known.is_paused, targets)):
+            return job.cancel(conn, run)
+        if run.status == "accepted":
+            records.move(conn, run, "generating")
+    try:
+        job.make_and_post(targets)
+    except DatabaseUnavailable:
+        raise
+    except WaitError as error:
+        raise job.timed(error) from None
+
+
+class RunJob:
+    def __init__(self, ctx: Context, lease: Lease, run: Run, automation: Automation) -> None:
+        self.ctx, self.lease, self.run, self.automation = ctx, lease, run, automation
+        self.names = [run.account] if run.account else automation.accounts
+        late = timedelta(minutes=automation.max_late_minutes)
+        self.automatic_until = (run.scheduled_for or run.created_at) + late
+        self.deadline = max(
+            self.automatic_until, run.asked_at + max(late, PATIENCE) if run.asked_at else run.created_at
+        )
+
+    @property
+    def posts_itself(self) -> bool:
+        automatic = self.automation.posting_mode == "auto" and self.run.slot is not None
+        return self.run.approved_at is not None or automatic
+
+    def make_and_post(self, targets: Sequence[Account]) -> None:
+        content = self._generate(content_of(self.run), targets)
+        if resting := self._resting_place(content):
+            with self._locked() as (conn, run):
+                self._rest(conn, run, *resting)
+            return
+        postfast = postfast_for(self.ctx)
+        known = accounts.current(self.ctx, postfast, self.names)
+        targets = known.resolve(self.names)
+        content = self._generate(content, targets)  # an account named by id may turn out to need another shape
+        with self._locked() as (conn, run):
+            records.move(conn, run, "generated")
+            ledger.open_for(conn, run, targets, accounts.directory(conn, run.owner_id))
+        until = self.deadline if self.run.approved_at else self.automatic_until
+        Handover(self.ctx, postfast, self.lease, self.run, until, partial(self._message, content)).send_all(targets)
+        self._finish()
+
+    def timed(self, error: WaitError) -> WaitError:
+        """Fit a wait to the slot: never past the deadline, and with word to the owner if it makes the post late."""
+        now, limits, seconds = clock.now(), self.ctx.functions.worker, error.seconds
+        due = self.run.scheduled_for or now
+        if seconds is None and (left := (due - now).total_seconds()) < 8 * limits.backoff_seconds and left > 0:
+            seconds = max(left / 3, limits.backoff_seconds / 3, 1)
+        if seconds is not None:
+            seconds = min(seconds, max((self.deadline - now).total_seconds(), 0) + 1)
+        expected = max(due, self.run.asked_at or due) + timedelta(seconds=limits.post_margin_seconds)
+        if now + timedelta(seconds=seconds or 0) > expected:
+            text = f"Running late: {self.run.label}.\n{error}\nSlotcast keeps trying until {clock.show(self.deadline)}."
+            with self._locked() as (conn, run):
+                notices.alert(conn, self.ctx, f"late:{run.id}:{run.asked_at}", text, run.id)
+        return WaitError(str(error), seconds)
+
+    def run_out_of_time(self, conn: Connection) -> None:
+        job = queue.find(conn, self.lease.id)
+        cause = (job and job.last_error) or "No worker got to it."
+        reason = f"It was not done by {clock.show(self.deadline)}, the limit that max_late_minutes sets. {cause}"
+        finished = content_of(self.run).finished
+        run = conclude(
+            conn, self.ctx, records.move(conn, self.run, "ready_for_review" if finished else "missed", reason)
+        )
+        if not finished:
+            uses.release(conn, run.owner_id, run.id)
+        if run.status != "posted":
+            text = f"Not posted: {run.label}.\n{reason}\n`slotcast runs approve {run.id}` posts it now."
+            notices.alert(conn, self.ctx, f"too-late:{self.lease.token}", text, run.id)
+
+    def cancel(self, conn: Connection, run: Run) -> None:
+        uses.release(conn, run.owner_id, run.id)
+        conclude(conn, self.ctx, records.move(conn, run, "cancelled", ledger.ACCOUNT_PAUSED))
+
+    def _locked(self) -> AbstractContextManager[tuple[Connection, Run]]:
+        return records.locked(self.ctx, self.run.id, self.lease)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        with self._locked() as (conn, _):
+            yield conn
+
+    def _generate(self, content: RunContent, targets: Sequence[Account]) -> RunContent:
+        run = self.run
+
+        def save(conn: Connection, progress: RunContent) -> None:
+            records.change(conn, run, content=progress.model_dump(mode="json"), media_at=clock.now())
+
+        tentative = run.slot is None and run.approved_at is None
+        platforms, when = accounts.platforms_of(targets), run.slot or clock.now()
+        work = Work(self.ctx, run.id, self.automation, platforms, when, tentative, self._transaction, save)
+        return generate(work, content)
+
+    def _resting_place(self, content: RunContent) -> tuple[str, str | None] | None:
+        """The status in which the run waits for a person, and why; None if it goes out."""
+        doubts = " ".join(content.review_reasons) or None
+        if len(content.posts) > 1 or (self.run.slot is None and not self.run.approved_at):
+            return "draft", doubts
+        if not self.posts_itself:
+            return "ready_for_review" if self.automation.posting_mode == "review" else "awaiting_manual_post", doubts
+        if not self.run.approved_at and clock.now() > self.automatic_until:
+            return "ready_for_review", "It is later than max_late_minutes allows for posting unaided."
+        return ("ready_for_review", doubts) if doubts else None
+
+    def _rest(self, conn: Connection, run: Run, status: str, reason: str | None) -> None:
+        run = conclude(conn, self.ctx, records.move(conn, run, status, reason, approved_at=None))
+        if run.slot and run.status == status:
+            reminders.waiting(conn, self.ctx, run)
+
+    def _message(self, content: RunContent, account: Account) -> Message:
+        automation, platform = self.automation, account.platform
+        files, content_type = content.media_for(platform, automation)
+        video = automation.video is not None
+        controls = (
+            automation.options.controls(platform, title=content.title, video=video, text=content.text)
+            if platform
+            else {}
+        )
+        return Message(content.text, content.first_comment, controls, files, content_type)
+
+    def _finish(self) -> None:
+        with self._locked() as (conn, run):
+            pubs = [pub for pub in ledger.publications_of(conn, run.id) if pub.status != "withdrawn"]
+            if not pubs:
+                return self.cancel(conn, run)
+            done = all(pub.reached_postfast for pub in pubs)
+            conclude(conn, self.ctx, records.move(conn, run, "posted") if done else run)
+        if any(pub.status in ledger.UNSENT for pub in pubs):
+            raise WaitError("A post still has to be accounted for.")
+        if refused := [pub for pub in pubs if not pub.reached_postfast]:
+            raise PermanentError(_refusals(refused, len(pubs)))
+
+
+def _refusals(refused: Sequence[ledger.Publication], total: int) -> str:
+    accounts_by_reason: dict[str | None, list[str]] = {}
+    for pub in refused:
+        accounts_by_reason.setdefault(pub.reason, []).append(pub.account)
+    lines = [f"{', '.join(names)}: {reason}" for reason, names in accounts_by_reason.items()]
+    others = [f"The other {total - len(refused)} of {total} accounts have their post."] if total > len(refused) else []
+    return "\n".join(lines + others)

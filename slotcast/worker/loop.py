@@ -1,0 +1,164 @@
+"""The worker's loop: start jobs as they come due, keep their leases alive, and stop in good order."""
+
+import logging
+import math
+import os
+import socket
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from threading import Event, Lock, Thread
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.errors import SlotcastError, TransientError, WaitError
+from slotcast.jobs import leases
+from slotcast.jobs.leases import Lease
+from slotcast.runs import work
+from slotcast.store.database import DatabaseUnavailable
+from slotcast.worker import execution, upkeep
+
+POLL_SECONDS = 0.2
+GRACE_SECONDS = 5  # for running jobs after a signal; container hosts allow ten before they kill
+RESERVE_SECONDS = 60  # a bounded worker claims nothing in its last minute
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Lane:
+    """A thread that works through jobs one at a time until none is due."""
+
+    lease: Lease
+    started: float = field(default_factory=time.monotonic)
+
+
+class Worker:
+    def __init__(self, ctx: Context, concurrency: int | None = None, stop: Event | None = None) -> None:
+        self.ctx = ctx
+        self.limits = ctx.functions.worker
+        self.concurrency = concurrency or int(self.limits.concurrency)
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self.stop = stop or Event()
+        self.wake = Event()
+        self.counts = Counter[str]()
+        self._lanes: set[Lane] = set()
+        self._lock = Lock()
+        self._last_claim = math.inf
+        self._renewed = 0.0
+        self._upkeep = upkeep.Upkeep(ctx, self.wake.set)
+
+    def drain(self, seconds: float | None = None) -> Counter[str]:
+        """One bounded call: work until nothing is due or the time is nearly up."""
+        seconds = seconds or self.limits.timeout_seconds
+        ends = time.monotonic() + seconds
+        self._last_claim = ends - min(RESERVE_SECONDS, seconds / 2)
+        ends -= min(GRACE_SECONDS, seconds / 4)
+        try:
+            while not self.stop.is_set() and time.monotonic() < ends:
+                was_idle = not (self._lanes or self._upkeep.busy)
+                pause = self._step()
+                if was_idle and not (self._lanes or self._upkeep.busy):
+                    break
+                self.wake.wait(pause)
+        finally:
+            self._wind_down(min(ends, time.monotonic() + GRACE_SECONDS))
+        return self.counts
+
+    def watch(self) -> Counter[str]:
+        """Work until `stop` is set."""
+        while not self.stop.is_set():
+            try:
+                self.wake.wait(self._step())
+            except Exception as error:  # a process that stays up must outlast an outage
+                log.error("The worker will try again: %s", error, exc_info=not isinstance(error, SlotcastError))
+                self.stop.wait(1)
+        self._wind_down(time.monotonic() + GRACE_SECONDS)
+        return self.counts
+
+    @property
+    def _claiming(self) -> bool:
+        return not self.stop.is_set() and time.monotonic() < self._last_claim
+
+    def _step(self) -> float:
+        """Do what is due, and return how long to sleep."""
+        self.wake.clear()
+        self._tend_leases()
+        if not self._claiming:
+            return POLL_SECONDS
+        self._upkeep.start_if_due()
+        with self.ctx.db.connect() as conn:
+            check = work.next_check(conn)
+            job = leases.next_due(conn) if len(self._lanes) < self.concurrency else None
+        now = clock.now()
+        due = [time for time in (check, job) if time]
+        if check and check <= now:
+            work.enqueue_checks(self.ctx)
+        while due and min(due) <= now and len(self._lanes) < self.concurrency and (lease := self._claim()):
+            self._lanes.add(lane := Lane(lease))
+            Thread(target=self._work, args=[lane], daemon=True).start()
+        return min([POLL_SECONDS, *((time - now).total_seconds() for time in due if time > now)])
+
+    def _claim(self, done: Lease | None = None) -> Lease | None:
+        with self.ctx.db.connect() as conn:
+            return leases.claim(conn, self.name, self.limits.lease_seconds, done)
+
+    def _work(self, lane: Lane) -> None:
+        try:
+            while lease := self._finish(lane, execution.run(self.ctx, lane.lease)):
+                lane.lease, lane.started = lease, time.monotonic()
+        except Exception:
+            log.exception("Could not record the result of job %s; it runs again when its lease ends", lane.lease.id)
+        finally:
+            self._lanes.discard(lane)
+            self.wake.set()
+
+    def _finish(self, lane: Lane, error: Exception | None) -> Lease | None:
+        """Record the result and lease the next job. A database that is away is waited for, so no attempt is lost."""
+        while lane in self._lanes:
+            with suppress(DatabaseUnavailable):
+                if error is None and self._claiming:
+                    lease = self._claim(done=lane.lease)
+                    self._count("completed")
+                    return lease
+                self._count(execution.record(self.ctx, lane.lease, error))
+                return None
+            time.sleep(1)
+        return None
+
+    def _count(self, outcome: str) -> None:
+        with self._lock:
+            self.counts[outcome] += 1
+
+    def _tend_leases(self) -> None:
+        now, timeout = time.monotonic(), self.limits.job_timeout_seconds
+        for lane in self._lanes.copy():
+            lease = lane.lease
+            if now - lane.started > timeout:
+                self._abandon(
+                    lane, lease, TransientError(f"The job was stopped after running for {timeout:g} seconds.")
+                )
+        if self._lanes and now - self._renewed > self.limits.lease_seconds / 4:
+            with self.ctx.db.connect() as conn:
+                leases.renew(conn, [lane.lease for lane in self._lanes.copy()], self.limits.lease_seconds)
+            self._renewed = now
+
+    def _abandon(self, lane: Lane, lease: Lease, error: Exception) -> None:
+        """A thread cannot be killed, but without its lease it can change nothing."""
+        self._count(execution.record(self.ctx, lease, error))
+        self._lanes.discard(lane)
+
+    def _wind_down(self, until: float) -> None:
+        self._last_claim = 0
+        while self._lanes and time.monotonic() < until:
+            self.wake.clear()
+            self._tend_leases()
+            self.wake.wait(POLL_SECONDS)
+        for lane in self._lanes.copy():
+            self._abandon(lane, lane.lease, WaitError("Its worker stopped before it was done.", 0))
+
+
+def summary(counts: Counter[str]) -> str:
+    parts = [f"{counts[outcome]} {outcome}" for outcome in ("completed", "retrying", "waiting", "dead")]
+    return "worker: " + ", ".join(parts) + (f", {counts['taken back']} taken back" if counts["taken back"] else "")
