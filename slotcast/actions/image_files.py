@@ -106,6 +106,8 @@ class Finder:
 
         for root, folders, files in os.walk(folder, onerror=fail):
             folders[:] = sorted(name for name in folders if not _is_litter(name))
+            # A link to a folder may lead in circles, so it is reported and not followed.
+            self.strays += [name for name in folders if Path(root, name).is_symlink()]
             for name in sorted(files):
                 yield from self._in_file(Path(root, name))
 

@@ -44,13 +44,16 @@ def ask(
     image: bytes | None = None,
 ) -> T:
     """What `accept` makes of the first answer that has these fields and that it does not raise `Unfit` on."""
-    text = f"{question}\n\n{outline(fields)}"
-    asked = {"role": "user", "content": [{"type": "text", "text": text}, image_part(image)] if image else text}
-    opening: list[Message] = [{"role": "system", "content": system}, asked] if system else [asked]
+
+    def opening(note: str = "") -> list[Message]:
+        text = f"{question}\n\n{outline(fields)}{note}"
+        asked = {"role": "user", "content": [{"type": "text", "text": text}, image_part(image)] if image else text}
+        return [{"role": "system", "content": system}, asked] if system else [asked]
+
     model = work.automation.content.model or DEFAULT_MODEL
-    messages, max_tokens, reason = opening, FIRST_MAX_TOKENS, ""
+    messages, max_tokens, reason = opening(), FIRST_MAX_TOKENS, ""
     give_up = time.monotonic() + DEADLINE_SECONDS
-    for _ in range(TRIES):
+    for attempt in range(1, TRIES + 1):
         if (seconds := give_up - time.monotonic()) <= 0:
             break
         answer = require_model(work.ctx).complete(
@@ -72,17 +75,16 @@ def ask(
             try:
                 return accept(read_answer(answer.text, fields))
             except Unfit as unfit:
-                reason, messages = str(unfit), [*opening, *_correction(answer, unfit)]
+                reason, faults = str(unfit), "".join(f"\n- {fault}" for fault in unfit.faults)
+                if attempt == 1:
+                    mend = f"That cannot be used:{faults}\nRewrite what is at fault, and send the whole object again."
+                    messages += [{"role": "assistant", "content": answer.text}, {"role": "user", "content": mend}]
+                else:  # a small model that sees its own answer tends to copy it
+                    messages = opening(f"\n\nAn earlier answer was refused, so avoid this:{faults}")
     raise TransientError(
         f"{model} gave no usable answer: {reason[:600]}. "
         "If this repeats, set content.model to a stronger model, or loosen the settings that it breaks."
     )
-
-
-def _correction(answer: Answer, unfit: Unfit) -> list[Message]:
-    faults = "\n".join(f"- {fault}" for fault in unfit.faults)
-    request = f"That cannot be used:\n{faults}\nRewrite what is at fault, and send the whole JSON object again."
-    return [{"role": "assistant", "content": answer.text}, {"role": "user", "content": request}]
 
 
 def _record(work: Work, answer: Answer) -> None:

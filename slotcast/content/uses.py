@@ -50,7 +50,8 @@ def _advice(automation: Automation) -> str:
 def _written(automation: Automation, content: RunContent) -> str:
     """The model's own words, a slide or post a line. The user's fixed lines would make all posts look alike."""
     settings, parts = automation.content, (content.original or content).parts
-    for fixed in filter(None, [content.source and content.source.hook, settings.call_to_action, *settings.hashtags]):
+    hook = content.source.hook if content.source else None
+    for fixed in filter(None, [hook, settings.call_to_action, *settings.hashtags]):
         parts = [part.replace(fixed, " ") for part in parts]
     return "\n".join(" ".join(part.split()) for part in parts if part.strip())[:1_500]
 

@@ -73,7 +73,10 @@ def _lines(answer: Answer) -> dict[str, str]:
 def _wording_faults(brief: Brief, answer: Answer, copy: Copy) -> Iterator[str]:
     # A weak model hands the instructions back as if they were the post.
     asked = {plain(field.get("items", field)["description"].partition(",")[0]) for field in brief.fields.values()}
+    topics = {plain(each.topic) for each in brief.settings.weighted_topics}
     for field, text in _lines(answer).items():
+        if field.startswith(("posts", "body")) and plain(text) in topics:
+            yield f"{field} only repeats the topic; say something about it"
         yield from wording_faults(field, text, brief.settings.banned_phrases)
         if plain(text.partition(",")[0]) in asked:
             yield f"{field} repeats its description; write the real words"

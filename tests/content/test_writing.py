@@ -87,6 +87,7 @@ def test_a_200_without_choices_is_retried_and_saves_nothing(ctx, sandbox):
         ({"posts": [7]}, "must be a string"),
         ({"posts": ["One", "Two"]}, "has 2 entries"),
         ({"posts": ["A tip for better #sleep"]}, "stands inside the text"),
+        ({"posts": ["Better sleep."]}, "only repeats the topic"),
         ({"posts": ["#sleep"]}, "nothing of its own"),
         ({"posts": ["A real GAME-changer"]}, "banned phrase"),
         ({"posts": ["Try [your product] tonight"]}, "placeholder"),
