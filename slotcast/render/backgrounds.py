@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from itertools import cycle
 
-from PIL import Image, ImageDraw, ImageFilter, ImageOps, ImageStat
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps, ImageStat
 
 from slotcast.render.colors import WHITE, Palette
 from slotcast.render.frame import Box
@@ -51,9 +51,11 @@ def shade_behind(slide: Image.Image, text: Box, color: str) -> None:
     behind = sample.convert("L")
     levels = sorted((ImageOps.invert(behind) if color == WHITE else behind).tobytes())
     worst = levels[len(levels) * 92 // 100]
-    if worst <= _GREY_BEHIND_TEXT:
+    detail = ImageStat.Stat(ImageChops.difference(behind, behind.filter(ImageFilter.BoxBlur(2)))).mean[0]
+    wanted = _GREY_BEHIND_TEXT - min(50, max(0, detail - 2) * 5)  # a busy photo competes with the letters
+    if worst <= wanted:
         return
-    amount = (worst - _GREY_BEHIND_TEXT) / (worst - _DEEP)
+    amount = (worst - wanted) / (worst - _DEEP)
     # Plain black turns highlights grey; a deep shade of the photo's own colour keeps them rich.
     hue, saturation, _ = colorsys.rgb_to_hsv(*ImageStat.Stat(sample).mean)
     deep = tuple(round(channel) for channel in colorsys.hsv_to_rgb(hue, min(1, saturation * 3), _DEEP))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import regex
 from fontTools.ttLib import TTFont
+from PIL import ImageFont
 
 from slotcast.errors import PermanentError
 
@@ -64,6 +65,8 @@ def read_font(data: bytes) -> UserFont:
                 record.string = family
         font.flavor = None
         font.save(renamed)
+        # Pango would quietly use another font in place of one that FreeType refuses.
+        ImageFont.truetype(io.BytesIO(renamed.getvalue()))
     except Exception as error:  # fontTools reports a damaged table with whatever error its parser met
         raise PermanentError("The font cannot be read. Use a complete TTF, OTF, WOFF or WOFF2 file.") from error
     return UserFont(family, renamed.getvalue(), characters)

@@ -27,7 +27,7 @@ _SCRIPTS = (
     "5 הרגלים לשינה טובה יותר",
     "5 นิสัยเพื่อการนอนที่ดีขึ้น",
     "अच्छी नींद के लिए पाँच आदतें",
-    "Sleep well 😴 👩‍👩‍👧 👍🏽 🇸🇬 ❤️",
+    "Sleep well 😴 👩‍🚀 👍🏽 🇸🇬 ❤️",
 )
 
 
@@ -63,11 +63,11 @@ def _sheets(photos: list[bytes]) -> Iterator[tuple[str, list[bytes]]]:
         Look(grid="1x2"),
         Look(grid="2x2", style="light-box"),
         Look(grid="1x2", style="dark-box", position="top"),
-        Look(grid="2x2", style="card", position="bottom"),
+        Look(grid="2x2", style="card"),
     )
     yield "grids", [_one(Slide(_HOOK, photos, "hook"), look) for look in grids]
-    ratios = (Look(style="headline", ratio=ratio) for ratio in get_args(Ratio))
-    yield "ratios", [_one(Slide(f"{look.ratio}\n{_HOOK}", photo(0)), look) for look in ratios]
+    ratios = (Look(style="light-box", ratio=ratio) for ratio in get_args(Ratio))
+    yield "ratios", [_one(Slide(f"Made for {look.ratio}", photo(0), "hook"), look) for look in ratios]
     scripts = [Slide(text, photo(index), "hook") for index, text in enumerate(_SCRIPTS)]
     yield "scripts", render_slides(scripts, Look(position="top"), "4:5")
     strip: dict[StyleName, Slide] = {

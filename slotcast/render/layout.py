@@ -23,9 +23,9 @@ MARGINS = {"outline": (0.13, 0.13), "boxes": (0.42, 0.42), "card": (0.8, 0.85), 
 
 _TITLE_END = regex.compile(r"\n+|(?<=[^\d\s]{3}[.!?]|[^\d\s]:) (?=\S)|(?<=[。！？])(?=\w)")
 _TALL = regex.compile(r"[\p{Arabic}\p{Thai}\p{Devanagari}\p{Bengali}\p{Tamil}\u1ea0-\u1ef9]")
-_SQUARE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Hebrew}\p{Extended_Pictographic}]")
+_SQUARE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Hebrew}]")
 _TOWER = regex.compile(r"\p{Mark}{30}")  # accents stacked higher than a slide
-_ACCENTED = regex.compile(r"[À-ſЙЁЇ]")
+_ACCENTED = regex.compile(r"[À-ſЙЁЇ\p{Extended_Pictographic}]")
 _LANGUAGES = {"ja": regex.compile(r"[\p{Hiragana}\p{Katakana}]"), "ko": regex.compile(r"\p{Hangul}")}
 
 

@@ -47,7 +47,7 @@ def _widen(mask: Image.Image, radius: float) -> Image.Image:
     mask = _shifted(mask, -sum(x for x, _ in smears) // 2, -sum(y for _, y in smears) // 2)
     for x, y in smears:
         mask = ImageChops.lighter(mask, _shifted(mask, x, y))
-    return mask
+    return _crisp(mask.filter(ImageFilter.BoxBlur(2)), 3.5)
 
 
 def _shifted(mask: Image.Image, x: int, y: int) -> Image.Image:
@@ -83,9 +83,11 @@ def _boxes(block: Block) -> Image.Image:
     mask = Image.new("L", (block.width + 2 * pad, block.height + 2 * pad))
     for box in boxes:
         mask.paste(255, (box.left + pad, box.top + pad, box.right + pad, box.bottom + pad))
-    # Blurring rounds every corner; a steep curve then makes the edge crisp again, one pixel wide.
     blur = radius * 0.5
-    crisp = [max(0, min(255, round(128 + (value - 128) * blur * 2.2))) for value in range(256)]
-    return (
-        mask.filter(ImageFilter.GaussianBlur(blur)).point(crisp).crop((pad, pad, pad + block.width, pad + block.height))
-    )
+    rounded = _crisp(mask.filter(ImageFilter.GaussianBlur(blur)), blur * 2.2)
+    return rounded.crop((pad, pad, pad + block.width, pad + block.height))
+
+
+def _crisp(blurred: Image.Image, steepness: float) -> Image.Image:
+    """Give a blurred shape a sharp edge again. Its corners stay round."""
+    return blurred.point([max(0, min(255, round(128 + (value - 128) * steepness))) for value in range(256)])

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import pyvips
 from PIL import Image
 
-from slotcast.render.fonts import FALLBACKS, FOLDER, TEXT, UserFont
+from slotcast.render.fonts import DISPLAY, FALLBACKS, FOLDER, TEXT, UserFont
 
 _MEASURING_SIZE = 64
 _LONGEST = 50  # characters measured at once, since Cairo cannot draw beyond 32,767 pixels
@@ -67,8 +67,12 @@ def load_fonts(own: UserFont | None = None) -> None:
 
 def _shape(text: str, face: Face, size: int, color: str | None = None) -> Any:
     # An invisible strut, taller than any font, keeps the baseline at one height whichever fonts a line needs.
-    strut = f'<span font="{TEXT} {size * 3}px">\u200b</span>'
-    markup = f'{strut}<span lang="{face.language}" foreground="{color or "#fff"}">{escape(text)}</span>'
+    # U+180E has a script of its own; without it, Pango would hang a Hindi line from the top of the strut.
+    strut = f'<span font="{TEXT} {size * 3}px">\u180e\u200b</span>'
+    text = escape(text)
+    if face.families[0] == DISPLAY:  # its spaces are so narrow that outlined words would touch
+        text = text.replace(" ", '<span size="135%"> </span>')
+    markup = f'{strut}<span lang="{face.language}" foreground="{color or "#fff"}">{text}</span>'
     families = ",".join((*face.families, *FALLBACKS))
     return pyvips.Image.text(markup, font=f"{families}, Bold {size}px", dpi=72, rgba=color is not None)
 

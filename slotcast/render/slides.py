@@ -132,7 +132,10 @@ def _lay_out(
     block = fit(text, style, paint, own, largest=largest, zone=zone, share=across)
     if not block:
         raise too_long
-    return block, _place((block.width, block.height), zone, across, _SHARE[look.position])
+    down = _SHARE[look.position]
+    if look.position == "center" and look.grid != "none" and slide.photos:  # centre on the seam between the photos
+        down = min(1, max(0, ((SIZES[ratio][1] - block.height) / 2 - zone.top) / max(1, zone.height - block.height)))
+    return block, _place((block.width, block.height), zone, across, down)
 
 
 def _place(size: tuple[int, int], zone: Box, across: float, down: float) -> Box:

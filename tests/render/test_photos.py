@@ -77,7 +77,7 @@ def test_cmyk_jpeg_keeps_its_colours():
 def test_cmyk_jpeg_is_read_through_its_press_profile():
     orange = (200, 120, 60)
     printed = (pyvips.Image.black(64, 64, bands=3) + orange).cast("uchar").copy(interpretation="srgb")
-    data = printed.icc_transform("cmyk", input_profile="srgb", intent="perceptual").jpegsave_buffer(Q=95)
+    data = printed.icc_transform("cmyk", input_profile="srgb", black_point_compensation=True).jpegsave_buffer(Q=95)
 
     assert Image.open(io.BytesIO(data)).convert("RGB").getpixel((9, 9)) != near(orange, 12)
     assert master(data).getpixel((9, 9)) == near(orange, 12)

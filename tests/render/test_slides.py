@@ -99,7 +99,7 @@ def test_emoji_are_in_colour_and_a_family_is_one_glyph():
 
     family, fire, apart = (marks(draw(text)).getbbox() for text in ("👩‍👩‍👧", "🔥", "👩👩👧"))
     assert family[2] - family[0] < (apart[2] - apart[0]) / 2
-    assert 78 <= fire[3] - fire[1] <= 115  # scaled to the text, not left at the size of its bitmap
+    assert 70 <= fire[3] - fire[1] <= 105  # scaled to the text, not left at the size of its bitmap
 
 
 @pytest.mark.parametrize("pair", ["ЖД", "Ωξ", "保存", "あカ", "한글", "مح", "שם", "กด", "कम", "কম", "கம", "✓→", "𝗯𝗼"])
@@ -113,6 +113,17 @@ def test_every_script_is_drawn_with_real_letters(pair, style):
 
         assert min(mask.size) > 15
         assert border.histogram()[255] < 0.85 * 2 * sum(mask.size)
+
+
+@pytest.mark.parametrize("text", ["Sleep", "अच्छी नींद", "ঘুম", "保存", "숙면", "مرحبا", "שלום", "นอน", "🔥", "5 आदतें"])
+def test_every_script_sits_in_the_middle_of_its_box(text):
+    image = draw(text, "3:2", style="dark-box", background_color="#000000", text_color="#000000").convert("L")
+    box = image.point(lambda value: 255 * (value > 200)).getbbox()
+
+    ink = image.crop(box).crop((20, 0, box[2] - box[0] - 20, box[3] - box[1])).point(lambda value: 255 * (value < 150))
+
+    _, top, _, bottom = ink.getbbox()
+    assert top > 3 and bottom < ink.height - 3 and abs(top - (ink.height - bottom)) < 22
 
 
 def test_arabic_is_joined_and_runs_right_to_left():
@@ -244,6 +255,17 @@ def test_own_font_is_used_with_fallback_and_changes_no_other_slide(flavor):
     assert letters("ሰ", font=own) == letters("H", font=own)
     assert letters("SLEEP") == before
     assert text_faults("ሰ", Look(), "9:16")
+
+
+def test_a_font_with_no_outlines_or_cut_short_is_refused():
+    font, file = TTFont(fonts.FOLDER / "BebasNeue-Bold.otf", recalcBBoxes=False), io.BytesIO()
+    whole = (fonts.FOLDER / "BebasNeue-Bold.otf").read_bytes()
+    del font["CFF "]
+    font.save(file)
+
+    for data in (file.getvalue(), whole[: len(whole) // 2]):
+        with pytest.raises(PermanentError, match="font cannot be read"):
+            draw("Hi", font=data)
 
 
 def test_the_seed_picks_one_palette_for_the_whole_slideshow():
