@@ -19,10 +19,9 @@ BEAT_EVERY = timedelta(seconds=30)
 log = logging.getLogger(__name__)
 
 
-def quiet_after(ctx: Context, name: Name) -> timedelta:
-    """Two calls in a row have not come, with time to spare for a slow start."""
-    function = ctx.functions.scheduler if name == "scheduler" else ctx.functions.worker
-    return max(3 * function.cadence, timedelta(minutes=10))
+def quiet_after(ctx: Context) -> timedelta:
+    """Two calls in a row have not come. One span serves both functions, so a pause of the whole host blames neither."""
+    return 3 * max(ctx.functions.scheduler.cadence, ctx.functions.worker.cadence, timedelta(minutes=2))
 
 
 def last_ran(conn: Connection, name: Name) -> datetime | None:
@@ -33,7 +32,7 @@ def last_ran(conn: Connection, name: Name) -> datetime | None:
 def silence(conn: Connection, ctx: Context, name: Name) -> str | None:
     """A sentence if the function is not running."""
     ran_at = last_ran(conn, name)
-    if ran_at and clock.now() - ran_at <= quiet_after(ctx, name):
+    if ran_at and clock.now() - ran_at <= quiet_after(ctx):
         return None
     since = f"it last ran at {clock.show(ran_at)}" if ran_at else "it has never run"
     return f"The {name} is not running: {since}. Start `slotcast dev`, or call `slotcast {name}` from cron."
@@ -42,7 +41,7 @@ def silence(conn: Connection, ctx: Context, name: Name) -> str | None:
 def beat(ctx: Context, name: Name) -> None:
     other: Name = "worker" if name == "scheduler" else "scheduler"
     with ctx.db.transaction() as conn:
-        duties.beat(conn, name, quiet_after(ctx, name))
+        duties.beat(conn, name, quiet_after(ctx))
         incident = _other_is_quiet(conn, ctx, name, other)
         ping = ctx.settings.slotcast_heartbeat_url and duties.take_turn(conn, "heartbeat-url", BEAT_EVERY)
     try:
@@ -59,7 +58,7 @@ def beat(ctx: Context, name: Name) -> None:
 def _other_is_quiet(conn: Connection, ctx: Context, name: Name, other: Name) -> str | None:
     mine, text = duties.last(conn, name), silence(conn, ctx, other)
     # After both were down, whichever starts first gives the other time to start too.
-    if not (text and mine) or clock.now() - mine.since < quiet_after(ctx, other):
+    if not (text and mine) or clock.now() - mine.since < quiet_after(ctx):
         return None
     incident = f"quiet:{other}:{last_ran(conn, other)}"
     notices.alert(conn, ctx, incident, f"{text} Until then, no new posts go out.")

@@ -22,6 +22,13 @@ from slotcast.store.tables import runs
 
 RECENT = timedelta(days=2)  # an older run that waits is brought up to date if it is ever approved
 MAKES_CONTENT = ("kind", "content", "recycle_after_days", "translate", "images", "look", "video")
+# The settings that a run's job has already read in each status, or that may have made it fail.
+READ_WHILE = {
+    "accepted": ("kind", "lead_minutes"),
+    "generating": (*MAKES_CONTENT, "options", "max_late_minutes"),
+    "generated": ("options", "max_late_minutes"),
+    "failed": (*MAKES_CONTENT, "options"),
+}
 
 
 def within_reach() -> ColumnElement[bool]:
@@ -115,11 +122,7 @@ class Revision:
         elif (self.accounts_changed or self._differs("accounts")) and (run.status not in WAITING or run.ahead):
             self._withdraw_removed(run, pubs)
             self._restart(run, "Its accounts changed.", content)
-        elif (
-            (run.status in {"generating", "failed"} and self._differs(*MAKES_CONTENT))
-            or (run.status == "accepted" and self._differs("lead_minutes", "kind"))
-            or (run.status in {"generating", "generated"} and self._differs("options", "max_late_minutes"))
-        ):
+        elif self._differs(*READ_WHILE.get(run.status, ())):
             self._restart(run, "Starting again after an edit.", content)
 
     def _withdraw_removed(self, run: Run, pubs: list[Publication]) -> None:

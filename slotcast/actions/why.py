@@ -44,7 +44,7 @@ def why(ctx: Context, ref: str) -> str:
             job = listings.find_job(conn, ctx.owner, ref)
         except NotFoundError:
             raise NotFoundError(
-                f"No automation, run or job is called {ref!r}. `slotcast automation list` and `slotcast runs list` show ids."
+                f"No automation, run or job is called {ref!r}. `slotcast automation list` shows them."
             ) from None
         if job.status == "completed" and job.type not in {"send-alert", "send-reminder"}:
             return f"Job {job.id} is completed. {about_run(conn, ctx, listings.find_run(conn, ctx.owner, job.subject))}"
@@ -121,7 +121,7 @@ def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
     if job.status == "dead":
         return f"is dead after {attempt}. {job.last_error} Once that is fixed, `slotcast jobs retry {job.id}`."
     if job.status == "processing" and job.leased_until > now:
-        return f"is being worked on: the lease is held by {job.leased_by} until {clock.show(job.leased_until)} ({attempt})."
+        return f"is in progress: lease held by {job.leased_by} until {clock.show(job.leased_until)} ({attempt})."
     if job.status == "processing":
         state = f"is waiting for another worker: the lease of {job.leased_by} ran out."
     elif job.available_at > now and job.last_error:

@@ -34,14 +34,16 @@ PATIENCE = timedelta(hours=1)  # at least this long is spent on what a person as
 def handle(ctx: Context, lease: Lease) -> None:
     with records.locked(ctx, lease.subject, lease) as (conn, run):
         if run.status not in WORKING:
-            return None
+            return
         job = RunJob(ctx, lease, run, automations.get(conn, ctx.owner, run.automation_id).automation)
         known = accounts.directory(conn, ctx.owner)
         targets = known.resolve(job.names)
         if clock.now() > job.deadline:
-            return job.run_out_of_time(conn)
+            job.run_out_of_time(conn)
+            return
         if job.posts_itself and targets and all(map(known.is_paused, targets)):
-            return job.cancel(conn, run)
+            job.cancel(conn, run)
+            return
         if run.status == "accepted":
             records.move(conn, run, "generating")
     try:
@@ -167,7 +169,8 @@ class RunJob:
         with self._locked() as (conn, run):
             pubs = [pub for pub in ledger.publications_of(conn, run.id) if pub.status != "withdrawn"]
             if not pubs:
-                return self.cancel(conn, run)
+                self.cancel(conn, run)
+                return
             done = all(pub.reached_postfast for pub in pubs)
             conclude(conn, self.ctx, records.move(conn, run, "posted") if done else run)
         if any(pub.status in ledger.UNSENT for pub in pubs):
