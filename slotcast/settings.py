@@ -11,7 +11,14 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from slotcast import secrets
 from slotcast.errors import InputError, Problem
 
-KEYS = ("POSTFAST_API_KEY", "OPENROUTER_API_KEY", "DEEPL_KEY", "RENDI_API_KEY", "TELEGRAM_BOT_TOKEN")
+KEYS = (
+    "POSTFAST_API_KEY",
+    "OPENROUTER_API_KEY",
+    "DEEPL_KEY",
+    "RENDI_API_KEY",
+    "TELEGRAM_BOT_TOKEN",
+    "TELEGRAM_WEBHOOK_SECRET",
+)
 TELEGRAM = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID")
 
 
@@ -23,6 +30,7 @@ class Settings(BaseSettings):
     slotcast_home: Path = Field(default_factory=lambda: user_data_path("slotcast"))
     database_url: str | None = None
     slotcast_heartbeat_url: str | None = None
+    slotcast_public_url: str | None = None  # where people reach the dashboard, if not on loopback
 
     postfast_api_key: str | None = None
     openrouter_api_key: str | None = None
@@ -30,6 +38,7 @@ class Settings(BaseSettings):
     rendi_api_key: str | None = None
     telegram_bot_token: str | None = None
     telegram_chat_id: str | None = None
+    telegram_webhook_secret: str | None = None
 
     postfast_api_url: str | None = None
     openrouter_api_url: str | None = None
@@ -56,6 +65,7 @@ class Settings(BaseSettings):
 
     @field_validator(
         "slotcast_heartbeat_url",
+        "slotcast_public_url",
         *(f"{service}_api_url" for service in ("postfast", "openrouter", "deepl", "rendi", "telegram")),
     )
     @classmethod

@@ -5,7 +5,8 @@ from sqlalchemy import insert, select
 
 from slotcast.errors import PermanentError
 from slotcast.store.database import REVISION
-from slotcast.store.tables import metadata, owners
+from slotcast.store.schema import every_table
+from slotcast.store.tables import owners
 
 pytestmark = pytest.mark.usefixtures("each_database")
 
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("each_database")
 def test_the_migrations_add_up_to_the_tables(ctx):
     assert ctx.db.revision() == REVISION
     with ctx.db.connect() as conn:
-        assert compare_metadata(MigrationContext.configure(conn), metadata) == []
+        assert compare_metadata(MigrationContext.configure(conn), every_table()) == []
 
 
 def test_a_transaction_that_fails_leaves_nothing(ctx):
