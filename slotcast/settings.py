@@ -18,7 +18,11 @@ KEYS = (
     "RENDI_API_KEY",
     "TELEGRAM_BOT_TOKEN",
     "TELEGRAM_WEBHOOK_SECRET",
+    "LINKEDIN_CLIENT_SECRET",
 )
+# What each owner has of their own, read through `Context.key`.
+OWNER_KEYS = (*KEYS, "TELEGRAM_CHAT_ID", "LINKEDIN_CLIENT_ID", "SMTP_URL", "ALERT_EMAIL_TO", "ALERT_EMAIL_FROM")
+SERVICES = ("postfast", "openrouter", "deepl", "rendi", "telegram", "linkedin")
 TELEGRAM = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID")
 
 
@@ -31,6 +35,9 @@ class Settings(BaseSettings):
     database_url: str | None = None
     slotcast_heartbeat_url: str | None = None
     slotcast_public_url: str | None = None  # where people reach the dashboard, if not on loopback
+    slotcast_media_url: str | None = None
+    slotcast_allow_private_urls: bool = False
+    cron_secret: str | None = None
 
     postfast_api_key: str | None = None
     openrouter_api_key: str | None = None
@@ -39,12 +46,18 @@ class Settings(BaseSettings):
     telegram_bot_token: str | None = None
     telegram_chat_id: str | None = None
     telegram_webhook_secret: str | None = None
+    linkedin_client_id: str | None = None
+    linkedin_client_secret: str | None = None
+    smtp_url: str | None = None
+    alert_email_to: str | None = None
+    alert_email_from: str | None = None
 
     postfast_api_url: str | None = None
     openrouter_api_url: str | None = None
     deepl_api_url: str | None = None
     rendi_api_url: str | None = None
     telegram_api_url: str | None = None
+    linkedin_api_url: str | None = None
 
     def __repr_args__(self) -> list[tuple[str, Any]]:
         return []  # most of these are secrets
@@ -54,7 +67,7 @@ class Settings(BaseSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
-    @field_validator(*(name.lower() for name in KEYS))
+    @field_validator("cron_secret", *(name.lower() for name in KEYS))
     @classmethod
     def _secret(cls, key: str | None) -> str | None:
         if key:
@@ -66,7 +79,7 @@ class Settings(BaseSettings):
     @field_validator(
         "slotcast_heartbeat_url",
         "slotcast_public_url",
-        *(f"{service}_api_url" for service in ("postfast", "openrouter", "deepl", "rendi", "telegram")),
+        *(f"{service}_api_url" for service in SERVICES),
     )
     @classmethod
     def _web_address(cls, url: str | None) -> str | None:
