@@ -174,6 +174,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "post_links",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("platform", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("run_id", ID, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("platform_post_id", sa.Text()),
+        sa.Column("linked_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "platform", "identity"),
+    )
+    op.create_index("post_links_of_run", "post_links", ["run_id"])
+    op.create_table(
         "publications",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
@@ -259,6 +271,20 @@ def upgrade() -> None:
         postgresql_where=sa.text("state = 'live' AND wanted"),
         sqlite_where=sa.text("state = 'live' AND wanted"),
     )
+    op.create_table(
+        "tokens",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("parent_id", ID),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger()),
+        sa.Column("used_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("tokens_by_digest", "tokens", ["digest"], unique=True)
     op.create_table(
         "uses",
         sa.Column("owner_id", sa.Text(), nullable=False),

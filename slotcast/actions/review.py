@@ -1,0 +1,154 @@
+"""Changing a run that waits for a person: its words, its photos, or all of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, select
+
+from slotcast import clock
+from slotcast.actions import decisions, listings
+from slotcast.actions.change import Change, content_of
+from slotcast.actions.reminders import version_of
+from slotcast.actions.withdrawals import changing
+from slotcast.content import library
+from slotcast.content.generate import Work, generate
+from slotcast.content.model import RunContent
+from slotcast.content.revise import revised, with_photo, with_text, without_copy
+from slotcast.context import Context
+from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.publish import accounts, ledger
+from slotcast.publish.accounts import Account
+from slotcast.runs import records, work
+from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.schemas.automation import Automation
+from slotcast.schemas.platforms import text_faults, title_faults
+from slotcast.store import automations
+from slotcast.store.tables import images
+
+REGENERATED = "You asked for a new version, so it waits for your approval."
+
+
+@dataclass(frozen=True)
+class RunEdit:
+    """What to change; None leaves a part alone. Slides and cells count from 0."""
+
+    caption: str | None = None
+    title: str | None = None
+    posts: Sequence[str] | None = None
+    slides: Mapping[int, str] = field(default_factory=dict)
+    photos: Mapping[tuple[int, int], str] = field(default_factory=dict)  # (slide, cell) -> image id
+
+
+def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) -> list[str]:
+    """Check and draw the new version first, and save it only if the run has not changed meanwhile."""
+    with ctx.db.connect() as conn:
+        run = listings.find_run(conn, ctx.owner, ref)
+        _require_open(conn, run, version, WAITING)
+        automation = automations.get(conn, ctx.owner, run.automation_id).automation
+        platforms = accounts.platforms_of(targets_of(conn, run, automation))
+        _require_images(conn, ctx.owner, set(wanted.photos.values()))
+    before = content_of(run)
+    job = Work(ctx, run.id, automation, platforms, run.slot or clock.now(), True, ctx.db.transaction, lambda *_: None)
+    content = _edited(revised(before, automation), wanted)
+    if content == before:
+        return ["Nothing changed."]
+    if problems := list(dict.fromkeys(_limit_problems(job, content))):
+        raise InputError(problems)
+    content = _drawn(job, content, wanted)
+    with changing(ctx) as change:
+        run = lock_run(change, run.id)
+        _require_open(change.conn, run, version_of(before), WAITING)
+        library.mark_used(change.conn, ctx.owner, list(wanted.photos.values()) if run.slot else [])
+        records.note(change.conn, run, "Edited by a person.")
+        status = "draft" if len(content.posts) > 1 else run.status  # PostFast cannot post a thread
+        records.move(
+            change.conn, run, status, run.reason, content=content.model_dump(mode="json"), media_at=clock.now()
+        )
+    return [f"Saved {run.label} as version {version_of(content)}."]
+
+
+def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
+    """Have the worker make it afresh, from another script or hook if there is one. It then waits for review."""
+    with changing(ctx) as change:
+        run = lock_run(change, ref)
+        if run.status in WORKING and not run.approved_at:
+            return [f"{run.label} is already being generated."]
+        _require_open(change.conn, run, version, (*WAITING, "failed", "missed"))
+        automation = automations.get(change.conn, ctx.owner, run.automation_id).automation
+        unseen = [REGENERATED] if automation.posting_mode == "auto" and run.slot else []
+        content = without_copy(content_of(run)).but(review_reasons=unseen).model_dump(mode="json")
+        ledger.reopen_refused(change.conn, run)
+        work.start(change.conn, ctx, run, "Regenerating.", content=content, approved_at=None, asked_at=clock.now())
+    return [f"Regenerating {run.label}."]
+
+
+def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> dict[str, tuple[bool, str]]:
+    """Each run is approved by itself, so one refusal holds up no other. Returns whether it was, and what to say."""
+    outcomes = {}
+    for ref, version in versions.items():
+        try:
+            outcomes[ref] = True, " ".join(decisions.approve(ctx, ref, version))
+        except PermanentError as error:
+            outcomes[ref] = False, str(error)
+    return outcomes
+
+
+def lock_run(change: Change, ref: str) -> Run:
+    return records.lock(change.conn, listings.find_run(change.conn, change.ctx.owner, ref).id)
+
+
+def targets_of(conn: Connection, run: Run, automation: Automation) -> list[Account]:
+    return accounts.directory(conn, run.owner_id).resolve([run.account] if run.account else automation.accounts)
+
+
+def require_settled(conn: Connection, run: Run) -> None:
+    if any(send.unknown for send in ledger.sends_of(conn, run.id)):
+        raise ConflictError(f"A post of {run.label} may be at PostFast. Try again once the worker has looked it up.")
+
+
+def _require_open(conn: Connection, run: Run, version: str | None, statuses: Sequence[str]) -> None:
+    if run.status not in statuses:
+        raise ConflictError(f"{run.label} is {run.status}. Only a run that waits for you can be changed.")
+    if version and version != version_of(content_of(run)):
+        raise ConflictError(f"{run.label} has changed since you saw it. Nothing was saved; look at it again.")
+    if any(pub.reached_postfast for pub in ledger.publications_of(conn, run.id)):
+        raise ConflictError(f"Some accounts already have {run.label} as it is, so it cannot be changed.")
+    require_settled(conn, run)
+
+
+def _require_images(conn: Connection, owner: str, ids: set[str]) -> None:
+    usable = select(images.c.id).where(images.c.owner_id == owner, images.c.collection.is_not(None))
+    if missing := ids - set(conn.scalars(usable.where(images.c.id.in_(ids)))):
+        raise InputError(Problem("image", f"no collection has an image with the id {id_!r}") for id_ in sorted(missing))
+
+
+def _edited(content: RunContent, wanted: RunEdit) -> RunContent:
+    if not content.parts:
+        raise ConflictError("Its automation no longer has this script or topic. Regenerate it instead.")
+    if not wanted.slides.keys() <= set(range(len(content.slides))):
+        raise InputError([Problem("slides", f"no such slide; the run has {len(content.slides)}")])
+    slides = [wanted.slides.get(at, text) for at, text in enumerate(content.slides)] if wanted.slides else None
+    content = with_text(content, slides=slides, caption=wanted.caption, title=wanted.title, posts=wanted.posts)
+    for (slide, cell), image in wanted.photos.items():
+        content = with_photo(content, slide, image, cell)
+    return content
+
+
+def _limit_problems(job: Work, content: RunContent) -> Iterator[Problem]:
+    video = job.automation.video is not None
+    texts = {f"posts[{at}]": post for at, post in enumerate(content.posts)} or {"caption": content.caption}
+    for platform in job.platforms:
+        for name, text in texts.items():
+            yield from (Problem(name, fault) for fault in text_faults(platform, text, video=video))
+        title = job.automation.options.title_for(platform, content.title)
+        yield from (Problem("title", fault) for fault in title_faults(platform, title, text=content.text, video=video))
+
+
+def _drawn(job: Work, content: RunContent, wanted: RunEdit) -> RunContent:
+    try:
+        return generate(job, content)
+    except (InputError, NotFoundError):
+        raise
+    except PermanentError as error:  # such as text that does not fit its slide
+        where = f"slides[{min(wanted.slides)}]" if len(wanted.slides) == 1 else ""
+        raise InputError([Problem(where, str(error))]) from None

@@ -1,0 +1,1 @@
+"""The dashboard and the JSON API: thin routes over the actions."""

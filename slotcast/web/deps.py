@@ -1,0 +1,52 @@
+"""Whose request this is."""
+
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+
+from slotcast.actions import tokens
+from slotcast.context import Context
+
+CSRF_HEADER = "X-Requested-With"
+READS = {"GET", "HEAD"}
+
+
+def install(request: Request) -> Context:
+    """The default owner's context, with no authentication."""
+    ctx: Context = request.app.state.ctx
+    return ctx
+
+
+def owner_context(request: Request) -> Context:
+    """The context of the owner whose API token or session cookie came with the request."""
+    if not hasattr(request.state, "owner"):
+        request.state.owner = _authenticate(request)
+    return install(request).for_owner(request.state.owner)
+
+
+Owner = Annotated[Context, Depends(owner_context)]
+
+
+def cookie_name(request: Request) -> str:
+    """Browsers share cookies between ports, and the demo may run beside a real install."""
+    return f"slotcast_session_{request.url.port}" if request.url.port else "slotcast_session"
+
+
+def base_url(request: Request) -> str:
+    return (install(request).settings.slotcast_public_url or str(request.base_url)).rstrip("/")
+
+
+def _authenticate(request: Request) -> str:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    owner = None
+    if scheme.lower() == "bearer":
+        owner = tokens.owner_of(install(request), secret, "api")
+    elif session := request.cookies.get(cookie_name(request)):
+        owner = tokens.owner_of(install(request), session, "session")
+        # Another site can make a browser send the cookie, but not a header of its choice.
+        if owner and request.method not in READS and CSRF_HEADER not in request.headers:
+            raise HTTPException(403, f"A change made with a session cookie needs the header {CSRF_HEADER}: fetch.")
+    if owner is None:
+        advice = "Sign in, or send Authorization: Bearer with a token from `slotcast token create`."
+        raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+    return owner
