@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from slotcast.content.answers import Schema, list_field, text_field
-from slotcast.content.checks import length_faults
+from slotcast.content.checks import length_faults, split_links
 from slotcast.content.model import Copy
 from slotcast.content.work import Work
 from slotcast.errors import PermanentError
@@ -201,7 +201,8 @@ class TextBrief(Brief):
 
     def own_faults(self, answer: Answer, copy: Copy) -> Iterator[str]:
         for index, post in enumerate(answer["posts"]):
-            if not any(map(str.isalpha, _without_hashtags(post).removeprefix(self.hook or ""))):
+            own = _without_hashtags(post).removeprefix(self.hook or "")
+            if not any(map(str.isalpha, split_links(own)[0])):
                 yield f"posts[{index}] says nothing of its own"
 
     def require_possible(self) -> None:

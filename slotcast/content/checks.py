@@ -64,7 +64,7 @@ def wording_faults(field: str, text: str, banned: Iterable[str]) -> Iterator[str
             yield f"{field} holds the banned phrase {phrase!r}"
 
 
-def _split_links(text: str) -> tuple[str, list[str]]:
+def split_links(text: str) -> tuple[str, list[str]]:
     links = [text[start:end] for start, end in links_in(text)]
     for link in links:
         text = text.replace(link, " ")
@@ -82,9 +82,9 @@ def _figures(text: str) -> Iterator[tuple[str, str, str]]:
 
 def unsupported(texts: Iterable[str], given: Iterable[str], counts: Iterable[int] = ()) -> list[str]:
     """A reason for review for the figures, and one for the links, that nothing `given` by the user holds."""
-    source, own_links = _split_links("\n".join(given))
+    source, own_links = split_links("\n".join(given))
     known = {(number, mark) for _, number, unit in _figures(source) for mark in (unit, "")}
-    text, links = _split_links("\n".join(texts))
+    text, links = split_links("\n".join(texts))
     text = _NOT_A_CLAIM.sub(" ", text)
     known |= {(str(count), "") for count in counts}
     figures = [written for written, number, unit in _figures(text) if (number, unit) not in known]

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from slotcast.content import template
+from slotcast.content.likeness import plain
 from slotcast.content.work import Work
 from slotcast.errors import PermanentError
 
@@ -30,6 +33,17 @@ def prompt(work: Work, name: str, values: Mapping[str, object]) -> str:
         return template.fill((BUILT_IN / file.name).read_text(encoding="utf-8"), values)
     except OverflowError as error:
         raise PermanentError(f"The prompt is too long: {error}. Give fewer facts or voice samples.") from None
+
+
+def quotes_prompt(text: str) -> bool:
+    """Whether a sentence of the text is lifted from a built-in prompt. A user's own prompt may dictate sentences."""
+    sentences = map(plain, re.split(r"[.!?\n]", text))
+    return any(sentence.count(" ") >= 6 and sentence in _built_in_words() for sentence in sentences)
+
+
+@cache
+def _built_in_words() -> str:
+    return plain(" ".join(file.read_text(encoding="utf-8") for file in BUILT_IN.glob("*.j2")))
 
 
 def _read(file: Path) -> str:

@@ -11,7 +11,7 @@ from slotcast.content.briefs import Answer, Brief, SlideshowBrief, TextBrief
 from slotcast.content.checks import unsupported, wording_faults
 from slotcast.content.likeness import plain
 from slotcast.content.model import Copy, RunContent
-from slotcast.content.prompting import prompt
+from slotcast.content.prompting import prompt, quotes_prompt
 from slotcast.content.work import Work
 from slotcast.schemas.platforms import LIMITS
 
@@ -78,8 +78,10 @@ def _wording_faults(brief: Brief, answer: Answer, copy: Copy) -> Iterator[str]:
         if field.startswith(("posts", "body")) and plain(text) in topics:
             yield f"{field} only repeats the topic; say something about it"
         yield from wording_faults(field, text, brief.settings.banned_phrases)
-        if plain(text.partition(",")[0]) in asked:
-            yield f"{field} repeats its description; write the real words"
+        if plain(text.partition(",")[0]) in asked or quotes_prompt(text):
+            yield f"{field} repeats the instructions; write the real words"
+        if field.startswith(("posts", "caption")) and text.endswith((",", "，", "،")):
+            yield f"{field} stops in the middle of a sentence"
     for one, other in combinations(copy.parts, 2):
         if plain(one) == plain(other):
             yield f"{one[:80]!r} appears twice; make each point a new one"

@@ -93,7 +93,10 @@ def test_a_200_without_choices_is_retried_and_saves_nothing(ctx, sandbox):
         ({"posts": ["Try [your product] tonight"]}, "placeholder"),
         ('{"posts": ["Sleep \\u0000 \\ud83d"]}', "control character"),
         ({"posts": ["睡" * 141]}, "X allows 280"),
-        ({"posts": ["The text of one post"]}, "repeats its description"),
+        ({"posts": ["The text of one post"]}, "repeats the instructions"),
+        ({"posts": ["Take a side, and back it with one concrete detail. Sleep."]}, "repeats the instructions"),
+        ({"posts": ["Try these small habits for better sleep,"]}, "middle of a sentence"),
+        ({"posts": ["https://example.com/sleep"]}, "nothing of its own"),
     ],
 )
 def test_faults_are_sent_back_twice_and_then_fail_the_run(ctx, sandbox, model, bad, fault):
