@@ -65,6 +65,7 @@ def _filters(video: Video, count: int) -> str:
 def ffmpeg_arguments(slides: Sequence[str], audio: str | None, output: str, video: Video) -> list[str]:
     """What follows the word `ffmpeg`. Files are named as given: paths, or Rendi's `{{in_1}}` and `{{out_1}}`."""
     seconds = duration(video, len(slides))
+    starts = ",".join(f"{seconds * index / len(slides):.3f}" for index in range(len(slides)))
     inputs = [argument for slide in slides for argument in ("-framerate", str(FPS), "-i", slide)]
     filters = _filters(video, len(slides))
     if audio:
@@ -76,7 +77,7 @@ def ffmpeg_arguments(slides: Sequence[str], audio: str | None, output: str, vide
         *inputs,
         *("-filter_complex", filters, "-map", "[video]", "-map", "[audio]", "-t", f"{seconds:.3f}", "-r", str(FPS)),
         *("-c:v", "libx264", "-preset", "ultrafast", "-qp", "26", "-x264-params", _X264, "-pix_fmt", "yuv420p"),
-        *("-force_key_frames", f"expr:eq(mod(n,{_frames_per_slide(video, len(slides))}),0)"),  # each slide starts sharp
+        *("-force_key_frames", starts),  # each slide starts sharp
         *("-color_range", "tv", "-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "bt709"),
         *("-c:a", "aac", "-b:a", "128k", "-ar", "48000", "-ac", "2"),
         *("-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart", output),
