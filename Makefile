@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint lock bench soak
 
 install: .venv/.installed
 
@@ -26,3 +26,17 @@ lint: install
 lock:
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.lock
+
+PEERS := benchmarks/.peers
+
+$(PEERS)/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)/venv
+	$(PEERS)/venv/bin/pip install --quiet --disable-pip-version-check -r $<
+	npm install --silent --prefix $(PEERS) sharp graphile-worker
+	touch $@
+
+bench: install $(PEERS)/.installed
+	$(BIN)/python -m benchmarks $(ONLY)
+
+soak: install
+	$(BIN)/python -m tests.soak

@@ -1,0 +1,1 @@
+"""Timings, each beside its peers. See docs/performance.md."""
