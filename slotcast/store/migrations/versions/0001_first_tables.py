@@ -70,6 +70,38 @@ def upgrade() -> None:
         sqlite_where=sa.text("next_due_at IS NOT NULL"),
     )
     op.create_table(
+        "deliveries",
+        sa.Column("notice_id", ID, nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("slides_sent", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("pieces_sent", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("sent_at", sa.BigInteger()),
+        sa.Column("run_id", ID),
+        sa.Column("chat", sa.Text()),
+        sa.Column("chat_id", sa.BigInteger()),
+        sa.Column("message_id", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("notice_id", "channel"),
+    )
+    op.create_index("deliveries_by_time", "deliveries", ["created_at"])
+    op.create_index(
+        "deliveries_with_buttons",
+        "deliveries",
+        ["owner_id"],
+        postgresql_where=sa.text("message_id IS NOT NULL"),
+        sqlite_where=sa.text("message_id IS NOT NULL"),
+    )
+    op.create_table(
+        "digests",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("at", sa.Text(), nullable=False),
+        sa.Column("timezone", sa.Text(), nullable=False),
+        sa.Column("next_at", sa.BigInteger(), nullable=False),
+        sa.Column("sent_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("owner_id"),
+    )
+    op.create_table(
         "duties",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("ran_at", sa.BigInteger(), nullable=False),
@@ -86,6 +118,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("events_of_run", "events", ["run_id"])
+    op.create_table(
+        "holds",
+        sa.Column("backup_at", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("backup_at"),
+    )
     op.create_table(
         "images",
         sa.Column("id", ID, nullable=False),
@@ -124,6 +161,13 @@ def upgrade() -> None:
         sa.Column("finished_at", sa.BigInteger()),
         sa.CheckConstraint("(status = 'processing') = (lease_token IS NOT NULL)", name="lease_only_while_processing"),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "jobs_by_owner",
+        "jobs",
+        ["owner_id", "priority", "available_at"],
+        postgresql_where=sa.text("status IN ('queued', 'processing')"),
+        sqlite_where=sa.text("status IN ('queued', 'processing')"),
     )
     op.create_index(
         "jobs_claimable",
@@ -186,6 +230,14 @@ def upgrade() -> None:
     )
     op.create_index("post_links_of_run", "post_links", ["run_id"])
     op.create_table(
+        "provider_calls",
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("within_ms", sa.Integer(), nullable=False),
+        sa.Column("calls", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("provider", "within_ms"),
+    )
+    op.create_table(
         "publications",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
@@ -209,6 +261,39 @@ def upgrade() -> None:
         sa.Column("blocked_until", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("key_hash", "endpoint"),
     )
+    op.create_table(
+        "result_pulls",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=False),
+        sa.Column("pulled_at", sa.BigInteger()),
+        sa.Column("error", sa.Text()),
+        sa.PrimaryKeyConstraint("owner_id"),
+    )
+    op.create_table(
+        "results",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("run_id", ID, nullable=False),
+        sa.Column("account_id", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("automation_id", sa.Text()),
+        sa.Column("link", sa.Text()),
+        sa.Column("template", sa.Text()),
+        sa.Column("opening", sa.Text(), nullable=False),
+        sa.Column("published_at", sa.BigInteger(), nullable=False),
+        sa.Column("timezone", sa.Text(), nullable=False),
+        sa.Column("day", sa.Text(), nullable=False),
+        sa.Column("weekday", sa.Integer(), nullable=False),
+        sa.Column("hour", sa.Integer(), nullable=False),
+        sa.Column("views", sa.BigInteger()),
+        sa.Column("interactions", sa.BigInteger()),
+        sa.Column("likes", sa.BigInteger()),
+        sa.Column("comments", sa.BigInteger()),
+        sa.Column("shares", sa.BigInteger()),
+        sa.Column("settled", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "run_id", "account_id"),
+    )
+    op.create_index("results_by_day", "results", ["owner_id", "day"])
+    op.create_index("results_of_automation", "results", ["owner_id", "automation_id", "published_at"])
     op.create_table(
         "runs",
         sa.Column("id", ID, nullable=False),
@@ -272,6 +357,15 @@ def upgrade() -> None:
         sqlite_where=sa.text("state = 'live' AND wanted"),
     )
     op.create_table(
+        "telegram_bots",
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("webhook", sa.Boolean(), nullable=False),
+        sa.Column("taken_until", sa.BigInteger(), nullable=False),
+        sa.Column("next_offset", sa.BigInteger()),
+        sa.Column("offset_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("token_hash"),
+    )
+    op.create_table(
         "tokens",
         sa.Column("id", ID, nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
@@ -297,4 +391,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("owner_id", "run_id"),
     )
     op.create_index("uses_of_automation", "uses", ["owner_id", "automation_id", "used_at"])
+    op.create_table(
+        "vault",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.Text(), nullable=False),
+        sa.Column("updated_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "name"),
+    )
     op.execute("INSERT INTO owners (id) VALUES ('default')")
