@@ -2,13 +2,13 @@
 
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, ValidationError, field_validator
+from pydantic import AliasChoices, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from slotcast import secrets
+from slotcast import hosts, secrets
 from slotcast.errors import InputError, Problem
 
 KEYS = (
@@ -21,9 +21,25 @@ KEYS = (
     "LINKEDIN_CLIENT_SECRET",
 )
 # What each owner has of their own, read through `Context.key`.
-OWNER_KEYS = (*KEYS, "TELEGRAM_CHAT_ID", "LINKEDIN_CLIENT_ID", "SMTP_URL", "ALERT_EMAIL_TO", "ALERT_EMAIL_FROM")
+ALERT_KEYS = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID", "SMTP_URL", "ALERT_EMAIL_TO", "ALERT_EMAIL_FROM")
+OWNER_KEYS = tuple(dict.fromkeys([*KEYS, "LINKEDIN_CLIENT_ID", *ALERT_KEYS]))
 SERVICES = ("postfast", "openrouter", "deepl", "rendi", "telegram", "linkedin")
 TELEGRAM = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID")
+
+
+def checked_key(key: str) -> str:
+    secrets.register(key)
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise ValueError("holds a space or a character that no key has; copy it again")
+    return key
+
+
+def hide(name: str, value: str) -> None:
+    """Keep what is secret in an owner's credential out of logs. Addresses and chat ids stay readable."""
+    if name in KEYS:
+        secrets.register(value)
+    elif name == "SMTP_URL":
+        secrets.register(unquote(value.rpartition("@")[0].partition("://")[2].partition(":")[2]))
 
 
 class Settings(BaseSettings):
@@ -37,7 +53,17 @@ class Settings(BaseSettings):
     slotcast_public_url: str | None = None  # where people reach the dashboard, if not on loopback
     slotcast_media_url: str | None = None
     slotcast_allow_private_urls: bool = False
+    slotcast_keyring: str | None = None
+    slotcast_owner: str | None = None
     cron_secret: str | None = None
+
+    aws_access_key_id: str | None = None
+    aws_secret_access_key: str | None = None
+    aws_session_token: str | None = None
+    aws_region: str | None = Field(None, validation_alias=AliasChoices("aws_region", "aws_default_region"))
+    aws_endpoint_url: str | None = Field(
+        None, validation_alias=AliasChoices("aws_endpoint_url_s3", "aws_endpoint_url", "aws_endpoint")
+    )
 
     postfast_api_key: str | None = None
     openrouter_api_key: str | None = None
@@ -67,18 +93,15 @@ class Settings(BaseSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
-    @field_validator("cron_secret", *(name.lower() for name in KEYS))
+    @field_validator("cron_secret", "aws_secret_access_key", "aws_session_token", *(name.lower() for name in KEYS))
     @classmethod
     def _secret(cls, key: str | None) -> str | None:
-        if key:
-            secrets.register(key)
-            if not (key.isascii() and key.isprintable()) or " " in key:
-                raise ValueError("holds a space or a character that no key has; copy it again")
-        return key
+        return key and checked_key(key)
 
     @field_validator(
         "slotcast_heartbeat_url",
         "slotcast_public_url",
+        "aws_endpoint_url",
         *(f"{service}_api_url" for service in SERVICES),
     )
     @classmethod
@@ -101,4 +124,6 @@ def load_settings() -> Settings:
     if bool(settings.telegram_bot_token) != bool(settings.telegram_chat_id):
         given, missing = TELEGRAM if settings.telegram_bot_token else reversed(TELEGRAM)
         raise InputError([Problem(missing, f"is not set, but {given} is. Set both for alerts, or neither.")])
+    hide("SMTP_URL", settings.smtp_url or "")
+    hosts.require_lasting_storage(settings.slotcast_home, settings.database_url, settings.slotcast_media_url)
     return settings

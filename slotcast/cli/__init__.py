@@ -1,14 +1,15 @@
 """The `slotcast` command. Each subcommand's module loads only when it is called, since cron pays for every import."""
 
-import logging
 import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
+from slotcast import logs
+from slotcast.cli.common import OWNER
 from slotcast.errors import InputError, SlotcastError
-from slotcast.secrets import RedactingFormatter, redact
+from slotcast.secrets import redact
 
 # command -> (module, line in --help)
 COMMANDS = {
@@ -35,10 +36,39 @@ COMMANDS = {
     "why": ("diagnosis", "Explain the state of an automation, run or job."),
     "doctor": ("diagnosis", "Check the database, keys, accounts and functions."),
     "spend": ("spending", "Show or cap what the model costs."),
+    "owner": ("owners", "Add, list and remove owners."),
+    "keys": ("keys", "Store an owner's provider keys, encrypted."),
+    "deploy": ("deploy", "Print configuration for cron, systemd, Kubernetes or Railway."),
+    "backup": ("backups", "Save the database and the media to one file."),
+    "restore": ("backups", "Load a backup into an empty install."),
+    "hold": ("backups", "Review a restored install, and let it post again."),
     "schema": ("authoring", "Print the JSON Schema of an automation."),
     "gallery": ("authoring", "Draw every slide style."),
 }
 MOST_PROBLEMS = 100
+
+
+def _note_owner(ctx: click.Context, _option: click.Parameter, owner: str | None) -> None:
+    if owner is not None:
+        ctx.meta[OWNER] = owner
+
+
+OWNER_OPTION = click.Option(
+    ["--owner"],
+    metavar="ID",
+    expose_value=False,
+    callback=_note_owner,
+    help="Whose data to use. The scheduler and the worker serve everyone.  [default: SLOTCAST_OWNER, or default]",
+)
+
+
+def _with_owner(command: click.Command) -> click.Command:
+    """Let `--owner` stand at any place in the command line."""
+    if not any("--owner" in param.opts for param in command.params):
+        command.params.append(OWNER_OPTION)
+    for subcommand in getattr(command, "commands", {}).values():
+        _with_owner(subcommand)
+    return command
 
 
 class Slotcast(click.Group):
@@ -51,7 +81,7 @@ class Slotcast(click.Group):
         command: click.Command = getattr(
             import_module(f"slotcast.cli.{COMMANDS[cmd_name][0]}"), cmd_name.replace("-", "_")
         )
-        return command
+        return _with_owner(command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -72,7 +102,7 @@ def describe(error: SlotcastError) -> str:
     return redact("\n".join([f"{len(error.problems):,} problems{more}:", *lines]))
 
 
-@click.group(cls=Slotcast, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=Slotcast, params=[OWNER_OPTION], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="slotcast")
 def cli() -> None:
     """Slideshows and text posts that go out on time, once."""
@@ -81,7 +111,5 @@ def cli() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]  # cron often has no locale
-    handler = logging.StreamHandler()
-    handler.setFormatter(RedactingFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logs.configure()
     cli(prog_name="slotcast")

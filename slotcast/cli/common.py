@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from slotcast.schemas.automation import Automation
 
 TABLE_ROWS = 50
+OWNER = "slotcast.owner"  # where `--owner` is noted
+SERVE_EVERYONE = {"scheduler", "worker", "dev"}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 limit_option = click.option(
@@ -36,11 +38,18 @@ class IsoTime(click.ParamType[datetime]):
 
 
 def context() -> "Context":
+    """The install, as the owner that `--owner` or SLOTCAST_OWNER names sees it."""
     from slotcast.context import open_context
+    from slotcast.store import owners
 
-    ctx = open_context()
-    click.get_current_context().call_on_close(ctx.db.close)
-    return ctx
+    ctx, call = open_context(), click.get_current_context()
+    call.call_on_close(ctx.db.close)
+    named = call.meta.get(OWNER, ctx.settings.slotcast_owner)
+    if named is None:
+        return ctx
+    with ctx.db.connect() as conn:
+        owner = owners.require(conn, named)
+    return ctx if call.find_root().invoked_subcommand in SERVE_EVERYONE else ctx.for_owner(owner)
 
 
 def automations_in(file_or_id: str) -> "list[Automation]":

@@ -14,6 +14,7 @@ from slotcast.store.database import Statement, earliest, storable
 from slotcast.store.tables import OPEN_JOB, jobs, millis
 
 LONGEST_BACKOFF = 3600
+BACKLOG = 8  # claims in a row, after which owners take turns
 
 
 class LeaseLost(Exception):
@@ -31,31 +32,69 @@ class Lease(NamedTuple):
     token: str
 
 
-# Finishing one job and claiming the next in one statement doubles the rate. An expired lease ranks among the
-# queued jobs, so a backlog cannot starve it, and the attempt counts here, so a job that kills workers runs out.
-_NEXT = f"""
-    SELECT id FROM jobs
-    WHERE {OPEN_JOB} AND available_at <= :now AND (leased_until IS NULL OR leased_until <= :now) AND id <> :done
-    ORDER BY priority, available_at LIMIT 1 {{skip_locked}}
-"""
-_CLAIM = Statement(f"""
-    UPDATE jobs SET
-        status = CASE WHEN id = :done THEN 'completed' ELSE 'processing' END,
-        finished_at = CASE WHEN id = :done THEN CAST(:now AS BIGINT) END,
-        last_error = CASE WHEN id <> :done THEN last_error END,
-        attempts = CASE WHEN id = :done THEN attempts ELSE attempts + 1 END,
-        leased_by = CASE WHEN id <> :done THEN :worker END,
-        leased_until = CASE WHEN id <> :done THEN CAST(:until AS BIGINT) END,
-        lease_token = CASE WHEN id <> :done THEN :token END
-    WHERE id IN (:done, ({_NEXT})) AND (id <> :done OR lease_token = :done_token)
-    RETURNING id, owner_id, type, subject, attempts, max_attempts, waits, lease_token
-""")
+class _Turns:
+    """Which claims of this process go by owner instead of by deadline. Only fairness rests on it, so threads may race.
+
+    While claims keep succeeding there is a backlog. Every second claim then goes to the next owner in rotation who
+    has a job due, and takes their most urgent one.
+    """
+
+    def __init__(self) -> None:
+        self.streak = 0
+        self.last_owner = ""
+
+    @property
+    def due(self) -> bool:
+        return self.streak >= BACKLOG and self.streak % 2 == 0
+
+    def note(self, lease: Lease | None, by_turn: bool) -> None:
+        self.streak = self.streak + 1 if lease else 0
+        if lease and by_turn:
+            self.last_owner = lease.owner_id
+
+
+def _first(order: str, also: str = "") -> str:
+    """An expired lease ranks among the queued jobs, so a backlog cannot starve it.
+
+    Only a thread's first claim looks for a hold: one begins on an empty install, where no job is running.
+    """
+    return f"""(
+        SELECT id FROM jobs
+        WHERE {OPEN_JOB} AND available_at <= :now AND (leased_until IS NULL OR leased_until <= :now) AND id <> :done
+            AND (:done <> '' OR NOT EXISTS (SELECT 1 FROM holds)) {also}
+        ORDER BY {order} LIMIT 1 {{skip_locked}}
+    )"""
+
+
+def _claiming(chosen: str) -> Statement:
+    """Finishing one job and claiming the next in one statement doubles the rate.
+
+    The attempt counts here, so a job that kills workers runs out.
+    """
+    return Statement(f"""
+        UPDATE jobs SET
+            status = CASE WHEN id = :done THEN 'completed' ELSE 'processing' END,
+            finished_at = CASE WHEN id = :done THEN CAST(:now AS BIGINT) END,
+            last_error = CASE WHEN id <> :done THEN last_error END,
+            attempts = CASE WHEN id = :done THEN attempts ELSE attempts + 1 END,
+            leased_by = CASE WHEN id <> :done THEN :worker END,
+            leased_until = CASE WHEN id <> :done THEN CAST(:until AS BIGINT) END,
+            lease_token = CASE WHEN id <> :done THEN :token END
+        WHERE id IN (:done, {chosen}) AND (id <> :done OR lease_token = :done_token)
+        RETURNING id, owner_id, type, subject, attempts, max_attempts, waits, lease_token
+    """)
+
+
+_OWNER_ORDER = "owner_id, priority, available_at"
+_BY_DEADLINE = _claiming(_first("priority, available_at"))
+_BY_TURN = _claiming(f"COALESCE({_first(_OWNER_ORDER, 'AND owner_id > :last_owner')}, {_first(_OWNER_ORDER)})")
+_turns = _Turns()
 
 
 def claim(conn: Connection, worker: str, seconds: float, done: Lease | None = None) -> Lease | None:
-    """Lease the most urgent job that is due, and complete `done` on the way."""
-    now = millis(clock.now())
-    rows = _CLAIM.rows(
+    """Lease the most urgent job that is due, of all or of the owner whose turn it is, and complete `done`."""
+    now, by_turn = millis(clock.now()), _turns.due
+    rows = (_BY_TURN if by_turn else _BY_DEADLINE).rows(
         conn,
         now=now,
         until=now + int(seconds * 1000),
@@ -63,8 +102,11 @@ def claim(conn: Connection, worker: str, seconds: float, done: Lease | None = No
         token=token_hex(12),
         done=done.id if done else "",
         done_token=done.token if done else "",
+        last_owner=_turns.last_owner,
     )
-    return next((Lease._make(row) for row in rows if row.lease_token), None)
+    lease = next((Lease._make(row) for row in rows if row.lease_token), None)
+    _turns.note(lease, by_turn)
+    return lease
 
 
 def next_due(conn: Connection) -> datetime | None:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import httpx
 
-from slotcast import secrets
+from slotcast import latency, secrets
 from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers import transport
 from slotcast.providers.errors import BadKey, ProviderDown, RateLimited
@@ -39,6 +39,7 @@ class Service:
         url = url.strip().rstrip("/")
         if not _is_web_address(url):
             raise PermanentError(f"{self.url_variable} is not a web address. Write it as https://host, or unset it.")
+        latency.name(url, self.name)
         return url
 
     def send(self, request: httpx.Request, seconds: float) -> httpx.Response:

@@ -8,12 +8,14 @@ import asyncio
 import logging
 import os
 import threading
+import time
 from collections.abc import Coroutine, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
 import httpx
 
+from slotcast import latency
 from slotcast.secrets import redact
 
 T = TypeVar("T")
@@ -50,6 +52,7 @@ async def exchange(request: httpx.Request, seconds: float, *, fresh: bool = Fals
 
     request.extensions["trace"] = watch
     request.headers["User-Agent"] = "slotcast"
+    started = time.monotonic()
     try:
         async with asyncio.timeout(seconds):
             return await _read(await _client(os.getpid(), fresh).send(request, stream=True))
@@ -57,6 +60,8 @@ async def exchange(request: httpx.Request, seconds: float, *, fresh: bool = Fals
         reason = f"no answer within {seconds:.3g} s"
     except Exception as error:  # proxy and TLS set-up raise their own kinds, and callers must always learn `sent`
         reason = redact(str(error)).rstrip(".") or "the connection broke"
+    finally:
+        latency.note(str(request.url), time.monotonic() - started)
     raise NoAnswer(reason, sent)  # outside the handler: the library's error carries the URL and the key
 
 

@@ -13,12 +13,15 @@ from slotcast import clock
 from slotcast.actions import heartbeat
 from slotcast.context import Context
 from slotcast.errors import SlotcastError
+from slotcast.runs import keyring_alerts
 from slotcast.runs.planning import DUE_COLUMNS, Due, plan
+from slotcast.store import holds
 from slotcast.store.database import earliest
 from slotcast.store.tables import automations
 
 PAGE = 2000
 POLL_SECONDS = 0.2  # how soon an edit made by another process is noticed
+HOLD_POLL_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -33,17 +36,23 @@ def run_pass(ctx: Context, seconds: float | None = None, stop: Event | None = No
     while not (stop and stop.is_set()):
         with ctx.db.transaction() as conn:
             rows = conn.execute(page).all()
+            if holds.since(conn):  # asked second, so that no restore can commit between the two unseen
+                counts["on_hold"] = 1
+                break
             if not rows:
                 break
             counts.update(plan(conn, ctx, [(Due(*row), horizon) for row in rows]))
         if time.monotonic() > give_up:
             counts["out_of_time"] = 1
             break
+    keyring_alerts.watch(ctx)
     heartbeat.beat(ctx, "scheduler")
     return counts
 
 
 def summary(counts: Counter[str]) -> str:
+    if counts["on_hold"]:
+        return "scheduler: on hold after a restore; see `slotcast hold show`"
     line = f"scheduler: {counts['automations']} due, {counts['enqueued']} enqueued, {counts['missed']} missed"
     line += f", {counts['broken']} broken" if counts["broken"] else ""
     return line + ("; out of time, so the next pass continues" if counts["out_of_time"] else "")
@@ -56,7 +65,12 @@ def watch(ctx: Context, stop: Event, on_enqueued: Callable[[], None] = lambda: N
         try:
             due = _next_due(ctx)
             if time.monotonic() >= next_beat or (due and due <= clock.now() + _reach(ctx)):
-                totals.update(counts := run_pass(ctx, stop=stop))
+                counts = run_pass(ctx, stop=stop)
+                if counts["on_hold"] and not totals["on_hold"]:
+                    log.warning("%s", summary(counts))
+                totals.update(counts)
+                totals["on_hold"] = counts["on_hold"]
+                stop.wait(HOLD_POLL_SECONDS * counts["on_hold"])
                 next_beat = time.monotonic() + heartbeat.BEAT_EVERY.total_seconds()
                 if counts["enqueued"] or counts["missed"]:
                     log.info("%s", summary(counts))

@@ -1,12 +1,24 @@
 """Where images, slides and videos are kept. A key is a relative path that starts with the owner's id."""
 
 import os
+import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+from urllib.parse import unquote, urlsplit
 from uuid import uuid4
 
-from slotcast.errors import PermanentError, WaitError
+from slotcast.errors import InputError, PermanentError, Problem, WaitError
+
+if TYPE_CHECKING:
+    from slotcast.settings import Settings
+    from slotcast.store.bucket import BucketMedia
+
+
+class MediaMissing(PermanentError):
+    def __init__(self, place: str) -> None:
+        super().__init__(f"Cannot read {place}: there is no such file. Every worker needs the same media store.")
 
 
 class Media(Protocol):
@@ -25,6 +37,26 @@ class Media(Protocol):
 
 def run_folder(owner: str, run_id: str) -> str:
     return f"{owner}/runs/{run_id}"
+
+
+def checked(key: str) -> str:
+    if {"", ".", ".."} & set(key.split("/")) or "\\" in key or not key.isprintable():
+        raise PermanentError(f"{key!r} is not a media key.")
+    return key
+
+
+def open_media(settings: "Settings") -> "FolderMedia | BucketMedia":
+    address = settings.slotcast_media_url
+    if not address:
+        return FolderMedia(settings.slotcast_home / "media")
+    if address.startswith("file:///"):
+        return FolderMedia(Path(unquote(urlsplit(address).path)))
+    if match := re.fullmatch(r"(?i:s3)://([\w.-]+)((?:/[\w-][\w.-]*)*)/?", address, re.ASCII):
+        from slotcast.store.bucket import BucketMedia
+
+        return BucketMedia(match[1], match[2].lstrip("/"), settings)
+    fix = "must look like s3://bucket/prefix or file:///shared/folder. A server's address goes in AWS_ENDPOINT_URL."
+    raise InputError([Problem("SLOTCAST_MEDIA_URL", fix)])
 
 
 class FolderMedia:
@@ -50,10 +82,10 @@ class FolderMedia:
     def get(self, key: str) -> bytes:
         try:
             return self._path(key).read_bytes()
+        except FileNotFoundError:
+            raise MediaMissing(self.locate(key)) from None
         except OSError as error:
-            raise PermanentError(
-                f"Cannot read {self.locate(key)}: {error.strerror}. Every worker needs the same media store."
-            ) from None
+            raise PermanentError(f"Cannot read {self.locate(key)}: {error.strerror}. Check its permissions.") from None
 
     def delete(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)
@@ -64,7 +96,15 @@ class FolderMedia:
     def locate(self, key: str) -> str:
         return str(self._path(key))
 
+    def files_in(self, prefix: str) -> Iterator[str]:
+        for folder, _, names in os.walk(self._path(prefix), onerror=_unless_gone):
+            inside = Path(folder).relative_to(self.root).as_posix()
+            yield from (f"{inside}/{name}" for name in names if not name.startswith("."))  # those are half written
+
     def _path(self, key: str) -> Path:
-        if {"", ".", ".."} & set(key.split("/")) or "\\" in key:
-            raise PermanentError(f"{key!r} is not a media key.")
-        return self.root / key
+        return self.root / checked(key)
+
+
+def _unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise PermanentError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")

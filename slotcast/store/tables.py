@@ -152,6 +152,7 @@ jobs = Table(
     CheckConstraint("(status = 'processing') = (lease_token IS NOT NULL)", name="lease_only_while_processing"),
     # Serves the claim. Finished jobs drop out of it, so history does not slow a worker.
     partial_index("jobs_claimable", "priority", "available_at", where=OPEN_JOB),
+    partial_index("jobs_by_owner", "owner_id", "priority", "available_at", where=OPEN_JOB),  # owners' turns
     partial_index("jobs_finished", "finished_at", where="finished_at IS NOT NULL"),  # pruning
 )
 
@@ -256,6 +257,36 @@ duties = Table(
     Column("name", Text, primary_key=True),
     required("ran_at", Instant),
     required("since", Instant),  # the start of its unbroken streak
+)
+
+# Owners' keys and tokens, encrypted.
+vault = Table(
+    "vault",
+    metadata,
+    required("owner_id"),
+    required("name"),
+    required("key_id"),  # the keyring key that opens it
+    required("sealed"),  # nonce, ciphertext and tag, in base64
+    required("updated_at", Instant),
+    PrimaryKeyConstraint("owner_id", "name"),
+)
+
+# One row from a restore until a person lifts it. Meanwhile nothing is planned, claimed, posted or deleted.
+holds = Table(
+    "holds",
+    metadata,
+    Column("backup_at", Instant, primary_key=True, autoincrement=False),
+)
+
+# A histogram of requests to providers, kept here because a cron call's memory does not last until the next scrape.
+provider_calls = Table(
+    "provider_calls",
+    metadata,
+    required("provider"),
+    required("within_ms", Integer),
+    required("calls", BigInteger),
+    required("seconds", Float),
+    PrimaryKeyConstraint("provider", "within_ms"),
 )
 
 images = Table(

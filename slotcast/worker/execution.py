@@ -7,12 +7,15 @@ from importlib import import_module
 
 from sqlalchemy import Connection
 
+from slotcast import logs
 from slotcast.context import Context
 from slotcast.errors import PermanentError, SlotcastError, WaitError
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease, LeaseLost
-from slotcast.runs import notices, records, work
+from slotcast.runs import keyring_alerts, notices, records, work
 from slotcast.runs.records import WORKING
+from slotcast.store import provider_calls
+from slotcast.store.keyring import KeyMissing
 
 Handler = Callable[[Context, Lease], None]
 KILLED = "The job's worker died on every attempt. Look for a crash or a lack of memory in the worker's log."
@@ -30,6 +33,11 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(notices.JOB_TYPES.values(), _handler("send_notice")),
     work.FOLLOW_UP: _handler("follow_up"),
 }
+OF_A_RUN = {*work.JOB_TYPES.values(), work.FOLLOW_UP}
+
+
+def _about(lease: Lease) -> logs.About:
+    return logs.About(lease.owner_id, lease.id, lease.subject if lease.type in OF_A_RUN else None)
 
 
 def run(ctx: Context, lease: Lease) -> Exception | None:
@@ -38,12 +46,17 @@ def run(ctx: Context, lease: Lease) -> Exception | None:
         return PermanentError(KILLED)
     if lease.type not in HANDLERS:
         return PermanentError(f"This worker knows no job of type {lease.type}. Upgrade Slotcast.")
+    before = logs.about.set(_about(lease))
     try:
         HANDLERS[lease.type](ctx.for_owner(lease.owner_id), lease)
+        log.info("Job %s (%s) is done", lease.id, lease.type)
     except Exception as error:
         if not isinstance(error, SlotcastError | LeaseLost):
             log.exception("Job %s hit an unexpected error", lease.id)
         return error
+    finally:
+        provider_calls.save(ctx.db)
+        logs.about.reset(before)
     return None
 
 
@@ -59,13 +72,17 @@ def record(ctx: Context, lease: Lease, error: Exception | None) -> str:
             outcome = _fail(conn, ctx.for_owner(lease.owner_id), lease, error)
     except LeaseLost:
         return "taken back"
-    log.log(logging.INFO if outcome == "waiting" else logging.WARNING, "Job %s is %s: %s", lease.id, outcome, error)
+    level = logging.INFO if outcome == "waiting" else logging.WARNING
+    log.log(level, "Job %s is %s: %s", lease.id, outcome, error, extra={"about": _about(lease)})
     return outcome
 
 
 def _fail(conn: Connection, ctx: Context, lease: Lease, error: Exception) -> str:
     backoff = ctx.functions.worker.backoff_seconds
     reason = str(error) if isinstance(error, SlotcastError) else f"Unexpected {type(error).__name__}: {error}"
+    for cause in (error, error.__context__):  # a run's job raises a wait again, fitted to its slot
+        if isinstance(cause, KeyMissing):
+            keyring_alerts.alert(conn, ctx, cause.key_id)
     if isinstance(error, WaitError):
         # With no time given, a provider is down: try often enough to catch it soon after it is back.
         seconds = max(backoff, 1) * min(2**lease.waits, 4) * random.uniform(0.75, 1)
@@ -74,7 +91,7 @@ def _fail(conn: Connection, ctx: Context, lease: Lease, error: Exception) -> str
     if lease.attempts < lease.max_attempts and not isinstance(error, PermanentError):
         leases.back_off(conn, lease, reason, backoff)
         return "retrying"
-    if lease.type in work.JOB_TYPES.values() or lease.type == work.FOLLOW_UP:
+    if lease.type in OF_A_RUN:
         _dead_letter(conn, ctx, lease, reason)
     else:  # an alert about an alert would fail in the same way
         leases.bury(conn, lease, reason)

@@ -1,0 +1,75 @@
+"""Storing, listing and removing an owner's credentials. No action returns a value."""
+
+from difflib import get_close_matches
+from typing import Literal, NamedTuple
+
+from sqlalchemy import select
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.errors import InputError, NotFoundError, Problem
+from slotcast.settings import KEYS, OWNER_KEYS, checked_key, hide
+from slotcast.store import automations, tables, vault
+from slotcast.store.keyring import KeyringError
+
+LONGEST = 4096
+
+
+class KeyState(NamedTuple):
+    name: str
+    source: Literal["stored", "environment", "not set"]
+    updated_at: str | None = None
+    key_id: str | None = None
+    fault: str | None = None  # why a stored one cannot be opened
+
+
+def known_name(written: str) -> str:
+    name = written.strip().upper().replace("-", "_")
+    if name not in OWNER_KEYS:  # never echoed, since it may be the value, pasted in the wrong place
+        likely = get_close_matches(name[:50], OWNER_KEYS, 1)
+        fix = f"did you mean {likely[0]}?" if likely else f"use one of {', '.join(OWNER_KEYS)}"
+        raise InputError([Problem("name", f"is not a key that Slotcast uses; {fix}")])
+    return name
+
+
+def set_key(ctx: Context, written: str, value: str) -> list[str]:
+    name, value = known_name(written), value.strip()
+    if not 0 < len(value) <= LONGEST or not value.isprintable():
+        raise InputError([Problem(name, f"must be one line of 1 to {LONGEST:,} characters")])
+    try:
+        hide(name, checked_key(value) if name in KEYS else value)
+    except ValueError as error:
+        raise InputError([Problem(name, str(error))]) from None
+    with ctx.db.transaction() as conn:
+        automations.lock_owner(conn, ctx.owner)
+        vault.put(conn, ctx.keyring, ctx.owner, name, value)
+    return [f"Stored {name}." + (" It is used instead of the environment's." if ctx.environment_key(name) else "")]
+
+
+def remove_key(ctx: Context, written: str) -> list[str]:
+    name = known_name(written)
+    with ctx.db.connect() as conn:
+        if not vault.remove(conn, ctx.owner, name):
+            raise NotFoundError(f"No {name} is stored. `slotcast keys list` shows where each key comes from.")
+    return [f"Removed {name}." + (" The environment's is used again." if ctx.environment_key(name) else "")]
+
+
+def list_keys(ctx: Context) -> list[KeyState]:
+    states = {name: KeyState(name, "environment" if ctx.environment_key(name) else "not set") for name in OWNER_KEYS}
+    mine = select(tables.vault).where(tables.vault.c.owner_id == ctx.owner, tables.vault.c.name.in_(OWNER_KEYS))
+    with ctx.db.connect() as conn:
+        for row in conn.execute(mine).all():
+            state = KeyState(row.name, "stored", clock.iso(row.updated_at), row.key_id)
+            try:
+                ctx.keyring.open(ctx.owner, row.name, row.key_id, row.sealed)
+            except KeyringError as error:
+                state = state._replace(fault=str(error))
+            states[row.name] = state
+    return list(states.values())
+
+
+def rotate(ctx: Context) -> list[str]:
+    """All owners' values, or none."""
+    with ctx.db.transaction() as conn:
+        count = vault.rotate(conn, ctx.keyring)
+    return [f"Encrypted {count:,} stored values again. All are now under {ctx.keyring.active()[0]}."]

@@ -1,0 +1,63 @@
+"""Add, list and remove owners."""
+
+from typing import Any
+
+from sqlalchemy import delete, func, select
+
+from slotcast.actions import pauses
+from slotcast.context import Context
+from slotcast.errors import ConflictError, InputError, Problem
+from slotcast.store import owners as store
+from slotcast.store.automations import lock_owner
+from slotcast.store.database import upsert
+from slotcast.store.schema import every_table
+from slotcast.store.tables import DEFAULT_OWNER, automations, owners, sends
+
+
+def add(ctx: Context, written: str) -> str:
+    owner = written.strip().lower()
+    if not store.OWNER_ID.fullmatch(owner):
+        raise InputError([Problem("owner", "must be 1 to 40 letters, digits, - or _, starting with a letter or digit")])
+    with ctx.db.connect() as conn:
+        if not conn.scalar(upsert(conn, owners).values(id=owner).on_conflict_do_nothing().returning(owners.c.id)):
+            raise ConflictError(f"The owner {owner} exists already.")
+    return owner
+
+
+def list_owners(ctx: Context) -> list[dict[str, Any]]:
+    counts = func.count(automations.c.id).label("automations"), func.count(automations.c.armed_at).label("live")
+    query = select(owners.c.id, owners.c.paused_at.is_not(None).label("paused"), *counts)
+    query = query.outerjoin(automations, automations.c.owner_id == owners.c.id).group_by(owners.c.id)
+    with ctx.db.connect() as conn:
+        return [row._asdict() for row in conn.execute(query.order_by(owners.c.id))]
+
+
+def removable(ctx: Context, written: str) -> str:
+    with ctx.db.connect() as conn:
+        owner = store.require(conn, written)
+    if owner == DEFAULT_OWNER:
+        raise ConflictError("The default owner gets the install's own alerts, so it cannot be removed.")
+    return owner
+
+
+def remove(ctx: Context, written: str, force: bool = False) -> list[str]:
+    """Withdraw the owner's posts, then delete every file and row of theirs. If it stops half-way, run it again."""
+    owner = removable(ctx, written)
+    notes = pauses.pause_all(ctx.for_owner(owner))
+    unsettled = select(func.count()).where(sends.c.owner_id == owner, sends.c.state != "closed", ~sends.c.wanted)
+    with ctx.db.connect() as conn:
+        left = conn.scalar(unsettled)
+    if left and not force:
+        advice = (
+            f"{owner} is paused but not removed, since PostFast may still hold {left} of their posts. "
+            "Try again later, or delete those in PostFast and add --force."
+        )
+        raise ConflictError("\n".join([*notes, advice]))
+    ctx.media.delete_folder(owner)
+    with ctx.db.transaction() as conn:
+        lock_owner(conn, owner)
+        for table in reversed(every_table().sorted_tables):
+            if "owner_id" in table.c:
+                conn.execute(delete(table).where(table.c.owner_id == owner))
+        conn.execute(delete(owners).where(owners.c.id == owner))
+    return [*notes, f"Removed {owner}."]

@@ -1,0 +1,63 @@
+"""`slotcast keys`"""
+
+import sys
+
+import click
+
+from slotcast.actions import keys as actions
+from slotcast.cli.common import context, json_option, print_json, print_lines, print_table, when
+from slotcast.settings import load_settings
+from slotcast.store.keyring import VARIABLE, Keyring
+
+
+@click.group()
+def keys() -> None:
+    """An owner's provider keys and alert channels, stored encrypted."""
+
+
+@keys.command("set", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@click.argument("name")
+def set_(name: str) -> None:
+    """Store a key, read from a prompt or from standard input."""
+    if click.get_current_context().args or "=" in name:
+        raise click.UsageError("Give only the name. The value is read from a prompt or a pipe, out of shell history.")
+    ctx, name = context(), actions.known_name(name)
+    if sys.stdin.isatty():
+        value = click.prompt(name, hide_input=True)
+    else:
+        from charset_normalizer import from_bytes
+
+        value = str(from_bytes(sys.stdin.buffer.read(4 * actions.LONGEST)).best() or "")
+    print_lines(actions.set_key(ctx, name, value))
+
+
+@keys.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """Show where each key comes from. Values are never shown."""
+    states = actions.list_keys(context())
+    if as_json:
+        print_json([state._asdict() for state in states])
+    else:
+        rows = [(each.name, each.source, when(each.updated_at), each.fault or each.key_id or "-") for each in states]
+        print_table(["Key", "Source", "Changed", "Keyring key"], rows)
+
+
+@keys.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Delete a stored key."""
+    print_lines(actions.remove_key(context(), name))
+
+
+@keys.command()
+def rotate() -> None:
+    """Encrypt every owner's stored values again, under the keyring's first key."""
+    print_lines(actions.rotate(context()))
+
+
+@keys.command()
+def new() -> None:
+    """Print a new key for the keyring. Nothing is changed."""
+    click.echo(Keyring.load(load_settings()).new_entry())
+    click.echo(f"Put it first in {VARIABLE}, before any older keys, then run `slotcast keys rotate`.", err=True)

@@ -1,0 +1,90 @@
+"""Media in an S3-compatible bucket. Objects are private: only Slotcast reads them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from slotcast.errors import InputError, Problem, WaitError
+from slotcast.secrets import redact
+from slotcast.settings import Settings
+from slotcast.store.media import MediaMissing, checked
+
+if TYPE_CHECKING:
+    from obstore.store import S3Store
+
+
+class BucketMedia:
+    def __init__(self, bucket: str, prefix: str, settings: Settings) -> None:
+        # Only AWS itself hands out credentials by role, so for another server there is nowhere else to look.
+        if settings.aws_endpoint_url or settings.aws_access_key_id or settings.aws_secret_access_key:
+            unset = [name for name in ("aws_access_key_id", "aws_secret_access_key") if not getattr(settings, name)]
+            if unset:
+                raise InputError(Problem(name.upper(), "is not set, but the media store needs it") for name in unset)
+        self.bucket, self.prefix, self.settings = bucket, prefix, settings
+        self.url = f"s3://{bucket}/{prefix}".rstrip("/")
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._reaching() as store:
+            store.put(checked(key), data, use_multipart=False)
+
+    def get(self, key: str) -> bytes:
+        with self._reaching() as store:
+            try:
+                return bytes(store.get(checked(key)).bytes())
+            except FileNotFoundError:
+                raise MediaMissing(self.locate(key)) from None
+
+    def delete(self, key: str) -> None:
+        with self._reaching() as store, suppress(FileNotFoundError):
+            store.delete(checked(key))
+
+    def delete_folder(self, prefix: str) -> None:
+        for key in list(self.files_in(prefix)):
+            self.delete(key)
+
+    def locate(self, key: str) -> str:
+        return f"{self.url}/{checked(key)}"
+
+    def files_in(self, prefix: str) -> Iterator[str]:
+        with self._reaching() as store:
+            for page in store.list(checked(prefix), chunk_size=1000):
+                yield from (entry["path"] for entry in page)
+
+    @cached_property
+    def _store(self) -> "S3Store":
+        """Made on first use, since a pass never needs it."""
+        from obstore.store import S3Store
+
+        settings, endpoint = self.settings, (self.settings.aws_endpoint_url or "").rstrip("/")
+        given = {
+            "access_key_id": settings.aws_access_key_id,
+            "secret_access_key": settings.aws_secret_access_key,
+            "session_token": settings.aws_session_token,
+            "region": settings.aws_region,
+            "endpoint": endpoint,
+        }
+        config: dict[str, Any] = {name: value for name, value in given.items() if value}
+        return S3Store(
+            self.bucket,
+            prefix=self.prefix or None,
+            client_options={"allow_http": endpoint.startswith("http://"), "timeout": timedelta(seconds=120)},
+            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=30)},  # after that, the job waits
+            disable_bulk_delete=True,  # not every server has it
+            **config,
+        )
+
+    @contextmanager
+    def _reaching(self) -> Iterator["S3Store"]:
+        from obstore.exceptions import BaseError
+
+        try:
+            yield self._store
+        except (BaseError, OSError) as error:
+            code = re.search(r"<Code>(\w+)</Code>", str(error))
+            cause = code[1] if code else redact(str(error).partition("\n")[0])[:300]
+            raise WaitError(
+                f"The media store {self.url} is not usable ({cause}). Check SLOTCAST_MEDIA_URL and the AWS_* variables."
+            ) from None

@@ -1,0 +1,63 @@
+"""Encrypted values by owner and name: provider keys, and any token that a feature has to keep."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+
+from slotcast import clock
+from slotcast.store.database import Statement, upsert
+from slotcast.store.keyring import Keyring
+from slotcast.store.tables import EPOCH, MILLISECOND, vault
+
+_FIND = Statement("""
+    SELECT key_id, sealed, (SELECT min(backup_at) FROM holds)
+    FROM (SELECT 1) AS always LEFT JOIN vault ON owner_id = :owner AND name = :name
+""")
+
+
+class Entry(NamedTuple):
+    key_id: str | None
+    sealed: str | None
+    held_since: datetime | None  # the install's hold, which would cost every job a query of its own
+
+
+def find(conn: Connection, owner: str, name: str) -> Entry:
+    ((key_id, sealed, held),) = _FIND.rows(conn, owner=owner, name=name)
+    return Entry(key_id, sealed, None if held is None else EPOCH + held * MILLISECOND)
+
+
+def get(conn: Connection, keyring: Keyring, owner: str, name: str) -> str | None:
+    key_id, sealed, _ = find(conn, owner, name)
+    return keyring.open(owner, name, key_id, sealed) if key_id and sealed else None
+
+
+def put(conn: Connection, keyring: Keyring, owner: str, name: str, value: str) -> None:
+    key_id, sealed = keyring.seal(owner, name, value)
+    fresh = {"key_id": key_id, "sealed": sealed, "updated_at": clock.now()}
+    insert = upsert(conn, vault).values(owner_id=owner, name=name, **fresh)
+    conn.execute(insert.on_conflict_do_update(index_elements=["owner_id", "name"], set_=fresh))
+
+
+def remove(conn: Connection, owner: str, name: str) -> bool:
+    return bool(conn.execute(delete(vault).where(_at(owner, name))).rowcount)
+
+
+def missing_keys(conn: Connection, keyring: Keyring) -> dict[str, int]:
+    """The keys that stored values need and the keyring lacks, with how many values each has."""
+    counts = conn.execute(select(vault.c.key_id, func.count()).group_by(vault.c.key_id))
+    return {key_id: count for key_id, count in counts if key_id not in keyring.keys}
+
+
+def rotate(conn: Connection, keyring: Keyring) -> int:
+    """Encrypt every owner's values under the active key, and return how many were not yet."""
+    stale = conn.execute(select(vault).where(vault.c.key_id != keyring.active()[0]).with_for_update()).all()
+    for row in stale:
+        value = keyring.open(row.owner_id, row.name, row.key_id, row.sealed)
+        key_id, sealed = keyring.seal(row.owner_id, row.name, value)
+        conn.execute(update(vault).where(_at(row.owner_id, row.name)).values(key_id=key_id, sealed=sealed))
+    return len(stale)
+
+
+def _at(owner: str, name: str) -> ColumnElement[bool]:
+    return (vault.c.owner_id == owner) & (vault.c.name == name)
