@@ -1,4 +1,4 @@
-"""Apply, list, pause, resume and delete automations."""
+"""Apply, list, clone, pause, resume and delete automations."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,20 +11,26 @@ from slotcast import clock
 from slotcast.actions import revision, saving
 from slotcast.actions.change import Change
 from slotcast.actions.limits import limit_problems
+from slotcast.actions.listings import plain, publications_of
 from slotcast.actions.saving import Edit
+from slotcast.actions.states import state_of
 from slotcast.actions.withdrawals import changing
 from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError
 from slotcast.publish import accounts
-from slotcast.schemas.automation import Automation
+from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.slots import Timetable, jittered, next_instant
 from slotcast.store import automations as store
 from slotcast.store.automations import Stored
-from slotcast.store.tables import automations
+from slotcast.store.tables import automations, runs
 
 ALL_PAUSED = "Everything is paused, so nothing posts until `slotcast resume-all`."
 MOST_WARNINGS = 20
+
+
+class StaleError(ConflictError):
+    """Someone else has saved a newer version."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +44,7 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
     with changing(ctx) as change:
         stored = saving.lock(change, [new.id for new in given])
         for id_, version in (versions or {}).items():
-            if version != (stored[id_].version if id_ in stored else 0):
-                what = "was changed by someone else since you opened it" if version else "exists already"
-                raise ConflictError(f"{id_} {what}. Nothing was saved.")
+            _require_version(id_, stored.get(id_), version)
         edits = [_edit(change, stored.get(new.id), new) for new in given]
         changed = [edit for edit in edits if not edit.old or edit.old.readable != edit.new]
         check_limits(change.conn, ctx.owner, [edit.new for edit in changed])
@@ -48,6 +52,19 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
         change.notes += _warnings(change, [edit.new for edit in changed[:MOST_WARNINGS]])
     results = {new.id: "unchanged" for new in given}
     return Applied(results | {edit.new.id: "updated" if edit.old else "created" for edit in changed}, change.notes)
+
+
+def validate(ctx: Context, given: Sequence[Automation]) -> None:
+    with ctx.db.connect() as conn:
+        check_limits(conn, ctx.owner, given)
+
+
+def clone(ctx: Context, automation_id: str, new_id: str) -> Applied:
+    """A paused copy, with no history: every script is unused in it."""
+    original = get(ctx, automation_id).automation
+    name = original.name and f"{original.name[:190]} (copy)"
+    copy = parse_automation(original.model_dump(mode="json") | {"id": new_id, "name": name, "status": "paused"})
+    return apply(ctx, [copy], {copy.id: 0})
 
 
 def check_limits(conn: Connection, owner: str, changed: Sequence[Automation]) -> None:
@@ -80,9 +97,10 @@ def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
     return change.notes
 
 
-def delete(ctx: Context, ids: Sequence[str]) -> list[str]:
+def delete(ctx: Context, ids: Sequence[str], versions: Mapping[str, int] | None = None) -> list[str]:
     with changing(ctx) as change:
         for old in _lock_all(change, ids):
+            _require_version(old.id, old, (versions or {}).get(old.id, old.version))
             saving.remove(change, old.id)
     return change.notes
 
@@ -92,12 +110,14 @@ def get(ctx: Context, automation_id: str) -> Stored:
         return store.get(conn, ctx.owner, automation_id)
 
 
-def page(ctx: Context, after: str = "", limit: int | None = None, live_only: bool = False) -> list[Stored]:
+def page(
+    ctx: Context, after: str = "", limit: int | None = None, live_only: bool = False, offset: int = 0
+) -> list[Stored]:
     mine = select(automations).where(automations.c.owner_id == ctx.owner, automations.c.id > after)
     if live_only:
         mine = mine.where(automations.c.armed_at.is_not(None))
     with ctx.db.connect() as conn:
-        return [Stored.of(row) for row in conn.execute(mine.order_by(automations.c.id).limit(limit))]
+        return [Stored.of(row) for row in conn.execute(mine.order_by(automations.c.id).limit(limit).offset(offset))]
 
 
 def summary(stored: Stored) -> dict[str, Any]:
@@ -110,10 +130,34 @@ def summary(stored: Stored) -> dict[str, Any]:
     return shown | extra | {"live": stored.live, "version": stored.version}
 
 
+def cards(ctx: Context, limit: int, offset: int = 0) -> list[dict[str, Any]]:
+    """Summaries, each with its last result and how many scripts or hooks it has left (None if they never run out)."""
+    listed, now = page(ctx, limit=limit, offset=offset), clock.now()
+    past = select(runs.c.id, runs.c.status, runs.c.reason, runs.c.scheduled_for)
+    past = past.where(runs.c.owner_id == ctx.owner, runs.c.slot <= now).order_by(runs.c.slot.desc()).limit(1)
+    found: list[dict[str, Any]] = []
+    with ctx.db.connect() as conn:
+        for stored in listed:
+            last = conn.execute(past.where(runs.c.automation_id == stored.id)).first()
+            left = stored.readable and uses.remaining(conn, ctx.owner, stored.readable, now)
+            found.append(summary(stored) | {"last_run": last and plain(last._mapping), "remaining": left})
+        pubs = publications_of(conn, [card["last_run"]["id"] for card in found if card["last_run"]])
+    for last_run in filter(None, (card["last_run"] for card in found)):
+        last_run["state"] = state_of(last_run["status"], {pub["status"] for pub in pubs[last_run["id"]]})
+    return found
+
+
 def next_post(automation: Automation) -> datetime | None:
     timetable = Timetable.of(automation.schedule)
     slot = next_instant(timetable, clock.now())
     return slot and (slot if automation.per_account else jittered(timetable, automation.id, slot))
+
+
+def _require_version(id_: str, stored: Stored | None, version: int) -> None:
+    if stored and not version:
+        raise ConflictError(f"{id_} exists already. Nothing was saved.")
+    if version != (stored.version if stored else 0):
+        raise StaleError(f"{id_} was changed by someone else since you opened it. Nothing was saved.")
 
 
 def _lock_all(change: Change, ids: Sequence[str]) -> list[Stored]:

@@ -3,12 +3,14 @@
 from secrets import token_hex
 from typing import Any
 
-from sqlalchemy import insert
+from sqlalchemy import insert, literal_column, select
 
 from slotcast import clock
 from slotcast.actions import listings
 from slotcast.actions.change import content_of
+from slotcast.actions.links import links_of
 from slotcast.actions.reminders import version_of
+from slotcast.actions.states import state_of
 from slotcast.content import uses
 from slotcast.content.generate import Work, generate
 from slotcast.content.model import RunContent
@@ -16,6 +18,7 @@ from slotcast.content.spend import run_spend
 from slotcast.context import Context
 from slotcast.errors import ConflictError
 from slotcast.publish import accounts
+from slotcast.runs.records import WAITING, Run
 from slotcast.store import automations
 from slotcast.store.media import run_folder
 from slotcast.store.tables import runs
@@ -45,16 +48,35 @@ def generate_now(ctx: Context, automation_id: str) -> str:
 def show(ctx: Context, ref: str) -> dict[str, Any]:
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
-        content = content_of(run)
-        return listings.plain({name: getattr(run, name) for name in listings.RUN_FIELDS}) | {
-            "account": run.account or None,
-            "version": version_of(content),
-            **content.words(),
-            "files": [ctx.media.locate(key) for key in media_files(content).values()],
-            "publications": listings.publications_of(conn, [run.id])[run.id],
+        return _described(run, listings.publications_of(conn, [run.id])[run.id]) | {
+            "files": [ctx.media.locate(key) for key in media_files(content_of(run)).values()],
+            "links": links_of(conn, run),
             "spend": run_spend(conn, ctx.owner, run.id)._asdict(),
             "events": listings.timeline(conn, run),
         }
+
+
+def review_queue(ctx: Context, limit: int, offset: int = 0) -> list[dict[str, Any]]:
+    """The runs that wait for a person, the earliest slot first and those without a date last."""
+    waiting = select(runs).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING))
+    # Ordering by an expression keeps the planner on the status index, away from the whole history.
+    waiting = waiting.order_by((runs.c.scheduled_for + literal_column("0")).nulls_last(), runs.c.created_at, runs.c.id)
+    with ctx.db.connect() as conn:
+        found = [Run(*row) for row in conn.execute(waiting.limit(limit).offset(offset))]
+        pubs = listings.publications_of(conn, [run.id for run in found])
+    return [_described(run, pubs[run.id]) for run in found]
+
+
+def _described(run: Run, pubs: list[dict[str, Any]]) -> dict[str, Any]:
+    content = content_of(run)
+    return listings.plain({name: getattr(run, name) for name in (*listings.RUN_FIELDS, "created_at")}) | {
+        "account": run.account or None,
+        "state": state_of(run.status, {pub["status"] for pub in pubs}),
+        "version": version_of(content),
+        **content.words(),
+        **content.model_dump(include={"slide_files", "video_files", "photos"}),
+        "publications": pubs,
+    }
 
 
 def media_files(content: RunContent) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """Changing a run that waits for a person: its words, its photos, or all of it."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
 
@@ -15,7 +16,7 @@ from slotcast.content.generate import Work, generate
 from slotcast.content.model import RunContent
 from slotcast.content.revise import revised, with_photo, with_text, without_copy
 from slotcast.context import Context
-from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, WaitError
 from slotcast.publish import accounts, ledger
 from slotcast.publish.accounts import Account
 from slotcast.runs import records, work
@@ -26,6 +27,7 @@ from slotcast.store import automations
 from slotcast.store.tables import images
 
 REGENERATED = "You asked for a new version, so it waits for your approval."
+VIDEO_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) ->
 
 
 def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
-    """Have the worker make it afresh, from another script or hook if there is one. It then waits for review."""
+    """Have the worker make it afresh, from another script or hook if there is one."""
     with changing(ctx) as change:
         run = lock_run(change, ref)
         if run.status in WORKING and not run.approved_at:
@@ -144,9 +146,21 @@ def _limit_problems(job: Work, content: RunContent) -> Iterator[Problem]:
         yield from (Problem("title", fault) for fault in title_faults(platform, title, text=content.text, video=video))
 
 
+def _generated(job: Work, content: RunContent) -> RunContent:
+    """Progress is kept in memory, so that waiting for a hosted video never orders a second one."""
+    progress, give_up = [content], time.monotonic() + VIDEO_SECONDS
+    while True:
+        try:
+            return generate(replace(job, save=lambda _, step: progress.append(step)), progress[-1])
+        except WaitError:
+            if not progress[-1].rendi_jobs or time.monotonic() > give_up:
+                raise
+            time.sleep(1)
+
+
 def _drawn(job: Work, content: RunContent, wanted: RunEdit) -> RunContent:
     try:
-        return generate(job, content)
+        return _generated(job, content)
     except (InputError, NotFoundError):
         raise
     except PermanentError as error:  # such as text that does not fit its slide

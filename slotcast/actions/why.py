@@ -9,6 +9,7 @@ from slotcast import clock
 from slotcast.actions import heartbeat, listings, reminders
 from slotcast.actions.accounts import KEY
 from slotcast.actions.automations import ALL_PAUSED, next_post
+from slotcast.actions.links import BY_HAND
 from slotcast.content import library, uses
 from slotcast.context import Context
 from slotcast.errors import NotFoundError, PermanentError
@@ -56,7 +57,8 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
     if run.status in WORKING and job:
         return f"{run.label}, {_job(conn, ctx, job)}"
     if run.status == "posted":
-        return f"{run.label}, was handed to PostFast. {' '.join(_publications(conn, run))}"
+        how = "was posted by hand" if run.reason == BY_HAND else "was handed to PostFast"
+        return f"{run.label}, {how}. {' '.join(_publications(conn, run))}"
     steps = {
         "failed": f"Once that is fixed, `slotcast jobs retry {job.id}`." if job else None,
         "missed": f"`slotcast runs approve {run.id}` posts it now.",

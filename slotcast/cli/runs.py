@@ -25,12 +25,13 @@ from slotcast.runs.records import STATUSES
 
 id_argument = click.argument("ref", metavar="ID")
 out_option = click.option("--out", type=click.Path(path_type=Path), help="Save its files in this folder or .zip file.")
+version_option = click.option("--version", help="Refuse unless the run is still the version that you saw.")
 png_option = click.option("--png", is_flag=True, help="With --out, save slides as PNG.")
 
 
 @click.group()
 def runs() -> None:
-    """List, show, approve, reject and skip runs. The first few characters of an id are enough."""
+    """List, show, edit, approve, reject and skip runs. The first few characters of an id are enough."""
 
 
 @runs.command("list")
@@ -61,7 +62,7 @@ def show(ref: str, out: Path | None, png: bool, as_json: bool) -> None:
 
 @runs.command()
 @id_argument
-@click.option("--version", help="Refuse unless the run is still the version that `show` or a reminder named.")
+@version_option
 def approve(ref: str, version: str | None) -> None:
     """Post a run at its slot or, if that has passed, as soon as PostFast allows."""
     from slotcast.actions import decisions
@@ -86,6 +87,52 @@ def skip(ref: str, at: datetime | None) -> None:
     from slotcast.actions import decisions
 
     print_lines(decisions.skip(context(), ref, at))
+
+
+@runs.command()
+@id_argument
+@click.option("--caption")
+@click.option("--title", help="An empty one removes it.")
+@click.option("--post", "posts", multiple=True, help="The text of a text post. Repeat it for a thread.")
+@click.option("--slide", "slides", type=(int, str), multiple=True, metavar="N TEXT", help="Slide N's text, from 1.")
+@click.option(
+    "--image", "photos", type=(int, str), multiple=True, metavar="N IMAGE", help="Slide N's photo, by its image id."
+)
+@version_option
+def edit(
+    ref: str,
+    caption: str | None,
+    title: str | None,
+    posts: tuple[str, ...],
+    slides: tuple[tuple[int, str], ...],
+    photos: tuple[tuple[int, str], ...],
+    version: str | None,
+) -> None:
+    """Change the words or photos of a run that waits for you, and draw it again."""
+    from slotcast.actions import review
+
+    texts, images = {n - 1: text for n, text in slides}, {(n - 1, 0): image for n, image in photos}
+    print_lines(review.edit(context(), ref, review.RunEdit(caption, title, posts or None, texts, images), version))
+
+
+@runs.command()
+@id_argument
+@version_option
+def regenerate(ref: str, version: str | None) -> None:
+    """Have the worker make a run afresh, from another script or hook if there is one."""
+    from slotcast.actions import review
+
+    print_lines(review.regenerate(context(), ref, version))
+
+
+@runs.command("mark-published")
+@id_argument
+@click.option("--url", help="The address of the real post.")
+def mark_published(ref: str, url: str | None) -> None:
+    """Record that you posted a run yourself. Slotcast then never sends it."""
+    from slotcast.actions import links
+
+    print_lines(links.mark_published(context(), ref, url))
 
 
 @click.command()
@@ -119,6 +166,7 @@ def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) ->
         **{f"Post {number} of {len(run['posts'])}": [post] for number, post in enumerate(run["posts"], 1)},
         "First comment": [run["first_comment"]],
         "Files": run["files"],
+        "Links": [link["url"] for link in run["links"]],
         "Model": [
             spend["calls"] and f"${spend['cost']:.4f}, {spend['prompt_tokens'] + spend['completion_tokens']:,} tokens"
         ],

@@ -1,6 +1,6 @@
 """Who may use the dashboard and the API."""
 
-from sqlalchemy import Column, Index, Table, Text
+from sqlalchemy import Column, Index, Table
 
 from slotcast.store.tables import Id, Instant, metadata, required
 

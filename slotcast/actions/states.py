@@ -1,0 +1,41 @@
+"""The one word that a person sees for a slot, from its run's status and its publications."""
+
+from collections.abc import Collection
+from typing import Literal
+
+State = Literal[
+    "planned",
+    "generating",
+    "needs_action",
+    "draft",
+    "scheduled",
+    "published",
+    "failed",
+    "missed",
+    "skipped",
+    "cancelled",
+]
+
+_BY_STATUS: dict[str, State] = {
+    "accepted": "generating",
+    "generating": "generating",
+    "generated": "generating",
+    "ready_for_review": "needs_action",
+    "awaiting_manual_post": "needs_action",
+    "draft": "draft",
+    "failed": "failed",
+    "missed": "missed",
+    "skipped": "skipped",
+    "cancelled": "cancelled",
+}
+
+
+def state_of(status: str, publications: Collection[str]) -> State:
+    """`publications` are their statuses. Of several accounts, the one that is worst off decides."""
+    if status != "posted":
+        return _BY_STATUS[status]
+    if "failed" in publications:
+        return "failed"
+    if "scheduled" in publications or "sending" in publications or "pending" in publications:
+        return "scheduled"
+    return "published" if "published" in publications else "cancelled"

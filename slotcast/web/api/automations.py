@@ -1,0 +1,151 @@
+"""Saved automations."""
+
+import re
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Response
+from pydantic import BaseModel, Field, WithJsonSchema
+
+from slotcast.actions import automations, decisions, outputs
+from slotcast.actions.automations import StaleError
+from slotcast.actions.states import State
+from slotcast.context import Context
+from slotcast.errors import InputError, Problem
+from slotcast.web.api.runs import RunDetail
+from slotcast.web.api.shapes import Given, GivenAutomation, Moment, Notes, Page, Paged, Time
+from slotcast.web.deps import Owner
+
+router = APIRouter(prefix="/automations", tags=["automations"])
+
+IfMatch = Annotated[str | None, Header(description="The ETag that you read. If it is stale, the answer is 412.")]
+
+
+class LastRun(BaseModel):
+    id: str
+    status: str
+    state: State
+    reason: str | None
+    scheduled_for: Time
+
+
+class Card(BaseModel):
+    id: str
+    name: str = ""
+    kind: str | None = None
+    status: str = Field(description="live, paused, or damaged if its stored settings cannot be read")
+    live: bool = Field(description="Whether it posts now, counting every kind of pause")
+    version: int
+    posting_mode: str | None = None
+    accounts: list[str] = []
+    timezone: str | None = None
+    next_slot: Time | None = None
+    last_run: LastRun | None
+    remaining: int | None = Field(description="Unused scripts or hooks; null if they never run out")
+
+
+class Saved(Notes):
+    automation: Annotated[dict[str, Any], WithJsonSchema({"type": "object", "description": "See /api/schema.json"})]
+    version: int
+    live: bool
+    held: bool = Field(description="Paused by the switch, which only resume undoes")
+
+
+class Several(Given):
+    ids: list[str] = Field(min_length=1, max_length=10_000)
+
+
+class Clone(Given):
+    id: str
+
+
+class Skip(Given):
+    at: Moment | None = Field(default=None, description="The slot, before or after jitter. Left out: the next one")
+
+
+@router.get("", response_model=Page[Card])
+def list_automations(ctx: Owner, paging: Paged) -> Any:
+    return paging.of(partial(automations.cards, ctx))
+
+
+@router.post("", status_code=201)
+def create_automation(ctx: Owner, given: GivenAutomation, response: Response) -> Saved:
+    return _saved(ctx, given.id, response, automations.apply(ctx, [given], {given.id: 0}).notes)
+
+
+@router.post("/pause")
+def pause_automations(ctx: Owner, given: Several) -> Notes:
+    return Notes(notes=automations.pause(ctx, given.ids))
+
+
+@router.post("/resume")
+def resume_automations(ctx: Owner, given: Several) -> Notes:
+    return Notes(notes=automations.resume(ctx, given.ids))
+
+
+@router.get("/{automation_id}")
+def get_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
+    return _saved(ctx, automation_id, response, [])
+
+
+@router.put("/{automation_id}")
+def replace_automation(
+    ctx: Owner,
+    automation_id: str,
+    given: GivenAutomation,
+    response: Response,
+    if_match: IfMatch = None,
+) -> Saved:
+    automations.get(ctx, automation_id)
+    if given.id != automation_id:
+        raise InputError([Problem("id", "cannot be changed; clone the automation to give it another")])
+    return _saved(ctx, given.id, response, automations.apply(ctx, [given], _versions(given.id, if_match)).notes)
+
+
+@router.delete("/{automation_id}")
+def delete_automation(ctx: Owner, automation_id: str, if_match: IfMatch = None) -> Notes:
+    return Notes(notes=automations.delete(ctx, [automation_id], _versions(automation_id, if_match)))
+
+
+@router.post("/{automation_id}/clone", status_code=201)
+def clone_automation(ctx: Owner, automation_id: str, given: Clone, response: Response) -> Saved:
+    """A paused copy under a new id."""
+    return _saved(ctx, given.id, response, automations.clone(ctx, automation_id, given.id).notes)
+
+
+@router.post("/{automation_id}/pause")
+def pause_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
+    return _saved(ctx, automation_id, response, automations.pause(ctx, [automation_id]))
+
+
+@router.post("/{automation_id}/resume")
+def resume_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
+    return _saved(ctx, automation_id, response, automations.resume(ctx, [automation_id]))
+
+
+@router.post("/{automation_id}/generate", status_code=201, response_model=RunDetail)
+def generate_now(ctx: Owner, automation_id: str) -> Any:
+    """A draft with no date, finished before the answer comes."""
+    return outputs.show(ctx, outputs.generate_now(ctx, automation_id))
+
+
+@router.post("/{automation_id}/skip")
+def skip_slot(ctx: Owner, automation_id: str, given: Skip | None = None) -> Notes:
+    """Skip a slot for all its accounts, whether or not it has a run yet."""
+    return Notes(notes=decisions.skip(ctx, automations.get(ctx, automation_id).id, given.at if given else None))
+
+
+def _saved(ctx: Context, automation_id: str, response: Response, notes: list[str]) -> Saved:
+    stored = automations.get(ctx, automation_id)
+    response.headers["ETag"] = f'"{stored.version}"'
+    spec = stored.automation.model_dump(mode="json")
+    return Saved(automation=spec, version=stored.version, live=stored.live, held=stored.held, notes=notes)
+
+
+def _versions(automation_id: str, if_match: str | None) -> dict[str, int]:
+    if if_match is None or if_match == "*":
+        return {}
+    # A proxy that compresses answers makes their tags weak.
+    if not (tag := re.fullmatch(r'(?:W/)?"?([1-9][0-9]{0,9})"?', if_match)):
+        raise StaleError("If-Match is not an ETag of this automation. Nothing was saved.")
+    return {automation_id: int(tag[1])}

@@ -1,0 +1,90 @@
+"""The calendar, and why something is as it is."""
+
+import datetime
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import BaseModel, Field
+
+from slotcast.actions import calendar, why
+from slotcast.actions.states import State
+from slotcast.errors import InputError, Problem
+from slotcast.schemas.zones import load_zone
+from slotcast.web.api.shapes import Moment, Page, Paged, Time
+from slotcast.web.deps import Owner
+
+router = APIRouter(tags=["calendar"])
+
+
+class Entry(BaseModel):
+    automation_id: str
+    account: str | None = Field(description="Set when each account has a run of its own")
+    accounts: list[str]
+    slot: Time | None = Field(description="Before jitter; null for a post made by hand")
+    scheduled_for: Time
+    state: State
+    run_id: str | None = Field(description="Null until the scheduler has reached the slot")
+    status: str | None = Field(description="The run's own status")
+    reason: str | None
+    text: str | None = Field(description="The first slide or post")
+    thumbnail: str | None = Field(description="The media key of the first slide")
+
+
+class Day(BaseModel):
+    date: datetime.date
+    total: int
+    counts: dict[State, int]
+    entries: list[Entry]
+
+
+class Answer(BaseModel):
+    text: str
+
+
+def _filter(
+    automation: str | None = None,
+    account: Annotated[str | None, Query(max_length=200)] = None,
+    state: Annotated[list[State] | None, Query()] = None,
+) -> calendar.Filter:
+    return calendar.Filter(automation, account, frozenset(state or ()))
+
+
+Filtered = Annotated[calendar.Filter, Depends(_filter)]
+
+
+@router.get("/calendar", response_model=Page[Entry])
+def calendar_entries(
+    ctx: Owner,
+    start: Annotated[Moment, Query(alias="from")],
+    end: Annotated[Moment, Query(alias="to")],
+    which: Filtered,
+    paging: Paged,
+) -> Any:
+    """One entry per slot, in order. The window is at most 100 days and leaves `to` out."""
+    return paging.of(partial(calendar.entries, ctx, start, end, which))
+
+
+@router.get("/calendar/days", response_model=list[Day])
+def calendar_days(
+    ctx: Owner,
+    first: Annotated[datetime.date, Query(alias="from")],
+    which: Filtered,
+    days: Annotated[int, Query(ge=1, le=62)] = 42,
+    timezone: str = "UTC",
+    entries: Annotated[int, Query(ge=0, le=100)] = 3,
+) -> Any:
+    """For each day in the time zone, its counts by state and its first entries."""
+    if not 1971 <= first.year < 9000:
+        raise InputError([Problem("from", "must lie in the years 1971 to 8999")])
+    try:
+        zone = load_zone(timezone)
+    except KeyError:
+        raise InputError([Problem("timezone", "is not a time zone; write one such as Asia/Singapore")]) from None
+    return calendar.days(ctx, first, days, zone, which, entries)
+
+
+@router.get("/why/{ref}")
+def explain(ctx: Owner, ref: str) -> Answer:
+    """The state of an automation, run or job, the reason for it, and the next step."""
+    return Answer(text=why.why(ctx, ref))

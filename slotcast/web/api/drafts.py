@@ -1,0 +1,49 @@
+"""What an editor needs while an automation is still unsaved."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from slotcast.actions import automations, calendar, preview
+from slotcast.schemas.json_schema import json_schema
+from slotcast.schemas.zones import zone_names
+from slotcast.web.api.shapes import GivenAutomation, Notes, Time
+from slotcast.web.deps import Owner
+
+router = APIRouter(tags=["automations"])
+
+
+class UpcomingSlot(BaseModel):
+    slot: Time
+    scheduled_for: Time
+    account: str | None
+
+
+@router.get("/schema.json")
+def automation_schema() -> dict[str, Any]:
+    """The JSON Schema of an automation."""
+    return json_schema()
+
+
+@router.get("/timezones")
+def list_timezones() -> list[str]:
+    return list(zone_names().values())
+
+
+@router.post("/automations/validate")
+def validate_automation(ctx: Owner, given: GivenAutomation) -> Notes:
+    """Run every check of saving, and save nothing."""
+    automations.validate(ctx, [given])
+    return Notes(notes=[f"{given.id} is valid."])
+
+
+@router.post("/automations/slots", response_model=list[UpcomingSlot])
+def upcoming_slots(given: GivenAutomation, count: Annotated[int, Query(ge=1, le=1000)] = 10) -> Any:
+    return calendar.upcoming(given, count)
+
+
+@router.post("/automations/sample", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def sample_slide(ctx: Owner, given: GivenAutomation) -> Response:
+    """A first slide in this look. No model is called."""
+    return Response(preview.sample_slide(ctx, given), media_type="image/jpeg")

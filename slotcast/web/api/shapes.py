@@ -1,0 +1,59 @@
+"""What the API's subjects share: paging, notes and times."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import Depends, Query
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, PlainValidator
+
+from slotcast.schemas.automation import Automation, parse_automation
+
+T = TypeVar("T")
+
+
+def _in_range(instant: datetime) -> datetime:
+    if not 1971 <= instant.year < 9000:
+        raise ValueError("must lie in the years 1971 to 8999")
+    return instant.astimezone(UTC)
+
+
+Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]  # as the actions wrote it
+# Read by the same code as a file, so that the messages are the same.
+GivenAutomation = Annotated[Automation, PlainValidator(lambda data: parse_automation(data), Automation)]
+
+
+class Given(BaseModel):
+    """A request's body. A misspelt key is refused rather than ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Notes(BaseModel):
+    """Sentences to show to the person who made the change."""
+
+    notes: list[str]
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    next_offset: int | None
+
+
+@dataclass(frozen=True)
+class Paging:
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0
+
+    def of(self, fetch: Callable[[int, int], Sequence[Any]]) -> dict[str, Any]:
+        """`fetch` takes a limit and an offset. One row more than the page tells whether another follows."""
+        rows = fetch(self.limit + 1, self.offset)
+        return {"items": rows[: self.limit], "next_offset": self.offset + self.limit if rows[self.limit :] else None}
+
+    def cut(self, rows: Sequence[Any]) -> dict[str, Any]:
+        return self.of(lambda limit, offset: rows[offset : offset + limit])
+
+
+Paged = Annotated[Paging, Depends()]

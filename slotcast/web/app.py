@@ -1,0 +1,52 @@
+"""The application: which routes exist, and who may call them."""
+
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.security import HTTPBearer
+
+from slotcast.context import Context
+from slotcast.web import feed, login, media, telegram
+from slotcast.web.api import accounts, automations, calendar, drafts, jobs, library, review, runs, tokens
+from slotcast.web.deps import owner_context
+from slotcast.web.errors import Failure, handle_errors
+from slotcast.web.guard import Guard
+
+API = [each.router for each in (automations, drafts, calendar, runs, review, library, accounts, jobs, tokens)]
+# Pages go here. Like the API, they need a session or a token, and a browser without one is sent to /login.
+PRIVATE: list[APIRouter] = [media.router]
+# Each of these checks its own credential.
+SELF_GUARDED: list[APIRouter] = [login.router, feed.router, telegram.router]
+
+FAILURES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Failure, "description": "Refused. `problems` names the fields at fault in a 422."},
+    503: {"model": Failure, "description": "The database or a provider is not available. Try again."},
+}
+
+
+def create_app(ctx: Context, host: str = "127.0.0.1") -> FastAPI:
+    """`host` is the name or address that the server listens on."""
+    app = FastAPI(
+        title="Slotcast",
+        version=version("slotcast"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # both pages load their scripts from a CDN
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=FAILURES,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.ctx = ctx
+    signed_in = [Depends(HTTPBearer(auto_error=False)), Depends(owner_context)]  # the first only tells OpenAPI
+    for router in API:
+        app.include_router(router, prefix="/api", dependencies=signed_in)
+    for router in PRIVATE:
+        app.include_router(router, dependencies=signed_in)
+    for router in SELF_GUARDED:
+        app.include_router(router)
+    handle_errors(app)
+    public = urlsplit(ctx.settings.slotcast_public_url or "").hostname
+    app.add_middleware(Guard, hosts={name.lower() for name in ("localhost", host, public) if name})
+    return app

@@ -1,0 +1,18 @@
+"""The iCalendar feed. Calendar apps send no headers, so it has a token of its own that can read nothing else."""
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from slotcast.actions import calendar_feed, tokens
+from slotcast.web.api.calendar import Filtered
+from slotcast.web.deps import install
+
+router = APIRouter(tags=["calendar"])
+
+
+@router.get("/calendar.ics", response_class=Response, responses={200: {"content": {"text/calendar": {}}}})
+def calendar_feed_file(request: Request, which: Filtered, token: str = "") -> Response:
+    """The last 14 and the next 60 days. `token` is a feed token."""
+    ctx = install(request)
+    if not (owner := tokens.owner_of(ctx, token, "feed")):
+        raise HTTPException(401, "This feed's address is not valid. `slotcast token create --feed` makes one.")
+    return Response(calendar_feed.ical(ctx.for_owner(owner), which), media_type="text/calendar")

@@ -1,0 +1,75 @@
+"""Signing in with a link or a pasted token, and signing out."""
+
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, Form, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from slotcast.actions import tokens
+from slotcast.web.deps import Owner, base_url, cookie_name, install, owner_context
+
+router = APIRouter(include_in_schema=False)
+
+PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>Sign in to Slotcast</title>
+<main>
+<h1>Sign in to Slotcast</h1>
+<p role="alert">{trouble}</p>
+<p>Open the link that <code>slotcast token link</code> prints, or paste an API token.</p>
+<form method="post" action="/login">
+<label>API token <input name="token" type="password" autocomplete="current-password" required autofocus></label>
+<button>Sign in</button>
+</form>
+</main>
+"""
+
+
+@router.get("/login")
+def follow_link(request: Request, token: str = "") -> Response:
+    if not token:
+        return _form()
+    if signed_in := _sign_in(request, token, "link"):
+        return signed_in
+    try:
+        owner_context(request)
+    except HTTPException:
+        return _form("That link has been used or has expired.")
+    return RedirectResponse("/", 303)  # a second click from the browser that used it
+
+
+@router.post("/login")
+def paste_token(request: Request, token: Annotated[str, Form()] = "") -> Response:
+    own = {request.url.netloc, urlsplit(base_url(request)).netloc}
+    if (origin := request.headers.get("origin")) and origin.partition("://")[2] not in own:
+        raise HTTPException(403, "Sign in from Slotcast's own page.")
+    return _sign_in(request, token, "api") or _form("That token is not valid.")
+
+
+@router.post("/logout", status_code=204)
+def logout(ctx: Owner, request: Request, response: Response) -> None:
+    tokens.close_session(ctx, request.cookies.get(cookie_name(request), ""))
+    response.delete_cookie(cookie_name(request))
+
+
+def _form(trouble: str = "") -> Response:
+    return HTMLResponse(PAGE.format(trouble=trouble), 401 if trouble else 200)
+
+
+def _sign_in(request: Request, secret: str, kind: Literal["link", "api"]) -> Response | None:
+    if not (session := tokens.open_session(install(request), secret, kind)):
+        return None
+    response = RedirectResponse("/", 303)
+    response.set_cookie(
+        cookie_name(request),
+        session.secret,
+        max_age=int(tokens.LIFETIMES["session"].total_seconds()),
+        httponly=True,
+        samesite="lax",
+        secure=base_url(request).startswith("https:"),
+    )
+    return response

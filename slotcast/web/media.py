@@ -1,0 +1,36 @@
+"""Photos, slides and videos."""
+
+import re
+from enum import IntEnum
+
+from fastapi import APIRouter, Request, Response
+
+from slotcast.actions import media
+from slotcast.web.deps import Owner
+
+router = APIRouter(tags=["media"])
+
+# A key never gets other content, so a browser need not ask twice.
+CACHED = {"Cache-Control": "private, max-age=31536000, immutable", "Accept-Ranges": "bytes"}
+
+
+class Width(IntEnum):
+    SMALL = 96
+    MEDIUM = 240
+    LARGE = 480
+
+
+@router.get(
+    "/media/{key:path}", response_class=Response, responses={200: {"content": {"image/jpeg": {}, "video/mp4": {}}}}
+)
+def read_media(ctx: Owner, request: Request, key: str, width: Width | None = None) -> Response:
+    """A file by its media key, or with `width` a thumbnail of it."""
+    data = media.read(ctx, key, width)
+    kind = "video/mp4" if key.endswith(".mp4") else "image/jpeg"
+    # Safari plays no video from a server that ignores ranges.
+    if wanted := re.fullmatch(r"bytes=([0-9]{1,12})-([0-9]{0,12})", request.headers.get("range", "")):
+        first, last = int(wanted[1]), min(int(wanted[2] or len(data)), len(data) - 1)
+        if first <= last:
+            part = {"Content-Range": f"bytes {first}-{last}/{len(data)}"}
+            return Response(data[first : last + 1], 206, CACHED | part, kind)
+    return Response(data, headers=CACHED, media_type=kind)
