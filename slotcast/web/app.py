@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from slotcast.context import Context
-from slotcast.web import feed, login, media, telegram
+from slotcast.web import feed, login, media, operations, telegram
 from slotcast.web.api import accounts, automations, calendar, drafts, jobs, library, review, runs, tokens
 from slotcast.web.deps import owner_context
 from slotcast.web.errors import Failure, handle_errors
@@ -18,7 +18,7 @@ API = [each.router for each in (automations, drafts, calendar, runs, review, lib
 # Pages go here. Like the API, they need a session or a token, and a browser without one is sent to /login.
 PRIVATE: list[APIRouter] = [media.router]
 # Each of these checks its own credential.
-SELF_GUARDED: list[APIRouter] = [login.router, feed.router, telegram.router]
+SELF_GUARDED: list[APIRouter] = [login.router, feed.router, operations.router, telegram.router]
 
 FAILURES: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Failure, "description": "Refused. `problems` names the fields at fault in a 422."},

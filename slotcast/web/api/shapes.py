@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import Depends, Query
+from fastapi import Body, Depends, Query
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, PlainValidator
 
 from slotcast.schemas.automation import Automation, parse_automation
@@ -21,8 +21,14 @@ def _in_range(instant: datetime) -> datetime:
 
 Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]  # as the actions wrote it
-# Read by the same code as a file, so that the messages are the same.
-GivenAutomation = Annotated[Automation, PlainValidator(lambda data: parse_automation(data), Automation)]
+
+
+def _parsed(given: Annotated[Any, PlainValidator(lambda data: data, Automation), Body()]) -> Automation:
+    """Described to OpenAPI as an automation, and read by the same code as a file, with the same messages."""
+    return parse_automation(given)
+
+
+GivenAutomation = Annotated[Automation, Depends(_parsed)]
 
 
 class Given(BaseModel):

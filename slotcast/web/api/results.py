@@ -1,0 +1,47 @@
+"""How published posts did."""
+
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from slotcast.actions import results
+from slotcast.actions.result_shapes import Metric, Report, Step
+from slotcast.web.api.shapes import Notes
+from slotcast.web.deps import Owner
+
+router = APIRouter(tags=["results"])
+
+Name = Annotated[str | None, Query(max_length=200, pattern=r"^[^\x00]*$")]
+
+
+def _filter(
+    automation: Name = None,
+    account: Name = None,
+    first: Annotated[date | None, Query(alias="from")] = None,
+    last: Annotated[date | None, Query(alias="to", description="Included; today if left out")] = None,
+    days: Annotated[int | None, Query(description=f"In place of `from`; {results.USUAL_DAYS} if left out")] = None,
+) -> results.Filter:
+    return results.Filter(automation, account, first, last, days)
+
+
+Filtered = Annotated[results.Filter, Depends(_filter)]
+
+
+@router.get("/results")
+def get_results(ctx: Owner, which: Filtered, metric: Metric = "views", by: Step | None = None) -> Report:
+    """The trend, the best hooks and times, and the top posts. A missing figure is null."""
+    return results.report(ctx, which, metric, by)
+
+
+@router.get("/results.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def export_results(ctx: Owner, which: Filtered) -> Response:
+    """One row for each post."""
+    download = {"Content-Disposition": 'attachment; filename="results.csv"'}
+    return Response(results.export(ctx, which), media_type="text/csv", headers=download)
+
+
+@router.post("/results/refresh")
+def refresh_results(ctx: Owner, which: Filtered) -> Notes:
+    """Pull the period's figures from PostFast now."""
+    return Notes(notes=[f"Posts with fresh figures: {results.refresh(ctx, which):,}."])

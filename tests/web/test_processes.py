@@ -1,0 +1,46 @@
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from slotcast.web.listener import listen
+from tests.web.support import client, ok
+
+SLOTCAST = [sys.executable, "-m", "slotcast"]
+
+
+@pytest.mark.parametrize(("command", "stop"), [("dev", signal.SIGTERM), ("web", signal.SIGINT)])
+def test_the_printed_link_signs_in_and_a_signal_stops_cleanly(command, stop):
+    process = subprocess.Popen(
+        [*SLOTCAST, command, "--port", "0"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    try:
+        link = next(line.split()[-1] for line in process.stdout if line.startswith("Sign in"))
+        with client(link.partition("/login")[0]) as browser:
+            browser.get(link)
+            assert ok(browser.get("/api/status"))["owner"] == "default"
+        process.send_signal(stop)
+        rest = process.stdout.read()
+        assert process.wait(20) == 0
+    finally:
+        process.kill()
+    assert "Stopped." in rest and "Traceback" not in rest and link.partition("=")[2] not in rest
+
+
+def test_a_busy_port_is_refused_before_anything_starts_unless_none_was_asked_for(tmp_path):
+    with listen() as first, listen() as second:
+        assert first.url != second.url
+        port = first.url.rpartition(":")[2]
+        result = subprocess.run([*SLOTCAST, "dev", "--port", port], capture_output=True, text=True)
+    assert result.returncode == 1 and f"Port {port} is in use" in result.stderr
+    assert not (tmp_path / "home").exists()
+
+
+def test_the_cron_commands_load_no_web_code():
+    for command in ("scheduler", "worker"):
+        imports = subprocess.run(
+            [sys.executable, "-Ximporttime", *SLOTCAST[1:], command], capture_output=True, text=True
+        )
+        assert imports.returncode == 0 and "sqlalchemy" in imports.stderr
+        assert not [name for name in ("fastapi", "uvicorn", "slotcast.web") if name in imports.stderr]
