@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, or_, select
+from sqlalchemy import Connection, or_, select
 
 from slotcast.schemas.automation import Automation
 from slotcast.store.result_tables import counted, results
@@ -57,7 +57,7 @@ def _ranks_by_template(conn: Connection, owner: str, automation_id: str) -> dict
     return ranks
 
 
-def _ranked(rows: Sequence[Row[Any]]) -> Iterator[tuple[Row[Any], float]]:
+def _ranked(rows: Sequence[Any]) -> Iterator[tuple[Any, float]]:
     """Between 0 and 1, so that an account's size, its growth and a viral post all cancel out."""
     figures = [row.interactions if row.views is None else row.views for row in rows]
     for place, (row, own) in enumerate(zip(rows, figures, strict=True)):

@@ -41,6 +41,7 @@ __all__ = [
     "BadKey",
     "NewPost",
     "OutcomeUnknown",
+    "Performance",
     "Post",
     "PostFast",
     "ProviderDown",
@@ -63,7 +64,7 @@ TOO_FAR = re.compile(r"(?i)\byear|too.?far")
 
 
 class RateLimits(Protocol):
-    """Where one key's limits are kept for all workers. Endpoints: accounts, upload, create, list, delete."""
+    """One key's limits, kept for all workers. Endpoints: accounts, upload, create, list, delete, analytics."""
 
     def blocked_for(self, endpoint: str) -> float:
         """Seconds until the endpoint may be called; 0 if it is free."""
@@ -102,6 +103,22 @@ class Post:
     media_keys: tuple[str, ...]
     platform_post_id: str | None
     error: str | None
+
+
+@dataclass(frozen=True)
+class Performance:
+    """A published post's latest figures. Each is None where the platform has given none."""
+
+    post_id: str
+    account_id: str
+    platform_post_id: str | None
+    published_at: datetime | None
+    impressions: int | None
+    reach: int | None
+    likes: int | None
+    comments: int | None
+    shares: int | None
+    interactions: int | None
 
 
 class PostFast:
@@ -179,6 +196,13 @@ class PostFast:
         response = self._call("delete", "DELETE", f"/social-posts/{quote(post_id, safe='')}")
         with SERVICE.reading():
             return expect(bool, response.json()["deleted"])
+
+    def analytics(self, start: datetime, end: datetime) -> list[Performance]:
+        """The posts published between the two instants. The answer is not paged, so keep them close."""
+        window = {"startDate": iso(start), "endDate": iso(end)}
+        response = self._call("analytics", "GET", "/social-posts/analytics", query=window)
+        with SERVICE.reading():
+            return [_performance(row) for row in expect(list, response.json()["data"])]
 
     def _all_pages(self, filters: Mapping[str, object]) -> dict[str, Post]:
         found: dict[str, Post] = {}
@@ -305,6 +329,23 @@ def _post(row: Mapping[str, Any]) -> Post:
         platform_post_id=str(row.get("platformPostId") or "") or None,
         error=words(error) or None,
     )
+
+
+def _performance(row: Mapping[str, Any]) -> Performance:
+    metric = row.get("latestMetric") or {}
+    return Performance(
+        post_id=expect(str, row["id"]),
+        account_id=row.get("socialMediaId") or "",
+        platform_post_id=str(row.get("platformPostId") or "") or None,
+        published_at=_instant(row.get("publishedAt")),
+        interactions=_count(metric.get("totalInteractions")),
+        **{name: _count(metric.get(name)) for name in ("impressions", "reach", "likes", "comments", "shares")},
+    )
+
+
+def _count(figure: object) -> int | None:
+    """Figures come as strings. One that is no count is missing, and does not spoil the rest."""
+    return int(str(figure)) if re.fullmatch(r"[0-9]{1,15}", str(figure)) else None
 
 
 def _instant(text: str | None) -> datetime | None:

@@ -37,6 +37,7 @@ class Post:
     published_at: datetime | None = None
     platform_post_id: str | None = None
     error: dict[str, str | None] | None = None
+    metric: dict[str, object] | None = None  # as analytics gives it
 
     @property
     def account_id(self) -> str:

@@ -20,7 +20,13 @@ from slotcast.sandbox.wire import Refusal, Reply, Request, Route, fields, is_uui
 KEY = "sandboxPostFastKey/sandboxPostFastKey+00000="
 EXTENSIONS = {"image/jpeg": "jpg", "image/png": "png", "image/gif": "gif", "image/webp": "webp", "video/mp4": "mp4"}
 STATUSES = ("DRAFT", "SCHEDULED", "PUBLISHED", "FAILED")
-FILTERS = ("page", "limit", "ids", "socialMediaIds", "platforms", "statuses", "from", "to")
+FILTERS = {
+    "list": ("page", "limit", "ids", "socialMediaIds", "platforms", "statuses", "from", "to"),
+    "analytics": ("startDate", "endDate", "socialMediaIds", "platforms"),
+}
+FIGURES = ("impressions", "reach", "likes", "comments", "shares", "totalInteractions")
+ANALYSED = ("id", "content", "socialMediaId", "platformPostId", "publishedAt")
+UNMEASURED = ("x", "bluesky", "telegram", "google_business_profile")
 
 
 @dataclass
@@ -45,6 +51,7 @@ class PostFastSandbox:
         self._keep_uploads = keep_uploads
         self._lock = threading.RLock()
         self._ledger = Ledger()
+        self._imported: dict[str, Post] = {}
         self._workspaces: dict[str, dict[str, Account]] = {}
         self._meters: dict[tuple[str, str], Meter] = defaultdict(Meter)
         self._files: dict[str, _Upload] = {}
@@ -113,6 +120,25 @@ class PostFastSandbox:
                     self._files.pop(key, None)
                     self.uploads.pop(key, None)
 
+    def import_post(self, account: Account | str, platform_post_id: str, at: datetime, content: str = "") -> Post:
+        """A post that was made on the platform itself. Only analytics shows it."""
+        post = Post(
+            str(uuid4()), self.account(account), content, None, (), None, {}, "PUBLISHED", 0, at, platform_post_id
+        )
+        with self._lock:
+            return self._imported.setdefault(post.id, post)
+
+    def set_figures(self, post_id: str, **figures: int | str | None) -> None:
+        """Replace a published post's figures, by PostFast's names for them. Those left out are null."""
+        with self._settled():
+            post = self._imported.get(post_id) or self._ledger.posts[post_id]
+            if post.status != "PUBLISHED" or post.platform in UNMEASURED:
+                raise ValueError(f"A {post.status} post on {post.platform} has no figures.")
+            if figures.keys() - FIGURES:
+                raise ValueError(f"The figures are {', '.join(FIGURES)}.")
+            given = {name: str(figure) for name, figure in figures.items() if figure is not None}
+            post.metric = {**dict.fromkeys(FIGURES), **given, "fetchedAt": _written(datetime.now(UTC)), "extras": {}}
+
     def routes(self) -> list[Route]:
         return [
             Route("postfast.put", "PUT", "/postfast/storage/(.+)", self._put),
@@ -120,6 +146,7 @@ class PostFastSandbox:
             self._metered("upload", "POST", "/file/get-signed-upload-urls", self._sign),
             self._metered("create", "POST", "/social-posts", self._create),
             self._metered("list", "GET", "/social-posts", self._list),
+            self._metered("analytics", "GET", "/social-posts/analytics", self._analytics),
             self._metered("delete", "DELETE", "/social-posts/([^/]+)", self._delete),
         ]
 
@@ -148,7 +175,7 @@ class PostFastSandbox:
                 headers = self._meters[key, endpoint].count([math.ceil(n * self.scale) for n in self.quotas[endpoint]])
                 try:
                     require("Retry-After" not in headers, "Too Many Requests", 429)
-                    only(request.query, FILTERS if endpoint == "list" else ())
+                    only(request.query, FILTERS.get(endpoint, ()))
                     reply = Reply(act(key, request), 201 if method == "POST" else 200)
                 except Refusal as refusal:
                     reply = self.error(refusal.status, str(refusal))
@@ -269,6 +296,21 @@ class PostFastSandbox:
         else:
             found = [entry for account in accounts for entry in self._ledger.between(account, start, end)]
         return [stored[post_id] for _, post_id in sorted(found)]
+
+    def _analytics(self, key: str, request: Request) -> object:
+        query, workspace = request.query, self._workspaces[key]
+        require({"startDate", "endDate"} <= query.keys(), "startDate and endDate are required")
+        start, end = _instant(query["startDate"]), _instant(query["endDate"])
+        require(start <= end, "startDate must not be after endDate")
+        accounts = workspace.keys() & (_values(query, "socialMediaIds", is_uuid) or workspace)
+        platforms = (_values(query, "platforms", PLATFORMS.__contains__) or PLATFORMS.keys()) - set(UNMEASURED)
+        rows = [
+            {name: value for name, value in _listed(post).items() if name in ANALYSED} | {"latestMetric": post.metric}
+            for post in [*self._ledger.posts.values(), *self._imported.values()]
+            if post.published_at and start <= post.published_at <= end
+            if post.account_id in accounts and post.platform in platforms
+        ]
+        return {"data": rows}
 
     def _delete(self, key: str, request: Request) -> object:
         (post_id,) = request.parts

@@ -1,0 +1,32 @@
+"""CSV that a spreadsheet opens as data."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+# Spreadsheets skip leading blanks, and some read the full-width signs as the plain ones.
+FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+# Where the list separator is a semicolon, Excel ignores the quotes of later cells and starts a new cell at these.
+INNER_FORMULA = re.compile(r"(?<=[;\t])(?=[ \"]*[=+\-@])")
+
+
+def csv_text(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Text that could be a formula gets an apostrophe in front. Numbers stay numbers, and None is an empty cell."""
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(map(_inert, headers))
+    writer.writerows(map(_inert, row) for row in rows)
+    return out.getvalue()
+
+
+def csv_bytes(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """As a file. Without the byte order mark, Excel reads UTF-8 as a local code page."""
+    return csv_text(headers, rows).encode("utf-8-sig", "replace")
+
+
+def _inert(cell: object) -> object:
+    if cell is None or isinstance(cell, int | float):
+        return cell
+    text = INNER_FORMULA.sub("'", str(cell))
+    return f"'{text}" if FORMULA.match(text) else text

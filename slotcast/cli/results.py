@@ -1,0 +1,125 @@
+"""`slotcast results`"""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+import click
+
+from slotcast.actions import results as reports
+from slotcast.actions.result_shapes import ENOUGH, Compared, Group, Metric, Report, Step
+from slotcast.cli.common import IsoTime, brief, context, json_option, print_json, print_lines, print_table, when
+
+BAR = 20
+EIGHTHS = " ▏▎▍▌▋▊▉"
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+@click.command()
+@click.option("--automation", metavar="ID", help="Only this automation's posts.")
+@click.option("--account", metavar="NAME", help="Only this account's, such as tiktok:@acme.")
+@click.option("--days", type=int, help=f"The length of the period.  [default: {reports.USUAL_DAYS}]")
+@click.option("--from", "first", type=IsoTime(), metavar="DATE", help="The first day, in place of --days.")
+@click.option("--to", "last", type=IsoTime(), metavar="DATE", help="The last day.  [default: today]")
+@click.option("--metric", type=click.Choice(["views", "interactions"]), default="views", show_default=True)
+@click.option("--by", type=click.Choice(["day", "week"]), help="The trend's step.  [default: by the period's length]")
+@click.option("--refresh", is_flag=True, help="Pull the figures from PostFast first.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print every post as CSV.")
+@json_option
+def results(
+    automation: str | None,
+    account: str | None,
+    days: int | None,
+    first: datetime | None,
+    last: datetime | None,
+    metric: Metric,
+    by: Step | None,
+    refresh: bool,
+    as_csv: bool,
+    as_json: bool,
+) -> None:
+    """Show how posts did: the trend, and the best hooks and posting times."""
+    if as_csv and as_json:
+        raise click.UsageError("Give --csv or --json, not both.")
+    ctx = context()
+    which = reports.Filter(automation, account, first.date() if first else None, last.date() if last else None, days)
+    if refresh:
+        click.echo(f"Posts with fresh figures: {reports.refresh(ctx, which):,}.", err=True)
+    if as_csv:
+        click.echo(reports.export(ctx, which), nl=False)
+    elif as_json:
+        print_json(reports.report(ctx, which, metric, by).model_dump(mode="json"))
+    else:
+        _show(reports.report(ctx, which, metric, by))
+
+
+def _show(report: Report) -> None:
+    overall, metric = report.overall, report.metric
+    pulled = f", as pulled {when(report.pulled_at)}" if report.pulled_at else ""
+    click.secho(f"Results from {report.first} to {report.last}{pulled}", bold=True)
+    figures = f" Median {_number(overall.median)}, total {_number(overall.total)}." if overall.measured else ""
+    click.echo(f"Posts: {overall.posts:,}, of which {overall.measured:,} with {metric}.{figures}")
+    print_lines(report.notes)
+    if overall.measured:
+        zones = ", ".join(report.timezones)
+        _medians(f"Median {metric} by {report.by} of posting", report.trend)
+        _lifts("Best hooks", report.hooks)
+        _lifts(f"Best times ({zones})", report.times)
+        _lifts("By weekday", report.weekdays)
+        _lifts("By hour", report.hours)
+        _medians("By automation", report.automations)
+        _medians("By account", report.accounts)
+        _top_posts(report)
+        click.echo(f"\nLIFT: {metric} against the account's median. thin: fewer than {ENOUGH} runs, so only a hint.")
+
+
+def _medians(title: str, groups: Sequence[Group]) -> None:
+    most = max(group.median or 0 for group in groups)
+    rows = [
+        [_text(each.label), _bar(each.median, most), _number(each.median), _number(each.total), _behind(each)]
+        for each in groups
+    ]
+    _section(title, ["", "", "MEDIAN", "TOTAL", "POSTS"], rows)
+
+
+def _lifts(title: str, groups: Sequence[Compared]) -> None:
+    # One lucky post must not flatten the bars that can be trusted.
+    most = max((group.lift for group in [each for each in groups if not each.thin] or groups), default=0)
+    rows = [
+        [_text(each.label), _bar(each.lift, most), f"{each.lift:,.2f}x", _number(each.median), _behind(each)]
+        for each in groups
+    ]
+    _section(title, ["", "", "LIFT", "MEDIAN", "POSTS"], rows)
+
+
+def _top_posts(report: Report) -> None:
+    rows = [
+        [post.run_id[:8], _text(post.account), _number(post.views), _number(post.interactions), _text(post.opening)]
+        for post in report.top_posts
+    ]
+    _section("Top posts", ["RUN", "ACCOUNT", "VIEWS", "INTERACTIONS", "OPENING"], rows)
+
+
+def _section(title: str, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    click.secho(f"\n{title}", bold=True)
+    print_table(headers, rows, "No settled figures yet.")
+
+
+def _bar(value: float | None, most: float) -> str:
+    if not (value and most):
+        return ""
+    whole, part = divmod(max(1, round(min(value / most, 1) * BAR * 8)), 8)
+    return "█" * whole + EIGHTHS[part].strip()
+
+
+def _behind(group: Group) -> str:
+    count = f"{group.posts:,}" if group.measured == group.posts else f"{group.measured:,} of {group.posts:,}"
+    return f"{count} (thin)" if group.thin and group.measured else count
+
+
+def _number(figure: float | None) -> str:
+    return "-" if figure is None else f"{figure:,.1f}".removesuffix(".0")
+
+
+def _text(words: str) -> str:
+    return brief(CONTROL.sub(" ", words), 44)

@@ -1,0 +1,102 @@
+import csv
+import io
+
+import pytest
+from fastapi.testclient import TestClient
+
+from slotcast.actions import tokens
+from slotcast.actions.spreadsheets_out import csv_text
+from slotcast.web.app import create_app
+from tests.results.support import result, store
+
+
+@pytest.fixture
+def month(app):
+    """A small account where "Better" does twice as well as "Dull", and a big one with a single hook."""
+    rows = [result(10**6, day=-1, hour=3, template="Lucky"), result(None, day=-1, account="x:@acme")]
+    for day in range(-14, -7):
+        rows.append(result(200, day=day, hour=18, template="Better"))
+        rows.append(result(100 if day > -14 else 9_000_000, day=day, hour=9, template="Dull"))
+        rows.append(result(100, day=day, hour=10, template="Plain"))
+        rows.append(result(50_000, day=day, account="instagram:@big", automation_id="big", template="Big"))
+    store(app.ctx, [*rows, result(7, owner_id="other"), result(7, day=-40)])
+    return app
+
+
+def test_hooks_and_times_rank_by_median_lift_with_thin_evidence_last(each_database, month):
+    report = month.json("results")
+    hooks = [(hook["label"], hook["measured"], hook["thin"]) for hook in report["hooks"]]
+    assert (hooks[0], hooks[-1]) == (("Better", 7, False), ("Lucky", 1, True))
+    lifts = {hook["label"]: hook["lift"] for hook in report["hooks"]}
+    assert (lifts["Better"], lifts["Big"], lifts["Dull"]) == (2, 1, 1)
+    assert {hour["label"]: hour["median"] for hour in report["hours"]}["09:00"] == 100
+    assert (report["overall"]["posts"], report["overall"]["measured"]) == (30, 29)
+    assert report["top_posts"][0]["views"] == 9_000_000
+    assert report["unmeasured_platforms"] == ["x"]
+
+
+def test_one_run_on_many_accounts_is_thin(app):
+    store(app.ctx, [result(0, run_id="one", account=f"tiktok:@a{number}") for number in range(6)])
+    (hook,) = app.json("results")["hooks"]
+    assert (hook["measured"], hook["median"], hook["lift"], hook["thin"]) == (6, 0, 1, True)
+
+
+def test_filters_and_steps(each_database, month):
+    assert month.json("results", "--automation", "big")["overall"]["total"] == 350_000
+    assert month.json("results", "--account", "Instagram:@BIG")["unmeasured_platforms"] == []
+    weeks = month.json("results", "--from", "2027-02-10", "--to", "2027-02-27", "--by", "week")["trend"]
+    assert [(week["label"], week["posts"], week["median"]) for week in weeks] == [
+        ("2027-02-10", 0, None),
+        ("2027-02-15", 28, 200),
+        ("2027-02-22", 0, None),
+    ]
+    assert month.json("results", "--metric", "interactions")["overall"]["total"] is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("--automation tipz", "no automation 'tipz'"),
+        ("--account tiktok:@nobody", "no account"),
+        ("--days 0", "days: must be 1 to"),
+        ("--days 7 --from 2027-01-01", "days:"),
+        ("--from 2027-04-01", "from: must be on or before"),
+        ("--csv --json", "not both"),
+    ],
+)
+def test_a_bad_question_is_refused(app, arguments, said):
+    assert said in app("results", *arguments.split(), fails=True)
+
+
+def test_the_terminal_draws_bars_and_keeps_text_as_text(month):
+    store(month.ctx, [result(10**8, opening="Ring\x07\x1b]0;title")])
+    shown = month("results")
+    lines = {line.split()[0]: line for line in shown.splitlines() if line}
+    assert lines["Better"].count("█") > lines["Dull"].count("█") > 0
+    assert lines["Lucky"].endswith("1 (thin)")
+    assert lines["x:@acme"].split() == ["x:@acme", "-", "-", "0", "of", "1"]
+    assert not set(shown) & {"\x07", "\x1b"}
+
+
+def test_the_export_leaves_missing_figures_empty(app):
+    store(app.ctx, [result(0, opening="=1+1, café")])
+    (row,) = csv.DictReader(io.StringIO(app("results", "--csv").removeprefix("\ufeff")))
+    assert (row["opening"], row["views"], row["likes"]) == ("'=1+1, café", "0", "")
+
+
+@pytest.mark.parametrize("text", ["=A1", "+1", "-1", "@SUM(A1)", "\tA1", "\r=A1", "  =A1", "\uff1dA1"])
+def test_no_cell_becomes_a_formula(text):
+    written = csv_text([text, "b", "c", "d"], [[text, -3, None, "a;=B1"]])
+    assert list(csv.reader(io.StringIO(written))) == [[f"'{text}", "b", "c", "d"], [f"'{text}", "-3", "", "a;'=B1"]]
+
+
+def test_the_api_gives_what_the_command_does(month):
+    client = TestClient(create_app(month.ctx), base_url="http://localhost")
+    assert client.get("/api/results").status_code == 401
+    client.headers["Authorization"] = f"Bearer {tokens.create(month.ctx, 'api').secret}"
+    assert client.get("/api/results?days=60").json() == month.json("results", "--days", "60")
+    assert len(client.get("/api/results.csv?automation=big").text.splitlines()) == 8
+    assert client.get("/api/results?from=0001-01-01").json()["problems"][0]["field"] == "from"
+    assert client.get("/api/results?automation=nothing").status_code == 404
+    assert client.post("/api/results/refresh").status_code == 200
+    assert client.get("/api/results").json()["pulled_at"]
