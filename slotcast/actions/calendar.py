@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Select, exists, func, select, text, type_coerce
+from sqlalchemy import BigInteger, ColumnElement, Connection, Select, case, func, select, text, type_coerce
 
 from slotcast import clock
 from slotcast.actions import listings
@@ -137,8 +137,10 @@ def _stored(
     if spellings:
         named = func.lower(pubs.c.account_id).in_(spellings) | func.lower(pubs.c.account).in_(spellings)
         shared = (runs.account == "") & (runs.automation_id + "").in_(_posting_to(owner, spellings))
-        unsent = ~exists().where(own_pubs) & (shared | func.lower(runs.account).in_(spellings))
-        mine.append(exists().where(own_pubs, named) | unsent)
+        intended = case((shared | func.lower(runs.account).in_(spellings), 1), else_=0)
+        # An aggregate, null without publications. PostgreSQL would answer an EXISTS by reading the whole table.
+        sent = select(func.max(case((named, 1), else_=0))).where(own_pubs).scalar_subquery()
+        mine.append(func.coalesce(sent, intended) == 1)
     outcomes = select(func.aggregate_strings(pubs.c.status, " ")).where(own_pubs).scalar_subquery()
     columns = runs.automation_id, runs.account, runs.id, _raw(runs.slot), runs.status, outcomes
     dated = select(_raw(runs.scheduled_for), *columns).where(runs.scheduled_for >= start, runs.scheduled_for < end)
