@@ -6,7 +6,8 @@ from slotcast.actions.change import content_of
 from slotcast.content.model import RunContent, digest
 from slotcast.context import Context
 from slotcast.runs import notices
-from slotcast.runs.records import Run
+from slotcast.runs.records import WAITING, Run
+from slotcast.store.tables import millis
 
 HEADINGS = {
     "ready_for_review": "Ready for review",
@@ -33,11 +34,50 @@ def next_step(run: Run) -> str:
 def waiting(conn: Connection, ctx: Context, run: Run) -> None:
     content = content_of(run)
     opening = (content.parts or [""])[0][:280]
-    lines = [f"{HEADINGS[run.status]}: {run.label}.", run.reason, f"“{opening}”", next_step(run)]
-    incident = f"{run.status}:{run.id}:{version_of(content)}"
-    notices.remind(conn, ctx, incident, "\n".join(filter(None, lines)), run.id)
+    lines = [_heading(run), run.reason, f"“{opening}”", next_step(run)]
+    notices.remind(conn, ctx, _arrival(run), "\n".join(filter(None, lines)), run.id)
 
 
 def still_open(conn: Connection, ctx: Context, run: Run) -> None:
-    text = f"Still waiting for review: {run.label}. Nothing goes out until you approve it.\n{next_step(run)}"
-    notices.remind(conn, ctx, f"still-open:{run.id}", text, run.id)
+    notices.remind(conn, ctx, _nudge(run), f"{_still_waiting(run)}\n{next_step(run)}", run.id)
+
+
+def is_nudge(notice_id: str, run: Run) -> bool:
+    return notice_id == notices.notice_id(run.owner_id, _nudge(run))
+
+
+def is_current(conn: Connection, notice_id: str, run: Run) -> bool:
+    """Whether the run still waits, and no reminder about a later version has taken this one's place."""
+    if is_nudge(notice_id, run):
+        return run.status == "ready_for_review"
+    latest = notices.notice_id(run.owner_id, _arrival(run))
+    return run.status in WAITING and (notice_id == latest or not notices.exists(conn, latest))
+
+
+def in_full(notice_id: str, run: Run) -> str:
+    """Every word that would be posted, as the run stands now."""
+    content = content_of(run)
+    heading = _still_waiting(run) if is_nudge(notice_id, run) else _heading(run)
+    slides = "\n".join(f"{number}. {text}" for number, text in enumerate(content.slides, 1))
+    total = len(content.posts)
+    posts = [f"Post {n} of {total}\n{post}" if total > 1 else post for n, post in enumerate(content.posts, 1)]
+    named = {"Title": content.title, "Caption": content.caption, "First comment": content.first_comment}
+    extras = [f"{name}\n{text}" for name, text in named.items() if text]
+    return "\n\n".join(filter(None, [heading, run.reason, slides, *posts, *extras, next_step(run)]))
+
+
+def _heading(run: Run) -> str:
+    return f"{HEADINGS[run.status]}: {run.label}."
+
+
+def _still_waiting(run: Run) -> str:
+    return f"Still waiting for review: {run.label}. Nothing goes out until you approve it."
+
+
+def _arrival(run: Run) -> str:
+    """A run that comes back unchanged from work that a person asked for is news too."""
+    return f"{run.status}:{run.id}:{version_of(content_of(run))}:{run.asked_at and millis(run.asked_at)}"
+
+
+def _nudge(run: Run) -> str:
+    return f"still-open:{run.id}"

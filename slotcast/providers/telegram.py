@@ -7,7 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 import httpx
-from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, InputMediaPhoto, LinkPreviewOptions
+from telegram import (
+    Bot,
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    InputMediaPhoto,
+    LinkPreviewOptions,
+    ReplyParameters,
+)
 from telegram.error import ChatMigrated, TelegramError
 from telegram.request import BaseRequest, RequestData
 
@@ -24,6 +31,7 @@ MESSAGE_LIMIT = 4096
 ANSWER_LIMIT = 200
 PHOTOS_PER_GROUP = 10
 BUTTONS_PER_ROW = 3
+UPDATES = ["callback_query"]
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 
@@ -41,6 +49,12 @@ class Press(NamedTuple):
     user_id: int
     message_id: int
     data: str
+    public: bool  # anyone can join the chat
+
+
+class Sent(NamedTuple):
+    chat_id: int  # where it arrived, whatever the chat was called
+    message_id: int
 
 
 class Presses(NamedTuple):
@@ -63,14 +77,20 @@ class Telegram:
 
     def send_message(self, chat_id: ChatId, text: str, buttons: Sequence[Button] = ()) -> int:
         """Sends plain text, shortened to fit. Returns the message's id."""
+        return self.send(chat_id, text, buttons).message_id
+
+    def send(self, chat_id: ChatId, text: str, buttons: Sequence[Button] = (), reply_to: int | None = None) -> Sent:
+        reply = ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None
         keys = [InlineKeyboardButton(label, callback_data=data) for label, data in buttons]
         keyboard = InlineKeyboardMarkup(batches(keys, BUTTONS_PER_ROW)) if keys else None
         text = _shorten(text, MESSAGE_LIMIT)
         message = _in_chat(
             chat_id,
-            lambda chat: self._bot.send_message(chat, text, reply_markup=keyboard, link_preview_options=NO_PREVIEW),
+            lambda chat: self._bot.send_message(
+                chat, text, reply_markup=keyboard, link_preview_options=NO_PREVIEW, reply_parameters=reply
+            ),
         )
-        return message.message_id
+        return Sent(message.chat_id, message.message_id)
 
     def send_photos(self, chat_id: ChatId, jpegs: Sequence[bytes]) -> None:
         for group in batches(jpegs, PHOTOS_PER_GROUP):
@@ -78,7 +98,7 @@ class Telegram:
 
     def presses(self, offset: int | None, timeout: int = 0) -> Presses:
         """Button presses from `offset` on, waiting up to `timeout` seconds for the first."""
-        updates = _run(self._bot.get_updates(offset, timeout=timeout, allowed_updates=["callback_query"]))
+        updates = _run(self._bot.get_updates(offset, timeout=timeout, allowed_updates=UPDATES))
         found = [press for update in updates if (press := parse_press(update.to_dict()))]
         # Not the larger of old and new: after a quiet week, Telegram's ids start again from a random one.
         return Presses(found, updates[-1].update_id + 1 if updates else offset)
@@ -90,10 +110,11 @@ class Telegram:
             query = update["callback_query"]
             message = query["message"]
             numbers = update["update_id"], message["chat"]["id"], query["from"]["id"], message["message_id"]
-            press = Press(query["id"], *numbers, query["data"])
+            public = "username" in message["chat"] and message["chat"]["type"] != "private"
+            press = Press(query["id"], *numbers, query["data"], public)
         except (LookupError, TypeError):
             return None
-        return press if [type(part) for part in press] == [str, int, int, int, int, str] else None
+        return press if [type(part) for part in press] == [str, int, int, int, int, str, bool] else None
 
     def answer_press(self, id: str, text: str) -> None:
         """Stops the button's spinner. A press that a cron call reads minutes later is too old for that: no fault."""
@@ -103,6 +124,15 @@ class Telegram:
     def remove_buttons(self, chat_id: ChatId, message_id: int) -> None:
         with suppress(_NothingToDo):
             _in_chat(chat_id, lambda chat: self._bot.edit_message_reply_markup(chat, message_id))
+
+    def is_admin(self, chat_id: int, user_id: int) -> bool:
+        return _run(self._bot.get_chat_member(chat_id, user_id)).status in ("creator", "administrator")
+
+    def set_webhook(self, url: str, secret: str) -> None:
+        _run(self._bot.set_webhook(url, allowed_updates=UPDATES, secret_token=secret))
+
+    def delete_webhook(self) -> None:
+        _run(self._bot.delete_webhook())
 
     def _send_group(self, chat_id: ChatId, jpegs: Sequence[bytes]) -> None:
         if len(jpegs) == 1:
@@ -196,6 +226,17 @@ def _in_chat(chat_id: ChatId, call: Callable[[ChatId], Coroutine[Any, Any, T]]) 
         except ChatMigrated as moved:
             chat_id = moved.new_chat_id
     raise PermanentError(f"The Telegram chat has moved. Set TELEGRAM_CHAT_ID to {chat_id}.")
+
+
+def pieces(text: str) -> list[str]:
+    """The text as messages that fit, broken at a line end or a space where there is one."""
+    found = []
+    while len(text.encode("utf-16-le", "replace")) > 2 * MESSAGE_LIMIT:
+        head = _shorten(text, MESSAGE_LIMIT)[:-1]
+        cut = next((at for gap in ("\n\n", "\n", " ") if (at := head.rfind(gap)) > len(head) // 2), len(head))
+        found.append(text[:cut])
+        text = text[cut:].lstrip()
+    return [piece for piece in [*found, text] if piece.strip()]
 
 
 def _shorten(text: str, limit: int) -> str:

@@ -1,8 +1,10 @@
-"""Alerts and reminders. Each is stored with its delivery job, in the transaction that causes it."""
+"""Alerts, reminders and digests. Each is stored with its delivery job, in the transaction that causes it."""
 
+from datetime import date
 from hashlib import sha256
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from slotcast import clock
 from slotcast.context import Context
@@ -10,7 +12,13 @@ from slotcast.jobs import queue
 from slotcast.store.database import storable, upsert
 from slotcast.store.tables import notices
 
-JOB_TYPES = {"alert": "send-alert", "reminder": "send-reminder"}
+JOB_TYPES = {
+    "alert": "send-alert",
+    "reminder": "send-reminder",
+    "digest": "send-digest",
+    "email": "send-email",  # any of those three, by the second channel
+    "answer": "send-answer",  # to a press of a button
+}
 
 
 def notice_id(owner: str, incident: str) -> str:
@@ -26,11 +34,27 @@ def remind(conn: Connection, ctx: Context, incident: str, text: str, run_id: str
     return _add(conn, ctx, "reminder", incident, text, run_id)
 
 
+def digest(conn: Connection, ctx: Context, day: date, text: str) -> bool:
+    return _add(conn, ctx, "digest", f"digest:{day}", text, None)
+
+
+def exists(conn: Connection, id_: str) -> bool:
+    return conn.scalar(select(notices.c.id).where(notices.c.id == id_)) is not None
+
+
+def job_key(kind: str, subject: str) -> str:
+    return f"{kind}:{subject}"
+
+
+def add_job(conn: Connection, ctx: Context, kind: str, subject: str, payload: dict[str, Any]) -> None:
+    job = queue.new_job(ctx.owner, JOB_TYPES[kind], job_key(kind, subject), payload, subject, queue.URGENT, clock.now())
+    queue.enqueue(conn, [job], ctx.functions.worker.max_attempts)
+
+
 def _add(conn: Connection, ctx: Context, kind: str, incident: str, text: str, run_id: str | None) -> bool:
     id_, now = notice_id(ctx.owner, incident), clock.now()
     row = {"id": id_, "owner_id": ctx.owner, "kind": kind, "run_id": run_id, "text": storable(text), "created_at": now}
     if not conn.scalar(upsert(conn, notices).values(row).on_conflict_do_nothing().returning(notices.c.id)):
         return False
-    job = queue.new_job(ctx.owner, JOB_TYPES[kind], f"{kind}:{id_}", {"noticeId": id_}, id_, queue.URGENT, now)
-    queue.enqueue(conn, [job], ctx.functions.worker.max_attempts)
+    add_job(conn, ctx, kind, id_, {"noticeId": id_})
     return True

@@ -6,6 +6,7 @@ from typing import Self
 
 from slotcast.sandbox.deepl import DeepLSandbox
 from slotcast.sandbox.faults import Fault, Status
+from slotcast.sandbox.mail import MailSandbox
 from slotcast.sandbox.openrouter import OpenRouterSandbox
 from slotcast.sandbox.postfast import PostFastSandbox
 from slotcast.sandbox.rendi import RendiSandbox
@@ -24,6 +25,7 @@ class Sandbox:
         self.openrouter = OpenRouterSandbox(self.url, self._server.closing)
         self.deepl = DeepLSandbox(self.url)
         self.rendi = RendiSandbox(self.url, self._server.closing)
+        self.mail = MailSandbox()
         services: list[StandIn] = [self.postfast, self.telegram, self.openrouter, self.deepl, self.rendi]
         self._server.routes = [(service, route) for service in services for route in service.routes()]
 
@@ -33,13 +35,14 @@ class Sandbox:
 
     def __exit__(self, *_: object) -> None:
         self._server.stop()
+        self.mail.stop()
         self.rendi.wait()
         if self._server.crashes:  # to the client, a failed callback looked like a dropped connection
             raise self._server.crashes.pop(0)
 
     @property
     def env(self) -> dict[str, str]:
-        """The variables that point Slotcast here."""
+        """The variables that point Slotcast here. E-mail is left off; `mail.env` turns it on."""
         return {
             "POSTFAST_API_KEY": self.postfast.key,
             "POSTFAST_API_URL": self.postfast.url,

@@ -1,6 +1,7 @@
 """A stand-in for the Telegram Bot API, with one bot."""
 
 import json
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -24,6 +25,7 @@ class Message:
     text: str = ""
     buttons: dict[str, str] = field(default_factory=dict)  # label: data
     photos: list[bytes] = field(default_factory=list, repr=False)  # an album counts as one message
+    reply_to: int | None = None
 
 
 class TelegramSandbox:
@@ -33,23 +35,28 @@ class TelegramSandbox:
         self.chat_id = -1001234567890
         self.chats = {self.chat_id}  # where the bot may write
         self.migrated: dict[int, int] = {}  # old chat id: new one
+        self.names: dict[str, int] = {}  # a public chat's @name: its id
+        self.admins = {42}
+        self.webhook: tuple[str, str] | None = None  # address and secret; nothing is sent to it
         self.messages: list[Message] = []
         self.answers: dict[str, str] = {}  # by press id
         self._closing = closing
         self._lock = threading.Condition()
         self._updates: list[dict[str, Any]] = []
         self._unanswered: set[str] = set()
+        self._polls = 0
         self._update_ids = count(1000)
 
     def press(self, message: Message, button: str, *, user_id: int = 42, chat_id: int | None = None) -> dict[str, Any]:
         """Press a button by its label, or send `button` itself as data. Returns the update, as a webhook gets it."""
         with self._lock:
             number = next(self._update_ids)
+            shown = self._described(Message(message.id, chat_id or message.chat_id, message.text))
             query = {
                 "id": f"press-{number}",
                 "from": {"id": user_id, "is_bot": False, "first_name": "Tester"},
                 "chat_instance": "1",
-                "message": _described(Message(message.id, chat_id or message.chat_id, message.text)),
+                "message": shown,
                 "data": message.buttons.get(button, button),
             }
             self._updates.append({"update_id": number, "callback_query": query})
@@ -57,15 +64,25 @@ class TelegramSandbox:
             self._lock.notify_all()
             return self._updates[-1]
 
+    def age_presses(self) -> None:
+        """Make the presses so far too old to answer, as they are when read minutes later."""
+        with self._lock:
+            self._unanswered.clear()
+
     def routes(self) -> list[Route]:
         return [
             self._method("getMe", "", lambda form: BOT),
-            self._method("sendMessage", "chat_id text reply_markup link_preview_options", self._send_message),
+            self._method(
+                "sendMessage", "chat_id text reply_markup link_preview_options reply_parameters", self._send_message
+            ),
             self._method("sendPhoto", "chat_id photo", self._send_photo),
             self._method("sendMediaGroup", "chat_id media", self._send_group),
             self._method("getUpdates", "offset limit timeout allowed_updates", self._get_updates),
             self._method("answerCallbackQuery", "callback_query_id text", self._answer),
             self._method("editMessageReplyMarkup", "chat_id message_id reply_markup", self._edit_buttons),
+            self._method("getChatMember", "chat_id user_id", self._member),
+            self._method("setWebhook", "url secret_token allowed_updates", self._set_webhook),
+            self._method("deleteWebhook", "", self._delete_webhook),
         ]
 
     def error(self, status: int, message: str, retry_after: int | None = None) -> Reply:
@@ -78,6 +95,8 @@ class TelegramSandbox:
             form = _form(request)
             request.json = {name: value for name, value in form.items() if isinstance(value, str)}
             only([*request.json, *request.query], parameters.split())
+            if form.get("chat_id") in self.names:
+                form["chat_id"] = self.names[form["chat_id"]]
             if new_chat := self.migrated.get(_number(form, "chat_id")):
                 reply = self.error(400, "Bad Request: group chat was upgraded to a supergroup chat")
                 reply.body["parameters"] = {"migrate_to_chat_id": new_chat}
@@ -91,13 +110,14 @@ class TelegramSandbox:
         chat_id = _number(form, "chat_id")
         require(chat_id in self.chats or chat_id in self.migrated.values(), "Bad Request: chat not found")
         self.messages.append(Message(len(self.messages) + 1, chat_id, **content))
-        return _described(self.messages[-1])
+        return self._described(self.messages[-1])
 
     def _send_message(self, form: Form) -> object:
         text = form.get("text", "")
         require(text.strip(), "Bad Request: message text is empty")
         require(utf16_length(text) <= 4096, "Bad Request: message is too long")
-        return self._store(form, text=text, buttons=_buttons(form))
+        reply_to = json.loads(form.get("reply_parameters", "{}")).get("message_id")
+        return self._store(form, text=text, buttons=_buttons(form), reply_to=reply_to)
 
     def _send_photo(self, form: Form) -> object:
         return self._store(form, photos=[_photo(form, "photo")])
@@ -109,11 +129,15 @@ class TelegramSandbox:
         return [self._store(form, photos=photos)] * len(photos)
 
     def _get_updates(self, form: Form) -> object:
+        require(not self.webhook, "Conflict: can't use getUpdates method while webhook is active", 409)
+        self._polls += 1
+        poll = self._polls
         self._updates = [update for update in self._updates if update["update_id"] >= _number(form, "offset")]
         for _ in range(_number(form, "timeout") * 10):
             if self._updates or self._closing.is_set():
                 break
             self._lock.wait(0.1)
+            require(poll == self._polls, "Conflict: terminated by other getUpdates request", 409)
         return self._updates[: _number(form, "limit") or 100]
 
     def _answer(self, form: Form) -> object:
@@ -130,8 +154,29 @@ class TelegramSandbox:
             if (message.chat_id, message.id) == wanted:
                 require(buttons != message.buttons, "Bad Request: message is not modified")
                 message.buttons = buttons
-                return _described(message)
+                return self._described(message)
         raise Refusal("Bad Request: message to edit not found")
+
+    def _member(self, form: Form) -> object:
+        user = {"id": _number(form, "user_id"), "is_bot": False, "first_name": "Tester"}
+        role = {"status": "creator", "is_anonymous": False} if user["id"] in self.admins else {"status": "member"}
+        return {"user": user, **role}
+
+    def _set_webhook(self, form: Form) -> object:
+        url, secret = form.get("url", ""), form.get("secret_token", "")
+        require(url.startswith("https://"), "Bad Request: bad webhook: An HTTPS URL must be provided for webhook")
+        require(re.fullmatch(r"[A-Za-z0-9_-]{0,256}", secret), "Bad Request: secret token has unallowed characters")
+        self.webhook = url, secret
+        return True
+
+    def _delete_webhook(self, form: Form) -> object:
+        self.webhook = None
+        return True
+
+    def _described(self, message: Message) -> dict[str, object]:
+        name = next(({"username": at[1:]} for at, chat_id in self.names.items() if chat_id == message.chat_id), {})
+        chat = {"id": message.chat_id, "type": "supergroup", **name}
+        return {"message_id": message.id, "date": int(time.time()), "chat": chat, "text": message.text}
 
 
 def _form(request: Request) -> Form:
@@ -169,8 +214,3 @@ def _photo(form: Form, name: str) -> bytes:
     require(photo.format and photo.size <= 10 * MEGABYTE, "Bad Request: IMAGE_PROCESS_FAILED")
     require(photo.width + photo.height <= 10_000, "Bad Request: PHOTO_INVALID_DIMENSIONS")
     return data
-
-
-def _described(message: Message) -> dict[str, object]:
-    chat = {"id": message.chat_id, "type": "supergroup"}
-    return {"message_id": message.id, "date": int(time.time()), "chat": chat, "text": message.text}

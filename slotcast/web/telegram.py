@@ -1,0 +1,40 @@
+"""Telegram's webhook. Its secret stands in for a login."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from slotcast.actions import webhook
+from slotcast.errors import SlotcastError
+from slotcast.store.tables import DEFAULT_OWNER
+from slotcast.web.deps import install
+
+LARGEST_UPDATE = 1_000_000
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.post(webhook.PATH)
+async def telegram_webhook(
+    request: Request,
+    owner: Annotated[str, Query(pattern=r"^[^\x00]{1,200}$")] = DEFAULT_OWNER,
+    secret: Annotated[str, Header(alias="X-Telegram-Bot-Api-Secret-Token")] = "",
+) -> Response:
+    ctx = install(request).for_owner(owner)
+    try:
+        if not await run_in_threadpool(webhook.is_genuine, ctx, secret):
+            raise HTTPException(403, f"The secret is not {webhook.SECRET}, or that is not set.")
+        await run_in_threadpool(webhook.receive, ctx, await _body(request))
+    except SlotcastError:  # Telegram brings the update again
+        raise HTTPException(503, "Try again later.") from None
+    return Response()
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > LARGEST_UPDATE:
+            raise HTTPException(413, f"An update is at most {LARGEST_UPDATE:,} bytes.")
+    return bytes(body)

@@ -1,0 +1,57 @@
+"""Duties that look over every owner for something to tell them."""
+
+from datetime import timedelta
+from functools import partial
+
+from sqlalchemy import select, tuple_
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.runs import notices
+from slotcast.store.notice_tables import digests
+from slotcast.store.tables import automations, owners
+from slotcast.worker.background import attempt
+
+BATCH = 500
+
+
+def watch_accounts(ctx: Context) -> None:
+    from slotcast.actions.accounts import watch
+
+    with ctx.db.connect() as conn:
+        everyone = conn.scalars(select(owners.c.id)).all()
+    for owner in everyone:
+        attempt(partial(watch, ctx.for_owner(owner)))
+
+
+def warn_of_shortages(ctx: Context) -> None:
+    """Alert once per version of an automation. Saving it gave the warning too, so a fresh edit is left alone."""
+    from slotcast.content import uses
+    from slotcast.store.automations import Stored
+
+    now = clock.now()
+    soon = select(automations).where(
+        automations.c.next_due_at < now + uses.WARNING, automations.c.updated_at < now - timedelta(hours=12)
+    )
+    after = ("", "")
+    while True:
+        key = automations.c.owner_id, automations.c.id
+        with ctx.db.connect() as conn:
+            rows = conn.execute(soon.where(tuple_(*key) > after).order_by(*key).limit(BATCH)).all()
+            readable = [(row, automation) for row in rows if (automation := Stored.of(row).readable)]
+            short = [(row, text) for row, each in readable if (text := uses.shortage(conn, row.owner_id, each, now))]
+        for row, text in short:
+            with ctx.db.transaction() as conn:
+                notices.alert(conn, ctx.for_owner(row.owner_id), f"shortage:{row.id}:{row.version}", text)
+        if len(rows) < BATCH:
+            return
+        after = rows[-1].owner_id, rows[-1].id
+
+
+def send_digests(ctx: Context) -> None:
+    with ctx.db.connect() as conn:
+        due = conn.scalars(select(digests.c.owner_id).where(digests.c.next_at <= clock.now())).all()
+    for owner in due:
+        from slotcast.actions.digest import send_if_due
+
+        attempt(partial(send_if_due, ctx.for_owner(owner)))

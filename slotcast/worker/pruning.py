@@ -1,0 +1,61 @@
+"""Dropping what is old, in bounded batches."""
+
+from datetime import timedelta
+
+from sqlalchemy import delete, select
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.jobs import queue
+from slotcast.runs import records
+from slotcast.runs.records import WAITING, WORKING
+from slotcast.store.media import run_folder
+from slotcast.store.notice_tables import deliveries
+from slotcast.store.tables import notices, runs
+
+BATCH = 500
+MOST_BATCHES = 20
+KEEP_NOTICES = timedelta(days=90)
+
+
+def prune(ctx: Context) -> None:
+    """Drop finished jobs, old notices and old media. Runs stay: they are what guards a slot."""
+    for step in (_prune_jobs, _prune_notices, _prune_deliveries, _prune_media):
+        for _ in range(MOST_BATCHES):
+            if step(ctx) < BATCH:
+                break
+
+
+def _prune_jobs(ctx: Context) -> int:
+    with ctx.db.connect() as conn:
+        return queue.prune(conn, timedelta(days=ctx.functions.worker.keep_jobs_days), BATCH)
+
+
+def _prune_notices(ctx: Context) -> int:
+    old = select(notices.c.id).where(notices.c.created_at < clock.now() - KEEP_NOTICES).limit(BATCH)
+    with ctx.db.connect() as conn:
+        return conn.execute(delete(notices).where(notices.c.id.in_(old))).rowcount
+
+
+def _prune_deliveries(ctx: Context) -> int:
+    """Those whose buttons still show stay, or nobody would listen for them."""
+    old = (deliveries.c.created_at < clock.now() - KEEP_NOTICES) & deliveries.c.message_id.is_(None)
+    some = select(deliveries.c.notice_id).where(old).limit(BATCH)
+    with ctx.db.connect() as conn:
+        return conn.execute(delete(deliveries).where(old, deliveries.c.notice_id.in_(some))).rowcount
+
+
+def _prune_media(ctx: Context) -> int:
+    before = clock.now() - timedelta(days=ctx.functions.worker.keep_media_days)
+    with ctx.db.connect() as conn:
+        old = conn.scalars(select(runs.c.id).where(runs.c.media_at < before).limit(BATCH)).all()
+    for run_id in old:
+        with records.locked(ctx, run_id) as (conn, run):
+            if run.status in WORKING or run.status in WAITING or run.ahead or run.check_at:
+                records.change(conn, run, media_at=clock.now())
+                continue
+            # Under the lock, so that an approval at this moment renders its slides after the delete, not before.
+            ctx.media.delete_folder(run_folder(run.owner_id, run.id))
+            gone = {"slide_files": {}, "video_files": {}, "rendi_commands": {}, "finished": False}
+            records.change(conn, run, media_at=None, content=run.content and run.content | gone)
+    return len(old)
