@@ -24,6 +24,7 @@ USUAL_DAYS = 30
 MOST_DAYS = 3_660
 DAILY_UP_TO = 45
 BEST = 10
+CREDIBLE_LIFT = 3
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 ONE_OFF = "(one-off posts)"
 
@@ -213,8 +214,15 @@ def _compare(
 
 
 def _best(groups: list[dict[str, Any]]) -> list[Compared]:
-    ranked = sorted(groups, key=lambda group: (group["thin"], -group["lift"], -group["measured"]))
-    return [Compared(**group) for group in ranked[:BEST]]
+    return [Compared(**group) for group in sorted(groups, key=_merit, reverse=True)[:BEST]]
+
+
+def _merit(group: dict[str, Any]) -> tuple[bool, float, float]:
+    """Among thin groups, a few good posts outrank one viral one."""
+    lift, count = group["lift"], group["measured"]
+    if group["thin"]:
+        return False, (min(lift, CREDIBLE_LIFT) - 1) * count / (count + ENOUGH), lift
+    return True, lift, count
 
 
 def _hour(hour: int) -> str:

@@ -108,7 +108,9 @@ def _section(title: str, headers: Sequence[str], rows: Sequence[Sequence[str]]) 
 def _bar(value: float | None, most: float) -> str:
     if not (value and most):
         return ""
-    whole, part = divmod(max(1, round(min(value / most, 1) * BAR * 8)), 8)
+    if value > most:
+        return "█" * BAR + "▶"
+    whole, part = divmod(max(1, round(value / most * BAR * 8)), 8)
     return "█" * whole + EIGHTHS[part].strip()
 
 

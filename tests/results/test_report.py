@@ -41,6 +41,12 @@ def test_one_run_on_many_accounts_is_thin(app):
     assert (hook["measured"], hook["median"], hook["lift"], hook["thin"]) == (6, 0, 1, True)
 
 
+def test_a_few_good_posts_outrank_one_viral_one(app):
+    usual = [result(100, template=f"Usual {number}") for number in range(6)]
+    store(app.ctx, [*usual, result(10**6, template="Viral"), *(result(200, template="Good") for _ in range(4))])
+    assert [hook["label"] for hook in app.json("results")["hooks"][:2]] == ["Good", "Viral"]
+
+
 def test_filters_and_steps(each_database, month):
     assert month.json("results", "--automation", "big")["overall"]["total"] == 350_000
     assert month.json("results", "--account", "Instagram:@BIG")["unmeasured_platforms"] == []
