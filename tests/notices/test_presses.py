@@ -105,7 +105,7 @@ def test_presses_count_in_a_group_that_has_moved(app):
     assert app.times == [moment("11:00")]
 
 
-def test_owners_who_share_a_bot_decide_only_their_own_runs(each_database, app):
+def test_owners_who_share_a_bot_decide_only_their_own_runs(app):
     telegram = app.sandbox.telegram
     telegram.chats.add(555)
     bea = second_owner(app, TELEGRAM_BOT_TOKEN=telegram.token, TELEGRAM_CHAT_ID="555")
