@@ -7,7 +7,6 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from slotcast import clock
 from slotcast.content import uses
 from slotcast.content.model import RunContent
 from slotcast.context import Context
@@ -36,11 +35,7 @@ def planned_runs(owner: str, automation: Automation, slot: datetime) -> list[New
 
 def is_out(pubs: Iterable[Publication]) -> bool:
     """Whether any of these has been published, or has reached its time at PostFast."""
-    now = clock.now()
-    due = [pub for pub in pubs if pub.scheduled_at and pub.scheduled_at <= now]
-    return any(pub.status == "published" for pub in pubs) or any(
-        p.reached_postfast or p.status == "sending" for p in due
-    )
+    return any(pub.out for pub in pubs)
 
 
 @dataclass

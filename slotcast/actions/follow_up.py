@@ -2,18 +2,22 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from slotcast import clock
 from slotcast.actions import reminders
 from slotcast.actions.change import begin_change, content_of
-from slotcast.actions.same_day import DAY_USED
+from slotcast.actions.same_day import DAY_USED, REACH, SLOT_USED, has_slot
 from slotcast.content import uses
 from slotcast.context import Context
+from slotcast.errors import WaitError
 from slotcast.publish import ledger, timing
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Timetable
 from slotcast.store import automations
+from slotcast.store.tables import runs
 
 STOPPED = ("cancelled", "skipped")
 
@@ -28,13 +32,35 @@ def follow_up(ctx: Context, run_id: str) -> None:
 
         settle(ctx, postfast_for(ctx), run_id)
     with records.locked(ctx, run_id) as (conn, run):
-        slipped_out = run.status in STOPPED and _published(conn, run)
+        slipped_out = run.status in STOPPED and any(p.reached_postfast for p in ledger.publications_of(conn, run_id))
         if not slipped_out:
             conclude(conn, ctx, run)
         if run.status == "ready_for_review" and (at := _reminder_time(run)) and at <= clock.now():
             reminders.still_open(conn, ctx, run)
     if slipped_out:
         _count_as_posted(ctx, run_id)
+
+
+def settle_replaced(ctx: Context, run: Run) -> None:
+    """A run that an edit put in another's place sends nothing while the other's post could still go out."""
+    if run.slot is None:
+        return
+    same_slot = (runs.c.slot == run.slot) & ((runs.c.account == "") if run.account else (runs.c.account != ""))
+    replaced = select(runs.c.id).where(
+        runs.c.owner_id == run.owner_id,
+        runs.c.automation_id == run.automation_id,
+        runs.c.slot >= run.slot - REACH,
+        runs.c.status == "cancelled",
+        runs.c.check_at.is_not(None),
+        same_slot | (runs.c.moved_to == run.slot),
+    )
+    with ctx.db.connect() as conn:
+        ids = conn.scalars(replaced).all()
+    for run_id in ids:
+        follow_up(ctx, run_id)
+        with ctx.db.connect() as conn:
+            if any(send.stray or send.unknown for send in ledger.sends_of(conn, run_id)):
+                raise WaitError("The post that this one replaces has to be withdrawn first.")
 
 
 def conclude(conn: Connection, ctx: Context, run: Run) -> Run:
@@ -49,8 +75,9 @@ def conclude(conn: Connection, ctx: Context, run: Run) -> Run:
     return records.change(conn, run, check_at=min(times, default=None))
 
 
-def _published(conn: Connection, run: Run) -> bool:
-    return any(pub.status == "published" for pub in ledger.publications_of(conn, run.id))
+def _regrouped(run: Run, automation: Automation, slot: datetime) -> bool:
+    """Whether a switch of `per_account` has given the run's slot to other runs."""
+    return bool(run.account) != automation.per_account and has_slot(Timetable.of(automation.schedule), slot)
 
 
 def _reminder_time(run: Run) -> datetime | None:
@@ -68,5 +95,7 @@ def _count_as_posted(ctx: Context, run_id: str) -> None:
         if stored := automations.find(conn, ctx.owner, run.automation_id):
             if run.moved_to:
                 change.skip_slot(stored.automation, run.moved_to, DAY_USED)
+            elif run.slot and _regrouped(run, stored.automation, run.slot):
+                change.skip_slot(stored.automation, run.slot, SLOT_USED)
             uses.reclaim(conn, ctx.owner, run.id, stored.automation, content_of(run), run.scheduled_for or clock.now())
         conclude(conn, ctx, run)

@@ -103,8 +103,13 @@ class Revision:
     def _revise(self, run: Run, pubs: list[Publication]) -> None:
         if run.slot and self._slots_changed and not self._planned(run) and self._still_to_come(run, pubs):
             self.change.cancel(run, "Its time or account is no longer in the schedule.")
-        elif run.status in WORKING or self._still_to_come(run, pubs) or run.status in WAITING:
+        elif self._can_change(run, pubs) or run.status in WAITING:
             self._update(run, pubs)
+
+    def _can_change(self, run: Run, pubs: list[Publication]) -> bool:
+        """One account's post can be out while another's, which was held up, is still to come."""
+        held_up = any(pub.status in {"sending", "scheduled"} and not pub.out for pub in pubs)
+        return held_up or run.status in WORKING or self._still_to_come(run, pubs)
 
     def _still_to_come(self, run: Run, pubs: list[Publication]) -> bool:
         if is_out(pubs):
@@ -116,7 +121,7 @@ class Revision:
         if content != content_of(run) or (pubs and self._differs("options")):
             self.change.withdraw(run, pubs, "The automation changed what this post says or shows.")
             self._restart(run, "Starting again after an edit.", content)
-        elif self._differs("posting_mode") and run.slot and not run.approved_at and self._still_to_come(run, pubs):
+        elif self._differs("posting_mode") and run.slot and not run.approved_at and self._can_change(run, pubs):
             self.change.withdraw(run, pubs, f"The automation is now in {self.new.posting_mode} mode.")
             self._restart(run, f"The mode is now {self.new.posting_mode}.", content)
         elif (self.accounts_changed or self._differs("accounts")) and (run.status not in WAITING or run.ahead):

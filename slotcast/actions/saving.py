@@ -35,8 +35,9 @@ def lock(change: Change, ids: Collection[str] | None = None) -> dict[str, Stored
 
 def save(change: Change, edits: Sequence[Edit]) -> None:
     for batch in _batches(edits):
-        _settle(change, {edit.new.id: edit.new.schedule.jitter_minutes for edit in batch if edit.old})
-        _write(change, batch)
+        now = clock.now()  # the old schedule ends where the new one starts, so that no slot falls between them
+        _settle(change, {edit.new.id: edit.new.schedule.jitter_minutes for edit in batch if edit.old}, now)
+        _write(change, batch, now)
         having_runs = select(runs.c.automation_id).distinct().where(runs.c.owner_id == change.ctx.owner)
         with_runs = set(change.conn.scalars(having_runs.where(runs.c.automation_id.in_([e.new.id for e in batch]))))
         for edit in batch:
@@ -46,7 +47,7 @@ def save(change: Change, edits: Sequence[Edit]) -> None:
 
 def remove(change: Change, automation_id: str) -> None:
     """Its runs stay, so that applying the file again repeats no slot."""
-    _settle(change, {automation_id: 0})
+    _settle(change, {automation_id: 0}, clock.now())
     revision.stop_runs(change, automation_id, "The automation was deleted.", deleted=True)
     _unlink(change, [automation_id])
     change.conn.execute(
@@ -62,18 +63,17 @@ def _batches(items: Sequence[Any]) -> list[Sequence[Any]]:
     return [items[start : start + BATCH] for start in range(0, len(items), BATCH)]
 
 
-def _settle(change: Change, new_jitters: dict[str, int]) -> None:
+def _settle(change: Change, new_jitters: dict[str, int], now: datetime) -> None:
     """Give a run to each slot that is past under the old schedule, or that a wider jitter could throw into the past."""
     live = select(*DUE_COLUMNS).where(automations.c.owner_id == change.ctx.owner, automations.c.next_slot.is_not(None))
-    now = clock.now()
     horizons = []
     for row in (Due(*row) for row in change.conn.execute(live.where(automations.c.id.in_(new_jitters)))):
         horizons.append((row, now + timedelta(minutes=new_jitters[row.id] - row.lead_minutes)))
     planning.plan(change.conn, change.ctx, horizons)
 
 
-def _write(change: Change, edits: Sequence[Edit]) -> None:
-    conn, owner, now = change.conn, change.ctx.owner, clock.now()
+def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
+    conn, owner = change.conn, change.ctx.owner
     rows = [_row(change, edit, now) for edit in edits]
     statement = upsert(conn, automations)
     replaced = {name: statement.excluded[name] for name in rows[0]}

@@ -71,14 +71,18 @@ def directory(conn: Connection, owner: str) -> Directory:
 
 def refresh(ctx: Context, postfast: "PostFast") -> Directory:
     listed, now = sorted(postfast.accounts(), key=lambda account: account.id), clock.now()
+    rows = []
+    for account in listed:
+        name = f"{account.platform}:@{(account.username or account.display_name or account.id).removeprefix('@')}"
+        cause = account.disabled_reason or "no reason given"
+        fault = None if account.connected else f"The account is disconnected ({cause}). Reconnect it in PostFast."
+        rows.append({"owner_id": ctx.owner, "id": account.id, "name": name, "fault": fault, "warned": False})
     with ctx.db.transaction() as conn:
-        for account in listed:
-            name = f"{account.platform}:@{(account.username or account.display_name or account.id).removeprefix('@')}"
-            cause = account.disabled_reason or "no reason given"
-            fault = None if account.connected else f"The account is disconnected ({cause}). Reconnect it in PostFast."
-            seen = {"name": name, "fault": fault, "seen_at": now} | ({} if fault else {"warned": False})
-            insert = upsert(conn, accounts).values({"owner_id": ctx.owner, "id": account.id, "warned": False} | seen)
-            conn.execute(insert.on_conflict_do_update(index_elements=["owner_id", "id"], set_=seen))
+        insert = upsert(conn, accounts).values(seen_at=now)
+        seen = {column: insert.excluded[column] for column in ("name", "fault", "seen_at")}
+        seen["warned"] = accounts.c.warned & insert.excluded.fault.is_not(None)
+        if rows:
+            conn.execute(insert.on_conflict_do_update(index_elements=["owner_id", "id"], set_=seen), rows)
         gone = accounts.c.id.not_in([account.id for account in listed])
         conn.execute(delete(accounts).where(accounts.c.owner_id == ctx.owner, gone))
         return directory(conn, ctx.owner)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, insert, select, update
 
+from slotcast import clock
 from slotcast.publish.accounts import Account, Directory
 from slotcast.runs import records
 from slotcast.runs.records import Run
@@ -37,6 +38,12 @@ class Publication(NamedTuple):
     def reached_postfast(self) -> bool:
         """A failed post that PostFast once held may yet be public, so it is never sent again."""
         return self.status in HANDED_OVER or (self.status == "failed" and self.post_id is not None)
+
+    @property
+    def out(self) -> bool:
+        """Published, or past its time at PostFast."""
+        due = self.scheduled_at is not None and self.scheduled_at <= clock.now()
+        return self.status == "published" or (due and (self.reached_postfast or self.status == "sending"))
 
 
 class Send(NamedTuple):
@@ -117,7 +124,15 @@ def withdraw(conn: Connection, run: Run, pubs: Iterable[Publication], reason: st
 def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Directory) -> None:
     """Give each target a publication: pending, unless it is on its way already or the account is paused."""
     existing = {pub.account_id: pub for pub in publications_of(conn, run.id)}
+    # A reconnect can give an account a new id, under which it must not get the post a second time.
+    ids = {account.id for account in targets}
+    served = {
+        pub.account: pub for pub in existing.values() if pub.account_id not in ids and pub.reached_postfast and pub.out
+    }
     for account in targets:
+        if account.id not in existing and (twin := served.pop(account.name, None)):
+            del existing[twin.account_id]
+            continue
         status, reason = ("withdrawn", ACCOUNT_PAUSED) if known.is_paused(account) else ("pending", None)
         if (pub := existing.pop(account.id, None)) is None:
             new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}

@@ -12,7 +12,7 @@ from slotcast.providers.postfast import Post, PostFast
 from slotcast.publish import ledger, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import notices, records
-from slotcast.runs.records import Run
+from slotcast.runs.records import WORKING, Run
 from slotcast.store.tables import publications, sends
 
 WINDOW = timedelta(seconds=60)
@@ -32,7 +32,8 @@ def look_up(ctx: Context, postfast: PostFast, run_id: str) -> None:
         posts = postfast.posts(account_ids=[pub.account_id], start=min(times) - WINDOW, end=max(times) + WINDOW)
         with records.locked(ctx, run_id) as (conn, run):
             _tie_matches(conn, ctx, run, pub, own, posts)
-            for send in due:
+            # One request serves every sweep of the publication, so they are kept in step.
+            for send in (send for send in own if send in due or not send.unknown):
                 _count_look(conn, ctx, run, send, started)
 
 
@@ -80,8 +81,12 @@ def _count_look(conn: Connection, ctx: Context, run: Run, send: Send, started: d
     if (current.state, current.looked_at) != ("open", send.looked_at):  # found, or counted by another worker
         return
     ledger.change_send(conn, send, looks=send.looks + 1, looked_at=clock.now())
-    # A request that arrives after its own time is refused, so the sweep can end soon after that.
-    if not send.unknown and started > send.scheduled_at + 2 * timing.first_wait(ctx.functions.worker):
+    # A request that arrives after its own time is refused. But its post may be listed late, so the sweep lasts
+    # for as long as finding it can still stop a resend from going out.
+    pub = ledger.publication(conn, send.publication_id)
+    resend_to_come = pub.status == "sending" and run.status in WORKING
+    last = max(send.scheduled_at, pub.scheduled_at or send.scheduled_at)
+    if not (send.unknown or resend_to_come) and started > last + 2 * timing.first_wait(ctx.functions.worker):
         ledger.close_unsent(conn, run, send)
 
 

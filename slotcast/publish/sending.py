@@ -94,13 +94,17 @@ class Handover:
         if send is None:
             return
         try:
+            if clock.now() - send.looked_at > max(timing.first_wait(self.ctx.functions.worker), timing.SECOND):
+                # This process was frozen, and others may have looked for the post and sent their own since.
+                raise WaitError("The worker stalled just before sending.", 0)
             post_id = self.postfast.create(
                 NewPost(pub.account_id, message.text, at, keys, message.first_comment, message.controls)
             )
         except OutcomeUnknown as error:
             with records.locked(self.ctx, self.run.id) as (conn, run):
                 send = send._replace(looked_at=clock.now())
-                ledger.change_send(conn, send, looked_at=send.looked_at)
+                # Looks made while the request was still on its way prove nothing.
+                ledger.change_send(conn, send, looked_at=send.looked_at, looks=0)
                 records.note(conn, run, f"{pub.account}: outcome unknown: {error}")
             raise self._unknown(send, f"{pub.account}: {error}") from None
         except SlotcastError:
@@ -128,10 +132,13 @@ class Handover:
     def _accepted(self, send: Send, post_id: str) -> None:
         with records.locked(self.ctx, self.run.id) as (conn, run):
             held = leases.holds(conn, self.lease)
-            if not held and ledger.send(conn, send.id).post_id is None:
-                ledger.change_send(conn, send, wanted=False)  # a lease cannot recall a request, so take the post back
+            # A lease cannot recall a request, so the post is taken back, unless it is still wanted and nearly due.
+            margin = timedelta(seconds=self.ctx.functions.worker.post_margin_seconds)
+            if not held and send.scheduled_at > clock.now() + margin and ledger.send(conn, send.id).post_id is None:
+                ledger.change_send(conn, send, wanted=False)
             tied = ledger.tie(conn, run, send, post_id)
-            if stray := tied is not None and tied.stray:
+            stray = tied is not None and tied.stray
+            if stray or not held:
                 work.follow_up_now(conn, self.ctx, run)
         if stray:
             settle(self.ctx, self.postfast, self.run.id)

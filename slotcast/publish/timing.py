@@ -1,7 +1,9 @@
 """When PostFast is next asked about a send."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from slotcast import clock
 from slotcast.functions import WorkerFunction
 from slotcast.publish.ledger import Send
 
@@ -17,6 +19,13 @@ def overdue_at(send: Send, limits: WorkerFunction) -> datetime:
     return send.scheduled_at + timedelta(minutes=limits.overdue_minutes)
 
 
+def retry_seconds(sends: Iterable[Send], limits: WorkerFunction) -> float | None:
+    """How soon to ask again after a failure, if a post may have to be deleted before its time. Else None."""
+    now, wait = clock.now(), first_wait(limits)
+    left = [send.scheduled_at - now for send in sends if not send.kept and send.scheduled_at > now]
+    return min(max(min(left) / 4, wait / 6, SECOND / 4), max(wait * 4, SECOND)).total_seconds() if left else None
+
+
 def next_look(send: Send, limits: WorkerFunction) -> datetime:
     wait = first_wait(limits)
     if send.stray:
@@ -27,7 +36,9 @@ def next_look(send: Send, limits: WorkerFunction) -> datetime:
     until_due = send.scheduled_at - send.looked_at
     if send.state == "open":
         # The sweep for a late arrival quickens as its time nears, since only then can a duplicate go out.
-        return send.looked_at + min(max(abs(until_due) / 2, wait / 6, SECOND / 4), wait * 10)
+        # It stays brisk afterwards, when a late resend may be about to.
+        longest = wait * 10 if until_due > timedelta() else wait
+        return send.looked_at + min(max(abs(until_due) / 2, wait / 6, SECOND / 4), longest)
     if until_due > timedelta():
         return send.scheduled_at + wait
     later = send.looked_at + min(max(-until_due / 2, wait), HOUR)

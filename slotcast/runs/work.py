@@ -12,7 +12,7 @@ from slotcast.jobs.queue import NewJob
 from slotcast.runs import records
 from slotcast.runs.records import Run
 from slotcast.store.database import earliest
-from slotcast.store.tables import runs
+from slotcast.store.tables import jobs, runs
 
 JOB_TYPES = {"slideshow": "run-automation", "text": "run-x-automation"}
 KEY_PREFIXES = {"slideshow": "auto", "text": "x-auto"}
@@ -67,5 +67,11 @@ def enqueue_checks(ctx: Context, limit: int = 200) -> None:
     with ctx.db.transaction() as conn:
         now = clock.now()
         due = select(runs).where(runs.c.check_at <= now).order_by(runs.c.check_at).limit(limit)
-        for row in conn.execute(due.with_for_update(skip_locked=True)).all():
-            follow_up_now(conn, ctx, Run(*row))
+        rows = conn.execute(due.with_for_update(skip_locked=True)).all()
+        by_job = {follow_up_job(row.owner_id, row.id).id: Run(*row) for row in rows}
+        # The worker's loop calls this, so it must not wait for a job's row that a frozen process has locked.
+        existing = select(jobs.c.id).where(jobs.c.id.in_(by_job))
+        locked = set(conn.scalars(existing)) - set(conn.scalars(existing.with_for_update(skip_locked=True)))
+        for job_id, run in by_job.items():
+            if job_id not in locked:
+                follow_up_now(conn, ctx, run)

@@ -30,6 +30,7 @@ from slotcast.errors import InputError, PermanentError, Problem, WaitError
 REVISION = "0001"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15
 LONGEST_MESSAGE = 3000
+LOCK_NOT_AVAILABLE = "55P03"
 BEGIN = {
     # Taking the write lock up front makes a busy file wait, where an upgrade from reading would fail.
     "sqlite": "BEGIN IMMEDIATE",
@@ -40,6 +41,10 @@ BEGIN = {
 
 class DatabaseUnavailable(WaitError):
     """Down, locked or full: worth trying again, and never the job's fault."""
+
+
+class RowLocked(DatabaseUnavailable):
+    """An impatient transaction met a row that another one holds."""
 
 
 class Database:
@@ -58,12 +63,22 @@ class Database:
                 raise
             cause = secrets.redact(str(getattr(error, "orig", error)).strip().splitlines()[0])
             check = "DATABASE_URL and the server" if self.engine.name == "postgresql" else "the file and its disk"
-            raise DatabaseUnavailable(f"The database {self.name} is not usable: {cause}. Check {check}.") from None
+            locked = getattr(getattr(error, "orig", None), "sqlstate", None) == LOCK_NOT_AVAILABLE
+            kind = RowLocked if locked else DatabaseUnavailable
+            raise kind(f"The database {self.name} is not usable: {cause}. Check {check}.") from None
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         with self.connect() as conn, conn.begin():
             conn.exec_driver_sql(BEGIN[conn.dialect.name])
+            yield conn
+
+    @contextmanager
+    def impatient(self) -> Iterator[Connection]:
+        """A transaction that gives up on a locked row, for a loop that must not wait for a frozen process."""
+        with self.transaction() as conn:
+            if conn.dialect.name == "postgresql":
+                conn.exec_driver_sql("SET LOCAL lock_timeout = '200ms'")
             yield conn
 
     def revision(self) -> str | None:

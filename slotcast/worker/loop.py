@@ -16,12 +16,13 @@ from slotcast.errors import SlotcastError, TransientError, WaitError
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease
 from slotcast.runs import work
-from slotcast.store.database import DatabaseUnavailable
+from slotcast.store.database import DatabaseUnavailable, RowLocked
 from slotcast.worker import execution, upkeep
 
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 5  # for running jobs after a signal; container hosts allow ten before they kill
 RESERVE_SECONDS = 60  # a bounded worker claims nothing in its last minute
+NO_TURN = "It waits for its turn: a worker runs one last attempt at a time."
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ class Lane:
 
     lease: Lease
     started: float = field(default_factory=time.monotonic)
+    renewed: float = field(default_factory=time.monotonic)
 
 
 class Worker:
@@ -46,7 +48,8 @@ class Worker:
         self._lanes: set[Lane] = set()
         self._lock = Lock()
         self._last_claim = math.inf
-        self._renewed = 0.0
+        self._idle = False
+        self._on_last_attempt: Lane | None = None
         self._upkeep = upkeep.Upkeep(ctx, self.wake.set)
 
     def drain(self, seconds: float | None = None) -> Counter[str]:
@@ -57,9 +60,8 @@ class Worker:
         ends -= min(GRACE_SECONDS, seconds / 4)
         try:
             while not self.stop.is_set() and time.monotonic() < ends:
-                was_idle = not (self._lanes or self._upkeep.busy)
                 pause = self._step()
-                if was_idle and not (self._lanes or self._upkeep.busy):
+                if self._idle:
                     break
                 self.wake.wait(pause)
         finally:
@@ -85,9 +87,12 @@ class Worker:
         """Do what is due, and return how long to sleep."""
         self.wake.clear()
         self._tend_leases()
-        if not self._claiming:
+        if claiming := self._claiming:
+            self._upkeep.start_if_due()
+        # Noted before the queue is read: work that ends meanwhile may leave a job, such as its alert, behind.
+        self._idle = not (self._lanes or self._upkeep.busy)
+        if not claiming:
             return POLL_SECONDS
-        self._upkeep.start_if_due()
         with self.ctx.db.connect() as conn:
             check = work.next_check(conn)
             job = leases.next_due(conn) if len(self._lanes) < self.concurrency else None
@@ -96,6 +101,7 @@ class Worker:
         if check and check <= now:
             work.enqueue_checks(self.ctx)
         while due and min(due) <= now and len(self._lanes) < self.concurrency and (lease := self._claim()):
+            self._idle = False
             self._lanes.add(lane := Lane(lease))
             Thread(target=self._work, args=[lane], daemon=True).start()
         return min([POLL_SECONDS, *((time - now).total_seconds() for time in due if time > now)])
@@ -106,13 +112,28 @@ class Worker:
 
     def _work(self, lane: Lane) -> None:
         try:
-            while lease := self._finish(lane, execution.run(self.ctx, lane.lease)):
-                lane.lease, lane.started = lease, time.monotonic()
+            while lease := self._finish(lane, self._run(lane)):
+                lane.started = lane.renewed = time.monotonic()
+                lane.lease = lease
         except Exception:
             log.exception("Could not record the result of job %s; it runs again when its lease ends", lane.lease.id)
         finally:
             self._lanes.discard(lane)
             self.wake.set()
+
+    def _run(self, lane: Lane) -> Exception | None:
+        """A job that kills its worker costs its neighbours an attempt too, so last attempts never run side by side."""
+        if not 1 < lane.lease.attempts == lane.lease.max_attempts:
+            return execution.run(self.ctx, lane.lease)
+        with self._lock:
+            if self._on_last_attempt in self._lanes:
+                return WaitError(NO_TURN, 1)
+            self._on_last_attempt = lane
+        error = execution.run(self.ctx, lane.lease)
+        with self._lock:
+            if self._on_last_attempt is lane:
+                self._on_last_attempt = None
+        return error
 
     def _finish(self, lane: Lane, error: Exception | None) -> Lease | None:
         """Record the result and lease the next job. A database that is away is waited for, so no attempt is lost."""
@@ -135,14 +156,17 @@ class Worker:
         now, timeout = time.monotonic(), self.limits.job_timeout_seconds
         for lane in self._lanes.copy():
             lease = lane.lease
-            if now - lane.started > timeout:
-                self._abandon(
-                    lane, lease, TransientError(f"The job was stopped after running for {timeout:g} seconds.")
-                )
-        if self._lanes and now - self._renewed > self.limits.lease_seconds / 4:
-            with self.ctx.db.connect() as conn:
-                leases.renew(conn, [lane.lease for lane in self._lanes.copy()], self.limits.lease_seconds)
-            self._renewed = now
+            try:
+                if now - lane.started > timeout:
+                    self._abandon(
+                        lane, lease, TransientError(f"The job was stopped after running for {timeout:g} seconds.")
+                    )
+                elif now - lane.renewed > self.limits.lease_seconds / 4:
+                    with self.ctx.db.impatient() as conn:
+                        leases.renew(conn, [lease], self.limits.lease_seconds)
+                    lane.renewed = now
+            except RowLocked:
+                continue  # the other leases must not run out meanwhile
 
     def _abandon(self, lane: Lane, lease: Lease, error: Exception) -> None:
         """A thread cannot be killed, but without its lease it can change nothing."""

@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from slotcast.actions import automations
-from slotcast.sandbox import Hold
+from slotcast.runs import planning
+from slotcast.sandbox import Hold, Status
 from tests.support import automation, moment
 
 pytestmark = pytest.mark.usefixtures("each_database")
@@ -289,3 +290,57 @@ def test_a_pause_by_command_outlasts_any_file_and_a_file_without_status_changes_
     assert "stays paused" in app.apply(automation(name="Renamed"))
     app.tick()
     assert app.posts == []
+
+
+@pytest.mark.parametrize("fault", [503, Status(200, body=b"<html>")])
+def test_a_withdrawal_is_tried_more_often_as_its_post_nears(app, fault):
+    hand_over(app)
+    app.sandbox.fail("postfast.delete", fault, times=None)
+    app.at("10:55")
+    app("automation", "pause", "tips")
+    app.run_until("10:59:30", every=timedelta(seconds=10))
+    app.sandbox.clear()
+    app.run_until("10:59:55", every=timedelta(seconds=5))
+    assert app.posts == []
+
+
+@pytest.mark.parametrize("edit", [automation("11:00:30", accounts=TWO), automation(accounts=TWO, per_account=True)])
+@pytest.mark.parametrize("recovers", ["10:50", "11:02"])
+def test_a_replacement_waits_until_the_post_that_it_replaces_is_gone(app, edit, recovers):
+    hand_over(app, accounts=TWO)
+    app.sandbox.fail("postfast.delete", 503, times=None)
+    app.apply(edit)
+    app.run_until(recovers)
+    assert creates(app) == 2
+    app.sandbox.clear()
+    app.run_until("11:10")
+    assert sorted((post.platform, post.status) for post in app.posts) == [("threads", "PUBLISHED"), ("x", "PUBLISHED")]
+
+
+@pytest.mark.parametrize("edit", [automation(accounts=TWO[:1]), automation(accounts=TWO, posting_mode="review")])
+def test_an_edit_stops_a_late_post_whose_sibling_is_already_out(app, edit):
+    app.sandbox.postfast.disconnect("x:@acme")
+    hand_over(app, accounts=TWO)
+    app.at("11:05")
+    app.sandbox.postfast.reconnect("x:@acme")
+    app("jobs", "retry", app.jobs()[0]["id"])
+    app.tick()
+    assert len(app.posts) == 2
+    app.apply(edit)
+    app.run_until("11:12")
+    assert [post.platform for post in app.posts] == ["threads"]
+
+
+def test_a_slot_that_passes_while_an_edit_is_being_saved_is_not_lost(app, monkeypatch):
+    def slow(*arguments):
+        plan(*arguments)
+        app.at("11:00:01")
+
+    app.apply(automation())
+    app.at("10:59:59")
+    plan = planning.plan
+    with monkeypatch.context() as patched:
+        patched.setattr(planning, "plan", slow)
+        app.apply(automation(name="Renamed"))
+    app.tick()
+    assert len(app.posts) == 1

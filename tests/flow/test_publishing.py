@@ -3,10 +3,13 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from slotcast.providers.postfast import NewPost
+from slotcast.publish import ledger
 from slotcast.publish.client import postfast_for
-from slotcast.sandbox import Drop, RateLimit, Status
+from slotcast.sandbox import Drop, Hold, RateLimit, Status
+from slotcast.store.tables import jobs
 from tests.support import automation, moment
 
 pytestmark = pytest.mark.usefixtures("each_database")
@@ -241,3 +244,81 @@ def test_a_lead_of_zero_generates_at_the_slot_and_posts_as_soon_as_allowed(app):
     app.at("11:00")
     app.tick()
     assert moment("11:02") <= app.times[0] <= moment("11:02:30")
+
+
+def test_fifteen_minutes_without_the_model_cost_no_slot_and_no_attempt(app):
+    app.at("10:29")
+    app.apply(automation(content={"topic": "Sleeping well"}))
+    app.sandbox.fail("openrouter.complete", 503, times=None)
+    app.run_until("10:45")
+    assert app.posts == [] and len(app.sandbox.calls("openrouter.complete")) > 3
+    app.sandbox.clear()
+    app.run_until("10:50")
+    assert (app.times, app.jobs()[0]["attempts"], app.messages) == ([moment("11:00")], 1, [])
+
+
+def test_an_account_that_was_reconnected_under_a_new_id_gets_no_second_post(app):
+    postfast = app.sandbox.postfast
+    postfast.disconnect("x:@acme")
+    app.apply(automation(accounts=["threads:@acme", "x:@acme"]))
+    app.tick()
+    app.at("11:05")
+    app.tick()
+    postfast.disconnect("threads:@acme")
+    postfast.add_account("threads", "twin").username = "acme"
+    postfast.reconnect("x:@acme")
+    app("jobs", "retry", app.jobs()[0]["id"])
+    app.tick()
+    assert (sorted(post.platform for post in app.posts), app.run()["status"]) == (["threads", "x"], "posted")
+
+
+def test_a_worker_that_lost_its_lease_keeps_a_post_that_is_nearly_due(app):
+    def lose_lease():
+        with app.ctx.db.connect() as conn:
+            conn.execute(update(jobs).where(jobs.c.status == "processing").values(lease_token="another's"))
+        app.at("10:59:55")
+
+    app.at("10:59:30")
+    app.apply(automation())
+    app.sandbox.fail("postfast.create", Hold(callback=lose_lease))
+    app.tick()
+    app.run_until("11:06")
+    assert (app.times, publication(app)["status"], app.messages) == ([moment("11:00")], "published", [])
+
+
+def test_a_worker_that_stalls_between_its_commit_and_its_request_sends_nothing(app, monkeypatch):
+    def stall(conn, **values):
+        monkeypatch.setattr(ledger, "add_send", add_send)
+        app.at("10:40:45")
+        stalled.append(add_send(conn, **values))
+        return stalled[0]
+
+    add_send, stalled = ledger.add_send, []
+    monkeypatch.setattr(ledger, "add_send", stall)
+    app.apply(automation())
+    app.tick()
+    with app.ctx.db.connect() as conn:
+        assert ledger.send(conn, stalled[0].id).state == "closed"
+    assert (creates(app), app.times) == (1, [moment("11:00")])
+
+
+def test_a_post_that_is_listed_only_after_it_went_out_stops_its_late_resend(app):
+    app.sandbox.postfast.listing_delay = 170
+    app.at("10:59:45")
+    app.apply(automation())
+    app.sandbox.fail("postfast.create", Drop(after=True))
+    app.tick()
+    app.sandbox.postfast.listing_delay = 0
+    app.run_until("11:08", every=timedelta(seconds=10))
+    assert (creates(app), app.times, publication(app)["status"]) == (2, [moment("11:00")], "published")
+
+
+def test_a_post_that_is_listed_only_after_both_copies_went_out_is_reported(app):
+    app.sandbox.postfast.listing_delay = 20 * 60 + 20
+    app.apply(automation())
+    app.sandbox.fail("postfast.create", Drop(after=True))
+    app.tick()
+    app.sandbox.postfast.listing_delay = 0
+    app.run_until("11:04", every=timedelta(seconds=40))
+    assert [post.status for post in app.posts] == ["PUBLISHED"] * 2
+    assert any("went out twice" in message for message in app.messages)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from slotcast import clock
 from slotcast.actions import reminders
 from slotcast.actions.change import content_of
-from slotcast.actions.follow_up import conclude
+from slotcast.actions.follow_up import conclude, settle_replaced
 from slotcast.content import uses
 from slotcast.content.generate import Work, generate
 from slotcast.content.model import RunContent
@@ -79,6 +79,7 @@ class RunJob:
         known = accounts.current(self.ctx, postfast, self.names)
         targets = known.resolve(self.names)
         content = self._generate(content, targets)  # an account named by id may turn out to need another shape
+        settle_replaced(self.ctx, self.run)
         with self._locked() as (conn, run):
             records.move(conn, run, "generated")
             ledger.open_for(conn, run, targets, accounts.directory(conn, run.owner_id))
