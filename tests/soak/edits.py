@@ -1,0 +1,87 @@
+"""What a person does to a plan. Each edit notes the new wish, then yields its commands."""
+
+from datetime import timedelta
+
+from slotcast import clock
+from slotcast.actions import automations, decisions, pauses
+from slotcast.errors import NotFoundError
+from slotcast.store.database import DatabaseUnavailable
+from tests.reliability.processes import wait_for
+
+
+def pause(ctx, plan):
+    plan.stopped = True
+    yield lambda: automations.pause(ctx, [plan.id])
+
+
+def pause_and_resume(ctx, plan):
+    yield lambda: automations.pause(ctx, [plan.id])
+    yield lambda: automations.resume(ctx, [plan.id])
+
+
+def delete(ctx, plan):
+    def command():
+        try:
+            return automations.delete(ctx, [plan.id])
+        except NotFoundError:  # the try before committed, and then lost its connection
+            return []
+
+    plan.stopped = True
+    yield command
+
+
+def skip(ctx, plan):
+    plan.stopped = True
+    yield lambda: decisions.skip(ctx, plan.id, plan.slot)
+
+
+def pause_account(ctx, plan):
+    """The plan's last account is its own."""
+    plan.dropped = {plan.accounts[-1]}
+    yield lambda: pauses.pause_account(ctx, plan.accounts[-1])
+
+
+def move(ctx, plan):
+    plan.old_slot, plan.slot = plan.slot, plan.slot + timedelta(seconds=6)
+    yield lambda: plan.kind.save(ctx, plan)
+
+
+def reword(ctx, plan):
+    plan.wording += 1
+    yield lambda: plan.kind.save(ctx, plan)
+
+
+def rename(ctx, plan):
+    plan.settings["name"] = "Renamed"
+    yield lambda: plan.kind.save(ctx, plan)
+
+
+def remove_account(ctx, plan):
+    plan.dropped = {plan.accounts.pop()}
+    yield lambda: plan.kind.save(ctx, plan)
+
+
+def leave_auto_mode(ctx, plan):
+    plan.stopped, plan.settings["posting_mode"] = True, "review"
+    yield lambda: plan.kind.save(ctx, plan)
+
+
+EDITS = [pause, pause_and_resume, delete, skip, pause_account, move, reword, rename, remove_account, leave_auto_mode]
+
+
+def insist(command):
+    """Run the command, again and again while the database is away."""
+
+    def attempt():
+        try:
+            return [command()]
+        except DatabaseUnavailable:
+            return None
+
+    return wait_for(attempt)[0]
+
+
+def carry_out(ctx, plan, edit):
+    for command in edit(ctx, plan):
+        plan.notes += insist(command)
+    plan.edited_at = clock.now()

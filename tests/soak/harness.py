@@ -1,0 +1,278 @@
+"""Schedulers and workers under a steady supply of slots, edits and faults."""
+
+import os
+import random
+import signal
+import sqlite3
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import count
+from pathlib import Path
+from threading import Event, Lock
+from unittest.mock import patch
+
+from sqlalchemy import func, select
+
+from slotcast import clock
+from slotcast.context import open_context
+from slotcast.functions import load_functions
+from slotcast.runs.records import WORKING
+from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
+from slotcast.settings import Settings
+from slotcast.store.tables import jobs, runs, sends
+from tests.postgres import Postgres
+from tests.reliability.processes import Processes, wait_for, write_functions
+from tests.soak import edits
+from tests.soak.guards import GUARDS
+from tests.soak.posts import KINDS, Plan
+from tests.soak.verdict import judge
+
+SCHEDULERS, WORKERS = 3, 4
+LEASE = 3
+TIMES = {"lease_seconds": LEASE, "backoff_seconds": 2, "request_timeout_seconds": 4, "post_margin_seconds": 6}
+LONGEST_LISTING_DELAY = 4  # the two looks before a resend take three times backoff_seconds
+PER_SECOND = 25  # publications, unless the workers fall behind
+BACKLOG = 12
+PLANS_PER_ACCOUNT = {"tiktok": 12}  # below each platform's daily cap
+EDITED = 0.25
+REQUEST_FAULTS = [
+    ("postfast.create", Drop(after=True), 0.02),
+    ("postfast.create", Status(502, after=True), 0.01),
+    ("postfast.create", Drop(), 0.01),
+    ("postfast.create", Delay(4.5), 0.003),  # stored after the client has given up
+    ("postfast.delete", Drop(after=True), 0.05),
+    ("postfast.list", Drop(), 0.01),
+    ("postfast.*", Status(503), 0.02),
+    ("postfast.*", RateLimit(1), 0.003),
+]
+
+
+@dataclass(frozen=True)
+class Options:
+    database: str  # postgresql or sqlite
+    publications: int
+    seed: int = 1
+    ahead: int = 40  # seconds from saving a plan to its slot
+    without: str | None = None
+
+
+def soak(options, folder):
+    """Run one soak in an empty folder, and return its verdict."""
+    with ExitStack() as stack:
+        sandbox = stack.enter_context(Sandbox(keep_uploads=False))
+        environment = {name: value for name, value in os.environ.items() if name.lower() not in Settings.model_fields}
+        environment |= sandbox.env | {"SLOTCAST_HOME": str(folder / "home")}
+        server = stack.enter_context(Postgres()) if options.database == "postgresql" else None
+        if server:
+            environment["DATABASE_URL"] = server.new_database()
+        stack.enter_context(patch.dict(os.environ, environment, clear=True))
+        write_functions(folder, **TIMES)
+        ctx = open_context(Settings(_env_file=None), load_functions(folder))
+        stack.callback(ctx.db.close)
+        return Soak(options, ctx, sandbox, server, stack.enter_context(Processes(folder))).run()
+
+
+class Soak:
+    def __init__(self, options, ctx, sandbox, server, start):
+        self.options, self.ctx, self.sandbox, self.server, self.start = options, ctx, sandbox, server, start
+        self.plans, self.tally, self.edits = {}, Counter(), []
+        self.calm, self.every_fault_struck, self.lock = Event(), Event(), Lock()
+        self.people = ThreadPoolExecutor(64)
+        self.accounts = Counter()
+        self.fleet = {"scheduler": [], "worker": []}
+        # Enough for every run, and bounded, so that a soak that cannot keep up ends by itself.
+        self.give_up = time.monotonic() + 120 + options.publications / 3
+
+    def run(self):
+        began = time.monotonic()
+        self.sandbox.postfast.scale = 1000
+        for number, (route, fault, probability) in enumerate(REQUEST_FAULTS):
+            self.sandbox.fail(route, fault, probability=probability, seed=self.options.seed * 100 + number)
+        for role, size in (("scheduler", SCHEDULERS), ("worker", WORKERS)):
+            self.fleet[role] += [self._launch(role) for _ in range(size)]
+        with self.people, ThreadPoolExecutor(1) as weather:
+            storm = weather.submit(self._storm)
+            try:
+                self._supply(storm)
+                last = max(plan.slot for plan in self.plans.values())
+                wait_for(lambda: clock.now() > last, self.options.ahead + 30)
+            finally:
+                self.calm.set()
+            storm.result()
+        for edit in self.edits:
+            edit.result()
+        self.sandbox.clear()
+        self._supervise()
+        with suppress(AssertionError):  # the verdict names what is still open
+            wait_for(self._settled, 60)
+        self._supervise()
+        return self._verdict(time.monotonic() - began)
+
+    def _verdict(self, seconds):
+        history = self.sandbox.postfast.history
+        with self.ctx.db.connect() as conn:
+            verdict = judge(self.plans.values(), history, conn)
+        calls = self.sandbox.calls("postfast.*")
+        verdict.figures.update(
+            {
+                "slots": len(self.plans),
+                "posts deleted at PostFast": sum(event.kind == "delete" for event in history),
+                "dropped connections": sum(call.status is None for call in calls),
+                "5xx": sum((call.status or 0) >= 500 for call in calls),
+                "429": sum(call.status == 429 for call in calls),
+                "edits": len(self.edits),
+                **self.tally,
+                "unexpected errors in the logs": sum(each.output.count("Traceback") for each in self.start.started),
+                "seconds": round(seconds),
+            }
+        )
+        return verdict
+
+    def _launch(self, role):
+        without = self.options.without
+        return self.start(role, "--watch", patches=[GUARDS[without]] if without else [])
+
+    def _supervise(self):
+        """A process that finds the database down as it starts says so and exits. No other may end by itself."""
+        for role, processes in self.fleet.items():
+            for place, process in enumerate(processes):
+                if not process.alive:
+                    assert process.output.startswith("Error: The database"), process.output
+                    processes[place] = self._launch(role)
+
+    def _ask(self, query):
+        def rows():
+            with self.ctx.db.connect() as conn:
+                return conn.execute(query).all()
+
+        return edits.insist(rows)
+
+    def _settled(self):
+        working = select(runs.c.id).where(runs.c.status.in_(WORKING))
+        unsettled = select(sends.c.id).where(sends.c.state != "closed")
+        last = max(plan.slot for plan in self.plans.values())
+        return clock.now() > last and not (self._ask(working.limit(1)) or self._ask(unsettled.limit(1)))
+
+    # Slots and edits
+
+    def _supply(self, storm):
+        """Add plans until enough publications are left alone by edits, and every kind of fault has struck."""
+        dice = random.Random(self.options.seed)
+        backlog = select(func.count()).where(runs.c.status == "accepted")
+        for number in count():
+            untouched = sum(len(plan.accounts) for plan in self.plans.values() if not plan.edit)
+            if storm.done() or (untouched >= self.options.publications and self.every_fault_struck.is_set()):
+                return
+            assert time.monotonic() < self.give_up, "the workers could not keep up"
+            wait_for(lambda: self._ask(backlog)[0][0] < BACKLOG)
+            (kind,) = dice.choices(KINDS, [kind.share for kind in KINDS])
+            edit = dice.choice(edits.EDITS) if dice.random() < EDITED else None
+            plan = self._new_plan(f"plan-{number}", kind, own_account=edit is edits.pause_account)
+            if edit:
+                # Half of the edits race with the sending; the others fall anywhere up to just after the slot.
+                self._edit(plan, edit, dice.choice([dice.uniform(0, 1.5), dice.uniform(0, self.options.ahead + 2)]))
+            self.plans[plan.id] = plan
+            time.sleep(len(plan.accounts) / PER_SECOND)
+
+    def _new_plan(self, id_, kind, own_account):
+        names = []
+        for place, platform in enumerate(kind.platforms):
+            self.accounts[platform, place] += 1
+            names.append(
+                (platform, f"a{place}n{self.accounts[platform, place] // PLANS_PER_ACCOUNT.get(platform, 30)}")
+            )
+        if own_account:
+            names[-1] = names[-1][0], id_.replace("-", "")
+        for platform, name in names:
+            self.sandbox.postfast.add_account(platform, name)
+        plan = Plan(id_, kind, [f"{platform}:@{name}" for platform, name in names], clock.now())
+
+        def save():
+            plan.slot = clock.now().replace(microsecond=0) + timedelta(seconds=self.options.ahead)
+            kind.save(self.ctx, plan)
+
+        edits.insist(save)
+        return plan
+
+    def _edit(self, plan, edit, delay=0):
+        """A plan gets one edit at most."""
+
+        def later():
+            time.sleep(delay)
+            edits.carry_out(self.ctx, plan, edit)
+
+        with self.lock:
+            if not plan.edit:
+                plan.edit = edit.__name__
+                self.edits.append(self.people.submit(later))
+
+    # Faults
+
+    def _storm(self):
+        """Deal the faults from a shuffled deck, so that even a short soak meets each."""
+        dice = random.Random(-self.options.seed)
+        deck = [self._kill_worker] * 3 + [self._ambush] * 2
+        deck += [self._kill_scheduler, self._freeze_any, self._interrupt_database]
+        with ThreadPoolExecutor(WORKERS + SCHEDULERS) as self.thaws:
+            while True:
+                for strike in dice.sample(deck, len(deck)):
+                    if self.calm.wait(dice.uniform(0.5, 3) if self.every_fault_struck.is_set() else 0.7):
+                        return
+                    self.sandbox.postfast.listing_delay = dice.choice([0, dice.uniform(0, LONGEST_LISTING_DELAY)])
+                    self._supervise()
+                    strike(random.Random(dice.random()))
+                self.every_fault_struck.set()
+
+    def _kill(self, role, dice):
+        place = dice.randrange(len(self.fleet[role]))
+        self.fleet[role][place].stop(signal.SIGKILL)
+        self.fleet[role][place] = self._launch(role)
+        self.tally[f"kill -9 of a {role}"] += 1
+
+    def _kill_worker(self, dice):
+        self._kill("worker", dice)
+
+    def _kill_scheduler(self, dice):
+        self._kill("scheduler", dice)
+
+    def _freeze(self, process, dice):
+        def thaw(seconds):
+            time.sleep(seconds)
+            process.send(signal.SIGCONT)
+
+        process.send(signal.SIGSTOP)
+        self.thaws.submit(thaw, LEASE + dice.uniform(0.5, 5))
+        self.tally["SIGSTOP past the lease"] += 1
+
+    def _freeze_any(self, dice):
+        self._freeze(dice.choice(self.fleet["worker"] + self.fleet["scheduler"]), dice)
+
+    def _ambush(self, dice):
+        """Freeze a worker in the middle of a run, and pause that run's automation behind its back."""
+        busy = select(jobs.c.leased_by, runs.c.automation_id).join(runs, runs.c.id == jobs.c.subject)
+        busy = busy.where(jobs.c.status == "processing", runs.c.status == "generating")
+        workers, give_up = {str(each.pid): each for each in self.fleet["worker"]}, time.monotonic() + 3
+        while time.monotonic() < give_up and not self.calm.wait(0.01):
+            for holder, plan_id in self._ask(busy):
+                worker, plan = workers.get(holder.rpartition(":")[2]), self.plans.get(plan_id)
+                if worker and plan and not plan.edit:
+                    self._freeze(worker, dice)
+                    self._edit(plan, edits.pause)
+                    return
+
+    def _interrupt_database(self, dice):
+        seconds = dice.uniform(0.5, LEASE + 1)
+        if self.server:
+            self.server.stop()
+            time.sleep(seconds)
+            self.server.start()
+            self.tally["database crashes"] += 1
+            return
+        with closing(sqlite3.connect(Path(self.ctx.db.engine.url.database), timeout=60)) as intruder:
+            intruder.execute("BEGIN IMMEDIATE")
+            time.sleep(seconds)
+        self.tally["database lock-outs"] += 1

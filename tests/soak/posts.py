@@ -1,0 +1,76 @@
+"""What the soak posts. Each plan has one slot and names itself in its text, so PostFast's record alone can judge it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from slotcast.actions import automations
+from slotcast.schemas.automation import parse_automation
+
+MARK = re.compile(r"(plan-\d+) wording (\d+)")
+
+
+class Kind(NamedTuple):
+    share: int
+    platforms: tuple[str, ...]  # one account on each
+    save: Callable  # (ctx, plan) -> notes; creates the plan's post, or brings it up to date
+
+
+@dataclass(eq=False)
+class Plan:
+    """What a person currently wants, and when they last said so."""
+
+    id: str
+    kind: Kind
+    accounts: list[str]
+    slot: datetime
+    settings: dict = field(default_factory=dict)
+    wording: int = 0
+    stopped: bool = False
+    dropped: set[str] = field(default_factory=set)  # accounts that are to get nothing
+    edit: str | None = None
+    edited_at: datetime | None = None  # when the edit's last command returned
+    old_slot: datetime | None = None
+    notes: list[str] = field(default_factory=list)  # what the commands answered
+
+    @property
+    def text(self):
+        return f"Soak {self.id} wording {self.wording}"
+
+    @property
+    def wanted(self):
+        return set() if self.stopped else set(self.accounts) - self.dropped
+
+
+def _automation(kind, script):
+    def save(ctx, plan):
+        # A zone in which no midnight is near, so that a moved slot stays on its day.
+        zone = ZoneInfo("UTC" if 2 <= (plan.old_slot or plan.slot).hour < 22 else "Asia/Tokyo")
+        document = {
+            "id": plan.id,
+            "kind": kind,
+            "status": "live",
+            "posting_mode": "auto",
+            "accounts": plan.accounts,
+            "recycle_after_days": 0,  # or running out of scripts would hide a second post
+            "schedule": {"timezone": zone.key, "posting_times": [{"time": f"{plan.slot.astimezone(zone):%H:%M:%S}"}]},
+            "content": {"scripts": [script(plan.text)]},
+        }
+        return automations.apply(ctx, [parse_automation(document | plan.settings)]).notes
+
+    return save
+
+
+KINDS = [
+    Kind(
+        14,
+        ("threads", "bluesky", "linkedin", "threads", "bluesky"),
+        _automation("text", lambda text: {"posts": [text]}),
+    ),
+    Kind(
+        1, ("tiktok", "instagram"), _automation("slideshow", lambda text: {"slides": ["One", "Two"], "caption": text})
+    ),
+]
