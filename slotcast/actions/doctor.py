@@ -1,6 +1,8 @@
 """`doctor`: check everything that a post depends on."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from secrets import token_hex
@@ -9,7 +11,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import func, select
 
 from slotcast import clock
-from slotcast.actions import accounts, automations, heartbeat
+from slotcast.actions import accounts, automations, email_alerts, heartbeat, keys
 from slotcast.actions.accounts import KEY
 from slotcast.actions.delivery import telegram_for
 from slotcast.actions.smoke import smoke_test
@@ -19,7 +21,10 @@ from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers.deepl import DeepL
 from slotcast.providers.openrouter import OpenRouter
 from slotcast.providers.rendi import Rendi
-from slotcast.store.tables import jobs
+from slotcast.settings import TELEGRAM
+from slotcast.store import holds, vault
+from slotcast.store.keyring import KeyMissing, KeyringError
+from slotcast.store.tables import DEFAULT_OWNER, jobs
 
 State = Literal["ok", "warning", "failed"]
 CLIENTS: dict[str, type[OpenRouter | DeepL | Rendi]] = {
@@ -40,12 +45,15 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
     yield Check("database", "ok", ctx.db.name)
     yield Check("migrations", "ok", f"up to date (format {ctx.db.revision()})")
     yield _attempt("media", partial(_media, ctx))
-    yield from _postfast(ctx)
-    yield _telegram(ctx)
-    for variable, client in CLIENTS.items():
-        if key := ctx.key(variable):
-            yield _attempt(variable, partial(_key_works, ctx, client, key))
-    yield from _progress(ctx)
+    with ctx.db.connect() as conn:
+        if hold := holds.reason(conn):
+            yield Check("hold", "failed", hold)
+    yield from _keyring(ctx)
+    reader = replace(ctx, only_reads=True)
+    parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _telegram, _email]
+    for part in [*parts, *(partial(_provider, name) for name in CLIENTS), _progress]:
+        with suppress(KeyringError):  # the keyring's check has named it
+            yield from part(reader)
     if smoke:
         yield _attempt("smoke test", partial(smoke_test, ctx))
 
@@ -65,6 +73,23 @@ def _media(ctx: Context) -> str:
     if stored != data:
         raise PermanentError("The media store gave back other bytes than were stored.")
     return f"{ctx.media.locate(ctx.owner)} is writable"
+
+
+def _keyring(ctx: Context) -> Iterator[Check]:
+    stored = [state for state in keys.list_keys(ctx) if state.source == "stored"]
+    faults = [state.fault for state in stored if state.fault]
+    if ctx.owner == DEFAULT_OWNER:  # the operator also hears of the keys that only others need
+        with ctx.db.connect() as conn:
+            missing = vault.missing_keys(conn, ctx.keyring).keys() - {state.key_id for state in stored}
+        faults += [str(KeyMissing(key_id, "the other values stored under it")) for key_id in sorted(missing)]
+    yield from (Check("keyring", "failed", fault) for fault in faults)
+    if stored and not faults:
+        yield Check("keyring", "ok", f"opens all {len(stored)} stored keys")
+
+
+def _provider(variable: str, ctx: Context) -> Iterator[Check]:
+    if key := ctx.key(variable):
+        yield _attempt(variable, partial(_key_works, ctx, CLIENTS[variable], key))
 
 
 def _key_works(ctx: Context, client: type[OpenRouter | DeepL | Rendi], key: str) -> str:
@@ -89,10 +114,19 @@ def _postfast(ctx: Context) -> Iterator[Check]:
             yield Check(account.name, "failed" if account in needed else "warning", account.fault)
 
 
-def _telegram(ctx: Context) -> Check:
+def _telegram(ctx: Context) -> Iterator[Check]:
+    unset = [name for name in TELEGRAM if not ctx.key(name)]
     if channel := telegram_for(ctx):
-        return _attempt("Telegram", lambda: f"the bot is @{channel[0].me()}")
-    return Check("Telegram", "warning", "not set up, so alerts show only in `slotcast alerts`")
+        yield _attempt("Telegram", lambda: f"the bot is @{channel[0].me()}")
+    elif len(unset) == 1:
+        yield Check("Telegram", "failed", f"{unset[0]} is not set. Store it with `slotcast keys set`.")
+    elif not email_alerts.wanted(ctx):
+        yield Check("Telegram", "warning", "not set up, so alerts show only in `slotcast alerts`")
+
+
+def _email(ctx: Context) -> Iterator[Check]:
+    if email_alerts.wanted(ctx):
+        yield _attempt("e-mail", lambda: email_alerts.check(ctx) or "")
 
 
 def _progress(ctx: Context) -> Iterator[Check]:

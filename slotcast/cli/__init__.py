@@ -102,7 +102,11 @@ def describe(error: SlotcastError) -> str:
     return redact("\n".join([f"{len(error.problems):,} problems{more}:", *lines]))
 
 
-@click.group(cls=Slotcast, params=[OWNER_OPTION], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=Slotcast,
+    params=[OWNER_OPTION],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="slotcast")
 def cli() -> None:
     """Slideshows and text posts that go out on time, once."""

@@ -13,7 +13,6 @@ from slotcast.errors import InputError, PermanentError, Problem, WaitError
 
 if TYPE_CHECKING:
     from slotcast.settings import Settings
-    from slotcast.store.bucket import BucketMedia
 
 
 class MediaMissing(PermanentError):
@@ -35,6 +34,11 @@ class Media(Protocol):
         """Where a person finds the file."""
 
 
+class Store(Media, Protocol):
+    def files_in(self, prefix: str) -> Iterator[str]:
+        """Every key in the folder, at any depth."""
+
+
 def run_folder(owner: str, run_id: str) -> str:
     return f"{owner}/runs/{run_id}"
 
@@ -45,7 +49,7 @@ def checked(key: str) -> str:
     return key
 
 
-def open_media(settings: "Settings") -> "FolderMedia | BucketMedia":
+def open_media(settings: "Settings") -> Store:
     address = settings.slotcast_media_url
     if not address:
         return FolderMedia(settings.slotcast_home / "media")

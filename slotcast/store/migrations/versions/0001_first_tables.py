@@ -28,6 +28,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("owner_id", "id"),
     )
     op.create_table(
+        "article_marks",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("automation_id", sa.Text(), nullable=False),
+        sa.Column("mark", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "automation_id", "mark"),
+    )
+    op.create_table(
+        "articles",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("automation_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("feed", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("link", sa.Text(), nullable=False),
+        sa.Column("published_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id", "automation_id", "key"),
+    )
+    op.create_table(
         "assets",
         sa.Column("owner_id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -118,6 +137,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("events_of_run", "events", ["run_id"])
+    op.create_table(
+        "feeds",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("automation_id", sa.Text(), nullable=False),
+        sa.Column("feed", sa.Text(), nullable=False),
+        sa.Column("etag", sa.Text()),
+        sa.Column("modified", sa.Text()),
+        sa.Column("checked_at", sa.BigInteger(), nullable=False),
+        sa.Column("first_read_at", sa.BigInteger()),
+        sa.Column("read_at", sa.BigInteger()),
+        sa.Column("error", sa.Text()),
+        sa.Column("failing_since", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("owner_id", "automation_id", "feed"),
+    )
     op.create_table(
         "holds",
         sa.Column("backup_at", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -216,6 +249,26 @@ def upgrade() -> None:
         sa.Column("paused_at", sa.BigInteger()),
         sa.Column("monthly_cap", sa.Float()),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "planned",
+        sa.Column("run_id", ID, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("automation_id", sa.Text(), nullable=False),
+        sa.Column("slot", sa.BigInteger(), nullable=False),
+        sa.Column("theme", sa.Text()),
+        sa.Column("angle", sa.Text()),
+        sa.Column("planning_since", sa.BigInteger()),
+        sa.Column("untold_since", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("run_id"),
+    )
+    op.create_index("planned_by_slot", "planned", ["owner_id", "automation_id", "slot"])
+    op.create_index(
+        "planned_untold",
+        "planned",
+        ["untold_since"],
+        postgresql_where=sa.text("untold_since IS NOT NULL"),
+        sqlite_where=sa.text("untold_since IS NOT NULL"),
     )
     op.create_table(
         "post_links",

@@ -1,0 +1,50 @@
+"""Which script or hook a post used, as far as its text shows."""
+
+from datetime import datetime
+from functools import lru_cache
+from itertools import islice
+
+from sqlalchemy import Connection, select
+
+from slotcast.content import pool
+from slotcast.content.likeness import plain
+from slotcast.content.model import Copy, RunContent, Source
+from slotcast.content.revise import basis_of
+from slotcast.content.uses import ENDLESS
+from slotcast.schemas.automation import Automation
+from slotcast.schemas.content import Script
+from slotcast.store.tables import uses
+
+_plain = lru_cache(maxsize=ENDLESS)(plain)  # every post is compared with every script
+
+
+def scripts_saying(automation: Automation, text: str) -> list[Script]:
+    said = plain(text)
+    return [script for script in automation.content.scripts if _plain((script.posts or [script.caption])[0]) == said]
+
+
+def content_from(
+    conn: Connection, owner: str, run_id: str, automation: Automation, text: str, when: datetime
+) -> RunContent:
+    """Of several that fit, the one that the automation would have taken next."""
+    source = None
+    if possible := _sources(automation, text, when):
+        mine = select(uses.c.key, uses.c.used_at).where(uses.c.owner_id == owner, ~uses.c.tentative)
+        others = mine.where(uses.c.automation_id == automation.id, uses.c.run_id != run_id).order_by(uses.c.used_at)
+        last_used = {key: used_at.timestamp() for key, used_at in conn.execute(others)}
+        source = min(possible, key=lambda source: last_used.get(source.key, 0))
+    if source and (script := pool.script_for(automation, source.key)):
+        words = Copy(**script.model_dump())
+    else:
+        words = Copy(posts=[text]) if automation.kind == "text" else Copy(caption=text)
+    return RunContent(source=source, basis=basis_of(automation), **words.words())
+
+
+def _sources(automation: Automation, text: str, when: datetime) -> list[Source]:
+    if scripts := scripts_saying(automation, text):
+        return [Source(key=pool.script_key(script)) for script in scripts]
+    listed, said = list(islice(pool.sources(automation, when), ENDLESS)), plain(text)
+    shown = [source for source in listed if source.hook and _plain(source.hook) in said]
+    # A translation, or the caption under a slideshow's hook, cannot show it. They are taken in order, though.
+    hidden = automation.translate or (automation.content.hooks and automation.kind == "slideshow")
+    return shown or (listed if hidden else [])

@@ -1,0 +1,114 @@
+"""Backup, restore, and the review that ends a restored install's hold."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select
+
+from slotcast import clock
+from slotcast.actions import automations
+from slotcast.actions.adoption import ADOPTED, DELETED, Adoption
+from slotcast.actions.change import begin_change
+from slotcast.context import Context
+from slotcast.errors import ConflictError, SlotcastError
+from slotcast.publish import accounts
+from slotcast.publish.client import KEY, postfast_for
+from slotcast.store import holds, owners, tables
+from slotcast.store.backup import Manifest, write_backup
+from slotcast.store.media import open_media
+from slotcast.store.restore import restore_backup
+
+SLACK = timedelta(minutes=10)  # for clocks that differ
+
+
+@dataclass
+class Review:
+    """One owner's part of a restored install."""
+
+    owner: str
+    paused: bool = False
+    trouble: str | None = None  # why PostFast could not be asked
+    live: list[dict[str, Any]] = field(default_factory=list)
+    adopted: list[dict[str, Any]] = field(default_factory=list)
+    deleted: list[dict[str, Any]] = field(default_factory=list)
+    unmatched: list[dict[str, Any]] = field(default_factory=list)
+
+
+def back_up(ctx: Context, path: Path) -> Manifest:
+    return write_backup(ctx.db, open_media(ctx.settings), path)
+
+
+def restore(ctx: Context, path: Path) -> Manifest:
+    return restore_backup(ctx.db, open_media(ctx.settings), path)
+
+
+def review(ctx: Context) -> list[Review]:
+    """Adopt every owner's posts since the backup, and say what a person has to judge. PostFast is only read."""
+    with ctx.db.connect() as conn:
+        backup_at, everyone = holds.since(conn), owners.everyone(conn)
+    if backup_at is None:
+        raise ConflictError("Slotcast is not on hold.")
+    return [_review(replace(ctx, owner=owner, only_reads=True), backup_at - SLACK) for owner in everyone]
+
+
+def require_checked(reviews: list[Review]) -> None:
+    if unchecked := [f"{each.owner}: {each.trouble}" for each in reviews if each.trouble and not each.paused]:
+        advice = "Mend that, or leave an owner out with `slotcast pause-all --owner ID`."
+        raise ConflictError(
+            "\n".join(["Still on hold: PostFast could not be asked what went out.", *unchecked, advice])
+        )
+
+
+def lift(ctx: Context) -> None:
+    """For a person who has seen the review. It is made once more, since they may have taken their time."""
+    require_checked(review(ctx))
+    with ctx.db.connect() as conn:
+        holds.lift(conn)
+
+
+def _review(ctx: Context, since: datetime) -> Review:
+    found = Review(ctx.owner)
+    try:
+        if ctx.key(KEY) or _could_post(ctx):
+            found.unmatched = _adopt(ctx, since)
+    except SlotcastError as error:
+        found.trouble = str(error)
+    found.live = [automations.summary(stored) for stored in automations.page(ctx, live_only=True)]
+    pubs, runs = tables.publications.c, tables.runs.c
+    changed = select(pubs.run_id, runs.automation_id, pubs.account, pubs.status, pubs.scheduled_at, pubs.reason)
+    changed = changed.join(tables.runs, runs.id == pubs.run_id).where(
+        pubs.owner_id == ctx.owner, pubs.scheduled_at >= since, pubs.reason.contains(ADOPTED) | (pubs.reason == DELETED)
+    )
+    with ctx.db.connect() as conn:
+        found.paused = bool(conn.scalar(select(tables.owners.c.paused_at).where(tables.owners.c.id == ctx.owner)))
+        for row in conn.execute(changed.order_by(pubs.scheduled_at, pubs.id)):
+            shown = row._asdict() | {"scheduled_at": clock.iso(row.scheduled_at)}
+            (found.deleted if row.reason == DELETED else found.adopted).append(shown)
+    return found
+
+
+def _could_post(ctx: Context) -> bool:
+    """Whether the old install may have had a key that this one lacks."""
+    links, seen = tables.automation_accounts.c, tables.accounts.c
+    automatic = select(links.account).where(links.owner_id == ctx.owner, links.posting_mode == "auto")
+    with ctx.db.connect() as conn:
+        return bool(conn.scalar(automatic.union_all(select(seen.id).where(seen.owner_id == ctx.owner)).limit(1)))
+
+
+def _adopt(ctx: Context, since: datetime) -> list[dict[str, Any]]:
+    postfast = postfast_for(ctx)
+    known, listed = accounts.refresh(ctx, postfast), postfast.posts(start=since)
+    with begin_change(ctx) as change:
+        unmatched = Adoption(change, since, listed).carry_out()
+    return [
+        {
+            "post_id": post.id,
+            "account": known.find(post.account_id).name,
+            "status": post.status.lower(),
+            "scheduled_at": clock.iso(post.scheduled_at or since),
+            "text": post.content,
+        }
+        for post in unmatched
+    ]

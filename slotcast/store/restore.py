@@ -1,0 +1,167 @@
+"""Loading a backup into an empty install, whole or not at all. Nothing in the file is trusted."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from pydantic import AwareDatetime, ConfigDict, TypeAdapter, ValidationError
+from sqlalchemy import JSON, Column, Connection, Select, Table, delete, exc, func, insert, literal, select
+from typing_extensions import TypedDict
+
+from slotcast.errors import ConflictError, PermanentError, SlotcastError
+from slotcast.store import holds, owners, tables
+from slotcast.store.access_tables import tokens
+from slotcast.store.backup import BATCH, FORMAT, MANIFEST, MEDIA, Manifest, member_of
+from slotcast.store.database import REVISION, Database
+from slotcast.store.media import Store, checked
+from slotcast.store.schema import every_table
+from slotcast.store.tables import DEFAULT_OWNER, Instant
+
+MEGABYTE = 1_000_000
+LONGEST_ROW = 64 * MEGABYTE
+LARGEST_FILE = 500 * MEGABYTE
+MOST_GROWTH = 200  # times its size that an archive may unpack to; real ones stay under 20
+# What processes write by merely running. An install that holds nothing else is empty.
+BOOKKEEPING = {"accounts", "deliveries", "duties", "jobs", "notices", "provider_calls", "rate_limits", "telegram_bots"}
+UNREADABLE = (BadZipFile, zlib.error, EOFError, ValueError, OverflowError, RuntimeError, exc.StatementError)
+
+
+def restore_backup(db: Database, media: Store, path: Path) -> Manifest:
+    """The install is on hold from the same commit."""
+    added: list[str] = []
+    try:
+        with ZipFile(path) as archive, db.transaction() as conn:
+            manifest = _manifest(archive, path)
+            _take_over(conn, db)
+            for table in every_table().sorted_tables:
+                _load(conn, archive, table, manifest.tables[table.name])
+            holds.begin(conn, manifest.created_at)
+            try:
+                _load_media(archive, media, _owners(conn), added)
+            except BaseException:
+                _take_back(media, added)
+                raise
+    except UNREADABLE as error:
+        raise PermanentError(
+            f"{path} is not a whole Slotcast backup ({_cause(error)}). Nothing was restored."
+        ) from None
+    except OSError as error:
+        raise PermanentError(f"Cannot read {path}: {error.strerror}. Nothing was restored.") from None
+    return manifest
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        fault = error.errors()[0]
+        return ": ".join([error.title, *map(str, fault["loc"]), fault["msg"]])[:200]
+    return str(getattr(error, "orig", error)).partition("\n")[0][:200]
+
+
+def _manifest(archive: ZipFile, path: Path) -> Manifest:
+    members, names = archive.infolist(), set(archive.namelist())
+    if MANIFEST not in names or archive.getinfo(MANIFEST).file_size > MEGABYTE:
+        raise ValueError(f"it has no usable {MANIFEST}")
+    if sum(member.file_size for member in members) > MOST_GROWTH * path.stat().st_size + LONGEST_ROW:
+        raise ValueError(f"it unpacks to over {MOST_GROWTH} times its size")
+    written = json.loads(archive.read(MANIFEST))
+    if isinstance(written, dict) and (written.get("format"), written.get("revision")) != (FORMAT, REVISION):
+        raise PermanentError(
+            f"{path} is in format {written.get('format')!s:.10}/{written.get('revision')!s:.10}, and this Slotcast "
+            f"reads {FORMAT}/{REVISION}. Restore it with the version that made it."
+        )
+    manifest, known = Manifest.model_validate(written), every_table().tables
+    if set(manifest.tables) != set(known) or not names.issuperset(map(member_of, known.values())):
+        raise ValueError("its tables are not this version's")
+    if len(_media_keys(archive)) != manifest.media_files:
+        raise ValueError("media files are missing or added")
+    return manifest
+
+
+def _take_over(conn: Connection, db: Database) -> None:
+    """Lock out everyone else, make sure that there is nothing to lose, and clear the bookkeeping."""
+    everything = every_table().sorted_tables
+    if conn.dialect.name == "postgresql":
+        conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")  # media may take hours
+        conn.execute(select(tables.owners).with_for_update())
+    for table in reversed(everything):
+        if table.name not in BOOKKEEPING and conn.execute(_worth_keeping(table).limit(1)).first():
+            raise ConflictError(
+                f"{db.name} is not empty: it has {table.name}. Restore into a new database or a new SLOTCAST_HOME."
+            )
+    for table in reversed(everything):
+        conn.execute(delete(table))
+
+
+def _worth_keeping(table: Table) -> Select[Any]:
+    rows = select(literal(1)).select_from(table)
+    if table is tables.owners:
+        return rows.where(table.c.id != DEFAULT_OWNER)
+    return rows.where(table.c.kind.not_in(["link", "session"])) if table is tokens else rows  # those are mere sign-ins
+
+
+def _kind(column: Column[Any]) -> Any:
+    if isinstance(column.type, JSON):
+        return dict[str, Any] | list[Any] | None
+    kind = AwareDatetime if isinstance(column.type, Instant) else column.type.python_type
+    return kind | None if column.nullable else kind
+
+
+def _rows(archive: ZipFile, table: Table) -> Iterator[list[Any]]:
+    """Batches of checked rows. SQLite itself would store any value in any column."""
+    shape = TypedDict(table.name, {column.name: _kind(column) for column in table.c})  # type: ignore[misc]
+    shape.__pydantic_config__ = ConfigDict(extra="forbid", title=table.name)  # type: ignore[attr-defined]
+    check, batch, size = TypeAdapter(shape).validate_python, [], 0
+    with archive.open(member_of(table)) as member:
+        for line in iter(partial(member.readline, LONGEST_ROW), b""):
+            batch.append(check(json.loads(line)))
+            if (size := size + len(line)) > MEGABYTE or len(batch) == BATCH:
+                yield batch
+                batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _load(conn: Connection, archive: ZipFile, table: Table, expected: int) -> None:
+    count = 0
+    for batch in _rows(archive, table):
+        conn.execute(insert(table), batch)
+        count += len(batch)
+    if count != expected:
+        raise ValueError(f"{table.name} has {count} rows of {expected}")
+    if conn.dialect.name == "postgresql" and (serial := table.autoincrement_column) is not None:
+        sequence = func.pg_get_serial_sequence(table.name, serial.name)
+        conn.execute(select(func.setval(sequence, func.coalesce(func.max(serial), 0) + 1, False)))
+
+
+def _owners(conn: Connection) -> list[str]:
+    everyone = owners.everyone(conn)
+    if DEFAULT_OWNER not in everyone or not all(map(owners.OWNER_ID.fullmatch, everyone)):
+        raise ValueError("its owners are not valid")
+    return everyone
+
+
+def _media_keys(archive: ZipFile) -> set[str]:
+    return {name.removeprefix(MEDIA) for name in archive.namelist() if name.startswith(MEDIA) and name[-1] != "/"}
+
+
+def _load_media(archive: ZipFile, media: Store, everyone: list[str], added: list[str]) -> None:
+    """A file is never changed under its key, so those that outlived the database are kept as they are."""
+    present = {key for owner in everyone for key in media.files_in(owner)}
+    for key in sorted(_media_keys(archive) - present):
+        owner, inside, _ = checked(key).partition("/")
+        if archive.getinfo(MEDIA + key).file_size > LARGEST_FILE:
+            raise ValueError(f"{key} is over {LARGEST_FILE // MEGABYTE} MB")
+        if inside and owner in everyone:  # an owner can be removed while a backup runs
+            added.append(key)
+            media.put(key, archive.read(MEDIA + key))
+
+
+def _take_back(media: Store, added: list[str]) -> None:
+    with suppress(SlotcastError, OSError):  # the store may be what failed
+        for key in added:
+            media.delete(key)

@@ -1,0 +1,92 @@
+"""What machines call: the two functions, the health check and the metrics. None needs a sign-in."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from hashlib import sha256
+from hmac import compare_digest
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from slotcast import hosts
+from slotcast.context import Context
+from slotcast.functions import LARGEST, Function
+from slotcast.store import holds
+from slotcast.store.database import DatabaseUnavailable
+from slotcast.web.deps import install
+
+NO_STORE = {"Cache-Control": "no-store"}  # a cached answer to a GET would mean that nothing ran
+
+log = logging.getLogger(__name__)
+router = APIRouter(include_in_schema=False)
+
+
+def _operator(request: Request) -> Context:
+    ctx = install(request)
+    if not ctx.settings.cron_secret:
+        raise HTTPException(403, "CRON_SECRET is not set, so this address is switched off.", NO_STORE)
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    # Digests have one length, so not even that of the secret shows in the timing.
+    digests = [sha256(secret.encode()).digest() for secret in (given.strip(), ctx.settings.cron_secret)]
+    if not (compare_digest(*digests) and scheme.lower() == "bearer"):
+        raise HTTPException(401, "Send Authorization: Bearer with CRON_SECRET.", {"WWW-Authenticate": "Bearer"})
+    try:
+        _on_hold(ctx)
+    except DatabaseUnavailable as error:
+        raise HTTPException(503, str(error), NO_STORE) from None
+    return ctx
+
+
+Operator = Annotated[Context, Depends(_operator)]
+Seconds = Annotated[float | None, Query(ge=1, le=LARGEST)]  # for a caller or a host that waits less long
+
+
+def _on_hold(ctx: Context, tries: int = 2) -> bool:
+    """A process that its host froze wakes up with dead connections, which the first try clears out."""
+    try:
+        with ctx.db.connect() as conn:
+            return holds.since(conn) is not None
+    except DatabaseUnavailable:
+        if tries == 1:
+            raise
+        return _on_hold(ctx, tries - 1)
+
+
+def _call(work: Callable[[float], Counter[str]], function: Function, seconds: float | None) -> Response:
+    allowed = seconds or hosts.REQUEST_SECONDS.get(hosts.current() or "", LARGEST)
+    return JSONResponse(work(min(allowed, function.timeout_seconds)), headers=NO_STORE)
+
+
+@router.api_route("/cron/scheduler", methods=["GET", "POST"])
+def scheduler(ctx: Operator, seconds: Seconds = None) -> Response:
+    from slotcast.scheduler.passes import run_pass
+
+    return _call(lambda allowed: run_pass(ctx, allowed), ctx.functions.scheduler, seconds)
+
+
+@router.api_route("/cron/worker", methods=["GET", "POST"])
+def worker(ctx: Operator, seconds: Seconds = None) -> Response:
+    from slotcast.worker.loop import Worker
+
+    return _call(Worker(ctx).drain, ctx.functions.worker, seconds)
+
+
+@router.api_route("/healthz", methods=["GET", "HEAD"])
+def healthz(request: Request) -> Response:
+    """Whether this process can reach the database. Anyone may ask, so it gives no details."""
+    try:
+        return JSONResponse({"status": "on hold" if _on_hold(install(request)) else "ok"}, headers=NO_STORE)
+    except DatabaseUnavailable as error:
+        log.error("%s", error)
+        return JSONResponse({"status": "database unavailable"}, 503, NO_STORE)
+
+
+@router.get("/metrics")
+def metrics(ctx: Operator) -> Response:
+    from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+    from slotcast.actions.metrics import Metrics
+
+    return Response(generate_latest(Metrics(ctx)), headers=NO_STORE, media_type=CONTENT_TYPE_LATEST)
