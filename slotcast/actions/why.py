@@ -15,7 +15,7 @@ from slotcast.context import Context
 from slotcast.errors import NotFoundError, PermanentError
 from slotcast.jobs import queue
 from slotcast.publish import accounts, ledger
-from slotcast.runs import work
+from slotcast.runs import notices, work
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations
@@ -47,7 +47,7 @@ def why(ctx: Context, ref: str) -> str:
             raise NotFoundError(
                 f"No automation, run or job is called {ref!r}. `slotcast automation list` shows them."
             ) from None
-        if job.status == "completed" and job.type not in {"send-alert", "send-reminder"}:
+        if job.status == "completed" and job.type not in notices.JOB_TYPES.values():
             return f"Job {job.id} is completed. {about_run(conn, ctx, listings.find_run(conn, ctx.owner, job.subject))}"
         return f"Job {job.id} ({job.type}) {_job(conn, ctx, job)}"
 
