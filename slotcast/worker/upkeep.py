@@ -6,6 +6,7 @@ from datetime import timedelta
 from functools import partial
 
 from slotcast.actions import heartbeat
+from slotcast.actions.result_pulls import pull_results
 from slotcast.context import Context
 from slotcast.store import duties
 from slotcast.worker import lookouts, pruning
@@ -18,6 +19,7 @@ DUTIES: list[tuple[Callable[[Context], None], timedelta]] = [
     (lookouts.watch_accounts, timedelta(minutes=10)),
     (pruning.prune, timedelta(minutes=30)),
     (lookouts.warn_of_shortages, timedelta(hours=6)),
+    (pull_results, timedelta(minutes=10)),
 ]
 
 
