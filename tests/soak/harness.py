@@ -168,6 +168,7 @@ class Soak:
             if storm.done() or (untouched >= self.options.publications and self.every_fault_struck.is_set()):
                 return
             assert time.monotonic() < self.give_up, "the workers could not keep up"
+            began = time.monotonic()
             wait_for(lambda: self._ask(backlog)[0][0] < BACKLOG)
             (kind,) = dice.choices(KINDS, [kind.share for kind in KINDS])
             edit = dice.choice(edits.EDITS) if dice.random() < EDITED else None
@@ -176,7 +177,7 @@ class Soak:
                 # Half of the edits race with the sending; the others fall anywhere up to just after the slot.
                 self._edit(plan, edit, dice.choice([dice.uniform(0, 1.5), dice.uniform(0, self.options.ahead + 2)]))
             self.plans[plan.id] = plan
-            time.sleep(len(plan.accounts) / PER_SECOND)
+            time.sleep(max(began + len(plan.accounts) / PER_SECOND - time.monotonic(), 0))
 
     def _new_plan(self, id_, kind, own_account):
         names = []
