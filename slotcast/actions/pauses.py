@@ -1,6 +1,6 @@
 """The emergency stop for everything, and the pause for one account."""
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 
 from slotcast import clock
 from slotcast.actions import revision, saving
@@ -40,19 +40,23 @@ def pause_account(ctx: Context, written: str) -> list[str]:
         conn, account = change.conn, _account(change, written)
         paused = [{"owner_id": ctx.owner, "account": spelling} for spelling in account.spellings]
         conn.execute(upsert(conn, account_pauses).on_conflict_do_nothing(), paused)
-        # Working runs are locked first, so that none can add a publication that the search below would miss.
+        # With these locked, no new run and no working one can add a publication that the search below would miss.
+        saving.lock(change, [stored.id for stored in automations.on_accounts(conn, ctx.owner, account.spellings)])
         working = select(runs.c.id).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WORKING))
         conn.execute(working.order_by(runs.c.id).with_for_update()).all()
-        open_ = (publications.c.account_id == account.id) & publications.c.status.in_(ledger.STOPPABLE)
+        # By name too: a worker may have learnt the account's id only since it was looked up above.
+        named = (publications.c.account_id == account.id) | (func.lower(publications.c.account) == account.name.lower())
+        open_ = named & publications.c.status.in_(ledger.STOPPABLE)
         for run_id in conn.scalars(
             select(publications.c.run_id).where(publications.c.owner_id == ctx.owner, open_)
         ).all():
             run = records.lock(conn, run_id)
             pubs = ledger.publications_of(conn, run_id)
-            if all(pub.account_id == account.id or pub.status == "withdrawn" for pub in pubs):
+            own = [pub for pub in pubs if account.spellings & {pub.account_id.lower(), pub.account.lower()}]
+            if all(pub in own or pub.status == "withdrawn" for pub in pubs):
                 change.cancel(run, ledger.ACCOUNT_PAUSED)
             else:
-                change.withdraw(run, [pub for pub in pubs if pub.account_id == account.id], ledger.ACCOUNT_PAUSED)
+                change.withdraw(run, own, ledger.ACCOUNT_PAUSED)
     return change.notes
 
 

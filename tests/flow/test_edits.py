@@ -7,6 +7,7 @@ import pytest
 from slotcast.actions import automations
 from slotcast.runs import planning
 from slotcast.sandbox import Hold, Status
+from slotcast.store.tables import accounts
 from tests.support import automation, moment
 
 pytestmark = pytest.mark.usefixtures("each_database")
@@ -344,3 +345,11 @@ def test_a_slot_that_passes_while_an_edit_is_being_saved_is_not_lost(app, monkey
         app.apply(automation(name="Renamed"))
     app.tick()
     assert len(app.posts) == 1
+
+
+def test_pausing_an_account_whose_id_is_not_on_record_still_withdraws_its_post(app):
+    hand_over(app, accounts=TWO)
+    with app.ctx.db.connect() as conn:  # as when a worker first lists the accounts during the command
+        conn.execute(accounts.delete())
+    assert "Withdrew the post to x:@acme" in app("account", "pause", "x:@acme")
+    assert [post.platform for post in app.posts] == ["threads"]
