@@ -6,10 +6,11 @@ from sqlalchemy import delete, func, select
 
 from slotcast.actions import pauses
 from slotcast.context import Context
-from slotcast.errors import ConflictError, InputError, Problem
+from slotcast.errors import ConflictError, InputError, PermanentError, Problem
 from slotcast.store import owners as store
 from slotcast.store.automations import lock_owner
 from slotcast.store.database import upsert
+from slotcast.store.media import open_media
 from slotcast.store.schema import every_table
 from slotcast.store.tables import DEFAULT_OWNER, automations, owners, sends
 
@@ -53,7 +54,12 @@ def remove(ctx: Context, written: str, force: bool = False) -> list[str]:
             "Try again later, or delete those in PostFast and add --force."
         )
         raise ConflictError("\n".join([*notes, advice]))
-    ctx.media.delete_folder(owner)
+    media = open_media(ctx.settings)
+    media.delete_folder(owner)
+    if next(media.files_in(owner), None):
+        raise PermanentError(
+            f"{owner} is paused but not removed: cannot delete {media.locate(owner)}. Check its permissions."
+        )
     with ctx.db.transaction() as conn:
         lock_owner(conn, owner)
         for table in reversed(every_table().sorted_tables):

@@ -15,7 +15,9 @@ from slotcast import clock, latency, logs, scheduler, worker
 from slotcast.context import open_context
 from slotcast.errors import InputError
 from slotcast.sandbox import Hold, Status
+from slotcast.settings import load_settings
 from slotcast.store.database import REVISION
+from slotcast.store.media import open_media
 from slotcast.web.app import create_app
 from tests.production.support import add_photos, finish, serving, slotcast, start
 from tests.support import automation
@@ -82,9 +84,9 @@ def test_the_whole_flow_with_a_new_process_and_folder_for_each_call(call, postgr
     if call is by_http:
         token = {"Authorization": "Bearer " + slotcast("token", "create").split()[0], "Host": "localhost"}
         with serving() as web:
-            shown = web.get(f"/api/runs/{run['id']}", headers=token).text
-            slide = next(part for part in shown.split('"') if part.startswith("/media/"))
-            assert web.get(slide, headers=token).content in sandbox.postfast.uploads.values()
+            assert web.get(f"/api/runs/{run['id']}", headers=token).json()["status"] == "posted"
+            slide = next(open_media(load_settings()).files_in(f"default/runs/{run['id']}"))
+            assert web.get(f"/media/{slide}", headers=token).content in sandbox.postfast.uploads.values()
             assert web.get("/healthz").json() == {"status": "ok"}
 
 
