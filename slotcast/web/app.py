@@ -13,10 +13,12 @@ from slotcast.web.api import accounts, automations, calendar, drafts, jobs, libr
 from slotcast.web.deps import owner_context
 from slotcast.web.errors import Failure, handle_errors
 from slotcast.web.guard import Guard
+from slotcast.web.static_files import Static
 
 API = [each.router for each in (automations, drafts, calendar, runs, review, library, accounts, jobs, tokens)]
-# Pages go here. Like the API, they need a session or a token, and a browser without one is sent to /login.
-PRIVATE: list[APIRouter] = [media.router]
+# Like the API, pages need a session or a token. A browser without one is sent to /login.
+PAGES: list[APIRouter] = []
+PRIVATE: list[APIRouter] = [media.router, *PAGES]
 # Each of these checks its own credential.
 SELF_GUARDED: list[APIRouter] = [login.router, feed.router, operations.router, telegram.router]
 
@@ -46,6 +48,7 @@ def create_app(ctx: Context, host: str = "127.0.0.1") -> FastAPI:
         app.include_router(router, dependencies=signed_in)
     for router in SELF_GUARDED:
         app.include_router(router)
+    app.mount("/static", Static())
     handle_errors(app)
     public = urlsplit(ctx.settings.slotcast_public_url or "").hostname
     app.add_middleware(Guard, hosts={name.lower() for name in ("localhost", host, public) if name})

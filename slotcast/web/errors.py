@@ -14,6 +14,7 @@ from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentE
 from slotcast.schemas.problems import field_path
 from slotcast.secrets import redact
 from slotcast.store.database import DatabaseUnavailable
+from slotcast.web.pages.shell import render
 
 MOST_PROBLEMS = 100
 STATUSES = {InputError: 422, NotFoundError: 404, StaleError: 412, ConflictError: 409, PermanentError: 409}
@@ -38,29 +39,31 @@ def handle_errors(app: FastAPI) -> None:
 
 
 def answer(request: Request, error: Exception) -> Response:
+    status, message, problems, headers = _described(error)
+    page = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+    if page and not request.url.path.startswith(("/api/", "/media/", "/metrics")):
+        if status == 401:
+            return RedirectResponse("/login", 303)
+        return render("error.html", status, message=_shown(message))
+    listed = [{name: _shown(text) for name, text in problem._asdict().items()} for problem in problems]
+    return JSONResponse({"message": _shown(message), "problems": listed}, status, headers)
+
+
+def _described(error: Exception) -> tuple[int, str, Iterable[Problem], Mapping[str, str] | None]:
     if isinstance(error, RequestValidationError):
         error = InputError(Problem(field_path(tuple(each["loc"][1:])), each["msg"]) for each in error.errors())
     if isinstance(error, HTTPException):
-        page = request.method == "GET" and "text/html" in request.headers.get("accept", "")
-        if error.status_code == 401 and page and not request.url.path.startswith(("/api/", "/media/", "/metrics")):
-            return RedirectResponse("/login", 303)
-        return _failure(error.status_code, str(error.detail), headers=error.headers)
+        return error.status_code, str(error.detail), (), error.headers
     if isinstance(error, DatabaseUnavailable):  # its own text names the server, and the caller may be anyone
         log.error("%s", error)
-        return _failure(503, "The database is not available. Try again shortly.", headers={"Retry-After": "5"})
+        return 503, "The database is not available. Try again shortly.", (), {"Retry-After": "5"}
     if isinstance(error, InputError):
         problems = error.problems[:MOST_PROBLEMS]
-        return _failure(422, "\n".join(map(str, problems)), problems)
+        return 422, "\n".join(map(str, problems)), problems, None
     if isinstance(error, SlotcastError):
-        return _failure(next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 503), str(error))
-    return _failure(500, "Something went wrong in Slotcast. Its log has the details.")
+        return next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 503), str(error), (), None
+    return 500, "Something went wrong in Slotcast. Its log has the details.", (), None
 
 
-def _failure(
-    status: int, message: str, problems: Iterable[Problem] = (), headers: Mapping[str, str] | None = None
-) -> Response:
-    def shown(text: str) -> str:
-        return redact(text).encode(errors="replace").decode()
-
-    listed = [{name: shown(text) for name, text in problem._asdict().items()} for problem in problems]
-    return JSONResponse({"message": shown(message), "problems": listed}, status, headers)
+def _shown(text: str) -> str:
+    return redact(text).encode(errors="replace").decode()

@@ -4,29 +4,13 @@ from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 
 from slotcast.actions import tokens
 from slotcast.web.deps import Owner, base_url, cookie_name, install, owner_context
+from slotcast.web.pages.shell import render
 
 router = APIRouter(include_in_schema=False)
-
-PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<title>Sign in to Slotcast</title>
-<main>
-<h1>Sign in to Slotcast</h1>
-<p role="alert">{trouble}</p>
-<p>Open the link that <code>slotcast token link</code> prints, or paste an API token.</p>
-<form method="post" action="/login">
-<label>API token <input name="token" type="password" autocomplete="current-password" required autofocus></label>
-<button>Sign in</button>
-</form>
-</main>
-"""
 
 
 @router.get("/login")
@@ -57,7 +41,7 @@ def logout(ctx: Owner, request: Request, response: Response) -> None:
 
 
 def _form(trouble: str = "") -> Response:
-    return HTMLResponse(PAGE.format(trouble=trouble), 401 if trouble else 200)
+    return render("login.html", 401 if trouble else 200, trouble=trouble)
 
 
 def _sign_in(request: Request, secret: str, kind: Literal["link", "api"]) -> Response | None:

@@ -1,0 +1,61 @@
+"""How templates write times, numbers and names. The time filters read `zone`, so import macros `with context`."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import pass_context
+from jinja2.runtime import Context
+
+from slotcast import clock
+from slotcast.schemas.platforms import LIMITS
+
+NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
+PLATFORM_NAMES: dict[str, str] = {platform: limits.name for platform, limits in LIMITS.items()}
+
+
+@pass_context
+def hour(page: Context, instant: str) -> str:
+    return f"{datetime.fromisoformat(instant).astimezone(page['zone']):%H:%M}"
+
+
+@pass_context
+def when(page: Context, instant: str | None, missing: str = "Never") -> str:
+    if not instant:
+        return missing
+    local, now = datetime.fromisoformat(instant).astimezone(page["zone"]), clock.now().astimezone(page["zone"])
+    year = "" if local.year == now.year else f" {local.year}"
+    day = NEAR_DAYS.get((local.date() - now.date()).days, f"{local:%a} {local.day} {local:%b}{year}")
+    return f"{day}, {local:%H:%M}"
+
+
+def figure(value: float | None) -> str:
+    return "–" if value is None else f"{value:,.0f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def platform_name(platform: str | None) -> str:
+    return PLATFORM_NAMES.get((platform or "").lower(), "")
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="")
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "hour": hour,
+    "when": when,
+    "figure": figure,
+    "counted": counted,
+    "words": words,
+    "platform_name": platform_name,
+    "segment": segment,
+}

@@ -1,0 +1,72 @@
+"""What every page shares. A new page needs a router in `app.PAGES`, a template that extends base.html, and a `Tab`."""
+
+from typing import Annotated, Any, NamedTuple
+from urllib.parse import unquote, urlencode
+from zoneinfo import ZoneInfo
+
+from fastapi import Query, Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from slotcast.actions import overview
+from slotcast.context import Context
+from slotcast.schemas.zones import load_zone
+from slotcast.web.pages import formats
+
+ZONE_COOKIE = "slotcast_zone"  # set by shell.js
+
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+
+
+class Tab(NamedTuple):
+    label: str
+    path: str
+    icon: str  # a name in icons.html
+    count: str = ""  # a key of `overview.status`
+
+
+MAIN_TABS = [
+    Tab("Calendar", "/", "calendar"),
+    Tab("Review", "/review", "review", "waiting"),
+    Tab("Automations", "/automations", "bolt"),
+    Tab("Results", "/results", "chart"),
+]
+MORE_TABS = [  # behind "More" on a phone
+    Tab("Collections", "/collections", "image"),
+    Tab("Accounts", "/accounts", "people"),
+    Tab("Jobs", "/jobs", "jobs", "dead_jobs"),
+    Tab("Settings", "/settings", "settings"),
+]
+
+templates = Environment(
+    loader=PackageLoader("slotcast.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.filters.update(formats.FILTERS)
+templates.globals.update(main_tabs=MAIN_TABS, more_tabs=MORE_TABS)
+
+
+def page(request: Request, ctx: Context, template: str, **values: Any) -> HTMLResponse:
+    """A page inside the navigation."""
+
+    def link(**changes: object) -> str:
+        """This page's address with some of its query changed. None removes a value."""
+        query = {name: value for name, value in {**request.query_params, **changes}.items() if value}
+        return f"{request.url.path}?{urlencode(query)}".removesuffix("?")
+
+    return render(template, status=overview.status(ctx), zone=viewer_zone(request), link=link, **values)
+
+
+def render(template: str, status_code: int = 200, **values: Any) -> HTMLResponse:
+    return HTMLResponse(templates.get_template(template).render(values), status_code)
+
+
+def viewer_zone(request: Request) -> ZoneInfo:
+    try:
+        return load_zone(unquote(request.cookies.get(ZONE_COOKIE, "UTC")))
+    except KeyError:
+        return load_zone("UTC")

@@ -1,0 +1,153 @@
+// What page scripts share: building elements, calling the API, and showing what came of it.
+
+export const $ = (selector, root = document) => root.querySelector(selector);
+export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+/** An element. Children are always added as text or nodes, never parsed as markup. */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+/** Listens on the document, so that a handler outlives `refresh`. */
+export function on(type, selector, handler) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handler(element, event);
+  }, true);
+}
+
+export class Refusal extends Error {
+  constructor(status, { message, problems = [] }) {
+    super(message);
+    Object.assign(this, { status, problems });
+  }
+}
+
+/** The answer as JSON, or as a Blob if it is a picture. Anything but success throws a Refusal. */
+export async function api(method, path, body, headers = {}) {
+  const json = body !== undefined && !(body instanceof FormData);
+  const response = await fetch(path, {
+    method,
+    body: json ? JSON.stringify(body) : body,
+    headers: { "X-Requested-With": "fetch", ...(json && { "Content-Type": "application/json" }), ...headers },
+  }).catch(() => {
+    throw new Refusal(0, { message: "Slotcast did not answer. Check that it is running, then try again." });
+  });
+  if (response.status === 401) {
+    throw new Refusal(401, { message: "You are signed out. Sign in again in another tab, then try again here." });
+  }
+  if (!response.ok) {
+    const unreadable = { message: `The server answered ${response.status}. Try again.` };
+    throw new Refusal(response.status, await response.json().catch(() => unreadable));
+  }
+  if (response.status === 204) return {};
+  return response.headers.get("Content-Type").startsWith("image/") ? response.blob() : response.json();
+}
+
+export function localTime(instant) {
+  const parts = { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" };
+  return new Date(instant).toLocaleString("en-GB", parts);
+}
+
+/** One of Slotcast's own messages as nodes: its UTC times in the viewer's zone, and `commands` as code. */
+export function prose(text) {
+  const local = (part) => part.replace(/(\d{4}-\d\d-\d\d) (\d\d:\d\d(?::\d\d)?) UTC/g, (whole, day, time) =>
+    Date.parse(`${day}T${time}Z`) ? localTime(`${day}T${time}Z`) : whole);
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : local(part)));
+}
+
+export function showProse(root) {
+  for (const element of $$("[data-prose]", root)) {
+    element.replaceChildren(...prose(element.textContent));
+    delete element.dataset.prose;
+  }
+}
+
+/** A failure stays until it is dismissed or the next message comes. */
+export function toast(text, failed = false) {
+  const dismiss = h("button", { class: "quiet square", "aria-label": "Dismiss", onclick: () => note.remove() }, "✕");
+  const note = h("div", { class: failed ? "toast failed" : "toast" }, h("p", { class: "lines" }, prose(text)), dismiss);
+  $("#toasts").replaceChildren(note);
+  if (!failed) setTimeout(() => note.remove(), 4000 + 40 * text.length);
+}
+
+export function confirmed(question, verb) {
+  const dialog = $("#confirm");
+  $("#confirm-text").textContent = question;
+  $("[value=yes]", dialog).textContent = verb;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
+}
+
+/** Runs `work` once however often the control is pressed, and shows a refusal where the person is looking. */
+export async function attempt(control, work) {
+  if (control.ariaBusy) return;
+  const scope = control.closest("form, dialog");
+  $$(".error", scope ?? control).forEach((error) => error.remove());
+  control.ariaBusy = "true";
+  try {
+    await work();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    if (scope?.checkVisibility()) showRefusal(scope, error);
+    else toast(error.message, true);
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
+function showRefusal(scope, { message, problems }) {
+  for (const problem of problems.length ? problems : [{ message }]) {
+    const input = scope.elements?.namedItem(problem.field);
+    const text = input || !problem.field ? problem.message : `${problem.field}: ${problem.message}`;
+    const error = h("p", { class: "error lines", role: "alert" }, prose(text));
+    (input?.closest(".field") ?? scope).append(error);
+    input?.closest("details")?.setAttribute("open", "");
+    error.scrollIntoView({ block: "nearest" });
+  }
+}
+
+let refreshes = 0;
+
+/** Draws the page again in place. Elements marked `data-unsaved` stay as they are, and so do focus and ticks. */
+export async function refresh() {
+  const mine = ++refreshes;
+  const html = await fetch(location.href, { headers: { Accept: "text/html" } }).then((r) => r.text(), () => null);
+  if (html === null || mine !== refreshes) return;
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  if (!$("[data-live]", fresh)) return location.reload();
+  const focused = document.activeElement;
+  const twin = (element) => element.id && fresh.getElementById(element.id);
+  showProse(fresh);
+  for (const box of $$("[data-pick]:checked")) twin(box)?.setAttribute("checked", "");
+  for (const details of $$("details[open]:not(.menu)")) twin(details)?.setAttribute("open", "");
+  for (const unsaved of $$("[data-unsaved]")) twin(unsaved)?.replaceWith(unsaved);
+  for (const region of $$("[data-live]")) region.replaceWith(twin(region));
+  if (document.activeElement === document.body && focused !== document.body) {
+    (document.getElementById(focused.id) ?? $("#main")).focus({ preventScroll: true });
+  }
+  document.title = fresh.title;
+  document.dispatchEvent(new Event("refreshed"));
+}
+
+/** Shows the notes of a change, on this page drawn again or on the next one. */
+export async function finish(notes = [], next = "") {
+  if (next) {
+    sessionStorage.setItem("notes", notes.join("\n"));
+    return location.assign(next);
+  }
+  $$("dialog[open]").forEach((dialog) => dialog.close());
+  await refresh();
+  if (notes.length) toast(notes.join("\n"));
+}
+
+export const picked = () => $$("[data-pick]:checked");
