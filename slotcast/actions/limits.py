@@ -135,6 +135,8 @@ def _topic_faults(automation: Automation, platform: Platform) -> Iterator[Fault]
     yield from _at("content.hashtags", text_faults(platform, " ".join(content.hashtags)))
     if limits.hashtags and (content.hashtag_count or 0) > limits.hashtags:
         yield "content.hashtag_count", f"is {content.hashtag_count}, and {limits.name} allows {limits.hashtags}"
+    if content.link_in == "first_comment" and not limits.first_comment:
+        yield "content.link_in", f"{limits.name} takes no first comment; use link_in: text, or remove the account"
     if automation.kind == "text":
         yield from _at("content.first_comment", comment_faults(platform, content.first_comment))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection, select
 
 from slotcast import clock
-from slotcast.content import library, pool
+from slotcast.content import articles, library, pool
 from slotcast.content.generate import Work, generate
 from slotcast.content.model import RunContent, ratio_of
 from slotcast.context import Context
@@ -67,7 +67,7 @@ def preview(ctx: Context, automation: Automation) -> Preview:
     shown = automation.model_copy(update={"video": None, "recycle_after_days": 0})
     scratch = _Scratch(ctx.media)
     work = Work(replace(ctx, media=scratch), "preview", shown, platforms, clock.now(), True, rolled_back, _forget)
-    content = generate(work, RunContent())
+    content = generate(work, RunContent(source=articles.sample(ctx, automation) if automation.content.feeds else None))
     slides = [scratch.get(key) for key in content.slide_files[work.ratios[0]]] if work.ratios else []
     return Preview(content.but(slide_files={}), slides, contact_sheet(slides) if slides else None)
 

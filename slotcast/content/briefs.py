@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from slotcast.content.answers import Schema, list_field, text_field
 from slotcast.content.checks import length_faults, split_links
-from slotcast.content.model import Copy
+from slotcast.content.model import Copy, Source
 from slotcast.content.work import Work
 from slotcast.errors import PermanentError
 from slotcast.schemas.fields import Range
@@ -38,9 +38,12 @@ class Brief(ABC):
     home: ClassVar[Platform]
     """Whose limits apply while no account is known."""
 
-    def __init__(self, work: Work, hook: str | None) -> None:
-        self.work, self.hook = work, hook
-        self.settings = work.automation.content
+    def __init__(self, work: Work, source: Source | None) -> None:
+        self.work, self.settings = work, work.automation.content
+        self.hook, self.article, self.angle = (source.hook, source.article, source.angle) if source else (None,) * 3
+        link = self.article.link if self.article else None
+        self.text_link = link if self.settings.link_in == "text" else None
+        self.comment_link = None if self.text_link else link
         self.platforms = list(dict.fromkeys(work.platforms)) or [self.home]
         wanted = self.settings.hashtag_total(work.automation.kind)
         allowed = min(LIMITS[platform].hashtags or wanted for platform in self.platforms)
@@ -138,7 +141,8 @@ class SlideshowBrief(Brief):
         return Copy(
             slides=[self.hook or answer["hook"], *answer.get("body", []), *last],
             title=" ".join(answer["title"].split()),
-            caption=_paragraphs(_without_hashtags(answer["caption"]), self.hashtags(answer)),
+            caption=_paragraphs(_without_hashtags(answer["caption"]), self.text_link, self.hashtags(answer)),
+            first_comment=self.comment_link,
         )
 
     def own_faults(self, answer: Answer, copy: Copy) -> Iterator[str]:
@@ -179,7 +183,7 @@ class TextBrief(Brief):
     @cached_property
     def characters(self) -> int:
         """The room that the strictest platform leaves for the model's words."""
-        fixed = _paragraphs(self.hook, self.settings.call_to_action, " ".join(self.settings.hashtags))
+        fixed = _paragraphs(self.hook, self.text_link, self.settings.call_to_action, " ".join(self.settings.hashtags))
         room = min(LIMITS[platform].text - text_length(platform, fixed) for platform in self.platforms)
         room = min(room, 1_200) - 16 * self.new_hashtags - 6
         return int(room * TRANSLATION_ROOM) if self.work.automation.translate else room
@@ -196,8 +200,8 @@ class TextBrief(Brief):
         posts = [_without_hashtags(post) for post in answer["posts"]]
         if self.hook:
             posts[0] = _paragraphs(self.hook, posts[0].removeprefix(self.hook).strip())
-        posts[-1] = _paragraphs(posts[-1], self.settings.call_to_action, self.hashtags(answer))
-        return Copy(posts=posts, first_comment=self.settings.first_comment)
+        posts[-1] = _paragraphs(posts[-1], self.text_link, self.settings.call_to_action, self.hashtags(answer))
+        return Copy(posts=posts, first_comment=_paragraphs(self.settings.first_comment, self.comment_link) or None)
 
     def own_faults(self, answer: Answer, copy: Copy) -> Iterator[str]:
         for index, post in enumerate(answer["posts"]):
@@ -206,5 +210,7 @@ class TextBrief(Brief):
                 yield f"posts[{index}] says nothing of its own"
 
     def require_possible(self) -> None:
+        if self.characters < 24 and self.text_link:
+            raise PermanentError("The article's link leaves no room for a post. Set content.link_in: first_comment.")
         if self.characters < 24:
             raise PermanentError("The hook, call_to_action and hashtags leave no room for a post. Shorten them.")

@@ -33,6 +33,7 @@ _SPELT_FIGURE = re.compile(
     re.I,
 )
 _NOT_A_CLAIM = re.compile(r"[#@]\w+|^\s*\d{1,2}(?:[.):]\s|/\d{0,2}\s)", re.M)  # tags, handles and list numbers
+_POINTER = re.compile(r"\w*://\S*|\bwww\.\S+|@\w+")
 
 
 def word_count(text: str) -> int:
@@ -69,6 +70,13 @@ def split_links(text: str) -> tuple[str, list[str]]:
     for link in links:
         text = text.replace(link, " ")
     return unicodedata.normalize("NFKC", text), links
+
+
+def pointer_faults(field: str, text: str) -> Iterator[str]:
+    """For copy made from a stranger's text, which must send readers nowhere but to the article."""
+    visible = "".join(letter for letter in unicodedata.normalize("NFKC", text) if unicodedata.category(letter) != "Cf")
+    for pointer in [*split_links(visible)[1], *_POINTER.findall(visible)][:1]:
+        yield f"{field} holds {pointer[:80]!r}; write no link, web address or @mention"
 
 
 def _figures(text: str) -> Iterator[tuple[str, str, str]]:

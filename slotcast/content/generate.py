@@ -1,6 +1,8 @@
 """From an automation to finished content, one saved step at a time, so that a retry pays for nothing twice."""
 
-from slotcast.content import library, pool, uses
+from datetime import timedelta
+
+from slotcast.content import library, polling, pool, uses
 from slotcast.content.model import Copy, RunContent
 from slotcast.content.revise import basis_of, revised
 from slotcast.content.work import Work
@@ -8,6 +10,8 @@ from slotcast.errors import PermanentError
 from slotcast.schemas.platforms import post_faults
 
 __all__ = ["Work", "generate"]
+
+JUST_READ = timedelta(seconds=30)  # runs that start together share one reading of the feeds
 
 
 def generate(work: Work, content: RunContent) -> RunContent:
@@ -68,8 +72,14 @@ def _require_supplies(work: Work, content: RunContent) -> None:
 
 
 def _copy(work: Work, content: RunContent) -> RunContent:
-    automation = work.automation
-    if (automation.content.scripts or automation.content.hooks) and content.source is None:
+    automation, settings = work.automation, work.automation.content
+    if settings.themes and content.source is None:
+        from slotcast.content.angles import angle_for
+
+        content = work.commit(content.but(source=angle_for(work, content.passed_over)))
+    if settings.feeds and content.source is None:
+        polling.poll(work.ctx, automation, JUST_READ)
+    if (settings.scripts or settings.hooks or settings.feeds) and content.source is None:
         holder = work.ctx.owner, work.run_id, automation
         with work.transaction() as conn:
             source = uses.choose(conn, *holder, content.passed_over, work.when, work.tentative)

@@ -28,8 +28,28 @@ def ratio_of(automation: Automation, platform: Platform | None) -> Ratio:
     return ratio_for(platform, wanted, video=automation.video is not None) if platform else wanted
 
 
+class Article(BaseModel):
+    """An item of a feed. Its words are a stranger's."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    feed: str  # a digest of the feed's address
+    title: str
+    summary: str
+    link: str
+
+
+class Angle(BaseModel):
+    """What the week's plan has one post say."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    theme: str
+    text: str
+
+
 class Source(BaseModel):
-    """The script or hook that a run was given."""
+    """The script, hook, article or angle that a run was given."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -37,6 +57,8 @@ class Source(BaseModel):
     hook: str | None = None  # as it is posted
     template: str | None = None  # as it is listed
     words: dict[str, str] = {}  # what its variables became
+    article: Article | None = None
+    angle: Angle | None = None
 
 
 class RendiJob(BaseModel):

@@ -82,8 +82,17 @@ def sources(automation: Automation, when: datetime) -> Iterator[Source]:
             yield source
 
 
+def with_hook(automation: Automation, template: str) -> Automation:
+    """The automation as if this were its only hook."""
+    return automation.model_copy(update={"content": automation.content.model_copy(update={"hooks": [template]})})
+
+
 def is_listed(automation: Automation, source: Source) -> bool:
     content = automation.content
+    if source.article:
+        return source.article.feed in map(digest, content.feeds)
+    if source.angle:
+        return source.angle.theme in content.themes
     if source.template is None:
         return script_for(automation, source.key) is not None
     return source.template in content.hooks and all(
@@ -94,7 +103,7 @@ def is_listed(automation: Automation, source: Source) -> bool:
 def rested_by(automation: Automation, when: datetime) -> datetime | None:
     """What was last used at or before this instant may be used again; None if nothing may."""
     days = automation.recycle_after_days
-    if days is None:
+    if days is None or automation.content.feeds:
         return None
     # On the local clock, or a week that loses an hour would leave seven daily scripts one short.
     return local_time(automation, when) - timedelta(days=days) if days else when + timedelta(days=3_650)

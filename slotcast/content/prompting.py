@@ -15,7 +15,7 @@ from slotcast.content.work import Work
 from slotcast.errors import PermanentError
 
 BUILT_IN = Path(__file__).parent / "prompts"
-NAMES = ("voice", "slideshow", "text", "describe", "match")
+NAMES = ("voice", "slideshow", "text", "article", "plan", "describe", "match")
 MAX_FILE_BYTES = 260_000
 SECONDS = 10.0
 

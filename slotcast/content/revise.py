@@ -15,9 +15,10 @@ from slotcast.schemas.problems import problems_of
 
 
 def basis_of(automation: Automation) -> dict[Step, str]:
-    """For each step, a digest of the settings that shape it. The script or hook itself is checked apart."""
+    """For each step, a digest of the settings that shape it. The run's own source is checked apart."""
     content = automation.content
-    topic = content.model_copy(update={"hooks": [], "variables": {}})
+    apart = {"hooks": [], "variables": {}, "feeds": [], "themes": [], "favour_best_hooks": False}
+    topic = content.model_copy(update=apart)
     return {
         "copy": digest([automation.kind, None if content.scripts else topic]),
         "translation": digest(automation.translate),

@@ -17,6 +17,8 @@ _TAG = re.compile(rf"</?{KEEP} ?/?>")
 
 
 def _fixed_parts(line: str) -> list[str]:
+    if re.fullmatch(r"https?://\S+", line):
+        return [line]
     return [*(line[start:end] for start, end in links_in(line)), *hashtags_in(line), *_HANDLE.findall(line)]
 
 

@@ -1,5 +1,6 @@
-"""Which run holds which script or hook, so that none goes out twice. A run that gives one back deletes its row."""
+"""Which run holds which script, hook or article, so that none goes out twice. Giving one back deletes its row."""
 
+import random
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
@@ -7,7 +8,7 @@ from math import ceil
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
 
-from slotcast.content import library, pool
+from slotcast.content import articles, favour, library, pool
 from slotcast.content.likeness import likeness, plain, repeated
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent, Source
@@ -23,6 +24,10 @@ REMEMBERED = 200  # earlier posts that new copy is compared with
 # How alike an edited script must be to count as a correction: where it stood, or moved as well.
 CORRECTED, CORRECTED_AND_MOVED = 75, 90
 NEARBY = 50  # changed scripts on each side that one is compared with, which bounds an edit of thousands
+
+
+class RunOut(PermanentError):
+    """No script or hook is left."""
 
 
 def _of_run(owner: str, run_id: str) -> ColumnElement[bool]:
@@ -50,8 +55,9 @@ def _advice(automation: Automation) -> str:
 def _written(automation: Automation, content: RunContent) -> str:
     """The model's own words, a slide or post a line. The user's fixed lines would make all posts look alike."""
     settings, parts = automation.content, (content.original or content).parts
-    hook = content.source.hook if content.source else None
-    for fixed in filter(None, [hook, settings.call_to_action, *settings.hashtags]):
+    source = content.source or Source(key="")
+    link = source.article.link if source.article else None
+    for fixed in filter(None, [source.hook, link, settings.call_to_action, *settings.hashtags]):
         parts = [part.replace(fixed, " ") for part in parts]
     return "\n".join(" ".join(part.split()) for part in parts if part.strip())[:1_500]
 
@@ -79,22 +85,45 @@ def choose(
     when: datetime,
     draft: bool,
 ) -> Source:
-    """The script or hook for this run. No other run can choose until the transaction, which must `hold` it, ends."""
+    """This run's script, hook or article. No other can choose until the transaction, which must `hold` it, ends."""
     take_turn(conn, "uses", owner, automation.id)
-    held = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
-    if held and held.key not in passed_over and (draft or not held.tentative) and pool.script_for(automation, held.key):
-        return Source(key=held.key)
+    own = _held(conn, owner, run_id, automation, when, draft)
+    if own and own.key not in passed_over:
+        return own
     others = _of_others(owner, automation, run_id)
     drafted = _last_used(conn, others, uses.c.tentative) if draft else {}
     reluctance = {key: rank for rank, key in enumerate([*sorted(drafted, key=drafted.__getitem__), *passed_over])}
-    second_best = []
-    for source in pool.free(automation, _last_used(conn, others, ~uses.c.tentative), when):
+    second_best = [own] if own else []
+    for source in _free(conn, owner, run_id, automation, when):
         if source.key not in reluctance:
             return source
         second_best.append(source)
+    if not second_best and automation.content.feeds:
+        raise articles.why_none(conn, owner, automation)
     if not second_best:
-        raise PermanentError(f"{automation.id} has run out of {_noun(automation)}. {_advice(automation)}")
+        raise RunOut(f"{automation.id} has run out of {_noun(automation)}. {_advice(automation)}")
     return min(second_best, key=lambda source: reluctance[source.key])
+
+
+def _held(
+    conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime, draft: bool
+) -> Source | None:
+    """The script or hook that the run has already. It may not count as free, if a later slot is to recycle it."""
+    held = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
+    if not (held and held.key and (draft or not held.tentative)):
+        return None
+    return next((source for source in islice(pool.sources(automation, when), ENDLESS) if source.key == held.key), None)
+
+
+def _free(conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime) -> Iterator[Source]:
+    """What the run may take, the best first."""
+    if automation.content.feeds:
+        return articles.unused(conn, owner, automation, run_id)
+    last_used = _last_used(conn, _of_others(owner, automation, run_id), ~uses.c.tentative)
+    if not (automation.content.favour_best_hooks and automation.content.hooks):
+        return pool.free(automation, last_used, when)
+    ranked = favour.ranked_templates(conn, owner, automation, random.Random(f"{run_id}{when}"))
+    return (source for hook in ranked for source in pool.free(pool.with_hook(automation, hook), last_used, when))
 
 
 def recent_texts(
@@ -116,7 +145,7 @@ def repeat_of(
     """The opening of an earlier post that this copy repeats. Like `choose`, it holds other runs off."""
     take_turn(conn, "uses", owner, automation.id)
     earlier = recent_texts(conn, owner, run_id, automation, when, draft)
-    return repeated(_written(automation, content), earlier, own_hook=content.source is None)
+    return repeated(_written(automation, content), earlier, own_hook=not (content.source and content.source.hook))
 
 
 def reclaim(

@@ -1,14 +1,15 @@
 """Model-written copy. Only an answer that passes every check is saved."""
 
+import json
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from slotcast.content import pool, uses
 from slotcast.content.answers import Unfit
 from slotcast.content.asking import ask
 from slotcast.content.briefs import Answer, Brief, SlideshowBrief, TextBrief
-from slotcast.content.checks import unsupported, wording_faults
+from slotcast.content.checks import pointer_faults, unsupported, wording_faults
 from slotcast.content.likeness import plain
 from slotcast.content.model import Copy, RunContent
 from slotcast.content.prompting import prompt, quotes_prompt
@@ -16,12 +17,13 @@ from slotcast.content.work import Work
 from slotcast.schemas.platforms import LIMITS
 
 RECENT = 25  # openings that the model is shown, to steer away from
+ARTICLE_FORMATS = ("what is new in it, and why that matters to these readers", "its most useful point, put to work")
 
 
 def written(work: Work, content: RunContent) -> RunContent:
     automation = work.automation
     kind = SlideshowBrief if automation.kind == "slideshow" else TextBrief
-    brief: Brief = kind(work, content.source.hook if content.source else None)
+    brief: Brief = kind(work, content.source)
     brief.require_possible()
     holder = work.ctx.owner, work.run_id, automation
 
@@ -38,7 +40,11 @@ def written(work: Work, content: RunContent) -> RunContent:
         return done
 
     values = _values(work, brief)
-    return ask(work, prompt(work, brief.prompt, values), brief.fields, accept, system=prompt(work, "voice", values))
+    question = prompt(work, brief.prompt, values)
+    if brief.article:  # as JSON, which its text cannot break out of, and never in the system message
+        article = json.dumps(brief.article.model_dump(include={"title", "summary"}), ensure_ascii=False)
+        question += "\n\n" + prompt(work, "article", {"article": article})
+    return ask(work, question, brief.fields, accept, system=prompt(work, "voice", values))
 
 
 def _values(work: Work, brief: Brief) -> dict[str, object]:
@@ -49,18 +55,33 @@ def _values(work: Work, brief: Brief) -> dict[str, object]:
         earlier = uses.recent_texts(conn, work.ctx.owner, "", work.automation, work.when, draft=True)
     recent = [text.partition("\n")[0][:140] for text in earlier[:RECENT]]
     lots = random.Random(f"{work.run_id}{work.when}{recent[:1]}")
-    topics = settings.weighted_topics
     guides = {"audience", "tone", "voice_samples", "language", "banned_phrases", "facts", "call_to_action"}
     return {
         **settings.model_dump(include=guides),
         **pool.date_words(pool.local_time(work.automation, work.when).date()),
         **brief.values(),
-        "topic": lots.choices(topics, [each.weight for each in topics])[0].topic,
-        "format": lots.choice(settings.formats or brief.formats),
+        "topic": _topic(brief, lots),
+        "format": lots.choice(settings.formats or _formats(brief)),
+        "from_feed": brief.article is not None,
         "hook": brief.hook,
         "platforms": [LIMITS[platform].name for platform in brief.platforms],
         "recent": recent,
     }
+
+
+def _topic(brief: Brief, lots: random.Random) -> str:
+    if brief.article:
+        return "the article below"
+    if brief.angle:
+        return f"{brief.angle.text} (within the theme: {brief.angle.theme})"
+    topics = brief.settings.weighted_topics
+    return lots.choices(topics, [each.weight for each in topics])[0].topic
+
+
+def _formats(brief: Brief) -> Sequence[str]:
+    if brief.angle:
+        return ["whatever shape makes that point best"]
+    return ARTICLE_FORMATS if brief.article else brief.formats
 
 
 def _lines(answer: Answer) -> dict[str, str]:
@@ -78,6 +99,8 @@ def _wording_faults(brief: Brief, answer: Answer, copy: Copy) -> Iterator[str]:
         if field.startswith(("posts", "body")) and plain(text) in topics:
             yield f"{field} only repeats the topic; say something about it"
         yield from wording_faults(field, text, brief.settings.banned_phrases)
+        if brief.article:
+            yield from pointer_faults(field, text)
         if plain(text.partition(",")[0]) in asked or quotes_prompt(text):
             yield f"{field} repeats the instructions; write the real words"
         if field.startswith(("posts", "caption")) and text.endswith((",", "，", "،")):
@@ -92,5 +115,6 @@ def _review_reasons(brief: Brief, answer: Answer) -> list[str]:
     year = pool.local_time(brief.work.automation, brief.work.when).year
     given = [*settings.facts, *(each.topic for each in settings.weighted_topics), str(year)]
     given += filter(None, [brief.hook, settings.call_to_action, settings.first_comment])
+    given += [brief.article.title, brief.article.summary] if brief.article else []
     lines = [text for field, text in _lines(answer).items() if not field.startswith("hashtags")]
     return unsupported(lines, given, counts=[len(answer["body"])] if "body" in answer else [])

@@ -72,7 +72,9 @@ class Automation(Model):
 
     key_advice: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("timezone", "posting_times", "jitter_minutes", "cron"), "it belongs under 'schedule'"),
-        **dict.fromkeys(("scripts", "topic", "topics", "hooks", "hashtags"), "it belongs under 'content'"),
+        **dict.fromkeys(
+            ("scripts", "topic", "topics", "themes", "feeds", "hooks", "hashtags"), "it belongs under 'content'"
+        ),
         **dict.fromkeys(("paused", "enabled", "live"), "write status: live or status: paused"),
         "collection": "it belongs under 'images'",
         "mode": "did you mean 'posting_mode'?",

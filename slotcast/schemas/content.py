@@ -1,13 +1,22 @@
-"""What an automation says: the user's own scripts, or a topic for a model to write about."""
+"""What an automation says: the user's own scripts, or a topic, themes or feeds for a model to write about."""
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from slotcast.schemas.base import Fault, Model, closest, quoted, refuse
-from slotcast.schemas.fields import TEXTAREA, Line, LongText, Name, Paragraph, Range, Tidy
+from slotcast.schemas.fields import TEXTAREA, AnyCase, Line, LongText, Name, Paragraph, Range, Tidy, WebAddress, form
 
 DATE_VARIABLES = ("year", "month", "weekday", "day", "date")
 PLACEHOLDER = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
@@ -25,6 +34,20 @@ def _hashtag(value: object) -> object:
     return f"#{word}"
 
 
+def _feed_address(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        valid = parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("is not a web address; write it like https://example.com/feed.xml")
+    if "@" in parts.netloc:
+        raise ValueError("holds a user name or password, which is not sent; use an address that needs none")
+    return url
+
+
+FeedAddress = Annotated[WebAddress, AfterValidator(_feed_address), Field(json_schema_extra=form(widget="url"))]
 Hashtag = Annotated[str, StringConstraints(max_length=100), BeforeValidator(_hashtag)]
 Identifier = Annotated[str, StringConstraints(pattern=r"^[\w.-]+$", max_length=64)]
 SlideText = Annotated[str, StringConstraints(min_length=1, max_length=1_000), Tidy, TEXTAREA]
@@ -62,11 +85,12 @@ class WeightedTopic(Model):
 
 
 class Content(Model):
-    """Either `scripts`, or a `topic` (or `topics`) with the settings that guide the model."""
+    """Either `scripts`, or one of `topic`, `topics`, `themes` and `feeds` with the settings that guide the model."""
 
     key_advice: ClassVar[dict[str, str]] = {
         "posts": "posts go inside a script: scripts: [{posts: [...]}]",
         "caption": "a caption goes inside a script: scripts: [{slides: [...], caption: ...}]",
+        "rss": "did you mean 'feeds'?",
         "cta": "did you mean 'call_to_action'?",
     }
 
@@ -76,6 +100,12 @@ class Content(Model):
     """What a model should write about."""
     topics: list[WeightedTopic] = Field(default=[], max_length=500)
     """Several topics, in place of `topic`."""
+    themes: list[Paragraph] = Field(default=[], max_length=100, examples=[["Evening routines", "Bedroom fixes"]])
+    """Subjects that take turns. Each week is planned and written ahead, and every post waits for your approval."""
+    feeds: list[FeedAddress] = Field(default=[], max_length=20, examples=[["https://example.com/feed.xml"]])
+    """RSS or Atom feeds. Each post is about the newest unused article; with none, the slot is skipped."""
+    link_in: Annotated[Literal["text", "first_comment"], AnyCase] = "text"
+    """Where the link to a feed's article goes: in the text or caption, or in the first comment."""
     audience: Paragraph | None = Field(default=None, examples=["Shift workers in their thirties"])
     """Who the posts are for."""
     tone: Paragraph | None = Field(default=None, examples=["Warm, direct, no hype"])
@@ -97,7 +127,7 @@ class Content(Model):
     body_words: Range = Field(default_factory=lambda: Range(min=3, max=30))
     """Words on each later slide."""
     call_to_action: Line | None = Field(default=None, examples=["Follow for one sleep tip a day"])
-    """The words of the last slide. Left out, the model writes them."""
+    """The last slide, or the closing line of a text post. Left out, the model writes the last slide."""
     hashtags: list[Hashtag] = Field(default=[], max_length=30, examples=[["#sleep", "#habits"]])
     """Hashtags that every post carries."""
     hashtag_count: int | None = Field(default=None, ge=0, le=30)
@@ -108,6 +138,8 @@ class Content(Model):
     """Word lists that fill the placeholders in hooks."""
     hooks: list[Line] = Field(default=[], max_length=20_000, examples=[["How I made my {room} darker in {year}"]])
     """Opening lines, which may use `variables`, {year}, {month}, {weekday}, {day} and {date}. Empty: model-written."""
+    favour_best_hooks: bool = False
+    """Choose the hooks whose posts did well more often, while still trying the others."""
     formats: list[Line] = Field(default=[], max_length=100, examples=[["a practical tip", "a myth, then the truth"]])
     """Shapes for text posts to vary between. Left empty, a built-in set."""
     thread_posts: Range = Field(default_factory=lambda: Range(min=1, max=1))
@@ -119,8 +151,8 @@ class Content(Model):
 
     @property
     def weighted_topics(self) -> list[WeightedTopic]:
-        """The topics, however they were given; empty for scripts."""
-        return [WeightedTopic(topic=self.topic)] if self.topic else self.topics
+        """The topics, however they were given; empty for scripts and feeds."""
+        return self.topics or [WeightedTopic(topic=topic) for topic in ([self.topic] if self.topic else self.themes)]
 
     def hashtag_total(self, kind: str) -> int:
         """How many hashtags a model-written post carries, the fixed ones included."""
@@ -136,6 +168,12 @@ class Content(Model):
             raise ValueError(f"must be from 1 to {most}")
         return count
 
+    @field_validator("feeds", "themes")
+    @classmethod
+    def _distinct(cls, listed: list[str]) -> list[str]:
+        refuse(((at,), "is listed twice; remove one") for at, each in enumerate(listed) if each in listed[:at])
+        return listed
+
     @field_validator("hooks")
     @classmethod
     def _placeholders_known(cls, hooks: list[str], info: ValidationInfo) -> list[str]:
@@ -149,15 +187,19 @@ class Content(Model):
         return self
 
     def _conflicts(self) -> Iterator[Fault]:
-        given = [name for name in ("scripts", "topic", "topics") if getattr(self, name)]
+        given = [name for name in ("scripts", "topic", "topics", "themes", "feeds") if getattr(self, name)]
         if not given:
-            yield (), "give 'scripts' (your own words) or a 'topic' (written by a model)"
+            yield (), "give 'scripts' (your own words) or a 'topic', 'themes' or 'feeds' (written by a model)"
         elif len(given) > 1:
             yield (), f"has {' and '.join(given)}; keep only one"
         elif self.scripts:
             for name in _NEEDS_TOPIC:
                 if getattr(self, name):
                     yield (name,), "applies only with a topic; with scripts, write it in each script"
+        elif self.hooks and (self.themes or self.feeds):
+            yield ("hooks",), f"applies only with a topic; with {given[0]}, the model opens each post to suit it"
+        if self.link_in != "text" and not self.feeds:
+            yield ("link_in",), "applies only with feeds; remove it"
         if self.hashtag_count is not None and self.hashtag_count < len(self.hashtags):
             yield ("hashtag_count",), f"is below the {len(self.hashtags)} fixed hashtags; raise it or leave it out"
         for name in self.variables:

@@ -1,0 +1,96 @@
+"""Feeds between slots, their state, and what becomes of a run that finds no article."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Select, func, select
+
+from slotcast import clock
+from slotcast.actions.follow_up import conclude
+from slotcast.content import articles, polling, uses
+from slotcast.content.articles import NoArticle, NothingNew
+from slotcast.content.model import digest
+from slotcast.context import Context
+from slotcast.errors import WaitError
+from slotcast.jobs.leases import Lease
+from slotcast.runs import records, work
+from slotcast.schemas.automation import Automation
+from slotcast.secrets import redact
+from slotcast.store import automations as store
+from slotcast.store.feed_tables import feeds
+from slotcast.store.tables import automations
+
+POLL_EVERY = timedelta(minutes=15)
+POLL_SECONDS = 15  # after this, a round starts on no further automation; the next round takes those first
+AT_ONCE = 4
+RETRY_SECONDS = 120
+
+
+def having(key: str) -> Select[Any]:
+    """Spares parsing every automation to find those with this list. A word list of the same name matches too."""
+    return select(automations).where(automations.c.spec.contains(f'"{key}":["'))
+
+
+def poll_due(ctx: Context) -> None:
+    """Read the feeds of every live automation, so that none scrolls away or breaks unseen between two slots."""
+    same = (feeds.c.owner_id == automations.c.owner_id) & (feeds.c.automation_id == automations.c.id)
+    last = select(func.coalesce(func.max(feeds.c.checked_at), 0)).where(same).scalar_subquery()
+    with ctx.db.connect() as conn:
+        rows = conn.execute(having("feeds").where(automations.c.armed_at.is_not(None)).order_by(last)).all()
+    give_up = time.monotonic() + POLL_SECONDS
+
+    def poll(row: Any) -> None:
+        if time.monotonic() < give_up and (automation := store.Stored.of(row).readable):
+            polling.poll(ctx.for_owner(row.owner_id), automation, POLL_EVERY)
+
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        for polled in [threads.submit(poll, row) for row in rows]:
+            polled.result()
+
+
+def list_feeds(ctx: Context, automation_id: str | None = None) -> list[dict[str, Any]]:
+    with ctx.db.connect() as conn:
+        if automation_id:
+            chosen = [store.get(conn, ctx.owner, automation_id)]
+        else:
+            mine = having("feeds").where(automations.c.owner_id == ctx.owner).order_by(automations.c.id)
+            chosen = [store.Stored.of(row) for row in conn.execute(mine)]
+    return [feed for stored in chosen if stored.readable for feed in _feeds_of(ctx, stored.readable)]
+
+
+def _feeds_of(ctx: Context, automation: Automation) -> Iterator[dict[str, Any]]:
+    with ctx.db.connect() as conn:
+        states = polling.states(conn, ctx.owner, automation)
+        unused = Counter(each.article.feed for each in articles.unused(conn, ctx.owner, automation) if each.article)
+    for url in automation.content.feeds:
+        state = states.get(url)
+        times = {name: state and getattr(state, name) for name in ("checked_at", "read_at", "failing_since")}
+        yield {
+            "automation_id": automation.id,
+            "url": redact(url),
+            "state": "unread" if state is None else "failing" if state.error else "ok",
+            "unused": unused[digest(url)],
+            "error": state.error if state else None,
+            **{name: instant and clock.iso(instant) for name, instant in times.items()},
+        }
+
+
+def go_without(ctx: Context, lease: Lease, automation: Automation, error: NoArticle) -> None:
+    """Settle a run that found no article. An outage alerts by itself, once, however many slots it costs."""
+    with records.locked(ctx, lease.subject, lease) as (conn, run):
+        due, now = run.scheduled_for, clock.now()
+        uses.release(conn, run.owner_id, run.id)
+        if due and now < due - timedelta(minutes=automation.lead_minutes, seconds=RETRY_SECONDS):
+            # It was planned ahead, and its article may not have been written yet.
+            work.start(conn, ctx, run, f"{error} It looks again before its slot.", automation.lead_minutes)
+        elif isinstance(error, NothingNew):
+            conclude(conn, ctx, records.move(conn, run, "skipped", str(error)))
+        elif due and now + timedelta(seconds=RETRY_SECONDS) < due + timedelta(minutes=automation.max_late_minutes / 2):
+            raise WaitError(str(error), RETRY_SECONDS)
+        else:
+            conclude(conn, ctx, records.move(conn, run, "failed", str(error)))
+            polling.report_outages(conn, ctx, automation, lasting=timedelta(0))

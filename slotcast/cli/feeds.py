@@ -1,0 +1,28 @@
+"""`slotcast feeds`"""
+
+import click
+
+from slotcast.actions.feeds import list_feeds
+from slotcast.cli.common import context, json_option, print_json, print_table, when
+
+
+@click.group()
+def feeds() -> None:
+    """The RSS and Atom feeds that automations read."""
+
+
+@feeds.command("list")
+@click.argument("automation_id", metavar="[ID]", required=False)
+@json_option
+def list_(automation_id: str | None, as_json: bool) -> None:
+    """Show each feed's state, for one automation or for all."""
+    found = list_feeds(context(), automation_id)
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        (feed["automation_id"], feed["url"], feed["state"], when(feed["read_at"]), feed["unused"], feed["error"] or "")
+        for feed in found
+    ]
+    headers = ("AUTOMATION", "FEED", "STATE", "LAST READ", "UNUSED", "PROBLEM")
+    print_table(headers, rows, "No feeds. List them under content.feeds in an automation.")

@@ -1,0 +1,60 @@
+"""The articles that a feed automation can post."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import Connection, exists, select
+
+from slotcast import clock
+from slotcast.content import polling
+from slotcast.content.model import Article, Source, digest
+from slotcast.context import Context
+from slotcast.errors import PermanentError
+from slotcast.schemas.automation import Automation
+from slotcast.store.feed_tables import articles
+from slotcast.store.tables import uses
+
+
+class NoArticle(PermanentError):
+    """The run has nothing to write about."""
+
+
+class NothingNew(NoArticle):
+    """Every feed was read. This is no fault, so the run is skipped and nobody is alerted."""
+
+
+def unused(conn: Connection, owner: str, automation: Automation, run_id: str = "") -> Iterator[Source]:
+    """The fresh articles that no other run has: the run's own first, then the newest."""
+    holders = polling.own(uses, owner, automation), uses.c.key == articles.c.key
+    taken = select(uses.c.key).where(holders[0], uses.c.key.is_not(None), uses.c.run_id != run_id, ~uses.c.tentative)
+    query = select(articles).where(
+        polling.own(articles, owner, automation),
+        articles.c.feed.in_([digest(url) for url in automation.content.feeds]),
+        articles.c.published_at >= clock.now() - polling.SHELF_LIFE,
+        articles.c.key.not_in(taken),
+    )
+    held = exists().where(*holders, uses.c.run_id == run_id)
+    for row in conn.execute(query.order_by(held.desc(), articles.c.published_at.desc(), articles.c.key)).all():
+        yield Source(key=row.key, article=Article(feed=row.feed, title=row.title, summary=row.summary, link=row.link))
+
+
+def why_none(conn: Connection, owner: str, automation: Automation) -> NoArticle:
+    states = polling.states(conn, owner, automation)
+    if faults := [polling.fault(url, state.error) for url, state in states.items() if state.error]:
+        return NoArticle(" ".join([*faults, "No other article is waiting."]))
+    return NothingNew(f"Nothing new in the feed{'s' * (len(states) > 1)}.")
+
+
+def sample(ctx: Context, automation: Automation) -> Source:
+    """The first feed's newest article, used or not, for a preview. Nothing is recorded."""
+    from slotcast.providers.feeds import read_feed
+    from slotcast.providers.fetch import FetchError
+
+    for url in automation.content.feeds:
+        try:
+            entries = read_feed(url, allow_private=ctx.settings.slotcast_allow_private_urls).entries
+        except FetchError as error:
+            raise NoArticle(polling.fault(url, str(error))) from None
+        for entry in entries:
+            article = Article(feed=digest(url), title=entry.title, summary=entry.summary, link=entry.link)
+            return Source(key=digest(entry.names[0]), article=article)
+    raise NothingNew("The feeds hold no article to show.")

@@ -1,0 +1,151 @@
+"""Reading RSS and Atom into plain text and clean links."""
+
+import calendar
+import re
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from html.parser import HTMLParser
+from io import BytesIO
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
+
+import feedparser
+from feedparser.encodings import convert_to_utf8
+
+from slotcast.providers.fetch import FetchError, fetch
+
+MOST_ENTRIES = 1_000
+LONGEST_TITLE, LONGEST_SUMMARY, LONGEST_MARKUP, LONGEST_LINK = 300, 4_000, 20_000, 1_000
+NOT_A_FEED = "it is not an RSS or Atom feed"
+
+_ROOT = re.compile(rb"<(?:\w{1,20}:)?(?:rss|feed|RDF)[\s>]")
+_TRACKING = re.compile(
+    r"(?:utm|mc|pk|mtm|at|ns|hsa|oly|vero|wt)[_.].*|_hs.*|_ga|_gl|(?:fb|g|d|ms|tw|tt|y)clid|[gw]braid|igshid|mkt_tok"
+    r"|ref|ref_src|referrer|source|src|cmp|cmpid|ncid|ocid|smid|ito|xtor|rss|partner|campaign|traffic_source",
+    re.IGNORECASE,
+)
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Entry(NamedTuple):
+    names: list[str]  # what it is known by: its canonical link first, then its id
+    link: str
+    title: str
+    summary: str
+    published_at: datetime | None
+
+
+class Reading(NamedTuple):
+    entries: list[Entry]  # the newest first; none if the feed has not changed
+    etag: str | None
+    modified: str | None
+
+
+def read_feed(url: str, etag: str | None = None, modified: str | None = None, *, allow_private: bool) -> Reading:
+    conditions = {"If-None-Match": etag, "If-Modified-Since": modified}
+    page = fetch(url, {name: value for name, value in conditions.items() if value}, allow_private=allow_private)
+    if page.body is None:
+        return Reading([], etag, modified)
+    validators = (page.headers.get(name, "") for name in ("etag", "last-modified"))
+    etag, modified = (value if re.fullmatch("[ -~]{1,500}", value) else None for value in validators)
+    return Reading(entries_in(page.body, page.url, page.headers.get("content-type", "")), etag, modified)
+
+
+def entries_in(body: bytes, url: str, content_type: str = "") -> list[Entry]:
+    items = _items(body, content_type)
+    linked = [(item, link) for item in items if (link := _link_of(item, url))]
+    if items and not linked:
+        raise FetchError("none of its items has a web link")
+    linked.sort(key=lambda pair: _date_of(pair[0]) or _EPOCH, reverse=True)
+    # A changelog's items are places on one page. Elsewhere, a fragment only tracks the reader.
+    places = {(canonical(link), place) for _, link in linked if (place := urlsplit(link).fragment) and "=" not in place}
+    pages = Counter(page for page, _ in places)
+    return [_entry(item, link, url, pages[canonical(link)] > 1) for item, link in linked[:MOST_ENTRIES]]
+
+
+def clean_link(link: str) -> str | None:
+    """The link as it is posted: one word of ASCII, with no tracking. None if it is no web address."""
+    try:
+        parts = urlsplit(link.strip())
+        host = parts.netloc.encode("idna").decode()
+        query = "&".join(pair for pair in parts.query.split("&") if not _TRACKING.fullmatch(pair.partition("=")[0]))
+        clean = quote(parts._replace(netloc=host, query=query).geturl(), safe="%/:?#&=+,;@!$'()*~")
+    except ValueError:
+        return None
+    web = parts.scheme in ("http", "https") and re.fullmatch(r"[\w.-]+(:\d+)?", host)
+    return clean if web and len(clean) <= LONGEST_LINK else None
+
+
+def canonical(link: str) -> str:
+    """One spelling for all the clean links to a page."""
+    parts = urlsplit(link)
+    host = re.sub(r"^www\.|:(80|443)$", "", parts.netloc.lower())
+    return f"{host}{unquote(parts.path).rstrip('/')}?{sorted(parse_qsl(parts.query, keep_blank_values=True))}"
+
+
+def _items(body: bytes, content_type: str) -> list[Any]:
+    """The parser gets a stream, which it cannot take for a file's name, and no DTD, so no entities to expand."""
+    try:
+        text = convert_to_utf8({"content-type": content_type}, body, {})
+        root = _ROOT.search(text)
+        parsed = root and feedparser.parse(
+            BytesIO(text[root.start() :]),
+            response_headers={"content-type": "application/xml; charset=utf-8"},
+            sanitize_html=False,
+            resolve_relative_uris=False,
+        )
+    except Exception:  # on broken input, it raises whatever its parts do
+        raise FetchError(NOT_A_FEED) from None
+    if not parsed or (not parsed.entries and (parsed.bozo or not parsed.get("version"))):
+        raise FetchError(NOT_A_FEED)
+    return list(parsed.entries)
+
+
+def _link_of(item: Any, base: str) -> str | None:
+    link = item.get("feedburner_origlink") or item.get("link")
+    try:
+        # Where there is no link, the parser offers the id, which counts only if it is a whole address.
+        return clean_link(link if link == item.get("id") else urljoin(base, link)) if link else None
+    except ValueError:
+        return None
+
+
+def _date_of(item: Any) -> datetime | None:
+    parsed = dict.get(item, "published_parsed") or dict.get(item, "updated_parsed")
+    return _EPOCH + timedelta(seconds=calendar.timegm(parsed)) if parsed and 1970 <= parsed[0] < 9000 else None
+
+
+def _entry(item: Any, link: str, feed: str, by_fragment: bool) -> Entry:
+    page, _, fragment = link.partition("#")
+    names = [canonical(link) + (f"#{fragment}" if by_fragment else "")]
+    if id_ := item.get("id", "").strip():
+        # An id that is a URI means the same in every feed. A bare number does so only on its own site.
+        address = None if "#" in id_ else clean_link(id_)
+        names.append(canonical(address) if address else id_ if ":" in id_ else f"{canonical(feed)} {id_}")
+    bodies = [item.get("summary", ""), *(each.get("value", "") for each in item.get("content", []))]
+    title, summary = _plain(item.get("title", ""))[:LONGEST_TITLE], _plain(max(bodies, key=len))[:LONGEST_SUMMARY]
+    return Entry(names, link if by_fragment else page, title, summary, _date_of(item))
+
+
+class _Words(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        if tag not in ("a", "b", "i", "em", "strong", "span", "code"):
+            self.pieces.append(" ")
+
+    def handle_data(self, data: str) -> None:
+        if not self.cdata_elem:  # a script or a style sheet
+            self.pieces.append(data)
+
+    def parse_marked_section(self, i: int, report: int = 1) -> int:
+        return self.parse_bogus_comment(i)  # as browsers do; the inherited method raises on `<![unknown`
+
+
+def _plain(markup: str) -> str:
+    words = _Words()
+    words.feed(f"{markup[:LONGEST_MARKUP]}<br>")  # the tag ends any text that the parser is holding back
+    return " ".join(_UNPRINTABLE.sub(" ", "".join(words.pieces)).split())
