@@ -1,5 +1,6 @@
 """Real `slotcast` processes. They are forked from a server that has done the imports, so that they start at once."""
 
+import faulthandler
 import multiprocessing
 import os
 import signal
@@ -52,6 +53,7 @@ def _launch(arguments, environment, folder, log, patches):
     with log.open("ab") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
+    faulthandler.enable()
     for patch in patches:
         patch()
     sys.argv = ["slotcast", *arguments]

@@ -1,4 +1,5 @@
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -18,6 +19,7 @@ SIZES = {"postgresql": 5000, "sqlite": 1000}
 @click.option("--without", type=click.Choice(list(GUARDS)), help="Take this guard out; the soak should then fail.")
 def main(database, publications, seed, without):
     """Run 3 schedulers and 4 workers against the sandbox under random faults, and judge what was published."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its processes and server are stopped too
     passed = True
     for name in [database] if database else SIZES:
         folder = Path(tempfile.mkdtemp(prefix="slotcast-soak-"))

@@ -141,7 +141,7 @@ class Soak:
         for role, processes in self.fleet.items():
             for place, process in enumerate(processes):
                 if not process.alive:
-                    assert process.output.startswith("Error: The database"), process.output
+                    assert process.output.startswith("Error: The database"), (process.wait(), process.log)
                     processes[place] = self._launch(role)
 
     def _ask(self, query):
