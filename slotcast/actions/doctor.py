@@ -51,7 +51,8 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
     yield from _keyring(ctx)
     reader = replace(ctx, only_reads=True)
     parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _telegram, _email]
-    for part in [*parts, *(partial(_provider, name) for name in CLIENTS), _progress]:
+    parts += [partial(_provider, name) for name in CLIENTS]
+    for part in [*parts, _progress]:
         with suppress(KeyringError):  # the keyring's check has named it
             yield from part(reader)
     if smoke:
