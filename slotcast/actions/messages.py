@@ -33,7 +33,7 @@ def compose(ctx: Context, notice_id: str) -> Message | None:
     with ctx.db.transaction() as conn:
         carried = _take(conn, ctx.owner, notice_id)
     with ctx.db.connect() as conn:
-        about = [(row, _run(conn, row) if row.kind == "reminder" else None) for row in carried]
+        about = [(row, _run(conn, row) if row.kind == "reminder" and row.run_id else None) for row in carried]
         current = [(row, run) for row, run in about if not run or reminders.is_current(conn, row.id, run)]
     if not current:
         return None

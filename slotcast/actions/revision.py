@@ -18,6 +18,7 @@ from slotcast.runs import work
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable
+from slotcast.store.plan_tables import is_planned
 from slotcast.store.tables import runs
 
 RECENT = timedelta(days=2)  # an older run that waits is brought up to date if it is ever approved
@@ -146,4 +147,5 @@ class Revision:
             work.stop(conn, run)
             values["kind"] = self.new.kind
         ledger.reopen_refused(conn, run)
-        work.start(conn, self.change.ctx, run, why, None if content.parts else self.new.lead_minutes, **values)
+        at_once = content.parts or is_planned(conn, run.id)
+        work.start(conn, self.change.ctx, run, why, None if at_once else self.new.lead_minutes, **values)

@@ -31,7 +31,7 @@ def written(work: Work, content: RunContent) -> RunContent:
         copy = brief.copy(answer)
         if faults := list(_wording_faults(brief, answer, copy)) or list(brief.faults(answer, copy)):
             raise Unfit(faults)
-        done = content.but(**copy.words(), review_reasons=_review_reasons(brief, answer))
+        done = content.but(**copy.words(), review_reasons=[*content.review_reasons, *_review_reasons(brief, answer)])
         with work.transaction() as conn:
             if earlier := uses.repeat_of(conn, *holder, done, work.when, work.tentative):
                 raise Unfit([f"it is too close to the earlier post {earlier[:120]!r}; take another subject and hook"])

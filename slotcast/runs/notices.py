@@ -30,7 +30,7 @@ def alert(conn: Connection, ctx: Context, incident: str, text: str, run_id: str 
     return _add(conn, ctx, "alert", incident, text, run_id)
 
 
-def remind(conn: Connection, ctx: Context, incident: str, text: str, run_id: str) -> bool:
+def remind(conn: Connection, ctx: Context, incident: str, text: str, run_id: str | None) -> bool:
     return _add(conn, ctx, "reminder", incident, text, run_id)
 
 

@@ -9,13 +9,15 @@ from fastapi.security import HTTPBearer
 
 from slotcast.context import Context
 from slotcast.web import feed, login, media, operations, telegram
-from slotcast.web.api import accounts, automations, calendar, drafts, jobs, library, review, runs, tokens
+from slotcast.web.api import accounts, automations, calendar, drafts, feeds, jobs, library, plans, review, runs, tokens
 from slotcast.web.deps import owner_context
 from slotcast.web.errors import Failure, handle_errors
 from slotcast.web.guard import Guard
 from slotcast.web.static_files import Static
 
-API = [each.router for each in (automations, drafts, calendar, runs, review, library, accounts, jobs, tokens)]
+API = [
+    each.router for each in (automations, drafts, calendar, runs, review, library, accounts, jobs, tokens, feeds, plans)
+]
 # Like the API, pages need a session or a token. A browser without one is sent to /login.
 PAGES: list[APIRouter] = []
 PRIVATE: list[APIRouter] = [media.router, *PAGES]

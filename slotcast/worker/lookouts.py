@@ -24,6 +24,18 @@ def watch_accounts(ctx: Context) -> None:
         attempt(partial(watch, ctx.for_owner(owner)))
 
 
+def plan_weeks(ctx: Context) -> None:
+    from slotcast.actions.plans import keep_up
+
+    keep_up(ctx)
+
+
+def poll_feeds(ctx: Context) -> None:
+    from slotcast.actions.feeds import poll_due
+
+    poll_due(ctx)
+
+
 def warn_of_shortages(ctx: Context) -> None:
     """Alert once per version of an automation. Saving it gave the warning too, so a fresh edit is left alone."""
     from slotcast.content import uses

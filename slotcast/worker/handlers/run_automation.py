@@ -8,10 +8,11 @@ from functools import partial
 from sqlalchemy import Connection
 
 from slotcast import clock
-from slotcast.actions import reminders
+from slotcast.actions import feeds, plans, reminders
 from slotcast.actions.change import content_of
 from slotcast.actions.follow_up import conclude, settle_replaced
 from slotcast.content import uses
+from slotcast.content.articles import NoArticle
 from slotcast.content.generate import Work, generate
 from slotcast.content.model import RunContent
 from slotcast.context import Context
@@ -36,6 +37,7 @@ def handle(ctx: Context, lease: Lease) -> None:
         if run.status not in WORKING:
             return
         job = RunJob(ctx, lease, run, automations.get(conn, ctx.owner, run.automation_id).automation)
+        job.planned = plans.needs_approval(conn, run, job.automation)
         known = accounts.directory(conn, ctx.owner)
         targets = known.resolve(job.names)
         if clock.now() > job.deadline:
@@ -48,13 +50,19 @@ def handle(ctx: Context, lease: Lease) -> None:
             records.move(conn, run, "generating")
     try:
         job.make_and_post(targets)
+    except NoArticle as error:
+        feeds.go_without(ctx, lease, job.automation, error)
     except DatabaseUnavailable:
         raise
     except WaitError as error:
         raise job.timed(error) from None
+    if job.planned:
+        plans.remind(ctx, run.automation_id)
 
 
 class RunJob:
+    planned = False
+
     def __init__(self, ctx: Context, lease: Lease, run: Run, automation: Automation) -> None:
         self.ctx, self.lease, self.run, self.automation = ctx, lease, run, automation
         self.names = [run.account] if run.account else automation.accounts
@@ -66,7 +74,7 @@ class RunJob:
 
     @property
     def posts_itself(self) -> bool:
-        automatic = self.automation.posting_mode == "auto" and self.run.slot is not None
+        automatic = self.automation.posting_mode == "auto" and self.run.slot is not None and not self.planned
         return self.run.approved_at is not None or automatic
 
     def make_and_post(self, targets: Sequence[Account]) -> None:
@@ -145,14 +153,16 @@ class RunJob:
         if len(content.posts) > 1 or (self.run.slot is None and not self.run.approved_at):
             return "draft", doubts
         if not self.posts_itself:
-            return "ready_for_review" if self.automation.posting_mode == "review" else "awaiting_manual_post", doubts
+            return "ready_for_review" if self.automation.posting_mode != "manual" else "awaiting_manual_post", doubts
         if not self.run.approved_at and clock.now() > self.automatic_until:
             return "ready_for_review", "It is later than max_late_minutes allows for posting unaided."
         return ("ready_for_review", doubts) if doubts else None
 
     def _rest(self, conn: Connection, run: Run, status: str, reason: str | None) -> None:
         run = conclude(conn, self.ctx, records.move(conn, run, status, reason, approved_at=None))
-        if run.slot and run.status == status:
+        if self.planned and run.status == status:
+            plans.hold_reminder(conn, run)
+        elif run.slot and run.status == status:
             reminders.waiting(conn, self.ctx, run)
 
     def _message(self, content: RunContent, account: Account) -> Message:
