@@ -283,6 +283,21 @@ def upgrade() -> None:
     )
     op.create_index("post_links_of_run", "post_links", ["run_id"])
     op.create_table(
+        "posts",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("accounts", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("attached", sa.JSON(), nullable=False),
+        sa.Column("folder", ID, nullable=False),
+        sa.Column("timezone", sa.Text(), nullable=False),
+        sa.Column("origin", sa.JSON(), nullable=False),
+        sa.Column("slot_of", sa.Text()),
+        sa.Column("slot", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("posts_by_folder", "posts", ["owner_id", "folder"])
+    op.create_table(
         "provider_calls",
         sa.Column("provider", sa.Text(), nullable=False),
         sa.Column("within_ms", sa.Integer(), nullable=False),

@@ -1,0 +1,61 @@
+"""Stored one-off posts, and the settings of any run."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol
+
+from sqlalchemy import ColumnElement, Connection, false, func, or_, select
+
+from slotcast.schemas.automation import Automation
+from slotcast.schemas.post import Attached, OneOff, Post
+from slotcast.store import automations
+from slotcast.store.post_tables import posts
+
+
+class PostRow(NamedTuple):
+    id: str
+    owner_id: str
+    accounts: str
+    spec: dict[str, Any]
+    attached: dict[str, Any]
+    folder: str
+    timezone: str
+    origin: list[Any]
+    slot_of: str | None
+    slot: datetime | None
+
+    @property
+    def names(self) -> list[str]:
+        return self.accounts.split("\n")
+
+    @property
+    def settings(self) -> OneOff:
+        post = Post.model_validate(self.spec | {"accounts": self.names})
+        return OneOff.of(self.id, post, Attached.model_validate(self.attached), self.timezone)
+
+
+class AnyRun(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def owner_id(self) -> str: ...
+    @property
+    def automation_id(self) -> str | None: ...
+
+
+def row_of(conn: Connection, run_id: str) -> PostRow:
+    return PostRow(*conn.execute(select(posts).where(posts.c.id == run_id)).one())
+
+
+def settings_of(conn: Connection, run: AnyRun) -> Automation:
+    """The run's automation, or one made from the row of a one-off post."""
+    if run.automation_id is None:
+        return row_of(conn, run.id).settings
+    return automations.get(conn, run.owner_id, run.automation_id).automation
+
+
+def naming(owner: str, spellings: Iterable[str]) -> ColumnElement[bool]:
+    """The posts that name an account by any of these lower-case spellings."""
+    lines = "\n" + func.lower(posts.c.accounts, type_=posts.c.accounts.type) + "\n"
+    named = (lines.contains(f"\n{spelling}\n", autoescape=True) for spelling in spellings)
+    return (posts.c.owner_id == owner) & or_(false(), *named)
