@@ -35,6 +35,8 @@ HEADERS = {
 }
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::([0-9]{1,5}))?")
+# Probes and cron services use names of their own. No cookie opens these paths, so a rebound name gains nothing.
+_ANY_HOST = re.compile(r"/cron/\w+|/healthz|/metrics")
 _UPLOADS = re.compile(r"/api/(?:collections/[^/]+/images|assets/[^/]+)")
 
 
@@ -62,7 +64,7 @@ class Guard:
 
     async def _admit(self, request: Request, receive: Receive) -> Receive:
         path, headers = request.scope["path"], request.headers
-        if not self._is_ours(headers.get("host", "")):
+        if not (_ANY_HOST.fullmatch(path) or self._is_ours(headers.get("host", ""))):
             raise HTTPException(400, "Slotcast is not served under this name. Set SLOTCAST_PUBLIC_URL to its address.")
         private = path.startswith("/api/")
         if private:  # here, because FastAPI would read the whole body before it ran a dependency
