@@ -111,9 +111,16 @@ def get(ctx: Context, automation_id: str) -> Stored:
 
 
 def page(
-    ctx: Context, after: str = "", limit: int | None = None, live_only: bool = False, offset: int = 0
+    ctx: Context,
+    after: str = "",
+    limit: int | None = None,
+    live_only: bool = False,
+    offset: int = 0,
+    ids: Sequence[str] | None = None,
 ) -> list[Stored]:
     mine = select(automations).where(automations.c.owner_id == ctx.owner, automations.c.id > after)
+    if ids is not None:
+        mine = mine.where(automations.c.id.in_(ids))
     if live_only:
         mine = mine.where(automations.c.armed_at.is_not(None))
     with ctx.db.connect() as conn:
@@ -130,9 +137,9 @@ def summary(stored: Stored) -> dict[str, Any]:
     return shown | extra | {"live": stored.live, "version": stored.version}
 
 
-def cards(ctx: Context, limit: int, offset: int = 0) -> list[dict[str, Any]]:
+def cards(ctx: Context, limit: int, offset: int = 0, ids: Sequence[str] | None = None) -> list[dict[str, Any]]:
     """Summaries, each with its last result and how many scripts or hooks it has left (None if they never run out)."""
-    listed, now = page(ctx, limit=limit, offset=offset), clock.now()
+    listed, now = page(ctx, limit=limit, offset=offset, ids=ids), clock.now()
     past = select(runs.c.id, runs.c.status, runs.c.reason, runs.c.scheduled_for)
     past = past.where(runs.c.owner_id == ctx.owner, runs.c.slot <= now).order_by(runs.c.slot.desc()).limit(1)
     found: list[dict[str, Any]] = []

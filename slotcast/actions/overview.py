@@ -1,8 +1,10 @@
 """How the accounts and the queue stand. Everything comes from the database; nothing here asks PostFast."""
 
+from collections import defaultdict
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, func, select, text
 
 from slotcast import clock
@@ -14,9 +16,10 @@ from slotcast.publish import accounts, ledger
 from slotcast.publish.accounts import Account, Directory
 from slotcast.runs.records import WAITING
 from slotcast.schemas.platforms import LIMITS
-from slotcast.store.tables import OPEN_JOB, automation_accounts, jobs, owners, publications, runs
+from slotcast.store.tables import OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
 
 MOST_LEASES = 100
+SPEC_OPENING = 1400  # characters, enough for the id and the name, which stored settings start with
 
 
 def status(ctx: Context) -> dict[str, Any]:
@@ -32,13 +35,49 @@ def status(ctx: Context) -> dict[str, Any]:
         }
 
 
+def names(ctx: Context) -> dict[str, str]:
+    """What to call each automation, by id, without reading its whole settings."""
+    mine = select(automations.c.id, func.substr(automations.c.spec, 1, SPEC_OPENING))
+    mine = mine.where(automations.c.owner_id == ctx.owner)
+    with ctx.db.connect() as conn:
+        return {id_: _name_in(opening) or id_ for id_, opening in conn.execute(mine.order_by(automations.c.id))}
+
+
+def _name_in(opening: str) -> str | None:
+    try:
+        name = from_json(opening, allow_partial=True).get("name")
+    except (ValueError, AttributeError):  # damaged, which its card says
+        return None
+    return name if isinstance(name, str) else None
+
+
+def account_names(ctx: Context) -> list[str]:
+    """The accounts that automations post to."""
+    with ctx.db.connect() as conn:
+        return sorted({each.name for each in accounts.directory(conn, ctx.owner).resolve(_named(conn, ctx.owner))})
+
+
+def targets(ctx: Context) -> dict[str, list[str]]:
+    """Each automation's accounts."""
+    links, found = automation_accounts.c, defaultdict(list)
+    with ctx.db.connect() as conn:
+        known = accounts.directory(conn, ctx.owner)
+        for id_, account in conn.execute(select(links.automation_id, links.account).where(links.owner_id == ctx.owner)):
+            found[id_].append(known.find(account).name)
+    return dict(found)
+
+
+def _named(conn: Connection, owner: str) -> list[str]:
+    links = automation_accounts.c
+    return sorted(conn.scalars(select(links.account).distinct().where(links.owner_id == owner)))
+
+
 def of_accounts(ctx: Context) -> dict[str, Any]:
     """PostFast's accounts as last seen, then those that only an automation names."""
     has_key = bool(ctx.key(KEY))
-    named = select(automation_accounts.c.account).distinct().where(automation_accounts.c.owner_id == ctx.owner)
     with ctx.db.connect() as conn:
         known = accounts.directory(conn, ctx.owner)
-        everyone = list(dict.fromkeys([*known.accounts, *known.resolve(sorted(conn.scalars(named)))]))
+        everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
         planned = in_use(conn, ctx.owner, known)
         items = [
             shown | _activity(conn, ctx.owner, account, planned.get(account))

@@ -1,6 +1,8 @@
 """`slotcast demo`"""
 
+import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -9,30 +11,49 @@ from slotcast import clock
 from slotcast.actions import listings, outputs
 from slotcast.cli.common import brief, print_table, when
 from slotcast.cli.files import write_files
+from slotcast.cli.processes import port_option, run_everything, stop_on_signal
 from slotcast.context import Context
 from slotcast.demo.scene import open_demo, set_up
+from slotcast.demo.showcase import fill
 from slotcast.sandbox import Sandbox
 from slotcast.scheduler import passes
+from slotcast.web.listener import Listener, listen
 from slotcast.worker import loop
 
 
 @click.command()
-@click.option("--once", is_flag=True, help="Run the flow once and exit.")
-def demo(once: bool) -> None:
-    """Run the real scheduler, worker and renderer against local stand-ins for PostFast and Telegram."""
-    home = Path(tempfile.mkdtemp(prefix="slotcast-demo-"))
-    click.secho("Slotcast demo: nothing leaves this machine.", bold=True)
-    with Sandbox() as sandbox:
+@click.option("--once", is_flag=True, help="Run the flow once, print a report and exit, as it does off a terminal.")
+@port_option
+def demo(once: bool, port: int | None) -> None:
+    """Run the real scheduler, worker and dashboard against local stand-ins for PostFast and Telegram."""
+    stay_up = not once and (port is not None or sys.stdout.isatty())
+    with listen(port=port) if stay_up else nullcontext() as listener, Sandbox() as sandbox:
+        click.secho("Slotcast demo: nothing leaves this machine.", bold=True)
         click.echo(
             f"A sandbox at {sandbox.url} stands in for every outside service. Your own data and keys are not used."
         )
-        ctx = open_demo(home, sandbox)
+        ctx = open_demo(Path(tempfile.mkdtemp(prefix="slotcast-demo-")), sandbox)
         set_up(ctx)
-        _heading("Scheduler and worker")
-        click.echo(passes.summary(passes.run_pass(ctx)))
-        counts = loop.Worker(ctx).drain()
-        click.echo(loop.summary(counts))
-        _report(ctx, sandbox)
+        if listener:
+            _serve(ctx, sandbox, listener)
+        else:
+            _run_once(ctx, sandbox)
+
+
+def _serve(ctx: Context, sandbox: Sandbox, listener: Listener) -> None:
+    click.echo("Making the first posts. One job is set up to fail, so that you can retry it.")
+    fill(ctx, sandbox)
+    click.echo(f"For another sign-in link, run `slotcast token link` with SLOTCAST_HOME={ctx.settings.slotcast_home}")
+    _heading("Dashboard")
+    run_everything(ctx, listener, stop_on_signal(stay_up=False))
+
+
+def _run_once(ctx: Context, sandbox: Sandbox) -> None:
+    _heading("Scheduler and worker")
+    click.echo(passes.summary(passes.run_pass(ctx)))
+    counts = loop.Worker(ctx).drain()
+    click.echo(loop.summary(counts))
+    _report(ctx, sandbox)
     if counts["dead"] or counts["retrying"]:
         raise click.ClickException("The demo did not finish; the jobs above say why.")
 

@@ -1,5 +1,6 @@
 """Setting the demo up."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from slotcast.context import Context, open_context
 from slotcast.functions import load_functions
 from slotcast.render.samples import sample_photos
 from slotcast.sandbox import Sandbox
-from slotcast.schemas.automation import parse_automation
+from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.zones import load_zone
 from slotcast.settings import Settings
 
@@ -27,9 +28,15 @@ def open_demo(home: Path, sandbox: Sandbox) -> Context:
 def set_up(ctx: Context) -> None:
     photos = [(f"dusk-{number}.jpg", photo) for number, photo in enumerate(sample_photos(6), 1)]
     collections.add_images(ctx, "dusk", photos)
-    documents = YAML(typ="safe").load(Path(__file__).with_name("automations.yaml"))
+    automations.apply(ctx, read_automations("automations.yaml", MINUTES_AHEAD))
+
+
+def read_automations(file: str, minutes_ahead: Mapping[str, int], weekly: bool = False) -> list[Automation]:
+    """All live. Those in `minutes_ahead` get one posting time, that far from now."""
+    documents = YAML(typ="safe").load(Path(__file__).with_name(file))
     for document in documents:
-        schedule = document["schedule"]
-        slot = clock.now() + timedelta(minutes=MINUTES_AHEAD[document["id"]])
-        schedule["posting_times"] = [{"time": f"{slot.astimezone(load_zone(schedule['timezone'])):%H:%M}"}]
-    automations.apply(ctx, [parse_automation(document | {"status": "live"}) for document in documents])
+        if minutes := minutes_ahead.get(document["id"]):
+            schedule = document["schedule"]
+            slot = (clock.now() + timedelta(minutes=minutes)).astimezone(load_zone(schedule["timezone"]))
+            schedule["posting_times"] = [{"time": f"{slot:%H:%M}", "days": f"{slot:%a}" if weekly else "daily"}]
+    return [parse_automation(document | {"status": "live"}) for document in documents]

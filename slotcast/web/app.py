@@ -9,18 +9,57 @@ from fastapi.security import HTTPBearer
 
 from slotcast.context import Context
 from slotcast.web import feed, login, media, operations, telegram
-from slotcast.web.api import accounts, automations, calendar, drafts, feeds, jobs, library, plans, review, runs, tokens
+from slotcast.web.api import (
+    accounts,
+    automations,
+    calendar,
+    drafts,
+    feeds,
+    jobs,
+    keys,
+    library,
+    plans,
+    results,
+    review,
+    runs,
+    tokens,
+)
 from slotcast.web.deps import owner_context
 from slotcast.web.errors import Failure, handle_errors
 from slotcast.web.guard import Guard
+from slotcast.web.pages import (
+    automation_pages,
+    calendar_page,
+    collection_pages,
+    results_page,
+    review_pages,
+    upkeep_pages,
+)
 from slotcast.web.static_files import Static
 
 API = [
-    each.router for each in (automations, drafts, calendar, runs, review, library, accounts, jobs, tokens, feeds, plans)
+    each.router
+    for each in (
+        automations,
+        drafts,
+        calendar,
+        runs,
+        review,
+        library,
+        accounts,
+        jobs,
+        tokens,
+        feeds,
+        plans,
+        results,
+        keys,
+    )
 ]
 # Like the API, pages need a session or a token. A browser without one is sent to /login.
-PAGES: list[APIRouter] = []
-PRIVATE: list[APIRouter] = [media.router, *PAGES]
+PAGES = [
+    each.router
+    for each in (calendar_page, review_pages, automation_pages, collection_pages, results_page, upkeep_pages)
+]
 # Each of these checks its own credential.
 SELF_GUARDED: list[APIRouter] = [login.router, feed.router, operations.router, telegram.router]
 
@@ -46,8 +85,9 @@ def create_app(ctx: Context, host: str = "127.0.0.1") -> FastAPI:
     signed_in = [Depends(HTTPBearer(auto_error=False)), Depends(owner_context)]  # the first only tells OpenAPI
     for router in API:
         app.include_router(router, prefix="/api", dependencies=signed_in)
-    for router in PRIVATE:
-        app.include_router(router, dependencies=signed_in)
+    app.include_router(media.router, dependencies=signed_in)
+    for router in PAGES:
+        app.include_router(router, dependencies=signed_in, include_in_schema=False)
     for router in SELF_GUARDED:
         app.include_router(router)
     app.mount("/static", Static())

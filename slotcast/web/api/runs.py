@@ -106,5 +106,5 @@ def download_run(ctx: Owner, run_id: str, png: bool = False) -> Response:
     from slotcast.render.export import zip_files
 
     run = outputs.show(ctx, run_id)
-    headers = {"Content-Disposition": f'attachment; filename="{run["automation_id"]}-{run["id"][:8]}.zip"'}
+    headers = {"Content-Disposition": f'attachment; filename="{run["automation_id"] or "post"}-{run["id"][:8]}.zip"'}
     return Response(zip_files(outputs.export(ctx, run["id"], png)), headers=headers, media_type="application/zip")

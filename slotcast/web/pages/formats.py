@@ -1,7 +1,7 @@
 """How templates write times, numbers and names. The time filters read `zone`, so import macros `with context`."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -30,6 +30,11 @@ def when(page: Context, instant: str | None, missing: str = "Never") -> str:
     return f"{day}, {local:%H:%M}"
 
 
+def short_day(day: str) -> str:
+    parsed = date.fromisoformat(day)
+    return f"{parsed.day} {parsed:%b}"
+
+
 def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:,.0f}"
 
@@ -53,6 +58,7 @@ def segment(name: str) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     "hour": hour,
     "when": when,
+    "day": short_day,
     "figure": figure,
     "counted": counted,
     "words": words,

@@ -71,6 +71,7 @@ export function showProse(root) {
 
 /** A failure stays until it is dismissed or the next message comes. */
 export function toast(text, failed = false) {
+  if (!text) return;
   const dismiss = h("button", { class: "quiet square", "aria-label": "Dismiss", onclick: () => note.remove() }, "✕");
   const note = h("div", { class: failed ? "toast failed" : "toast" }, h("p", { class: "lines" }, prose(text)), dismiss);
   $("#toasts").replaceChildren(note);
@@ -140,14 +141,14 @@ export async function refresh() {
 }
 
 /** Shows the notes of a change, on this page drawn again or on the next one. */
-export async function finish(notes = [], next = "") {
+export async function finish(notes = [], next = "", failed = false) {
   if (next) {
-    sessionStorage.setItem("notes", notes.join("\n"));
+    sessionStorage.setItem("notes", JSON.stringify([notes.join("\n"), failed]));
     return location.assign(next);
   }
   $$("dialog[open]").forEach((dialog) => dialog.close());
   await refresh();
-  if (notes.length) toast(notes.join("\n"));
+  toast(notes.join("\n"), failed);
 }
 
 export const picked = () => $$("[data-pick]:checked");

@@ -84,5 +84,5 @@ if (!document.cookie.split("; ").includes(zoneCookie)) {
 }
 
 showProse(document);
-if (sessionStorage.getItem("notes")) toast(sessionStorage.getItem("notes"));
+toast(...JSON.parse(sessionStorage.getItem("notes") ?? "[]"));
 sessionStorage.removeItem("notes");

@@ -1,0 +1,21 @@
+"""Giving the dashboard something of everything to show. All of it comes from real runs, so there is no past."""
+
+from slotcast.actions import accounts, automations, plans
+from slotcast.context import Context
+from slotcast.demo.scene import read_automations
+from slotcast.sandbox import Sandbox
+from slotcast.scheduler import passes
+from slotcast.worker.loop import Worker
+
+MINUTES_AHEAD = {"trail-guides": 28, "launch-threads": 8, "product-tips": 29}  # each inside its generation lead
+
+
+def fill(ctx: Context, sandbox: Sandbox) -> None:
+    accounts.refresh(ctx)
+    automations.apply(ctx, read_automations("showcase.yaml", MINUTES_AHEAD, weekly=True))
+    plans.plan_week(ctx, "slow-mornings")
+    # The model's service refuses for a while, which leaves a dead job that a retry will mend.
+    sandbox.fail("openrouter.complete", 401, times=None)
+    passes.run_pass(ctx)
+    Worker(ctx).drain()
+    sandbox.clear("openrouter.complete")

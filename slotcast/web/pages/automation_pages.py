@@ -1,0 +1,35 @@
+"""The cards, and the page that the editor draws itself into."""
+
+from collections import defaultdict
+
+from fastapi import APIRouter, Request, Response
+
+from slotcast.actions import automations, feeds, overview
+from slotcast.web.deps import Owner
+from slotcast.web.pages.shell import Offset, page
+
+SIZE = 60
+
+router = APIRouter()
+
+
+@router.get("/automations")
+def show_cards(request: Request, ctx: Owner, q: str = "", offset: Offset = 0) -> Response:
+    names, wanted = overview.names(ctx), q.strip().casefold()
+    found = [id_ for id_, name in names.items() if wanted in f"{id_}\n{name}".casefold()]
+    shown, feeds_of = found[offset : offset + SIZE], defaultdict(list)
+    for feed in feeds.list_feeds(ctx):
+        feeds_of[feed["automation_id"]].append(feed)
+    cards = automations.cards(ctx, SIZE, ids=shown)
+    values = {"total": len(names), "found": len(found), "q": q, "offset": offset, "size": SIZE}
+    return page(request, ctx, "automations.html", cards=cards, feeds=feeds_of, **values)
+
+
+@router.get("/new-automation")  # not under /automations/, where any word could be an id
+def new_automation(request: Request, ctx: Owner) -> Response:
+    return page(request, ctx, "editor.html", automation=None)
+
+
+@router.get("/automations/{automation_id}")
+def edit_automation(request: Request, ctx: Owner, automation_id: str) -> Response:
+    return page(request, ctx, "editor.html", automation=automations.get(ctx, automation_id).automation)

@@ -1,0 +1,30 @@
+"""The queue of runs that wait for a person, and one run's own page."""
+
+from fastapi import APIRouter, Request, Response
+
+from slotcast.actions import outputs, overview
+from slotcast.render.frame import SIZES, safe_zone
+from slotcast.runs.records import WAITING
+from slotcast.web.deps import Owner
+from slotcast.web.pages.shell import Offset, page
+
+SIZE = 30
+FRAMES = {ratio: (*size, safe_zone(ratio, centered=False)) for ratio, size in SIZES.items()}
+
+router = APIRouter()
+
+
+@router.get("/review")
+def show_queue(request: Request, ctx: Owner, offset: Offset = 0) -> Response:
+    runs = outputs.review_queue(ctx, SIZE, offset)
+    return _with_runs(request, ctx, "review.html", runs=runs, offset=offset, size=SIZE)
+
+
+@router.get("/runs/{run_id}")
+def show_run(request: Request, ctx: Owner, run_id: str) -> Response:
+    return _with_runs(request, ctx, "run.html", run=outputs.show(ctx, run_id))
+
+
+def _with_runs(request: Request, ctx: Owner, template: str, **values: object) -> Response:
+    names, targets = overview.names(ctx), overview.targets(ctx)
+    return page(request, ctx, template, names=names, targets=targets, frames=FRAMES, waiting=WAITING, **values)

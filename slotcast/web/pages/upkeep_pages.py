@@ -1,0 +1,38 @@
+"""Accounts, jobs and settings."""
+
+from fastapi import APIRouter, Request, Response
+
+from slotcast.actions import keys, listings, overview, tokens
+from slotcast.web.api.jobs import JobStatus
+from slotcast.web.deps import Owner
+from slotcast.web.pages.shell import Offset, page
+
+SIZE = 20
+
+router = APIRouter()
+
+
+@router.get("/accounts")
+def show_accounts(request: Request, ctx: Owner) -> Response:
+    return page(request, ctx, "accounts.html", accounts=overview.of_accounts(ctx))
+
+
+@router.get("/jobs")
+def show_jobs(request: Request, ctx: Owner, only: JobStatus | None = None, offset: Offset = 0) -> Response:
+    return page(
+        request,
+        ctx,
+        "jobs.html",
+        queue=overview.of_jobs(ctx),
+        dead=listings.list_jobs(ctx, "dead", SIZE),
+        jobs=listings.list_jobs(ctx, only, SIZE + 1, offset),
+        alerts=listings.list_notices(ctx, SIZE),
+        only=only,
+        offset=offset,
+        size=SIZE,
+    )
+
+
+@router.get("/settings")
+def show_settings(request: Request, ctx: Owner) -> Response:
+    return page(request, ctx, "settings.html", keys=keys.list_keys(ctx), tokens=tokens.list_tokens(ctx))

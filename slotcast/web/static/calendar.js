@@ -1,0 +1,21 @@
+import { $, api, attempt, on, prose } from "./common.js";
+
+on("click", ".entry", async (entry) => {
+  $("#entry-title").textContent = entry.dataset.name;
+  $("#entry-details").replaceChildren(entry.nextElementSibling.content.cloneNode(true));
+  $("#entry").showModal();
+  const why = $("#entry [data-why]");
+  const text = await api("GET", `/api/why/${why.dataset.why}`).then((answer) => answer.text, (error) => error.message);
+  why.replaceChildren(...prose(text));
+});
+
+on("click", "#make-feed", (button) => attempt(button, async () => {
+  const url = new URL((await api("POST", "/api/tokens/feed")).url);
+  for (const [name, value] of new URLSearchParams(location.search)) {
+    if (["automation", "account", "state"].includes(name)) url.searchParams.append(name, value);
+  }
+  button.hidden = true;
+  $("#feed").hidden = false;
+  $("#feed-url").value = url;
+  $("#feed-url").focus();
+}));

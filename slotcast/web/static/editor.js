@@ -1,0 +1,178 @@
+// The automation editor. `draft` is the one copy of what is being edited; the form and the JSON tab are views of it.
+import { $, $$, Refusal, api, attempt, finish, h, prose } from "./common.js";
+import { preview } from "./editor-preview.js";
+import { SchemaForm, reveal } from "./schema-form.js";
+import { widgets } from "./widgets.js";
+
+// Fields that mean nothing for a kind. They are left out of the form only while they are empty.
+const UNUSED = {
+  slideshow: /^content\.(scripts\[\d+\]\.(posts|first_comment)|formats|first_comment)$/,
+  text: /^(content\.scripts\[\d+\]\.(slides|caption|title)|video)$/,
+};
+
+const id = $("#editor").dataset.id;
+const route = `/api/automations/${id}`;
+const json = $("#json");
+const isObject = (value) => value?.constructor === Object;
+const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+function starter() {
+  const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return { automation: { schedule: { timezone, posting_times: [{ time: "09:00" }] }, content: {} } };
+}
+
+async function suggest(list, path, options) {
+  const choices = options(await api("GET", path)).map((value) =>
+    h("option", { value, label: value.includes("_") && value.replaceAll("_", " ") }));
+  document.body.append(h("datalist", { id: list }, choices));
+}
+const named = (page) => page.items.map((item) => item.name);
+suggest("zone-names", "/api/timezones", (zones) => zones);
+suggest("account-names", "/api/accounts", named);
+suggest("collection-names", "/api/collections?limit=1000", named);
+
+let [schema, saved] = await Promise.all([api("GET", "/api/schema.json"), id ? api("GET", route) : starter()]);
+let draft = saved.automation;
+
+const hidden = (place) => UNUSED[draft.kind ?? "slideshow"]?.test(place.path) && [place.get() || []].flat().length === 0;
+const form = new SchemaForm(schema, { widgets, hidden });
+
+function markUnsaved(unsaved) {
+  $("#editor").toggleAttribute("data-unsaved", unsaved);
+  $("#progress").textContent = unsaved ? "Unsaved changes" : "";
+}
+
+function change(next) {
+  const otherKind = next.kind !== draft.kind;
+  draft = next;
+  markUnsaved(!same(draft, saved.automation));
+  preview(draft);
+  if (otherKind && json.hidden) {
+    drawForm();
+    $("[data-path=kind] :checked").focus();
+  }
+}
+
+function drawForm() {
+  const groups = form.groups({ path: "", get: () => draft, set: change });
+  $("#sections").replaceChildren(...groups.map(([name, fields], index) =>
+    h("section", { class: "card stack", id: `section-${index}` }, h("h2", {}, name), h("div", { class: "fields" }, fields))));
+  $("#jumps").replaceChildren(...groups.map(([name], index) => h("a", { class: "button quiet", href: `#section-${index}` }, name)));
+  $("[data-path=id] input").readOnly = Boolean(id);
+}
+
+function show(asJson) {
+  json.hidden = !asJson;
+  $("#sections").hidden = $("#jumps").hidden = asJson;
+  $("#show-json").ariaPressed = asJson;
+  $("#show-form").ariaPressed = !asJson;
+  if (asJson) json.value = JSON.stringify(draft, null, 2);
+  else drawForm();
+}
+
+/** Takes the JSON tab's text as the draft, and returns what is wrong with it if it cannot. */
+function readJson() {
+  let parsed;
+  try {
+    parsed = JSON.parse(json.value);
+  } catch (error) {
+    return `This is not valid JSON: ${error.message}`;
+  }
+  return isObject(parsed) ? change(parsed) : "The JSON must be one object, in braces.";
+}
+
+function report(state, ...content) {
+  $("#trouble").hidden = false;
+  $("#trouble").replaceChildren(h("div", { class: "banner", "data-state": state }, content));
+  $("#trouble").focus();
+}
+
+function clearProblems() {
+  $("#trouble").hidden = true;
+  $$("#sections .error").forEach((error) => error.remove());
+  $$("[aria-invalid]").forEach((input) => input.removeAttribute("aria-invalid"));
+}
+
+/** Whether everything typed is in the draft. If not, it says why. */
+function settled() {
+  clearProblems();
+  const fault = !json.hidden && readJson();
+  if (fault) report("failed", h("p", {}, fault));
+  const clash = json.hidden && $$("#sections input").find((input) => input.validity.customError);
+  if (clash) clash.reportValidity();
+  return !fault && !clash;
+}
+
+function showProblems({ message, problems }) {
+  const elsewhere = problems.length ? [] : [message];
+  for (const [index, { field, message }] of problems.entries()) {
+    const place = json.hidden && reveal($("#sections"), field);
+    const text = place?.dataset?.path === field ? message.replace(/^./, (c) => c.toUpperCase()) : [field, message].filter(Boolean).join(": ");
+    if (!place) {
+      elsewhere.push(text);
+      continue;
+    }
+    const error = h("p", { class: "error", id: `error-${index}`, tabindex: -1 }, prose(text));
+    const input = $(":scope > :is(input, select, textarea), :scope > .row > [data-main]", place);
+    input?.setAttribute("aria-invalid", "true");
+    input?.setAttribute("aria-errormessage", error.id);
+    if ($(":scope > .fields:only-child", place) && !place.matches(".item > *")) place.prepend(error);
+    else place.append(error);
+  }
+  const advice = elsewhere.length ? elsewhere.join("\n") : "Mend the marked fields, then save again.";
+  report("failed", h("p", { class: "lines" }, h("b", {}, "Not saved. "), prose(advice)));
+  const first = !elsewhere.length && $("#sections .error");
+  if (first) ($(":scope > [aria-invalid]", first.parentElement) ?? first).focus();
+}
+
+/** Their version with what was changed here laid over it. A list counts as one value. */
+function merged(base, mine, theirs) {
+  if (same(base, mine)) return theirs;
+  if (![base, mine, theirs].every(isObject)) return mine;
+  return Object.fromEntries(Object.keys({ ...theirs, ...mine }).map((key) => [key, merged(base[key], mine[key], theirs[key])]));
+}
+
+function showStale() {
+  const combine = ({ currentTarget }) => settled() && attempt(currentTarget, async () => {
+    const theirs = await api("GET", route);
+    const combined = JSON.parse(JSON.stringify(merged(saved.automation, draft, theirs.automation)));
+    saved = theirs;
+    change(combined);
+    show(!json.hidden);
+    report("scheduled", h("p", {}, "This is their version with your changes on top. Where you both changed a field or a list, yours stands. Check it, then save."));
+  });
+  report(
+    "needs_action",
+    h("p", {}, h("b", {}, "Not saved: someone else changed this automation. "), "What you typed is still here."),
+    h("a", { class: "button", href: location.pathname, target: "_blank" }, "See theirs"),
+    h("button", { type: "button", class: "primary", onclick: combine }, "Combine with mine"),
+  );
+}
+
+async function save() {
+  const switchedOn = saved.held && draft.status === "live";
+  try {
+    saved = await (id ? api("PUT", route, draft, { "If-Match": `"${saved.version}"` }) : api("POST", "/api/automations", draft));
+    // Saving never undoes the card's switch, but here the person has chosen Live themselves.
+    if (switchedOn) saved = await api("POST", `${route}/resume`);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return error.status === 412 ? showStale() : showProblems(error);
+  }
+  markUnsaved(false);
+  const { name, id: savedId } = saved.automation;
+  await finish([`Saved ${name || savedId}.${saved.live ? "" : " It is paused."}`, ...saved.notes], "/automations");
+}
+
+$("#automation").addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (settled()) attempt($("#save"), save);
+});
+// Enter picks a suggestion or ends a row. It must not save a half-made automation that may be live.
+$("#sections").addEventListener("keydown", (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault());
+$("#show-json").addEventListener("click", () => settled() && show(true));
+$("#show-form").addEventListener("click", () => settled() && show(false));
+json.addEventListener("input", () => readJson() && markUnsaved(true));
+
+show(false);
+preview(draft);

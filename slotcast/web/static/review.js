@@ -1,0 +1,83 @@
+import { $, $$, api, attempt, confirmed, finish, h, on, picked, refresh } from "./common.js";
+
+const edited = (box) => box.value !== box.defaultValue;
+const slideOf = (element) => Number(element.closest("[data-slide]").dataset.slide);
+
+function turnTo(card, index) {
+  const slides = $(".slides", card);
+  if (slides?.children[index]) slides.scrollLeft = slides.children[index].offsetLeft - slides.children[0].offsetLeft;
+}
+
+on("click", "[data-turn]", (button) => {
+  const slides = $(".slides", button.closest(".run"));
+  slides.scrollBy(button.dataset.turn * slides.firstElementChild.offsetWidth, 0);
+});
+on("focusin", "[data-slide]", (row) => turnTo(row.closest(".run"), slideOf(row)));
+
+// While a card has unsaved words it cannot be approved, since the approval would be for the old ones.
+on("input", "[data-edit]", (form) => {
+  const card = form.closest(".run");
+  if (card.toggleAttribute("data-unsaved", $$("textarea", form).some(edited))) $("[data-pick]:checked", card)?.click();
+});
+on("reset", "[data-edit]", (form) => {
+  form.closest(".run").removeAttribute("data-unsaved");
+  refresh();
+});
+
+async function save(card, photos = []) {
+  const changes = { version: card.dataset.version, photos, slides: [] };
+  for (const box of $$("[data-edit] textarea", card).filter(edited)) {
+    if (box.name.startsWith("slides")) changes.slides.push({ index: slideOf(box), text: box.value });
+    else if (box.name.startsWith("posts")) changes.posts = $$("[name^=posts]", card).map((post) => post.value);
+    else changes[box.name] = box.value;
+  }
+  await api("PATCH", `/api/runs/${card.dataset.run}`, changes);
+  card.removeAttribute("data-unsaved");
+  await finish(["Saved."]);
+  turnTo(document.getElementById(card.id), [...photos, ...changes.slides][0]?.index ?? 0);
+}
+
+on("submit", "[data-edit]", (form, event) => {
+  event.preventDefault();
+  attempt(event.submitter, () => save(form.closest(".run")));
+});
+
+async function everything(path) {
+  const items = [];
+  for (let offset = 0; offset !== null; ) {
+    const page = await api("GET", `${path}?limit=1000&offset=${offset}`);
+    items.push(...page.items);
+    offset = page.next_offset;
+  }
+  return items;
+}
+
+on("click", "[data-cell]", (button) => attempt(button, async () => {
+  const place = { index: slideOf(button), cell: Number(button.dataset.cell) };
+  const choice = (image) => h(
+    "button",
+    { onclick: (event) => attempt(event.currentTarget, () => save(button.closest(".run"), [{ ...place, image: image.id }])) },
+    h("img", { src: `/media/${image.key}?width=240`, alt: image.name, loading: "lazy" }),
+  );
+  const select = $("#picker-collection");
+  const show = async () => {
+    const images = select.value ? await everything(`/api/collections/${encodeURIComponent(select.value)}/images`) : [];
+    $("#picker-photos").replaceChildren(...images.map(choice));
+  };
+  select.replaceChildren(...(await everything("/api/collections")).map(({ name }) => new Option(name, name)));
+  select.onchange = () => attempt(select, show);
+  await show();
+  $("#picker").showModal();
+}));
+
+on("click", "#approve-picked", async (button) => {
+  const runs = picked().map((box) => box.closest(".run").dataset).map(({ run, version }) => ({ id: run, version }));
+  const question = "Each post goes out at its slot, or in a few minutes if it has none or is late.";
+  if (!(await confirmed(question, `Approve ${runs.length}`))) return;
+  attempt(button, async () => {
+    const refused = (await api("POST", "/api/runs/approve", { runs })).filter((outcome) => !outcome.ok);
+    const summary = `Approved ${runs.length - refused.length} of ${runs.length}.`;
+    for (const box of picked()) box.checked = false;
+    await finish([summary, ...refused.map((outcome) => outcome.message)], "", refused.length > 0);
+  });
+});
