@@ -1,5 +1,6 @@
 """The environment, also read from `.env` in the working folder."""
 
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -74,6 +75,7 @@ class Settings(BaseSettings):
     telegram_webhook_secret: str | None = None
     linkedin_client_id: str | None = None
     linkedin_client_secret: str | None = None
+    linkedin_api_version: str = "202610"  # LinkedIn retires each after about a year
     smtp_url: str | None = None
     alert_email_to: str | None = None
     alert_email_from: str | None = None
@@ -92,6 +94,13 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("linkedin_api_version")
+    @classmethod
+    def _year_and_month(cls, version: str) -> str:
+        if not re.fullmatch(r"20[0-9]{2}(0[1-9]|1[0-2])", version):
+            raise ValueError("must be a year and a month, such as 202610")
+        return version
 
     @field_validator("cron_secret", "aws_secret_access_key", "aws_session_token", *(name.lower() for name in KEYS))
     @classmethod

@@ -6,6 +6,7 @@ from typing import Self
 
 from slotcast.sandbox.deepl import DeepLSandbox
 from slotcast.sandbox.faults import Fault, Status
+from slotcast.sandbox.linkedin import LinkedInSandbox
 from slotcast.sandbox.mail import MailSandbox
 from slotcast.sandbox.openrouter import OpenRouterSandbox
 from slotcast.sandbox.postfast import PostFastSandbox
@@ -25,8 +26,9 @@ class Sandbox:
         self.openrouter = OpenRouterSandbox(self.url, self._server.closing)
         self.deepl = DeepLSandbox(self.url)
         self.rendi = RendiSandbox(self.url, self._server.closing)
+        self.linkedin = LinkedInSandbox(self.url)
         self.mail = MailSandbox()
-        services: list[StandIn] = [self.postfast, self.telegram, self.openrouter, self.deepl, self.rendi]
+        services: list[StandIn] = [self.postfast, self.telegram, self.openrouter, self.deepl, self.rendi, self.linkedin]
         self._server.routes = [(service, route) for service in services for route in service.routes()]
 
     def __enter__(self) -> Self:
@@ -55,7 +57,9 @@ class Sandbox:
             "DEEPL_API_URL": self.deepl.url,
             "RENDI_API_KEY": self.rendi.key,
             "RENDI_API_URL": self.rendi.url,
-            "LINKEDIN_API_URL": f"{self.url}/linkedin",  # no stand-in: a call gets 404 here, and never goes out
+            "LINKEDIN_API_URL": self.linkedin.url,
+            "LINKEDIN_CLIENT_ID": self.linkedin.client_id,
+            "LINKEDIN_CLIENT_SECRET": self.linkedin.client_secret,
         }
 
     def fail(

@@ -7,7 +7,9 @@ from sqlalchemy import select, tuple_
 
 from slotcast import clock
 from slotcast.context import Context
+from slotcast.publish.members import RECONNECT, WARNING_DAYS
 from slotcast.runs import notices
+from slotcast.store.linkedin_tables import linkedin_members
 from slotcast.store.notice_tables import digests
 from slotcast.store.tables import automations, owners
 from slotcast.worker.background import attempt
@@ -58,6 +60,19 @@ def warn_of_shortages(ctx: Context) -> None:
         if len(rows) < BATCH:
             return
         after = rows[-1].owner_id, rows[-1].id
+
+
+def warn_of_expiries(ctx: Context) -> None:
+    """A LinkedIn token cannot be renewed without a person, so each warning asks for one in good time."""
+    member, now = linkedin_members.c, clock.now()
+    ending = member.expires_at > now, member.expires_at <= now + timedelta(days=max(WARNING_DAYS))
+    with ctx.db.connect() as conn:
+        rows = conn.execute(select(linkedin_members).where(member.fault.is_(None), *ending)).all()
+    for row in rows:
+        days = min(days for days in WARNING_DAYS if row.expires_at <= now + timedelta(days=days))
+        text = f"The sign-in of {row.name} runs out within {days} days, at {clock.show(row.expires_at)}. {RECONNECT}"
+        with ctx.db.transaction() as conn:
+            notices.alert(conn, ctx.for_owner(row.owner_id), f"expiry:{row.id}:{row.expires_at}:{days}", text)
 
 
 def send_digests(ctx: Context) -> None:

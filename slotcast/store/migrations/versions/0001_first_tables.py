@@ -121,6 +121,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("owner_id"),
     )
     op.create_table(
+        "direct_posts",
+        sa.Column("send_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("job_id", ID, nullable=False),
+        sa.Column("prepared_at", sa.BigInteger(), nullable=False),
+        sa.Column("deadline", sa.BigInteger(), nullable=False),
+        sa.Column("asked_at", sa.BigInteger()),
+        sa.Column("first_comment", sa.Text()),
+        sa.Column("comment_state", sa.Text()),
+        sa.PrimaryKeyConstraint("send_id"),
+    )
+    op.create_index(
+        "direct_posts_asked",
+        "direct_posts",
+        ["owner_id"],
+        postgresql_where=sa.text("asked_at IS NOT NULL"),
+        sqlite_where=sa.text("asked_at IS NOT NULL"),
+    )
+    op.create_index("direct_posts_by_job", "direct_posts", ["job_id"])
+    op.create_table(
         "duties",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("ran_at", sa.BigInteger(), nullable=False),
@@ -215,6 +235,17 @@ def upgrade() -> None:
         ["finished_at"],
         postgresql_where=sa.text("finished_at IS NOT NULL"),
         sqlite_where=sa.text("finished_at IS NOT NULL"),
+    )
+    op.create_table(
+        "linkedin_members",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("full_name", sa.Text(), nullable=False),
+        sa.Column("connected_at", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.Column("fault", sa.Text()),
+        sa.PrimaryKeyConstraint("owner_id", "id"),
     )
     op.create_table(
         "model_calls",
@@ -328,6 +359,11 @@ def upgrade() -> None:
         sa.Column("endpoint", sa.Text(), nullable=False),
         sa.Column("blocked_until", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("key_hash", "endpoint"),
+    )
+    op.create_table(
+        "restores",
+        sa.Column("lifted_at", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("lifted_at"),
     )
     op.create_table(
         "result_pulls",
@@ -469,3 +505,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("owner_id", "name"),
     )
     op.execute("INSERT INTO owners (id) VALUES ('default')")
+    if op.get_context().dialect.name == "postgresql":
+        # Wakes the workers that listen in jobs/doorbell.py.
+        op.execute(
+            "CREATE FUNCTION slotcast_announce() RETURNS trigger LANGUAGE plpgsql "
+            "AS 'BEGIN NOTIFY slotcast_jobs; RETURN NULL; END'"
+        )
+        op.execute("CREATE TRIGGER jobs_announced AFTER INSERT ON jobs EXECUTE FUNCTION slotcast_announce()")
