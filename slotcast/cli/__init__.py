@@ -1,5 +1,7 @@
 """The `slotcast` command. Each subcommand's module loads only when it is called, since cron pays for every import."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -16,6 +18,7 @@ COMMANDS = {
     "demo": ("demo", "Try everything against a local sandbox, with no keys."),
     "init": ("authoring", "Write a starter automation."),
     "automation": ("automations", "Apply, list, edit, pause and resume automations."),
+    "post": ("posts", "Write, schedule and import one-off posts."),
     "slots": ("slots", "Show when an automation posts."),
     "preview": ("authoring", "Make a contact sheet, using nothing up."),
     "generate": ("runs", "Generate a post now, unpublished."),
@@ -118,5 +121,8 @@ def cli() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]  # cron often has no locale
+    # Most of a short command is imports, whose objects are not garbage: collecting them, then and at exit, only costs.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logs.configure()
     cli(prog_name="slotcast")

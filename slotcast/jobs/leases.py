@@ -15,6 +15,8 @@ from slotcast.store.tables import OPEN_JOB, jobs, millis
 
 LONGEST_BACKOFF = 3600
 BACKLOG = 8  # claims in a row, after which owners take turns
+BURST = 20  # claims in a row, after which PostgreSQL's statistics are brought up to date
+ANALYSE_EVERY = 5_000  # milliseconds
 
 
 class LeaseLost(Exception):
@@ -42,6 +44,7 @@ class _Turns:
     def __init__(self) -> None:
         self.streak = 0
         self.last_owner = ""
+        self.analysed = 0
 
     @property
     def due(self) -> bool:
@@ -69,7 +72,8 @@ def _first(order: str, also: str = "") -> str:
 def _claiming(chosen: str) -> Statement:
     """Finishing one job and claiming the next in one statement doubles the rate.
 
-    The attempt counts here, so a job that kills workers runs out.
+    The attempt counts here, so a job that kills workers runs out. The finished job is locked first: waiting for it
+    while holding the next could deadlock with an edit that touches both.
     """
     return Statement(f"""
         UPDATE jobs SET
@@ -80,7 +84,7 @@ def _claiming(chosen: str) -> Statement:
             leased_by = CASE WHEN id <> :done THEN :worker END,
             leased_until = CASE WHEN id <> :done THEN CAST(:until AS BIGINT) END,
             lease_token = CASE WHEN id <> :done THEN :token END
-        WHERE id IN (:done, {chosen}) AND (id <> :done OR lease_token = :done_token)
+        WHERE id IN ((SELECT id FROM jobs WHERE id = :done AND lease_token = :done_token {{for_update}}), {chosen})
         RETURNING id, owner_id, type, subject, attempts, max_attempts, waits, lease_token
     """)
 
@@ -104,8 +108,12 @@ def claim(conn: Connection, worker: str, seconds: float, done: Lease | None = No
         done_token=done.token if done else "",
         last_owner=_turns.last_owner,
     )
-    lease = next((Lease._make(row) for row in rows if row.lease_token), None)
+    lease = next((Lease._make(row) for row in rows if row[-1]), None)
     _turns.note(lease, by_turn)
+    if _turns.streak == BURST and conn.dialect.name == "postgresql" and now > _turns.analysed + ANALYSE_EVERY:
+        # After a burst the planner still takes the queue for empty, and would sort all of it for every claim.
+        _turns.analysed = now
+        conn.exec_driver_sql("ANALYZE (SKIP_LOCKED) jobs (id, owner_id, status, available_at, leased_until)")
     return lease
 
 

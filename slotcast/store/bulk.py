@@ -4,10 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Table, text
+from sqlalchemy import Connection, Dialect, Table, text
 
+from slotcast.store.database import Statement
 from slotcast.store.tables import millis
 
 _millis = lru_cache(maxsize=4096)(millis)  # a batch holds the same few instants over and over
@@ -19,37 +21,46 @@ def insert_new(
     """Insert the rows that do not exist yet, each also with the values in `same`, and return their ids."""
     if not rows:
         return set()
-    values = [*_fields(conn, table, columns), *(f":{name}" for name in same)]
-    statement = (
+    statement = _insert(conn.dialect, table, tuple(columns), tuple(same))
+    # In order of id, the index is filled a page at a time, and two batches that overlap cannot deadlock.
+    ordered = sorted(rows, key=itemgetter(columns.index("id")))
+    return {row[0] for row in statement.rows(conn, **_parameters(ordered, same))}
+
+
+@lru_cache(maxsize=32)
+def _insert(dialect: Dialect, table: Table, columns: tuple[str, ...], same: tuple[str, ...]) -> Statement:
+    values = [*_fields(dialect, table, columns), *(f":{name}" for name in same)]
+    return Statement(
         f"INSERT INTO {table.name} ({', '.join([*columns, *same])}) SELECT {', '.join(values)} "
-        f"FROM {_source(conn)} WHERE true ON CONFLICT DO NOTHING RETURNING id"
+        f"FROM {_source(dialect)} WHERE true ON CONFLICT DO NOTHING RETURNING id"
     )
-    return set(conn.scalars(text(statement), _parameters(rows, same)).all())
 
 
 def update_each(conn: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Give each row its own values. `columns` includes those of the primary key, which find the row."""
     if not rows:
         return
-    pairs = list(zip(columns, _fields(conn, table, columns), strict=True))
+    pairs = list(zip(columns, _fields(conn.dialect, table, columns), strict=True))
     changes = ", ".join(f"{name} = {field}" for name, field in pairs if name not in table.primary_key.columns)
     match = " AND ".join(f"{table.name}.{name} = {field}" for name, field in pairs if name in table.primary_key.columns)
-    conn.execute(text(f"UPDATE {table.name} SET {changes} FROM {_source(conn)} WHERE {match}"), _parameters(rows, {}))
+    conn.execute(
+        text(f"UPDATE {table.name} SET {changes} FROM {_source(conn.dialect)} WHERE {match}"), _parameters(rows, {})
+    )
 
 
-def _source(conn: Connection) -> str:
-    if conn.dialect.name == "sqlite":
+def _source(dialect: Dialect) -> str:
+    if dialect.name == "sqlite":
         return "json_each(:rows) AS batch"
     return "jsonb_array_elements(CAST(:rows AS jsonb)) AS batch"
 
 
-def _fields(conn: Connection, table: Table, columns: Sequence[str]) -> list[str]:
-    if conn.dialect.name == "sqlite":
+def _fields(dialect: Dialect, table: Table, columns: Sequence[str]) -> list[str]:
+    if dialect.name == "sqlite":
         return [f"json_extract(batch.value, '$[{index}]')" for index in range(len(columns))]
-    types = [table.c[name].type.compile(conn.dialect).split()[0] for name in columns]
+    types = [table.c[name].type.compile(dialect).split()[0] for name in columns]
     return [f"CAST(batch.value ->> {index} AS {kind})" for index, kind in enumerate(types)]
 
 
 def _parameters(rows: Sequence[Sequence[Any]], same: Mapping[str, Any]) -> dict[str, Any]:
     plain = {name: millis(value) if isinstance(value, datetime) else value for name, value in same.items()}
-    return {"rows": json.dumps(rows, default=_millis, separators=(",", ":")), **plain}
+    return {"rows": json.dumps(rows, default=_millis, separators=(",", ":"), check_circular=False), **plain}

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from threading import Semaphore
 from typing import Any
 
 from sqlalchemy import (
@@ -29,6 +30,7 @@ from slotcast.errors import InputError, PermanentError, Problem, WaitError
 
 REVISION = "0001"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15
+CONNECTIONS = 10
 LONGEST_MESSAGE = 3000
 LOCK_NOT_AVAILABLE = "55P03"
 BEGIN = {
@@ -51,6 +53,8 @@ class Database:
     def __init__(self, url: str | None, home: Path) -> None:
         self.engine = _postgres(url) if url else _sqlite(home)
         self.name = secrets.redact(self.engine.url.set(query={}).render_as_string()).replace("+psycopg", "")
+        # SQLite has one writer anyway, and its own way of waiting is to sleep and try again.
+        self._writers = Semaphore(CONNECTIONS if url else 1)
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -69,16 +73,24 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        with self.connect() as conn, conn.begin():
-            conn.exec_driver_sql(BEGIN[conn.dialect.name])
-            yield conn
+        """Threads queue here, so that some connections stay free for renewals and for reads made inside one."""
+        if not self._writers.acquire(timeout=2 * BUSY_SECONDS):
+            raise DatabaseUnavailable(
+                f"The database {self.name} is too busy: a write waited {2 * BUSY_SECONDS} seconds."
+            )
+        try:
+            with self.connect() as conn, conn.begin():
+                conn.exec_driver_sql(BEGIN[conn.dialect.name])
+                yield conn
+        finally:
+            self._writers.release()
 
     @contextmanager
     def impatient(self) -> Iterator[Connection]:
         """A transaction that gives up on a locked row, for a loop that must not wait for a frozen process."""
-        with self.transaction() as conn:
-            if conn.dialect.name == "postgresql":
-                conn.exec_driver_sql("SET LOCAL lock_timeout = '200ms'")
+        with self.connect() as conn, conn.begin():
+            brief = "; SET LOCAL lock_timeout = '200ms'" if conn.dialect.name == "postgresql" else ""
+            conn.exec_driver_sql(BEGIN[conn.dialect.name] + brief)
             yield conn
 
     def revision(self) -> str | None:
@@ -109,9 +121,10 @@ class Statement:
     """SQL for a hot path, written once with `:name` parameters and handed to the driver as it is."""
 
     def __init__(self, sql: str) -> None:
+        locks = {"for_update": "FOR UPDATE", "skip_locked": "FOR UPDATE SKIP LOCKED"}
         self.sql = {
-            "sqlite": sql.format(skip_locked=""),  # its single writer does that work
-            "postgresql": re.sub(r":(\w+)", r"%(\1)s", sql.format(skip_locked="FOR UPDATE SKIP LOCKED")),
+            "sqlite": sql.format(for_update="", skip_locked=""),  # its single writer does that work
+            "postgresql": re.sub(r":(\w+)", r"%(\1)s", sql.format(**locks)),
         }
 
     def rows(self, conn: Connection, **parameters: Any) -> Sequence[Row[Any]]:
@@ -147,7 +160,14 @@ def _is_outage(error: exc.SQLAlchemyError) -> bool:
 
 def _engine(url: URL, **connect_args: Any) -> Engine:
     return create_engine(
-        url, isolation_level="AUTOCOMMIT", pool_size=8, max_overflow=12, hide_parameters=True, connect_args=connect_args
+        url,
+        isolation_level="AUTOCOMMIT",
+        # Far fewer than a worker's threads, which hold one only for a moment: hosts allow few connections.
+        pool_size=CONNECTIONS,
+        max_overflow=CONNECTIONS,
+        pool_use_lifo=True,
+        hide_parameters=True,
+        connect_args=connect_args,
     )
 
 

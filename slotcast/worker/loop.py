@@ -13,7 +13,7 @@ from threading import Event, Lock, Thread
 from slotcast import clock
 from slotcast.context import Context
 from slotcast.errors import SlotcastError, TransientError, WaitError
-from slotcast.jobs import leases
+from slotcast.jobs import doorbell, leases
 from slotcast.jobs.leases import Lease
 from slotcast.runs import work
 from slotcast.store.database import DatabaseUnavailable, RowLocked
@@ -47,6 +47,7 @@ class Worker:
         self.counts = Counter[str]()
         self._lanes: set[Lane] = set()
         self._lock = Lock()
+        self._starting = Lock()
         self._last_claim = math.inf
         self._idle = False
         self._on_last_attempt: Lane | None = None
@@ -70,6 +71,8 @@ class Worker:
 
     def watch(self) -> Counter[str]:
         """Work until `stop` is set."""
+        self._upkeep.stay_up()
+        Thread(target=doorbell.listen, args=[self.ctx.db, self.stop, self._start_jobs], daemon=True).start()
         while not self.stop.is_set():
             try:
                 self.wake.wait(self._step())
@@ -100,11 +103,16 @@ class Worker:
         due = [time for time in (check, job) if time]
         if check and check <= now:
             work.enqueue_checks(self.ctx)
-        while due and min(due) <= now and len(self._lanes) < self.concurrency and (lease := self._claim()):
-            self._idle = False
-            self._lanes.add(lane := Lane(lease))
-            Thread(target=self._work, args=[lane], daemon=True).start()
+        if due and min(due) <= now:
+            self._start_jobs()
         return min([POLL_SECONDS, *((time - now).total_seconds() for time in due if time > now)])
+
+    def _start_jobs(self) -> None:
+        with self._starting:
+            while self._claiming and len(self._lanes) < self.concurrency and (lease := self._claim()):
+                self._idle = False
+                self._lanes.add(lane := Lane(lease))
+                Thread(target=self._work, args=[lane], daemon=True).start()
 
     def _claim(self, done: Lease | None = None) -> Lease | None:
         with self.ctx.db.connect() as conn:
@@ -174,7 +182,8 @@ class Worker:
         self._lanes.discard(lane)
 
     def _wind_down(self, until: float) -> None:
-        self._last_claim = 0
+        with self._starting:
+            self._last_claim = 0
         while self._lanes and time.monotonic() < until:
             self.wake.clear()
             self._tend_leases()

@@ -4,12 +4,13 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from datetime import timedelta
+from threading import Event, Thread
 
 import pytest
 import time_machine
 
 from slotcast import clock, secrets
-from slotcast.jobs import leases, queue
+from slotcast.jobs import doorbell, leases, queue
 from slotcast.jobs.leases import LeaseLost
 from tests.support import moment
 
@@ -131,3 +132,16 @@ def test_threads_never_share_a_job(conn, ctx):
 
     with ThreadPoolExecutor(4) as pool:
         assert sorted(number for done in pool.map(drain, range(4)) for number in done) == list(range(200))
+
+
+def test_postgresql_announces_a_new_job_to_a_listening_worker(conn, ctx, each_database):
+    stop, rung = Event(), Event()
+    listener = Thread(target=doorbell.listen, args=[ctx.db, stop, rung.set])
+    listener.start()
+    for number in range(100 if each_database == "postgresql" else 1):  # until it has begun to listen
+        queue.enqueue(conn, [job(str(number))], 3)
+        if rung.wait(0.1):
+            break
+    stop.set()
+    listener.join()
+    assert rung.is_set() == (each_database == "postgresql")
