@@ -32,7 +32,7 @@
   name: Slow mornings
   posting_mode: review
   accounts: ["instagram:@acme"]
-  schedule: {timezone: Europe/Rome, posting_times: [{time: "08:00", days: [Mon, Tue, Wed, Thu, Fri]}]}
+  schedule: {timezone: Europe/Rome, posting_times: [{time: "08:00"}]}
   images: {collection: dusk}
   look: {style: editorial, ratio: "4:5"}
   content:

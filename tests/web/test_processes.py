@@ -44,3 +44,20 @@ def test_the_cron_commands_load_no_web_code():
         )
         assert imports.returncode == 0 and "sqlalchemy" in imports.stderr
         assert not [name for name in ("fastapi", "uvicorn", "slotcast.web") if name in imports.stderr]
+
+
+def test_with_a_port_the_demo_stays_up_with_something_of_everything(monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    process = subprocess.Popen([*SLOTCAST, "demo", "--port", "0"], stdout=subprocess.PIPE, text=True)
+    try:
+        link = next(line.split()[-1] for line in process.stdout if line.startswith("Sign in"))
+        with client(link.partition("/login")[0]) as browser:
+            assert "Slow mornings" in browser.get(link, follow_redirects=True).text
+            waiting = {run["status"] for run in ok(browser.get("/api/review"))["items"]}
+            assert waiting == {"ready_for_review", "awaiting_manual_post", "draft"}
+            assert ok(browser.get("/api/status"))["dead_jobs"] == 1
+        process.terminate()
+        assert process.wait(20) == 0
+    finally:
+        process.kill()
+    assert not (tmp_path / "home").exists()

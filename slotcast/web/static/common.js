@@ -2,6 +2,7 @@
 
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 /** An element. Children are always added as text or nodes, never parsed as markup. */
 export function h(tag, attributes = {}, ...children) {

@@ -1,5 +1,5 @@
 // The automation editor. `draft` is the one copy of what is being edited; the form and the JSON tab are views of it.
-import { $, $$, Refusal, api, attempt, finish, h, prose } from "./common.js";
+import { $, $$, Refusal, api, attempt, finish, h, prose, same } from "./common.js";
 import { preview } from "./editor-preview.js";
 import { SchemaForm, reveal } from "./schema-form.js";
 import { widgets } from "./widgets.js";
@@ -14,7 +14,8 @@ const id = $("#editor").dataset.id;
 const route = `/api/automations/${id}`;
 const json = $("#json");
 const isObject = (value) => value?.constructor === Object;
-const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+const narrow = matchMedia("(max-width: 1100px)");
+const previews = { look: $("#sample-card"), schedule: $("#slots-card") };
 
 function starter() {
   const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -59,6 +60,15 @@ function drawForm() {
     h("section", { class: "card stack", id: `section-${index}` }, h("h2", {}, name), h("div", { class: "fields" }, fields))));
   $("#jumps").replaceChildren(...groups.map(([name], index) => h("a", { class: "button quiet", href: `#section-${index}` }, name)));
   $("[data-path=id] input").readOnly = Boolean(id);
+  placePreviews();
+}
+
+/** Beside the form, or on a narrow screen under the section that each shows. */
+function placePreviews() {
+  for (const [path, card] of Object.entries(previews)) {
+    if (narrow.matches) $(`[data-path=${path}]`).closest("section").after(card);
+    else $("#editor aside").append(card);
+  }
 }
 
 function show(asJson) {
@@ -153,12 +163,12 @@ async function save() {
   const switchedOn = saved.held && draft.status === "live";
   try {
     saved = await (id ? api("PUT", route, draft, { "If-Match": `"${saved.version}"` }) : api("POST", "/api/automations", draft));
-    // Saving never undoes the card's switch, but here the person has chosen Live themselves.
-    if (switchedOn) saved = await api("POST", `${route}/resume`);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return error.status === 412 ? showStale() : showProblems(error);
   }
+  // Saving never undoes the card's switch, but here the person has chosen Live themselves.
+  if (switchedOn) saved = await api("POST", `${route}/resume`).catch((error) => ({ ...saved, notes: [error.message] }));
   markUnsaved(false);
   const { name, id: savedId } = saved.automation;
   await finish([`Saved ${name || savedId}.${saved.live ? "" : " It is paused."}`, ...saved.notes], "/automations");
@@ -173,6 +183,8 @@ $("#sections").addEventListener("keydown", (event) => event.key === "Enter" && e
 $("#show-json").addEventListener("click", () => settled() && show(true));
 $("#show-form").addEventListener("click", () => settled() && show(false));
 json.addEventListener("input", () => readJson() && markUnsaved(true));
+
+narrow.addEventListener("change", placePreviews);
 
 show(false);
 preview(draft);

@@ -17,7 +17,9 @@ on("focusin", "[data-slide]", (row) => turnTo(row.closest(".run"), slideOf(row))
 // While a card has unsaved words it cannot be approved, since the approval would be for the old ones.
 on("input", "[data-edit]", (form) => {
   const card = form.closest(".run");
-  if (card.toggleAttribute("data-unsaved", $$("textarea", form).some(edited))) $("[data-pick]:checked", card)?.click();
+  const unsaved = card.toggleAttribute("data-unsaved", $$("textarea", form).some(edited));
+  if (unsaved) $("[data-pick]:checked", card)?.click();
+  $("[data-pick]", card)?.toggleAttribute("disabled", unsaved);
 });
 on("reset", "[data-edit]", (form) => {
   form.closest(".run").removeAttribute("data-unsaved");

@@ -2,7 +2,7 @@
 //
 // A control reads and writes through a "place": { path, get, set }. It writes only when a person changes it, and only
 // its own value, so whatever the form does not show or the person does not touch stays exactly as it was.
-import { $, $$, h, prose } from "./common.js";
+import { $, $$, h, prose, same } from "./common.js";
 
 const ITEMS_AT_ONCE = 20;
 const MANY_FIELDS = 10; // an object with more shows its first few, and those in use, and folds the rest
@@ -10,7 +10,6 @@ const FIRST_FEW = 3;
 const ROW_FIELDS = 3; // a list shows objects this small as rows, and folds larger ones
 
 let lastId = 0;
-const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 const typeOf = (value) => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
 const types = (schema) => [schema.type ?? []].flat();
 const spoken = (value) => (value === null ? "Automatic" : String(value).replace(/_/g, " ").replace(/^./, (c) => c.toUpperCase()));
@@ -140,8 +139,8 @@ export class SchemaForm {
     const type = value == null ? types(schema)[0] : typeOf(value);
     if (type === "boolean" && types(schema).includes("null")) return this.choice([null, true, false], place);
     if (type === "boolean") return this.toggle(value, place.set);
-    if (type === "number" || type === "integer") return this.number(schema, place);
-    if (type === "string") return types(schema).includes("number") || types(schema)[0] === "integer" ? this.number(schema, place) : this.text(schema, place);
+    if (type === "number" || ["number", "integer"].includes(types(schema)[0])) return this.number(schema, place);
+    if (type === "string") return this.text(schema, place);
     if (type === "array" && schema.items) return this.list(this.resolve(schema.items), place, title);
     if (type === "object" && schema.properties) return this.object(schema, place);
     const values = Object.values(schema.patternProperties ?? {})[0] ?? schema.additionalProperties;
@@ -161,7 +160,7 @@ export class SchemaForm {
     const long = schema["x-widget"] === "textarea" || value.includes("\n");
     const example = schema.examples?.[0];
     const input = h(long ? "textarea" : "input", {
-      placeholder: typeof example === "string" && `e.g. ${example}`,
+      placeholder: schema.default || (typeof example === "string" && `e.g. ${example}`),
       autocapitalize: schema.pattern && "none",
       oninput: () => place.set(input.value || undefined),
       ...attributes,
@@ -213,8 +212,10 @@ export class SchemaForm {
 
   object(schema, place) {
     const all = this.shown(schema, place).map(([key, each]) => ({ key, each, own: within(place, key, each.default) }));
+    const needed = ({ key }) => schema.required?.includes(key) ?? false;
+    all.sort((one, other) => needed(other) - needed(one));
     const leads = ({ key, each, own }, index) =>
-      all.length <= MANY_FIELDS || index < FIRST_FEW || schema.required?.includes(key) || !same(own.get(), each.default);
+      all.length <= MANY_FIELDS || index < FIRST_FEW || needed({ key }) || !same(own.get(), each.default);
     const fields = (some) => some.map(({ key, each, own }) => this.field(each, own, key, schema));
     const rest = all.filter((entry, index) => !leads(entry, index));
     const more = rest.length > 0 && fold({}, `${rest.length} more options`, () => h("div", { class: "fields" }, fields(rest)));
@@ -263,8 +264,7 @@ export class SchemaForm {
     const opened = new Set();
     return redrawn({ class: "items" }, (draw, box) => {
       const values = place.get() ?? [];
-      const first = Math.max(0, Math.min(values.length, limit) - 1);
-      const shown = [...values.keys()].filter((index) => index <= first || opened.has(index));
+      const shown = [...values.keys()].filter((index) => index < limit || opened.has(index));
       const rows = shown.map((index) => {
         const [own, name] = [within(place, index), `${title} ${index + 1}`];
         const opening = Object.values(values[index] ?? {}).flat().find((each) => each && typeof each === "string");
@@ -326,7 +326,7 @@ export class SchemaForm {
 /** The field at this path, or the nearest one around it, with every fold on the way opened. */
 export function reveal(root, path) {
   const leadsThere = ({ dataset }) => path === dataset.path || [".", "["].some((next) => path.startsWith(dataset.path + next));
-  const nearest = (within) => $$("[data-path]", within).find(leadsThere);
+  const nearest = (around) => $$("[data-path]", around).find(leadsThere);
   let found = null;
   for (let next = nearest(root); next; next = nearest(found)) {
     found = next;

@@ -59,11 +59,11 @@ function showPicked() {
     bar.hidden = !count;
     $("output", bar).value = `${count} selected`;
   }
-  for (const all of $$("[data-pick-all]")) all.checked = count > 0 && count === $$("[data-pick]").length;
+  for (const all of $$("[data-pick-all]")) all.checked = count > 0 && count === $$("[data-pick]:enabled").length;
 }
 on("change", "[data-pick]", showPicked);
 on("change", "[data-pick-all]", (all) => {
-  for (const box of $$("[data-pick]")) box.checked = all.checked;
+  for (const box of $$("[data-pick]:enabled")) box.checked = all.checked;
   showPicked();
 });
 document.addEventListener("refreshed", showPicked);
@@ -71,7 +71,7 @@ document.addEventListener("refreshed", showPicked);
 addEventListener("beforeunload", (event) => $("[data-unsaved]") && event.preventDefault());
 
 async function poll() {
-  if ($("[data-poll]") && !document.hidden && !$("dialog[open], .menu[open], [aria-busy]")) await refresh();
+  if ($("[data-poll]") && !document.hidden && !$("dialog[open], .menu[open], [aria-busy], select:focus, :popover-open")) await refresh();
   setTimeout(poll, POLL_MS);
 }
 setTimeout(poll, POLL_MS);

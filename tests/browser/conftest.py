@@ -1,0 +1,51 @@
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from slotcast.actions import tokens
+from tests.support import require
+from tests.web.conftest import api, url  # noqa: F401
+
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+PATIENCE_MS = 30_000
+# Chromium logs these as errors, but they are how the API says no.
+REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (409|412|422)")
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """Not for the whole session: Playwright's event loop would stay running under every later test."""
+    require(path := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser, app, url):  # noqa: F811
+    """Signed in, eight hours ahead of UTC. A script error, a console error or a CSP violation fails the test."""
+    context = browser.new_context(base_url=url, timezone_id="Asia/Singapore", reduced_motion="reduce")
+    context.set_default_timeout(PATIENCE_MS)
+    faults = []
+    context.on("weberror", lambda error: faults.append(error.error.stack))
+    context.on(
+        "console", lambda line: line.type == "error" and not REFUSAL.match(line.text) and faults.append(line.text)
+    )
+    opened = context.new_page()
+    opened.goto(tokens.sign_in_link(app.ctx, url), wait_until="commit")
+    expect(opened.get_by_text("Asia/Singapore time")).to_be_visible()
+    opened.wait_for_load_state()
+    yield opened
+    context.close()
+    assert not faults
