@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from slotcast import clock
-from slotcast.actions import listings
+from slotcast.actions import listings, post_slots
 from slotcast.actions.automations import ALL_PAUSED
-from slotcast.actions.change import Change, content_of, planned_runs
+from slotcast.actions.change import Change, content_of, is_out, planned_runs
 from slotcast.actions.reminders import version_of
 from slotcast.actions.withdrawals import changing
 from slotcast.content import uses
@@ -21,6 +21,7 @@ from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
+from slotcast.store.posts import row_of, settings_of
 
 REJECTED = "Rejected by a person."
 SKIPPED = "Skipped by a person."
@@ -32,7 +33,7 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         run = _lock(change, ref)
         if run.status == "posted" or (run.status in WORKING and run.approved_at):
             return [f"{run.label} is already {'posted' if run.status == 'posted' else 'approved'}."]
-        automation = automations.get(change.conn, ctx.owner, run.automation_id).automation
+        automation = settings_of(change.conn, run)
         _check_approvable(change, run, automation, version)
         content = revised(content_of(run), automation)
         if not uses.reclaim(change.conn, ctx.owner, run.id, automation, content, run.scheduled_for or clock.now()):
@@ -40,7 +41,10 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         # An approval holds for the version that was seen. Auto mode alone may post what nobody saw.
         approved = content.finished or (automation.posting_mode == "auto" and run.status not in WAITING)
         saved = content.but(review_reasons=[]) if approved else content
-        values = {"approved_at": clock.now() if approved else None, "content": saved.model_dump(mode="json")}
+        values: dict[str, Any] = {"approved_at": clock.now() if approved else None}
+        values |= {"content": saved.model_dump(mode="json")}
+        if run.automation_id is None and run.scheduled_for is None and approved:
+            values["scheduled_for"] = clock.now()  # a one-off post is found by its time
         _start(change, run, "Approved." if approved else "Generating it for review.", **values)
     if not approved:
         return [f"Not approved yet: {run.label} has to be generated first. Review it once it is ready."]
@@ -51,7 +55,7 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
 def reject(ctx: Context, ref: str) -> list[str]:
     """Its script or hook stays used, so that the next slot does not offer it again."""
     with changing(ctx) as change:
-        run = _stop(change, ref, REJECTED, give_back=False)
+        run = stop(change, ref, REJECTED, give_back=False)
     return [f"Rejected {run.label}.", *change.notes]
 
 
@@ -63,7 +67,7 @@ def skip(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
             change.skip_slot(stored.automation, slot, SKIPPED)
             skipped = f"{ref}, slot {clock.show(slot)}"
         else:
-            skipped = _stop(change, ref, SKIPPED, give_back=True).label
+            skipped = stop(change, ref, SKIPPED).label
     return [f"Skipped {skipped}.", *change.notes]
 
 
@@ -117,12 +121,14 @@ def _check_sendable(change: Change, run: Run) -> None:
         )
 
 
-def _stop(change: Change, ref: str, reason: str, give_back: bool) -> Run:
+def stop(change: Change, ref: str, reason: str, give_back: bool = True, status: str = "skipped") -> Run:
     run = _lock(change, ref)
     pubs = ledger.publications_of(change.conn, run.id)
     if run.status == "posted" and not any(pub.status in ledger.STOPPABLE for pub in pubs):
         raise ConflictError(f"Too late: {run.label} has already gone out.")
-    return run if run.status == "skipped" else change.cancel(run, reason, "skipped", give_back)
+    if run.automation_id is None and not is_out(pubs):
+        post_slots.give_back(change, row_of(change.conn, run.id))
+    return run if run.status == "skipped" else change.cancel(run, reason, status, give_back)
 
 
 def _slot_at(owner: str, automation: Automation, at: datetime | None) -> datetime:

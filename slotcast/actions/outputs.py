@@ -19,6 +19,7 @@ from slotcast.context import Context
 from slotcast.errors import ConflictError
 from slotcast.publish import accounts
 from slotcast.runs.records import WAITING, Run
+from slotcast.schemas.post import ORIGINAL
 from slotcast.store import automations
 from slotcast.store.media import run_folder
 from slotcast.store.tables import runs
@@ -87,7 +88,7 @@ def media_files(content: RunContent) -> dict[str, str]:
         files |= {f"{folder}slide-{number:02}.jpg": key for number, key in enumerate(keys, 1)}
         if ratio in content.video_files:
             files[f"{folder}video.mp4"] = content.video_files[ratio]
-    return files
+    return files | ({"video.mp4": content.video_files[ORIGINAL]} if ORIGINAL in content.video_files else {})
 
 
 def export(ctx: Context, ref: str, png: bool = False) -> dict[str, bytes]:

@@ -3,7 +3,7 @@
 from sqlalchemy import delete, func, select, update
 
 from slotcast import clock
-from slotcast.actions import revision, saving
+from slotcast.actions import post_holds, revision, saving
 from slotcast.actions.change import Change
 from slotcast.actions.saving import Edit
 from slotcast.actions.withdrawals import changing
@@ -16,6 +16,8 @@ from slotcast.runs.records import WORKING
 from slotcast.schemas.accounts import read_account
 from slotcast.store import automations
 from slotcast.store.database import upsert
+from slotcast.store.post_tables import posts
+from slotcast.store.posts import naming
 from slotcast.store.tables import account_pauses, owners, publications, runs
 
 
@@ -24,14 +26,17 @@ def pause_all(ctx: Context) -> list[str]:
     with changing(ctx) as change:
         _set_all_paused(change, True)
         in_reach = select(runs.c.automation_id).distinct().where(runs.c.owner_id == ctx.owner, revision.within_reach())
-        for automation_id in change.conn.scalars(in_reach).all():  # also approved posts of paused automations
-            revision.stop_runs(change, automation_id, "Everything was paused.")
+        # Also approved posts of paused automations.
+        for automation_id in filter(None, change.conn.scalars(in_reach).all()):
+            revision.stop_runs(change, automation_id, post_holds.EVERYTHING_PAUSED)
+        post_holds.hold(change)
     return change.notes
 
 
 def resume_all(ctx: Context) -> list[str]:
     with changing(ctx) as change:
         _set_all_paused(change, False)
+        post_holds.release(change)
     return change.notes
 
 
@@ -68,6 +73,7 @@ def resume_account(ctx: Context, written: str) -> list[str]:
             for stored in automations.on_accounts(change.conn, ctx.owner, spellings):
                 if same := stored.readable:
                     revision.Revision(change, same, same, stored.live, accounts_changed=True).apply()
+            post_holds.release(change)
     return change.notes
 
 
@@ -89,6 +95,7 @@ def _account(change: Change, written: str) -> Account:
     account = known.find(name)
     if account in known.accounts or known.is_paused(account):
         return account
-    if not automations.on_accounts(change.conn, change.ctx.owner, account.spellings):
+    one_off = change.conn.scalar(select(posts.c.id).where(naming(change.ctx.owner, account.spellings)).limit(1))
+    if not (one_off or automations.on_accounts(change.conn, change.ctx.owner, account.spellings)):
         raise NotFoundError(f"No automation posts to {name}. `slotcast account list` shows the accounts.")
     return account

@@ -67,7 +67,8 @@ def in_full(notice_id: str, run: Run) -> str:
 
 
 def _heading(run: Run) -> str:
-    return f"{HEADINGS[run.status]}: {run.label}."
+    status = run.status if run.automation_id else "ready_for_review"
+    return f"{HEADINGS[status]}: {run.label}."
 
 
 def _still_waiting(run: Run) -> str:

@@ -38,7 +38,7 @@ def within_reach() -> ColumnElement[bool]:
     return lately | runs.c.status.in_(WORKING)
 
 
-def lock_runs(change: Change, automation_id: str, which: ColumnElement[bool]) -> list[Run]:
+def lock_runs(change: Change, automation_id: str | None, which: ColumnElement[bool]) -> list[Run]:
     mine = select(runs).where(runs.c.owner_id == change.ctx.owner, runs.c.automation_id == automation_id, which)
     return [Run(*row) for row in change.conn.execute(mine.order_by(runs.c.slot, runs.c.id).with_for_update())]
 

@@ -64,6 +64,8 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
         "missed": f"`slotcast runs approve {run.id}` posts it now.",
         "cancelled": "It reopens if that is undone before its time." if run.ahead else None,
     }
+    if run.automation_id is None and run.status == "cancelled":
+        steps["cancelled"] = f"`slotcast post schedule {run.id}` brings it back."
     step = reminders.next_step(run) if run.status in WAITING else steps.get(run.status)
     parts = [f"{run.label}, {STATES.get(run.status, 'is ' + run.status)}.", run.reason, *_unsettled(conn, run), step]
     return " ".join(filter(None, parts))

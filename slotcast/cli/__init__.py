@@ -87,6 +87,8 @@ class Slotcast(click.Group):
         command: click.Command = getattr(
             import_module(f"slotcast.cli.{COMMANDS[cmd_name][0]}"), cmd_name.replace("-", "_")
         )
+        if cmd_name == "automation" and isinstance(command, click.Group):
+            command.add_command(import_module("slotcast.cli.posts").import_scripts)
         return _with_owner(command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

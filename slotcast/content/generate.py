@@ -8,6 +8,7 @@ from slotcast.content.revise import basis_of, revised
 from slotcast.content.work import Work
 from slotcast.errors import PermanentError
 from slotcast.schemas.platforms import post_faults
+from slotcast.schemas.post import ORIGINAL, OneOff
 
 __all__ = ["Work", "generate"]
 
@@ -17,6 +18,8 @@ JUST_READ = timedelta(seconds=30)  # runs that start together share one reading 
 def generate(work: Work, content: RunContent) -> RunContent:
     """Do the steps that `content` lacks. Each step imports its own libraries, so finished content costs little."""
     automation = work.automation
+    if isinstance(automation, OneOff):
+        content = content.but(**automation.attached.files)
     made = content.video_files if automation.video else content.slide_files
     if content.finished and all(ratio in made for ratio in work.ratios):
         _require_postable(work, content)
@@ -63,7 +66,7 @@ def _require_supplies(work: Work, content: RunContent) -> None:
     if writes:
         slides = ["..."] * automation.content.slides.min if automation.kind == "slideshow" else []
         _require_postable(
-            work, RunContent(slides=slides, caption="...", first_comment=automation.content.first_comment)
+            work, content.but(slides=slides, caption="...", first_comment=automation.content.first_comment)
         )
     if writes or (automation.images and automation.images.match and not content.photos):
         from slotcast.content.asking import require_model
@@ -97,7 +100,7 @@ def _copy(work: Work, content: RunContent) -> RunContent:
 def _require_postable(work: Work, content: RunContent) -> None:
     automation = work.automation
     video = automation.video is not None
-    images = 0 if video or not work.ratios else max(1, len(content.slides))
+    images = max(1, len(content.slides)) if work.ratios and not video else len(content.slide_files.get(ORIGINAL, []))
     faults = [
         fault
         for platform in dict.fromkeys(work.platforms)
@@ -113,7 +116,8 @@ def _require_postable(work: Work, content: RunContent) -> None:
     ]
     if faults:
         what = "translated post" if content.original else "post"
+        edit = f"post edit {work.run_id}" if isinstance(automation, OneOff) else f"automation edit {automation.id}"
         raise PermanentError(
             f"The {what} cannot go out as it is ({'; '.join(dict.fromkeys(faults))}). "
-            f"Correct it with `slotcast automation edit {automation.id}`."
+            f"Correct it with `slotcast {edit}`."
         )

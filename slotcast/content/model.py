@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.look import Ratio
 from slotcast.schemas.platforms import Platform, ratio_for
+from slotcast.schemas.post import ORIGINAL, OneOff
 
 Step = Literal["copy", "translation", "photos", "slides", "video"]
 
@@ -112,7 +113,9 @@ class RunContent(Copy):
 
     def media_for(self, platform: Platform | None, automation: Automation) -> tuple[list[str], str]:
         """The platform's media keys in order, and their content type. No keys if `generate` has made none for it."""
-        ratio = ratio_of(automation, platform)
+        ratio: str = ratio_of(automation, platform)
+        if isinstance(automation, OneOff):
+            ratio = platform if platform and platform in self.slide_files else ORIGINAL
         if automation.video:
             return [self.video_files[ratio]] if ratio in self.video_files else [], "video/mp4"
         return self.slide_files.get(ratio, []), "image/jpeg"

@@ -23,7 +23,7 @@ STATUSES = (*WORKING, *WAITING, "posted", "failed", "missed", "skipped", "cancel
 class Run(NamedTuple):
     id: str
     owner_id: str
-    automation_id: str
+    automation_id: str | None  # none for a one-off post
     account: str
     kind: str
     slot: datetime | None
@@ -45,6 +45,8 @@ class Run(NamedTuple):
     @property
     def label(self) -> str:
         """How a message names it: `sleep-tips, slot 2026-07-20 03:00 UTC`."""
+        if self.automation_id is None:
+            return f"post {self.id}" + (f", for {clock.show(self.scheduled_for)}" if self.scheduled_for else "")
         name = f"{self.automation_id} for {self.account}" if self.account else self.automation_id
         return f"{name}, slot {clock.show(self.scheduled_for)}" if self.scheduled_for else f"{name}, made by hand"
 

@@ -17,6 +17,8 @@ from slotcast.store.tables import jobs, runs
 JOB_TYPES = {"slideshow": "run-automation", "text": "run-x-automation"}
 KEY_PREFIXES = {"slideshow": "auto", "text": "x-auto"}
 FOLLOW_UP = "follow-up"
+AT_ONCE_WITHIN = timedelta(hours=26)  # a one-off post that is this near is handed over at once
+POST_LEAD = timedelta(hours=1)  # and a later one this long before its time
 RECHECK = timedelta(hours=1)  # only matters if a follow-up dies: it sets the real time itself
 
 
@@ -33,6 +35,11 @@ def job_of(run: Run, lead_minutes: int | None = None) -> NewJob:
     """The run's job, to start `lead_minutes` before its time, or at once."""
     now = clock.now()
     due = run.scheduled_for or now
+    if run.automation_id is None:
+        start = due - POST_LEAD if run.approved_at and due - now > AT_ONCE_WITHIN else now
+        payload = {"automationId": None, "scheduledFor": clock.iso(due)}
+        priority = int(due.timestamp())
+        return queue.new_job(run.owner_id, JOB_TYPES[run.kind], f"post:{run.id}", payload, run.id, priority, start)
     start = now if lead_minutes is None else due - timedelta(minutes=lead_minutes)
     slot = clock.iso(run.slot) if run.slot else run.id
     return slot_job(run.owner_id, run.automation_id, run.kind, run.account, run.id, slot, due, start)

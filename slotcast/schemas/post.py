@@ -28,7 +28,7 @@ class Post(Model):
     """What a model should write about, in place of `text`. The post stays a draft until you have seen it."""
     first_comment: Annotated[str, StringConstraints(max_length=5_000), Tidy] = ""
     """Posted under it as its first reply."""
-    accounts: Annotated[list[Account], Field(max_length=100), BeforeValidator(listed)] = []
+    accounts: Annotated[list[Account], Field(max_length=100), BeforeValidator(listed)] = Field(default=[])
     """Each as platform:@name, or its id at PostFast."""
     options: PlatformOptions = Field(default_factory=lambda: _NO_OPTIONS)
     """Settings for single platforms."""

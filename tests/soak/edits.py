@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from slotcast import clock
-from slotcast.actions import automations, decisions, pauses
-from slotcast.errors import NotFoundError
+from slotcast.actions import automations, decisions, pauses, posts
+from slotcast.errors import ConflictError, InputError, NotFoundError
 from slotcast.store.database import DatabaseUnavailable
 from tests.reliability.processes import wait_for
 
@@ -69,6 +69,19 @@ def leave_auto_mode(ctx, plan):
 EDITS = [pause, pause_and_resume, delete, skip, pause_account, move, reword, rename, remove_account, leave_auto_mode]
 
 
+def cancel(ctx, plan):
+    plan.stopped = True
+    yield lambda: posts.cancel(ctx, [plan.run_id])
+
+
+def cancel_and_schedule(ctx, plan):
+    yield lambda: posts.cancel(ctx, [plan.run_id])
+    yield lambda: posts.edit(ctx, plan.run_id, {}, posts.When(draft=False)).notes
+
+
+ONE_OFF_EDITS = [cancel, cancel_and_schedule, move, move, reword, remove_account, pause_account]
+
+
 def insist(command):
     """Run the command, again and again while the database is away."""
 
@@ -83,5 +96,11 @@ def insist(command):
 
 def carry_out(ctx, plan, edit):
     for command in edit(ctx, plan):
-        plan.notes += insist(command)
+        try:
+            plan.notes += insist(command)
+        except (ConflictError, InputError) as refusal:
+            # A one-off post whose time has come refuses changes. Nothing else may.
+            if not (plan.kind.one_off and clock.now() >= (plan.old_slot or plan.slot)):
+                raise
+            plan.notes.append(str(refusal))
     plan.edited_at = clock.now()

@@ -120,6 +120,7 @@ class Soak:
         verdict.figures.update(
             {
                 "slots": len(self.plans),
+                "of them one-off posts": sum(plan.kind.one_off for plan in self.plans.values()),
                 "posts deleted at PostFast": sum(event.kind == "delete" for event in history),
                 "dropped connections": sum(call.status is None for call in calls),
                 "5xx": sum((call.status or 0) >= 500 for call in calls),
@@ -171,7 +172,7 @@ class Soak:
             began = time.monotonic()
             wait_for(lambda: self._ask(backlog)[0][0] < BACKLOG)
             (kind,) = dice.choices(KINDS, [kind.share for kind in KINDS])
-            edit = dice.choice(edits.EDITS) if dice.random() < EDITED else None
+            edit = dice.choice(edits.ONE_OFF_EDITS if kind.one_off else edits.EDITS) if dice.random() < EDITED else None
             plan = self._new_plan(f"plan-{number}", kind, own_account=edit is edits.pause_account)
             if edit:
                 # Half of the edits race with the sending; the others fall anywhere up to just after the slot.

@@ -7,8 +7,13 @@ from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from slotcast.actions import automations
+from sqlalchemy import select
+
+from slotcast import clock
+from slotcast.actions import automations, posts
+from slotcast.actions.posts import When
 from slotcast.schemas.automation import parse_automation
+from slotcast.store.tables import runs
 
 MARK = re.compile(r"(plan-\d+) wording (\d+)")
 
@@ -17,6 +22,7 @@ class Kind(NamedTuple):
     share: int
     platforms: tuple[str, ...]  # one account on each
     save: Callable  # (ctx, plan) -> notes; creates the plan's post, or brings it up to date
+    one_off: bool = False
 
 
 @dataclass(eq=False)
@@ -27,6 +33,7 @@ class Plan:
     kind: Kind
     accounts: list[str]
     slot: datetime
+    run_id: str | None = None  # of a one-off post
     settings: dict = field(default_factory=dict)
     wording: int = 0
     stopped: bool = False
@@ -64,7 +71,23 @@ def _automation(kind, script):
     return save
 
 
+def _one_off(ctx, plan):
+    given, when = {"text": plan.text, "accounts": plan.accounts}, When(clock.iso(plan.slot))
+    # The try before may have committed, and then lost its connection.
+    with ctx.db.connect() as conn:
+        plan.run_id = plan.run_id or conn.scalar(
+            select(runs.c.id).where(
+                runs.c.automation_id.is_(None), runs.c.content[("posts", 0)].as_string() == plan.text
+            )
+        )
+    if plan.run_id is None:
+        plan.run_id, notes = posts.add(ctx, given, when)
+        return notes
+    return posts.edit(ctx, plan.run_id, given, when).notes
+
+
 KINDS = [
+    Kind(6, ("threads", "bluesky", "linkedin"), _one_off, one_off=True),
     Kind(
         14,
         ("threads", "bluesky", "linkedin", "threads", "bluesky"),

@@ -38,12 +38,13 @@ def judge(plans, history, conn):
     for event in history:
         if event.kind == "publish":
             published[MARK.search(event.post.content)[1]].append(event.post)
+    one_offs = {plan.run_id: plan.id for plan in plans}
     for run in conn.execute(select(runs)):
-        own_runs[run.automation_id].append(run)
+        own_runs[run.automation_id or one_offs[run.id]].append(run)
     for pub in conn.execute(select(publications, runs.c.automation_id).join(runs, runs.c.id == publications.c.run_id)):
-        pubs[pub.automation_id].append(pub)
+        pubs[pub.automation_id or one_offs[pub.run_id]].append(pub)
     for alert in conn.execute(select(notices, runs.c.automation_id).join(runs, runs.c.id == notices.c.run_id)):
-        alerts[alert.automation_id].append(alert.text)
+        alerts[alert.automation_id or one_offs[alert.run_id]].append(alert.text)
     verdict = Verdict()
     for plan in plans:
         _judge_posts(verdict, plan, published[plan.id], pubs[plan.id], alerts[plan.id])

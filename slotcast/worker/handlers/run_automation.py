@@ -11,6 +11,7 @@ from slotcast import clock
 from slotcast.actions import feeds, plans, reminders
 from slotcast.actions.change import content_of
 from slotcast.actions.follow_up import conclude, settle_replaced
+from slotcast.actions.post_holds import EVERYTHING_PAUSED, is_held
 from slotcast.content import uses
 from slotcast.content.articles import NoArticle
 from slotcast.content.generate import Work, generate
@@ -26,8 +27,8 @@ from slotcast.publish.sending import Handover, Message
 from slotcast.runs import notices, records
 from slotcast.runs.records import WORKING, Run
 from slotcast.schemas.automation import Automation
-from slotcast.store import automations
 from slotcast.store.database import DatabaseUnavailable
+from slotcast.store.posts import settings_of
 
 PATIENCE = timedelta(hours=1)  # at least this long is spent on what a person asked for
 
@@ -36,10 +37,13 @@ def handle(ctx: Context, lease: Lease) -> None:
     with records.locked(ctx, lease.subject, lease) as (conn, run):
         if run.status not in WORKING:
             return
-        job = RunJob(ctx, lease, run, automations.get(conn, ctx.owner, run.automation_id).automation)
+        job = RunJob(ctx, lease, run, settings_of(conn, run))
         job.planned = plans.needs_approval(conn, run, job.automation)
         known = accounts.directory(conn, ctx.owner)
         targets = known.resolve(job.names)
+        if is_held(conn, run):
+            job.cancel(conn, run, EVERYTHING_PAUSED)
+            return
         if clock.now() > job.deadline:
             job.run_out_of_time(conn)
             return
@@ -57,7 +61,7 @@ def handle(ctx: Context, lease: Lease) -> None:
     except WaitError as error:
         raise job.timed(error) from None
     if job.planned:
-        plans.remind(ctx, run.automation_id)
+        plans.remind(ctx, job.automation.id)
 
 
 class RunJob:
@@ -124,9 +128,9 @@ class RunJob:
             text = f"Not posted: {run.label}.\n{reason}\n`slotcast runs approve {run.id}` posts it now."
             notices.alert(conn, self.ctx, f"too-late:{self.lease.token}", text, run.id)
 
-    def cancel(self, conn: Connection, run: Run) -> None:
+    def cancel(self, conn: Connection, run: Run, reason: str = ledger.ACCOUNT_PAUSED) -> None:
         uses.release(conn, run.owner_id, run.id)
-        conclude(conn, self.ctx, records.move(conn, run, "cancelled", ledger.ACCOUNT_PAUSED))
+        conclude(conn, self.ctx, records.move(conn, run, "cancelled", reason))
 
     def _locked(self) -> AbstractContextManager[tuple[Connection, Run]]:
         return records.locked(self.ctx, self.run.id, self.lease)
@@ -162,7 +166,7 @@ class RunJob:
         run = conclude(conn, self.ctx, records.move(conn, run, status, reason, approved_at=None))
         if self.planned and run.status == status:
             plans.hold_reminder(conn, run)
-        elif run.slot and run.status == status:
+        elif (run.slot or run.automation_id is None) and run.status == status:
             reminders.waiting(conn, self.ctx, run)
 
     def _message(self, content: RunContent, account: Account) -> Message:

@@ -1,0 +1,261 @@
+"""`slotcast post`, and `slotcast automation import`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slotcast.cli.common import (
+    brief,
+    context,
+    json_option,
+    limit_option,
+    print_json,
+    print_lines,
+    print_table,
+    rows_wanted,
+    when,
+)
+from slotcast.cli.files import write_files
+from slotcast.errors import InputError, PermanentError
+
+if TYPE_CHECKING:
+    from slotcast.context import Context
+
+Command = Callable[..., None]
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+TIMING = ("at", "timezone", "date_order", "next_slot", "now", "draft")
+
+
+def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+post_id = click.argument("ref", metavar="ID")
+sheet = click.option("--sheet", help="The sheet to read, in a workbook that has several.")
+seen = click.option("--version", help="The version that you saw; a later one is refused.")
+reading = _options(
+    click.option("--timezone", metavar="ZONE", help="For times that name no zone, such as Europe/Rome."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"], False), help="For dates such as 03/04/2027."),
+)
+timing = _options(
+    click.option("--at", metavar="TIME", help="When to post, such as 2027-03-14T09:00:00Z."),
+    click.option("--next-slot", metavar="AUTOMATION", help="Take this automation's next free slot."),
+    reading,
+)
+wording = _options(
+    click.option("--text", help="The post, in your own words."),
+    click.option("--idea", help="Have the model draft it from this. It stays a draft until you schedule it."),
+    click.option("--account", "accounts", multiple=True, help="As platform:@name. Repeat it for several."),
+    click.option("--first-comment", help="Posted under it as its first reply."),
+    click.option("--media", multiple=True, type=FILE, help="A picture or a video. Repeat it for several pictures."),
+    click.option("--option", "options", multiple=True, help="A platform's setting, such as pinterest.board=ID."),
+    click.option("--draft", is_flag=True, default=None, help="Keep it as a draft."),
+)
+
+
+@click.group()
+def post() -> None:
+    """Write, schedule and import one-off posts."""
+
+
+@post.command()
+@wording
+@timing
+@click.option("--now", is_flag=True, help="Post as soon as PostFast allows.")
+@json_option
+def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
+    """Add a post. With no time, it is a draft."""
+    from slotcast.actions import posts
+
+    ctx = context()
+    _report(ctx, *posts.add(ctx, *_split(given), media), as_json)
+
+
+@post.command()
+@post_id
+@wording
+@timing
+@click.option("--no-media", is_flag=True, help="Take its pictures or video away.")
+@json_option
+def edit(ref: str, media: tuple[Path, ...], no_media: bool, as_json: bool, **given: Any) -> None:
+    """Change a post. Whatever you leave out stays as it is."""
+    from slotcast.actions import posts
+
+    ctx = context()
+    _report(ctx, *posts.edit(ctx, ref, *_split(given), media if media or no_media else None), as_json)
+
+
+@post.command()
+@post_id
+@timing
+def move(ref: str, **given: Any) -> None:
+    """Give a post another time. A draft stays a draft."""
+    if not (given["at"] or given["next_slot"]):
+        raise click.UsageError("Give the new time with --at or --next-slot.")
+    _change(ref, given)
+
+
+@post.command()
+@post_id
+@timing
+@seen
+def schedule(ref: str, version: str | None, **given: Any) -> None:
+    """Let a draft or a cancelled post go out, at its time or a new one."""
+    _change(ref, given | {"draft": False}, version)
+
+
+@post.command()
+@post_id
+@seen
+def publish(ref: str, version: str | None) -> None:
+    """Post it now."""
+    _change(ref, {"now": True}, version)
+
+
+@post.command()
+@click.argument("refs", metavar="ID...", nargs=-1, required=True)
+def cancel(refs: tuple[str, ...]) -> None:
+    """Stop posts from going out, also if PostFast has them already."""
+    from slotcast.actions import posts
+
+    print_lines(posts.cancel(context(), refs))
+
+
+@post.command("list")
+@click.option("--coming", "which", flag_value="coming", help="Only drafts, and what is still to go out.")
+@click.option("--past", "which", flag_value="past", help="Only what went out or was cancelled.")
+@limit_option
+@json_option
+def list_(which: Any, limit: int | None, as_json: bool) -> None:
+    """List posts by their time."""
+    from slotcast.actions import post_list
+
+    found = post_list.list_posts(context(), which or "all", rows_wanted(limit, as_json))
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        (
+            one["id"],
+            when(one["scheduled_for"]),
+            one["state"],
+            ", ".join(one["accounts"]),
+            brief(one["text"] or one["idea"]),
+        )
+        for one in found
+    ]
+    print_table(("ID", "TIME", "STATE", "ACCOUNTS", "TEXT"), rows, "No posts. `slotcast post add` writes one.")
+
+
+@post.command()
+@post_id
+@json_option
+def show(ref: str, as_json: bool) -> None:
+    """Print a post in full."""
+    from slotcast.actions import post_list, why
+
+    ctx = context()
+    found = post_list.show(ctx, ref)
+    if as_json:
+        print_json(found)
+        return
+    about = {"Accounts": ", ".join(found["accounts"]), "Idea": found["idea"], "First comment": found["first_comment"]}
+    about |= {"Media": ", ".join(map(ctx.media.locate, found["media"])), "Version": found["version"]}
+    lines = [f"{name}: {value}" for name, value in about.items() if value]
+    print_lines([why.why(ctx, found["id"]), *lines, "", found["text"]])
+
+
+@post.command("import")
+@click.argument("file", type=FILE)
+@reading
+@sheet
+@click.option("--account", help="The account of rows that name none.")
+@click.option("--draft", is_flag=True, help="Save every row as a draft.")
+@click.option("--check", is_flag=True, help="Check the file and save nothing.")
+@json_option
+def import_(file: Path, check: bool, as_json: bool, **how: Any) -> None:
+    """Add the rows of a CSV or xlsx file with the columns text, at, account and media."""
+    from slotcast.actions.post_sheets import Reading, beside, import_posts
+
+    _import(lambda data: import_posts(context(), file.name, data, Reading(**how), beside(file), check), file, as_json)
+
+
+@post.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
+def export(file: Path | None) -> None:
+    """Write the drafts and coming posts as CSV. With FILE, their media go into a folder beside it."""
+    from slotcast.actions.post_sheets import export_posts
+
+    if file and file.suffix.lower() != ".csv":
+        raise click.UsageError("The export is CSV, so give a name that ends in .csv.")
+    ctx = context()
+    table, media = export_posts(ctx, f"{file.stem}-media" if file else "media")
+    if file is None:
+        click.echo(table, nl=False)
+        return
+    for name, key in media.items():
+        write_files({name: ctx.media.get(key)}, file.parent)
+    click.echo(f"Wrote {write_files({file.name: table}, file.parent)[0]}.")
+
+
+@click.command("import")
+@click.argument("automation_id", metavar="ID")
+@click.argument("file", type=FILE)
+@sheet
+@json_option
+def import_scripts(automation_id: str, file: Path, sheet: str | None, as_json: bool) -> None:
+    """Add scripts or hooks from a CSV or xlsx file."""
+    from slotcast.actions import script_sheets
+
+    _import(lambda data: script_sheets.import_scripts(context(), automation_id, file.name, data, sheet), file, as_json)
+
+
+def _split(given: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+    """The options that were given, as the post's fields and its time."""
+    from slotcast.actions.posts import When
+    from slotcast.schemas.post import read_options
+
+    fields = {name: value for name, value in given.items() if name not in TIMING and value not in (None, ())}
+    if "options" in fields:
+        fields["options"] = read_options(fields["options"])
+    return fields, When(**{name: given[name] for name in TIMING if name in given})
+
+
+def _change(ref: str, given: dict[str, Any], version: str | None = None) -> None:
+    from slotcast.actions import posts
+
+    print_lines(posts.edit(context(), ref, *_split(given), version=version).notes)
+
+
+def _report(ctx: "Context", id_: str, notes: list[str], as_json: bool) -> None:
+    from slotcast.actions import post_list
+
+    if as_json:
+        print_json(post_list.show(ctx, id_) | {"notes": notes})
+    else:
+        print_lines(notes)
+
+
+def _import(load: Callable[[bytes], Any], file: Path, as_json: bool) -> None:
+    from slotcast.actions.spreadsheets_in import MAX_MB
+
+    try:
+        with file.open("rb") as source:
+            data = source.read((MAX_MB << 20) + 1)
+    except OSError as error:
+        raise PermanentError(f"Cannot read {file}: {error.strerror}.") from None
+    try:
+        imported = load(data)
+    except InputError as error:  # in full, where other commands stop at the first hundred
+        raise PermanentError("\n  ".join(["Nothing was imported.", *map(str, error.problems)])) from None
+    if as_json:
+        print_json(imported._asdict())
+    else:
+        print_lines(imported.notes)
