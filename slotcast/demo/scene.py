@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
@@ -21,7 +22,7 @@ MINUTES_AHEAD = {"sleep-tips": 20, "coffee-notes": 25, "founder-posts": 9}  # ea
 
 def open_demo(home: Path, sandbox: Sandbox) -> Context:
     """Built without reading the environment, so that no real key or database can get in."""
-    values = {name.lower(): value for name, value in sandbox.env.items()}
+    values: dict[str, Any] = {name.lower(): value for name, value in sandbox.env.items()}
     return open_context(Settings.model_construct(None, slotcast_home=home, **values), load_functions(None))
 
 

@@ -11,11 +11,13 @@ FAULTS = """() => {
     const named = (e) => e.ariaLabel || e.labels?.length || e.hasAttribute("aria-labelledby")
         || (e.matches("a, button, summary") && (e.textContent.trim() || e.querySelector("img")?.alt));
     const controls = [...document.querySelectorAll("a, button, summary, select, textarea, input:not([type=hidden])")];
-    const outside = (e) => e.checkVisibility() && !e.closest(".slides, .jumps") && e.getBoundingClientRect().right > 390;
+    const text = document.body.textContent;
+    const outside = (e) => e.checkVisibility()
+        && !e.closest(".slides, .jumps") && e.getBoundingClientRect().right > 390;
     return [
         ...(document.documentElement.scrollWidth > 390 ? ["the page scrolls sideways"] : []),
         ...controls.filter((e) => !named(e) || outside(e)).map((e) => e.outerHTML),
-        ...(document.body.textContent.includes("Q&A {{") || document.body.textContent.includes("<b>49") ? ["text was read as code"] : []),
+        ...(text.includes("Q&A {{") || text.includes("<b>49") ? ["text was read as code"] : []),
     ];
 }"""
 

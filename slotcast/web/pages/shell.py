@@ -22,7 +22,7 @@ class Tab(NamedTuple):
     label: str
     path: str
     icon: str  # a name in icons.html
-    count: str = ""  # a key of `overview.status`
+    counter: str = ""  # a key of `overview.status`
 
 
 MAIN_TABS = [
