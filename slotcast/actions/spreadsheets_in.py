@@ -11,7 +11,7 @@ from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from slotcast.actions.spreadsheets_out import FORMULA, INNER_FORMULA
 from slotcast.errors import InputError, Problem
@@ -127,7 +127,8 @@ def _trimmed(cells: Iterable[str]) -> list[str]:
 
 
 def _delimited(name: str, data: bytes, layout: Layout) -> Iterator[Line]:
-    decoded = from_bytes(data, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=1000, preemptive_behaviour=False)
+    decoded = max(readings, key=_likelihood, default=None)
     if decoded is None:
         raise _refusal(name, "The file is not CSV or xlsx. Save it as one of them.")
     text = re.sub(r"\r+\n?", "\n", str(decoded)).lstrip("\ufeff").rstrip("\x1a")
@@ -139,6 +140,12 @@ def _delimited(name: str, data: bytes, layout: Layout) -> Iterator[Line]:
 
     stated = re.match(r'"?sep=([^\w\n"])"?[,;\t]*\n', text, re.IGNORECASE)
     return _records(name, text, stated[1] if stated else max(SEPARATORS, key=fit))
+
+
+def _likelihood(reading: CharsetMatch) -> tuple[bool, bool]:
+    """Emoji look like noise to the detector and a lone £ like Japanese, so the two usual encodings go first."""
+    names = reading.could_be_from_charset
+    return "utf_8" in names and "\0" not in str(reading), "cp1252" in names and not reading.chaos
 
 
 def _records(name: str, text: str, separator: str) -> Iterator[Line]:

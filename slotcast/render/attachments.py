@@ -25,12 +25,10 @@ def prepare_picture(data: bytes) -> bytes:
     with photos.reading():
         source = photos._open(data)
         profile, orientation = source.info.get("icc_profile"), source.getexif().get(ExifTags.Base.Orientation, 1)
-        image = photos._shrunk(source, data, min(1, LONGEST_SIDE / max(source.size)))
-        image.getexif()[ExifTags.Base.Orientation] = orientation
-        ImageOps.exif_transpose(image, in_place=True)
-        image = photos._to_srgb(image, profile)
-        if image.mode == "RGBA":
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+        scale = min(1, LONGEST_SIDE / max(source.size))
+        size = max(1, round(source.width * scale)), max(1, round(source.height * scale))
+        source.draft(None, size)
+        image = photos._finished(photos.resized(photos._eight_bit(source), size), orientation, profile)
         for quality in (90, 80, 65, 45, 25):
             if len(jpeg := photos.to_jpeg(image, quality)) <= MOST_BYTES:
                 break

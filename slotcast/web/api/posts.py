@@ -1,0 +1,200 @@
+"""One-off posts, and importing posts, scripts and hooks."""
+
+import json
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, File, Form, Response, UploadFile
+from pydantic import BaseModel, Field, ValidationError
+
+from slotcast.actions import post_list, post_sheets, posts, script_sheets
+from slotcast.actions.post_list import Which
+from slotcast.actions.post_sheets import Reading
+from slotcast.actions.states import State
+from slotcast.context import Context
+from slotcast.errors import InputError
+from slotcast.schemas.moments import DateOrder
+from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.post import read_options
+from slotcast.schemas.problems import problems_of
+from slotcast.web.api.library import _read
+from slotcast.web.api.shapes import Given, Notes, Page, Paged, Time
+from slotcast.web.deps import Owner
+
+router = APIRouter(tags=["posts"])
+
+WORDING = {"text", "idea", "first_comment", "accounts", "options"}
+TIMING = {"at", "timezone", "date_order", "next_slot", "now", "draft"}
+
+
+class NewPost(Given):
+    """Give at most one of `at`, `next_slot` and `now`. With none, or with an idea, a new post is a draft."""
+
+    text: str | None = None
+    idea: str | None = Field(None, description="For the model to draft, in place of `text`")
+    first_comment: str | None = None
+    accounts: list[str] | None = None
+    options: PlatformOptions | list[str] | None = Field(None, description="Also as lines: `pinterest.board=ID`")
+    at: str | None = Field(None, examples=["2027-03-14T09:00:00Z"], description="With no zone, it needs `timezone`")
+    timezone: str | None = None
+    date_order: DateOrder | None = None
+    next_slot: str | None = Field(None, description="The automation whose next free slot it takes")
+    now: bool = False
+    draft: bool | None = None
+
+    def parts(self) -> tuple[dict[str, Any], posts.When]:
+        fields = self.model_dump(include=WORDING, exclude_none=True)
+        if isinstance(self.options, list):
+            fields["options"] = read_options(self.options)
+        return fields, posts.When(**self.model_dump(include=TIMING))
+
+
+class PostChange(NewPost):
+    """Whatever is left out stays as it is. `draft: false` schedules a draft."""
+
+    version: str | None = Field(None, description="The version that you saw; a later one is refused")
+
+
+class Post(BaseModel):
+    id: str = Field(description="Also its run's")
+    status: str
+    state: State
+    reason: str | None
+    draft: bool
+    out: bool = Field(description="Too late to change")
+    scheduled_for: Time | None
+    timezone: str
+    slot_of: str | None
+    accounts: list[str]
+    text: str
+    idea: str
+    first_comment: str
+    options: dict[str, Any]
+    media: list[str] = Field(description="Media keys")
+    version: str
+    publications: list[dict[str, Any]]
+
+
+class SavedPost(Post, Notes):
+    pass
+
+
+class Imported(Notes):
+    added: int
+    existing: int
+
+
+class Wording(Given):
+    text: str = Field(max_length=65_000)
+    accounts: list[Annotated[str, Field(max_length=200)]] = Field(max_length=100)
+    video: bool = False
+
+
+class Length(BaseModel):
+    platform: str
+    length: int
+    limit: int
+
+
+Files = Annotated[list[UploadFile], File(default_factory=list)]
+
+
+def _in_form(post: Annotated[str, Form(description="The fields of the post, as JSON")] = "{}") -> PostChange:
+    try:
+        return PostChange.model_validate_json(post)
+    except ValidationError as failure:
+        raise InputError(problems_of(failure)) from None
+
+
+InForm = Annotated[PostChange, Depends(_in_form)]
+
+
+@router.get("/posts", response_model=Page[Post])
+def list_posts(ctx: Owner, paging: Paged, which: Which = "all") -> Any:
+    return paging.of(lambda limit, offset: post_list.list_posts(ctx, which, limit, offset))
+
+
+@router.post("/posts", status_code=201, response_model=SavedPost)
+def add_post(ctx: Owner, given: NewPost) -> Any:
+    return _saved(ctx, posts.add(ctx, *given.parts()))
+
+
+@router.post("/posts/with-media", status_code=201, response_model=SavedPost)
+def add_post_with_media(ctx: Owner, given: InForm, media: Files) -> Any:
+    """Up to ten pictures, or one video."""
+    return _saved(ctx, posts.add(ctx, *given.parts(), list(map(_read, media))))
+
+
+@router.post("/posts/length", response_model=list[Length])
+def measure_text(ctx: Owner, given: Wording) -> Any:
+    """The length of a text as the platform of each account counts it."""
+    return post_list.lengths(ctx, given.text, given.accounts, given.video)
+
+
+@router.post("/posts/import", response_model=Imported)
+def import_posts(
+    ctx: Owner,
+    file: UploadFile,
+    media: Files,
+    timezone: str | None = None,
+    date_order: DateOrder | None = None,
+    sheet: str | None = None,
+    account: str | None = None,
+    draft: bool = False,
+    check: bool = False,
+) -> Any:
+    """A CSV or xlsx file. Its `media` column can name only the files sent with it. One bad row refuses them all."""
+    reading, uploads = Reading(timezone, date_order, sheet, account, draft), dict(map(_read, media))
+    try:
+        return post_sheets.import_posts(ctx, *_read(file), reading, post_sheets.among(uploads), check)._asdict()
+    except InputError as error:
+        return _every_problem(error)
+
+
+@router.get("/posts/export.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def export_posts(ctx: Owner) -> Response:
+    """The drafts and the posts still to come, in the form that the import reads."""
+    headers = {"Content-Disposition": 'attachment; filename="posts.csv"'}
+    return Response(post_sheets.export_posts(ctx)[0], headers=headers, media_type="text/csv")
+
+
+@router.get("/posts/{post_id}", response_model=Post)
+def read_post(ctx: Owner, post_id: str) -> Any:
+    return post_list.show(ctx, post_id)
+
+
+@router.patch("/posts/{post_id}", response_model=SavedPost)
+def change_post(ctx: Owner, post_id: str, given: PostChange) -> Any:
+    """Edit it, move it with `at` or `next_slot`, or publish it with `now`."""
+    return _saved(ctx, posts.edit(ctx, post_id, *given.parts(), version=given.version))
+
+
+@router.put("/posts/{post_id}/media", response_model=SavedPost)
+def replace_post_media(ctx: Owner, post_id: str, given: InForm, media: Files) -> Any:
+    """Other files, or none, along with any other change."""
+    return _saved(ctx, posts.edit(ctx, post_id, *given.parts(), list(map(_read, media)), given.version))
+
+
+@router.post("/posts/{post_id}/cancel")
+def cancel_post(ctx: Owner, post_id: str) -> Notes:
+    return Notes(notes=posts.cancel(ctx, [post_id]))
+
+
+@router.post("/automations/{automation_id}/import", response_model=Imported)
+def import_scripts(ctx: Owner, automation_id: str, file: UploadFile, sheet: str | None = None) -> Any:
+    """Add scripts or hooks from a CSV or xlsx file."""
+    try:
+        return script_sheets.import_scripts(ctx, automation_id, *_read(file), sheet)._asdict()
+    except InputError as error:
+        return _every_problem(error)
+
+
+def _saved(ctx: Context, saved: posts.Saved) -> dict[str, Any]:
+    return post_list.show(ctx, saved.id) | {"notes": saved.notes}
+
+
+def _every_problem(error: InputError) -> Response:
+    """Other routes stop at the first hundred."""
+    problems = [problem._asdict() for problem in error.problems]
+    return Response(
+        json.dumps({"message": "Nothing was imported.", "problems": problems}), 422, media_type="application/json"
+    )
