@@ -25,4 +25,7 @@ def check(ctx: Context) -> str | None:
 def _mail(ctx: Context) -> "Mail":
     from slotcast.providers.mail import Mail
 
-    return Mail(ctx.require_key("SMTP_URL"), ctx.require_key("ALERT_EMAIL_TO"), ctx.key("ALERT_EMAIL_FROM"))
+    url = ctx.require_key("SMTP_URL")
+    # The operator chose the one in the environment; any signed-in owner can store another.
+    trusted = ctx.settings.slotcast_allow_private_urls or url == ctx.environment_key("SMTP_URL")
+    return Mail(url, ctx.require_key("ALERT_EMAIL_TO"), ctx.key("ALERT_EMAIL_FROM"), allow_private=trusted)

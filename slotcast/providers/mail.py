@@ -3,6 +3,7 @@
 import logging
 import re
 import smtplib
+import socket
 import ssl
 from base64 import b64encode
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from urllib.parse import unquote, urlsplit
 from slotcast import clock, secrets
 from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers.errors import BadKey, ProviderDown
+from slotcast.providers.fetch import is_public
 
 TIMEOUT = 20.0
 LONGEST_SUBJECT = 150
@@ -30,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class Mail:
-    def __init__(self, url: str, to: str, sender: str | None = None) -> None:
+    def __init__(self, url: str, to: str, sender: str | None = None, *, allow_private: bool = True) -> None:
         try:
             parts = urlsplit(url.strip())
             self._host, self._port = (parts.hostname or "").encode("idna").decode(), parts.port or PORTS[parts.scheme]
@@ -38,6 +40,7 @@ class Mail:
             raise PermanentError(BAD_URL) from None
         if parts.scheme not in PORTS or not self._host or parts.path.strip("/") or parts.query or parts.fragment:
             raise PermanentError(BAD_URL)
+        self._allow_private = allow_private
         self._implicit_tls = parts.scheme == "smtps"
         self._user, self._password = unquote(parts.username or ""), unquote(parts.password or "")
         secrets.register(self._password)
@@ -90,6 +93,9 @@ class Mail:
             raise self._failure(error) from None
 
     def _connect(self) -> smtplib.SMTP:
+        found = () if self._allow_private else socket.getaddrinfo(self._host, None, type=socket.SOCK_STREAM)
+        if not all(is_public(ip_address(each[4][0])) for each in found):
+            raise PermanentError("SMTP_URL leads to a private address, which needs SLOTCAST_ALLOW_PRIVATE_URLS=1.")
         if self._implicit_tls:
             checked = ssl.create_default_context()
             return smtplib.SMTP_SSL(self._host, self._port, self._domain, timeout=TIMEOUT, context=checked)

@@ -8,7 +8,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from slotcast.actions import email_alerts
+from slotcast.actions import email_alerts, keys
 from slotcast.errors import PermanentError, WaitError
 from slotcast.providers import mail as provider
 from slotcast.providers.mail import Mail
@@ -153,3 +153,12 @@ def test_check_signs_in_and_sends_nothing(app, monkeypatch):
     box.password = "changed"
     with pytest.raises(PermanentError, match="refused the login"):
         email_alerts.check(app.ctx)
+
+
+def test_a_stored_mail_server_may_not_be_on_a_private_address(app, monkeypatch):
+    for name, value in app.sandbox.mail.env.items():
+        keys.set_key(app.ctx, name, value)
+    with pytest.raises(PermanentError, match="SLOTCAST_ALLOW_PRIVATE_URLS"):
+        email_alerts.check(app.ctx)
+    configure(app, monkeypatch, SLOTCAST_ALLOW_PRIVATE_URLS="1")
+    assert "takes mail" in email_alerts.check(app.ctx)
