@@ -25,6 +25,8 @@ from slotcast.publish.accounts import Directory
 from slotcast.runs.planning import NewRun
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants, jittered, next_instant, seed_for
+from slotcast.store.post_tables import posts
+from slotcast.store.posts import naming
 from slotcast.store.tables import EPOCH, MILLISECOND, OPEN_JOB, automation_accounts, automations, jobs, millis
 from slotcast.store.tables import publications as pubs
 from slotcast.store.tables import runs as runs_table
@@ -137,7 +139,8 @@ def _stored(
     if spellings:
         named = func.lower(pubs.c.account_id).in_(spellings) | func.lower(pubs.c.account).in_(spellings)
         shared = (runs.account == "") & (runs.automation_id + "").in_(_posting_to(owner, spellings))
-        intended = case((shared | func.lower(runs.account).in_(spellings), 1), else_=0)
+        one_off = runs.id.in_(select(posts.c.id).where(naming(owner, spellings)))
+        intended = case((shared | one_off | func.lower(runs.account).in_(spellings), 1), else_=0)
         # An aggregate, null without publications. PostgreSQL would answer an EXISTS by reading the whole table.
         sent = select(func.max(case((named, 1), else_=0))).where(own_pubs).scalar_subquery()
         mine.append(func.coalesce(sent, intended) == 1)
@@ -210,6 +213,7 @@ def _detailed(conn: Connection, owner: str, slots: Sequence[Slot]) -> list[dict[
     content = runs.content
     opening = func.coalesce(content[("slides", 0)].as_string(), content[("posts", 0)].as_string())
     shown = select(runs.id, runs.status, runs.reason, opening.label("text"), content["slide_files"].label("files"))
+    shown = shown.add_columns(posts.c.accounts).outerjoin(posts, posts.c.id == runs.id)
     made = {
         row.id: row
         for at in range(0, len(run_ids), BATCH)
@@ -220,12 +224,13 @@ def _detailed(conn: Connection, owner: str, slots: Sequence[Slot]) -> list[dict[
     for slot in slots:
         run, own = made.get(slot.run_id), sent.get(slot.run_id, [])
         faults = (f"{pub['account']}: {pub['reason']}" for pub in own if pub["status"] == "failed")
+        one_off = run.accounts.split("\n") if run and run.accounts else []
         intended = [slot.account] if slot.account else named[slot.automation_id]
         found.append(
             {
                 "automation_id": slot.automation_id,
                 "account": slot.account or None,
-                "accounts": [pub["account"] for pub in own] or intended,
+                "accounts": one_off or [pub["account"] for pub in own] or intended,
                 "slot": slot.slot and clock.iso(_instant(slot.slot)),
                 "scheduled_for": clock.iso(_instant(slot.at)),
                 "state": slot.state,

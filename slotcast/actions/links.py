@@ -20,8 +20,8 @@ from slotcast.runs import records, work
 from slotcast.runs.records import WORKING, Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import LIMITS, platform_of
-from slotcast.store import automations
 from slotcast.store.link_tables import post_links
+from slotcast.store.posts import settings_of
 from slotcast.store.tables import publications
 
 BY_HAND = "Posted by hand."
@@ -36,7 +36,7 @@ def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
         if run.status == "posted":
             said = [] if post else [f"{run.label} is already posted."]
         else:
-            _count_as_posted(change, run, automations.get(change.conn, ctx.owner, run.automation_id).automation)
+            _count_as_posted(change, run, settings_of(change.conn, run))
             said = [f"Marked {run.label} as published."]
         if post:
             _link(change.conn, run, post)

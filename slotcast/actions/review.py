@@ -23,7 +23,7 @@ from slotcast.runs import records, work
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import text_faults, title_faults
-from slotcast.store import automations
+from slotcast.store.posts import settings_of
 from slotcast.store.tables import images
 
 REGENERATED = "You asked for a new version, so it waits for your approval."
@@ -46,12 +46,14 @@ def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) ->
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
         _require_open(conn, run, version, WAITING)
-        automation = automations.get(conn, ctx.owner, run.automation_id).automation
+        automation = settings_of(conn, run)
         platforms = accounts.platforms_of(targets_of(conn, run, automation))
         _require_images(conn, ctx.owner, set(wanted.photos.values()))
     before = content_of(run)
     job = Work(ctx, run.id, automation, platforms, run.slot or clock.now(), True, ctx.db.transaction, lambda *_: None)
     content = _edited(revised(before, automation), wanted)
+    if run.automation_id is None and len(content.posts) > 1:
+        raise InputError([Problem("posts", "a one-off post has one text; add another post for the rest")])
     if content == before:
         return ["Nothing changed."]
     if problems := list(dict.fromkeys(_limit_problems(job, content))):
@@ -76,7 +78,9 @@ def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         if run.status in WORKING and not run.approved_at:
             return [f"{run.label} is already being generated."]
         _require_open(change.conn, run, version, (*WAITING, "failed", "missed"))
-        automation = automations.get(change.conn, ctx.owner, run.automation_id).automation
+        automation = settings_of(change.conn, run)
+        if run.automation_id is None and not automation.content.topic:
+            raise ConflictError(f"Post {run.id} is in your own words, so no model can write it again. Edit it instead.")
         unseen = [REGENERATED] if automation.posting_mode == "auto" and run.slot else []
         content = without_copy(content_of(run)).but(review_reasons=unseen).model_dump(mode="json")
         ledger.reopen_refused(change.conn, run)

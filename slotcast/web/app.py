@@ -19,6 +19,7 @@ from slotcast.web.api import (
     keys,
     library,
     plans,
+    posts,
     results,
     review,
     runs,
@@ -31,6 +32,7 @@ from slotcast.web.pages import (
     automation_pages,
     calendar_page,
     collection_pages,
+    post_pages,
     results_page,
     review_pages,
     upkeep_pages,
@@ -51,6 +53,7 @@ API = [
         tokens,
         feeds,
         plans,
+        posts,
         results,
         keys,
     )
@@ -58,7 +61,15 @@ API = [
 # Like the API, pages need a session or a token. A browser without one is sent to /login.
 PAGES = [
     each.router
-    for each in (calendar_page, review_pages, automation_pages, collection_pages, results_page, upkeep_pages)
+    for each in (
+        calendar_page,
+        review_pages,
+        post_pages,
+        automation_pages,
+        collection_pages,
+        results_page,
+        upkeep_pages,
+    )
 ]
 # Each of these checks its own credential.
 SELF_GUARDED: list[APIRouter] = [login.router, feed.router, operations.router, telegram.router]

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from slotcast.actions import posts
+from slotcast.actions import calendar, posts, review
+from slotcast.errors import ConflictError
 from slotcast.providers.postfast import PostFast
 from slotcast.render.video import _find_ffmpeg
 from slotcast.sandbox import Drop
@@ -111,6 +112,18 @@ def test_a_change_while_the_worker_is_sending_never_posts_twice(app, monkeypatch
     assert len(times) == (change != ["cancel"]) and all(time <= moment("11:30") for time in times)
 
 
+def test_a_draft_waits_and_can_be_edited_in_review(app):
+    id_ = add(app, "--draft")
+    review.edit(app.ctx, id_, review.RunEdit(posts=["From the review"]))
+    with pytest.raises(ConflictError, match="your own words"):
+        review.regenerate(app.ctx, id_)
+    app.tick()
+    assert app.posts == []
+    app("runs", "approve", id_)
+    app.tick()
+    assert [(post.content, post.scheduled_at) for post in app.posts] == [("From the review", moment("12:00"))]
+
+
 def test_an_idea_stays_a_draft_until_a_person_has_seen_it(app):
     id_ = add(app, "--idea", "Why naps backfire", "--media", picture("a.jpg"), text=None, accounts=["instagram:@acme"])
     assert "not written" in app("post", "publish", id_, fails=True)
@@ -174,6 +187,18 @@ def test_a_post_that_is_too_late_waits_for_a_person(app):
     app("post", "publish", id_)
     app.tick()
     assert len(app.posts) == 1
+
+
+def test_the_calendar_shows_posts_by_account_before_they_are_sent(each_database, app):
+    id_ = add(app, at="2027-03-05T12:00Z")
+    add(app, at="2027-03-05T12:00Z", accounts=[BLUESKY])
+    (entry,) = calendar.entries(app.ctx, moment("00:00"), moment("00:00", 7), calendar.Filter(account=THREADS), 10)
+    assert [entry[name] for name in ("run_id", "accounts", "text", "state")] == [
+        id_,
+        [THREADS],
+        "Hello there",
+        "planned",
+    ]
 
 
 def test_pictures_are_upright_bare_and_whole_on_each_platform(app):

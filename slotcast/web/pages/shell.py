@@ -28,6 +28,7 @@ class Tab(NamedTuple):
 MAIN_TABS = [
     Tab("Calendar", "/", "calendar"),
     Tab("Review", "/review", "review", "waiting"),
+    Tab("Posts", "/posts", "text"),
     Tab("Automations", "/automations", "bolt"),
     Tab("Results", "/results", "chart"),
 ]
