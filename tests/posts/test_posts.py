@@ -10,6 +10,7 @@ from slotcast.render.video import _find_ffmpeg
 from slotcast.sandbox import Drop
 from tests.posts.support import BLUESKY, THREADS, add, listed, opened, picture, published, uploads
 from tests.support import automation, moment, require
+from tests.web.support import client, served
 
 
 def test_a_post_goes_to_each_account_at_its_time_once(each_database, app):
@@ -226,6 +227,15 @@ def test_a_video_loses_its_metadata_and_is_checked_for_length(app):
     videos = [data for post in app.posts for data in uploads(app, post)]
     assert len(videos) == 2 and all(b"avc1" in data and b"SecretPlace" not in data for data in videos)
     assert len(list(Path("home/media").rglob("*.mp4"))) == 1
+
+
+def test_the_review_pages_show_a_draft_with_its_media_and_accounts(app):
+    id_ = add(app, "--draft", "--media", picture("a.jpg"))
+    with served(app.ctx) as url, client(url, app.ctx) as browser:
+        for path in ("/review", f"/runs/{id_}"):
+            html = browser.get(path).text
+            assert listed(app)[0]["media"][0] in html and "<b>Threads</b> @acme" in html and "/approve" in html
+        assert "One-off post" in browser.get("/").text
 
 
 def test_another_owner_cannot_reach_a_post(app):

@@ -1,8 +1,10 @@
 """The queue of runs that wait for a person, and one run's own page."""
 
+from typing import Any
+
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions import outputs, overview
+from slotcast.actions import outputs, overview, post_list
 from slotcast.render.frame import SIZES, safe_zone
 from slotcast.runs.records import WAITING
 from slotcast.web.deps import Owner
@@ -17,14 +19,16 @@ router = APIRouter()
 @router.get("/review")
 def show_queue(request: Request, ctx: Owner, offset: Offset = 0) -> Response:
     runs = outputs.review_queue(ctx, SIZE, offset)
-    return _with_runs(request, ctx, "review.html", runs=runs, offset=offset, size=SIZE)
+    return _with_runs(request, ctx, "review.html", runs, runs=runs, offset=offset, size=SIZE)
 
 
 @router.get("/runs/{run_id}")
 def show_run(request: Request, ctx: Owner, run_id: str) -> Response:
-    return _with_runs(request, ctx, "run.html", run=outputs.show(ctx, run_id))
+    run = outputs.show(ctx, run_id)
+    return _with_runs(request, ctx, "run.html", [run], run=run)
 
 
-def _with_runs(request: Request, ctx: Owner, template: str, **values: object) -> Response:
+def _with_runs(request: Request, ctx: Owner, template: str, shown: list[dict[str, Any]], **values: object) -> Response:
+    values["one_offs"] = {run["id"]: post_list.show(ctx, run["id"]) for run in shown if run["automation_id"] is None}
     names, targets = overview.names(ctx), overview.targets(ctx)
     return page(request, ctx, template, names=names, targets=targets, frames=FRAMES, waiting=WAITING, **values)
