@@ -1,30 +1,29 @@
-"""Slides and video against sharp and FFmpeg's defaults: python -m benchmarks.render
-
-To include sharp: npm install --prefix benchmarks/.peers sharp
-"""
+"""Slides and video beside sharp and FFmpeg's defaults, and the time of each text style, script and grid."""
 
 import io
 import json
 import shutil
-import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from PIL import Image, ImageChops
 
+from benchmarks.harness import check, in_turns, peer, report, seconds
+from slotcast.actions.collections import THREADS
 from slotcast.render import pango
+from slotcast.render.frame import SIZES
 from slotcast.render.photos import prepare_photo, to_jpeg
 from slotcast.render.samples import sample_photos
-from slotcast.render.slides import Slide, render_slides
+from slotcast.render.slides import Slide, photos_per_slide, render_slides
+from slotcast.render.styles import STYLES
 from slotcast.render.video import render_video
-from slotcast.schemas.look import Look, Video
+from slotcast.schemas.look import Look, Ratio, Video
 
-HERE = Path(__file__).parent
+UPRIGHT, WIDE = (3024, 4032), (4032, 3024)
 CAPTIONS = [
     "5 habits that fixed my sleep",
     "No screens after ten, not even one episode",
@@ -33,8 +32,21 @@ CAPTIONS = [
     "The same alarm every day of the week",
     "Save this for tonight",
 ]
-
-Timer = Callable[[], float]
+SCRIPTS = {
+    "Latin": "Ten minutes of daylight before breakfast",
+    "Cyrillic": "Десять минут дневного света до завтрака",
+    "Greek": "Δέκα λεπτά φως της ημέρας πριν από το πρωινό",
+    "Chinese": "早餐前晒十分钟太阳，晚上睡得更好",
+    "Japanese": "朝食の前に十分間、日光を浴びよう",
+    "Korean": "아침 식사 전에 십 분 동안 햇볕을 쬐세요",
+    "Arabic": "عشر دقائق من ضوء النهار قبل الإفطار",
+    "Hebrew": "עשר דקות של אור יום לפני ארוחת הבוקר",
+    "Thai": "รับแสงแดดสิบนาทีก่อนอาหารเช้า",
+    "Devanagari": "नाश्ते से पहले दस मिनट की धूप",
+    "Bengali": "সকালের খাবারের আগে দশ মিনিট রোদ",
+    "Tamil": "காலை உணவுக்கு முன் பத்து நிமிட வெயில்",
+    "emoji": "Ten minutes 🌞 of daylight 🌿 before breakfast 🥐",
+}
 
 
 def camera_photos(size: tuple[int, int]) -> list[bytes]:
@@ -45,55 +57,63 @@ def camera_photos(size: tuple[int, int]) -> list[bytes]:
     return [to_jpeg(ImageChops.add(picture, grain, offset=-128)) for picture in pictures]
 
 
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return (time.perf_counter() - start) * 1000
-
-
-def medians(timers: dict[str, Timer], rounds: int) -> dict[str, float]:
-    """Contenders take turns, so that a busy moment on the machine falls on all of them."""
-    results = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]
-    return {name: statistics.median(result[name] for result in results) for name in timers}
-
-
-def report(work: str, ours: float, peer: str, theirs: float | None, target: float) -> None:
-    against = f"{theirs:.0f} ms, {theirs / ours:.2f}x (target {target}x)" if theirs else "not installed"
-    print(f"{work}: Slotcast {ours:.0f} ms; {peer} {against}")
-
-
-def slideshow(masters: list[bytes]) -> list[bytes]:
-    pango.advance.cache_clear()  # real slideshows have new words
-    return render_slides([Slide(text, [photo]) for text, photo in zip(CAPTIONS, masters, strict=True)], Look(), "9:16")
+def timed(work: Callable[[], object]) -> dict[str, float]:
+    return {"ms": seconds(work) * 1000}
 
 
 def prepare(photos: list[bytes]) -> list[bytes]:
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         return [photo.jpeg for photo in pool.map(prepare_photo, photos)]
 
 
-def sharp(folder: Path, mode: str) -> float:
-    return float(subprocess.check_output(["node", HERE / "render_sharp.cjs", folder, mode]))
+def slideshow(
+    masters: list[bytes], texts: Sequence[str] = CAPTIONS, ratio: Ratio = "9:16", **design: str
+) -> list[bytes]:
+    pango.advance.cache_clear()  # real slideshows have new words
+    look = Look.model_validate(design)
+    slides = [Slide(text, (masters * 2)[at : at + photos_per_slide(look)]) for at, text in enumerate(texts)]
+    jpegs = render_slides(slides, look, ratio)
+    sizes = [Image.open(io.BytesIO(jpeg), formats=["JPEG"]).size for jpeg in jpegs]
+    check(sizes == [SIZES[ratio]] * len(texts), f"slides of {sizes}")
+    return jpegs
 
 
 def compare_slides(folder: Path, shape: str, size: tuple[int, int]) -> list[bytes]:
     photos = camera_photos(size)
     masters = prepare(photos)
-    slides = slideshow(masters)
+    for slide, bare in zip(slideshow(masters), slideshow(masters, [""] * len(masters)), strict=True):
+        change = ImageChops.difference(Image.open(io.BytesIO(slide)), Image.open(io.BytesIO(bare)))
+        check(change.getbbox(), "a slide has no text")
     (folder / "captions.json").write_text(json.dumps(CAPTIONS))
     for index, photo in enumerate(photos):
         (folder / f"{index}.jpg").write_bytes(photo)
-    timers: dict[str, Timer] = {
+    ours = {
         "first": lambda: timed(lambda: slideshow(prepare(photos))),
-        "again": lambda: timed(lambda: slideshow(masters)),
+        "again": partial(timed, partial(slideshow, masters)),
     }
-    if shutil.which("node") and (HERE / ".peers/node_modules/sharp").exists():
-        timers |= {mode: partial(sharp, folder, mode) for mode in ("plain", "tuned", "prepared")}
-    took = medians(timers, rounds=5)
-    report(f"6 slides, {shape} 12 MP, first use", took["first"], "plain sharp", took.get("plain"), 2)
-    report(f"6 slides, {shape} 12 MP, first use", took["first"], "tuned sharp", took.get("tuned"), 1)
-    report(f"6 slides, {shape}, prepared", took["again"], "tuned sharp", took.get("prepared"), 2)
-    return slides
+    got = in_turns(
+        ours | {mode: partial(peer, "sharp.cjs", folder, mode) for mode in ("plain", "tuned", "prepared")}, 5
+    )
+    for work, mine, name, theirs, target in (
+        ("12 MP photos, first use", "first", "plain sharp", "plain", 2),
+        ("12 MP photos, first use", "first", "tuned sharp", "tuned", 1),
+        ("prepared backgrounds", "again", "tuned sharp", "prepared", 2),
+    ):
+        report(f"6 slides, {shape} {work}", got[mine]["ms"], name, got[theirs]["ms"], "ms", target)
+    return masters
+
+
+def time_looks(masters: list[bytes]) -> None:
+    show = partial(slideshow, masters)
+    for group, shows in {
+        "style": {style: partial(show, style=style) for style in STYLES},
+        "style, no photos": {style: partial(slideshow, [], style=style) for style in STYLES},
+        "script": {script: partial(show, [text] * len(CAPTIONS)) for script, text in SCRIPTS.items()},
+        "grid": {grid: partial(show, grid=grid) for grid in ("none", "1x2", "2x2")},
+        "ratio": {ratio: partial(show, ratio=ratio) for ratio in SIZES},
+    }.items():
+        got = in_turns({name: partial(timed, work) for name, work in shows.items()})
+        print(f"6 slides by {group}:", ", ".join(f"{name} {got[name]['ms']:.0f} ms" for name in got), flush=True)
 
 
 def compare_video(folder: Path, slides: list[bytes]) -> None:
@@ -102,27 +122,31 @@ def compare_video(folder: Path, slides: list[bytes]) -> None:
         (folder / f"slide{index}.jpg").write_bytes(slide)
         command += ["-loop", "1", "-t", "3", "-i", f"slide{index}.jpg"]
     command += ["-filter_complex", f"concat=n={len(slides)},format=yuv420p", "-r", "30", "defaults.mp4"]
-    ours, theirs = folder / "slotcast.mp4", folder / "defaults.mp4"
-    timers: dict[str, Timer] = {
-        "ours": lambda: timed(lambda: ours.write_bytes(render_video(slides, Video(), None))),
-        "theirs": lambda: timed(lambda: subprocess.run(command, cwd=folder, check=True)),
-    }
-    took = medians(timers, rounds=3)
-    report("18 s video", took["ours"], "FFmpeg's defaults", took["theirs"], 3)
-    print(
-        f"18 s video: Slotcast {ours.stat().st_size // 1000} kB; FFmpeg's defaults {theirs.stat().st_size // 1000} kB"
+
+    def measure(file: Path, make: Callable[[], object]) -> dict[str, float]:
+        figures = timed(make)
+        probe = ["ffprobe", "-v", "error", "-select_streams", "v", "-show_streams", "-of", "json", file]
+        (video,) = json.loads(subprocess.check_output(probe))["streams"]
+        right = (video["width"], video["height"]) == SIZES["9:16"] and abs(int(video["nb_frames"]) - 18 * 30) <= 1
+        check(right, f"{file.name} is not 18 s of 9:16 at 30 fps")
+        return figures | {"kB": file.stat().st_size / 1000}
+
+    ours = folder / "slotcast.mp4"
+    got = in_turns(
+        {
+            "ours": lambda: measure(ours, lambda: ours.write_bytes(render_video(slides, Video(), None))),
+            "theirs": lambda: measure(folder / "defaults.mp4", lambda: subprocess.run(command, cwd=folder, check=True)),
+        }
     )
+    for work, unit, target in (("18 s video", "ms", 3), ("18 s video's file", "kB", 1)):
+        report(work, got["ours"][unit], "FFmpeg's defaults", got["theirs"][unit], unit, target)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        slides = compare_slides(Path(folder), "upright", (3024, 4032))
-        compare_slides(Path(folder), "wide", (4032, 3024))
-        if shutil.which("ffmpeg"):
-            compare_video(Path(folder), slides)
+        upright = compare_slides(Path(folder), "upright", UPRIGHT)
+        time_looks(compare_slides(Path(folder), "wide", WIDE))
+        if shutil.which("ffmpeg") and shutil.which("ffprobe"):
+            compare_video(Path(folder), slideshow(upright))
         else:
-            print("18 s video: skipped, as ffmpeg is not on PATH")
-
-
-if __name__ == "__main__":
-    main()
+            print("18 s video: skipped, as ffmpeg and ffprobe are not on PATH")

@@ -3,16 +3,21 @@
 import random
 from collections import Counter
 from itertools import cycle
+from threading import Semaphore
 
 from slotcast.content import library
 from slotcast.content.model import RunContent
 from slotcast.content.work import Work
-from slotcast.render.slides import Role, Slide, photos_per_slide, render_slides
+from slotcast.render.slides import PAINTERS, Role, Slide, photos_per_slide, render_slides
 from slotcast.render.video import render_video
 from slotcast.schemas.automation import Images
 from slotcast.schemas.look import Ratio, Video
 
 DRAFT_CHOICE = 3  # a draft moves no photo to the back of the queue, so it draws lots among those near the front
+
+# Runs wait their turn before they load any photo, or memory would grow with the worker's concurrency.
+# There are more turns than painters, who would otherwise idle while files come from or go to a bucket.
+_drawing = Semaphore(PAINTERS + 4)
 
 
 def _role(slide: int, slides: int) -> Role:
@@ -60,13 +65,17 @@ def _with_photos(work: Work, chosen: Images, content: RunContent) -> RunContent:
 
 
 def _with_slides(work: Work, content: RunContent, ratio: Ratio) -> RunContent:
+    with _drawing:
+        keys = [work.store(jpeg, "jpg") for jpeg in _drawn(work, content, ratio)]
+    return work.commit(content.but(slide_files=content.slide_files | {ratio: keys}))
+
+
+def _drawn(work: Work, content: RunContent, ratio: Ratio) -> list[bytes]:
     ctx, texts = work.ctx, _texts(content)
     photos = [[ctx.media.get(library.image_key(ctx.owner, image)) for image in cells] for cells in content.photos]
     slides = [Slide(text, photos[at] if photos else (), _role(at, len(texts))) for at, text in enumerate(texts)]
     logo, font = work.assets.get("logo"), work.assets.get("font")
-    jpegs = render_slides(slides, work.automation.look, ratio, seed=work.run_id, logo=logo, font=font)
-    keys = [work.store(jpeg, "jpg") for jpeg in jpegs]
-    return work.commit(content.but(slide_files=content.slide_files | {ratio: keys}))
+    return render_slides(slides, work.automation.look, ratio, seed=work.run_id, logo=logo, font=font)
 
 
 def _with_video(work: Work, video: Video, content: RunContent, ratio: Ratio) -> RunContent:

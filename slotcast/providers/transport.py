@@ -74,6 +74,8 @@ async def _read(response: httpx.Response) -> httpx.Response:
                 raise httpx.ReadError(f"the answer is over {LARGEST_ANSWER // MEGABYTE} MB")
     finally:
         await response.aclose()
+        # The two refer to each other, which would keep every uploaded file in memory until a full garbage collection.
+        response.stream = httpx.ByteStream(b"")
     response.headers.pop("Content-Encoding", None)
     return httpx.Response(response.status_code, headers=response.headers, content=bytes(body))
 

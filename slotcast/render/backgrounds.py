@@ -1,7 +1,6 @@
 """What lies behind the text: photos, a grid of them, or a palette's gradient."""
 
 import colorsys
-import io
 import math
 from collections.abc import Sequence
 from itertools import cycle
@@ -10,33 +9,23 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps, ImageStat
 
 from slotcast.render.colors import WHITE, Palette
 from slotcast.render.frame import Box
-from slotcast.render.photos import centre, reading, resized
+from slotcast.render.photos import cover
 
 _GUTTER = 8
 _DEEP = 32
 _GREY_BEHIND_TEXT = 135  # a contrast ratio of 3.6 with white, before the shadow adds to it
 
 
-def _cover(jpeg: bytes, size: tuple[int, int]) -> Image.Image:
-    with reading():
-        photo: Image.Image = Image.open(io.BytesIO(jpeg))
-        scale = max(size[0] / photo.width, size[1] / photo.height)
-        photo.draft("RGB", (math.ceil(photo.width * scale), math.ceil(photo.height * scale)))
-        scale = max(size[0] / photo.width, size[1] / photo.height)
-        photo = centre(photo, max(1, round(size[0] / scale)), max(1, round(size[1] / scale)))
-        return resized(photo if photo.mode == "RGB" else photo.convert("RGB"), size)
-
-
 def photo_background(photos: Sequence[bytes], size: tuple[int, int], cells: int) -> Image.Image:
     """Fill the slide with `cells` photos, each cropped about its centre. Too few photos repeat."""
     if cells == 1:
-        return _cover(photos[0], size)
+        return cover(photos[0], size)
     columns, rows = (2, 2) if cells == 4 else (2, 1) if size[0] > size[1] else (1, 2)
     width, height = (size[0] - _GUTTER * (columns - 1)) // columns, (size[1] - _GUTTER * (rows - 1)) // rows
     slide = Image.new("RGB", size, "#111114")
     for cell, photo in zip(range(cells), cycle(photos)):
         row, column = divmod(cell, columns)
-        slide.paste(_cover(photo, (width, height)), (column * (width + _GUTTER), row * (height + _GUTTER)))
+        slide.paste(cover(photo, (width, height)), (column * (width + _GUTTER), row * (height + _GUTTER)))
     return slide
 
 

@@ -172,6 +172,16 @@ def fit(
         size = max(SMALLEST, round(size * 0.94))
 
 
+def fits_easily(text: str, style: Style, paint: Paint, zone: Box) -> bool:
+    """Whether plain text in the bundled fonts has so much room to spare that `fit` need not draw it to know."""
+    if not text.isascii():
+        return False
+    pango.load_fonts()
+    paragraphs = list(_paragraphs(text, style, paint, None))
+    wrapped = [lines for each in paragraphs if (lines := _wrapped(each, SMALLEST, zone.width * 2 // 3))]
+    return len(wrapped) == len(paragraphs) and _height(paragraphs, wrapped, SMALLEST) <= zone.height / 2
+
+
 def _height(paragraphs: list[_Paragraph], wrapped: list[list[str]], size: int) -> float:
     return sum(
         paragraph.gap * size + len(lines) * paragraph.type.leading * _size_of(paragraph, size)

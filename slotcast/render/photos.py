@@ -2,8 +2,9 @@
 
 import io
 import math
+import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -13,17 +14,18 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from slotcast.errors import PermanentError
 from slotcast.render.fonts import read_font
-from slotcast.render.frame import SIZES
+from slotcast.render.frame import SIZES, Box
 
 MAX_MEGAPIXELS = 210  # the largest phone cameras take 200
 MAX_SIDE = 30_000
 MAX_FILE_MB = 200
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF")
-_TALLEST, _WIDEST = SIZES["9:16"], SIZES["3:2"]
+_TALLEST, _NEXT_TALLEST, _WIDEST = SIZES["9:16"], SIZES["3:4"], SIZES["3:2"]
 _SRGB = ImageCms.createProfile("sRGB")
 
 pillow_heif.register_heif_opener()
 pyvips.cache_set_max(0)  # its cache would hold on to whole photos
+pyvips.concurrency_set(1)  # callers already work on one picture for each core
 # Pillow's own guard is the first to see a header, so it must not warn about or refuse what is allowed here.
 Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 1_000_000
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -31,7 +33,11 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 @dataclass(frozen=True)
 class Photo:
-    """The master that a collection stores: an upright sRGB JPEG with no metadata."""
+    """The master that a collection stores: an upright sRGB JPEG with no metadata.
+
+    Its picture serves every ratio but 9:16. A photo that had more pixels than that also carries its 9:16 crop as a
+    second frame (MPO, as cameras write). Viewers show only the first, and a slide decodes only the one that it needs.
+    """
 
     jpeg: bytes = field(repr=False)
     width: int
@@ -99,46 +105,92 @@ def resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     return _vips_resized(pyvips.Image.new_from_memory(image.tobytes(), *image.size, 3, "uchar"), size)
 
 
-def centre(image: Image.Image, width: int, height: int) -> Image.Image:
-    """The middle `width` by `height` pixels."""
-    left, top = (image.width - width) // 2, (image.height - height) // 2
-    return image if image.size == (width, height) else image.crop((left, top, left + width, top + height))
+def _middle(whole: tuple[int, int], size: tuple[int, int]) -> Box:
+    """The largest centred part of `whole` that has the shape of `size`."""
+    scale = max(size[0] / whole[0], size[1] / whole[1])
+    scale = 1 if 0.99 < scale < 1 else scale  # trimming a few pixels is sharper and quicker than resampling
+    width, height = (max(1, round(side / scale)) for side in size)
+    left, top = (whole[0] - width) // 2, (whole[1] - height) // 2
+    return Box(left, top, left + width, top + height)
 
 
-def to_jpeg(image: Image.Image, quality: int = 90) -> bytes:
-    """Encode pixels alone: no profile, comment or camera data goes with them."""
-    image.info.clear()
-    output = io.BytesIO()
-    image.save(output, "JPEG", quality=quality)
-    return output.getvalue()
+def _filling(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    return image if image.size == size else resized(image.crop(_middle(image.size, size)), size)
 
 
-def _shrunk(image: Image.Image, data: bytes, scale: float) -> Image.Image:
-    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
-    if image.format in ("JPEG", "MPO") and image.mode == "RGB":
-        # The usual camera file is shrunk while it is decoded, so it is never in memory at full size.
-        shrink = max(factor for factor in (1, 2, 4, 8) if factor * scale <= 1)
-        pixels = pyvips.Image.jpegload_buffer(data, shrink=shrink, access="sequential", fail_on="truncated")
-        return _vips_resized(pixels, size)
-    image.draft(None, size)
-    return resized(_eight_bit(image), size)
+def cover(master: bytes, size: tuple[int, int]) -> Image.Image:
+    """The middle of a master, in RGB at `size`."""
+    with reading():
+        photo = Image.open(io.BytesIO(master))
+        if photo.format == "MPO" and size[0] / size[1] <= _TALLEST[0] / _TALLEST[1]:
+            photo.seek(1)
+        scale = max(size[0] / photo.width, size[1] / photo.height)
+        photo.draft("RGB", (math.ceil(photo.width * scale), math.ceil(photo.height * scale)))
+        photo.decodermaxblock = len(master)  # after each block, the decoder has to wait for other threads
+        photo.load()
+        return _filling(photo if photo.mode == "RGB" else photo.convert("RGB"), size)
+
+
+def to_jpeg(image: Image.Image, quality: int = 90, *, frames: Sequence[Image.Image] = ()) -> bytes:
+    """Encode pixels alone: no profile, comment or camera data goes with them. `frames` follow the first picture."""
+    for each in (image, *frames):
+        each.info.clear()
+    # Pillow lets other threads run while it encodes only if it writes to a file descriptor.
+    with io.FileIO(os.memfd_create("jpeg"), "r+") if hasattr(os, "memfd_create") else io.BytesIO() as output:
+        image.save(output, "MPO" if frames else "JPEG", quality=quality, append_images=frames)
+        output.seek(0)
+        return output.read()
+
+
+def _frame_sizes(width: int, height: int) -> list[tuple[int, int]]:
+    """Only what the crop of some ratio can show, at no more pixels than its slide needs."""
+    scale = min(1, max(_NEXT_TALLEST[0] / width, _NEXT_TALLEST[1] / height))
+    width, height = round(width * scale), round(height * scale)
+    first = (
+        min(width, math.ceil(height * _WIDEST[0] / _WIDEST[1])),
+        min(height, math.ceil(width * _TALLEST[1] / _TALLEST[0])),
+    )
+    return [first] if scale == 1 or first == _TALLEST else [first, _TALLEST]
+
+
+def _frames(image: Image.Image, data: bytes, sizes: list[tuple[int, int]]) -> list[Image.Image]:
+    """The middle of the picture at each size, from one decoding. The first size shows the most of it."""
+    scale = max(max(width / image.width, height / image.height) for width, height in sizes)
+    if image.format not in ("JPEG", "MPO") or image.mode != "RGB":
+        image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+        image = _eight_bit(image)
+        return [_filling(image, size) for size in sizes]
+
+    def middle(pixels: pyvips.Image, size: tuple[int, int]) -> pyvips.Image:
+        box = _middle((pixels.width, pixels.height), size)
+        return pixels.crop(box.left, box.top, box.width, box.height)
+
+    # The usual camera file is shrunk and cropped while it is decoded, so it is never in memory at full size.
+    shrink = max((factor for factor in (2, 4, 8) if factor * scale <= 1), default=1)
+    pixels = pyvips.Image.jpegload_buffer(data, shrink=shrink, access="sequential", fail_on="truncated")
+    pixels = middle(pixels, sizes[0]).resize(min(1, scale * shrink), kernel="cubic").copy_memory()
+    return [_vips_resized(middle(pixels, size), size) for size in sizes]
+
+
+def _finished(frame: Image.Image, orientation: int, profile: bytes | None) -> Image.Image:
+    """Upright, in sRGB and on white, all of which is cheaper after shrinking."""
+    frame.getexif()[ExifTags.Base.Orientation] = orientation
+    ImageOps.exif_transpose(frame, in_place=True)
+    frame = _to_srgb(frame, profile)
+    if frame.mode == "RGBA":
+        return Image.alpha_composite(Image.new("RGBA", frame.size, "white"), frame).convert("RGB")
+    return frame
 
 
 def prepare_photo(data: bytes) -> Photo:
-    """Keep only what the crop of some ratio can show, at no more pixels than a 9:16 slide needs."""
+    """The master of a picture in any of the accepted formats."""
     with reading():
         source = _open(data)
         profile, orientation = source.info.get("icc_profile"), source.getexif().get(ExifTags.Base.Orientation, 1)
-        width, height = source.size[::-1] if orientation in (5, 6, 7, 8) else source.size
-        image = _shrunk(source, data, min(1, max(_TALLEST[0] / width, _TALLEST[1] / height)))
-        image.getexif()[ExifTags.Base.Orientation] = orientation  # turning is cheaper after shrinking
-        ImageOps.exif_transpose(image, in_place=True)
-        width = min(image.width, math.ceil(image.height * _WIDEST[0] / _WIDEST[1]))
-        height = min(image.height, math.ceil(image.width * _TALLEST[1] / _TALLEST[0]))
-        image = _to_srgb(centre(image, width, height), profile)
-        if image.mode == "RGBA":
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
-        return Photo(to_jpeg(image), image.width, image.height)
+        turn = -1 if orientation in (5, 6, 7, 8) else 1
+        sizes = [size[::turn] for size in _frame_sizes(*source.size[::turn])]
+        first, *more = (_finished(frame, orientation, profile) for frame in _frames(source, data, sizes))
+        return Photo(to_jpeg(first, frames=more), first.width, first.height)
 
 
 def thumbnail(jpeg: bytes, width: int) -> bytes:

@@ -14,7 +14,7 @@ from slotcast.render import backgrounds
 from slotcast.render.colors import ON_PHOTO, pick_palette
 from slotcast.render.fonts import UserFont, read_font, uncovered
 from slotcast.render.frame import SIZES, Box, safe_zone
-from slotcast.render.layout import Block, fit, right_to_left, tidy
+from slotcast.render.layout import Block, fit, fits_easily, right_to_left, tidy
 from slotcast.render.lettering import paint_text
 from slotcast.render.photos import read_logo, to_jpeg
 from slotcast.render.styles import STYLES, Paint, choose_paint, fixed_colors
@@ -23,13 +23,14 @@ from slotcast.schemas.look import Look, Ratio
 Role = Literal["hook", "body", "cta"]
 
 MAX_CHARACTERS = 1500  # more than fits in any style, so longer text is refused unmeasured
+PAINTERS = min(8, os.cpu_count() or 1)
 _LOGO_SIZE = (300, 84)
 _LOGO_GAP = 36
 _ROLE_SCALE = {"hook": 1.3, "body": 1.0, "cta": 1.1}
 _SHARE = {"left": 0, "top": 0, "center": 0.5, "right": 1, "bottom": 1}
 
 # Shared by all callers, so memory follows the number of cores and not the number of jobs.
-_painters = ThreadPoolExecutor(min(8, os.cpu_count() or 1), thread_name_prefix="render")
+_painters = ThreadPoolExecutor(PAINTERS, thread_name_prefix="render")
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,11 @@ def photos_per_slide(look: Look) -> int:
 def text_faults(text: str, look: Look, ratio: Ratio, *, role: Role = "body", font: bytes | None = None) -> list[str]:
     """Why `text` cannot go on a slide. Empty if it can."""
     paint = choose_paint(STYLES[look.style], look, ON_PHOTO)
-    own = read_font(font) if font else None
+    own, with_logo = read_font(font) if font else None, look.logo is not None
     try:
-        _lay_out(Slide(text, role=role), look, ratio, paint, own, with_logo=look.logo is not None)
+        shown = _drawable(text, look, ratio, own)
+        if own or not fits_easily(shown, STYLES[look.style], paint, _text_zone(shown, look, ratio, with_logo)):
+            _lay_out(Slide(text, role=role), look, ratio, paint, own, with_logo=with_logo)
     except PermanentError as error:
         return [str(error)]
     return []
@@ -104,34 +107,44 @@ def _across(text: str, look: Look) -> float:
     return 1 - share if right_to_left(text) else share
 
 
+def _too_long(text: str, look: Look, ratio: Ratio) -> PermanentError:
+    return PermanentError(
+        f"The text ({len(text)} characters) does not fit a {ratio} slide in the {look.style} style at a "
+        "readable size. Shorten it, or split it over two slides."
+    )
+
+
+def _drawable(text: str, look: Look, ratio: Ratio, own: UserFont | None) -> str:
+    """The text as it will be drawn, if it is worth measuring."""
+    if len(text) > MAX_CHARACTERS:
+        raise _too_long(text, look, ratio)
+    text = tidy(text)
+    if missing := uncovered(text, own):
+        names = ", ".join(f"U+{ord(each):04X} {unicodedata.name(each, '')}".strip() for each in missing[:5])
+        raise PermanentError(f"No font has {names}. Remove it, or set look.font to a font that has it.")
+    return text
+
+
+def _zone(look: Look, ratio: Ratio, across: float) -> Box:
+    return safe_zone(ratio, centered=across == 0.5 or STYLES[look.style].backing == "card")
+
+
+def _text_zone(text: str, look: Look, ratio: Ratio, with_logo: bool) -> Box:
+    zone, room = _zone(look, ratio, _across(text, look)), _LOGO_SIZE[1] + _LOGO_GAP if with_logo else 0
+    return zone._replace(top=zone.top + room) if look.position == "bottom" else zone._replace(bottom=zone.bottom - room)
+
+
 def _lay_out(
     slide: Slide, look: Look, ratio: Ratio, paint: Paint, own: UserFont | None, *, with_logo: bool
 ) -> tuple[Block, Box] | None:
     """The slide's text and where it goes, or None if it has none."""
-    too_long = PermanentError(
-        f"The text ({len(slide.text)} characters) does not fit a {ratio} slide in the {look.style} style at a "
-        "readable size. Shorten it, or split it over two slides."
-    )
-    if len(slide.text) > MAX_CHARACTERS:
-        raise too_long
-    if not (text := tidy(slide.text)):
+    if not (text := _drawable(slide.text, look, ratio, own)):
         return None
-    if missing := uncovered(text, own):
-        names = ", ".join(f"U+{ord(each):04X} {unicodedata.name(each, '')}".strip() for each in missing[:5])
-        raise PermanentError(f"No font has {names}. Remove it, or set look.font to a font that has it.")
-    style, across = STYLES[look.style], _across(text, look)
-    zone = safe_zone(ratio, centered=across == 0.5 or style.backing == "card")
-    if with_logo:
-        room = _LOGO_SIZE[1] + _LOGO_GAP
-        zone = (
-            zone._replace(top=zone.top + room)
-            if look.position == "bottom"
-            else zone._replace(bottom=zone.bottom - room)
-        )
+    style, across, zone = STYLES[look.style], _across(text, look), _text_zone(text, look, ratio, with_logo)
     largest = round(style.size * _ROLE_SCALE[slide.role] * (0.85 if ratio == "3:2" else 1))
     block = fit(text, style, paint, own, largest=largest, zone=zone, share=across)
     if not block:
-        raise too_long
+        raise _too_long(slide.text, look, ratio)
     down = _SHARE[look.position]
     if look.position == "center" and look.grid != "none" and slide.photos:  # centre on the seam between the photos
         down = min(1, max(0, ((SIZES[ratio][1] - block.height) / 2 - zone.top) / max(1, zone.height - block.height)))
@@ -145,5 +158,6 @@ def _place(size: tuple[int, int], zone: Box, across: float, down: float) -> Box:
 
 
 def _add_logo(image: Image.Image, logo: Image.Image, look: Look, ratio: Ratio, across: float) -> None:
-    zone = safe_zone(ratio, centered=across == 0.5 or STYLES[look.style].backing == "card")
-    image.paste(logo, _place(logo.size, zone, across, 0 if look.position == "bottom" else 1), logo)
+    image.paste(
+        logo, _place(logo.size, _zone(look, ratio, across), across, 0 if look.position == "bottom" else 1), logo
+    )

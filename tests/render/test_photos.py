@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 import pyvips
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageChops, ImageCms, ImageOps, ImageSequence, ImageStat
 
 from slotcast.errors import PermanentError
 from slotcast.render.frame import SIZES
@@ -65,9 +65,24 @@ def test_every_orientation_of_a_large_photo_matches_what_viewers_show(orientatio
 
     result, shown = master(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
 
-    assert result.height == 1920
-    for x, y in ((9, 9), (-9, 9), (9, -9)):
-        assert result.getpixel((x, y)) == near(shown.getpixel((x, y)))
+    assert result.height == 1440
+    for frame in ImageSequence.Iterator(result):
+        for x, y in ((9, 9), (-9, 9), (9, -9)):
+            assert frame.getpixel((x, y)) == near(shown.getpixel((x, y)))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize(("ratio", "grid"), [("9:16", "none"), ("9:16", "2x2"), ("3:4", "none"), ("3:2", "none")])
+def test_slides_show_the_middle_of_a_large_photo_in_full_detail(kind, ratio, grid):
+    image = Image.effect_noise((700, 500), 60).resize((2800, 2000), Image.Resampling.NEAREST).convert("RGB")
+    photo = prepare_photo(saved(image, kind, quality=95, compress_level=1, comment="at home"))
+
+    slide = Image.open(io.BytesIO(render_slides([Slide("", [photo.jpeg])], Look(grid=grid), ratio)[0]))
+
+    size = (536, 956) if grid == "2x2" else slide.size
+    wanted = ImageOps.fit(image, (540, 960)).crop((2, 2, 538, 958)) if grid == "2x2" else ImageOps.fit(image, size)
+    assert ImageStat.Stat(ImageChops.difference(slide.crop((0, 0, *size)), wanted)).mean[0] < 12
+    assert b"at home" not in photo.jpeg
 
 
 def test_cmyk_jpeg_keeps_its_colours():
@@ -130,18 +145,20 @@ def test_shorter_side_is_at_most_1080_in_every_ratio(ratio):
 @pytest.mark.parametrize(
     ("size", "kept"),
     [
-        ((3024, 4032), (1440, 1920)),
-        ((4032, 3024), (2560, 1920)),
-        ((9000, 2000), (2880, 1920)),
-        ((1290, 2796), (1080, 1920)),
-        ((640, 480), (640, 480)),
-        ((1, 1), (1, 1)),
+        ((3024, 4032), [(1080, 1440), (1080, 1920)]),
+        ((4032, 3024), [(1920, 1440), (1080, 1920)]),
+        ((9000, 2000), [(2160, 1440), (1080, 1920)]),
+        ((2400, 1600), [(2160, 1440), (1080, 1920)]),
+        ((1290, 2796), [(1080, 1920)]),
+        ((640, 480), [(640, 480)]),
+        ((1, 1), [(1, 1)]),
+        ((3000, 1), [(2, 1)]),
     ],
 )
 def test_a_master_keeps_only_what_some_ratio_needs(size, kept):
     data = saved(Image.new("RGB", size, RED), "JPEG")
 
-    assert master(data).size == kept
+    assert [frame.size for frame in ImageSequence.Iterator(master(data))] == kept
     assert len(render_slides([Slide("", [prepare_photo(data).jpeg])], Look(), "3:2")) == 1
 
 

@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import get_args
 
 import pytest
@@ -15,9 +15,12 @@ from pydantic import ValidationError
 
 from slotcast.errors import PermanentError
 from slotcast.render import fonts
-from slotcast.render.colors import PALETTES, contrast
+from slotcast.render.colors import ON_PHOTO, PALETTES, contrast
+from slotcast.render.frame import Box
+from slotcast.render.layout import fit, fits_easily, tidy
 from slotcast.render.photos import to_jpeg
 from slotcast.render.slides import Slide, photos_per_slide, render_slides, text_faults
+from slotcast.render.styles import STYLES, choose_paint
 from slotcast.render.wrap import split_wide, words, wrap
 from slotcast.schemas.look import Look, StyleName
 
@@ -177,6 +180,17 @@ def test_any_text_is_either_a_fault_or_inside_the_safe_zone(text, style):
     if not text_faults(text, Look(style=style), "3:2"):
         box = marks(draw(text, "3:2", style=style)).getbbox()
         assert box is None or inside(box, ZONES["3:2"])
+
+
+@pytest.mark.parametrize("style", get_args(StyleName))
+@pytest.mark.parametrize("piece", ["W", "@@@@@@@@@ ", "Qj|\n"])
+def test_the_longest_text_that_passes_undrawn_does_render(style, piece):
+    look, zone = Look(style=style, background_color=GREY), Box(90, 60, 990, 540)  # the least room: 3:2 with a logo
+    paint = choose_paint(STYLES[style], look, ON_PHOTO)
+    texts = (tidy(piece * count) for count in range(1, 1500))
+    *_, longest = takewhile(lambda text: fits_easily(text, STYLES[style], paint, zone), texts)
+
+    assert fit(longest, STYLES[style], paint, None, largest=STYLES[style].size, zone=zone, share=0.5)
 
 
 def test_lines_are_even_and_keep_closing_punctuation_off_their_start():

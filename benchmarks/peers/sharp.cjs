@@ -1,6 +1,7 @@
-// The sharp side of benchmarks/render.py: node render_sharp.cjs FOLDER MODE. Prints the milliseconds of one slideshow.
+// The sharp side of benchmarks/render.py: node sharp.cjs FOLDER MODE. Prints the time of one slideshow.
+const assert = require("node:assert");
 const fs = require("node:fs");
-const sharp = require(`${__dirname}/.peers/node_modules/sharp`);
+const sharp = require(`${__dirname}/../.peers/node_modules/sharp`);
 
 const [folder, mode] = process.argv.slice(2);
 const captions = JSON.parse(fs.readFileSync(`${folder}/captions.json`));
@@ -24,17 +25,23 @@ async function main() {
   const prepared = await Promise.all(photos.map((photo) => cover(photo).jpeg({ quality: 90 }).toBuffer()));
   const slideshow = {
     async plain() {
+      const slides = [];
       for (const [index, photo] of photos.entries()) {
-        await cover(photo).composite([{ input: overlay(captions[index], 1920) }]).jpeg({ quality: 90 }).toBuffer();
+        const slide = cover(photo).composite([{ input: overlay(captions[index], 1920) }]);
+        slides.push(await slide.jpeg({ quality: 90 }).toBuffer());
       }
+      return slides;
     },
     tuned: () => Promise.all(photos.map((photo, index) => tuned(cover(photo), index))),
     prepared: () => Promise.all(prepared.map((photo, index) => tuned(sharp(photo), index))),
   }[mode];
   await slideshow();
   const start = performance.now();
-  await slideshow();
-  console.log(performance.now() - start);
+  const slides = await slideshow();
+  const ms = performance.now() - start;
+  const sizes = await Promise.all(slides.map((slide) => sharp(slide).metadata()));
+  assert.deepEqual(sizes.map(({ width, height }) => [width, height]), captions.map(() => [1080, 1920]));
+  console.log(JSON.stringify({ ms }));
 }
 
 main();

@@ -1,0 +1,180 @@
+"""Thousands of slideshows in one slot, through a real worker: python -m benchmarks.rush [COUNT] [--concurrency N]
+
+The sandbox runs in this process and PostgreSQL beside it, so both take their share of the cores. Linux only.
+"""
+
+import os
+import re
+import resource
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from pathlib import Path
+from secrets import token_urlsafe
+
+import click
+import httpx
+from sqlalchemy import func, select
+
+from benchmarks.harness import check, install
+from benchmarks.render import WIDE, camera_photos
+from slotcast import clock
+from slotcast.actions import automations, collections, keys, owners
+from slotcast.context import Context
+from slotcast.sandbox import Sandbox
+from slotcast.scheduler.passes import run_pass
+from slotcast.schemas.automation import Automation, parse_automation
+from slotcast.settings import Settings
+from slotcast.store.tables import runs
+from tests.postgres import Postgres, free_port
+
+COUNT, PER_OWNER, PER_ACCOUNT = 5_000, 50, 10  # TikTok takes 15 posts a day from an account
+SLIDES, MODEL_SECONDS, LEAD_MINUTES = 6, 5, 30
+RUSH_MB, IDLE_MB = 500, 150
+
+
+def minutes_ahead(minutes: int) -> datetime:
+    return (clock.now() + timedelta(minutes=minutes)).replace(second=0, microsecond=0)
+
+
+def automation(name: str, account: str, slot: datetime, **fields: object) -> Automation:
+    schedule = {"timezone": "UTC", "posting_times": [{"time": f"{slot:%H:%M}"}]}
+    live = {"status": "live", "posting_mode": "auto", "generation_lead_minutes": LEAD_MINUTES}
+    return parse_automation({"id": name, "accounts": [account], "schedule": schedule, **live, **fields})
+
+
+def slideshow(number: int, slot: datetime) -> Automation:
+    content = {"topic": "better sleep", "slides": {"min": SLIDES, "max": SLIDES}}
+    account = f"tiktok:@brand{number % PER_OWNER // PER_ACCOUNT}"
+    return automation(f"show-{number}", account, slot, content=content, images={"collection": "photos"})
+
+
+def new_owner(ctx: Context, sandbox: Sandbox, name: str, photos: list[bytes]) -> Context:
+    ctx, key = ctx.for_owner(owners.add(ctx, name)), f"postfast-key-of-{name}"
+    sandbox.postfast.add_workspace(key)
+    for account in range(PER_OWNER // PER_ACCOUNT):
+        sandbox.postfast.add_account("tiktok", f"brand{account}", key=key)
+    keys.set_key(ctx, "POSTFAST_API_KEY", key)
+    keys.set_key(ctx, "OPENROUTER_API_KEY", sandbox.openrouter.key)
+    collections.add_images(ctx, "photos", [(f"{index}.jpg", photo) for index, photo in enumerate(photos)])
+    return ctx
+
+
+@contextmanager
+def running(ctx: Context, sandbox: Sandbox, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    """A `slotcast` command on this install, with default settings and none of the caller's keys."""
+    home = ctx.settings.slotcast_home
+    env = {name: value for name, value in os.environ.items() if name.lower() not in Settings.model_fields}
+    env |= sandbox.env | {"SLOTCAST_HOME": str(home), "DATABASE_URL": ctx.settings.database_url or ""}
+    env["SLOTCAST_KEYRING"] = ctx.settings.slotcast_keyring or ""
+    command = [Path(sys.executable).with_name("slotcast"), *arguments]
+    with (home / "log").open("w") as log, subprocess.Popen(command, env=env, cwd=home, stdout=log, stderr=log) as child:
+        try:
+            yield child
+        finally:
+            child.terminate()
+
+
+def pause(ctx: Context, child: subprocess.Popen[bytes], seconds: float) -> None:
+    time.sleep(seconds)
+    if child.poll() is not None:
+        raise SystemExit(f"Slotcast stopped:\n{(ctx.settings.slotcast_home / 'log').read_text()[-2000:]}")
+
+
+def peak_megabytes(child: subprocess.Popen[bytes]) -> float:
+    """From /proc, since getrusage would count the memory that the child had from this process before its exec."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())[0]) * 1024 / 1e6
+
+
+def cpu_seconds() -> float:
+    """Of the child processes that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def against(figure: float, limit: float, unit: str) -> str:
+    return f"{figure:,.0f} {unit} (target under {limit:,} {unit}, {'met' if figure < limit else 'MISSED'})"
+
+
+def wait_for(ctx: Context, sandbox: Sandbox, worker: subprocess.Popen[bytes], posts: int, slot: datetime) -> None:
+    troubled = select(func.min(runs.c.reason)).where(runs.c.status.in_(("failed", "skipped", "missed")))
+    while (done := len(sandbox.postfast.posts)) < posts:
+        check(clock.now() < slot, f"only {done:,} posts were scheduled before the slot")
+        with ctx.db.connect() as conn:
+            reason = conn.scalar(troubled)
+        check(not reason, f"a run did not go out: {reason}")
+        pause(ctx, worker, 1)
+
+
+def rush(ctx: Context, sandbox: Sandbox, count: int, concurrency: int | None) -> None:
+    photos, firsts = camera_photos(WIDE), range(0, count, PER_OWNER)
+    everyone = {first: new_owner(ctx, sandbox, f"owner-{first // PER_OWNER}", photos) for first in firsts}
+    slot = minutes_ahead(LEAD_MINUTES)
+    for first, owner in everyone.items():
+        automations.apply(owner, [slideshow(number, slot) for number in range(first, min(count, first + PER_OWNER))])
+    options = ["--concurrency", str(concurrency)] if concurrency else []
+    cpu_before, began = cpu_seconds(), clock.now()
+    with running(ctx, sandbox, "worker", "--watch", *options) as worker:
+        run_pass(ctx)
+        wait_for(ctx, sandbox, worker, count // 2, slot)
+        soon, asked = minutes_ahead(5), clock.now()
+        words = {"scripts": [{"posts": ["Doors open in five minutes."]}]}
+        automations.apply(everyone[0], [automation("news", "threads:@acme", soon, kind="text", content=words)])
+        run_pass(ctx)
+        wait_for(ctx, sandbox, worker, count + 1, slot)
+        peak = peak_megabytes(worker)
+    cpu = cpu_seconds() - cpu_before
+
+    history = sandbox.postfast.history
+    created = {event.post: event.at for event in history if event.kind == "create"}
+    shows = [post for post in created if post.platform == "tiktok"]
+    texts = [post for post in created if post.platform == "threads"]
+    check(all(event.kind in ("create", "publish") for event in history), "a post was deleted or failed")
+    expected = Counter(number // PER_ACCOUNT for number in range(count)).values()
+    check(sorted(Counter(post.account_id for post in shows).values()) == sorted(expected), "a post is lost or doubled")
+    check(len({(post.account_id, post.content) for post in shows}) == count, "an account got one slideshow twice")
+    check(all(post.scheduled_at == slot for post in shows), "a slideshow is not at its slot")
+    check(all(len(set(post.media_keys)) == SLIDES for post in shows), f"a slideshow does not have {SLIDES} slides")
+    check([post.scheduled_at for post in texts] == [soon], "the text post is not at its slot, once")
+
+    took, waited = max(created[post] for post in shows) - began, created[texts[0]] - asked
+    print(
+        f"{count:,} slideshows, {len(everyone)} owners, concurrency {concurrency or ctx.functions.worker.concurrency}"
+    )
+    print(f"All scheduled after {against(took.total_seconds(), LEAD_MINUTES * 60, 's')}")
+    print(f"Worker's peak memory: {against(peak, RUSH_MB, 'MB')}")
+    print(f"Worker's CPU: {cpu / count * 1000:.0f} ms a slideshow; {len(sandbox.openrouter.requests):,} model calls")
+    print(f"A text post due in five minutes, added midway, waited {waited.total_seconds():.1f} s", flush=True)
+
+
+def idle_memory(sandbox: Sandbox) -> None:
+    port = free_port()
+    with install(None) as ctx, running(ctx, sandbox, "dev", "--port", str(port)) as dev:
+        pause(ctx, dev, 10)
+        page = httpx.get(f"http://127.0.0.1:{port}/", follow_redirects=True, trust_env=False, timeout=60)
+        check(page.is_success, "the dashboard does not answer")
+        print(f"Memory, idle `slotcast dev`: {against(peak_megabytes(dev), IDLE_MB, 'MB')}", flush=True)
+
+
+def main(count: int = COUNT, concurrency: int | None = None) -> None:
+    with Sandbox(keep_uploads=False) as sandbox:
+        idle_memory(sandbox)
+        sandbox.openrouter.delay = MODEL_SECONDS
+        variables = sandbox.env | {"SLOTCAST_KEYRING": f"v1:{token_urlsafe(32)}"}
+        with Postgres(fsync=True) as postgres, install(postgres.new_database(), **variables) as ctx:
+            rush(ctx, sandbox, count, concurrency)
+
+
+@click.command(help=__doc__)
+@click.argument("count", type=click.IntRange(1), default=COUNT)
+@click.option("--concurrency", type=click.IntRange(1), help="Jobs at once, in place of the worker's default.")
+def command(count: int, concurrency: int | None) -> None:
+    main(count, concurrency)
+
+
+if __name__ == "__main__":
+    command()
