@@ -24,6 +24,8 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
+from slotcast.store.post_tables import posts
+from slotcast.store.posts import naming, settings_of
 from slotcast.store.tables import publications, runs, sends
 
 ADOPTED = "Found at PostFast after a restore."
@@ -101,6 +103,9 @@ class Adoption:
                 for each in stored
                 if (automation := each.readable)
             ]
+            one_offs = select(posts.c.id).where(naming(self.ctx.owner, self._account(post).spellings))
+            for row in self.conn.execute(mine.where(runs.c.id.in_(one_offs))).all():
+                self._on_account[post.account_id].append((settings_of(self.conn, Run(*row)), [Run(*row)]))
         return self._on_account[post.account_id]
 
     def _matches(self, post: Post) -> Iterator[Match]:
@@ -119,6 +124,8 @@ class Adoption:
                 exact = due is not None and abs(due - at) < SECOND
                 near = due is not None and due <= min(at, now + margin) and at <= due + late
                 fits = [exact and same_text, exact, near and same_text, bool(written) and same_text, near]
+                if isinstance(run, Run) and run.automation_id is None and not same_text:
+                    continue  # a one-off post's words are known, so its time alone proves nothing
                 if any(fits) and (not run.account or run.account.lower() in self._account(post).spellings):
                     yield Match(fits.index(True), post, at, automation, run)
 

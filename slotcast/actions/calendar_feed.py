@@ -36,7 +36,7 @@ def _properties(entry: dict[str, Any]) -> dict[str, Any]:
         "uid": "/".join(identity) + "@slotcast",
         "dtstart": start,
         "dtend": start + LENGTH,
-        "summary": f"{entry['automation_id']}: {entry['state'].replace('_', ' ')}",
+        "summary": f"{entry['automation_id'] or 'One-off post'}: {entry['state'].replace('_', ' ')}",
         "description": "\n".join(filter(None, [entry["text"], ", ".join(entry["accounts"]), entry["reason"]])),
         "status": "CANCELLED" if entry["state"] in {"skipped", "cancelled"} else "CONFIRMED",
         "transp": "TRANSPARENT",

@@ -77,7 +77,7 @@ def _next(at: str, zone: ZoneInfo, after: datetime) -> tuple[date, datetime]:
 
 
 def _report(conn: Connection, owner: str, since: datetime, now: datetime, zone: ZoneInfo) -> str:
-    pub, name = publications.c, runs.c.automation_id
+    pub, name = publications.c, func.coalesce(runs.c.automation_id, "one-off post")
     when = func.coalesce(pub.scheduled_at, pub.published_at, runs.c.scheduled_for)
     posts = select(when.label("at"), (name + " to " + pub.account).label("what"))
     posts = posts.join_from(publications, runs, runs.c.id == pub.run_id)

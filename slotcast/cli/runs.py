@@ -44,7 +44,10 @@ def list_runs(automation: str | None, status: str | None, limit: int | None, as_
     found = listings.list_runs(context(), automation, status, rows_wanted(limit, as_json))
     if as_json:
         return print_json(found)
-    rows = [(run["id"], run["automation_id"], when(run["scheduled_for"]), run["status"], _detail(run)) for run in found]
+    rows = [
+        (run["id"], run["automation_id"] or "one-off", when(run["scheduled_for"]), run["status"], _detail(run))
+        for run in found
+    ]
     return print_table(
         ["ID", "Automation", "Time", "Status", "Detail"], rows, "No runs. Each slot gets one as it nears."
     )

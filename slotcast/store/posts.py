@@ -10,6 +10,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.schemas.post import Attached, OneOff, Post
 from slotcast.store import automations
 from slotcast.store.post_tables import posts
+from slotcast.store.tables import runs
 
 
 class PostRow(NamedTuple):
@@ -52,6 +53,14 @@ def settings_of(conn: Connection, run: AnyRun) -> Automation:
     if run.automation_id is None:
         return row_of(conn, run.id).settings
     return automations.get(conn, run.owner_id, run.automation_id).automation
+
+
+def abandoned_folder(conn: Connection, run_id: str) -> str | None:
+    """The post's folder, once none of the posts that were imported with it needs files."""
+    row = row_of(conn, run_id)
+    needing = select(posts.c.id).join(runs, runs.c.id == posts.c.id).where(runs.c.media_at.is_not(None))
+    sharing = needing.where(posts.c.owner_id == row.owner_id, posts.c.folder == row.folder)
+    return None if conn.scalar(sharing.limit(1)) else row.folder
 
 
 def naming(owner: str, spellings: Iterable[str]) -> ColumnElement[bool]:

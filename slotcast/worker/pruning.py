@@ -11,6 +11,7 @@ from slotcast.runs import records
 from slotcast.runs.records import WAITING, WORKING
 from slotcast.store.media import run_folder
 from slotcast.store.notice_tables import deliveries
+from slotcast.store.posts import abandoned_folder
 from slotcast.store.tables import notices, runs
 
 BATCH = 500
@@ -58,4 +59,6 @@ def _prune_media(ctx: Context) -> int:
             ctx.media.delete_folder(run_folder(run.owner_id, run.id))
             gone = {"slide_files": {}, "video_files": {}, "rendi_commands": {}, "finished": False}
             records.change(conn, run, media_at=None, content=run.content and run.content | gone)
+            if run.automation_id is None and (folder := abandoned_folder(conn, run.id)):
+                ctx.media.delete_folder(run_folder(run.owner_id, folder))
     return len(old)
