@@ -28,6 +28,9 @@ class Box(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
+    def raised(self, rows: int) -> "Box":
+        return self._replace(top=self.top - rows, bottom=self.bottom - rows)
+
 
 def safe_zone(ratio: Ratio, *, centered: bool) -> Box:
     """On 9:16, clear of TikTok's tabs, caption and buttons, and inside the 4:5 crop of a profile grid."""

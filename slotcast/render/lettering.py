@@ -9,6 +9,8 @@ from slotcast.render.frame import Box
 from slotcast.render.layout import MARGINS, Block
 from slotcast.render.styles import Paint, Style
 
+_CARD_BLUR = 28
+REACH = _CARD_BLUR * 4  # no shadow falls further than this outside the text's box
 _SMOOTH = 3  # shapes are drawn this much larger, then reduced, since Pillow does not smooth their edges
 
 
@@ -20,7 +22,7 @@ def paint_text(slide: Image.Image, block: Block, at: Box, style: Style, paint: P
         slide.paste(paint.backing, at, _boxes(block))
     elif style.backing == "card":
         card = _rounded((block.width, block.height), 40)
-        _shadow(slide, card, at, "#000000", blur=28, strength=0.3 if on_photo else 0.16)
+        _shadow(slide, card, at, "#000000", blur=_CARD_BLUR, strength=0.3 if on_photo else 0.16)
         slide.paste(paint.backing, at, card)
     elif on_photo:
         _shadow(slide, _ink(block), at, paint.backing, blur=min(10, block.size // 9), strength=0.75)

@@ -19,6 +19,7 @@ from slotcast.render.frame import SIZES, Box
 MAX_MEGAPIXELS = 210  # the largest phone cameras take 200
 MAX_SIDE = 30_000
 MAX_FILE_MB = 200
+BAND = 64  # rows of a JPEG that are compressed apart from the rest, in blocks of 16; see strips.py
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF")
 _TALLEST, _NEXT_TALLEST, _WIDEST = SIZES["9:16"], SIZES["3:4"], SIZES["3:2"]
 _SRGB = ImageCms.createProfile("sRGB")
@@ -26,6 +27,8 @@ _SRGB = ImageCms.createProfile("sRGB")
 pillow_heif.register_heif_opener()
 pyvips.cache_set_max(0)  # its cache would hold on to whole photos
 pyvips.concurrency_set(1)  # callers already work on one picture for each core
+# Mapping fresh memory for each picture can take as long as drawing it, so Pillow keeps a few blocks.
+Image.core.set_blocks_max(8)  # type: ignore[attr-defined]
 # Pillow's own guard is the first to see a header, so it must not warn about or refuse what is allowed here.
 Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 1_000_000
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -137,7 +140,8 @@ def to_jpeg(image: Image.Image, quality: int = 90, *, frames: Sequence[Image.Ima
         each.info.clear()
     # Pillow lets other threads run while it encodes only if it writes to a file descriptor.
     with io.FileIO(os.memfd_create("jpeg"), "r+") if hasattr(os, "memfd_create") else io.BytesIO() as output:
-        image.save(output, "MPO" if frames else "JPEG", quality=quality, append_images=frames)
+        kind = "MPO" if frames else "JPEG"
+        image.save(output, kind, quality=quality, append_images=frames, restart_marker_rows=BAND // 16)
         output.seek(0)
         return output.read()
 
@@ -187,8 +191,10 @@ def prepare_photo(data: bytes) -> Photo:
     with reading():
         source = _open(data)
         profile, orientation = source.info.get("icc_profile"), source.getexif().get(ExifTags.Base.Orientation, 1)
-        turn = -1 if orientation in (5, 6, 7, 8) else 1
-        sizes = [size[::turn] for size in _frame_sizes(*source.size[::turn])]
+        if orientation in (5, 6, 7, 8):  # stored on its side
+            sizes = [(height, width) for width, height in _frame_sizes(source.height, source.width)]
+        else:
+            sizes = _frame_sizes(*source.size)
         first, *more = (_finished(frame, orientation, profile) for frame in _frames(source, data, sizes))
         return Photo(to_jpeg(first, frames=more), first.width, first.height)
 

@@ -11,12 +11,13 @@ from PIL import Image
 
 from slotcast.errors import PermanentError
 from slotcast.render import backgrounds
-from slotcast.render.colors import ON_PHOTO, pick_palette
+from slotcast.render.colors import ON_PHOTO, Palette, pick_palette
 from slotcast.render.fonts import UserFont, read_font, uncovered
 from slotcast.render.frame import SIZES, Box, safe_zone
 from slotcast.render.layout import Block, fit, fits_easily, right_to_left, tidy
-from slotcast.render.lettering import paint_text
+from slotcast.render.lettering import REACH, paint_text
 from slotcast.render.photos import read_logo, to_jpeg
+from slotcast.render.strips import open_strip
 from slotcast.render.styles import STYLES, Paint, choose_paint, fixed_colors
 from slotcast.schemas.look import Look, Ratio
 
@@ -75,28 +76,48 @@ def render_slides(
     mark = read_logo(logo, _LOGO_SIZE) if logo else None
     palette = pick_palette(look, seed, fixed_colors(style, look))
 
+    size, shades = SIZES[ratio], look.overlay is None and style.backing == "shadow"
+    keeps_photo = look.grid == "none" and not (look.overlay or shades)
+
     def render(index: int, slide: Slide) -> bytes:
         paint = choose_paint(style, look, ON_PHOTO if slide.photos else palette)
-        try:
-            text = _lay_out(slide, look, ratio, paint, own, with_logo=mark is not None)
-            if slide.photos:
-                image = backgrounds.photo_background(slide.photos, SIZES[ratio], photos_per_slide(look))
-            else:
-                image = backgrounds.plain_background(palette, SIZES[ratio], index)
-        except PermanentError as error:
-            raise PermanentError(f"Slide {index + 1}: {error}") from error
-        if slide.photos and look.overlay:
-            image = backgrounds.darken(image, look.overlay)
+        text = _lay_out(slide, look, ratio, paint, own, with_logo=mark is not None)
+        mark_at = mark and _logo_box(mark, look, ratio, _across(slide.text, look))
+        strip = None
+        if slide.photos and keeps_photo:
+            boxes = [box for box in (text and text[1], mark_at) if box]
+            strip = open_strip(
+                slide.photos[0], size, *_rows(boxes, REACH if style.backing in ("card", "shadow") else 0)
+            )
+        image, top = (strip.image, strip.top) if strip else (_background(slide, index, look, size, palette), 0)
         if text:
             block, at = text
-            if slide.photos and look.overlay is None and style.backing == "shadow":
+            if slide.photos and shades:
                 backgrounds.shade_behind(image, at, paint.backing)
-            paint_text(image, block, at, style, paint, on_photo=bool(slide.photos))
-        if mark:
-            _add_logo(image, mark, look, ratio, _across(slide.text, look))
-        return to_jpeg(image)
+            paint_text(image, block, at.raised(top), style, paint, on_photo=bool(slide.photos))
+        if mark and mark_at:
+            image.paste(mark, mark_at.raised(top), mark)
+        return strip.whole_jpeg() if strip else to_jpeg(image)
 
-    return list(_painters.map(render, range(len(slides)), slides))
+    def numbered(index: int, slide: Slide) -> bytes:
+        try:
+            return render(index, slide)
+        except PermanentError as error:
+            raise PermanentError(f"Slide {index + 1}: {error}") from error
+
+    return list(_painters.map(numbered, range(len(slides)), slides))
+
+
+def _background(slide: Slide, index: int, look: Look, size: tuple[int, int], palette: Palette) -> Image.Image:
+    if not slide.photos:
+        return backgrounds.plain_background(palette, size, index)
+    image = backgrounds.photo_background(slide.photos, size, photos_per_slide(look))
+    return backgrounds.darken(image, look.overlay) if look.overlay else image
+
+
+def _rows(boxes: Sequence[Box], margin: int) -> tuple[int, int]:
+    """The first and last rows that painting the boxes can touch."""
+    return min((box.top - margin for box in boxes), default=0), max((box.bottom + margin for box in boxes), default=1)
 
 
 def _across(text: str, look: Look) -> float:
@@ -157,7 +178,5 @@ def _place(size: tuple[int, int], zone: Box, across: float, down: float) -> Box:
     return Box(left, top, left + size[0], top + size[1])
 
 
-def _add_logo(image: Image.Image, logo: Image.Image, look: Look, ratio: Ratio, across: float) -> None:
-    image.paste(
-        logo, _place(logo.size, _zone(look, ratio, across), across, 0 if look.position == "bottom" else 1), logo
-    )
+def _logo_box(logo: Image.Image, look: Look, ratio: Ratio, across: float) -> Box:
+    return _place(logo.size, _zone(look, ratio, across), across, 0 if look.position == "bottom" else 1)
