@@ -34,14 +34,15 @@ SELECT owner_id, id, automation_id, 'threads:@' || automation_id, 'published', s
 """
 
 
-def fill(ctx: Context, runs: int) -> None:
-    def daily(number: int) -> dict[str, object]:
-        times = [{"time": f"{number % 24:02}:{number % 60:02}"}]
-        schedule = {"timezone": "Europe/Rome", "jitter_minutes": 5, "posting_times": times}
-        own = {"id": f"tips-{number}", "accounts": [f"threads:@tips-{number}"], "schedule": schedule}
-        return own | {"kind": "text", "status": "live", "content": {"topic": "sleep"}}
+def daily(number: int) -> dict[str, object]:
+    times = [{"time": f"{number % 24:02}:{number % 59:02}"}]
+    schedule = {"timezone": "Europe/Rome", "jitter_minutes": 5, "posting_times": times}
+    own = {"id": f"tips-{number}", "accounts": [f"threads:@tips-{number}"], "schedule": schedule}
+    return own | {"kind": "text", "status": "live", "content": {"topic": "sleep"}}
 
-    automations.apply(ctx, [parse_automation(daily(number)) for number in range(AUTOMATIONS)])
+
+def fill(ctx: Context, runs: int, count: int = AUTOMATIONS) -> None:
+    automations.apply(ctx, [parse_automation(daily(number)) for number in range(count)])
     with ctx.db.connect() as conn:
         conn.exec_driver_sql(HISTORY.format(last=runs - 1, now=millis(clock.now())))
         conn.exec_driver_sql(PUBLISHED)

@@ -32,11 +32,15 @@ from slotcast.store.tables import publications as pubs
 from slotcast.store.tables import runs as runs_table
 
 LONGEST_WINDOW = timedelta(days=100)
-MOST_SLOTS = 500_000
+MOST_SLOTS = 200_000  # still to come, in one window
 DRIFT = timedelta(days=1)  # how far an edit of jitter can put a projected time from its run's
 BATCH = 1000
 
 runs, links = runs_table.c, automation_accounts.c
+
+
+class TooManySlots(InputError):
+    """More than anyone could look through."""
 
 
 @dataclass(frozen=True)
@@ -183,15 +187,16 @@ def _projected(
     if spellings:
         live = live.where(row.id.in_(_posting_to(ctx.owner, spellings)))
     oldest = clock.now() - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
-    held, count = _held(conn, ctx.owner, known), 0
-    for id_, stored, run_accounts, armed_at, next_slot in conn.execute(live).all():
+    held, rows = _held(conn, ctx.owner, known), conn.execute(live).all()
+    a_week = sum(len(Timetable.from_text(row[1]).times) * (1 if spellings else row[2].count("\n") + 1) for row in rows)
+    if a_week * ((end - max(start, oldest)) / timedelta(weeks=1)) > MOST_SLOTS:
+        raise TooManySlots([Problem("to", f"the window holds over {MOST_SLOTS:,} slots; shorten it or filter")])
+    for id_, stored, run_accounts, armed_at, next_slot in rows:
         timetable, earliest = Timetable.from_text(stored), max(start, armed_at).astimezone(EPOCH.tzinfo)
         slots = instants(timetable, max(next_slot, start - timetable.jitter), end + timetable.jitter)
         for account in run_accounts.split("\n"):
             if account and spellings and account.lower() not in spellings:
                 continue
-            if (count := count + len(slots)) > MOST_SLOTS:
-                raise InputError([Problem("to", f"the window holds over {MOST_SLOTS:,} slots; shorten it or filter")])
             seed = seed_for(id_, account)
             ahead: State = "cancelled" if (id_, account.lower()) in held else "planned"
             for slot in slots:

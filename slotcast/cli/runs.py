@@ -19,7 +19,7 @@ from slotcast.cli.common import (
     rows_wanted,
     when,
 )
-from slotcast.cli.files import write_files
+from slotcast.cli.files import require_writable, write_files
 from slotcast.context import Context
 from slotcast.runs.records import STATUSES
 
@@ -148,6 +148,8 @@ def generate(automation_id: str, out: Path | None, png: bool, as_json: bool) -> 
     from slotcast.actions import outputs
 
     ctx = context()
+    if out:
+        require_writable(out)
     _show(ctx, outputs.generate_now(ctx, automation_id), out, png, as_json)
 
 

@@ -203,6 +203,8 @@ def _postgres(address: str) -> Engine:
     if url.get_backend_name() not in {"postgres", "postgresql"}:
         fix = "must look like postgresql://user:password@host:5432/name. Leave it unset to use SQLite."
         raise InputError([Problem("DATABASE_URL", fix)])
+    if "@" in (url.host or "") + (url.database or ""):  # the rest of a password, which an error would then show
+        raise InputError([Problem("DATABASE_URL", "has an @ in its password; write it as %40, and a / as %2F")])
     # Without keep-alives, a server that vanished would hold a worker for hours.
     patience = {"connect_timeout": "10", "keepalives_idle": "20", "tcp_user_timeout": "30000"}
     engine = _engine(url.set(drivername="postgresql+psycopg", query=patience | dict(url.query)))

@@ -105,6 +105,8 @@ def test_generate_exports_png_in_a_zip(app):
 def test_a_failed_generate_leaves_nothing(app):
     app.apply(automation(kind="slideshow", images={"collection": "bedrooms"}))
     assert "bedrooms" in app("generate", "tips", fails=True)
+    app.apply(automation(kind="slideshow"))
+    assert "Cannot write" in app("generate", "tips", "--out", "automations.json", fails=True)
     assert app.runs() == []
 
 
@@ -115,6 +117,7 @@ def test_a_failed_generate_leaves_nothing(app):
         ({}, {".env": "TELEGRAM_BOT_TOKEN=12345678:hunter2-hunter2"}, "TELEGRAM_CHAT_ID"),
         ({"DATABASE_URL": "postgres://me:hunter2@127.0.0.1:{port}/db"}, {}, "DATABASE_URL"),
         ({"DATABASE_URL": "mysql://me:hunter2@127.0.0.1/db"}, {}, "postgresql://"),
+        ({"DATABASE_URL": "postgres://me:a@hunter2@127.0.0.1:{port}/db"}, {}, "%40"),
         ({"POSTFAST_API_URL": "localhost"}, {}, "POSTFAST_API_URL"),
         ({"SLOTCAST_HOME": "file/home"}, {"file": ""}, "SLOTCAST_HOME"),
         ({"SLOTCAST_HOME": "."}, {"slotcast.db": "not a database" * 20}, "slotcast.db"),

@@ -43,8 +43,11 @@ def show_calendar(
     today = clock.now().astimezone(zone).date()
     chosen = day or today
     period = _period(view, chosen)
-    days = calendar.days(ctx, period.first, period.days, zone, which, SHOWN[view])
-    if view == "day":
+    try:
+        days = calendar.days(ctx, period.first, period.days, zone, which, SHOWN[view])
+    except calendar.TooManySlots:
+        days = []  # the page still offers the filters
+    if days and view == "day":
         start, end = (datetime.combine(each, time(), zone) for each in (chosen, chosen + DAY))
         days[0]["entries"] = calendar.entries(ctx, start, end, which, DAY_PAGE, offset)
     return page(
