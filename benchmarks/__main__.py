@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-DEFAULT = ["slots", "scheduler", "queue", "render", "reads"]
+DEFAULT = ["slots", "scheduler", "queue", "render", "reads", "linkedin"]
 
 for name in sys.argv[1:] or DEFAULT:
     print(f"\n== {name}", flush=True)

@@ -19,6 +19,11 @@ KEY = "POSTFAST_API_KEY"
 
 
 def refresh(ctx: Context) -> Directory:
+    """An owner who has only LinkedIn members needs no PostFast key."""
+    with ctx.db.connect() as conn:
+        known = accounts.directory(conn, ctx.owner)
+    if any(account.direct for account in known.accounts) and not ctx.key(KEY):
+        return known
     from slotcast.publish.client import postfast_for
 
     return accounts.refresh(ctx, postfast_for(ctx))
@@ -63,7 +68,7 @@ def watch(ctx: Context) -> None:
     links = automation_accounts.c
     automatic = select(links.account).where(links.owner_id == ctx.owner, links.posting_mode == "auto").limit(1)
     with ctx.db.connect() as conn:
-        if not (ctx.key(KEY) and (accounts.directory(conn, ctx.owner).accounts or conn.scalar(automatic))):
+        if not (ctx.key(KEY) and (accounts.directory(conn, ctx.owner).seen_at or conn.scalar(automatic))):
             return
     known = refresh(ctx)
     with ctx.db.transaction() as conn:

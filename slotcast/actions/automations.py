@@ -74,7 +74,9 @@ def check_limits(conn: Connection, owner: str, changed: Sequence[Automation]) ->
     names |= {spelling for account in known.accounts if account.spellings & names for spelling in account.spellings}
     ids = {automation.id for automation in changed}
     others = [each.readable for each in store.on_accounts(conn, owner, names) if each.id not in ids and each.readable]
-    if problems := limit_problems(changed, others, {account.id: account.name for account in known.accounts}):
+    by_id = {account.id: account.name for account in known.accounts}
+    direct = {account.name.lower() for account in known.accounts if account.direct}
+    if problems := limit_problems(changed, others, by_id, direct=direct):
         raise InputError(problems)
 
 

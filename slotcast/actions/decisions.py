@@ -15,7 +15,7 @@ from slotcast.context import Context
 from slotcast.errors import ConflictError, NotFoundError
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
-from slotcast.publish import ledger
+from slotcast.publish import direct, ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
@@ -31,6 +31,7 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     """Post the run at its slot, or as soon as PostFast allows. `version` names what the person looked at."""
     with changing(ctx) as change:
         run = _lock(change, ref)
+        direct.require_answered(change.conn, run)
         if run.status == "posted" or (run.status in WORKING and run.approved_at):
             return [f"{run.label} is already {'posted' if run.status == 'posted' else 'approved'}."]
         automation = settings_of(change.conn, run)
@@ -48,7 +49,7 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         _start(change, run, "Approved." if approved else "Generating it for review.", **values)
     if not approved:
         return [f"Not approved yet: {run.label} has to be generated first. Review it once it is ready."]
-    when = f"for {clock.show(run.scheduled_for)}" if run.scheduled_for and run.ahead else "as soon as PostFast allows"
+    when = f"for {clock.show(run.scheduled_for)}" if run.scheduled_for and run.ahead else "as soon as it can"
     return [f"Approved {run.label}. The worker schedules it {when}."]
 
 
@@ -75,6 +76,8 @@ def retry(ctx: Context, ref: str) -> list[str]:
     with changing(ctx) as change:
         job = listings.find_job(change.conn, ctx.owner, ref)
         run = records.lock(change.conn, job.subject) if job.type in work.JOB_TYPES.values() else None
+        if run or job.type == work.PUBLISH:
+            direct.require_answered(change.conn, run or records.lock(change.conn, job.subject))
         job = listings.find_job(change.conn, ctx.owner, job.id)  # as it stands now that its run is locked
         if job.status != "dead" and not (job.status == "queued" and job.last_error):
             raise ConflictError(f"Job {job.id} is {job.status}. Only a job that is dead or backing off can be retried.")

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import func, select
 
 from slotcast import clock
-from slotcast.actions import accounts, automations, email_alerts, heartbeat, keys
+from slotcast.actions import accounts, automations, email_alerts, heartbeat, keys, linkedin
 from slotcast.actions.accounts import KEY
 from slotcast.actions.delivery import telegram_for
 from slotcast.actions.smoke import smoke_test
@@ -50,7 +50,7 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
             yield Check("hold", "failed", hold)
     yield from _keyring(ctx)
     reader = replace(ctx, only_reads=True)
-    parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _telegram, _email]
+    parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _linkedin, _telegram, _email]
     parts += [partial(_provider, name) for name in CLIENTS]
     for part in [*parts, _progress]:
         with suppress(KeyringError):  # the keyring's check has named it
@@ -100,19 +100,30 @@ def _key_works(ctx: Context, client: type[OpenRouter | DeepL | Rendi], key: str)
 
 def _postfast(ctx: Context) -> Iterator[Check]:
     if not ctx.key(KEY):
-        yield Check(KEY, "warning", "not set, so nothing can be posted through PostFast")
+        state: State = "ok" if linkedin.overview(ctx)["members"] else "warning"
+        yield Check(KEY, state, "not set, so nothing can be posted through PostFast")
         return
     try:
         known = accounts.refresh(ctx)
     except SlotcastError as error:
         yield Check(KEY, "failed", str(error))
         return
-    yield Check(KEY, "ok", f"accepted; {sum(not each.fault for each in known.accounts)} accounts are connected")
+    connected = sum(not (each.fault or each.direct) for each in known.accounts)
+    yield Check(KEY, "ok", f"accepted; {connected} accounts are connected")
     with ctx.db.connect() as conn:
         needed = accounts.in_use(conn, ctx.owner, known)
     for account in dict.fromkeys([*known.accounts, *needed]):
-        if account.fault:
+        if account.fault and not account.direct:
             yield Check(account.name, "failed" if account in needed else "warning", account.fault)
+
+
+def _linkedin(ctx: Context) -> Iterator[Check]:
+    found = linkedin.overview(ctx)
+    for member in found["members"]:
+        check = _attempt(member["name"], partial(linkedin.check, ctx, member["id"]))
+        yield check._replace(state="warning") if check.state == "ok" and member["expiring"] else check
+    if count := len(found["questions"]):
+        yield Check("LinkedIn", "warning", f"posts that wait for your answer: {count}; see `slotcast linkedin list`")
 
 
 def _telegram(ctx: Context) -> Iterator[Check]:

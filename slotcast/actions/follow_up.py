@@ -11,7 +11,7 @@ from slotcast.actions.same_day import DAY_USED, REACH, SLOT_USED, has_slot
 from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.errors import WaitError
-from slotcast.publish import ledger, timing
+from slotcast.publish import ledger, publishers, timing
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
@@ -23,14 +23,7 @@ STOPPED = ("cancelled", "skipped")
 
 
 def follow_up(ctx: Context, run_id: str) -> None:
-    with ctx.db.connect() as conn:
-        unsettled = bool(ledger.sends_of(conn, run_id))
-    if unsettled:
-        # Imported here so that a change with nothing at PostFast does not load an HTTP client.
-        from slotcast.publish.client import postfast_for
-        from slotcast.publish.outcomes import settle
-
-        settle(ctx, postfast_for(ctx), run_id)
+    publishers.settle(ctx, run_id)
     with records.locked(ctx, run_id) as (conn, run):
         slipped_out = run.status in STOPPED and any(p.reached_postfast for p in ledger.publications_of(conn, run_id))
         if not slipped_out:
@@ -69,7 +62,8 @@ def conclude(conn: Connection, ctx: Context, run: Run) -> Run:
     if run.status in {"failed", "ready_for_review"} and pubs and all(pub.reached_postfast for pub in pubs):
         work.stop(conn, run)
         run = records.move(conn, run, "posted")
-    times = [timing.next_look(send, ctx.functions.worker) for send in ledger.sends_of(conn, run.id)]
+    sends = [send for send in ledger.sends_of(conn, run.id) if send.state != "asked"]  # those wait for a person
+    times = [timing.next_look(send, ctx.functions.worker) for send in sends]
     if run.status == "ready_for_review" and (at := _reminder_time(run)) and at > clock.now():
         times.append(at)
     return records.change(conn, run, check_at=min(times, default=None))

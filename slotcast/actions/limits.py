@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 
@@ -14,6 +14,7 @@ from slotcast.schemas.platforms import (
     LIMITS,
     Platform,
     comment_faults,
+    limits_of,
     media_faults,
     platform_of,
     text_faults,
@@ -34,35 +35,37 @@ def limit_problems(
     known_accounts: Mapping[str, str],
     *,
     now: datetime | None = None,
+    direct: Collection[str] = (),
 ) -> list[Problem]:
     """The limits that `changed` would break, alone or together with `others`. A problem's source is an automation's id.
 
     `known_accounts` maps a PostFast id to its `platform:@name`. Daily caps are checked for the year from `now`.
+    `direct` holds the lower-case names of the accounts that are posted to without PostFast.
     """
     problems = [
         Problem(field, message, automation.id)
         for automation in changed
-        for field, message in dict.fromkeys(_post_faults(automation, known_accounts))
+        for field, message in dict.fromkeys(_post_faults(automation, known_accounts, direct))
     ]
     today = datetime.combine((now or clock.now()).astimezone(UTC), time(), UTC)
     return problems + list(_cap_problems(changed, others, known_accounts, today))
 
 
-def _post_faults(automation: Automation, known_accounts: Mapping[str, str]) -> Iterator[Fault]:
+def _post_faults(automation: Automation, known_accounts: Mapping[str, str], direct: Collection[str]) -> Iterator[Fault]:
     first_index: dict[str, int] = {}
-    platforms: dict[Platform | None, int] = {}
+    platforms: dict[tuple[Platform | None, bool], int] = {}
     for index, spelling in enumerate(automation.accounts):
         account = known_accounts.get(spelling, spelling)
-        platforms.setdefault(platform_of(account), index)
+        platforms.setdefault((platform_of(account), account.lower() in direct), index)
         if first_index.setdefault(account.casefold(), index) != index:
             yield f"accounts[{index}]", f"{account} is listed twice, by name and by id; remove one"
-    for platform, index in platforms.items():
+    for (platform, is_direct), index in platforms.items():
         if platform is None:
             yield from _unplaced_faults(automation)
-        elif mismatch := _mismatch(automation, platform):
+        elif mismatch := _mismatch(automation, platform, is_direct):
             yield f"accounts[{index}]", mismatch
         else:
-            yield from _platform_faults(automation, platform)
+            yield from _platform_faults(automation, platform, is_direct)
 
 
 def _slide_counts(automation: Automation) -> list[tuple[str, int]]:
@@ -80,8 +83,8 @@ def _unplaced_faults(automation: Automation) -> Iterator[Fault]:
             yield field, f"PostFast takes at most {_MOST_IMAGES} images, not {count}; use fewer slides, or set 'video'"
 
 
-def _mismatch(automation: Automation, platform: Platform) -> str | None:
-    limits = LIMITS[platform]
+def _mismatch(automation: Automation, platform: Platform, direct: bool) -> str | None:
+    limits = limits_of(platform, direct)
     if automation.kind == "text" and limits.needs_media:
         return f"{limits.name} takes no text posts; remove the account, or use kind: slideshow"
     if automation.video and not limits.video:
@@ -91,7 +94,7 @@ def _mismatch(automation: Automation, platform: Platform) -> str | None:
     return None
 
 
-def _platform_faults(automation: Automation, platform: Platform) -> Iterator[Fault]:
+def _platform_faults(automation: Automation, platform: Platform, direct: bool) -> Iterator[Fault]:
     video = automation.video is not None
     counts = _slide_counts(automation)
     if automation.posting_mode != "manual":
@@ -102,9 +105,9 @@ def _platform_faults(automation: Automation, platform: Platform) -> Iterator[Fau
     for field, count in counts:
         yield from _at(field, _slide_faults(automation, platform, count), "use fewer slides")
     for index, script in enumerate(automation.content.scripts):
-        yield from _script_faults(f"content.scripts[{index}]", script, platform, video)
+        yield from _script_faults(f"content.scripts[{index}]", script, platform, video, direct)
     if not automation.content.scripts:
-        yield from _topic_faults(automation, platform)
+        yield from _topic_faults(automation, platform, direct)
 
 
 def _at(field: str, faults: Iterable[str], advice: str = "") -> list[Fault]:
@@ -120,25 +123,25 @@ def _slide_faults(automation: Automation, platform: Platform, slides: int) -> li
     return []
 
 
-def _script_faults(field: str, script: Script, platform: Platform, video: bool) -> Iterator[Fault]:
+def _script_faults(field: str, script: Script, platform: Platform, video: bool, direct: bool) -> Iterator[Fault]:
     if script.slides:
         yield from _at(f"{field}.caption", text_faults(platform, script.caption, video=video))
         title = "caption" if platform == "pinterest" else "title"
         yield from _at(f"{field}.{title}", title_faults(platform, script.title, text=script.caption, video=video))
     for index, post in enumerate(script.posts):
         yield from _at(f"{field}.posts[{index}]", text_faults(platform, post))
-    yield from _at(f"{field}.first_comment", comment_faults(platform, script.first_comment))
+    yield from _at(f"{field}.first_comment", comment_faults(platform, script.first_comment, direct))
 
 
-def _topic_faults(automation: Automation, platform: Platform) -> Iterator[Fault]:
-    content, limits = automation.content, LIMITS[platform]
+def _topic_faults(automation: Automation, platform: Platform, direct: bool) -> Iterator[Fault]:
+    content, limits = automation.content, limits_of(platform, direct)
     yield from _at("content.hashtags", text_faults(platform, " ".join(content.hashtags)))
     if limits.hashtags and (content.hashtag_count or 0) > limits.hashtags:
         yield "content.hashtag_count", f"is {content.hashtag_count}, and {limits.name} allows {limits.hashtags}"
     if content.link_in == "first_comment" and not limits.first_comment:
         yield "content.link_in", f"{limits.name} takes no first comment; use link_in: text, or remove the account"
     if automation.kind == "text":
-        yield from _at("content.first_comment", comment_faults(platform, content.first_comment))
+        yield from _at("content.first_comment", comment_faults(platform, content.first_comment, direct))
 
 
 def _most_in_a_day(timetable: Timetable) -> int:

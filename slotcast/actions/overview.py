@@ -12,8 +12,9 @@ from slotcast.actions import heartbeat
 from slotcast.actions.accounts import KEY, describe, in_use
 from slotcast.actions.listings import plain
 from slotcast.context import Context
-from slotcast.publish import accounts, ledger
+from slotcast.publish import accounts, direct, ledger
 from slotcast.publish.accounts import Account, Directory
+from slotcast.publish.members import is_direct
 from slotcast.runs.records import WAITING
 from slotcast.schemas.platforms import LIMITS
 from slotcast.store.tables import OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
@@ -25,12 +26,14 @@ SPEC_OPENING = 1400  # characters, enough for the id and the name, which stored 
 def status(ctx: Context) -> dict[str, Any]:
     """What every page shows: the emergency stop, what waits for a person, and a function that has gone quiet."""
     waiting = select(func.count()).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING))
+    asked = direct.unanswered(ctx.owner).subquery()
     with ctx.db.connect() as conn:
         return {
             "owner": ctx.owner,
             "paused": conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)) is not None,
             "waiting": conn.scalar(waiting),
             "dead_jobs": _dead(conn, ctx.owner),
+            "unconfirmed": conn.scalar(select(func.count()).select_from(asked)),
             "warnings": [each for name in heartbeat.NAMES if (each := heartbeat.silence(conn, ctx, name))],
         }
 
@@ -84,7 +87,7 @@ def of_accounts(ctx: Context) -> dict[str, Any]:
             for account, shown in zip(everyone, describe(Directory(everyone, known.paused, None)), strict=True)
         ]
     if known.seen_at is None:  # PostFast has not been asked, so its silence is no fault
-        items = [item | {"connected": None, "fault": None} for item in items]
+        items = [item if is_direct(item["id"]) else item | {"connected": None, "fault": None} for item in items]
     return plain({"items": items, "seen_at": known.seen_at, "has_key": has_key})
 
 

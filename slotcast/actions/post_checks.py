@@ -87,13 +87,17 @@ def _faults(entry: Entry, names: Names) -> Iterator[tuple[str, str]]:
     for name, times in Counter(map(names.one, post.accounts)).items():
         if times > 1:
             yield "accounts", f"{name} is listed twice; remove one"
-    for platform in filter(None, names.platforms(post.accounts)):
+    targets = map(names.account, post.accounts)
+    for platform, direct in dict.fromkeys((each.platform, each.direct) for each in targets if each.platform):
         title = post.options.title_for(platform, None)
         faults = {
             "text": text_faults(platform, post.text, video=video)
             + title_faults(platform, title, text=post.text, video=video),
-            "media": [*media_faults(platform, images=images, video=video), *_video_faults(platform, attached)],
-            "first_comment": comment_faults(platform, post.first_comment),
+            "media": [
+                *media_faults(platform, images=images, video=video, direct=direct),
+                *_video_faults(platform, attached),
+            ],
+            "first_comment": comment_faults(platform, post.first_comment, direct),
         }
         yield from ((field, fault) for field, own in faults.items() for fault in own)
         yield from post.options.faults(platform, images=images, video=video)

@@ -1,21 +1,27 @@
 """Backup, restore, and the review that ends a restored install's hold."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from sqlalchemy import select
 
 from slotcast import clock
 from slotcast.actions import automations
 from slotcast.actions.adoption import ADOPTED, DELETED, Adoption
-from slotcast.actions.change import begin_change
+from slotcast.actions.change import begin_change, planned_runs
+from slotcast.content import uses
+from slotcast.content.model import RunContent
 from slotcast.context import Context
 from slotcast.errors import ConflictError, SlotcastError
-from slotcast.publish import accounts
+from slotcast.publish import accounts, direct
 from slotcast.publish.client import KEY, postfast_for
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Timetable, instants
 from slotcast.store import holds, owners, tables
+from slotcast.store.automations import Stored
 from slotcast.store.backup import Manifest, write_backup
 from slotcast.store.media import open_media
 from slotcast.store.restore import restore_backup
@@ -64,7 +70,8 @@ def require_checked(reviews: list[Review]) -> None:
 def lift(ctx: Context) -> None:
     """For a person who has seen the review. It is made once more, since they may have taken their time."""
     require_checked(review(ctx))
-    with ctx.db.connect() as conn:
+    with ctx.db.transaction() as conn:
+        direct.note_restore(conn)
         holds.lift(conn)
 
 
@@ -75,7 +82,9 @@ def _review(ctx: Context, since: datetime) -> Review:
             found.unmatched = _adopt(ctx, since)
     except SlotcastError as error:
         found.trouble = str(error)
-    found.live = [automations.summary(stored) for stored in automations.page(ctx, live_only=True)]
+    live = automations.page(ctx, live_only=True)
+    _use_up_direct_slots(ctx, live, since)
+    found.live = [automations.summary(stored) for stored in live]
     pubs, runs = tables.publications.c, tables.runs.c
     changed = select(pubs.run_id, runs.automation_id, pubs.account, pubs.status, pubs.scheduled_at, pubs.reason)
     changed = changed.join(tables.runs, runs.id == pubs.run_id).where(
@@ -89,12 +98,40 @@ def _review(ctx: Context, since: datetime) -> Review:
     return found
 
 
+def _use_up_direct_slots(ctx: Context, live: list[Stored], since: datetime) -> None:
+    """LinkedIn cannot say which scripts went out, so each slot since the backup takes the one that it would have."""
+    with begin_change(ctx) as change:
+        conn, known = change.conn, accounts.directory(change.conn, ctx.owner)
+        runs = tables.runs.c
+        settled = set(
+            conn.scalars(
+                select(runs.id).where(runs.owner_id == ctx.owner, runs.slot >= since, runs.status != "accepted")
+            )
+        )
+        for automation in filter(_takes_scripts_unaided, (stored.readable for stored in live)):
+            timetable = Timetable.of(automation.schedule)
+            slots = instants(timetable, since, clock.now() + timetable.jitter)
+            for run in (run for slot in slots for run in planned_runs(ctx.owner, automation, slot)):
+                targets = known.resolve([run.account] if run.account else automation.accounts)
+                if run.id not in settled and all(each.direct for each in targets):
+                    with suppress(uses.RunOut):
+                        source = uses.choose(conn, ctx.owner, run.id, automation, [], run.slot, False)
+                        uses.hold(conn, ctx.owner, run.id, automation, RunContent(source=source), run.slot, False)
+
+
+def _takes_scripts_unaided(automation: Automation | None) -> TypeGuard[Automation]:
+    return bool(
+        automation and automation.posting_mode == "auto" and (automation.content.scripts or automation.content.hooks)
+    )
+
+
 def _could_post(ctx: Context) -> bool:
     """Whether the old install may have had a key that this one lacks."""
-    links, seen = tables.automation_accounts.c, tables.accounts.c
+    links = tables.automation_accounts.c
     automatic = select(links.account).where(links.owner_id == ctx.owner, links.posting_mode == "auto")
     with ctx.db.connect() as conn:
-        return bool(conn.scalar(automatic.union_all(select(seen.id).where(seen.owner_id == ctx.owner)).limit(1)))
+        known = accounts.directory(conn, ctx.owner)
+        return not all(each.direct for each in [*known.accounts, *known.resolve(conn.scalars(automatic.distinct()))])
 
 
 def _adopt(ctx: Context, since: datetime) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ from slotcast.content.model import RunContent
 from slotcast.content.revise import revised, with_photo, with_text, without_copy
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, WaitError
-from slotcast.publish import accounts, ledger
+from slotcast.publish import accounts, direct, ledger
 from slotcast.publish.accounts import Account
 from slotcast.runs import records, work
 from slotcast.runs.records import WAITING, WORKING, Run
@@ -108,6 +108,7 @@ def targets_of(conn: Connection, run: Run, automation: Automation) -> list[Accou
 
 
 def require_settled(conn: Connection, run: Run) -> None:
+    direct.require_answered(conn, run)
     if any(send.unknown for send in ledger.sends_of(conn, run.id)):
         raise ConflictError(f"A post of {run.label} may be at PostFast. Try again once the worker has looked it up.")
 

@@ -16,7 +16,11 @@ LOOKS = 10
 
 def smoke_test(ctx: Context) -> str:
     postfast = postfast_for(ctx)
-    limits = {each: LIMITS[each.platform] for each in accounts.refresh(ctx, postfast).accounts if each.platform}
+    limits = {
+        each: LIMITS[each.platform]
+        for each in accounts.refresh(ctx, postfast).accounts
+        if each.platform and not each.direct
+    }
     usable = [account for account in limits if limits[account].images]
     if not usable:
         raise PermanentError("PostFast has no account that takes text or images. Connect one there.")

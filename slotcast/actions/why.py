@@ -15,6 +15,7 @@ from slotcast.context import Context
 from slotcast.errors import NotFoundError, PermanentError
 from slotcast.jobs import queue
 from slotcast.publish import accounts, ledger
+from slotcast.publish.members import is_direct
 from slotcast.runs import notices, work
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
@@ -57,10 +58,12 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
     if run.status in WORKING and job:
         return f"{run.label}, {_job(conn, ctx, job)}"
     if run.status == "posted":
-        how = "was posted by hand" if run.reason == BY_HAND else "was handed to PostFast"
+        direct = any(is_direct(pub.account_id) for pub in ledger.publications_of(conn, run.id))
+        how = "was posted by hand" if run.reason == BY_HAND else "is prepared" if direct else "was handed to PostFast"
         return f"{run.label}, {how}. {' '.join(_publications(conn, run))}"
+    again = f"jobs retry {job.id}" if job and job.status == "dead" else f"runs approve {run.id}"
     steps = {
-        "failed": f"Once that is fixed, `slotcast jobs retry {job.id}`." if job else None,
+        "failed": f"Once that is fixed, `slotcast {again}`.",
         "missed": f"`slotcast runs approve {run.id}` posts it now.",
         "cancelled": "It reopens if that is undone before its time." if run.ahead else None,
     }
@@ -73,8 +76,10 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
 
 def obstacles(conn: Connection, ctx: Context, automation: Automation) -> Iterator[str]:
     """What would make the automation's next run fail, as far as the database knows."""
+    known = accounts.directory(conn, ctx.owner)
+    targets = known.resolve(automation.accounts)
     needs = {
-        KEY: automation.posting_mode == "auto",
+        KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
         "OPENROUTER_API_KEY": not automation.content.scripts and not ctx.settings.openrouter_api_url,
         "DEEPL_KEY": automation.translate,
         "RENDI_API_KEY": automation.video and automation.video.renderer == "rendi",
@@ -89,11 +94,10 @@ def obstacles(conn: Connection, ctx: Context, automation: Automation) -> Iterato
             library.require_collection(conn, ctx.owner, name)
         except PermanentError as error:
             yield str(error)
-    known = accounts.directory(conn, ctx.owner)
-    for account in known.resolve(automation.accounts) if automation.posting_mode != "manual" else ():
+    for account in targets if automation.posting_mode != "manual" else ():
         if known.is_paused(account):
             yield f"{account.name} is paused until `slotcast account resume {account.name}`."
-        elif account.fault and known.accounts:
+        elif account.fault and (known.seen_at or account.direct):
             yield f"{account.name}: {account.fault}"
 
 
@@ -151,5 +155,7 @@ def _unsettled(conn: Connection, run: Run) -> Iterator[str]:
     sends = ledger.sends_of(conn, run.id)
     if any(send.stray for send in sends):
         yield "A post is still at PostFast; the worker keeps trying to delete it."
-    if any(send.unknown for send in sends):
+    if any(send.state == "asked" for send in sends):
+        yield "`slotcast linkedin list` shows the post that waits for your answer."
+    if any(send.unknown and not send.direct for send in sends):
         yield "A request to PostFast got no clear answer; the worker is looking it up."

@@ -38,6 +38,8 @@ def _outcome(conn: Connection, before: Publication, trouble: str) -> str:
         return f"Too late to withdraw {post}: it is already published."
     if pub.status == "failed":
         return f"It may have been too late to withdraw {post}. {pub.reason}"
+    if any(send.direct for send in left):
+        return f"It may have been too late to withdraw {post}: it was being sent. An alert follows if it went out."
     if left and (trouble or any(send.stray for send in left)):
         return f"Could not withdraw {post} yet.{trouble} The worker keeps trying; to be sure, delete it in PostFast."
     if left:

@@ -36,6 +36,7 @@ COMMANDS = {
     "alerts": ("jobs", "Show alerts and reminders."),
     "telegram": ("telegram", "Set up the daily digest and the webhook."),
     "account": ("accounts", "List, pause and resume accounts."),
+    "linkedin": ("linkedin", "Post to LinkedIn profiles without PostFast."),
     "pause-all": ("accounts", "Stop all posting and withdraw what is scheduled."),
     "resume-all": ("accounts", "Undo pause-all."),
     "why": ("diagnosis", "Explain the state of an automation, run or job."),

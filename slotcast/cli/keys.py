@@ -22,13 +22,15 @@ def set_(name: str) -> None:
     if click.get_current_context().args or "=" in name:
         raise click.UsageError("Give only the name. The value is read from a prompt or a pipe, out of shell history.")
     ctx, name = context(), actions.known_name(name)
-    if sys.stdin.isatty():
-        value = click.prompt(name, hide_input=True)
-    else:
-        from charset_normalizer import from_bytes
+    print_lines(actions.set_key(ctx, name, read_secret(name)))
 
-        value = str(from_bytes(sys.stdin.buffer.read(4 * actions.LONGEST)).best() or "")
-    print_lines(actions.set_key(ctx, name, value))
+
+def read_secret(prompt: str) -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt(prompt, hide_input=True))
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(sys.stdin.buffer.read(4 * actions.LONGEST)).best() or "")
 
 
 @keys.command("list")

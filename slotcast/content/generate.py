@@ -112,6 +112,7 @@ def _require_postable(work: Work, content: RunContent) -> None:
             first_comment=content.first_comment,
             images=images,
             video=video,
+            direct=platform == "linkedin" and not video,  # either way to it may be meant; its publisher checks the rest
         )
     ]
     if faults:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, select, text, update
 
 from slotcast import clock
-from slotcast.jobs.queue import NO_LEASE
+from slotcast.jobs.queue import NO_LEASE, PUNCTUAL
 from slotcast.store.database import Statement, earliest, storable
 from slotcast.store.tables import OPEN_JOB, jobs, millis
 
@@ -92,13 +92,16 @@ def _claiming(chosen: str) -> Statement:
 _OWNER_ORDER = "owner_id, priority, available_at"
 _BY_DEADLINE = _claiming(_first("priority, available_at"))
 _BY_TURN = _claiming(f"COALESCE({_first(_OWNER_ORDER, 'AND owner_id > :last_owner')}, {_first(_OWNER_ORDER)})")
+_PUNCTUAL = _claiming(_first("priority, available_at", f"AND priority = {PUNCTUAL}"))
 _turns = _Turns()
 
 
-def claim(conn: Connection, worker: str, seconds: float, done: Lease | None = None) -> Lease | None:
+def claim(
+    conn: Connection, worker: str, seconds: float, done: Lease | None = None, punctual: bool = False
+) -> Lease | None:
     """Lease the most urgent job that is due, of all or of the owner whose turn it is, and complete `done`."""
-    now, by_turn = millis(clock.now()), _turns.due
-    rows = (_BY_TURN if by_turn else _BY_DEADLINE).rows(
+    now, by_turn = millis(clock.now()), _turns.due and not punctual
+    rows = (_PUNCTUAL if punctual else _BY_TURN if by_turn else _BY_DEADLINE).rows(
         conn,
         now=now,
         until=now + int(seconds * 1000),
@@ -109,6 +112,8 @@ def claim(conn: Connection, worker: str, seconds: float, done: Lease | None = No
         last_owner=_turns.last_owner,
     )
     lease = next((Lease._make(row) for row in rows if row[-1]), None)
+    if punctual:
+        return lease
     _turns.note(lease, by_turn)
     if _turns.streak == BURST and conn.dialect.name == "postgresql" and now > _turns.analysed + ANALYSE_EVERY:
         # After a burst the planner still takes the queue for empty, and would sort all of it for every claim.
@@ -117,10 +122,10 @@ def claim(conn: Connection, worker: str, seconds: float, done: Lease | None = No
     return lease
 
 
-def next_due(conn: Connection) -> datetime | None:
+def next_due(conn: Connection, punctual: bool = False) -> datetime | None:
     """When a claim can next succeed."""
     due = func.coalesce(jobs.c.leased_until, jobs.c.available_at)
-    return earliest(conn, due, text(OPEN_JOB))
+    return earliest(conn, due, text(f"{OPEN_JOB} AND priority = {PUNCTUAL}" if punctual else OPEN_JOB))
 
 
 def holds(conn: Connection, lease: Lease) -> bool:

@@ -14,6 +14,7 @@ from slotcast.store.tables import jobs
 
 NO_LEASE = {"leased_by": None, "leased_until": None, "lease_token": None}
 URGENT = 0
+PUNCTUAL = -1  # must start at its very time, so it does not wait for a free thread
 
 
 class NewJob(NamedTuple):

@@ -1,4 +1,4 @@
-"""PostFast's accounts as last seen, and which of them an automation's names mean."""
+"""PostFast's accounts as last seen, the connected LinkedIn members, and which of them an automation's names mean."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, select
 
 from slotcast import clock
 from slotcast.context import Context
+from slotcast.publish import members
 from slotcast.schemas.platforms import Platform, platform_of
 from slotcast.store.database import upsert
 from slotcast.store.tables import account_pauses, accounts
@@ -31,6 +32,10 @@ class Account:
         return platform_of(self.name)
 
     @property
+    def direct(self) -> bool:
+        return members.is_direct(self.id)
+
+    @property
     def spellings(self) -> set[str]:
         return {self.id.lower(), self.name.lower()}
 
@@ -44,14 +49,18 @@ class Directory:
     def find(self, written: str) -> Account:
         """The account meant, or a stand-in whose fault says why there is none."""
         matches = [account for account in self.accounts if written.lower() in account.spellings]
+        matches = [account for account in matches if account.direct] or matches  # whatever PostFast gains later
         matches = [account for account in matches if not account.fault] or matches  # a reconnect can leave a twin
         if len(matches) == 1:
             return matches[0]
         if matches:
             ids = ", ".join(account.id for account in matches)
-            return Account(written, written, f"PostFast has several accounts of this name. Use its id instead: {ids}.")
+            return Account(written, written, f"There are several accounts of this name. Use its id instead: {ids}.")
         likely = get_close_matches(written, [account.name for account in self.accounts], 1)
         fix = f"Did you mean {likely[0]}?" if likely else "Connect it there; `slotcast account list` shows the names."
+        if platform_of(written) == "linkedin":
+            fix = fix if likely else "Connect it at PostFast, or with `slotcast linkedin connect`."
+            return Account(written, written, f"No such account is connected. {fix}")
         return Account(written, written, f"PostFast has no such account. {fix}")
 
     def resolve(self, names: Iterable[str]) -> list[Account]:
@@ -64,9 +73,11 @@ class Directory:
 
 def directory(conn: Connection, owner: str) -> Directory:
     rows = conn.execute(select(accounts).where(accounts.c.owner_id == owner).order_by(accounts.c.name)).all()
-    paused = conn.scalars(select(account_pauses.c.account).where(account_pauses.c.owner_id == owner))
+    paused = conn.scalars(select(account_pauses.c.account).where(account_pauses.c.owner_id == owner)).all()
     seen_at = max((row.seen_at for row in rows), default=None)
-    return Directory([Account(row.id, row.name, row.fault) for row in rows], frozenset(paused), seen_at)
+    found = [Account(row.id, row.name, row.fault) for row in rows]
+    found += [Account(row.id, row.name, members.fault_of(row)) for row in members.of(conn, owner)]
+    return Directory(found, frozenset(paused), seen_at)
 
 
 def refresh(ctx: Context, postfast: "PostFast") -> Directory:

@@ -1,14 +1,17 @@
-"""Publications and their sends: the record of what may exist at PostFast. The caller holds the run's lock."""
+"""Publications and their sends: the record of what may exist outside. The caller holds the run's lock."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, insert, select, update
 
 from slotcast import clock
+from slotcast.context import Context
+from slotcast.jobs import queue
 from slotcast.publish.accounts import Account, Directory
-from slotcast.runs import records
+from slotcast.publish.members import is_direct
+from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.database import storable
 from slotcast.store.tables import publications, sends
@@ -18,6 +21,7 @@ STOPPABLE = (*UNSENT, "scheduled")
 HANDED_OVER = ("scheduled", "published")
 ACCOUNT_PAUSED = "The account is paused."
 ACCOUNT_REMOVED = "The automation no longer names this account."
+UNCONFIRMED = "unconfirmed"  # in place of the id of a direct post that may be public
 LOOKS_BEFORE_RESEND = 2  # the first request may be slow, or not listed yet
 
 
@@ -41,7 +45,9 @@ class Publication(NamedTuple):
 
     @property
     def out(self) -> bool:
-        """Published, or past its time at PostFast."""
+        """Published, or past its time at PostFast. A post that Slotcast still holds is never out."""
+        if self.status == "scheduled" and is_direct(self.account_id):
+            return False
         due = self.scheduled_at is not None and self.scheduled_at <= clock.now()
         return self.status == "published" or (due and (self.reached_postfast or self.status == "sending"))
 
@@ -60,8 +66,12 @@ class Send(NamedTuple):
     looked_at: datetime
 
     @property
+    def direct(self) -> bool:
+        return self.state in {"held", "leaving", "asked"}
+
+    @property
     def unknown(self) -> bool:
-        return self.state == "open" and self.looks < LOOKS_BEFORE_RESEND
+        return self.state in {"leaving", "asked"} or (self.state == "open" and self.looks < LOOKS_BEFORE_RESEND)
 
     @property
     def kept(self) -> bool:
@@ -96,12 +106,26 @@ def add_send(conn: Connection, **values: Any) -> Send:
     return Send._make(conn.execute(insert(sends).values(values).returning(sends)).one())
 
 
+def open_send(
+    conn: Connection, run: Run, pub: Publication, state: str, at: datetime, text: str, media_keys: Sequence[str]
+) -> Send:
+    """A request that is about to leave (`open`), or one that Slotcast keeps until its time (`held`)."""
+    move(conn, run, pub, "scheduled" if state == "held" else "sending", scheduled_at=at)
+    request = {"scheduled_at": at, "text": text, "media_keys": list(media_keys), "looked_at": clock.now()}
+    return add_send(conn, owner_id=pub.owner_id, publication_id=pub.id, state=state, wanted=True, **request)
+
+
 def change_send(conn: Connection, which: Send, **values: Any) -> None:
     conn.execute(update(sends).where(sends.c.id == which.id).values(values))
 
 
 def unwant(conn: Connection, publication_id: int) -> None:
-    conn.execute(update(sends).where(sends.c.publication_id == publication_id).values(wanted=False))
+    """A post that Slotcast still holds ends here and now. Any other has to be followed up."""
+    own = update(sends).where(sends.c.publication_id == publication_id)
+    conn.execute(own.values(wanted=False))
+    if is_direct(publication(conn, publication_id).account_id):
+        for held in conn.execute(own.where(sends.c.state == "held").values(state="closed").returning(sends)).all():
+            queue.cancel(conn, queue.job_id(held.owner_id, work.publish_key(held.id)))
 
 
 def move(conn: Connection, run: Run, pub: Publication, status: str, reason: str | None = None, **values: Any) -> None:
@@ -114,10 +138,10 @@ def move(conn: Connection, run: Run, pub: Publication, status: str, reason: str 
 def withdraw(conn: Connection, run: Run, pubs: Iterable[Publication], reason: str) -> list[Publication]:
     """Stop these from going out, and return those that PostFast may hold. A follow-up deletes them there."""
     stopped = [pub for pub in pubs if pub.status in STOPPABLE or (pub.status == "failed" and not pub.reached_postfast)]
+    at_postfast = {each.publication_id for each in sends_of(conn, run.id)} if stopped else set()
     for pub in stopped:
         unwant(conn, pub.id)
         move(conn, run, pub, "withdrawn", reason, post_id=None)
-    at_postfast = {each.publication_id for each in sends_of(conn, run.id)} if stopped else set()
     return [pub for pub in stopped if pub.id in at_postfast]
 
 
@@ -167,6 +191,27 @@ def tie(conn: Connection, run: Run, source: Send, post_id: str) -> Send | None:
         move(conn, run, pub, "scheduled", post_id=post_id, scheduled_at=source.scheduled_at)
     change_send(conn, source, state="live", wanted=source.wanted, post_id=post_id)
     return source._replace(state="live", post_id=post_id)
+
+
+def record_published(
+    conn: Connection, ctx: Context, run: Run, send: Send, post_id: str, platform_post_id: str | None, at: datetime
+) -> None:
+    pub = publication(conn, send.publication_id)
+    change_send(conn, send, state="closed")
+    if pub.status == "published" and pub.post_id != UNCONFIRMED:
+        text = f"The post to {pub.account} ({run.label}) went out twice. Remove one copy on the platform."
+        notices.alert(conn, ctx, f"twice:{post_id}", text, run.id)
+        return
+    too_late = None if send.wanted or pub.status == "scheduled" else "It was too late to withdraw it."
+    unwant(conn, pub.id)
+    out = {"post_id": post_id, "platform_post_id": platform_post_id, "scheduled_at": send.scheduled_at}
+    move(conn, run, pub, "published", too_late, published_at=at, **out)
+    if too_late:
+        text = (
+            f"Too late to withdraw the post to {pub.account} ({run.label}): it is already published. "
+            "Remove it on the platform if it should not stay."
+        )
+        notices.alert(conn, ctx, f"too-late:{post_id}", text, run.id)
 
 
 def close_unsent(conn: Connection, run: Run, which: Send) -> None:

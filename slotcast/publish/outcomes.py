@@ -46,32 +46,14 @@ def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post
         if current.state != "live":
             return
         if post and post.status == "PUBLISHED":
-            _published(conn, ctx, run, current, post)
+            at = post.published_at or send.scheduled_at
+            ledger.record_published(conn, ctx, run, current, post.id, post.platform_post_id, at)
         elif post and final:
             _lost(conn, ctx, run, current, f"PostFast could not publish it: {post.error or 'it gave no reason'}.")
         elif send.stray:
             _deleted(conn, ctx, run, current, post, answered_at)
         elif current.kept:
             _still_waiting(conn, ctx, run, current, post)
-
-
-def _published(conn: Connection, ctx: Context, run: Run, send: Send, post: Post) -> None:
-    pub = ledger.publication(conn, send.publication_id)
-    ledger.change_send(conn, send, state="closed")
-    if pub.status == "published":
-        text = f"The post to {pub.account} ({run.label}) went out twice. Remove one copy on the platform."
-        notices.alert(conn, ctx, f"twice:{post.id}", text, run.id)
-        return
-    too_late = None if send.wanted or pub.status == "scheduled" else "It was too late to withdraw it."
-    ledger.unwant(conn, pub.id)
-    out = {"post_id": post.id, "platform_post_id": post.platform_post_id, "scheduled_at": send.scheduled_at}
-    ledger.move(conn, run, pub, "published", too_late, published_at=post.published_at or send.scheduled_at, **out)
-    if too_late:
-        text = (
-            f"Too late to withdraw the post to {pub.account} ({run.label}): it is already published. "
-            "Remove it on the platform if it should not stay."
-        )
-        notices.alert(conn, ctx, f"too-late:{post.id}", text, run.id)
 
 
 def _lost(conn: Connection, ctx: Context, run: Run, send: Send, reason: str) -> None:
@@ -121,7 +103,7 @@ def report_trouble(conn: Connection, ctx: Context, run: Run, error: str) -> None
     """PostFast cannot be asked. Say so, once, if a withdrawal is waiting on it or a confirmation is overdue."""
     for send in ledger.sends_of(conn, run.id):
         pub, now = ledger.publication(conn, send.publication_id), clock.now()
-        if send.stray or (send.unknown and not send.wanted):
+        if send.stray or (send.unknown and not send.wanted and not send.direct):
             text = (
                 f"A post to {pub.account} ({run.label}) could not be withdrawn yet. {error}\n"
                 f"Slotcast keeps trying. To be sure, delete it in PostFast before {clock.show(send.scheduled_at)}."

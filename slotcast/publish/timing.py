@@ -1,9 +1,10 @@
-"""When PostFast is next asked about a send."""
+"""When a send is next looked into."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from slotcast import clock
+from slotcast.errors import WaitError
 from slotcast.functions import WorkerFunction
 from slotcast.publish.ledger import Send
 
@@ -15,6 +16,21 @@ def first_wait(limits: WorkerFunction) -> timedelta:
     return timedelta(seconds=limits.backoff_seconds)
 
 
+def margin(limits: WorkerFunction) -> timedelta:
+    return timedelta(seconds=limits.post_margin_seconds)
+
+
+def answer_due(sent_at: datetime, limits: WorkerFunction) -> datetime:
+    """By when a worker that is alive has recorded the outcome of its request."""
+    return sent_at + timedelta(seconds=limits.request_timeout_seconds) + first_wait(limits)
+
+
+def require_awake(committed_at: datetime, limits: WorkerFunction) -> None:
+    """A process that was frozen after committing its request must not send it: others may have acted since."""
+    if clock.now() - committed_at > max(first_wait(limits), SECOND):
+        raise WaitError("The worker stalled just before sending.", 0)
+
+
 def overdue_at(send: Send, limits: WorkerFunction) -> datetime:
     return send.scheduled_at + timedelta(minutes=limits.overdue_minutes)
 
@@ -22,12 +38,16 @@ def overdue_at(send: Send, limits: WorkerFunction) -> datetime:
 def retry_seconds(sends: Iterable[Send], limits: WorkerFunction) -> float | None:
     """How soon to ask again after a failure, if a post may have to be deleted before its time. Else None."""
     now, wait = clock.now(), first_wait(limits)
-    left = [send.scheduled_at - now for send in sends if not send.kept and send.scheduled_at > now]
+    left = [send.scheduled_at - now for send in sends if not (send.kept or send.direct) and send.scheduled_at > now]
     return min(max(min(left) / 4, wait / 6, SECOND / 4), max(wait * 4, SECOND)).total_seconds() if left else None
 
 
 def next_look(send: Send, limits: WorkerFunction) -> datetime:
     wait = first_wait(limits)
+    if send.state == "leaving":
+        return answer_due(send.looked_at, limits)
+    if send.direct:  # its job publishes it; this is in case that job dies
+        return max(send.scheduled_at, send.looked_at) + timedelta(minutes=limits.overdue_minutes)
     if send.stray:
         return send.looked_at
     if send.unknown:

@@ -17,6 +17,8 @@ from slotcast.store.tables import jobs, runs
 JOB_TYPES = {"slideshow": "run-automation", "text": "run-x-automation"}
 KEY_PREFIXES = {"slideshow": "auto", "text": "x-auto"}
 FOLLOW_UP = "follow-up"
+PUBLISH, COMMENT = "publish-direct", "first-comment"
+HEAD_START = timedelta(seconds=2)  # for the publishing job to be claimed and to load its code
 AT_ONCE_WITHIN = timedelta(hours=26)  # a one-off post that is this near is handed over at once
 POST_LEAD = timedelta(hours=1)  # and a later one this long before its time
 RECHECK = timedelta(hours=1)  # only matters if a follow-up dies: it sets the real time itself
@@ -63,6 +65,24 @@ def follow_up_job(owner: str, run_id: str) -> NewJob:
 def follow_up_now(conn: Connection, ctx: Context, run: Run) -> None:
     queue.restart(conn, follow_up_job(run.owner_id, run.id), ctx.functions.worker.max_attempts)
     records.change(conn, run, check_at=clock.now() + RECHECK)
+
+
+def check_by(conn: Connection, run: Run, latest: datetime) -> None:
+    records.change(conn, run, check_at=min(latest, run.check_at or latest))
+
+
+def publish_key(send_id: int) -> str:
+    return f"publish:{send_id}"
+
+
+def publish_job(run: Run, send_id: int, at: datetime) -> NewJob:
+    key, payload = publish_key(send_id), {"runId": run.id, "scheduledFor": clock.iso(at)}
+    return queue.new_job(run.owner_id, PUBLISH, key, payload, run.id, queue.PUNCTUAL, at - HEAD_START)
+
+
+def comment_job(run: Run, send_id: int) -> NewJob:
+    key = f"first-comment:{send_id}"
+    return queue.new_job(run.owner_id, COMMENT, key, {"runId": run.id}, run.id, queue.URGENT, clock.now())
 
 
 def next_check(conn: Connection) -> datetime | None:

@@ -72,6 +72,8 @@ LIMITS: dict[Platform, Limits] = {
     "telegram": Limits("Telegram", 4096, 10, 25),
     "google_business_profile": Limits("Google Business", 1500, 1, 5, video=False),
 }
+# LinkedIn's own API, which Slotcast uses for a connected member.
+DIRECT = LIMITS["linkedin"]._replace(name="LinkedIn without PostFast", video=False, first_comment=1250)
 _NAMES: dict[str, Platform] = {
     **{platform: platform for platform in LIMITS},
     "twitter": "x",
@@ -101,13 +103,17 @@ def ratio_for(platform: Platform, wanted: "Ratio", *, video: bool = False) -> "R
     return wanted if video else min(LIMITS[platform].image_ratios, key=lambda ratio: abs(shape(ratio) - shape(wanted)))
 
 
+def limits_of(platform: Platform, direct: bool) -> Limits:
+    return DIRECT if direct else LIMITS[platform]
+
+
 def text_length(platform: Platform, text: str) -> int:
     """The length of `text` as the platform counts it."""
     return length(text, LIMITS[platform].unit)
 
 
-def media_faults(platform: Platform, *, images: int = 0, video: bool = False) -> list[str]:
-    limits = LIMITS[platform]
+def media_faults(platform: Platform, *, images: int = 0, video: bool = False, direct: bool = False) -> list[str]:
+    limits = limits_of(platform, direct)
     if video:
         return [] if limits.video else [f"{limits.name} takes no video"]
     if limits.needs_media and not limits.images:
@@ -146,8 +152,8 @@ def title_faults(platform: Platform, title: str | None, *, text: str, video: boo
     return list(_wording_faults(limits, "title", title or "", limits.title))
 
 
-def comment_faults(platform: Platform, first_comment: str | None) -> list[str]:
-    limits = LIMITS[platform]
+def comment_faults(platform: Platform, first_comment: str | None, direct: bool = False) -> list[str]:
+    limits = limits_of(platform, direct)
     if not first_comment:
         return []
     if not limits.first_comment:
@@ -163,12 +169,13 @@ def post_faults(
     first_comment: str | None = None,
     images: int = 0,
     video: bool = False,
+    direct: bool = False,
 ) -> list[str]:
     """Every limit of the platform that this post breaks."""
     return [
         *([] if text.strip() or images or video else ["the post is empty"]),
-        *media_faults(platform, images=images, video=video),
+        *media_faults(platform, images=images, video=video, direct=direct),
         *text_faults(platform, text, video=video),
         *title_faults(platform, title, text=text, video=video),
-        *comment_faults(platform, first_comment),
+        *comment_faults(platform, first_comment, direct),
     ]

@@ -18,6 +18,7 @@ from slotcast.web.api import (
     jobs,
     keys,
     library,
+    linkedin,
     plans,
     posts,
     results,
@@ -32,6 +33,7 @@ from slotcast.web.pages import (
     automation_pages,
     calendar_page,
     collection_pages,
+    linkedin_page,
     post_pages,
     results_page,
     review_pages,
@@ -49,6 +51,7 @@ API = [
         review,
         library,
         accounts,
+        linkedin,
         jobs,
         tokens,
         feeds,
@@ -68,6 +71,7 @@ PAGES = [
         automation_pages,
         collection_pages,
         results_page,
+        linkedin_page,
         upkeep_pages,
     )
 ]

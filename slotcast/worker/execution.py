@@ -32,8 +32,9 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(work.JOB_TYPES.values(), _handler("run_automation")),
     **dict.fromkeys(notices.JOB_TYPES.values(), _handler("send_notice")),
     work.FOLLOW_UP: _handler("follow_up"),
+    **dict.fromkeys((work.PUBLISH, work.COMMENT), _handler("publish_direct")),
 }
-OF_A_RUN = {*work.JOB_TYPES.values(), work.FOLLOW_UP}
+OF_A_RUN = {*work.JOB_TYPES.values(), work.FOLLOW_UP, work.PUBLISH, work.COMMENT}
 
 
 def _about(lease: Lease) -> logs.About:
@@ -106,6 +107,6 @@ def _dead_letter(conn: Connection, ctx: Context, lease: Lease, reason: str) -> N
         text = f"Cannot confirm or withdraw the posts of {run.label}.\n{reason}\n{retry}"
         notices.alert(conn, ctx, f"dead:{lease.id}", text, run.id)
         return
-    if run.status in WORKING:
+    if run.status in WORKING and lease.type in work.JOB_TYPES.values():
         records.move(conn, run, "failed", reason)
     notices.alert(conn, ctx, f"dead:{lease.token}", f"Failed: {run.label}.\n{reason}\n{retry}", run.id)

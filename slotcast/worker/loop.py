@@ -22,6 +22,8 @@ from slotcast.worker import execution, upkeep
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 5  # for running jobs after a signal; container hosts allow ten before they kill
 RESERVE_SECONDS = 60  # a bounded worker claims nothing in its last minute
+START_SECONDS = 10  # that the next call may take to start
+PUNCTUAL_LANES = 32  # beside the usual ones, for jobs that cannot wait for those
 NO_TURN = "It waits for its turn: a worker runs one last attempt at a time."
 
 log = logging.getLogger(__name__)
@@ -32,6 +34,7 @@ class Lane:
     """A thread that works through jobs one at a time until none is due."""
 
     lease: Lease
+    punctual: bool = False
     started: float = field(default_factory=time.monotonic)
     renewed: float = field(default_factory=time.monotonic)
 
@@ -93,12 +96,12 @@ class Worker:
         if claiming := self._claiming:
             self._upkeep.start_if_due()
         # Noted before the queue is read: work that ends meanwhile may leave a job, such as its alert, behind.
-        self._idle = not (self._lanes or self._upkeep.busy)
+        self._idle = not (self._lanes or self._expects_post() or self._upkeep.busy)
         if not claiming:
             return POLL_SECONDS
         with self.ctx.db.connect() as conn:
             check = work.next_check(conn)
-            job = leases.next_due(conn) if len(self._lanes) < self.concurrency else None
+            job = leases.next_due(conn, punctual=not self._has_room(punctual=False))
         now = clock.now()
         due = [time for time in (check, job) if time]
         if check and check <= now:
@@ -109,14 +112,28 @@ class Worker:
 
     def _start_jobs(self) -> None:
         with self._starting:
-            while self._claiming and len(self._lanes) < self.concurrency and (lease := self._claim()):
-                self._idle = False
-                self._lanes.add(lane := Lane(lease))
-                Thread(target=self._work, args=[lane], daemon=True).start()
+            for punctual in (True, False):
+                while self._claiming and self._has_room(punctual) and (lease := self._claim(punctual)):
+                    self._idle = False
+                    self._lanes.add(lane := Lane(lease, punctual))
+                    Thread(target=self._work, args=[lane], daemon=True).start()
 
-    def _claim(self, done: Lease | None = None) -> Lease | None:
+    def _has_room(self, punctual: bool) -> bool:
+        taken = sum(lane.punctual == punctual for lane in self._lanes.copy())
+        return taken < (PUNCTUAL_LANES if punctual else self.concurrency)
+
+    def _expects_post(self) -> bool:
+        """A bounded call stays for a punctual job that the next call would be too late for."""
+        if self._last_claim == math.inf:
+            return False
         with self.ctx.db.connect() as conn:
-            return leases.claim(conn, self.name, self.limits.lease_seconds, done)
+            due = leases.next_due(conn, punctual=True)
+        reach = min(self.limits.cadence.total_seconds() + START_SECONDS, self._last_claim - time.monotonic())
+        return due is not None and 0 < (due - clock.now()).total_seconds() < reach
+
+    def _claim(self, punctual: bool, done: Lease | None = None) -> Lease | None:
+        with self.ctx.db.connect() as conn:
+            return leases.claim(conn, self.name, self.limits.lease_seconds, done, punctual)
 
     def _work(self, lane: Lane) -> None:
         try:
@@ -148,7 +165,7 @@ class Worker:
         while lane in self._lanes:
             with suppress(DatabaseUnavailable):
                 if error is None and self._claiming:
-                    lease = self._claim(done=lane.lease)
+                    lease = self._claim(lane.punctual, lane.lease)
                     self._count("completed")
                     return lease
                 self._count(execution.record(self.ctx, lane.lease, error))

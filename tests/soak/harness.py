@@ -18,6 +18,7 @@ from unittest.mock import patch
 from sqlalchemy import func, select
 
 from slotcast import clock
+from slotcast.actions import linkedin
 from slotcast.context import open_context
 from slotcast.functions import load_functions
 from slotcast.runs.records import WORKING
@@ -28,7 +29,7 @@ from tests.postgres import Postgres
 from tests.reliability.processes import Processes, wait_for, write_functions
 from tests.soak import edits
 from tests.soak.guards import GUARDS
-from tests.soak.posts import KINDS, Plan
+from tests.soak.posts import DIRECT, KINDS, Plan
 from tests.soak.verdict import judge
 
 SCHEDULERS, WORKERS = 3, 4
@@ -48,6 +49,12 @@ REQUEST_FAULTS = [
     ("postfast.list", Drop(), 0.01),
     ("postfast.*", Status(503), 0.02),
     ("postfast.*", RateLimit(1), 0.003),
+    ("linkedin.create", Drop(after=True), 0.02),
+    ("linkedin.create", Status(502, after=True), 0.01),
+    ("linkedin.create", Drop(), 0.01),
+    ("linkedin.create", Delay(4.5), 0.01),
+    ("linkedin.create", RateLimit(1), 0.05),
+    ("linkedin.put", Status(503), 0.05),
 ]
 
 
@@ -65,7 +72,7 @@ def soak(options, folder):
     with ExitStack() as stack:
         sandbox = stack.enter_context(Sandbox(keep_uploads=False))
         environment = {name: value for name, value in os.environ.items() if name.lower() not in Settings.model_fields}
-        environment |= sandbox.env | {"SLOTCAST_HOME": str(folder / "home")}
+        environment |= sandbox.env | {"SLOTCAST_HOME": str(folder / "home"), "SLOTCAST_KEYRING": f"v1:{'k' * 43}"}
         server = stack.enter_context(Postgres()) if options.database == "postgresql" else None
         if server:
             environment["DATABASE_URL"] = server.new_database()
@@ -82,7 +89,7 @@ class Soak:
         self.plans, self.tally, self.edits = {}, Counter(), []
         self.calm, self.every_fault_struck, self.lock = Event(), Event(), Lock()
         self.people = ThreadPoolExecutor(64)
-        self.accounts = Counter()
+        self.accounts, self.members = Counter(), set()
         self.fleet = {"scheduler": [], "worker": []}
         # Enough for every run, and bounded, so that a soak that cannot keep up ends by itself.
         self.give_up = time.monotonic() + 120 + options.publications / 3
@@ -90,6 +97,7 @@ class Soak:
     def run(self):
         began = time.monotonic()
         self.sandbox.postfast.scale = 1000
+        self.sandbox.linkedin.duplicate_window = timedelta()  # or its refusals would hide a second request
         for number, (route, fault, probability) in enumerate(REQUEST_FAULTS):
             self.sandbox.fail(route, fault, probability=probability, seed=self.options.seed * 100 + number)
         for role, size in (("scheduler", SCHEDULERS), ("worker", WORKERS)):
@@ -115,8 +123,8 @@ class Soak:
     def _verdict(self, seconds):
         history = self.sandbox.postfast.history
         with self.ctx.db.connect() as conn:
-            verdict = judge(self.plans.values(), history, conn)
-        calls = self.sandbox.calls("postfast.*")
+            verdict = judge(self.plans.values(), history, self.sandbox.linkedin.posts, conn)
+        calls = self.sandbox.calls("postfast.*") + self.sandbox.calls("linkedin.*")
         verdict.figures.update(
             {
                 "slots": len(self.plans),
@@ -154,7 +162,7 @@ class Soak:
 
     def _settled(self):
         working = select(runs.c.id).where(runs.c.status.in_(WORKING))
-        unsettled = select(sends.c.id).where(sends.c.state != "closed")
+        unsettled = select(sends.c.id).where(sends.c.state.not_in(["closed", "asked"]))
         last = max(plan.slot for plan in self.plans.values())
         return clock.now() > last and not (self._ask(working.limit(1)) or self._ask(unsettled.limit(1)))
 
@@ -189,9 +197,7 @@ class Soak:
             )
         if own_account:
             names[-1] = names[-1][0], id_.replace("-", "")
-        for platform, name in names:
-            self.sandbox.postfast.add_account(platform, name)
-        plan = Plan(id_, kind, [f"{platform}:@{name}" for platform, name in names], clock.now())
+        plan = Plan(id_, kind, [self._account(platform, name) for platform, name in names], clock.now())
 
         def save():
             plan.slot = clock.now().replace(microsecond=0) + timedelta(seconds=self.options.ahead)
@@ -199,6 +205,16 @@ class Soak:
 
         edits.insist(save)
         return plan
+
+    def _account(self, platform, name):
+        if platform != DIRECT:
+            self.sandbox.postfast.add_account(platform, name)
+            return f"{platform}:@{name}"
+        if (name := f"direct-{name}") not in self.members:
+            token = self.sandbox.linkedin.token(self.sandbox.linkedin.add_member(name))
+            edits.insist(lambda: linkedin.connect(self.ctx, token))
+            self.members.add(name)
+        return f"linkedin:@{name}"
 
     def _edit(self, plan, edit, delay=0):
         """A plan gets one edit at most."""

@@ -1,4 +1,4 @@
-"""What the soak posts. Each plan has one slot and names itself in its text, so PostFast's record alone can judge it."""
+"""What the soak posts. Each plan has one slot and names itself in its text, so the sandbox's record can judge it."""
 
 import re
 from collections.abc import Callable
@@ -86,8 +86,12 @@ def _one_off(ctx, plan):
     return posts.edit(ctx, plan.run_id, given, when).notes
 
 
+DIRECT = "direct"  # in place of a platform: a LinkedIn member, posted to without PostFast
 KINDS = [
+    Kind(5, (DIRECT, "threads", DIRECT), _automation("text", lambda text: {"posts": [text]})),
+    Kind(1, (DIRECT,), _automation("slideshow", lambda text: {"slides": ["One", "Two"], "caption": text})),
     Kind(6, ("threads", "bluesky", "linkedin"), _one_off, one_off=True),
+    Kind(2, ("bluesky", DIRECT), _one_off, one_off=True),
     Kind(
         14,
         ("threads", "bluesky", "linkedin", "threads", "bluesky"),

@@ -11,3 +11,4 @@ def test_a_short_soak_has_no_duplicate_no_withdrawn_post_and_no_silent_slot(tmp_
     verdict = soak(Options("postgresql", publications=150, ahead=22), tmp_path)
     assert verdict.passed, str(verdict)
     assert verdict.figures["published"] >= 100 and verdict.figures["database crashes"], str(verdict)
+    assert verdict.figures["published directly on LinkedIn"], str(verdict)

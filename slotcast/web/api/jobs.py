@@ -61,6 +61,7 @@ class Status(BaseModel):
     paused: bool
     waiting: int = Field(description="Runs that wait for a person")
     dead_jobs: int
+    unconfirmed: int = Field(description="Direct LinkedIn posts that wait for an answer")
     warnings: list[str]
 
 

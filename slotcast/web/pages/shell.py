@@ -35,6 +35,7 @@ MAIN_TABS = [
 MORE_TABS = [  # behind "More" on a phone
     Tab("Collections", "/collections", "image"),
     Tab("Accounts", "/accounts", "people"),
+    Tab("LinkedIn", "/linkedin", "upload", "unconfirmed"),
     Tab("Jobs", "/jobs", "jobs", "dead_jobs"),
     Tab("Settings", "/settings", "settings"),
 ]

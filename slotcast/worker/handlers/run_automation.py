@@ -20,9 +20,8 @@ from slotcast.context import Context
 from slotcast.errors import PermanentError, WaitError
 from slotcast.jobs import queue
 from slotcast.jobs.leases import Lease
-from slotcast.publish import accounts, ledger
+from slotcast.publish import accounts, ledger, publishers
 from slotcast.publish.accounts import Account
-from slotcast.publish.client import postfast_for
 from slotcast.publish.sending import Handover, Message
 from slotcast.runs import notices, records
 from slotcast.runs.records import WORKING, Run
@@ -87,16 +86,14 @@ class RunJob:
             with self._locked() as (conn, run):
                 self._rest(conn, run, *resting)
             return
-        postfast = postfast_for(self.ctx)
-        known = accounts.current(self.ctx, postfast, self.names)
-        targets = known.resolve(self.names)
+        targets, away = publishers.reach(self.ctx, self.names)
         content = self._generate(content, targets)  # an account named by id may turn out to need another shape
         settle_replaced(self.ctx, self.run)
         with self._locked() as (conn, run):
             records.move(conn, run, "generated")
             ledger.open_for(conn, run, targets, accounts.directory(conn, run.owner_id))
         until = self.deadline if self.run.approved_at else self.automatic_until
-        Handover(self.ctx, postfast, self.lease, self.run, until, partial(self._message, content)).send_all(targets)
+        Handover(self.ctx, self.lease, self.run, until, partial(self._message, content)).send_all(targets, away)
         self._finish()
 
     def timed(self, error: WaitError) -> WaitError:

@@ -1,0 +1,69 @@
+"""A person's answer for a direct post whose outcome is unknown."""
+
+from datetime import timedelta
+from typing import Literal
+
+from slotcast import clock
+from slotcast.actions import listings
+from slotcast.actions.automations import ALL_PAUSED
+from slotcast.actions.change import Change
+from slotcast.actions.follow_up import conclude
+from slotcast.actions.linkedin import spelling
+from slotcast.actions.withdrawals import changing
+from slotcast.context import Context
+from slotcast.errors import ConflictError
+from slotcast.publish import accounts, direct, ledger, members
+from slotcast.publish.accounts import Account
+from slotcast.publish.direct import Prepared
+from slotcast.publish.ledger import Publication
+from slotcast.runs import records
+from slotcast.runs.records import Run
+
+Answer = Literal["there", "again", "drop"]
+PATIENCE = timedelta(hours=1)
+
+
+def answer(ctx: Context, ref: str, account: str, said: Answer) -> list[str]:
+    with changing(ctx) as change:
+        conn = change.conn
+        run = records.lock(conn, listings.find_run(conn, ctx.owner, ref).id)
+        for send in ledger.sends_of(conn, run.id):
+            pub = ledger.publication(conn, send.publication_id)
+            if send.state == "asked" and spelling(account) in Account(pub.account_id, pub.account).spellings:
+                ledger.change_send(conn, send, state="closed")
+                held = direct.details(conn, send_id=send.id)
+                post = Prepared(send.text, send.media_keys, held.first_comment if held else None)
+                return _ANSWERS[said](change, run, pub, post)
+        raise ConflictError(
+            f"No post of {run.label} to {account} waits for an answer. `slotcast linkedin list` shows those that do."
+        )
+
+
+def _is_there(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
+    ledger.move(change.conn, run, pub, "published", "A person saw it on LinkedIn.", published_at=pub.scheduled_at)
+    conclude(change.conn, change.ctx, run)
+    comment = post.first_comment
+    by_hand = [f"Slotcast does not know its id, so add the first comment by hand: {comment}"] if comment else []
+    return [f"Marked the post to {pub.account} as published.", *by_hand]
+
+
+def _send_again(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
+    if change.all_paused:
+        raise ConflictError(ALL_PAUSED)
+    conn, now = change.conn, clock.now()
+    known = accounts.directory(conn, run.owner_id)
+    if (account := known.find(pub.account_id)).fault or known.is_paused(account):
+        cause = (account.fault or ledger.ACCOUNT_PAUSED) if account in known.accounts else members.REMOVED
+        raise ConflictError(f"{pub.account} cannot take it now. {cause}")
+    ledger.move(conn, run, pub, "pending", "Sent again by a person.", post_id=None)
+    direct.hold(conn, change.ctx, run, pub, post, now + PATIENCE)
+    conclude(conn, change.ctx, records.change(conn, run, asked_at=now))
+    return [f"The worker sends the post to {pub.account} again."]
+
+
+def _drop(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
+    ledger.move(change.conn, run, pub, "failed", "It did not go out, and a person chose to go without it.")
+    return [f"The post to {pub.account} will not be sent."]
+
+
+_ANSWERS = {"there": _is_there, "again": _send_again, "drop": _drop}

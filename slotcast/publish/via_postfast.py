@@ -1,0 +1,100 @@
+"""The publisher for PostFast's accounts: one request per account, with the slot as the post's time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.errors import PermanentError, SlotcastError
+from slotcast.jobs import leases
+from slotcast.jobs.leases import LeaseLost
+from slotcast.providers.postfast import NewPost, OutcomeUnknown, PostFast, TimeInPast
+from slotcast.publish import ledger, outcomes, timing
+from slotcast.publish.client import postfast_for
+from slotcast.publish.ledger import Publication, Send
+from slotcast.publish.sending import Handover, Message
+from slotcast.runs import records, work
+from slotcast.schemas.platforms import comment_faults, platform_of
+
+
+@dataclass
+class PostFastPublisher:
+    ctx: Context
+
+    @cached_property
+    def postfast(self) -> PostFast:
+        return postfast_for(self.ctx)
+
+    def hand_over(self, handover: Handover, pub: Publication, message: Message) -> None:
+        if (platform := platform_of(pub.account)) and (faults := comment_faults(platform, message.first_comment)):
+            raise PermanentError(f"It cannot be posted through PostFast: {'; '.join(faults)}.")
+        self.postfast.require_budget("create")
+        # Each send gets uploads of its own: their keys identify its post, and a delete takes them away.
+        files = [self.ctx.media.get(key) for key in message.files]
+        keys = self.postfast.upload(files, message.content_type) if files else []
+        slot = handover.run.scheduled_for
+        try:
+            self._create(handover, pub, message, keys, self._time(slot, exact=True))
+        except TimeInPast:
+            self._create(handover, pub, message, keys, self._time(slot, exact=False))
+
+    def settle(self, run_id: str) -> None:
+        with self.ctx.db.connect() as conn:
+            unsettled = not all(send.direct for send in ledger.sends_of(conn, run_id))
+        if unsettled:
+            outcomes.settle(self.ctx, self.postfast, run_id)
+
+    def _time(self, slot: datetime | None, exact: bool) -> datetime:
+        """The slot itself while PostFast can still take it, else as soon as PostFast allows."""
+        now, margin = clock.now(), timing.margin(self.ctx.functions.worker)
+        slot = slot or now
+        if exact and slot > now + margin / 12:
+            return slot
+        return max(slot, (now + margin + timing.SECOND).replace(microsecond=0))
+
+    def _create(
+        self, handover: Handover, pub: Publication, message: Message, keys: Sequence[str], at: datetime
+    ) -> None:
+        limits = self.ctx.functions.worker
+        # The intent is committed before the request, so that no crash can leave a post that nobody looks for.
+        with handover.recording(pub) as found:
+            if found is None:
+                return
+            conn, run, pub = found
+            send = ledger.open_send(conn, run, pub, "open", at, message.text, keys)
+            work.check_by(conn, run, timing.answer_due(send.looked_at, limits))
+        try:
+            timing.require_awake(send.looked_at, limits)
+            post_id = self.postfast.create(
+                NewPost(pub.account_id, message.text, at, keys, message.first_comment, message.controls)
+            )
+        except OutcomeUnknown as error:
+            with records.locked(self.ctx, pub.run_id) as (conn, run):
+                send = send._replace(looked_at=clock.now())
+                # Looks made while the request was still on its way prove nothing.
+                ledger.change_send(conn, send, looked_at=send.looked_at, looks=0)
+                records.note(conn, run, f"{pub.account}: outcome unknown: {error}")
+            raise handover.until_looked_up(send, f"{pub.account}: {error}") from None
+        except SlotcastError:
+            with records.locked(self.ctx, pub.run_id) as (conn, run):
+                ledger.close_unsent(conn, run, send)
+            raise
+        self._accepted(handover, send, post_id)
+
+    def _accepted(self, handover: Handover, send: Send, post_id: str) -> None:
+        with records.locked(self.ctx, handover.run.id) as (conn, run):
+            held = leases.holds(conn, handover.lease)
+            # A lease cannot recall a request, so the post is taken back, unless it is still wanted and nearly due.
+            margin = timing.margin(self.ctx.functions.worker)
+            if not held and send.scheduled_at > clock.now() + margin and ledger.send(conn, send.id).post_id is None:
+                ledger.change_send(conn, send, wanted=False)
+            tied = ledger.tie(conn, run, send, post_id)
+            stray = tied is not None and tied.stray
+            if stray or not held:
+                work.follow_up_now(conn, self.ctx, run)
+        if stray:
+            self.settle(handover.run.id)
+        if not held:
+            raise LeaseLost(handover.lease.id)

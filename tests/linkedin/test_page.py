@@ -1,0 +1,42 @@
+import shutil
+
+from playwright.sync_api import expect, sync_playwright
+
+from slotcast.actions import tokens
+from slotcast.sandbox import Drop
+from tests.linkedin.support import prepare, tick_at
+from tests.support import require
+from tests.web.support import served
+
+
+def test_a_person_signs_in_answers_and_disconnects_in_a_browser(app):
+    require(shutil.which("chromium"), "Chromium")
+    stand_in = app.sandbox.linkedin
+    with served(app.ctx) as url, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(timezone_id="UTC")
+        page.goto(tokens.sign_in_link(app.ctx, url))
+        page.get_by_role("link", name="LinkedIn", exact=True).click()
+        page.get_by_role("link", name="Sign in with LinkedIn").click()
+        expect(page.locator(".cards")).to_contain_text("linkedin:@ada-lovelace")
+
+        page.get_by_role("button", name="Paste a token").click()
+        page.fill("[name=token]", "not-a-real-token")
+        page.get_by_role("button", name="Connect", exact=True).click()
+        expect(page.locator(".error")).to_contain_text("LinkedIn refused the token")
+        page.fill("[name=token]", stand_in.token(stand_in.add_member("Grace Hopper"), days=5))
+        page.get_by_role("button", name="Connect", exact=True).click()
+        expect(page.locator(".cards")).to_contain_text("Runs out soon")
+
+        prepare(app)
+        app.sandbox.fail("linkedin.create", Drop())
+        tick_at(app, "11:00")
+        page.reload()
+        page.get_by_role("button", name="Send it again").click()
+        page.locator("#confirm [value=yes]").click()
+        expect(page.locator("#toasts")).to_contain_text("again")
+        app.tick()
+        assert len(stand_in.posts) == 1
+
+        page.get_by_role("button", name="Disconnect").first.click()
+        page.locator("#confirm [value=yes]").click()
+        expect(page.locator(".cards > li")).to_have_count(1)
