@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from slotcast.errors import PermanentError
 from slotcast.functions import Functions, load_functions
@@ -43,9 +44,18 @@ class Context:
             raise holds.OnHold(holds.explain(entry.held_since))
         if key := self._open(name, entry):
             return key
+        raise PermanentError(f"{name} is not set. {self.how_to_set(name)}")
+
+    def how_to_set(self, name: str) -> str:
         if self.owner == DEFAULT_OWNER:
-            raise PermanentError(f"{name} is not set. Set it in the environment or in .env.")
-        raise PermanentError(f"{name} is not set. Set it with `slotcast keys set {name} --owner {self.owner}`.")
+            return "Set it in the environment or in .env."
+        return f"Set it with `slotcast keys set {name} --owner {self.owner}`."
+
+    @property
+    def has_own_model(self) -> bool:
+        """The operator's model server needs no key, and serves only the operator without one."""
+        url = self.settings.openrouter_api_url
+        return bool(url) and urlsplit(url).hostname != "openrouter.ai" and self.owner == DEFAULT_OWNER
 
     def environment_key(self, name: str) -> str | None:
         return getattr(self.settings, name.lower(), None) if self.owner == DEFAULT_OWNER else None

@@ -12,6 +12,7 @@ from slotcast.actions import revision, saving
 from slotcast.actions.change import Change
 from slotcast.actions.limits import limit_problems
 from slotcast.actions.listings import plain, publications_of
+from slotcast.actions.obstacles import obstacles, twins
 from slotcast.actions.saving import Edit
 from slotcast.actions.states import state_of
 from slotcast.actions.withdrawals import changing
@@ -190,5 +191,9 @@ def _switched_on(automation: Automation) -> Automation:
 
 def _warnings(change: Change, saved: Sequence[Automation]) -> list[str]:
     live = [automation for automation in saved if automation.status == "live"]
-    shortages = [uses.shortage(change.conn, change.ctx.owner, automation, clock.now()) for automation in live]
-    return [*filter(None, shortages), *([ALL_PAUSED] if live and change.all_paused else [])]
+    conn, ctx = change.conn, change.ctx
+    notes: list[str | None] = [ALL_PAUSED if live and change.all_paused else None]
+    for automation in live:
+        notes += [*obstacles(conn, ctx, automation), *twins(conn, ctx.owner, automation)]
+        notes.append(uses.shortage(conn, ctx.owner, automation, clock.now()))
+    return list(dict.fromkeys(filter(None, notes)))

@@ -37,7 +37,7 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         automation = settings_of(change.conn, run)
         _check_approvable(change, run, automation, version)
         content = revised(content_of(run), automation)
-        if not uses.reclaim(change.conn, ctx.owner, run.id, automation, content, run.scheduled_for or clock.now()):
+        if not uses.reclaim(change.conn, ctx.owner, run.id, automation, content, run.slot or clock.now()):
             raise ConflictError("Another run has used this one's script or hook since. Generate a new one.")
         # An approval holds for the version that was seen. Auto mode alone may post what nobody saw.
         approved = content.finished or (automation.posting_mode == "auto" and run.status not in WAITING)

@@ -14,8 +14,8 @@ from slotcast import clock
 from slotcast.actions import accounts, automations, email_alerts, heartbeat, keys, linkedin
 from slotcast.actions.accounts import KEY
 from slotcast.actions.delivery import telegram_for
+from slotcast.actions.obstacles import obstacles
 from slotcast.actions.smoke import smoke_test
-from slotcast.actions.why import obstacles
 from slotcast.context import Context
 from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers.deepl import DeepL

@@ -91,5 +91,5 @@ def _count_as_posted(ctx: Context, run_id: str) -> None:
                 change.skip_slot(stored.automation, run.moved_to, DAY_USED)
             elif run.slot and _regrouped(run, stored.automation, run.slot):
                 change.skip_slot(stored.automation, run.slot, SLOT_USED)
-            uses.reclaim(conn, ctx.owner, run.id, stored.automation, content_of(run), run.scheduled_for or clock.now())
+            uses.reclaim(conn, ctx.owner, run.id, stored.automation, content_of(run), run.slot or clock.now())
         conclude(conn, ctx, run)

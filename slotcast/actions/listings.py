@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, select
+from sqlalchemy import Connection, Row, Table, func, select
 
 from slotcast import clock
 from slotcast.context import Context
 from slotcast.errors import ConflictError, NotFoundError
 from slotcast.runs.records import Run
-from slotcast.store.tables import events, jobs, notices, publications, runs
+from slotcast.store.tables import events, jobs, notices, publications, runs, sends
 
 SHORTEST_PREFIX = 4
 RUN_FIELDS = ("id", "automation_id", "account", "kind", "slot", "scheduled_for", "status", "reason", "approved_at")
-HIDDEN = {"owner_id", "lease_token", "carrier"}
+HIDDEN = {"owner_id", "lease_token", "carrier", "strays"}
+LINGERS = "Still at PostFast, so it may go out. The worker keeps trying to delete it."
 
 
 def plain(values: Mapping[Any, Any]) -> dict[str, Any]:
@@ -49,10 +50,13 @@ def list_runs(
 
 def publications_of(conn: Connection, run_ids: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
     found = defaultdict(list)
+    stray = (sends.c.publication_id == publications.c.id) & (sends.c.state == "live") & ~sends.c.wanted
+    strays = select(func.count()).where(stray).scalar_subquery().label("strays")
     for start in range(0, len(run_ids), 1000):
-        own = select(publications).where(publications.c.run_id.in_(run_ids[start : start + 1000]))
+        own = select(publications, strays).where(publications.c.run_id.in_(run_ids[start : start + 1000]))
         for row in conn.execute(own.order_by(publications.c.id)):
-            found[row.run_id].append(plain(row._mapping))
+            lingers = {"reason": LINGERS} if row.strays and row.status == "withdrawn" else {}
+            found[row.run_id].append(plain(row._mapping) | lingers)
     return found
 
 

@@ -97,7 +97,7 @@ class Revision:
         if not (self.live and run.scheduled_for and run.ahead and self._planned(run)):
             return
         content = revised(content_of(run), self.new)
-        if not uses.reclaim(self.change.conn, run.owner_id, run.id, self.new, content, run.scheduled_for):
+        if not uses.reclaim(self.change.conn, run.owner_id, run.id, self.new, content, run.slot or run.scheduled_for):
             content = RunContent()
         self._restart(run, "Reopened.", content)
 

@@ -7,19 +7,19 @@ from sqlalchemy import Connection, Row, func, select, text, tuple_
 
 from slotcast import clock
 from slotcast.actions import heartbeat, listings, reminders
-from slotcast.actions.accounts import KEY
 from slotcast.actions.automations import ALL_PAUSED, next_post
 from slotcast.actions.links import BY_HAND
-from slotcast.content import library, uses
+from slotcast.actions.obstacles import obstacles
+from slotcast.actions.revision import RECENT
+from slotcast.content import uses
 from slotcast.context import Context
-from slotcast.errors import NotFoundError, PermanentError
+from slotcast.errors import NotFoundError
 from slotcast.jobs import queue
-from slotcast.publish import accounts, ledger
+from slotcast.publish import ledger
 from slotcast.publish.members import is_direct
 from slotcast.runs import notices, work
 from slotcast.runs.records import WAITING, WORKING, Run
-from slotcast.schemas.automation import Automation
-from slotcast.store import automations
+from slotcast.store import automations, holds
 from slotcast.store.automations import Stored
 from slotcast.store.tables import OPEN_JOB, jobs, owners, runs
 
@@ -37,7 +37,8 @@ STATES = {
 def why(ctx: Context, ref: str) -> str:
     with ctx.db.connect() as conn:
         if stored := automations.find(conn, ctx.owner, ref):
-            return _automation(conn, ctx, stored)
+            sentences = [_automation(conn, ctx, stored), *_lingering(conn, ctx, stored)]
+            return " ".join(filter(None, sentences))
         try:
             return about_run(conn, ctx, listings.find_run(conn, ctx.owner, ref))
         except NotFoundError:
@@ -74,33 +75,6 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
     return " ".join(filter(None, parts))
 
 
-def obstacles(conn: Connection, ctx: Context, automation: Automation) -> Iterator[str]:
-    """What would make the automation's next run fail, as far as the database knows."""
-    known = accounts.directory(conn, ctx.owner)
-    targets = known.resolve(automation.accounts)
-    needs = {
-        KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
-        "OPENROUTER_API_KEY": not automation.content.scripts and not ctx.settings.openrouter_api_url,
-        "DEEPL_KEY": automation.translate,
-        "RENDI_API_KEY": automation.video and automation.video.renderer == "rendi",
-    }
-    yield from (
-        f"{name} is missing: set it in the environment or in .env."
-        for name in needs
-        if needs[name] and not ctx.key(name)
-    )
-    for name in sorted(library.collections_named(automation)):
-        try:
-            library.require_collection(conn, ctx.owner, name)
-        except PermanentError as error:
-            yield str(error)
-    for account in targets if automation.posting_mode != "manual" else ():
-        if known.is_paused(account):
-            yield f"{account.name} is paused until `slotcast account resume {account.name}`."
-        elif account.fault and (known.seen_at or account.direct):
-            yield f"{account.name}: {account.fault}"
-
-
 def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
     automation, resume = stored.automation, f"`slotcast automation resume {stored.id}`"
     if automation.status != "live" and not stored.held:
@@ -113,13 +87,24 @@ def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
     if upcoming is None:
         return f"{stored.id} is live but has no slots: every posting time is switched off. Enable one."
     opening = f"{stored.id} is live; its next slot is {clock.show(upcoming)}."
-    trouble = [heartbeat.silence(conn, ctx, "scheduler"), *obstacles(conn, ctx, automation)]
+    trouble = [holds.reason(conn) or heartbeat.silence(conn, ctx, "scheduler"), *obstacles(conn, ctx, automation)]
     mine = select(runs).where(runs.c.owner_id == ctx.owner, runs.c.automation_id == stored.id, runs.c.slot.is_not(None))
     latest = conn.execute(mine.order_by(runs.c.slot.desc()).limit(1)).first()
     story = f"Latest run: {about_run(conn, ctx, Run(*latest))}" if latest else None
     if not (latest and latest.status in WORKING):
         trouble += [heartbeat.silence(conn, ctx, "worker"), uses.shortage(conn, ctx.owner, automation, clock.now())]
-    return " ".join(filter(None, [opening, *trouble, story]))
+    news = [each for each in trouble if each and each not in (story or "")]
+    return " ".join(filter(None, [opening, *news, story]))
+
+
+def _lingering(conn: Connection, ctx: Context, stored: Stored) -> Iterator[str]:
+    """Posts that were withdrawn here, but that PostFast still has."""
+    mine = select(runs.c.id).where(runs.c.owner_id == ctx.owner, runs.c.automation_id == stored.id)
+    stopped = mine.where(runs.c.slot > clock.now() - RECENT, runs.c.check_at.is_not(None))
+    for run_id in conn.scalars(stopped).all():
+        for send in ledger.sends_of(conn, run_id):
+            if send.stray:
+                yield f"Its post for {clock.show(send.scheduled_at)} is still at PostFast and may go out."
 
 
 def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
@@ -140,7 +125,7 @@ def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
         before = tuple_(jobs.c.priority, jobs.c.available_at, jobs.c.id) < (job.priority, job.available_at, job.id)
         ahead = conn.scalar(select(func.count()).where(text(OPEN_JOB), jobs.c.available_at <= now, before))
         state = f"is waiting behind {ahead} job{'s' * (ahead != 1)}." if ahead else "is next in the queue."
-    return " ".join(filter(None, [state, heartbeat.silence(conn, ctx, "worker")]))
+    return " ".join(filter(None, [state, holds.reason(conn) or heartbeat.silence(conn, ctx, "worker")]))
 
 
 def _publications(conn: Connection, run: Run) -> Iterator[str]:

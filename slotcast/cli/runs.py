@@ -184,6 +184,8 @@ def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) ->
 
 
 def _detail(run: dict[str, Any]) -> str:
+    if any(pub["reason"] == listings.LINGERS for pub in run["publications"]):
+        return listings.LINGERS
     if run["status"] == "posted":
         return brief(", ".join(f"{pub['account']} {pub['status']}" for pub in run["publications"]))
     return brief(" ".join(filter(None, [run["account"], run["reason"]])))

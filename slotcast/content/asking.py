@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 from sqlalchemy import insert
 
@@ -14,7 +13,7 @@ from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.errors import TransientError
 from slotcast.providers.openrouter import Answer, Message, OpenRouter, image_part
-from slotcast.store.tables import DEFAULT_OWNER, model_calls
+from slotcast.store.tables import model_calls
 
 T = TypeVar("T")
 
@@ -26,12 +25,10 @@ FIRST_MAX_TOKENS = 3_000  # thinking counts too; doubled after an answer that wa
 
 def require_model(ctx: Context) -> OpenRouter:
     """The client, if there is a key and the month's budget is not spent."""
-    url = ctx.settings.openrouter_api_url
-    own_server = url and urlsplit(url).hostname != "openrouter.ai" and ctx.owner == DEFAULT_OWNER
-    key = (ctx.key("OPENROUTER_API_KEY") or "") if own_server else ctx.require_key("OPENROUTER_API_KEY")
+    key = (ctx.key("OPENROUTER_API_KEY") or "") if ctx.has_own_model else ctx.require_key("OPENROUTER_API_KEY")
     with ctx.db.connect() as conn:
         require_budget(conn, ctx.owner, clock.now())
-    return OpenRouter(key, url)
+    return OpenRouter(key, ctx.settings.openrouter_api_url)
 
 
 def ask(

@@ -1,9 +1,11 @@
 """PostFast's accounts as last seen, the connected LinkedIn members, and which of them an automation's names mean."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from difflib import get_close_matches
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, delete, select
@@ -46,9 +48,17 @@ class Directory:
     paused: frozenset[str]
     seen_at: datetime | None
 
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[Account]]:
+        found = defaultdict(list)
+        for account in self.accounts:
+            for spelling in account.spellings:
+                found[spelling].append(account)
+        return found
+
     def find(self, written: str) -> Account:
         """The account meant, or a stand-in whose fault says why there is none."""
-        matches = [account for account in self.accounts if written.lower() in account.spellings]
+        matches = self._by_spelling.get(written.lower(), [])
         matches = [account for account in matches if account.direct] or matches  # whatever PostFast gains later
         matches = [account for account in matches if not account.fault] or matches  # a reconnect can leave a twin
         if len(matches) == 1:

@@ -112,7 +112,7 @@ class Worker:
 
     def _start_jobs(self) -> None:
         with self._starting:
-            for punctual in (True, False):
+            for punctual in (False, True):
                 while self._claiming and self._has_room(punctual) and (lease := self._claim(punctual)):
                     self._idle = False
                     self._lanes.add(lane := Lane(lease, punctual))

@@ -153,3 +153,10 @@ def test_pruning_takes_old_jobs_and_media_but_not_what_waits(each_database, app)
     app.tick()
     assert {name: file.exists() for name, file in files.items()} == {"tips": False, "waits": True}
     assert (app.json("jobs", "list"), len(app.runs())) == ([], 2)
+
+
+def test_saving_a_live_automation_tells_what_would_make_it_fail_or_repeat(app, monkeypatch):
+    monkeypatch.delenv("POSTFAST_API_KEY")
+    said = app.apply(automation(kind="slideshow", images={"collection": "bedrooms"}))
+    assert "POSTFAST_API_KEY is missing" in said and "bedrooms" in said and "twice" not in said
+    assert "slotcast automation delete tips" in app.apply(automation(kind="slideshow", id="renamed"))

@@ -255,7 +255,8 @@ def test_a_withdrawal_that_postfast_cannot_take_is_finished_by_the_worker(app):
     hand_over(app)
     app.sandbox.fail("postfast.delete", 503, times=2)
     assert "Could not withdraw" in app("automation", "pause", "tips")
-    assert "still at PostFast" in app("why", app.run()["id"])
+    for command in (("why", app.run()["id"]), ("why", "tips"), ("runs", "list")):
+        assert "still at postfast" in app(*command).lower()
     app.run_until("10:46")
     (alert,) = app.messages
     assert app.posts == [] and "could not be withdrawn" in alert

@@ -36,8 +36,8 @@ def handle(ctx: Context, lease: Lease) -> None:
     with records.locked(ctx, lease.subject, lease) as (conn, run):
         if run.status not in WORKING:
             return
-        job = RunJob(ctx, lease, run, settings_of(conn, run))
-        job.planned = plans.needs_approval(conn, run, job.automation)
+        automation = settings_of(conn, run)
+        job = RunJob(ctx, lease, run, automation, plans.needs_approval(conn, run, automation))
         known = accounts.directory(conn, ctx.owner)
         targets = known.resolve(job.names)
         if is_held(conn, run):
@@ -64,10 +64,9 @@ def handle(ctx: Context, lease: Lease) -> None:
 
 
 class RunJob:
-    planned = False
-
-    def __init__(self, ctx: Context, lease: Lease, run: Run, automation: Automation) -> None:
+    def __init__(self, ctx: Context, lease: Lease, run: Run, automation: Automation, planned: bool) -> None:
         self.ctx, self.lease, self.run, self.automation = ctx, lease, run, automation
+        self.planned = planned  # part of a weekly plan, which waits for approval in any mode
         self.names = [run.account] if run.account else automation.accounts
         late = timedelta(minutes=automation.max_late_minutes)
         self.automatic_until = (run.scheduled_for or run.created_at) + late
