@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from slotcast import clock
-from slotcast.actions import why
 from slotcast.actions.automations import ALL_PAUSED, MOST_WARNINGS
 from slotcast.actions.change import Change
+from slotcast.actions.obstacles import obstacles
 from slotcast.actions.post_checks import Entry
 from slotcast.content.model import RunContent, digest
 from slotcast.errors import ConflictError
@@ -74,5 +74,5 @@ def warnings(change: Change, entries: Sequence[Entry]) -> list[str]:
     named = list(dict.fromkeys(name for entry in entries for name in entry.post.accounts))
     together = OneOff.of("", Post.model_construct(idea=idea, accounts=named), entries[0].attached, "UTC")
     mode = "review" if all(entry.draft for entry in entries) else "auto"
-    found = why.obstacles(change.conn, change.ctx, together.model_copy(update={"posting_mode": mode}))
+    found = obstacles(change.conn, change.ctx, together.model_copy(update={"posting_mode": mode}))
     return list(found)[:MOST_WARNINGS]
