@@ -1,6 +1,7 @@
 """Listing accounts, and warning about one that cannot take its next post."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -42,7 +43,9 @@ def describe(known: Directory) -> list[dict[str, Any]]:
     ]
 
 
-def in_use(conn: Connection, owner: str, known: Directory) -> dict[Account, datetime]:
+def in_use(
+    conn: Connection, owner: str, known: Directory, among: Sequence[Account] | None = None
+) -> dict[Account, datetime]:
     """Each unpaused account that has a post coming, with the time of the first."""
     links, now = automation_accounts.c, clock.now()
     linked = (automations.c.owner_id == links.owner_id) & (automations.c.id == links.automation_id)
@@ -50,6 +53,8 @@ def in_use(conn: Connection, owner: str, known: Directory) -> dict[Account, date
     planned = planned.where(
         links.owner_id == owner, links.posting_mode != "manual", automations.c.next_slot.is_not(None)
     )
+    if among is not None:
+        planned = planned.where(links.account.in_({each for account in among for each in account.spellings}))
     handed_over = select(publications.c.account_id, func.min(publications.c.scheduled_at)).where(
         publications.c.owner_id == owner,
         publications.c.account_id.in_([account.id for account in known.accounts if account.fault]),

@@ -30,9 +30,8 @@ AT_ONCE = 4
 RETRY_SECONDS = 120
 
 
-def having(key: str) -> Select[Any]:
-    """Spares parsing every automation to find those with this list. A word list of the same name matches too."""
-    return select(automations).where(automations.c.spec.contains(f'"{key}":["'))
+def having(source: str) -> Select[Any]:
+    return select(automations).where(automations.c.source == source)
 
 
 def poll_due(ctx: Context) -> None:

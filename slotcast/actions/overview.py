@@ -1,10 +1,10 @@
 """How the accounts and the queue stand. Everything comes from the database; nothing here asks PostFast."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
-from pydantic_core import from_json
 from sqlalchemy import Connection, func, select, text
 
 from slotcast import clock
@@ -17,10 +17,10 @@ from slotcast.publish.accounts import Account, Directory
 from slotcast.publish.members import is_direct
 from slotcast.runs.records import WAITING
 from slotcast.schemas.platforms import LIMITS
-from slotcast.store.tables import OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
+from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
 
 MOST_LEASES = 100
-SPEC_OPENING = 1400  # characters, enough for the id and the name, which stored settings start with
+MENU = 500  # automations, or accounts that PostFast does not list, offered in a menu
 
 
 def status(ctx: Context) -> dict[str, Any]:
@@ -38,20 +38,23 @@ def status(ctx: Context) -> dict[str, Any]:
         }
 
 
-def names(ctx: Context) -> dict[str, str]:
-    """What to call each automation, by id, without reading its whole settings."""
-    mine = select(automations.c.id, func.substr(automations.c.spec, 1, SPEC_OPENING))
-    mine = mine.where(automations.c.owner_id == ctx.owner)
+def names(ctx: Context, also: Iterable[str | None] = ()) -> dict[str, str]:
+    """What to call automations, by id: as many as a menu can offer, and those in `also`."""
+    mine = select(automations.c.id, automations.c.name).where(automations.c.owner_id == ctx.owner)
+    queries = mine.order_by(automations.c.id).limit(MENU), mine.where(automations.c.id.in_(set(filter(None, also))))
     with ctx.db.connect() as conn:
-        return {id_: _name_in(opening) or id_ for id_, opening in conn.execute(mine.order_by(automations.c.id))}
+        return {id_: name or id_ for query in queries for id_, name in conn.execute(query)}
 
 
-def _name_in(opening: str) -> str | None:
-    try:
-        name = from_json(opening, allow_partial=True).get("name")
-    except (ValueError, AttributeError):  # damaged, which its card says
-        return None
-    return name if isinstance(name, str) else None
+def search(ctx: Context, words: str, limit: int, offset: int) -> tuple[list[str], int]:
+    """A page of the ids whose id or name holds the words, and how many automations there are in all."""
+    mine, wanted = automations.c.owner_id == ctx.owner, words.strip().casefold()
+    with ctx.db.connect() as conn:
+        # Matched here, since SQLite knows the case of ASCII letters only.
+        everyone = select(automations.c.id, automations.c.name).where(mine).order_by(automations.c.id)
+        rows = conn.execute(everyone.limit(None if wanted else offset + limit))
+        found = [id_ for id_, name in rows if wanted in f"{id_}\n{name}".casefold()]
+        return found[offset : offset + limit], conn.scalar(select(func.count()).where(mine)) or 0
 
 
 def account_names(ctx: Context) -> list[str]:
@@ -60,19 +63,21 @@ def account_names(ctx: Context) -> list[str]:
         return sorted({each.name for each in accounts.directory(conn, ctx.owner).resolve(_named(conn, ctx.owner))})
 
 
-def targets(ctx: Context) -> dict[str, list[str]]:
-    """Each automation's accounts."""
+def targets(ctx: Context, ids: Iterable[str]) -> dict[str, list[str]]:
+    """The accounts of each of these automations."""
     links, found = automation_accounts.c, defaultdict(list)
     with ctx.db.connect() as conn:
         known = accounts.directory(conn, ctx.owner)
-        for id_, account in conn.execute(select(links.automation_id, links.account).where(links.owner_id == ctx.owner)):
+        own = select(links.automation_id, links.account).where(links.owner_id == ctx.owner)
+        for id_, account in conn.execute(own.where(links.automation_id.in_(set(ids)))):
             found[id_].append(known.find(account).name)
     return dict(found)
 
 
 def _named(conn: Connection, owner: str) -> list[str]:
     links = automation_accounts.c
-    return sorted(conn.scalars(select(links.account).distinct().where(links.owner_id == owner)))
+    named = select(links.account).distinct().where(links.owner_id == owner)
+    return list(conn.scalars(named.order_by(links.account).limit(MENU)))
 
 
 def of_accounts(ctx: Context) -> dict[str, Any]:
@@ -81,7 +86,7 @@ def of_accounts(ctx: Context) -> dict[str, Any]:
     with ctx.db.connect() as conn:
         known = accounts.directory(conn, ctx.owner)
         everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
-        planned = in_use(conn, ctx.owner, known)
+        planned = in_use(conn, ctx.owner, known, everyone)
         items = [
             shown | _activity(conn, ctx.owner, account, planned.get(account))
             for account, shown in zip(everyone, describe(Directory(everyone, known.paused, None)), strict=True)
@@ -113,7 +118,7 @@ def of_jobs(ctx: Context) -> dict[str, Any]:
 
 
 def _dead(conn: Connection, owner: str) -> int:
-    return conn.scalar(select(func.count()).where(jobs.c.owner_id == owner, jobs.c.status == "dead")) or 0
+    return conn.scalar(select(func.count()).where(jobs.c.owner_id == owner, text(DEAD_JOB))) or 0
 
 
 def _activity(conn: Connection, owner: str, account: Account, planned: datetime | None) -> dict[str, Any]:

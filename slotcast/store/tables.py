@@ -75,7 +75,9 @@ automations = Table(
     required("held", Boolean),  # paused by a command or switch, which no file undoes
     required("updated_at", Instant),
     # The rest is derived from the spec, so that a pass need not parse it.
+    required("name"),
     required("kind"),
+    required("source"),  # of its copy: scripts, topic, feeds or themes
     required("timetable"),
     required("lead_minutes", Integer),
     required("run_accounts"),  # one a line when each account gets a run of its own, else empty
@@ -84,6 +86,7 @@ automations = Table(
     Column("next_due_at", Instant),  # the earliest that its generation can start
     PrimaryKeyConstraint("owner_id", "id"),
     # Serves the pass. Paused automations drop out of it.
+    Index("automations_by_source", "source", "owner_id", "id"),  # the duties that poll feeds and plan weeks
     partial_index("automations_due", "next_due_at", where="next_due_at IS NOT NULL"),
 )
 
@@ -127,6 +130,7 @@ runs = Table(
 )
 
 OPEN_JOB = "status IN ('queued', 'processing')"
+DEAD_JOB = "status = 'dead'"
 
 jobs = Table(
     "jobs",
@@ -153,6 +157,7 @@ jobs = Table(
     # Serves the claim. Finished jobs drop out of it, so history does not slow a worker.
     partial_index("jobs_claimable", "priority", "available_at", where=OPEN_JOB),
     partial_index("jobs_by_owner", "owner_id", "priority", "available_at", where=OPEN_JOB),  # owners' turns
+    partial_index("jobs_dead", "owner_id", where=DEAD_JOB),  # counted on every page
     partial_index("jobs_finished", "finished_at", where="finished_at IS NOT NULL"),  # pruning
 )
 

@@ -13,6 +13,7 @@ from slotcast.actions import calendar
 from slotcast.jobs import leases, queue
 from slotcast.scheduler.passes import run_pass
 from slotcast.schemas.zones import load_zone
+from slotcast.store.tables import automations
 
 pytestmark = pytest.mark.usefixtures("each_database")
 SORT = r"\bSort\b|TEMP B-TREE"
@@ -62,7 +63,7 @@ def test_a_claim_neither_scans_nor_sorts_a_burst_that_follows_an_empty_queue(ctx
 def test_a_pass_finds_what_is_due_through_its_index(ctx):
     fill(ctx, 1)
     with ctx.db.connect() as conn:
-        copied = "spec, version, held, updated_at, kind, timetable, lead_minutes, run_accounts, armed_at, next_slot"
+        copied = ", ".join(sorted(set(automations.c.keys()) - {"owner_id", "id", "next_due_at"}))
         for copy in range(5):
             conn.exec_driver_sql(
                 f"INSERT INTO automations (owner_id, id, next_due_at, {copied}) "

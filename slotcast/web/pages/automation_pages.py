@@ -15,13 +15,12 @@ router = APIRouter()
 
 @router.get("/automations")
 def show_cards(request: Request, ctx: Owner, q: str = "", offset: Offset = 0) -> Response:
-    names, wanted = overview.names(ctx), q.strip().casefold()
-    found = [id_ for id_, name in names.items() if wanted in f"{id_}\n{name}".casefold()]
-    shown, feeds_of = found[offset : offset + SIZE], defaultdict(list)
+    found, total = overview.search(ctx, q, SIZE + 1, offset)
+    feeds_of = defaultdict(list)
     for feed in feeds.list_feeds(ctx):
         feeds_of[feed["automation_id"]].append(feed)
-    cards = automations.cards(ctx, SIZE, ids=shown)
-    values = {"total": len(names), "found": len(found), "q": q, "offset": offset, "size": SIZE}
+    cards = automations.cards(ctx, SIZE, ids=found[:SIZE])
+    values = {"total": total, "more": len(found) > SIZE, "q": q, "offset": offset, "size": SIZE}
     return page(request, ctx, "automations.html", cards=cards, feeds=feeds_of, **values)
 
 

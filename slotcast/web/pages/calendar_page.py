@@ -61,7 +61,9 @@ def show_calendar(
         chosen=chosen,
         which=which,
         states=get_args(State),
-        names=overview.names(ctx),
+        names=overview.names(
+            ctx, [which.automation, *(entry["automation_id"] for day in days for entry in day["entries"])]
+        ),
         accounts=overview.account_names(ctx),
         offset=offset,
         size=DAY_PAGE,

@@ -25,7 +25,7 @@ def show_results(request: Request, ctx: Owner, which: Filtered, metric: Metric =
         which=which,
         days=which.days or results.USUAL_DAYS,
         query=request.url.query,
-        names=overview.names(ctx),
+        names=overview.names(ctx, [group.label for group in report.automations[: overview.MENU]]),
         accounts=overview.account_names(ctx),
     )
 

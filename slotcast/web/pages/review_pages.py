@@ -30,5 +30,6 @@ def show_run(request: Request, ctx: Owner, run_id: str) -> Response:
 
 def _with_runs(request: Request, ctx: Owner, template: str, shown: list[dict[str, Any]], **values: object) -> Response:
     values["one_offs"] = {run["id"]: post_list.show(ctx, run["id"]) for run in shown if run["automation_id"] is None}
-    names, targets = overview.names(ctx), overview.targets(ctx)
+    ids = [run["automation_id"] for run in shown if run["automation_id"]]
+    names, targets = overview.names(ctx, ids), overview.targets(ctx, ids)
     return page(request, ctx, template, names=names, targets=targets, frames=FRAMES, waiting=WAITING, **values)

@@ -72,7 +72,9 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("held", sa.Boolean(), nullable=False),
         sa.Column("updated_at", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
         sa.Column("timetable", sa.Text(), nullable=False),
         sa.Column("lead_minutes", sa.Integer(), nullable=False),
         sa.Column("run_accounts", sa.Text(), nullable=False),
@@ -81,6 +83,7 @@ def upgrade() -> None:
         sa.Column("next_due_at", sa.BigInteger()),
         sa.PrimaryKeyConstraint("owner_id", "id"),
     )
+    op.create_index("automations_by_source", "automations", ["source", "owner_id", "id"])
     op.create_index(
         "automations_due",
         "automations",
@@ -228,6 +231,13 @@ def upgrade() -> None:
         ["priority", "available_at"],
         postgresql_where=sa.text("status IN ('queued', 'processing')"),
         sqlite_where=sa.text("status IN ('queued', 'processing')"),
+    )
+    op.create_index(
+        "jobs_dead",
+        "jobs",
+        ["owner_id"],
+        postgresql_where=sa.text("status = 'dead'"),
+        sqlite_where=sa.text("status = 'dead'"),
     )
     op.create_index(
         "jobs_finished",
