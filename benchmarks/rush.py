@@ -155,8 +155,8 @@ def idle_memory(sandbox: Sandbox) -> None:
     port = free_port()
     with install(None) as ctx, running(ctx, sandbox, "dev", "--port", str(port)) as dev:
         pause(ctx, dev, 10)
-        page = httpx.get(f"http://127.0.0.1:{port}/", follow_redirects=True, trust_env=False, timeout=60)
-        check(page.is_success, "the dashboard does not answer")
+        answer = httpx.get(f"http://127.0.0.1:{port}/healthz", trust_env=False, timeout=60)
+        check(answer.is_success, f"/healthz answers {answer.status_code}")
         print(f"Memory, idle `slotcast dev`: {against(peak_megabytes(dev), IDLE_MB, 'MB')}", flush=True)
 
 

@@ -1,7 +1,7 @@
 """Paint laid-out text on a slide, over its outline, boxes, card or shadow."""
 
 import math
-from itertools import pairwise
+from itertools import pairwise, product
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
@@ -65,9 +65,13 @@ def _shadow(slide: Image.Image, mask: Image.Image, at: Box, color: str, *, blur:
 
 
 def _rounded(size: tuple[int, int], radius: int) -> Image.Image:
-    mask = Image.new("L", (size[0] * _SMOOTH, size[1] * _SMOOTH))
-    ImageDraw.Draw(mask).rounded_rectangle((0, 0, mask.width - 1, mask.height - 1), radius * _SMOOTH, 255)
-    return mask.reduce(_SMOOTH)
+    disc = Image.new("L", (2 * radius * _SMOOTH,) * 2)
+    ImageDraw.Draw(disc).ellipse((0, 0, disc.width - 1, disc.height - 1), 255)
+    disc, mask = disc.reduce(_SMOOTH), Image.new("L", size, 255)
+    for across, down in product((0, 1), repeat=2):
+        corner = disc.crop((across * radius, down * radius, (across + 1) * radius, (down + 1) * radius))
+        mask.paste(corner, (across * (size[0] - radius), down * (size[1] - radius)))
+    return mask
 
 
 def _boxes(block: Block) -> Image.Image:
