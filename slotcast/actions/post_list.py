@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, null, select
 
 from slotcast import clock
 from slotcast.actions import listings
@@ -28,7 +28,8 @@ def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, off
     held = select(publications.c.id).where(publications.c.run_id == runs.c.id, publications.c.status == "scheduled")
     coming = runs.c.status.in_([*WORKING, *WAITING, "failed"]) | ((runs.c.status == "posted") & held.exists())
     where = [] if which == "all" else [coming if which == "coming" else ~coming]
-    order = runs.c.scheduled_for.desc().nulls_last() if which == "past" else runs.c.scheduled_for.asc().nulls_first()
+    time = func.coalesce(runs.c.scheduled_for, null())  # an expression, or SQLite walks every run in order of time
+    order = time.desc().nulls_last() if which == "past" else time.asc().nulls_first()
     with ctx.db.connect() as conn:
         return _described(conn, [runs.c.owner_id == ctx.owner, *where], order, limit, offset)
 

@@ -67,6 +67,11 @@ def rows_wanted(limit: int | None, as_json: bool) -> int | None:
     return limit or (None if as_json else TABLE_ROWS)
 
 
+def print_more(found: Sequence[object], limit: int | None) -> None:
+    if len(found) == (limit or TABLE_ROWS):
+        click.echo(f"These are the first {len(found):,}. --limit shows more.", err=True)
+
+
 def when(instant: str | None) -> str:
     return clock.show(datetime.fromisoformat(instant)) if instant else "-"
 

@@ -10,6 +10,7 @@ from slotcast.cli.common import (
     limit_option,
     print_json,
     print_lines,
+    print_more,
     print_table,
     rows_wanted,
     when,
@@ -41,7 +42,8 @@ def list_jobs(status: str | None, limit: int | None, as_json: bool) -> None:
         )
         for job in found
     ]
-    return print_table(["ID", "Key", "Status", "Attempts", "Starts", "Last error"], rows, "No jobs.")
+    print_table(["ID", "Key", "Status", "Attempts", "Starts", "Last error"], rows, "No jobs.")
+    return print_more(found, limit)
 
 
 @jobs.command()

@@ -15,6 +15,7 @@ from slotcast.cli.common import (
     limit_option,
     print_json,
     print_lines,
+    print_more,
     print_table,
     rows_wanted,
     when,
@@ -48,9 +49,8 @@ def list_runs(automation: str | None, status: str | None, limit: int | None, as_
         (run["id"], run["automation_id"] or "one-off", when(run["scheduled_for"]), run["status"], _detail(run))
         for run in found
     ]
-    return print_table(
-        ["ID", "Automation", "Time", "Status", "Detail"], rows, "No runs. Each slot gets one as it nears."
-    )
+    print_table(["ID", "Automation", "Time", "Status", "Detail"], rows, "No runs. Each slot gets one as it nears.")
+    return print_more(found, limit)
 
 
 @runs.command()

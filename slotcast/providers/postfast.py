@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import product
@@ -34,6 +34,7 @@ from slotcast.providers.service import (
     wait_in,
     words,
 )
+from slotcast.providers.throttle import throttle_for
 
 __all__ = [
     "Account",
@@ -157,13 +158,13 @@ class PostFast:
 
     def create(self, post: NewPost) -> str:
         """The new post's id. After `OutcomeUnknown` the post may exist; after any other SlotcastError it does not."""
-        self.require_budget("create")
         request = json_request("POST", f"{self._url}/social-posts", self._headers, _create_body(post))
         try:
-            response = transport.run(transport.exchange(request, self._timeout, fresh=True))
+            response = self._metered(
+                "create", lambda: transport.run(transport.exchange(request, self._timeout, fresh=True))
+            )
         except transport.NoAnswer as silence:
             raise (_unknown(str(silence)) if silence.sent else SERVICE.down(str(silence))) from None
-        self._note_limits("create", response)
         if response.is_client_error and response.status_code != 408:
             raise _failure(response)
         if not response.is_success:
@@ -230,11 +231,20 @@ class PostFast:
     def _call(
         self, endpoint: str, method: str, path: str, body: object = None, query: Mapping[str, object] | None = None
     ) -> httpx.Response:
-        self.require_budget(endpoint)
-        response = SERVICE.send(json_request(method, self._url + path, self._headers, body, query), self._timeout)
-        self._note_limits(endpoint, response)
+        request = json_request(method, self._url + path, self._headers, body, query)
+        response = self._metered(endpoint, lambda: SERVICE.send(request, self._timeout))
         if not response.is_success:
             raise _failure(response)
+        return response
+
+    def _metered(self, endpoint: str, send: Callable[[], httpx.Response]) -> httpx.Response:
+        throttle = throttle_for(self._url, self._headers["pf-api-key"], endpoint)
+        with throttle.turn(patience=self._timeout / 15):
+            self.require_budget(endpoint)
+            response = send()
+            left = [value for name, value in response.headers.items() if name.startswith("x-ratelimit-remaining")]
+            throttle.note(min((int(value) for value in left if value.isdecimal()), default=None))
+            self._note_limits(endpoint, response)
         return response
 
     def _note_limits(self, endpoint: str, response: httpx.Response) -> None:

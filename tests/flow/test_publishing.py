@@ -8,7 +8,7 @@ from sqlalchemy import update
 from slotcast.providers.postfast import NewPost
 from slotcast.publish import ledger
 from slotcast.publish.client import postfast_for
-from slotcast.sandbox import Drop, Hold, RateLimit, Status
+from slotcast.sandbox import Delay, Drop, Hold, RateLimit, Status
 from slotcast.store.tables import jobs
 from tests.support import automation, moment
 
@@ -322,3 +322,11 @@ def test_a_post_that_is_listed_only_after_both_copies_went_out_is_reported(app):
     app.run_until("11:04", every=timedelta(seconds=40))
     assert [post.status for post in app.posts] == ["PUBLISHED"] * 2
     assert any("went out twice" in message for message in app.messages)
+
+
+def test_many_threads_stop_at_zero_remaining_and_never_earn_a_429(app):
+    app.sandbox.postfast.quotas["create"] = (180, 180, 7, 1260)
+    app.sandbox.fail("postfast.create", Delay(0.05), times=None)
+    app.apply(*(automation(id=f"a{n}", content={"scripts": [{"posts": [f"Post {n}"]}]}) for n in range(20)))
+    app.tick()
+    assert [call.status for call in app.sandbox.calls("postfast.create")] == [201] * 7
