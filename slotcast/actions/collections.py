@@ -74,8 +74,9 @@ def add_images(
                 raise InputError([Problem("", "No pictures were found. Give JPEG, PNG, WebP, HEIC or AVIF files.")])
             rows = _prepare(ctx, found, result, stored, progress)
         if result.unreadable and not (skip_unreadable and (rows or result.duplicates)):
-            advice = "" if skip_unreadable else " Replace those files, or add the rest with --skip-unreadable."
-            raise InputError([*result.unreadable, Problem("", f"Nothing was added.{advice}")])
+            advice = "" if skip_unreadable else " To add the readable ones, use --skip-unreadable."
+            *others, last = result.unreadable
+            raise InputError([*others, last._replace(message=f"{last.message} Nothing was added.{advice}")])
         _register(ctx, rows, result, stored)
     finally:
         for image_id in stored:

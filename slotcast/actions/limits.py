@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 
 from slotcast import clock
+from slotcast.actions.slide_limits import drawing_faults
 from slotcast.errors import Problem
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
@@ -20,7 +21,7 @@ from slotcast.schemas.platforms import (
     text_faults,
     title_faults,
 )
-from slotcast.slots import Timetable, slots_between
+from slotcast.slots import Timetable, seed_for, slots_between
 
 Fault = tuple[str, str]
 
@@ -66,6 +67,7 @@ def _post_faults(automation: Automation, known_accounts: Mapping[str, str], dire
             yield f"accounts[{index}]", mismatch
         else:
             yield from _platform_faults(automation, platform, is_direct)
+    yield from drawing_faults(automation, [platform for platform, _ in platforms])
 
 
 def _slide_counts(automation: Automation) -> list[tuple[str, int]]:
@@ -167,7 +169,7 @@ def _cap_problems(
         if automation.posting_mode != "manual":
             timetable = Timetable.of(automation.schedule)
             for spelling in automation.accounts:
-                seed = f"{automation.id}:{spelling}" if automation.per_account else automation.id
+                seed = seed_for(automation.id, spelling if automation.per_account else "")
                 account = known_accounts.get(spelling, spelling).casefold()
                 posters[account][automation.id] = (timetable, seed if timetable.jitter else "")
 

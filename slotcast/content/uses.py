@@ -8,15 +8,19 @@ from math import ceil
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
 
+from slotcast import clock
 from slotcast.content import articles, favour, library, pool
+from slotcast.content.corrections import is_correction
 from slotcast.content.likeness import likeness, plain, repeated
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent, Source
 from slotcast.errors import PermanentError
+from slotcast.runs.records import WAITING, WORKING
 from slotcast.schemas.automation import Automation
+from slotcast.schemas.base import quoted
 from slotcast.schemas.content import Script
 from slotcast.slots import Timetable, instants
-from slotcast.store.tables import uses
+from slotcast.store.tables import runs, uses
 
 WARNING = timedelta(days=5)
 ENDLESS = 20_001  # more hooks than a list can hold; only word lists get there
@@ -182,14 +186,33 @@ def _changed(scripts: dict[str, Script], others: dict[str, Script]) -> Iterator[
             yield key, before, plain(" ".join(script.slides or script.posts)), f"{script.title} {script.caption}"
 
 
-def carry_over(conn: Connection, owner: str, old: Automation, new: Automation) -> None:
-    """Hand the history of each corrected script to its new wording."""
+def _gone_out() -> ColumnElement[bool]:
+    """A use whose time has passed, and whose run no longer waits for anything."""
+    to_come = runs.c.status.in_((*WORKING, *WAITING)) | (runs.c.scheduled_for > clock.now())
+    waits = select(runs.c.id).where(runs.c.owner_id == uses.c.owner_id, runs.c.id == uses.c.run_id, to_come)
+    return and_(~uses.c.tentative, uses.c.used_at <= clock.now(), ~waits.correlate(uses).exists())
+
+
+def _taken_as_correction(automation: Automation, script: Script) -> str:
+    return (
+        f"{automation.id}: {quoted((script.slides or script.posts)[0])} was taken as a correction of a script that "
+        "has been posted, so it counts as used. To post it anew, change several of its words, or keep it and add a "
+        "copy with any small change."
+    )
+
+
+def carry_over(conn: Connection, owner: str, old: Automation, new: Automation) -> list[str]:
+    """Hand the history of each corrected script to its new wording. Returns a sentence for each posted one.
+
+    A waiting run follows its script through a looser edit than a past post does, which would keep it from going out.
+    """
     if old.content.scripts == new.content.scripts:
-        return
+        return []
     was, now = ({pool.script_key(script): script for script in version.content.scripts} for version in (old, new))
     used = _last_used(conn, _of_others(owner, old))
     if not used.keys() & (was.keys() - now.keys()):
-        return
+        return []
+    posted, waiting = (_last_used(conn, _of_others(owner, old), which) for which in (_gone_out(), ~_gone_out()))
     added = list(_changed(now, was))
     pairs = []
     for place, (key, before, words, rest) in enumerate(_changed(was, now)):
@@ -197,13 +220,24 @@ def carry_over(conn: Connection, owner: str, old: Automation, new: Automation) -
         for new_place, (new_key, new_before, new_words, new_rest) in enumerate(added[first : place + NEARBY], first):
             score = likeness(words, new_words)
             if score >= (CORRECTED if before == new_before else CORRECTED_AND_MOVED):
-                pairs.append((-score, -likeness(rest, new_rest), abs(place - new_place), key, new_key))
+                pairs.append(
+                    (-score, -likeness(rest, new_rest), abs(place - new_place), key, new_key, words, new_words)
+                )
     paired: set[str] = set()
-    for *_, key, new_key in sorted(pairs):
-        if not paired & {key, new_key}:
-            paired |= {key, new_key}
-            if key in used:
-                conn.execute(update(uses).where(_of_others(owner, old), uses.c.key == key).values(key=new_key))
+    notes = []
+    for *_, key, new_key, words, new_words in sorted(pairs):
+        if key in paired or new_key in paired:
+            continue
+        move = update(uses).where(_of_others(owner, old), uses.c.key == key).values(key=new_key)
+        if key in posted and is_correction(words, new_words):
+            conn.execute(move)
+            notes.append(_taken_as_correction(new, now[new_key]))
+        elif key in waiting:
+            conn.execute(move.where(~_gone_out()))
+        elif key in posted:
+            continue
+        paired |= {key, new_key}
+    return notes
 
 
 def _runs_per_slot(automation: Automation) -> int:

@@ -9,7 +9,7 @@ from slotcast.content import pool, uses
 from slotcast.content.answers import Unfit
 from slotcast.content.asking import ask
 from slotcast.content.briefs import Answer, Brief, SlideshowBrief, TextBrief
-from slotcast.content.checks import pointer_faults, unsupported, wording_faults
+from slotcast.content.checks import chatter_faults, in_quotes, pointer_faults, unsupported, wording_faults
 from slotcast.content.likeness import plain
 from slotcast.content.model import Copy, RunContent
 from slotcast.content.prompting import prompt, quotes_prompt
@@ -99,6 +99,11 @@ def _wording_faults(brief: Brief, answer: Answer, copy: Copy) -> Iterator[str]:
         if field.startswith(("posts", "body")) and plain(text) in topics:
             yield f"{field} only repeats the topic; say something about it"
         yield from wording_faults(field, text, brief.settings.banned_phrases)
+        own = text.removeprefix(brief.hook or "").strip()
+        yield from chatter_faults(field, own)
+        # Among plain slides, one in quotes is a saying or a myth.
+        if in_quotes(own) and (not field.startswith("body") or all(map(in_quotes, answer["body"]))):
+            yield f"{field} is wrapped in quotation marks; leave them out"
         if brief.article:
             yield from pointer_faults(field, text)
         if plain(text.partition(",")[0]) in asked or quotes_prompt(text):

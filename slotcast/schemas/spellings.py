@@ -5,7 +5,7 @@ import unicodedata
 from datetime import date, datetime, time
 
 from slotcast.schemas.base import closest, quoted
-from slotcast.schemas.zones import zone_names
+from slotcast.schemas.zones import ABBREVIATIONS, zone_names
 
 _FULL_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAYS = tuple(day[:3].title() for day in _FULL_DAYS)
@@ -16,6 +16,7 @@ _DAY_WORDS = {
     **dict.fromkeys(("weekdays", "weekday"), tuple(range(5))),
     **dict.fromkeys(("weekends", "weekend"), (5, 6)),
 }
+_BETWEEN_DAYS = re.compile(r"[,&]|\band\b", re.IGNORECASE)
 _TIME = re.compile(r"([0-9]{1,2})(?:[:.]([0-9]{2})(?::([0-9]{2}))?)?(?:([ap])\.?m\.?)?")
 
 
@@ -42,7 +43,7 @@ def read_time(value: object) -> str:
 def _day_numbers(word: str) -> tuple[int, ...]:
     if word in _DAY_WORDS:
         return _DAY_WORDS[word]
-    ends = [_DAY_WORDS.get(end, ()) for end in re.split(r" ?[-–] ?", word)]
+    ends = [_DAY_WORDS.get(end, ()) for end in re.split(r" ?[-–] ?| to ", word)]
     if len(ends) == 2 and len(ends[0]) == len(ends[1]) == 1:
         first, last = ends[0][0], ends[1][0]
         return tuple((first + step) % 7 for step in range((last - first) % 7 + 1))
@@ -56,7 +57,7 @@ def read_days(value: object) -> list[str]:
     items = [value] if isinstance(value, str) else value
     if not isinstance(items, list | tuple) or len(items) > 50 or not all(isinstance(item, str) for item in items):
         raise ValueError("write day names such as [Mon, Wed, Fri], or daily, weekdays or weekends")
-    words = [" ".join(word.lower().split()).rstrip(".") for item in items for word in item.split(",")]
+    words = [" ".join(word.lower().split()).rstrip(".") for item in items for word in _BETWEEN_DAYS.split(item)]
     numbers = {number for word in words if word for number in _day_numbers(word)}
     if not numbers:
         raise ValueError("names no day; leave `days` out to post daily, or set `enabled: false` to rest this row")
@@ -81,6 +82,11 @@ def read_zone(value: str) -> str:
     typed = value.strip().lower().replace(" ", "_")
     if typed in names:
         return names[typed]
+    if meant := ABBREVIATIONS.get(typed.upper()):
+        raise ValueError(
+            f"{quoted(value)} is an abbreviation, which does not say whose clock changes to follow; "
+            f"write a city's zone, such as {meant}"
+        )
     cities = {key.rpartition("/")[2]: name for key, name in names.items() if "/" in key and not key.startswith("etc/")}
     city = closest(typed.rpartition("/")[2], cities) if len(typed) > 4 or typed in cities else None
     advice = f"did you mean '{cities[city]}'?" if city else "write an IANA name such as Europe/Rome or America/New_York"

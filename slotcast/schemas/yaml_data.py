@@ -22,11 +22,33 @@ MAX_ALIASED = 20_000_000
 _VALUE_SIZE = 20
 _NULLS = ("", "~", "null", "Null", "NULL")
 _PLAIN_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map"))}
+_POSTED_KEYS = {"caption", "title", "posts", "slides", "first_comment", "hooks", "call_to_action"}
 _PROSE_KEYS = {
-    *("caption", "title", "posts", "slides", "first_comment", "hooks", "hashtags", "call_to_action", "name"),
+    *(*_POSTED_KEYS, "hashtags", "name"),
     *("topic", "audience", "tone", "voice_samples", "facts", "formats", "banned_phrases", "variables", "prompts"),
 }
 _HASHTAG_AFTER = re.compile(r"(?:[ \t]*:)?[ \t]*(?P<below>(?:\n[ \t]*)*)(?P<tag>#[^\s#]+)")
+_COMMENT_AFTER = re.compile(r"(?:[ \t]*:)?[ \t]+(?P<comment>#+[ \t]+(?P<figure>\d)?\S*.*)")
+
+
+def _prose_key(at: Location) -> str | None:
+    """The key that makes the value at this place a person's words, not a setting."""
+    keys = [step for step in at if isinstance(step, str)][-2:]
+    if keys == ["content", "slides"] or keys[-1:] in (["min"], ["max"]):
+        return None
+    return next((key for key in keys if key in _PROSE_KEYS), None)
+
+
+def _is_plain(event: Any) -> bool:
+    return isinstance(event, events.ScalarEvent) and not event.style
+
+
+def _cut_at_comma(first: Any, second: Any, key: str) -> bool:
+    """Whether two unquoted items of a [list] are the halves of one number or one sentence."""
+    left, right = first.value, second.value
+    if second.start_mark.index == first.end_mark.index + 1 and left[-1:].isdigit() and right[:1].isdigit():
+        return not (left + right).isdigit() or right.startswith("00")  # [3,5,7] is a list of numbers
+    return key in _POSTED_KEYS and left[:1].isupper() and " " in left and bool(re.match(r"[a-z']+(?: |$)", right))
 
 
 class _Reader:
@@ -61,8 +83,7 @@ class _Reader:
         if isinstance(event, events.MappingStartEvent):
             value = self.mapping(event, at)
         elif isinstance(event, events.SequenceStartEvent):
-            items = enumerate(self.until(events.SequenceEndEvent))
-            value = [self.value(item, (*at, index), item.start_mark.column - 1) for index, item in items]
+            value = self.sequence(event, at)
         else:
             value = self.scalar(event, at, indent)
         if event.anchor:
@@ -83,6 +104,17 @@ class _Reader:
             raise self.stop(event, f"aliases repeat more than {MAX_ALIASED // 10**6} MB; split the file")
         return value
 
+    def sequence(self, start: Any, at: Location) -> list[object]:
+        items: list[object] = []
+        key, previous = start.flow_style and _prose_key(at), None
+        for event in self.until(events.SequenceEndEvent):
+            if key and previous and _is_plain(event) and _cut_at_comma(previous, event, key):
+                whole = self.text[previous.start_mark.index : event.end_mark.index]
+                self.note(event, at, f"YAML would split {quoted(whole)} at the comma; use quotes around each text")
+            items.append(self.value(event, (*at, len(items)), event.start_mark.column - 1))
+            previous = event if _is_plain(event) else None
+        return items
+
     def mapping(self, start: Any, at: Location) -> dict[str, object]:
         own: dict[str, object] = {}
         for event in self.until(events.MappingEndEvent):
@@ -93,6 +125,8 @@ class _Reader:
             value = next(self.events)
             if isinstance(value, events.ScalarEvent) and not value.value and not value.style:
                 value.start_mark = value.end_mark = event.end_mark  # the parser puts it after any comment
+                if event.value == "video" and not any(isinstance(step, str) for step in at):
+                    self.note(event, (*at, "video"), "is empty; write video: {} for a video, or remove the line")
             own[event.value] = self.value(value, (*at, event.value), event.start_mark.column)
         merged = own.pop("<<", [])
         for inherited in merged if isinstance(merged, list) else [merged]:
@@ -104,24 +138,28 @@ class _Reader:
     def scalar(self, event: Any, at: Location, indent: int) -> str | None:
         self.size += len(event.value)
         if event.style not in ("|", ">"):
-            self.check_hashtag(event, at, indent)
+            self.check_comment(event, at, indent)
         if not event.style and event.tag is None and event.value in _NULLS:
             return None
         # JSON, which YAML includes, escapes an emoji as two surrogates.
         return str(event.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
 
-    def check_hashtag(self, event: Any, at: Location, indent: int) -> None:
-        keys = [step for step in at if isinstance(step, str)]
-        is_prose = not _PROSE_KEYS.isdisjoint(keys[-2:]) and keys[-2:] != ["content", "slides"]
-        if event.value and (not is_prose or keys[-1] in ("min", "max")):
+    def check_comment(self, event: Any, at: Location, indent: int) -> None:
+        key = _prose_key(at)
+        if event.value and not key:
             return
+        after = _COMMENT_AFTER.match(self.text, event.end_mark.index) if key and not event.style else None
+        # After unquoted words that get posted, nothing tells a comment from the rest of the sentence.
+        if after and (after["figure"] or (event.value and key in _POSTED_KEYS)):
+            advice = "use quotes around the text, and put any real comment after them"
+            self.note(event, at, f"YAML would drop {quoted(after['comment'])} as a comment; {advice}")
         found = _HASHTAG_AFTER.match(self.text, event.end_mark.index)
         if found and (not found["below"] or len(found["below"].rpartition("\n")[2]) > indent):
             self.note(
                 event,
                 at,
                 f"YAML would drop {quoted(found['tag'])} and the rest of its line as a comment; "
-                "put the whole text in quotes (or, for a real comment, a space after the #)",
+                "put the whole text in quotes (a real comment goes after them, with a space after the #)",
             )
 
 

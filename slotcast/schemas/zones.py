@@ -4,12 +4,32 @@ from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
+# IANA lists some of these as zones, but its EST is five hours behind UTC all year, unlike New York.
+ABBREVIATIONS = {
+    abbreviation: city
+    for city, abbreviations in {
+        "America/New_York": "EST EDT ET",
+        "America/Chicago": "CST CDT CT",
+        "America/Denver or America/Phoenix": "MST MDT MT",
+        "America/Los_Angeles": "PST PDT PT",
+        "Pacific/Honolulu": "HST",
+        "Europe/London": "BST",
+        "Europe/Lisbon": "WET WEST",
+        "Europe/Paris": "CET CEST MET",
+        "Europe/Athens": "EET EEST",
+        "Asia/Kolkata": "IST",
+        "Asia/Tokyo": "JST",
+        "Australia/Sydney": "AEST AEDT",
+    }.items()
+    for abbreviation in abbreviations.split()
+}
+
 
 @cache
 def zone_names() -> dict[str, str]:
-    """Every IANA name, by its lower-case spelling."""
+    """Every IANA name but the abbreviations, by its lower-case spelling."""
     names = files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()
-    return {name.lower(): name for name in sorted(names) if name != "Factory"}
+    return {name.lower(): name for name in sorted(names) if name != "Factory" and name not in ABBREVIATIONS}
 
 
 @cache

@@ -86,7 +86,7 @@ def test_a_hashtag_is_never_lost_as_a_comment(lines):
 
 def test_real_comments_and_block_text_pass():
     lines = (
-        "      title: Hi # a note\n      #title: Old\n      caption: |\n        Hi #a\n        #b\nstatus: live #now"
+        "      title: 'Hi' # a note\n      #title: Old\n      caption: |\n        Hi #a\n        #b\nstatus: live #now"
     )
     assert parse_text(SCRIPT + lines, "f")[0].content.scripts[0].caption == "Hi #a\n#b"
 
@@ -145,3 +145,37 @@ def test_any_text_survives_show_and_edit(text):
     data = parse_text(SCRIPT, "f")[0].model_dump()
     automation = parse_automation(data | {"content": {"scripts": [{"slides": [text, text], "caption": text}]}})
     assert parse_text(to_yaml(automation), "shown") == [automation]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "    - posts:\n      - We are # 1 in town",
+        "\n      caption: Press # to hear more",
+        "\n      title: # 1 in town",
+        "\n    - slides: [It costs 1,000 dollars, Second]",
+        "\n    - slides: [Sleep more, worry less]",
+        "\n  facts: [1,200 customers]",
+    ],
+)
+def test_words_are_never_cut_at_a_hash_or_a_comma(line):
+    message = refusal(SCRIPT + line)
+    assert "line 7: YAML would" in message and "use quotes" in message
+
+
+def test_comments_on_settings_and_plain_lists_pass():
+    lines = [
+        "content:",
+        "  topic: Sleep # for now",
+        "  slides: 6 # 6 is plenty",
+        "  call_to_action: 'Follow us' # 2nd try",
+        "  variables: {count: [3,5,7], room: [The attic, loft]}",
+        "  hooks: [Top 5, 3 more ways, iPhone tips] # three",
+        "video: null",
+    ]
+    content = parse_text(HEAD + "\n".join(lines), "f")[0].content
+    assert (content.topic, len(content.hooks), content.variables["count"]) == ("Sleep", 3, ["3", "5", "7"])
+
+
+def test_an_empty_video_says_what_to_write():
+    assert "video: line 6: is empty; write video: {}" in refusal(SCRIPT + "video:\nname: a")

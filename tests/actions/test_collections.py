@@ -38,8 +38,9 @@ def test_folders_zips_and_uploads_are_added_without_duplicates_or_strays(ctx, ea
 
 def test_an_unreadable_image_refuses_the_whole_add_unless_skipped(ctx):
     uploads = [("good.jpg", picture()), ("cut.jpg", picture(1)[:300]), ("empty.png", b"")]
-    with pytest.raises(InputError, match=r"(?s)cut\.jpg.*empty\.png.*--skip-unreadable"):
+    with pytest.raises(InputError, match=r"(?s)cut\.jpg.*empty\.png.*--skip-unreadable") as raised:
         collections.add_images(ctx, "beds", uploads)
+    assert len(raised.value.problems) == 2
     assert not (collections.list_collections(ctx) or files_of(ctx))
     added = collections.add_images(ctx, "beds", uploads, skip_unreadable=True)
     assert (added.added, [problem.source for problem in added.unreadable]) == (["good.jpg"], ["cut.jpg", "empty.png"])

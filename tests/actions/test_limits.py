@@ -1,9 +1,16 @@
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import pytest
 
 from slotcast.actions.limits import limit_problems
+from slotcast.actions.slide_limits import surely_fits
+from slotcast.render.fonts import uncovered
+from slotcast.render.frame import SIZES
+from slotcast.render.slides import text_faults
 from slotcast.schemas.automation import parse_automation
+from slotcast.schemas.look import Look
 
 
 def make(name="a", hours=(9,), accounts=("x:@acme",), schedule=None, **changes):
@@ -106,3 +113,38 @@ def test_posts_within_the_limits_pass():
 def test_one_account_under_both_spellings_would_post_twice():
     [problem] = check(make(accounts=["x:@acme", "id-1"]), known={"id-1": "x:@acme"})
     assert problem.field == "accounts[1]"
+
+
+def with_slide(text, **changes):
+    return slideshow("tiktok:@a", content={"scripts": [{"slides": ["Fine", text]}]}, **changes)
+
+
+@pytest.mark.parametrize(("text", "words"), [("Hi \U00013000", "No font has"), ("Many more words " * 61, "not fit")])
+def test_a_slide_that_cannot_be_drawn_is_refused(text, words):
+    [problem] = check(with_slide(text))
+    assert problem.field == "content.scripts[0].slides[1]" and words in problem.message
+    assert check(with_slide(text, look={"font": "own"})) == check(with_slide(text, translate={"target": "ZH"})) == []
+
+
+def test_the_estimate_passes_only_characters_that_a_font_has():
+    assert uncovered("".join(chr(code) for code in range(0x20000) if surely_fits(chr(code), "1:1")), None) == []
+
+
+@pytest.mark.parametrize("ratio", SIZES)
+@pytest.mark.parametrize("piece", ["WWWWWWWWW ", "bdg ", "Ệ\n", "😀"])
+def test_the_longest_text_that_the_estimate_passes_fits(ratio, piece):
+    text = piece
+    while surely_fits(text + piece, ratio):
+        text += piece
+    for style in ("card", "light-box", "poster"):
+        assert text_faults(text, Look(style=style, logo="logo"), ratio) == []
+
+
+def test_ordinary_slides_load_no_imaging_code():
+    data = with_slide("Caffè at 7? It’s the habit that keeps you awake long after midnight 😴").model_dump_json()
+    code = (
+        "import sys; from slotcast.actions.limits import Automation, limit_problems;"
+        "assert not limit_problems([Automation.model_validate_json(sys.stdin.buffer.read())], [], {});"
+        "assert 'PIL' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], input=data.encode(), check=True)

@@ -6,6 +6,7 @@ from slotcast.actions.automation_files import parse_text
 from slotcast.actions.limits import limit_problems
 from slotcast.actions.starter import starter
 from slotcast.errors import InputError
+from slotcast.slots import Timetable
 
 
 @pytest.mark.parametrize(("kind", "account"), [("slideshow", "instagram:@acme"), ("text", "x:@acme")])
@@ -25,3 +26,23 @@ def test_bad_arguments_name_their_fields():
     with pytest.raises(InputError) as raised:
         starter("text", "a\nstatus: live", "Mars/Olympus")
     assert [problem.field for problem in raised.value.problems] == ["id", "schedule.timezone"]
+
+
+@pytest.mark.parametrize("kind", ["slideshow", "text"])
+def test_a_starter_has_scripts_for_a_week(kind):
+    [automation] = parse_text(starter(kind, "a", "UTC"), "")
+    assert len(automation.content.scripts) >= len(Timetable.of(automation.schedule).times)
+
+
+def test_a_youtube_starter_is_a_video():
+    [automation] = parse_text(starter("slideshow", "a", "UTC", ["YouTube:@acme", "tiktok:@acme"]), "")
+    assert automation.video and limit_problems([automation], [], {}) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "account", "reason"),
+    [("text", "tiktok:@acme", "takes no text posts"), ("slideshow", "pinterest:@acme", "needs a board.*Start without")],
+)
+def test_an_account_that_cannot_take_the_starter_is_refused(kind, account, reason):
+    with pytest.raises(InputError, match=reason):
+        starter(kind, "a", "UTC", [account])

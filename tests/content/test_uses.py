@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from slotcast import clock
 from slotcast.content import uses
 from slotcast.content.revise import revised, without_copy
 from slotcast.errors import PermanentError
@@ -140,3 +141,32 @@ def test_a_shortage_is_announced_days_ahead(ctx):
     assert write(ctx, uses.remaining, automation({"topic": "sleep"}), now) is None
     shared = texts(per_account=True, accounts=["x:@a", "x:@b"])
     assert "Wed 03 Mar" in write(ctx, uses.shortage, shared, now)
+
+
+BAKERY = "This week at the bakery: rye loaves are half price, $3, until Friday"
+NEXT_WEEK = BAKERY.replace("rye loaves", "croissants").replace("Friday", "Sunday")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "corrected"),
+    [
+        (BAKERY, NEXT_WEEK, False),
+        (BAKERY, BAKERY.replace("$3", "$2.50"), True),
+        (BAKERY.replace("the bakery", "teh bakrey").replace("half price", "halfprice"), BAKERY, True),
+        (BAKERY, BAKERY.replace("the", "our"), True),
+        ("本周面包店的黑麦面包半价优惠，活动一直到周五为止", "本周面包店的牛角面包半价优惠，活动一直到月底为止", False),
+    ],
+)
+def test_a_posted_script_is_corrected_only_by_a_small_edit(ctx, before, after, corrected):
+    old, new = texts([before]), texts([after])
+    Run(ctx, old, when=clock.now() - DAY).generate()
+    notes = write(ctx, uses.carry_over, old, new)
+    assert ["To post it anew" in note for note in notes] == [True] * corrected
+    assert write(ctx, uses.remaining, new, SLOT) == (not corrected)
+
+
+def test_a_waiting_run_follows_its_script_through_a_larger_edit(ctx):
+    old, new = texts([BAKERY]), texts([NEXT_WEEK])
+    Run(ctx, old, when=clock.now() + DAY).generate()
+    assert write(ctx, uses.carry_over, old, new) == []
+    assert write(ctx, uses.remaining, new, SLOT) == 0

@@ -251,3 +251,60 @@ def test_an_endless_prompt_is_stopped(ctx, sandbox, monkeypatch):
     endless = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
     with pytest.raises(PermanentError, match="too much time"):
         Run(ctx, topic(prompts={"text": endless})).generate()
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        "I am sorry, but I cannot help with that request.",
+        "Sorry, I can’t write about medical topics.",
+        "As an AI language model, I do not sleep.",
+        "Sure! Here is a short post about sleep: dim the lights.",
+        "Dim the lights after dinner. (74 characters)",
+        '"Dim the lights after dinner." #sleep',
+        "“Dim the lights after dinner.”",
+        "'Don't scroll in bed.'",
+        "Dim the lights.\\nThen read.",
+        "Dim the lights &amp; read.",
+        "Dim the lights *before* you are tired.",
+    ],
+)
+def test_chatter_and_markup_are_sent_back(ctx, sandbox, model, bad):
+    model.answers.extend([{"posts": [bad]}, GOOD])
+    assert Run(ctx, topic()).generate().posts == GOOD["posts"]
+    assert "posts[0]" in last_message(model)
+
+
+@pytest.mark.parametrize(
+    "good",
+    [
+        "I'm sorry, but your mattress is not the problem.",
+        "Sorry, I can't help but laugh at sleep gadgets.",
+        "As an AI founder, I sleep badly.",
+        "Here's the thing: naps count.",
+        '"Just one more episode" is how it starts. Say "tomorrow"',
+        "Q&A tonight; free delivery* on blinds (*not abroad)",
+        "Read for half an hour, twice a day, or a quarter of an hour.",
+        "The second half of the night is for dreams. Let me know if you want more.",
+        "Mistake #1 is the late coffee.",
+    ],
+)
+def test_ordinary_copy_goes_out_unaided(ctx, sandbox, model, good):
+    model.answers.append({"posts": [good]})
+    made = Run(ctx, topic()).generate()
+    assert (made.posts, made.review_reasons) == ([good], [])
+
+
+def test_one_slide_may_quote_a_myth(ctx, sandbox, model):
+    body = ['"I will catch up on Sunday"', *SHOW["body"][1:]]
+    model.answers.extend([SHOW | {"body": [f'"{text}"' for text in SHOW["body"]]}, SHOW | {"body": body}])
+    assert Run(ctx, topic("slideshow", hashtag_count=2)).generate().slides[1:-1] == body
+
+
+@pytest.mark.parametrize(
+    "claim",
+    ["Half of adults snore", "It has twice the effect", "Twice as likely", "The #1 cause", "Studies show it works"],
+)
+def test_a_claim_in_words_needs_a_fact(claim):
+    assert unsupported([claim], ["We opened 1 shop"])
+    assert not unsupported([claim], [claim.lower()])

@@ -230,3 +230,19 @@ def test_a_long_first_line_gets_a_title_so_that_tiktok_keeps_the_whole_caption()
     assert title("Short\n" + "word " * 40) is None
     assert title("word " * 40) == "word " * 17 + "word…"
     assert title("🔥" * 60) == "🔥" * 44 + "…"
+
+
+@pytest.mark.parametrize(("zone", "city"), [("EST", "New_York"), ("mst", "Denver"), ("CET", "Paris"), ("PST", "Los_")])
+def test_a_zone_abbreviation_is_refused_with_its_city(zone, city):
+    assert city in problems(schedule=schedule({"time": "9am"}, timezone=zone))["schedule.timezone"]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "GMT", "Etc/GMT+8"])
+def test_fixed_offsets_stay(zone):
+    assert make(schedule=schedule({"time": "9am"}, timezone=zone)).schedule.timezone == zone
+
+
+@pytest.mark.parametrize("days", ["Mon, Wed and Fri", "Monday, Wednesday, AND Friday", "Mon & Wed & Fri"])
+def test_days_joined_by_and(days):
+    [row] = make(schedule=schedule({"time": "9am", "days": days})).schedule.posting_times
+    assert row.days == ["Mon", "Wed", "Fri"]
