@@ -78,4 +78,4 @@ def store_automation(ctx, spec):
     row = {"owner_id": ctx.owner, "id": spec.id, "spec": spec.model_dump_json(), "kind": spec.kind, "armed_at": SLOT}
     rest = {"version": 1, "held": False, "updated_at": SLOT, "timetable": "", "lead_minutes": 0, "run_accounts": ""}
     with ctx.db.connect() as conn:
-        conn.execute(insert(automations).values(row | rest | {"name": spec.name}))
+        conn.execute(insert(automations).values(row | rest | {"name": spec.name, "source": "scripts"}))
