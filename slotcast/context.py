@@ -48,8 +48,8 @@ class Context:
 
     def how_to_set(self, name: str) -> str:
         if self.owner == DEFAULT_OWNER:
-            return "Set it in the environment or in .env."
-        return f"Set it with `slotcast keys set {name} --owner {self.owner}`."
+            return "Set it in the dashboard's Settings, in the environment or in .env."
+        return f"Set it in the dashboard's Settings, or with `slotcast keys set {name} --owner {self.owner}`."
 
     @property
     def has_own_model(self) -> bool:

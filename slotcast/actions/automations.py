@@ -1,18 +1,19 @@
 """Apply, list, clone, pause, resume and delete automations."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, func, select
 
 from slotcast import clock
 from slotcast.actions import revision, saving
 from slotcast.actions.change import Change
 from slotcast.actions.limits import limit_problems
 from slotcast.actions.listings import plain, publications_of
-from slotcast.actions.obstacles import obstacles, twins
+from slotcast.actions.obstacles import Survey, twins
 from slotcast.actions.saving import Edit
 from slotcast.actions.states import state_of
 from slotcast.actions.withdrawals import changing
@@ -21,13 +22,16 @@ from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError
 from slotcast.publish import accounts
 from slotcast.schemas.automation import Automation, parse_automation
-from slotcast.slots import Timetable, jittered, next_instant
+from slotcast.slots import Timetable, jittered, next_instant, seed_for
 from slotcast.store import automations as store
 from slotcast.store.automations import Stored
-from slotcast.store.tables import automations, runs
+from slotcast.store.tables import MILLISECOND, automations, publications, runs
 
 ALL_PAUSED = "Everything is paused, so nothing posts until `slotcast resume-all`."
 MOST_WARNINGS = 20
+WIDEST_JITTER = timedelta(hours=12)
+BATCH = 1000
+RUN_FACTS = runs.c["id", "automation_id", "account", "slot", "scheduled_for", "status", "reason", "created_at"]
 
 
 class StaleError(ConflictError):
@@ -38,6 +42,13 @@ class StaleError(ConflictError):
 class Applied:
     results: dict[str, str]  # id -> created, updated or unchanged
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class Listed(Stored):
+    """An automation as it is shown: with the runs that may still be ahead, which overrule its timetable."""
+
+    near: Sequence[Row[Any]]
 
 
 def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int] | None = None) -> Applied:
@@ -108,9 +119,9 @@ def delete(ctx: Context, ids: Sequence[str], versions: Mapping[str, int] | None 
     return change.notes
 
 
-def get(ctx: Context, automation_id: str) -> Stored:
+def get(ctx: Context, automation_id: str) -> Listed:
     with ctx.db.connect() as conn:
-        return store.get(conn, ctx.owner, automation_id)
+        return with_runs(conn, ctx.owner, [store.get(conn, ctx.owner, automation_id)])[0]
 
 
 def page(
@@ -127,40 +138,97 @@ def page(
     if live_only:
         mine = mine.where(automations.c.armed_at.is_not(None))
     with ctx.db.connect() as conn:
-        return [Stored.of(row) for row in conn.execute(mine.order_by(automations.c.id).limit(limit).offset(offset))]
+        rows = conn.execute(mine.order_by(automations.c.id).limit(limit).offset(offset))
+        return [*with_runs(conn, ctx.owner, [Stored.of(row) for row in rows])]
+
+
+def with_runs(conn: Connection, owner: str, found: Sequence[Stored]) -> list[Listed]:
+    out = select(func.count()).where(publications.c.run_id == runs.c.id, publications.c.status == "published")
+    recent = select(*RUN_FACTS, out.scalar_subquery().label("published"))
+    recent = recent.where(runs.c.owner_id == owner, runs.c.slot > clock.now() - WIDEST_JITTER)
+    ids = [stored.id for stored in found]
+    near: dict[str, list[Any]] = defaultdict(list)
+    for start in range(0, len(ids), BATCH):
+        for run in conn.execute(recent.where(runs.c.automation_id.in_(ids[start : start + BATCH]))):
+            near[run.automation_id].append(run)
+    return [Listed(s.id, s.spec, s.version, s.held, s.live, s.next_slot, near[s.id]) for s in found]
 
 
 def summary(stored: Stored) -> dict[str, Any]:
     automation = stored.readable
     if automation is None:
         return {"id": stored.id, "status": "damaged", "live": stored.live, "version": stored.version}
-    upcoming = next_post(automation) if stored.live else None
+    upcoming = next_post(stored) if stored.live else None
     shown = automation.model_dump(mode="json", include={"id", "name", "kind", "status", "posting_mode", "accounts"})
     extra = {"timezone": automation.schedule.timezone, "next_slot": upcoming and clock.iso(upcoming)}
     return shown | extra | {"live": stored.live, "version": stored.version}
 
 
 def cards(ctx: Context, limit: int, offset: int = 0, ids: Sequence[str] | None = None) -> list[dict[str, Any]]:
-    """Summaries, each with its last result and how many scripts or hooks it has left (None if they never run out)."""
+    """Summaries, each with its obstacles, last result, and scripts or hooks left (None if they never run out)."""
     listed, now = page(ctx, limit=limit, offset=offset, ids=ids), clock.now()
-    past = select(runs.c.id, runs.c.status, runs.c.reason, runs.c.scheduled_for)
-    past = past.where(runs.c.owner_id == ctx.owner, runs.c.slot <= now).order_by(runs.c.slot.desc()).limit(1)
     found: list[dict[str, Any]] = []
     with ctx.db.connect() as conn:
+        survey, results = Survey(conn, ctx), _last_results(conn, ctx.owner, listed)
         for stored in listed:
-            last = conn.execute(past.where(runs.c.automation_id == stored.id)).first()
-            left = stored.readable and uses.remaining(conn, ctx.owner, stored.readable, now)
-            found.append(summary(stored) | {"last_run": last and plain(last._mapping), "remaining": left})
-        pubs = publications_of(conn, [card["last_run"]["id"] for card in found if card["last_run"]])
-    for last_run in filter(None, (card["last_run"] for card in found)):
-        last_run["state"] = state_of(last_run["status"], {pub["status"] for pub in pubs[last_run["id"]]})
+            automation = stored.readable
+            extra = {
+                "last_run": results.get(stored.id),
+                "remaining": automation and uses.remaining(conn, ctx.owner, automation, now),
+                "obstacles": list(survey.obstacles(automation)) if automation and stored.live else [],
+                "needs_approval": bool(automation and needs_approval(automation)),
+            }
+            found.append(summary(stored) | extra)
     return found
 
 
-def next_post(automation: Automation) -> datetime | None:
-    timetable = Timetable.of(automation.schedule)
-    slot = next_instant(timetable, clock.now())
-    return slot and (slot if automation.per_account else jittered(timetable, automation.id, slot))
+def needs_approval(automation: Automation) -> bool:
+    return automation.posting_mode == "review" or (
+        automation.posting_mode == "auto" and bool(automation.content.themes)
+    )
+
+
+def next_post(stored: Stored) -> datetime | None:
+    """A slot that has a run goes by that run: at its fixed time, or not at all if it was stopped or is out already."""
+    automation, now = stored.automation, clock.now()
+    timetable, near = Timetable.of(automation.schedule), _near(stored)
+    taken = {(run.slot, run.account.lower()) for run in near}
+    standing = [run for run in near if run.status not in {"skipped", "cancelled"} and not run.published]
+    soonest = min((run.scheduled_for for run in standing if run.scheduled_for > now), default=None)
+    slot = next_instant(timetable, now - timetable.jitter)
+    while slot and (soonest is None or slot - timetable.jitter < soonest):
+        for account in automation.accounts if automation.per_account and automation.accounts else [""]:
+            due = jittered(timetable, seed_for(automation.id, account), slot)
+            if due > now and (slot, account.lower()) not in taken:
+                soonest = min(due, soonest or due)
+        slot = next_instant(timetable, slot + MILLISECOND)
+    return soonest
+
+
+def _near(stored: Stored) -> Sequence[Row[Any]]:
+    return stored.near if isinstance(stored, Listed) else ()
+
+
+def _last_results(conn: Connection, owner: str, listed: Sequence[Stored]) -> dict[str, dict[str, Any]]:
+    """For each, the latest of: its last past slot, a post made by hand, and a run settled ahead of its slot."""
+    now, settled = clock.now(), ("posted", "failed")
+    own = select(runs.c.id).where(runs.c.owner_id == owner, runs.c.automation_id == automations.c.id).limit(1)
+    past = own.where(runs.c.slot <= now).order_by(runs.c.slot.desc())
+    undated = own.where(runs.c.slot.is_(None), runs.c.status.in_(settled))
+    undated = undated.order_by(func.coalesce(runs.c.approved_at, runs.c.created_at).desc())
+    latest = select(past.scalar_subquery(), undated.scalar_subquery())
+    latest = latest.where(automations.c.owner_id == owner, automations.c.id.in_([each.id for each in listed]))
+    ids = [id_ for pair in conn.execute(latest).all() for id_ in pair if id_]
+    candidates = [*conn.execute(select(*RUN_FACTS).where(runs.c.owner_id == owner, runs.c.id.in_(ids)))]
+    candidates += [run for each in listed for run in _near(each) if run.slot > now and run.status in settled]
+    pubs, dated = publications_of(conn, [run.id for run in candidates]), []
+    for run in candidates:
+        state = state_of(run.status, {pub["status"] for pub in pubs[run.id]})
+        if state in {"published", "failed"} or run.slot is None or run.slot <= now:
+            due = clock.iso(min(run.scheduled_for or run.created_at, now))
+            at = max(filter(None, (pub["published_at"] for pub in pubs[run.id])), default=due)
+            dated.append((at, run.automation_id, plain(run._mapping) | {"state": state}))
+    return {id_: result for _, id_, result in sorted(dated, key=lambda each: each[0])}
 
 
 def _require_version(id_: str, stored: Stored | None, version: int) -> None:
@@ -193,7 +261,8 @@ def _warnings(change: Change, saved: Sequence[Automation]) -> list[str]:
     live = [automation for automation in saved if automation.status == "live"]
     conn, ctx = change.conn, change.ctx
     notes: list[str | None] = [ALL_PAUSED if live and change.all_paused else None]
+    survey = Survey(conn, ctx)
     for automation in live:
-        notes += [*obstacles(conn, ctx, automation), *twins(conn, ctx.owner, automation)]
+        notes += [*survey.obstacles(automation), *twins(conn, ctx.owner, automation)]
         notes.append(uses.shortage(conn, ctx.owner, automation, clock.now()))
     return list(dict.fromkeys(filter(None, notes)))

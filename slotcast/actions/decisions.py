@@ -25,6 +25,7 @@ from slotcast.store.posts import row_of, settings_of
 
 REJECTED = "Rejected by a person."
 SKIPPED = "Skipped by a person."
+RETRIED = "Retried by a person."
 
 
 def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
@@ -64,7 +65,7 @@ def skip(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
     """Skip a run; or, given an automation, its slot at this time (before or after jitter), by default the next."""
     with changing(ctx) as change:
         if stored := automations.find(change.conn, ctx.owner, ref):
-            slot = _slot_at(ctx.owner, stored.automation, at)
+            slot = slot_at(ctx.owner, stored.automation, at)
             change.skip_slot(stored.automation, slot, SKIPPED)
             skipped = f"{ref}, slot {clock.show(slot)}"
         else:
@@ -83,11 +84,23 @@ def retry(ctx: Context, ref: str) -> list[str]:
             raise ConflictError(f"Job {job.id} is {job.status}. Only a job that is dead or backing off can be retried.")
         if run:
             _check_sendable(change, run)
-            _start(change, run, "Retried by a person.")
+            _start(change, run, RETRIED)
         else:
             again = NewJob(*(getattr(job, name) for name in NewJob._fields))._replace(available_at=clock.now())
             queue.restart(change.conn, again, ctx.functions.worker.max_attempts)
     return [f"Job {job.id} is queued again."]
+
+
+def retry_run(ctx: Context, ref: str) -> list[str]:
+    """Try a failed run again. This approves nothing that still needs a review."""
+    with changing(ctx) as change:
+        run = _lock(change, ref)
+        direct.require_answered(change.conn, run)
+        if run.status != "failed":
+            raise ConflictError(f"{run.label} is {run.status}. Only a failed run can be retried.")
+        _check_sendable(change, run)
+        _start(change, run, RETRIED)
+    return [f"Trying {run.label} again."]
 
 
 def _lock(change: Change, ref: str) -> Run:
@@ -134,7 +147,7 @@ def stop(change: Change, ref: str, reason: str, give_back: bool = True, status: 
     return run if run.status == "skipped" else change.cancel(run, reason, status, give_back)
 
 
-def _slot_at(owner: str, automation: Automation, at: datetime | None) -> datetime:
+def slot_at(owner: str, automation: Automation, at: datetime | None) -> datetime:
     timetable, now = Timetable.of(automation.schedule), clock.now()
     at = at and at.replace(tzinfo=at.tzinfo or timetable.zone).astimezone(UTC)
     start = (at or now) - timetable.jitter

@@ -1,5 +1,6 @@
 """Storing, listing and removing an owner's credentials. No action returns a value."""
 
+import re
 from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,10 @@ from slotcast.store import automations, tables, vault
 from slotcast.store.keyring import KeyringError
 
 LONGEST = 4096
+FORMS = {
+    "TELEGRAM_BOT_TOKEN": (r"[0-9]+:[\w-]+", "digits, a colon, then letters and digits, as @BotFather gave it"),
+    "TELEGRAM_CHAT_ID": (r"-?[0-9]+|@\w+", "a number such as -1001234567890, or a public channel's @name"),
+}
 
 
 class KeyState(NamedTuple):
@@ -36,6 +41,8 @@ def set_key(ctx: Context, written: str, value: str) -> list[str]:
     name, value = known_name(written), value.strip()
     if not 0 < len(value) <= LONGEST or not value.isprintable():
         raise InputError([Problem(name, f"must be one line of 1 to {LONGEST:,} characters")])
+    if name in FORMS and not re.fullmatch(FORMS[name][0], value, re.ASCII):
+        raise InputError([Problem(name, f"must be {FORMS[name][1]}")])
     try:
         hide(name, checked_key(value) if name in KEYS else value)
     except ValueError as error:

@@ -1,6 +1,7 @@
 """Trouble that is known before a run starts, for `apply`, `why` and `doctor` to tell."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from sqlalchemy import Connection
 
@@ -11,29 +12,51 @@ from slotcast.errors import PermanentError
 from slotcast.publish import accounts
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations
+from slotcast.store.keyring import KeyringError
+
+
+class Survey:
+    """Finds the obstacles of many automations, looking up each key and collection once."""
+
+    def __init__(self, conn: Connection, ctx: Context) -> None:
+        self._conn, self._ctx = conn, ctx
+        self._known = accounts.directory(conn, ctx.owner)
+        self._of_key, self._of_collection = cache(self._key_fault), cache(self._collection_fault)
+
+    def obstacles(self, automation: Automation) -> Iterator[str]:
+        known = self._known
+        targets = known.resolve(automation.accounts)
+        needs = {
+            KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
+            "OPENROUTER_API_KEY": not automation.content.scripts and not self._ctx.has_own_model,
+            "DEEPL_KEY": automation.translate,
+            "RENDI_API_KEY": automation.video and automation.video.renderer == "rendi",
+        }
+        yield from filter(None, (self._of_key(name) for name in needs if needs[name]))
+        yield from filter(None, map(self._of_collection, sorted(library.collections_named(automation))))
+        for account in targets if automation.posting_mode != "manual" else ():
+            if known.is_paused(account):
+                yield f"{account.name} is paused until `slotcast account resume {account.name}`."
+            elif account.fault and (known.seen_at or account.direct):
+                yield f"{account.name}: {account.fault}"
+
+    def _key_fault(self, name: str) -> str | None:
+        try:
+            return None if self._ctx.key(name) else f"{name} is missing. {self._ctx.how_to_set(name)}"
+        except KeyringError as error:
+            return str(error)
+
+    def _collection_fault(self, name: str) -> str | None:
+        try:
+            library.require_collection(self._conn, self._ctx.owner, name)
+        except PermanentError as error:
+            return str(error)
+        return None
 
 
 def obstacles(conn: Connection, ctx: Context, automation: Automation) -> Iterator[str]:
     """What would make the automation's next run fail, as far as the database knows."""
-    known = accounts.directory(conn, ctx.owner)
-    targets = known.resolve(automation.accounts)
-    needs = {
-        KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
-        "OPENROUTER_API_KEY": not automation.content.scripts and not ctx.has_own_model,
-        "DEEPL_KEY": automation.translate,
-        "RENDI_API_KEY": automation.video and automation.video.renderer == "rendi",
-    }
-    yield from (f"{name} is missing. {ctx.how_to_set(name)}" for name in needs if needs[name] and not ctx.key(name))
-    for name in sorted(library.collections_named(automation)):
-        try:
-            library.require_collection(conn, ctx.owner, name)
-        except PermanentError as error:
-            yield str(error)
-    for account in targets if automation.posting_mode != "manual" else ():
-        if known.is_paused(account):
-            yield f"{account.name} is paused until `slotcast account resume {account.name}`."
-        elif account.fault and (known.seen_at or account.direct):
-            yield f"{account.name}: {account.fault}"
+    return Survey(conn, ctx).obstacles(automation)
 
 
 def twins(conn: Connection, owner: str, automation: Automation) -> Iterator[str]:

@@ -1,13 +1,16 @@
 """`why`: the state of an automation, run or job, the reason for it, and the next step."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, select, text, tuple_
 
 from slotcast import clock
 from slotcast.actions import heartbeat, listings, reminders
-from slotcast.actions.automations import ALL_PAUSED, next_post
+from slotcast.actions.automations import ALL_PAUSED, needs_approval, next_post, with_runs
+from slotcast.actions.change import planned_runs
+from slotcast.actions.decisions import slot_at
 from slotcast.actions.links import BY_HAND
 from slotcast.actions.obstacles import obstacles
 from slotcast.actions.revision import RECENT
@@ -17,8 +20,9 @@ from slotcast.errors import NotFoundError
 from slotcast.jobs import queue
 from slotcast.publish import ledger
 from slotcast.publish.members import is_direct
-from slotcast.runs import notices, work
-from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.runs import notices, planning, work
+from slotcast.runs.records import WAITING, WORKING, Run, run_id
+from slotcast.schemas.automation import Automation
 from slotcast.store import automations, holds
 from slotcast.store.automations import Stored
 from slotcast.store.tables import OPEN_JOB, jobs, owners, runs
@@ -54,6 +58,43 @@ def why(ctx: Context, ref: str) -> str:
         return f"Job {job.id} ({job.type}) {_job(conn, ctx, job)}"
 
 
+def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = "") -> str:
+    """One slot, by its time before jitter: when its post is made, what happens then, and what stands in the way."""
+    with ctx.db.connect() as conn:
+        stored, now = automations.get(conn, ctx.owner, automation_id), clock.now()
+        automation, id_ = stored.automation, run_id(ctx.owner, stored.id, clock.iso(slot), account)
+        if row := conn.execute(select(runs).where(runs.c.owner_id == ctx.owner, runs.c.id == id_)).first():
+            run = Run(*row)
+            job = queue.find(conn, work.job_of(run).id)
+            if not (run.status == "accepted" and job and job.available_at > now and not job.last_error):
+                return about_run(conn, ctx, run)
+            due, start = row.scheduled_for, job.available_at
+        elif not stored.live:
+            return _automation(conn, ctx, stored)
+        else:
+            planned = planned_runs(ctx.owner, automation, slot_at(ctx.owner, automation, slot))
+            due = next((new for new in planned if new.account.lower() == account.lower()), planned[0]).scheduled_for
+            start = due - timedelta(minutes=automation.lead_minutes)
+        if due < now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes):
+            story = [f"The slot of {clock.show(due)} was missed. {planning.MISSED}"]
+        else:
+            story = [f"This post is planned for {clock.show(due)}.", _plan(automation, start)]
+        if account:
+            automation = automation.model_copy(update={"accounts": [account]})
+        silent = [holds.reason(conn) or heartbeat.silence(conn, ctx, name) for name in heartbeat.NAMES]
+        trouble = [*obstacles(conn, ctx, automation), uses.shortage(conn, ctx.owner, stored.automation, now), *silent]
+        return " ".join(dict.fromkeys(filter(None, [*story, *trouble])))
+
+
+def _plan(automation: Automation, start: datetime) -> str:
+    made = "is due to be generated now" if start <= clock.now() else f"will be generated at {clock.show(start)}"
+    if automation.content.themes:
+        made = f"is written with its week's plan, or else {made}"
+    if automation.posting_mode == "manual":
+        return f"It {made}, and then waits for you to post it."
+    return f"It {made}, and then {'waits for your approval' if needs_approval(automation) else 'posts by itself'}."
+
+
 def about_run(conn: Connection, ctx: Context, run: Run) -> str:
     job = queue.find(conn, work.job_of(run).id)
     if run.status in WORKING and job:
@@ -83,7 +124,7 @@ def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
         return f"{stored.id} is paused{'' if stored.held else ' by schedule.paused'}. {resume} starts it again."
     if conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)):
         return f"{stored.id} is on hold. {ALL_PAUSED}"
-    upcoming = next_post(automation)
+    upcoming = next_post(with_runs(conn, ctx.owner, [stored])[0])
     if upcoming is None:
         return f"{stored.id} is live but has no slots: every posting time is switched off. Enable one."
     opening = f"{stored.id} is live; its next slot is {clock.show(upcoming)}."
@@ -101,8 +142,8 @@ def _lingering(conn: Connection, ctx: Context, stored: Stored) -> Iterator[str]:
     """Posts that were withdrawn here, but that PostFast still has."""
     mine = select(runs.c.id).where(runs.c.owner_id == ctx.owner, runs.c.automation_id == stored.id)
     stopped = mine.where(runs.c.slot > clock.now() - RECENT, runs.c.check_at.is_not(None))
-    for run_id in conn.scalars(stopped).all():
-        for send in ledger.sends_of(conn, run_id):
+    for id_ in conn.scalars(stopped).all():
+        for send in ledger.sends_of(conn, id_):
             if send.stray:
                 yield f"Its post for {clock.show(send.scheduled_at)} is still at PostFast and may go out."
 

@@ -173,5 +173,5 @@ def test_a_key_is_stored_and_never_shown_then_sign_out(ctx, page):
     assert ctx.key("DEEPL_KEY") == "my-own-secret-key"
     assert "my-own-secret-key" not in page.content() + page.request.get("/api/keys").text()
     button(page, "Sign out").click()
-    expect(page.get_by_role("heading")).to_have_text("Sign in to Slotcast")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Sign in to Slotcast")
     assert page.request.get("/api/status").status == 401

@@ -48,3 +48,39 @@ def test_a_dead_job_is_shown_and_retried(app, api):
     ok(api.post(f"/api/jobs/{job['id']}/retry"))
     queue = ok(api.get("/api/jobs/overview"))
     assert (queue["dead"], queue["due"]) == (0, 1)
+
+
+def card(api):
+    return ok(api.get("/api/automations"))["items"][0]
+
+
+def test_the_next_slot_goes_by_the_runs(each_database, app, api):
+    def shown():
+        (listed,) = app.json("automation", "list")
+        assert listed["next_slot"] == card(api)["next_slot"]
+        assert listed["next_slot"][:16].replace("T", " ") in app("why", "tips").partition(".")[0]
+        return listed["next_slot"]
+
+    app.apply(automation(generation_lead_minutes=120))
+    app.tick()
+    app.apply(automation(generation_lead_minutes=120, schedule={"jitter_minutes": 20}))
+    assert shown() == app.run()["scheduled_for"]
+    ok(api.post("/api/automations/tips/skip"))
+    assert shown().startswith("2027-03-02")
+
+
+def test_the_last_result_counts_what_was_settled_without_waiting_for_a_slot(each_database, app, api):
+    app.apply(automation(posting_mode="manual"))
+    app.tick()
+    assert card(api)["last_run"] is None
+    ok(api.post(f"/api/runs/{app.run()['id']}/mark-published", json={}))
+    assert (card(api)["last_run"]["state"], card(api)["next_slot"][:10]) == ("published", "2027-03-02")
+    app.at("12:00")
+    draft = ok(api.post("/api/automations/tips/generate"))
+    ok(api.post(f"/api/runs/{draft['id']}/mark-published", json={}))
+    assert card(api)["last_run"]["id"] == draft["id"]
+
+
+def test_themes_wait_for_approval_in_auto_mode(app, api):
+    app.apply(automation(content={"themes": ["Evenings"]}))
+    assert "You approve" in api.get("/automations").text

@@ -70,3 +70,20 @@ def test_the_feed_has_a_token_that_reads_nothing_else(app, api, stranger):
     assert stranger.get("/api/runs", headers={"Authorization": f"Bearer {secret}"}).status_code == 401
     ok(api.delete(f"/api/tokens/{feed['id']}"))
     assert stranger.get(feed["url"]).status_code == 401
+
+
+def test_a_window_may_be_given_in_dates(app, api):
+    app.apply(automation())
+    assert len(entries(api)) == 3
+    assert entries(api, **{"from": "2027-03-01", "to": "2027-03-04"}) == entries(api)
+    assert fields(api.get("/api/calendar", params=WINDOW | {"to": "2027-03-04T00:00"})) == ["to"]
+
+
+def test_why_tells_of_the_slot_that_was_asked_about(app, api):
+    app.apply(automation(posting_mode="review"))
+    app.tick()
+    today, tomorrow, _ = (ok(api.get("/api/why/tips", params={"slot": each["slot"]}))["text"] for each in entries(api))
+    assert "awaiting review" in today
+    assert "generated at 2027-03-02 10:30 UTC, and then waits for your approval" in tomorrow
+    assert api.get("/api/why/tips", params={"slot": "2027-03-02T11:07:00Z"}).status_code == 404
+    assert api.post(f"/api/runs/{app.run()['id']}/retry").status_code == 409

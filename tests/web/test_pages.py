@@ -1,10 +1,10 @@
 from sqlalchemy import update
 
-from slotcast.store.tables import automations, runs
+from slotcast.store.tables import automations
 from slotcast.web.pages.shell import MAIN_TABS, MORE_TABS
 from tests.results.support import result, store
 from tests.support import automation
-from tests.web.support import fields, ok, waiting_run
+from tests.web.support import fields, ok
 
 HTML = {"Accept": "text/html"}
 
@@ -42,10 +42,11 @@ def test_days_are_the_viewers(app, api):
 
 
 def test_a_run_without_an_automation_shows(app, api):
-    run = waiting_run(app, api)
-    with app.ctx.db.transaction() as conn:
-        conn.execute(update(runs).values(automation_id=None, slot=None))
-    assert all("One-off post" in read(api, path) for path in ("/", "/review", f"/runs/{run['id']}"))
+    post = {"text": "Hello", "accounts": ["threads:@acme"], "at": "2027-03-01T15:00:00Z", "draft": True}
+    run = ok(api.post("/api/posts", json=post))
+    app.tick()
+    for path in ("/", "/review", f"/runs/{run['id']}"):
+        assert "One-off post" in read(api, path), path
 
 
 def test_results_give_their_number_of_posts_and_name_platforms_without_figures(app, api):
@@ -84,3 +85,13 @@ def test_a_window_with_too_many_slots_is_refused_but_keeps_its_filters(app, api,
     assert api.get("/api/calendar/days", params={"from": "2027-03-01"}).status_code == 422
     assert "Too many slots" in api.get("/").text and "data-filters" in api.get("/").text
     assert "Too many slots" not in api.get("/?automation=tips").text
+
+
+def test_telegram_values_that_cannot_be_right_are_refused(api):
+    for name, bad, form, good in [
+        ("CHAT_ID", "my chat", "@name", "-100123"),
+        ("BOT_TOKEN", "oops", "colon", "1:a-b_c"),
+    ]:
+        refused = api.put(f"/api/keys/TELEGRAM_{name}", json={"value": bad})
+        assert fields(refused) == [f"TELEGRAM_{name}"] and form in refused.text and bad not in refused.text
+        ok(api.put(f"/api/keys/TELEGRAM_{name}", json={"value": good}))

@@ -26,7 +26,7 @@ class LastRun(BaseModel):
     status: str
     state: State
     reason: str | None
-    scheduled_for: Time
+    scheduled_for: Time | None
 
 
 class Card(BaseModel):
@@ -42,6 +42,8 @@ class Card(BaseModel):
     next_slot: Time | None = None
     last_run: LastRun | None
     remaining: int | None = Field(description="Unused scripts or hooks; null if they never run out")
+    obstacles: list[str] = Field(description="What would make a live automation's next post fail")
+    needs_approval: bool = Field(description="In review mode, and in auto mode with themes")
 
 
 class Saved(Notes):

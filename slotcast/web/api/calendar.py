@@ -11,7 +11,7 @@ from slotcast.actions import calendar, why
 from slotcast.actions.states import State
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.zones import load_zone
-from slotcast.web.api.shapes import Moment, Page, Paged, Time
+from slotcast.web.api.shapes import DayOrMoment, Moment, Page, Paged, Time
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["calendar"])
@@ -56,12 +56,12 @@ Filtered = Annotated[calendar.Filter, Depends(_filter)]
 @router.get("/calendar", response_model=Page[Entry])
 def calendar_entries(
     ctx: Owner,
-    start: Annotated[Moment, Query(alias="from")],
-    end: Annotated[Moment, Query(alias="to")],
+    start: Annotated[DayOrMoment, Query(alias="from")],
+    end: Annotated[DayOrMoment, Query(alias="to")],
     which: Filtered,
     paging: Paged,
 ) -> Any:
-    """One entry per slot, in order. The window is at most 100 days and leaves `to` out."""
+    """One entry per slot, in order. The window is at most 100 days and leaves `to` out. A date means UTC midnight."""
     return paging.of(partial(calendar.entries, ctx, start, end, which))
 
 
@@ -85,6 +85,11 @@ def calendar_days(
 
 
 @router.get("/why/{ref}")
-def explain(ctx: Owner, ref: str) -> Answer:
+def explain(
+    ctx: Owner,
+    ref: str,
+    slot: Annotated[Moment | None, Query(description="One slot of the automation, before jitter")] = None,
+    account: Annotated[str, Query(max_length=200, description="With `slot`, if each account has its own run")] = "",
+) -> Answer:
     """The state of an automation, run or job, the reason for it, and the next step."""
-    return Answer(text=why.why(ctx, ref))
+    return Answer(text=why.why_slot(ctx, ref, slot, account) if slot else why.why(ctx, ref))

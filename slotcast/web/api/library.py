@@ -62,7 +62,8 @@ def list_images(ctx: Owner, name: str, paging: Paged) -> Any:
     return paging.cut([plain(each._asdict()) for each in collections.list_images(ctx, name)])
 
 
-@router.post("/collections/{name}/images", status_code=201, response_model=Added)
+# `path`, so that a name with a slash arrives and is refused by the rule for names.
+@router.post("/collections/{name:path}/images", status_code=201, response_model=Added)
 def upload_images(ctx: Owner, name: str, files: list[UploadFile], skip_unreadable: bool = False) -> Any:
     """Add pictures or zip files of them, making the collection if it is new. One bad file refuses them all."""
     added = collections.add_images(ctx, name, map(_read, files), skip_unreadable=skip_unreadable)

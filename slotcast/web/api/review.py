@@ -89,6 +89,12 @@ def reject_run(ctx: Owner, run_id: str) -> Notes:
     return Notes(notes=decisions.reject(ctx, run_id))
 
 
+@router.post("/{run_id}/retry")
+def retry_run(ctx: Owner, run_id: str) -> Notes:
+    """Try a failed run again."""
+    return Notes(notes=decisions.retry_run(ctx, run_id))
+
+
 @router.post("/{run_id}/skip")
 def skip_run(ctx: Owner, run_id: str) -> Notes:
     """Its script or hook goes to a later slot."""

@@ -1,12 +1,13 @@
 """What the API's subjects share: paging, notes and times."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Body, Depends, Query
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, PlainValidator
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from slotcast.schemas.automation import Automation, parse_automation
 
@@ -19,7 +20,12 @@ def _in_range(instant: datetime) -> datetime:
     return instant.astimezone(UTC)
 
 
+def _midnight(given: object) -> object:
+    return f"{given}T00:00:00Z" if isinstance(given, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", given) else given
+
+
 Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
+DayOrMoment = Annotated[Moment, BeforeValidator(_midnight)]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]  # as the actions wrote it
 
 

@@ -1,4 +1,7 @@
-import { $, api, attempt, finish, on } from "./common.js";
+import { $, Refusal, api, attempt, finish, on } from "./common.js";
+
+// Each request speaks for its own file alone, while others may have been added.
+const leftOut = ({ source, message }, name) => `Left out ${source || name}: ${message.replace(/ Nothing was added\.$/, "")}`;
 
 /** One request a file, so that no folder is too big and one bad file holds up no other. */
 async function upload(form, files) {
@@ -12,13 +15,18 @@ async function upload(form, files) {
     const body = new FormData();
     body.append("files", file);
     try {
-      const answer = await api("POST", `/api${page}/images`, body);
+      const answer = await api("POST", `/api${page}/images?skip_unreadable=true`, body);
       tally.added += answer.added.length;
       tally.duplicates += answer.duplicates.length;
-      faults.push(...answer.strays.map((name) => `${name} is not a picture.`));
+      faults.push(...answer.strays.map((name) => `${name} is not a picture.`), ...answer.unreadable.map((fault) => leftOut(fault, file.name)));
     } catch (error) {
+      const misnamed = error.problems?.find((problem) => problem.field === "name");
+      if (misnamed) {
+        waiting.set(form, files);
+        throw new Refusal(422, { problems: [{ field: "collection", message: `The name ${misnamed.message}` }] });
+      }
       if (files.length === 1) throw error;
-      faults.push(error.message);
+      faults.push(...(error.problems?.length ? error.problems : [error]).map((fault) => leftOut(fault, file.name)));
     } finally {
       progress.textContent = hint;
     }

@@ -70,13 +70,13 @@ export function showProse(root) {
   }
 }
 
-/** A failure stays until it is dismissed or the next message comes. */
+/** A failure, or a message with notes below its first line, stays until it is dismissed or the next one comes. */
 export function toast(text, failed = false) {
   if (!text) return;
   const dismiss = h("button", { class: "quiet square", "aria-label": "Dismiss", onclick: () => note.remove() }, "✕");
   const note = h("div", { class: failed ? "toast failed" : "toast" }, h("p", { class: "lines" }, prose(text)), dismiss);
   $("#toasts").replaceChildren(note);
-  if (!failed) setTimeout(() => note.remove(), 4000 + 40 * text.length);
+  if (!failed && !text.includes("\n")) setTimeout(() => note.remove(), 4000 + 40 * text.length);
 }
 
 export function confirmed(question, verb) {

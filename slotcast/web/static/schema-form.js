@@ -5,7 +5,7 @@
 import { $, $$, h, prose, same } from "./common.js";
 
 const ITEMS_AT_ONCE = 20;
-const MANY_FIELDS = 10; // an object with more shows its first few, and those in use, and folds the rest
+const MANY_FIELDS = 10; // an object with more shows its first few, those in use and those marked `x-lead`, and folds the rest
 const FIRST_FEW = 3;
 const ROW_FIELDS = 3; // a list shows objects this small as rows, and folds larger ones
 
@@ -83,9 +83,10 @@ export class SchemaForm {
   }
 
   shown(schema, place) {
+    const idle = (key, each) => each["x-rare"] && same(within(place, key, each.default).get(), each.default);
     return Object.entries(schema.properties)
       .map(([key, each]) => [key, this.resolve(each)])
-      .filter(([key, each]) => each["x-widget"] !== "hidden" && !this.hidden(within(place, key)));
+      .filter(([key, each]) => each["x-widget"] !== "hidden" && !idle(key, each) && !this.hidden(within(place, key)));
   }
 
   /** What a new value starts as. */
@@ -215,7 +216,7 @@ export class SchemaForm {
     const needed = ({ key }) => schema.required?.includes(key) ?? false;
     all.sort((one, other) => needed(other) - needed(one));
     const leads = ({ key, each, own }, index) =>
-      all.length <= MANY_FIELDS || index < FIRST_FEW || needed({ key }) || !same(own.get(), each.default);
+      all.length <= MANY_FIELDS || index < FIRST_FEW || each["x-lead"] || needed({ key }) || !same(own.get(), each.default);
     const fields = (some) => some.map(({ key, each, own }) => this.field(each, own, key, schema));
     const rest = all.filter((entry, index) => !leads(entry, index));
     const more = rest.length > 0 && fold({}, `${rest.length} more options`, () => h("div", { class: "fields" }, fields(rest)));
