@@ -11,9 +11,9 @@ from slotcast import clock
 from slotcast.actions import recognition
 from slotcast.actions.change import Change, content_of, planned_runs
 from slotcast.actions.follow_up import conclude
-from slotcast.content import uses
+from slotcast.content import articles, uses
 from slotcast.content.likeness import plain
-from slotcast.content.model import RunContent, digest
+from slotcast.content.model import RunContent, Source, digest
 from slotcast.providers.postfast import Post
 from slotcast.publish import accounts, ledger
 from slotcast.publish.accounts import Account
@@ -48,6 +48,10 @@ class Match:
         return self.evidence, abs(self.at - (self.run.scheduled_for or self.at)), self.run.id
 
 
+def _comment_of(post: Post) -> str | None:
+    return getattr(post, "first_comment", None)
+
+
 class Adoption:
     """One owner's. It changes only the database, and a second time finds only what is new."""
 
@@ -70,6 +74,7 @@ class Adoption:
                 self._adopt(chosen[post.id])
             else:
                 self._mark_script(post)
+            self._mark_articles(post)
         for run_id, automation in self.touched.items():
             self._conclude(records.lock(self.conn, run_id), automation)
         return [post for post in new if post.id not in chosen]
@@ -151,6 +156,7 @@ class Adoption:
         content = content_of(run)
         if not (content.parts and plain(content.text) == plain(post.content)):
             content = recognition.content_from(conn, run.owner_id, run.id, automation, post.content, match.at)
+            content = content.but(first_comment=_comment_of(post) or content.first_comment)
             run = records.change(conn, run, content=content.model_dump(mode="json"))
         uses.hold(conn, run.owner_id, run.id, automation, content, run.slot or match.at, draft=False)
         self._record(run, self._publication(run, self._account(post)), match)
@@ -186,6 +192,14 @@ class Adoption:
             if plain(post.content) and recognition.scripts_saying(automation, post.content):
                 holder = f"found:{digest([automation.id, post.content, clock.iso(at)])}"
                 content = recognition.content_from(self.conn, self.ctx.owner, holder, automation, post.content, at)
+                uses.hold(self.conn, self.ctx.owner, holder, automation, content, at, draft=False)
+
+    def _mark_articles(self, post: Post) -> None:
+        """The account has had what the post links to, whichever run it fits, if any."""
+        at, said = post.scheduled_at or self.since, f"{post.content} {_comment_of(post) or ''}"
+        for automation, _ in self._rivals(post):
+            for key in articles.keys_linked(said) if automation.content.feeds else ():
+                holder, content = f"found:{digest([automation.id, key])}", RunContent(source=Source(key=key))
                 uses.hold(self.conn, self.ctx.owner, holder, automation, content, at, draft=False)
 
     def _conclude(self, run: Run, automation: Automation | None) -> None:

@@ -3,7 +3,7 @@
 from sqlalchemy import delete, func, select, update
 
 from slotcast import clock
-from slotcast.actions import post_holds, revision, saving
+from slotcast.actions import post_holds, recovery, revision, saving
 from slotcast.actions.change import Change
 from slotcast.actions.saving import Edit
 from slotcast.actions.withdrawals import changing
@@ -34,10 +34,11 @@ def pause_all(ctx: Context) -> list[str]:
 
 
 def resume_all(ctx: Context) -> list[str]:
+    checked = recovery.catch_up(ctx)
     with changing(ctx) as change:
         _set_all_paused(change, False)
         post_holds.release(change)
-    return change.notes
+    return [*checked, *change.notes]
 
 
 def pause_account(ctx: Context, written: str) -> list[str]:

@@ -54,14 +54,16 @@ def review(ctx: Context) -> list[Review]:
     """Adopt every owner's posts since the backup, and say what a person has to judge. PostFast is only read."""
     with ctx.db.connect() as conn:
         backup_at, everyone = holds.since(conn), owners.everyone(conn)
-    if backup_at is None:
-        raise ConflictError("Slotcast is not on hold.")
-    return [_review(replace(ctx, owner=owner, only_reads=True), backup_at - SLACK) for owner in everyone]
+        if backup_at is None:
+            raise ConflictError("Slotcast is not on hold.")
+        known_until = {owner: holds.unchecked_since(conn, owner) or backup_at for owner in everyone}
+    return [_review(replace(ctx, owner=owner, only_reads=True), at - SLACK) for owner, at in known_until.items()]
 
 
 def require_checked(reviews: list[Review]) -> None:
     if unchecked := [f"{each.owner}: {each.trouble}" for each in reviews if each.trouble and not each.paused]:
         advice = "Mend that, or leave an owner out with `slotcast pause-all --owner ID`."
+        advice += " They can resume once PostFast can be asked."
         raise ConflictError(
             "\n".join(["Still on hold: PostFast could not be asked what went out.", *unchecked, advice])
         )
@@ -69,10 +71,32 @@ def require_checked(reviews: list[Review]) -> None:
 
 def lift(ctx: Context) -> None:
     """For a person who has seen the review. It is made once more, since they may have taken their time."""
-    require_checked(review(ctx))
+    require_checked(reviews := review(ctx))
     with ctx.db.transaction() as conn:
+        for each in reviews:
+            (holds.leave_unchecked if each.trouble else holds.mark_checked)(conn, each.owner)
         direct.note_restore(conn)
         holds.lift(conn)
+
+
+def catch_up(ctx: Context) -> list[str]:
+    """Before an owner resumes: make the review that a hold was lifted without, or refuse."""
+    with ctx.db.connect() as conn:
+        backup_at = holds.unchecked_since(conn, ctx.owner)
+    if backup_at is None:
+        return []
+    found, backup = _review(replace(ctx, only_reads=True), backup_at - SLACK), clock.show(backup_at)
+    if found.trouble:
+        raise ConflictError(
+            f"Still paused: PostFast could not be asked what went out since the restored backup of {backup}, so a "
+            f"post could go out twice. Mend this, then resume again: {found.trouble}"
+        )
+    with ctx.db.transaction() as conn:
+        holds.mark_checked(conn, ctx.owner)
+    return [
+        f"Checked PostFast for posts since the restored backup of {backup}: {len(found.adopted):,} adopted, so not "
+        f"sent again, and {len(found.unmatched):,} fitting no run, so left alone."
+    ]
 
 
 def _review(ctx: Context, since: datetime) -> Review:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, select
 
 from slotcast import clock
 from slotcast.actions.change import Change, content_of, is_out, planned_runs, run_accounts
+from slotcast.actions.moves import pass_on
 from slotcast.actions.same_day import guard_day, has_slot
 from slotcast.content import uses
 from slotcast.content.model import RunContent
@@ -65,9 +66,9 @@ class Revision:
     def apply(self) -> None:
         own = lock_runs(self.change, self.new.id, within_reach())
         if self.old:
-            uses.carry_over(self.change.conn, self.change.ctx.owner, self.old, self.new)
+            self.change.notes += uses.carry_over(self.change.conn, self.change.ctx.owner, self.old, self.new)
         if self._slots_changed:
-            guard_day(self.change, self.old, self.new, own)
+            self._follow_moves(own)
             own = lock_runs(self.change, self.new.id, within_reach())
         # Cancelled runs come last, so that they find the scripts that the others have just given back.
         for run in sorted(own, key=lambda run: run.status == "cancelled"):
@@ -75,6 +76,19 @@ class Revision:
                 self._reopen(run)
             elif run.status not in {"skipped", "missed"}:
                 self._revise(run, ledger.publications_of(self.change.conn, run.id))
+
+    def _follow_moves(self, own: list[Run]) -> None:
+        moved, dropped = guard_day(self.change, self.old, self.new, own), 0
+        for run in own:
+            if run.slot in moved and pass_on(self.change, run, self.new, moved[run.slot], self.live):
+                continue
+            if run.status not in {"cancelled", "skipped", "missed"} and is_planned(self.change.conn, run.id):
+                dropped += self._lost_its_slot(run, ledger.publications_of(self.change.conn, run.id))
+        if dropped:
+            self.change.notes.append(
+                f"Cancelled {dropped:,} planned post{'s' * (dropped != 1)} of {self.new.id} that the new schedule has "
+                f"no slot for. `slotcast plan {self.new.id}` plans any new slots."
+            )
 
     @cached_property
     def _timetable(self) -> Timetable:
@@ -101,8 +115,11 @@ class Revision:
             content = RunContent()
         self._restart(run, "Reopened.", content)
 
+    def _lost_its_slot(self, run: Run, pubs: list[Publication]) -> bool:
+        return bool(run.slot) and self._slots_changed and not self._planned(run) and self._still_to_come(run, pubs)
+
     def _revise(self, run: Run, pubs: list[Publication]) -> None:
-        if run.slot and self._slots_changed and not self._planned(run) and self._still_to_come(run, pubs):
+        if self._lost_its_slot(run, pubs):
             self.change.cancel(run, "Its time or account is no longer in the schedule.")
         elif self._can_change(run, pubs) or run.status in WAITING:
             self._update(run, pubs)

@@ -21,16 +21,30 @@ def has_slot(timetable: Timetable, slot: datetime) -> bool:
     return next_instant(timetable, slot) == slot
 
 
-def guard_day(change: Change, old: Automation | None, new: Automation, runs: Sequence[Run]) -> None:
-    """Pair each slot that an edit removed with one that it added to the same day, and skip those already served."""
+def guard_day(change: Change, old: Automation | None, new: Automation, runs: Sequence[Run]) -> dict[datetime, datetime]:
+    """Pair each slot that an edit removed with one that it added to the same day, and skip those already served.
+
+    Returns the new slot of each that is still to come.
+    """
     before, after, now = old and Timetable.of(old.schedule), Timetable.of(new.schedule), clock.now()
     by_slot = defaultdict(list)
     for run in runs:
         if run.slot and run.status != "missed":
             by_slot[run.slot].append(run)
-    added = [
-        slot for slot in instants(after, now - after.jitter, now + REACH) if not (before and has_slot(before, slot))
-    ]
+    pairs: dict[datetime, datetime] = {}
+    taken: set[datetime] = set()
+    served: set[datetime] = set()
+
+    def pair(slot: datetime) -> datetime | None:
+        if slot not in pairs:
+            days = {after.local_day(slot), (before or after).local_day(slot)}
+            near = instants(after, max(now - after.jitter, slot - REACH), max(now, slot) + REACH)
+            free = (each for each in near if each not in taken and after.local_day(each) in days)
+            if added := next((each for each in free if not (before and has_slot(before, each))), None):
+                pairs[slot] = added
+                taken.add(added)
+        return pairs.get(slot)
+
     for slot, group in sorted(by_slot.items()):
         out = is_out([pub for run in group for pub in ledger.publications_of(change.conn, run.id)])
         previous, kept = group[0].moved_to, has_slot(after, slot)
@@ -40,14 +54,15 @@ def guard_day(change: Change, old: Automation | None, new: Automation, runs: Seq
         if kept:
             _guard_accounts(change, new, slot, group, out)
         elif out or (before and has_slot(before, slot) and group[0].ahead and group[0].reason != DAY_USED):
-            days = {after.local_day(slot), (before or after).local_day(slot)}
-            target = next((each for each in added if after.local_day(each) in days), None)
-        if target:
-            added.remove(target)
+            target = pair(slot)
+        elif previous and previous > now and before and has_slot(before, previous):
+            target = pair(previous)  # moved again, perhaps while its post is still being withdrawn
         if target and out:
+            served.add(slot)
             change.skip_slot(new, target, DAY_USED)
         if target != previous:
             _repoint(change, group, target, by_slot.get(previous, []) if previous else [])
+    return {slot: target for slot, target in pairs.items() if slot not in served}
 
 
 def _repoint(change: Change, group: Sequence[Run], target: datetime | None, covered: Sequence[Run]) -> None:

@@ -1,5 +1,6 @@
 """The articles that a feed automation can post."""
 
+import re
 from collections.abc import Iterator
 
 from sqlalchemy import Connection, exists, select
@@ -35,6 +36,21 @@ def unused(conn: Connection, owner: str, automation: Automation, run_id: str = "
     held = exists().where(*holders, uses.c.run_id == run_id)
     for row in conn.execute(query.order_by(held.desc(), articles.c.published_at.desc(), articles.c.key)).all():
         yield Source(key=row.key, article=Article(feed=row.feed, title=row.title, summary=row.summary, link=row.link))
+
+
+def keys_linked(text: str) -> set[str]:
+    """The key that each link in the text has as an article, whether or not a feed has shown it yet."""
+    from slotcast.providers.feeds import canonical, clean_link
+
+    words = re.findall(r"https?://\S+", text)
+    links = filter(None, (clean_link(link) for word in words for link in (word, word.rstrip(".,;:!?)"))))
+    keys = set()
+    for link in links:
+        page, place = canonical(link), link.partition("#")[2]
+        keys.add(digest(page))
+        if place:  # an item of a changelog
+            keys.add(digest(f"{page}#{place}"))
+    return keys
 
 
 def why_none(conn: Connection, owner: str, automation: Automation) -> NoArticle:

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from slotcast import clock
 from slotcast.errors import WaitError
+from slotcast.store.hold_tables import unchecked_owners
 from slotcast.store.tables import holds
 
 _SINCE = select(func.min(holds.c.backup_at))
@@ -42,3 +43,19 @@ def begin(conn: Connection, backup_at: datetime) -> None:
 
 def lift(conn: Connection) -> None:
     conn.execute(delete(holds))
+
+
+def unchecked_since(conn: Connection, owner: str) -> datetime | None:
+    """The time of the backup, if a hold was lifted without knowing what this owner had posted since."""
+    backup_at: datetime | None = conn.scalar(select(unchecked_owners.c.backup_at).filter_by(owner_id=owner))
+    return backup_at
+
+
+def leave_unchecked(conn: Connection, owner: str) -> None:
+    """Call it before `lift`. The time of an earlier restore stays."""
+    if (backup_at := since(conn)) and unchecked_since(conn, owner) is None:
+        conn.execute(insert(unchecked_owners).values(owner_id=owner, backup_at=backup_at))
+
+
+def mark_checked(conn: Connection, owner: str) -> None:
+    conn.execute(delete(unchecked_owners).filter_by(owner_id=owner))

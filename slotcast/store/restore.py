@@ -27,7 +27,28 @@ LONGEST_ROW = 64 * MEGABYTE
 LARGEST_FILE = 500 * MEGABYTE
 MOST_GROWTH = 200  # times its size that an archive may unpack to; real ones stay under 20
 # What processes write by merely running. An install that holds nothing else is empty.
-BOOKKEEPING = {"accounts", "deliveries", "duties", "jobs", "notices", "provider_calls", "rate_limits", "telegram_bots"}
+BOOKKEEPING = {
+    *("accounts", "deliveries", "duties", "jobs", "notices", "provider_calls", "rate_limits", "telegram_bots"),
+    *("article_marks", "articles", "feeds", "result_pulls"),
+}
+# The other tables, as a person knows them.
+CONTENTS = {
+    "automations": ("automations", "automation_accounts"),
+    "posts or their history": (
+        *("runs", "posts", "planned", "events", "uses", "publications", "sends", "direct_posts", "post_links"),
+        "results",
+    ),
+    "photos": ("images",),
+    "fonts, logos or audio": ("assets",),
+    "other owners": ("owners",),
+    "stored keys": ("vault",),
+    "API tokens or a calendar link": ("tokens",),
+    "a LinkedIn connection": ("linkedin_members",),
+    "paused accounts": ("account_pauses",),
+    "a daily digest": ("digests",),
+    "a record of model spending": ("model_calls",),
+    "an earlier restore": ("holds", "restores", "unchecked_owners"),
+}
 UNREADABLE = (BadZipFile, zlib.error, EOFError, ValueError, OverflowError, RuntimeError, exc.StatementError)
 
 
@@ -88,11 +109,12 @@ def _take_over(conn: Connection, db: Database) -> None:
     if conn.dialect.name == "postgresql":
         conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")  # media may take hours
         conn.execute(select(tables.owners).with_for_update())
-    for table in reversed(everything):
-        if table.name not in BOOKKEEPING and conn.execute(_worth_keeping(table).limit(1)).first():
-            raise ConflictError(
-                f"{db.name} is not empty: it has {table.name}. Restore into a new database or a new SLOTCAST_HOME."
-            )
+    kept = (table for table in everything if table.name not in BOOKKEEPING)
+    if used := {table.name for table in kept if conn.execute(_worth_keeping(table).limit(1)).first()}:
+        what = next((words for words, names in CONTENTS.items() if used.intersection(names)), "data of its own")
+        raise ConflictError(
+            f"{db.name} is not empty: it has {what}. Restore into a new database or a new SLOTCAST_HOME."
+        )
     for table in reversed(everything):
         conn.execute(delete(table))
 

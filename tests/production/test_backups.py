@@ -7,13 +7,15 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from sqlalchemy import insert, select
 
+from slotcast.actions import result_pulls
 from slotcast.context import open_context
-from slotcast.providers.postfast import NewPost
+from slotcast.providers.postfast import NewPost, Post
 from slotcast.publish.client import postfast_for
 from slotcast.sandbox import Status
-from slotcast.store import backup, tables
+from slotcast.store import backup, restore, tables
 from slotcast.store.media import open_media
 from slotcast.store.schema import every_table
+from tests.feeds import FeedServer, item
 from tests.production.support import add_owner, add_photos, slotcast
 from tests.support import automation, moment, script
 
@@ -182,7 +184,7 @@ def test_a_bad_archive_or_a_used_install_is_refused_and_nothing_is_left(app, mov
     for name in "ab":
         app.ctx.media.put(f"default/images/{name}.jpg", f"the bytes of photo {name}".encode())
     app("backup", "old.zip")
-    assert "is not empty" in app("restore", "old.zip", fails=True)
+    assert "is not empty: it has automations." in app("restore", "old.zip", fails=True)
     move()
     empty, whole = everything(app.ctx), Path("old.zip").read_bytes()
     with ZipFile("old.zip") as old:
@@ -210,3 +212,62 @@ def test_a_bad_archive_or_a_used_install_is_refused_and_nothing_is_left(app, mov
         assert everything(app.ctx) == empty, number
     assert "Cannot read" in app("restore", "nowhere.zip", fails=True) and not list(Path().glob("**/escaped"))
     app("restore", "old.zip")
+
+
+def test_an_owner_left_out_of_the_review_is_checked_before_resuming(app, move):
+    key = add_owner(app.sandbox, "acme", 77)
+    Path("acme.json").write_text(json.dumps(automation()))
+    app("automation", "apply", "acme.json", "--owner", "acme")
+    app("backup", "old.zip")
+    app.tick()
+    assert len(app.posts) == 1
+    move()
+    app("restore", "old.zip")
+    assert "pause-all" in app("hold", "lift", "--yes", fails=True)
+    app("pause-all", "--owner", "acme")
+    app("hold", "lift", "--yes")
+    assert "Still paused" in app("resume-all", "--owner", "acme", fails=True)
+    slotcast("keys", "set", "POSTFAST_API_KEY", "--owner", "acme", input=f"{key}\n")
+    assert "1 adopted" in app("resume-all", "--owner", "acme")
+    app.tick()
+    assert writes(app) == 1 and "adopted" not in app("resume-all", "--owner", "acme")
+
+
+@pytest.mark.parametrize("link_in", ["text", "first_comment"])
+@pytest.mark.parametrize(("read_before", "fits"), [(True, True), (False, True), (False, False)])
+def test_an_article_posted_since_the_backup_is_not_posted_again(app, move, monkeypatch, link_in, read_before, fits):
+    if link_in == "first_comment" and "first_comment" not in Post.__annotations__:
+        pytest.skip("the PostFast client does not read first comments back")
+    monkeypatch.setenv("SLOTCAST_ALLOW_PRIVATE_URLS", "1")
+    app.ctx = open_context()
+    with FeedServer() as server:
+        content = {"feeds": [server.serve(item("a"))], "link_in": link_in}
+        app.apply(automation("12:00", "16:00", content=content))
+        if read_before:
+            app.tick()
+        app("backup", "old.zip")
+        if not fits:
+            app.apply(automation("11:50", content=content))
+        app.at("11:40")
+        app.tick()
+        assert len(app.posts) == 1
+        app.at("13:00")
+        move()
+        assert ("Adopted" in app("restore", "old.zip")) == fits
+        app("hold", "lift", "--yes")
+        app.at("15:40")
+        app.tick()
+    assert len(app.posts) == 1 and app.runs()[-1]["reason"] == "Nothing new in the feed."
+
+
+def test_an_install_that_has_only_been_running_counts_as_empty(app, move):
+    named = [name for names in restore.CONTENTS.values() for name in names]
+    assert sorted([*named, *restore.BOOKKEEPING]) == sorted(every_table().tables)
+    app("backup", "old.zip")
+    move()
+    for day in (0, 1):
+        app.at("12:00", day)
+        app("scheduler")
+        app.tick()
+    result_pulls.pull(app.ctx)
+    assert "Restored" in app("restore", "old.zip")

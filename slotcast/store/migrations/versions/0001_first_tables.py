@@ -494,6 +494,12 @@ def upgrade() -> None:
     )
     op.create_index("tokens_by_digest", "tokens", ["digest"], unique=True)
     op.create_table(
+        "unchecked_owners",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("backup_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("owner_id"),
+    )
+    op.create_table(
         "uses",
         sa.Column("owner_id", sa.Text(), nullable=False),
         sa.Column("run_id", ID, nullable=False),
