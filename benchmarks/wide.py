@@ -84,9 +84,8 @@ def bulk(url: str | None) -> None:
         Image.open(io.BytesIO(sample_photos(1)[0])).resize((1500, 2000)).save(photo, "JPEG", quality=90)
         for number in range(1000):  # bytes after the picture's end make each file a new one
             (home / "photos" / f"{number}.jpg").write_bytes(photo.getvalue() + str(number).encode())
-        print(
-            f"Importing 1,000 photos of 3 MP: {seconds(lambda: slotcast(ctx, 'collection', 'add', 'a', 'photos')):.1f} s"
-        )
+        took = seconds(partial(slotcast, ctx, "collection", "add", "a", "photos"))
+        print(f"Importing 1,000 photos of 3 MP: {took:.1f} s")
         check(collections.list_collections(ctx)[0].images == 1000, "photos were lost")
 
 

@@ -48,10 +48,6 @@ class Match:
         return self.evidence, abs(self.at - (self.run.scheduled_for or self.at)), self.run.id
 
 
-def _comment_of(post: Post) -> str | None:
-    return getattr(post, "first_comment", None)
-
-
 class Adoption:
     """One owner's. It changes only the database, and a second time finds only what is new."""
 
@@ -156,7 +152,7 @@ class Adoption:
         content = content_of(run)
         if not (content.parts and plain(content.text) == plain(post.content)):
             content = recognition.content_from(conn, run.owner_id, run.id, automation, post.content, match.at)
-            content = content.but(first_comment=_comment_of(post) or content.first_comment)
+            content = content.but(first_comment=post.first_comment or content.first_comment)
             run = records.change(conn, run, content=content.model_dump(mode="json"))
         uses.hold(conn, run.owner_id, run.id, automation, content, run.slot or match.at, draft=False)
         self._record(run, self._publication(run, self._account(post)), match)
@@ -196,7 +192,7 @@ class Adoption:
 
     def _mark_articles(self, post: Post) -> None:
         """The account has had what the post links to, whichever run it fits, if any."""
-        at, said = post.scheduled_at or self.since, f"{post.content} {_comment_of(post) or ''}"
+        at, said = post.scheduled_at or self.since, f"{post.content} {post.first_comment or ''}"
         for automation, _ in self._rivals(post):
             for key in articles.keys_linked(said) if automation.content.feeds else ():
                 holder, content = f"found:{digest([automation.id, key])}", RunContent(source=Source(key=key))

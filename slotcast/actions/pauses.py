@@ -25,6 +25,7 @@ def pause_all(ctx: Context) -> list[str]:
     """Stop all posting. Each automation keeps its own status, so `resume_all` restores exactly what was live."""
     with changing(ctx) as change:
         _set_all_paused(change, True)
+        saving.disarm_all(change)
         in_reach = select(runs.c.automation_id).distinct().where(runs.c.owner_id == ctx.owner, revision.within_reach())
         # Also approved posts of paused automations.
         for automation_id in filter(None, change.conn.scalars(in_reach).all()):
@@ -37,6 +38,8 @@ def resume_all(ctx: Context) -> list[str]:
     checked = recovery.catch_up(ctx)
     with changing(ctx) as change:
         _set_all_paused(change, False)
+        idle = [Edit(old, old.readable, old.held) for old in saving.lock(change).values() if old.readable and not old.live]
+        saving.save(change, [edit for edit in idle if saving.is_live(change, edit.new)])
         post_holds.release(change)
     return [*checked, *change.notes]
 
@@ -82,8 +85,6 @@ def _set_all_paused(change: Change, paused: bool) -> None:
     owner = update(owners).where(owners.c.id == change.ctx.owner)
     change.conn.execute(owner.values(paused_at=clock.now() if paused else None))
     change.all_paused = paused
-    everything = [Edit(old, old.readable, old.held) for old in saving.lock(change).values() if old.readable]
-    saving.save(change, [edit for edit in everything if edit.old and edit.old.live != saving.is_live(change, edit.new)])
 
 
 def _account(change: Change, written: str) -> Account:

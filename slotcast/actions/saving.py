@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 
 from slotcast import clock
 from slotcast.actions import revision
@@ -53,6 +53,16 @@ def remove(change: Change, automation_id: str) -> None:
     change.conn.execute(
         delete(automations).where(automations.c.owner_id == change.ctx.owner, automations.c.id == automation_id)
     )
+
+
+def disarm_all(change: Change) -> None:
+    """Take every automation of the owner off the scheduler without reading its settings: an emergency cannot wait."""
+    live = automations.c.owner_id == change.ctx.owner, automations.c.armed_at.is_not(None)
+    locked = change.conn.execute(select(automations.c.id, automations.c.next_due_at).where(*live).with_for_update())
+    now = clock.now()
+    for ids in _batches([id_ for id_, due in locked.all() if due and due <= now]):
+        _settle(change, dict.fromkeys(ids, 0), now)
+    change.conn.execute(update(automations).where(*live).values(armed_at=None, next_slot=None, next_due_at=None))
 
 
 def is_live(change: Change, automation: Automation) -> bool:

@@ -11,7 +11,7 @@ import click
 from slotcast.actions import automations as actions
 from slotcast.actions.automation_files import read_automations, to_yaml
 from slotcast.cli import describe
-from slotcast.cli.common import context, json_option, print_json, print_lines, print_table, when
+from slotcast.cli.common import context, json_option, limit_option, print_more, rows_wanted, print_json, print_lines, print_table, when
 from slotcast.context import Context
 from slotcast.errors import InputError, Problem, SlotcastError
 from slotcast.schemas.automation import Automation
@@ -47,10 +47,11 @@ def validate(files: tuple[Path, ...]) -> None:
 
 
 @automation.command("list")
+@limit_option
 @json_option
-def list_automations(as_json: bool) -> None:
+def list_automations(limit: int | None, as_json: bool) -> None:
     """List the automations, with the next slot of each."""
-    found = [actions.summary(stored) for stored in actions.page(context())]
+    found = [actions.summary(stored) for stored in actions.page(context(), limit=rows_wanted(limit, as_json))]
     if as_json:
         return print_json(found)
     rows = [
@@ -63,9 +64,8 @@ def list_automations(as_json: bool) -> None:
         )
         for each in found
     ]
-    return print_table(
-        ["ID", "Kind", "Status", "Mode", "Next slot"], rows, "No automations yet. `slotcast init` writes one."
-    )
+    print_table(["ID", "Kind", "Status", "Mode", "Next slot"], rows, "No automations yet. `slotcast init` writes one.")
+    return print_more(found, limit)
 
 
 @automation.command()

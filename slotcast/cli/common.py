@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from slotcast.context import Context
     from slotcast.schemas.automation import Automation
 
-TABLE_ROWS = 50
+TABLE_ROWS = 100
 OWNER = "slotcast.owner"  # where `--owner` is noted
 SERVE_EVERYONE = {"scheduler", "worker", "dev"}
 

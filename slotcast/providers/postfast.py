@@ -104,6 +104,7 @@ class Post:
     media_keys: tuple[str, ...]
     platform_post_id: str | None
     error: str | None
+    first_comment: str | None
 
 
 @dataclass(frozen=True)
@@ -338,6 +339,7 @@ def _post(row: Mapping[str, Any]) -> Post:
         media_keys=tuple(item["key"] for item in media if item.get("key")),
         platform_post_id=str(row.get("platformPostId") or "") or None,
         error=words(error) or None,
+        first_comment=row.get("firstComment") or None,
     )
 
 

@@ -236,8 +236,6 @@ def test_an_owner_left_out_of_the_review_is_checked_before_resuming(app, move):
 @pytest.mark.parametrize("link_in", ["text", "first_comment"])
 @pytest.mark.parametrize(("read_before", "fits"), [(True, True), (False, True), (False, False)])
 def test_an_article_posted_since_the_backup_is_not_posted_again(app, move, monkeypatch, link_in, read_before, fits):
-    if link_in == "first_comment" and "first_comment" not in Post.__annotations__:
-        pytest.skip("the PostFast client does not read first comments back")
     monkeypatch.setenv("SLOTCAST_ALLOW_PRIVATE_URLS", "1")
     app.ctx = open_context()
     with FeedServer() as server:

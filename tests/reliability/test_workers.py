@@ -104,8 +104,7 @@ def test_locks_held_by_a_frozen_process_stall_no_workers_loop(live, start, tmp_p
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("together", [True, False], ids=["dev", "watch"])
 def test_a_process_that_stays_up_wakes_for_an_edit_and_at_the_due_time(live, start, together, number):
-    port = ["--port", free_port()] if "port" in {option.name for option in dev.params} else []
-    running = [start("dev", *port)] if together else [start("scheduler", "--watch"), start("worker", "--watch")]
+    running = [start("dev", "--port", free_port())] if together else [start("scheduler", "--watch"), start("worker", "--watch")]
     live.apply(due_at(ahead(), id="first"))
     wait_for(lambda: live.posts)
     # Both waits end well before the two minutes after which cron would have come by.
