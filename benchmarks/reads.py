@@ -10,7 +10,9 @@ from statistics import median
 
 from benchmarks.harness import check, install, seconds
 from slotcast import clock
-from slotcast.actions import automations, calendar, listings, outputs, why
+from slotcast.actions import automations, outputs
+from slotcast.actions.diagnosis import why
+from slotcast.actions.views import calendar, listings
 from slotcast.context import Context
 from slotcast.schemas.automation import parse_automation
 from slotcast.schemas.zones import load_zone

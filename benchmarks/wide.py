@@ -19,7 +19,8 @@ from PIL import Image
 from benchmarks.harness import check, install, seconds
 from benchmarks.reads import daily, fill
 from slotcast import clock
-from slotcast.actions import collections, listings
+from slotcast.actions import collections
+from slotcast.actions.views import listings
 from slotcast.context import Context
 from slotcast.render.samples import sample_photos
 from tests.postgres import Postgres

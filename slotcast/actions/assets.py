@@ -71,7 +71,7 @@ def _take_out(conn: Connection, owner: str, name: str) -> tuple[str, str] | None
 
 
 def _read(source: Path | tuple[str, bytes]) -> tuple[AssetKind, bytes]:
-    from slotcast.actions.image_files import read_file
+    from slotcast.actions.files.image_files import read_file
     from slotcast.render.photos import check_font, check_logo
     from slotcast.render.video import check_audio
 

@@ -9,14 +9,14 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from slotcast import clock
-from slotcast.actions import revision, saving
-from slotcast.actions.change import Change
+from slotcast.actions.diagnosis.obstacles import Survey, twins
+from slotcast.actions.edits import revision, saving
+from slotcast.actions.edits.change import Change
+from slotcast.actions.edits.saving import Edit
+from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.limits import limit_problems
-from slotcast.actions.listings import plain, publications_of
-from slotcast.actions.obstacles import Survey, twins
-from slotcast.actions.saving import Edit
-from slotcast.actions.states import state_of
-from slotcast.actions.withdrawals import changing
+from slotcast.actions.views.listings import plain, publications_of
+from slotcast.actions.views.states import state_of
 from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError

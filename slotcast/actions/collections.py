@@ -22,7 +22,7 @@ from slotcast.store.database import upsert
 from slotcast.store.tables import images, runs
 
 if TYPE_CHECKING:
-    from slotcast.actions.image_files import Found, Upload
+    from slotcast.actions.files.image_files import Found, Upload
 
 THREADS = min(4, os.cpu_count() or 1)  # each holds one decoded photo
 STILL_EDITABLE = timedelta(days=1)  # after its slot, while a post may be stuck at PostFast
@@ -62,7 +62,7 @@ def add_images(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Added:
     """Add files, folders, zip files and `(name, bytes)` uploads: all of them, or on any error none."""
-    from slotcast.actions.image_files import Finder
+    from slotcast.actions.files.image_files import Finder
 
     result = Added(checked_name(collection))
     stored: set[str] = set()  # files that no row names yet

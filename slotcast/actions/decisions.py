@@ -4,11 +4,12 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from slotcast import clock
-from slotcast.actions import listings, post_slots
 from slotcast.actions.automations import ALL_PAUSED
-from slotcast.actions.change import Change, content_of, is_out, planned_runs
-from slotcast.actions.reminders import version_of
-from slotcast.actions.withdrawals import changing
+from slotcast.actions.edits.change import Change, content_of, is_out, planned_runs
+from slotcast.actions.edits.withdrawals import changing
+from slotcast.actions.notify.reminders import version_of
+from slotcast.actions.one_offs import post_slots
+from slotcast.actions.views import listings
 from slotcast.content import uses
 from slotcast.content.revise import revised
 from slotcast.context import Context

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, select
 
 from slotcast import clock
-from slotcast.actions import reminders
-from slotcast.actions.change import begin_change, content_of
-from slotcast.actions.same_day import DAY_USED, REACH, SLOT_USED, has_slot
+from slotcast.actions.edits.change import begin_change, content_of
+from slotcast.actions.edits.same_day import DAY_USED, REACH, SLOT_USED, has_slot
+from slotcast.actions.notify import reminders
 from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.errors import WaitError

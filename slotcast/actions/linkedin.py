@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection, delete, select
 
 from slotcast import clock
-from slotcast.actions import listings
-from slotcast.actions.withdrawals import changing
+from slotcast.actions.edits.withdrawals import changing
+from slotcast.actions.views import listings
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
 from slotcast.providers.errors import BadKey

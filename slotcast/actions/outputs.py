@@ -6,11 +6,11 @@ from typing import Any
 from sqlalchemy import insert, literal_column, select
 
 from slotcast import clock
-from slotcast.actions import listings
-from slotcast.actions.change import content_of
+from slotcast.actions.edits.change import content_of
 from slotcast.actions.links import links_of
-from slotcast.actions.reminders import version_of
-from slotcast.actions.states import state_of
+from slotcast.actions.notify.reminders import version_of
+from slotcast.actions.views import listings
+from slotcast.actions.views.states import state_of
 from slotcast.content import uses
 from slotcast.content.generate import Work, generate
 from slotcast.content.model import RunContent

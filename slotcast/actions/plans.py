@@ -9,10 +9,11 @@ from itertools import islice
 from sqlalchemy import Connection, select, update
 
 from slotcast import clock
-from slotcast.actions import reminders, revision, saving
-from slotcast.actions.change import Change, content_of, planned_runs
+from slotcast.actions.edits import revision, saving
+from slotcast.actions.edits.change import Change, content_of, planned_runs
+from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.feeds import having
-from slotcast.actions.withdrawals import changing
+from slotcast.actions.notify import reminders
 from slotcast.content import uses
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection, select
 
 from slotcast import clock
-from slotcast.actions import decisions, listings
-from slotcast.actions.change import Change, content_of
-from slotcast.actions.reminders import version_of
-from slotcast.actions.withdrawals import changing
+from slotcast.actions import decisions
+from slotcast.actions.edits.change import Change, content_of
+from slotcast.actions.edits.withdrawals import changing
+from slotcast.actions.notify.reminders import version_of
+from slotcast.actions.views import listings
 from slotcast.content import library
 from slotcast.content.generate import Work, generate
 from slotcast.content.model import RunContent

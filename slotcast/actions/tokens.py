@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from slotcast import clock
-from slotcast.actions.listings import plain
+from slotcast.actions.views.listings import plain
 from slotcast.context import Context
 from slotcast.errors import InputError, NotFoundError, Problem
 from slotcast.store.access_tables import tokens

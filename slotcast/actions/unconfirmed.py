@@ -4,12 +4,12 @@ from datetime import timedelta
 from typing import Literal
 
 from slotcast import clock
-from slotcast.actions import listings
 from slotcast.actions.automations import ALL_PAUSED
-from slotcast.actions.change import Change
+from slotcast.actions.edits.change import Change
+from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.follow_up import conclude
 from slotcast.actions.linkedin import spelling
-from slotcast.actions.withdrawals import changing
+from slotcast.actions.views import listings
 from slotcast.context import Context
 from slotcast.errors import ConflictError
 from slotcast.publish import accounts, direct, ledger, members

@@ -17,7 +17,7 @@ from slotcast.errors import PermanentError
 @click.option("--account", "accounts", multiple=True, help="Such as tiktok:@acme. May be repeated.")
 def init(automation_id: str, kind: Literal["slideshow", "text"], timezone: str, accounts: tuple[str, ...]) -> None:
     """Write ID.yaml: a commented automation that works as it stands, paused."""
-    from slotcast.actions.starter import starter
+    from slotcast.actions.files.starter import starter
 
     text, name = starter(kind, automation_id, timezone, accounts), f"{automation_id}.yaml"
     if Path(name).exists():

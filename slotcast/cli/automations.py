@@ -9,9 +9,19 @@ from pathlib import Path
 import click
 
 from slotcast.actions import automations as actions
-from slotcast.actions.automation_files import read_automations, to_yaml
+from slotcast.actions.files.automation_files import read_automations, to_yaml
 from slotcast.cli import describe
-from slotcast.cli.common import context, json_option, limit_option, print_more, rows_wanted, print_json, print_lines, print_table, when
+from slotcast.cli.common import (
+    context,
+    json_option,
+    limit_option,
+    print_json,
+    print_lines,
+    print_more,
+    print_table,
+    rows_wanted,
+    when,
+)
 from slotcast.context import Context
 from slotcast.errors import InputError, Problem, SlotcastError
 from slotcast.schemas.automation import Automation

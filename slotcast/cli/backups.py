@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from slotcast import clock
-from slotcast.actions import recovery
-from slotcast.actions.adoption import ADOPTED
-from slotcast.actions.recovery import Review
+from slotcast.actions.backups import recovery
+from slotcast.actions.backups.adoption import ADOPTED
+from slotcast.actions.backups.recovery import Review
 from slotcast.cli.common import brief, context, json_option, print_json, print_table, when
 from slotcast.store.backup import Manifest
 

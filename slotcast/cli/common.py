@@ -55,7 +55,7 @@ def context() -> "Context":
 def automations_in(file_or_id: str) -> "list[Automation]":
     """An id has no dot or slash, so anything that has one is a file."""
     if file_or_id == "-" or set(file_or_id) & set("./\\"):
-        from slotcast.actions.automation_files import read_automations
+        from slotcast.actions.files.automation_files import read_automations
 
         return read_automations([Path(file_or_id)])
     from slotcast.actions.automations import get

@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from slotcast import clock
-from slotcast.actions import listings, outputs
+from slotcast.actions import outputs
+from slotcast.actions.views import listings
 from slotcast.cli.common import brief, print_table, when
 from slotcast.cli.files import write_files
 from slotcast.cli.processes import port_option, run_everything, stop_on_signal

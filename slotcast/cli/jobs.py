@@ -2,7 +2,7 @@
 
 import click
 
-from slotcast.actions import listings
+from slotcast.actions.views import listings
 from slotcast.cli.common import (
     brief,
     context,

@@ -72,7 +72,7 @@ def post() -> None:
 @json_option
 def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     """Add a post. With no time, it is a draft."""
-    from slotcast.actions import posts
+    from slotcast.actions.one_offs import posts
 
     ctx = context()
     _report(ctx, *posts.add(ctx, *_split(given), media), as_json)
@@ -86,7 +86,7 @@ def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
 @json_option
 def edit(ref: str, media: tuple[Path, ...], no_media: bool, as_json: bool, **given: Any) -> None:
     """Change a post. Whatever you leave out stays as it is."""
-    from slotcast.actions import posts
+    from slotcast.actions.one_offs import posts
 
     ctx = context()
     _report(ctx, *posts.edit(ctx, ref, *_split(given), media if media or no_media else None), as_json)
@@ -123,7 +123,7 @@ def publish(ref: str, version: str | None) -> None:
 @click.argument("refs", metavar="ID...", nargs=-1, required=True)
 def cancel(refs: tuple[str, ...]) -> None:
     """Stop posts from going out, also if PostFast has them already."""
-    from slotcast.actions import posts
+    from slotcast.actions.one_offs import posts
 
     print_lines(posts.cancel(context(), refs))
 
@@ -135,7 +135,7 @@ def cancel(refs: tuple[str, ...]) -> None:
 @json_option
 def list_(which: Any, limit: int | None, as_json: bool) -> None:
     """List posts by their time."""
-    from slotcast.actions import post_list
+    from slotcast.actions.one_offs import post_list
 
     found = post_list.list_posts(context(), which or "all", rows_wanted(limit, as_json))
     if as_json:
@@ -159,7 +159,8 @@ def list_(which: Any, limit: int | None, as_json: bool) -> None:
 @json_option
 def show(ref: str, as_json: bool) -> None:
     """Print a post in full."""
-    from slotcast.actions import post_list, why
+    from slotcast.actions.diagnosis import why
+    from slotcast.actions.one_offs import post_list
 
     ctx = context()
     found = post_list.show(ctx, ref)
@@ -182,7 +183,7 @@ def show(ref: str, as_json: bool) -> None:
 @json_option
 def import_(file: Path, check: bool, as_json: bool, **how: Any) -> None:
     """Add the rows of a CSV or xlsx file with the columns text, at, account and media."""
-    from slotcast.actions.post_sheets import Reading, beside, import_posts
+    from slotcast.actions.one_offs.post_sheets import Reading, beside, import_posts
 
     _import(lambda data: import_posts(context(), file.name, data, Reading(**how), beside(file), check), file, as_json)
 
@@ -191,7 +192,7 @@ def import_(file: Path, check: bool, as_json: bool, **how: Any) -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
 def export(file: Path | None) -> None:
     """Write the drafts and coming posts as CSV. With FILE, their media go into a folder beside it."""
-    from slotcast.actions.post_sheets import export_posts
+    from slotcast.actions.one_offs.post_sheets import export_posts
 
     if file and file.suffix.lower() != ".csv":
         raise click.UsageError("The export is CSV, so give a name that ends in .csv.")
@@ -212,14 +213,14 @@ def export(file: Path | None) -> None:
 @json_option
 def import_scripts(automation_id: str, file: Path, sheet: str | None, as_json: bool) -> None:
     """Add scripts or hooks from a CSV or xlsx file."""
-    from slotcast.actions import script_sheets
+    from slotcast.actions.files import script_sheets
 
     _import(lambda data: script_sheets.import_scripts(context(), automation_id, file.name, data, sheet), file, as_json)
 
 
 def _split(given: dict[str, Any]) -> tuple[dict[str, Any], Any]:
     """The options that were given, as the post's fields and its time."""
-    from slotcast.actions.posts import When
+    from slotcast.actions.one_offs.posts import When
     from slotcast.schemas.post import read_options
 
     fields = {name: value for name, value in given.items() if name not in TIMING and value not in (None, ())}
@@ -229,13 +230,13 @@ def _split(given: dict[str, Any]) -> tuple[dict[str, Any], Any]:
 
 
 def _change(ref: str, given: dict[str, Any], version: str | None = None) -> None:
-    from slotcast.actions import posts
+    from slotcast.actions.one_offs import posts
 
     print_lines(posts.edit(context(), ref, *_split(given), version=version).notes)
 
 
 def _report(ctx: "Context", id_: str, notes: list[str], as_json: bool) -> None:
-    from slotcast.actions import post_list
+    from slotcast.actions.one_offs import post_list
 
     if as_json:
         print_json(post_list.show(ctx, id_) | {"notes": notes})
@@ -244,7 +245,7 @@ def _report(ctx: "Context", id_: str, notes: list[str], as_json: bool) -> None:
 
 
 def _import(load: Callable[[bytes], Any], file: Path, as_json: bool) -> None:
-    from slotcast.actions.spreadsheets_in import MAX_MB
+    from slotcast.actions.files.spreadsheets_in import MAX_MB
 
     try:
         with file.open("rb") as source:

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import click
 
-from slotcast.actions import results as reports
-from slotcast.actions.result_shapes import ENOUGH, Compared, Group, Metric, Report, Step
+from slotcast.actions.analytics import results as reports
+from slotcast.actions.analytics.result_shapes import ENOUGH, Compared, Group, Metric, Report, Step
 from slotcast.cli.common import IsoTime, brief, context, json_option, print_json, print_lines, print_table, when
 
 BAR = 20

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from slotcast.actions import listings
+from slotcast.actions.views import listings
 from slotcast.cli.common import (
     IsoTime,
     brief,
@@ -154,7 +154,8 @@ def generate(automation_id: str, out: Path | None, png: bool, as_json: bool) -> 
 
 
 def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) -> None:
-    from slotcast.actions import outputs, why
+    from slotcast.actions import outputs
+    from slotcast.actions.diagnosis import why
 
     run = outputs.show(ctx, ref)
     if out:

@@ -10,7 +10,7 @@ from threading import Event
 from sqlalchemy import select
 
 from slotcast import clock
-from slotcast.actions import heartbeat
+from slotcast.actions.notify import heartbeat
 from slotcast.context import Context
 from slotcast.errors import SlotcastError
 from slotcast.runs import keyring_alerts

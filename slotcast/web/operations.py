@@ -87,6 +87,6 @@ def healthz(request: Request) -> Response:
 def metrics(ctx: Operator) -> Response:
     from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-    from slotcast.actions.metrics import Metrics
+    from slotcast.actions.diagnosis.metrics import Metrics
 
     return Response(generate_latest(Metrics(ctx)), headers=NO_STORE, media_type=CONTENT_TYPE_LATEST)

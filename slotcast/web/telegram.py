@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from slotcast.actions import webhook
+from slotcast.actions.notify import webhook
 from slotcast.errors import SlotcastError
 from slotcast.store.tables import DEFAULT_OWNER
 from slotcast.web.deps import install

@@ -79,6 +79,6 @@ def send_digests(ctx: Context) -> None:
     with ctx.db.connect() as conn:
         due = conn.scalars(select(digests.c.owner_id).where(digests.c.next_at <= clock.now())).all()
     for owner in due:
-        from slotcast.actions.digest import send_if_due
+        from slotcast.actions.notify.digest import send_if_due
 
         attempt(partial(send_if_due, ctx.for_owner(owner)))

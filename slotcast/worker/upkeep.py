@@ -4,8 +4,8 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from slotcast.actions import heartbeat
-from slotcast.actions.result_pulls import pull_results
+from slotcast.actions.analytics.result_pulls import pull_results
+from slotcast.actions.notify import heartbeat
 from slotcast.context import Context
 from slotcast.store import duties
 from slotcast.worker import lookouts, pruning

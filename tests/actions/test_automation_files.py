@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from slotcast.actions import automation_files
-from slotcast.actions.automation_files import parse_text, read_automations, to_yaml
+from slotcast.actions.files import automation_files
+from slotcast.actions.files.automation_files import parse_text, read_automations, to_yaml
 from slotcast.actions.limits import limit_problems
 from slotcast.errors import InputError
 from slotcast.schemas.automation import parse_automation

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from slotcast.actions.automation_files import parse_text
+from slotcast.actions.files.automation_files import parse_text
+from slotcast.actions.files.starter import starter
 from slotcast.actions.limits import limit_problems
-from slotcast.actions.starter import starter
 from slotcast.errors import InputError
 from slotcast.slots import Timetable
 

@@ -8,7 +8,8 @@ from threading import Thread
 import pytest
 
 from slotcast import clock
-from slotcast.actions import automations, linkedin, recovery
+from slotcast.actions import automations, linkedin
+from slotcast.actions.backups import recovery
 from slotcast.context import open_context
 from slotcast.sandbox import Drop, Hold, Status
 from slotcast.scheduler import passes

@@ -8,7 +8,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from slotcast.actions import email_alerts, keys
+from slotcast.actions import keys
+from slotcast.actions.notify import email_alerts
 from slotcast.errors import PermanentError, WaitError
 from slotcast.providers import mail as provider
 from slotcast.providers.mail import Mail

@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from slotcast.actions import automations, decisions, listings
+from slotcast.actions import automations, decisions
+from slotcast.actions.views import listings
 from slotcast.errors import WaitError
 from slotcast.sandbox import Delay
 from slotcast.schemas.automation import Automation

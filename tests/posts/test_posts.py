@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from slotcast.actions import calendar, posts, review
+from slotcast.actions import review
+from slotcast.actions.one_offs import posts
+from slotcast.actions.views import calendar
 from slotcast.errors import ConflictError
 from slotcast.providers.postfast import PostFast
 from slotcast.render.video import _find_ffmpeg

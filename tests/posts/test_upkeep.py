@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from slotcast.actions import recovery
+from slotcast.actions.backups import recovery
 from slotcast.context import open_context
 from slotcast.worker.pruning import prune
 from tests.posts.support import THREADS, add, picture, published

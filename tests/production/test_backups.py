@@ -7,9 +7,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from sqlalchemy import insert, select
 
-from slotcast.actions import result_pulls
+from slotcast.actions.analytics import result_pulls
 from slotcast.context import open_context
-from slotcast.providers.postfast import NewPost, Post
+from slotcast.providers.postfast import NewPost
 from slotcast.publish.client import postfast_for
 from slotcast.sandbox import Status
 from slotcast.store import backup, restore, tables

@@ -9,7 +9,6 @@ import pytest
 from sqlalchemy import select, update
 
 from slotcast import clock
-from slotcast.cli.processes import dev
 from slotcast.jobs import queue
 from slotcast.runs import work
 from slotcast.sandbox import Hold
@@ -104,7 +103,11 @@ def test_locks_held_by_a_frozen_process_stall_no_workers_loop(live, start, tmp_p
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("together", [True, False], ids=["dev", "watch"])
 def test_a_process_that_stays_up_wakes_for_an_edit_and_at_the_due_time(live, start, together, number):
-    running = [start("dev", "--port", free_port())] if together else [start("scheduler", "--watch"), start("worker", "--watch")]
+    running = (
+        [start("dev", "--port", free_port())]
+        if together
+        else [start("scheduler", "--watch"), start("worker", "--watch")]
+    )
     live.apply(due_at(ahead(), id="first"))
     wait_for(lambda: live.posts)
     # Both waits end well before the two minutes after which cron would have come by.

@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import update
 
 from slotcast import clock
+from slotcast.actions.analytics.result_pulls import pull_results
 from slotcast.actions.links import mark_published, unlink
-from slotcast.actions.result_pulls import pull_results
 from slotcast.publish.client import postfast_for
 from slotcast.store.tables import runs
 from tests.support import automation, moment

@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from slotcast.actions import tokens
-from slotcast.actions.spreadsheets_out import csv_text
+from slotcast.actions.files.spreadsheets_out import csv_text
 from slotcast.web.app import create_app
 from tests.results.support import result, store
 

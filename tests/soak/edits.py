@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from slotcast import clock
-from slotcast.actions import automations, decisions, pauses, posts
+from slotcast.actions import automations, decisions, pauses
+from slotcast.actions.one_offs import posts
 from slotcast.errors import ConflictError, InputError, NotFoundError
 from slotcast.store.database import DatabaseUnavailable
 from tests.reliability.processes import wait_for

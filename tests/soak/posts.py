@@ -10,8 +10,9 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import select
 
 from slotcast import clock
-from slotcast.actions import automations, posts
-from slotcast.actions.posts import When
+from slotcast.actions import automations
+from slotcast.actions.one_offs import posts
+from slotcast.actions.one_offs.posts import When
 from slotcast.schemas.automation import parse_automation
 from slotcast.store.tables import runs
 

@@ -9,7 +9,7 @@ from sqlalchemy import event
 
 from benchmarks.reads import fill
 from slotcast import clock
-from slotcast.actions import calendar
+from slotcast.actions.views import calendar
 from slotcast.jobs import leases, queue
 from slotcast.scheduler.passes import run_pass
 from slotcast.schemas.zones import load_zone

@@ -80,7 +80,7 @@ def test_keys_are_set_and_removed_but_never_read(ctx, api):
 
 
 def test_a_window_with_too_many_slots_is_refused_but_keeps_its_filters(app, api, monkeypatch):
-    monkeypatch.setattr("slotcast.actions.calendar.MOST_SLOTS", 10)
+    monkeypatch.setattr("slotcast.actions.views.calendar.MOST_SLOTS", 10)
     app.apply(automation(), automation(id="other"))
     assert api.get("/api/calendar/days", params={"from": "2027-03-01"}).status_code == 422
     assert "Too many slots" in api.get("/").text and "data-filters" in api.get("/").text

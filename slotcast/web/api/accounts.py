@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
-from slotcast.actions import accounts, overview, pauses
+from slotcast.actions import accounts, pauses
+from slotcast.actions.views import overview
 from slotcast.web.api.shapes import Notes, Time
 from slotcast.web.deps import Owner
 

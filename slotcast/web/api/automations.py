@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, WithJsonSchema
 
 from slotcast.actions import automations, decisions, outputs
 from slotcast.actions.automations import StaleError
-from slotcast.actions.states import State
+from slotcast.actions.views.states import State
 from slotcast.context import Context
 from slotcast.errors import InputError, Problem
 from slotcast.web.api.runs import RunDetail

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
-from slotcast.actions import calendar, why
-from slotcast.actions.states import State
+from slotcast.actions.diagnosis import why
+from slotcast.actions.views import calendar
+from slotcast.actions.views.states import State
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.zones import load_zone
 from slotcast.web.api.shapes import DayOrMoment, Moment, Page, Paged, Time

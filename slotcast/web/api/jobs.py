@@ -6,7 +6,8 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from slotcast.actions import decisions, listings, overview
+from slotcast.actions import decisions
+from slotcast.actions.views import listings, overview
 from slotcast.web.api.shapes import Notes, Page, Paged, Time
 from slotcast.web.deps import Owner
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, UploadFile
 from pydantic import BaseModel, Field
 
 from slotcast.actions import assets, collections
-from slotcast.actions.listings import plain
+from slotcast.actions.views.listings import plain
 from slotcast.web.api.shapes import Page, Paged, Time
 from slotcast.web.deps import Owner
 from slotcast.web.errors import FieldProblem

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, File, Form, Response, UploadFile
 from pydantic import BaseModel, Field, ValidationError
 
-from slotcast.actions import post_list, post_sheets, posts, script_sheets
-from slotcast.actions.post_list import Which
-from slotcast.actions.post_sheets import Reading
-from slotcast.actions.states import State
+from slotcast.actions.files import script_sheets
+from slotcast.actions.one_offs import post_list, post_sheets, posts
+from slotcast.actions.one_offs.post_list import Which
+from slotcast.actions.one_offs.post_sheets import Reading
+from slotcast.actions.views.states import State
 from slotcast.context import Context
 from slotcast.errors import InputError
 from slotcast.schemas.moments import DateOrder

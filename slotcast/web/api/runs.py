@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from slotcast.actions import listings, outputs
-from slotcast.actions.states import State
+from slotcast.actions import outputs
+from slotcast.actions.views import listings
+from slotcast.actions.views.states import State
 from slotcast.runs.records import STATUSES
 from slotcast.web.api.shapes import Page, Paged, Time
 from slotcast.web.deps import Owner

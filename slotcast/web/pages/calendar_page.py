@@ -7,8 +7,8 @@ from typing import Annotated, Literal, NamedTuple, get_args
 from fastapi import APIRouter, Query, Request, Response
 
 from slotcast import clock
-from slotcast.actions import calendar, overview
-from slotcast.actions.states import State
+from slotcast.actions.views import calendar, overview
+from slotcast.actions.views.states import State
 from slotcast.web.api.calendar import Filtered
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page, viewer_zone

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from slotcast.actions import automations, post_list
+from slotcast.actions import automations
+from slotcast.actions.one_offs import post_list
 from slotcast.context import Context
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import written_options

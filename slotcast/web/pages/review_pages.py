@@ -4,7 +4,9 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions import outputs, overview, post_list
+from slotcast.actions import outputs
+from slotcast.actions.one_offs import post_list
+from slotcast.actions.views import overview
 from slotcast.render.frame import SIZES, safe_zone
 from slotcast.runs.records import WAITING
 from slotcast.web.deps import Owner

@@ -8,7 +8,7 @@ from fastapi import Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from slotcast.actions import overview
+from slotcast.actions.views import overview
 from slotcast.context import Context
 from slotcast.schemas.zones import load_zone
 from slotcast.web.pages import formats

@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions import keys, listings, overview, tokens
+from slotcast.actions import keys, tokens
+from slotcast.actions.views import listings, overview
 from slotcast.web.api.jobs import JobStatus
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page

@@ -8,10 +8,11 @@ from functools import partial
 from sqlalchemy import Connection
 
 from slotcast import clock
-from slotcast.actions import feeds, plans, reminders
-from slotcast.actions.change import content_of
+from slotcast.actions import feeds, plans
+from slotcast.actions.edits.change import content_of
 from slotcast.actions.follow_up import conclude, settle_replaced
-from slotcast.actions.post_holds import EVERYTHING_PAUSED, is_held
+from slotcast.actions.notify import reminders
+from slotcast.actions.one_offs.post_holds import EVERYTHING_PAUSED, is_held
 from slotcast.content import uses
 from slotcast.content.articles import NoArticle
 from slotcast.content.generate import Work, generate

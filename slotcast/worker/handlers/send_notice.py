@@ -1,6 +1,6 @@
 """The `send-*` jobs: alerts, reminders and digests on each channel, and answers to presses."""
 
-from slotcast.actions import delivery
+from slotcast.actions.notify import delivery
 from slotcast.context import Context
 from slotcast.jobs.leases import Lease
 from slotcast.runs.notices import JOB_TYPES

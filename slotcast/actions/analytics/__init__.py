@@ -1,0 +1,1 @@
+"""Pulling PostFast's figures, and reporting them."""

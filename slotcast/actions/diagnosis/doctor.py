@@ -1,0 +1,159 @@
+"""`doctor`: check everything that a post depends on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from secrets import token_hex
+from typing import Literal, NamedTuple
+
+from sqlalchemy import func, select
+
+from slotcast import clock
+from slotcast.actions import accounts, automations, keys, linkedin
+from slotcast.actions.accounts import KEY
+from slotcast.actions.diagnosis.obstacles import obstacles
+from slotcast.actions.diagnosis.smoke import smoke_test
+from slotcast.actions.notify import email_alerts, heartbeat
+from slotcast.actions.notify.delivery import telegram_for
+from slotcast.context import Context
+from slotcast.errors import PermanentError, SlotcastError
+from slotcast.providers.deepl import DeepL
+from slotcast.providers.openrouter import OpenRouter
+from slotcast.providers.rendi import Rendi
+from slotcast.settings import TELEGRAM
+from slotcast.store import holds, vault
+from slotcast.store.keyring import KeyMissing, KeyringError
+from slotcast.store.tables import DEFAULT_OWNER, jobs
+
+State = Literal["ok", "warning", "failed"]
+CLIENTS: dict[str, type[OpenRouter | DeepL | Rendi]] = {
+    "OPENROUTER_API_KEY": OpenRouter,
+    "DEEPL_KEY": DeepL,
+    "RENDI_API_KEY": Rendi,
+}
+MOST_AUTOMATIONS = 1000
+
+
+class Check(NamedTuple):
+    name: str
+    state: State
+    detail: str
+
+
+def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
+    yield Check("database", "ok", ctx.db.name)
+    yield Check("migrations", "ok", f"up to date (format {ctx.db.revision()})")
+    yield _attempt("media", partial(_media, ctx))
+    with ctx.db.connect() as conn:
+        if hold := holds.reason(conn):
+            yield Check("hold", "failed", hold)
+    yield from _keyring(ctx)
+    reader = replace(ctx, only_reads=True)
+    parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _linkedin, _telegram, _email]
+    parts += [partial(_provider, name) for name in CLIENTS]
+    for part in [*parts, _progress]:
+        with suppress(KeyringError):  # the keyring's check has named it
+            yield from part(reader)
+    if smoke:
+        yield _attempt("smoke test", partial(smoke_test, ctx))
+
+
+def _attempt(name: str, check: Callable[[], str]) -> Check:
+    try:
+        return Check(name, "ok", check())
+    except SlotcastError as error:
+        return Check(name, "failed", str(error))
+
+
+def _media(ctx: Context) -> str:
+    key, data = f"{ctx.owner}/doctor-{token_hex(4)}", token_hex().encode()
+    ctx.media.put(key, data)
+    stored = ctx.media.get(key)
+    ctx.media.delete(key)
+    if stored != data:
+        raise PermanentError("The media store gave back other bytes than were stored.")
+    return f"{ctx.media.locate(ctx.owner)} is writable"
+
+
+def _keyring(ctx: Context) -> Iterator[Check]:
+    stored = [state for state in keys.list_keys(ctx) if state.source == "stored"]
+    faults = [state.fault for state in stored if state.fault]
+    if ctx.owner == DEFAULT_OWNER:  # the operator also hears of the keys that only others need
+        with ctx.db.connect() as conn:
+            missing = vault.missing_keys(conn, ctx.keyring).keys() - {state.key_id for state in stored}
+        faults += [str(KeyMissing(key_id, "the other values stored under it")) for key_id in sorted(missing)]
+    yield from (Check("keyring", "failed", fault) for fault in faults)
+    if stored and not faults:
+        yield Check("keyring", "ok", f"opens all {len(stored)} stored keys")
+
+
+def _provider(variable: str, ctx: Context) -> Iterator[Check]:
+    if key := ctx.key(variable):
+        yield _attempt(variable, partial(_key_works, ctx, CLIENTS[variable], key))
+
+
+def _key_works(ctx: Context, client: type[OpenRouter | DeepL | Rendi], key: str) -> str:
+    client(key, getattr(ctx.settings, f"{client.__name__.lower()}_api_url")).check_key()
+    return "accepted"
+
+
+def _postfast(ctx: Context) -> Iterator[Check]:
+    if not ctx.key(KEY):
+        state: State = "ok" if linkedin.overview(ctx)["members"] else "warning"
+        yield Check(KEY, state, "not set, so nothing can be posted through PostFast")
+        return
+    try:
+        known = accounts.refresh(ctx)
+    except SlotcastError as error:
+        yield Check(KEY, "failed", str(error))
+        return
+    connected = sum(not (each.fault or each.direct) for each in known.accounts)
+    yield Check(KEY, "ok", f"accepted; {connected} accounts are connected")
+    with ctx.db.connect() as conn:
+        needed = accounts.in_use(conn, ctx.owner, known)
+    for account in dict.fromkeys([*known.accounts, *needed]):
+        if account.fault and not account.direct:
+            yield Check(account.name, "failed" if account in needed else "warning", account.fault)
+
+
+def _linkedin(ctx: Context) -> Iterator[Check]:
+    found = linkedin.overview(ctx)
+    for member in found["members"]:
+        check = _attempt(member["name"], partial(linkedin.check, ctx, member["id"]))
+        yield check._replace(state="warning") if check.state == "ok" and member["expiring"] else check
+    if count := len(found["questions"]):
+        yield Check("LinkedIn", "warning", f"posts that wait for your answer: {count}; see `slotcast linkedin list`")
+
+
+def _telegram(ctx: Context) -> Iterator[Check]:
+    unset = [name for name in TELEGRAM if not ctx.key(name)]
+    if channel := telegram_for(ctx):
+        yield _attempt("Telegram", lambda: f"the bot is @{channel[0].me()}")
+    elif len(unset) == 1:
+        yield Check("Telegram", "failed", f"{unset[0]} is not set. Store it with `slotcast keys set`.")
+    elif not email_alerts.wanted(ctx):
+        yield Check("Telegram", "warning", "not set up, so alerts show only in `slotcast alerts`")
+
+
+def _email(ctx: Context) -> Iterator[Check]:
+    if email_alerts.wanted(ctx):
+        yield _attempt("e-mail", lambda: email_alerts.check(ctx) or "")
+
+
+def _progress(ctx: Context) -> Iterator[Check]:
+    live = automations.page(ctx, limit=MOST_AUTOMATIONS, live_only=True)
+    with ctx.db.connect() as conn:
+        for stored in live:
+            found = list(obstacles(conn, ctx, stored.readable)) if stored.readable else ["Damaged; apply it again."]
+            yield from (Check(stored.id, "warning" if "is paused" in each else "failed", each) for each in found)
+        for name in heartbeat.NAMES:
+            ran_at, silence = heartbeat.last_ran(conn, name), heartbeat.silence(conn, ctx, name)
+            state: State = "ok" if not silence else "failed" if live and ran_at else "warning"
+            yield Check(name, state, silence or f"last ran at {clock.show(ran_at or clock.now())}")
+        recent = jobs.c.finished_at > clock.now() - timedelta(days=1)
+        if dead := conn.scalar(
+            select(func.count()).where(jobs.c.owner_id == ctx.owner, jobs.c.status == "dead", recent)
+        ):
+            yield Check("jobs", "warning", f"{dead} died in the last day; see `slotcast jobs list --status dead`")

@@ -1,0 +1,1 @@
+"""Telling a person, by Telegram and e-mail, and hearing back."""

@@ -1,0 +1,96 @@
+"""One-off posts, in the shape that `--json` prints."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, func, null, select
+
+from slotcast import clock
+from slotcast.actions.edits.change import content_of
+from slotcast.actions.notify.reminders import version_of
+from slotcast.actions.one_offs.posts import find
+from slotcast.actions.views import listings
+from slotcast.actions.views.states import state_of
+from slotcast.context import Context
+from slotcast.publish import accounts
+from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.schemas.platforms import LIMITS, text_length
+from slotcast.schemas.post import Attached
+from slotcast.store.post_tables import posts
+from slotcast.store.posts import PostRow
+from slotcast.store.tables import publications, runs
+
+Which = Literal["all", "coming", "past"]
+
+
+def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
+    """Undated drafts first, then by time; `past` has the latest first. What failed or waits counts as coming."""
+    held = select(publications.c.id).where(publications.c.run_id == runs.c.id, publications.c.status == "scheduled")
+    coming = runs.c.status.in_([*WORKING, *WAITING, "failed"]) | ((runs.c.status == "posted") & held.exists())
+    where = [] if which == "all" else [coming if which == "coming" else ~coming]
+    time = func.coalesce(runs.c.scheduled_for, null())  # an expression, or SQLite walks every run in order of time
+    order = time.desc().nulls_last() if which == "past" else time.asc().nulls_first()
+    with ctx.db.connect() as conn:
+        return _described(conn, [runs.c.owner_id == ctx.owner, *where], order, limit, offset)
+
+
+def show(ctx: Context, ref: str) -> dict[str, Any]:
+    with ctx.db.connect() as conn:
+        return _described(conn, [runs.c.id == find(conn, ctx.owner, ref).id], runs.c.id, 1, 0)[0]
+
+
+def account_choices(ctx: Context) -> list[str]:
+    with ctx.db.connect() as conn:
+        return [account.name for account in accounts.directory(conn, ctx.owner).accounts]
+
+
+def lengths(ctx: Context, text: str, names: Sequence[str], video: bool) -> list[dict[str, Any]]:
+    with ctx.db.connect() as conn:
+        platforms = accounts.platforms_of(accounts.directory(conn, ctx.owner).resolve(names))
+    return [
+        {
+            "platform": limits.name,
+            "length": text_length(platform, text.strip()),
+            "limit": (video and limits.video_text) or limits.text,
+        }
+        for platform, limits in LIMITS.items()
+        if platform in platforms
+    ]
+
+
+def _described(
+    conn: Connection, where: list[ColumnElement[bool]], order: ColumnElement[Any], limit: int | None, offset: int
+) -> list[dict[str, Any]]:
+    query = select(runs, posts).join(posts, posts.c.id == runs.c.id).where(runs.c.automation_id.is_(None), *where)
+    rows = conn.execute(query.order_by(order, runs.c.created_at, runs.c.id).limit(limit).offset(offset))
+    found = [(Run(*row[: len(Run._fields)]), PostRow(*row[len(Run._fields) :])) for row in rows]
+    pubs = listings.publications_of(conn, [run.id for run, _ in found])
+    return [_one(run, row, pubs[run.id]) for run, row in found]
+
+
+def _one(run: Run, row: PostRow, pubs: list[dict[str, Any]]) -> dict[str, Any]:
+    content = content_of(run)
+    waits = run.status == "accepted" and run.approved_at is not None
+    return {
+        "id": run.id,
+        "status": run.status,
+        "state": "planned" if waits else state_of(run.status, {pub["status"] for pub in pubs}),
+        "reason": None if run.status in WORKING else run.reason,
+        "draft": run.approved_at is None,
+        "out": any(pub["status"] == "published" for pub in pubs) or (run.status == "posted" and _due(pubs)),
+        "scheduled_for": run.scheduled_for and clock.iso(run.scheduled_for),
+        "timezone": row.timezone,
+        "slot_of": row.slot_of,
+        "accounts": row.names,
+        "text": content.text,
+        "idea": row.spec.get("idea", ""),
+        "first_comment": row.spec.get("first_comment", ""),
+        "options": row.spec.get("options", {}),
+        "media": Attached.model_validate(row.attached).keys if run.media_at else [],
+        "version": version_of(content),
+        "publications": pubs,
+    }
+
+
+def _due(pubs: list[dict[str, Any]]) -> bool:
+    return any(pub["post_id"] and pub["scheduled_at"] <= clock.iso(clock.now()) for pub in pubs)

@@ -1,0 +1,78 @@
+"""Writing one-off posts: their rows, runs and jobs."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from slotcast import clock
+from slotcast.actions.automations import ALL_PAUSED, MOST_WARNINGS
+from slotcast.actions.diagnosis.obstacles import obstacles
+from slotcast.actions.edits.change import Change
+from slotcast.actions.one_offs.post_checks import Entry
+from slotcast.content.model import RunContent, digest
+from slotcast.errors import ConflictError
+from slotcast.jobs import queue
+from slotcast.runs import work
+from slotcast.runs.records import Run
+from slotcast.schemas.post import OneOff, Post
+from slotcast.store import bulk
+from slotcast.store.post_tables import posts
+from slotcast.store.posts import PostRow
+from slotcast.store.tables import runs
+
+
+def mark(at: datetime | None, words: str) -> list[str]:
+    """With an account, what makes two posts the same."""
+    return [clock.iso(at) if at else "", digest(words)]
+
+
+def content_for(entry: Entry) -> dict[str, Any]:
+    post = entry.post
+    words = {} if entry.unwritten else {"posts": [post.text], "finished": True}
+    content = RunContent(first_comment=post.first_comment or None, **words, **entry.attached.files)
+    return content.model_dump(mode="json", exclude_defaults=True)
+
+
+def columns_for(entry: Entry) -> dict[str, Any]:
+    return {
+        "accounts": "\n".join(entry.post.accounts),
+        "spec": entry.post.model_dump(mode="json", exclude={"text", "accounts"}, exclude_defaults=True),
+        "attached": entry.attached.model_dump(exclude_defaults=True),
+        "timezone": entry.timezone,
+    }
+
+
+def require_running(change: Change, entries: Sequence[Entry]) -> None:
+    if change.all_paused and not all(entry.draft for entry in entries):
+        raise ConflictError(f"{ALL_PAUSED} Until then, posts can be saved only as drafts.")
+
+
+def insert(change: Change, entries: Sequence[Entry], folder: str) -> None:
+    owner, now = change.ctx.owner, clock.now()
+    rows, made = [], []
+    for entry in entries:
+        origin = [entry.post.accounts, *mark(entry.at, entry.post.text or entry.post.idea)]
+        rows.append(
+            PostRow(entry.id, owner, **columns_for(entry), folder=folder, origin=origin, slot_of=None, slot=None)
+        )
+        run: dict[str, Any] = {"id": entry.id, "owner_id": owner, "account": "", "kind": "text"}
+        run |= {"scheduled_for": entry.at, "content": content_for(entry), "created_at": now, "asked_at": now}
+        run |= {"status": "draft" if entry.draft and not entry.unwritten else "accepted"}
+        run |= {"approved_at": None if entry.draft else now, "media_at": now if entry.attached.keys else None}
+        made.append(Run._make(map(run.get, Run._fields)))
+    bulk.insert_new(change.conn, posts, PostRow._fields, rows)
+    bulk.insert_new(change.conn, runs, Run._fields, made)
+    jobs = [work.job_of(run) for run in made if run.status == "accepted"]
+    queue.enqueue(change.conn, jobs, change.ctx.functions.worker.max_attempts)
+
+
+def warnings(change: Change, entries: Sequence[Entry]) -> list[str]:
+    """What would stop these posts as things stand, such as a missing key or an account that PostFast lacks."""
+    if not entries:
+        return []
+    idea = next((entry.post.idea for entry in entries if entry.unwritten), "")
+    named = list(dict.fromkeys(name for entry in entries for name in entry.post.accounts))
+    together = OneOff.of("", Post.model_construct(idea=idea, accounts=named), entries[0].attached, "UTC")
+    mode = "review" if all(entry.draft for entry in entries) else "auto"
+    found = obstacles(change.conn, change.ctx, together.model_copy(update={"posting_mode": mode}))
+    return list(found)[:MOST_WARNINGS]

@@ -1,0 +1,241 @@
+"""One-off posts into and out of spreadsheets."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from secrets import token_hex
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from slotcast import clock
+from slotcast.actions.edits.withdrawals import changing
+from slotcast.actions.files.spreadsheets_in import Layout, Row, read_table
+from slotcast.actions.files.spreadsheets_out import csv_bytes
+from slotcast.actions.one_offs import post_list, post_saving
+from slotcast.actions.one_offs.post_checks import NOT_GOING, Entry, Names, day_problems, past, platform_problems
+from slotcast.actions.one_offs.post_media import NOTHING, File, Shelf, new_shelf
+from slotcast.actions.one_offs.post_saving import mark
+from slotcast.actions.one_offs.posts import checked_zone
+from slotcast.context import Context
+from slotcast.errors import InputError, Problem
+from slotcast.schemas.base import quoted
+from slotcast.schemas.moments import DateOrder, order_shown, read_moment, zone_named
+from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.post import parse_post, read_options, written_options
+from slotcast.store.post_tables import posts
+from slotcast.store.tables import runs
+
+_HEADINGS = {
+    "text": "text,post,post text,content,caption,message,body,copy,tweet",
+    "at": "at,when,datetime,date time,date and time,timestamp,scheduled,scheduled at,scheduled for,scheduledat,"
+    "scheduled time,schedule,publish at,post at,posting time",
+    "date": "date,day,publish date,post date,scheduled date",
+    "time": "time,time of day,publish time,post time",
+    "timezone": "timezone,time zone,zone,tz",
+    "account": "account,accounts,account s,channel,channels,profile,profiles",
+    "media": "media,image,images,photo,photos,picture,video,file,files,attachment,attachments,media url,image url",
+    "first_comment": "first comment,firstcomment",
+    "idea": "idea",
+    "draft": "draft,status",
+    "options": "options",
+}
+_COLUMNS = {heading: column for column, headings in _HEADINGS.items() for heading in headings.split(",")}
+LAYOUT = Layout(
+    _COLUMNS.get,
+    lambda named: bool(named & {"text", "idea", "media"}) and len(named) > 1,
+    "Start it with a row such as: text,at,account,media",
+)
+EXPORTED = ("text", "at", "account", "media", "first_comment", "idea", "draft", "options")
+_DRAFT = dict.fromkeys(("draft", "yes", "y", "true", "1", "x"), True)
+_DRAFT |= dict.fromkeys(("", "no", "n", "false", "0", "scheduled", "ready", "approved"), False)
+
+Finder = Callable[[str], File]  # from a name in the `media` column
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read what the file leaves open."""
+
+    timezone: str | None = None
+    date_order: DateOrder | None = None
+    sheet: str | None = None
+    account: str | None = None  # for rows that name none
+    draft: bool = False
+
+
+class Imported(NamedTuple):
+    added: int
+    existing: int
+    notes: list[str]
+
+
+def beside(file: Path) -> Finder:
+    return lambda name: file.parent / name.replace("\\", "/")
+
+
+def among(uploads: Mapping[str, bytes]) -> Finder:
+    """For a file that came over HTTP: its names can only mean what came with it."""
+
+    def find(name: str) -> File:
+        if (short := PurePosixPath(name.replace("\\", "/")).name) not in uploads:
+            raise InputError(
+                [Problem("media", f"{quoted(short)} was not uploaded; send it along with the spreadsheet")]
+            )
+        return short, uploads[short]
+
+    return find
+
+
+def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: Finder, check: bool = False) -> Imported:
+    """Save every new row or none. With `check`, only say what would happen."""
+    table = read_table(name, data, LAYOUT, reading.sheet)
+    order = reading.date_order or order_shown(_written_time(row) for row in table.rows)
+    reading = replace(reading, timezone=checked_zone(reading.timezone), date_order=order)
+    problems: list[Problem] = []
+    entries = [entry for row in table.rows if (entry := _entry(row, reading, problems))]
+    names = Names.of(ctx, {account for entry in entries for account in entry.post.accounts})
+    cells = {row.place: row.cells for row in table.rows}
+    with ctx.db.connect() as conn:
+        new = list(_unseen(conn, ctx.owner, entries, names, problems))
+    with new_shelf(ctx, token_hex(10)) as shelf:
+        ready = [one for entry in new if (one := _checked(entry, cells[entry.source], shelf, find, names, problems))]
+        with changing(ctx) as change:
+            ready = list(_unseen(change.conn, ctx.owner, ready, names, problems))  # another import may have run
+            problems += day_problems(change.conn, ctx.owner, ready, names)
+            if problems:
+                rank = {place: number for number, place in enumerate(cells)}
+                raise InputError(sorted(problems, key=lambda problem: rank[problem.source]))
+            post_saving.require_running(change, ready)
+            change.notes += post_saving.warnings(change, ready)
+            if not check:
+                post_saving.insert(change, ready, shelf.folder)
+        if check or not ready:
+            shelf.clear()
+    existing = len(entries) - len(ready)
+    return Imported(len(ready), existing, [_summary(ready, existing, check), *table.notes, *change.notes])
+
+
+def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, str]]:
+    """The drafts and the posts still to come as CSV, and the media key of each file that it names."""
+    rows, files, now = [], dict[str, str](), clock.iso(clock.now())
+    for post in post_list.list_posts(ctx, "coming"):
+        at = post["scheduled_for"] or ""
+        if at > now or post["draft"]:
+            own = {f"{folder}/{key.rpartition('/')[2]}": key for key in post["media"]}
+            options = written_options(PlatformOptions(**post["options"])) if post["options"] else []
+            cells = post | {"at": at if at > now else "", "account": ", ".join(post["accounts"])}
+            cells |= {
+                "media": "\n".join(own),
+                "options": "\n".join(options),
+                "idea": "" if post["text"] else post["idea"],
+            }
+            rows.append([(cells | {"draft": "yes" if post["draft"] else "no"})[column] for column in EXPORTED])
+            files |= own
+    return csv_bytes(EXPORTED, rows), files
+
+
+def _written_time(row: Row) -> str:
+    cells = row.cells
+    if "at" in cells and "date" in cells and re.search(r"\d{4}|/", cells["at"]):  # `date` is a note, such as Monday
+        return cells["at"]
+    parts = [cells.get(column) for column in ("date", "at", "time")]
+    if parts[0] and (parts[1] or parts[2]):  # a day with a column of times beside it may carry an empty time itself
+        parts[0] = re.sub(r"[ T]00:00(:00)?$", "", parts[0])
+    return " ".join(filter(None, parts))
+
+
+def _listed(cell: str, separators: str) -> list[str]:
+    return [part.strip() for part in re.split(separators, cell) if part.strip()]
+
+
+def _entry(row: Row, reading: Reading, problems: list[Problem]) -> Entry | None:
+    """The row as a post, or None once its problems have been noted."""
+    cells, found = row.cells, list(row.problems)
+    at, post, zone = None, None, reading.timezone
+    draft = _DRAFT.get(cells.get("draft", "").lower())
+    if draft is None:
+        found.append(Problem("draft", f"{quoted(cells['draft'])} is not understood; write draft, or leave it empty"))
+    draft = bool(draft or reading.draft or ("idea" in cells and "text" not in cells))
+    try:
+        zone = checked_zone(cells.get("timezone")) or zone
+        at = _time(_written_time(row), zone, reading.date_order, draft)
+    except InputError as error:
+        found += error.problems
+    try:
+        words = {name: cells.get(name, "") for name in ("text", "first_comment", *(["idea"] * ("text" not in cells)))}
+        accounts = _listed(cells.get("account") or reading.account or "", r"[,;|\n]|\s+(?=\w+:)")
+        options = {"options": read_options(_listed(cells["options"], r"\n"))} if "options" in cells else {}
+        post = parse_post(words | options | {"accounts": accounts})
+    except InputError as error:
+        found += [each._replace(field=re.sub(r"^accounts.*", "account", each.field)) for each in error.problems]
+    problems += [problem._replace(source=row.place) for problem in (row.problems or found)]
+    return Entry(token_hex(10), post, NOTHING, at, draft, zone or "UTC", row.place) if post and not found else None
+
+
+def _time(written: str, zone: str | None, order: DateOrder | None, draft: bool) -> datetime | None:
+    if not (written or draft):
+        raise InputError([Problem("at", "is empty; give a time, or write yes in a column named draft")])
+    try:
+        return read_moment(written, zone_named(zone) if zone else None, order) if written else None
+    except ValueError as error:
+        raise InputError([Problem("at", str(error))]) from None
+
+
+def _unseen(
+    conn: Connection, owner: str, entries: list[Entry], names: Names, problems: list[Problem]
+) -> Iterator[Entry]:
+    """Each entry, for those of its accounts that never had it: neither as first saved, nor as it stands now."""
+    seen, imported = set(), {}
+    text = runs.c.content[("posts", 0)].as_string()
+    stored = select(
+        posts.c.id, posts.c.folder, posts.c.origin, posts.c.accounts, runs.c.scheduled_for, runs.c.status, text
+    )
+    for id_, folder, origin, accounts, at, status, words in conn.execute(
+        stored.join(runs, runs.c.id == posts.c.id).where(posts.c.owner_id == owner)
+    ):
+        seen |= {(names.one(account), *origin[1:]) for account in origin[0]}
+        for name in map(names.one, accounts.split("\n")):
+            seen.add((name, *mark(at, words)))
+            if at and folder != id_ and status not in NOT_GOING:
+                imported[name, at] = id_
+    for entry in entries:
+        post, said = entry.post, mark(entry.at, entry.post.text or entry.post.idea)
+        left = [account for account in post.accounts if (names.one(account), *said) not in seen]
+        if entry.at or post.text or post.idea:  # else it has only its media to be known by
+            seen |= {(names.one(account), *said) for account in left}
+        if rival := next(filter(None, (imported.get((names.one(each), entry.at)) for each in left)), None):
+            fix = f"change it with `slotcast post edit {rival}`, or cancel it and import again"
+            problems.append(
+                Problem("at", f"an earlier import has other text for this account and time; {fix}", entry.source)
+            )
+        elif left:
+            yield entry if left == post.accounts else replace(entry, post=post.model_copy(update={"accounts": left}))
+
+
+def _checked(
+    entry: Entry, cells: dict[str, str], shelf: Shelf, find: Finder, names: Names, problems: list[Problem]
+) -> Entry | None:
+    found = [past(entry.at)] if entry.at and entry.at <= clock.now() else []
+    try:
+        written = _listed(cells.get("media", ""), r"[;|\n]|(?<=\.\w{3}),|(?<=\.\w{4}),")
+        if any("://" in name for name in written):
+            raise InputError([Problem("media", "web addresses are not fetched; download the file and give its name")])
+        entry = replace(entry, attached=shelf.attach(list(map(find, written)), names.platforms(entry.post.accounts)))
+        found += platform_problems(entry, names)
+    except InputError as error:
+        found += error.problems
+    problems += [problem._replace(source=entry.source) for problem in found]
+    return None if found else entry
+
+
+def _summary(entries: list[Entry], existing: int, check: bool) -> str:
+    drafts, times = sum(entry.draft for entry in entries), [entry.at for entry in entries if entry.at]
+    line = f"{'Would import' if check else 'Imported'} {len(entries):,} post{'s' * (len(entries) != 1)}"
+    line += f" ({drafts:,} as draft{'s' * (drafts > 1)})" if drafts else ""
+    if times:
+        first, last = clock.show(min(times)), clock.show(max(times))
+        line += f", for {first}" if first == last else f", from {first} to {last}"
+    return f"{line}." + (f" {existing:,} {'was' if existing == 1 else 'were'} there already." if existing else "")

@@ -1,0 +1,1 @@
+"""Read-only answers, for listings and pages."""
