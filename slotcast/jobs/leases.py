@@ -44,16 +44,25 @@ class _Turns:
     def __init__(self) -> None:
         self.streak = 0
         self.last_owner = ""
-        self.analysed = 0
+        self._alone = False  # the last turn found no other owner, so the next can wait
+        self._began = self._noticed = 0
 
     @property
     def due(self) -> bool:
-        return self.streak >= BACKLOG and self.streak % 2 == 0
+        return self.streak >= BACKLOG and self.streak % (BACKLOG if self._alone else 2) == 0
+
+    def new_burst(self, now: int) -> bool:
+        """True once in a long streak of claims, but at most every few seconds."""
+        if self.streak <= 1:
+            self._began = now
+        found = self.streak >= BURST and self._noticed < self._began and now > self._noticed + ANALYSE_EVERY
+        self._noticed = now if found else self._noticed
+        return found
 
     def note(self, lease: Lease | None, by_turn: bool) -> None:
         self.streak = self.streak + 1 if lease else 0
         if lease and by_turn:
-            self.last_owner = lease.owner_id
+            self._alone, self.last_owner = lease.owner_id == self.last_owner, lease.owner_id
 
 
 def _first(order: str, also: str = "") -> str:
@@ -101,24 +110,27 @@ def claim(
 ) -> Lease | None:
     """Lease the most urgent job that is due, of all or of the owner whose turn it is, and complete `done`."""
     now, by_turn = millis(clock.now()), _turns.due and not punctual
-    rows = (_PUNCTUAL if punctual else _BY_TURN if by_turn else _BY_DEADLINE).rows(
-        conn,
-        now=now,
-        until=now + int(seconds * 1000),
-        worker=worker,
-        token=token_hex(12),
-        done=done.id if done else "",
-        done_token=done.token if done else "",
-        last_owner=_turns.last_owner,
+    rows = (
+        (_PUNCTUAL if punctual else _BY_TURN if by_turn else _BY_DEADLINE)
+        .execute(
+            conn,
+            now=now,
+            until=now + int(seconds * 1000),
+            worker=worker,
+            token=token_hex(12),
+            done=done.id if done else "",
+            done_token=done.token if done else "",
+            last_owner=_turns.last_owner,
+        )
+        .all()
     )
     lease = next((Lease._make(row) for row in rows if row[-1]), None)
     if punctual:
         return lease
     _turns.note(lease, by_turn)
-    if _turns.streak == BURST and conn.dialect.name == "postgresql" and now > _turns.analysed + ANALYSE_EVERY:
+    if _turns.new_burst(now) and conn.dialect.name == "postgresql":
         # After a burst the planner still takes the queue for empty, and would sort all of it for every claim.
-        _turns.analysed = now
-        conn.exec_driver_sql("ANALYZE (SKIP_LOCKED) jobs (id, owner_id, status, available_at, leased_until)")
+        conn.exec_driver_sql("ANALYZE (SKIP_LOCKED) jobs (id, owner_id, finished_at, available_at, leased_until)")
     return lease
 
 

@@ -40,7 +40,7 @@ def new_job(
 
 def enqueue(conn: Connection, new: Sequence[NewJob], max_attempts: int) -> int:
     """Add the jobs whose dedupe key is not taken, and return how many that was."""
-    return len(bulk.insert_new(conn, jobs, NewJob._fields, new, max_attempts=max_attempts, created_at=clock.now()))
+    return bulk.count_new(conn, jobs, NewJob._fields, new, max_attempts=max_attempts, created_at=clock.now())
 
 
 def restart(conn: Connection, job: NewJob, max_attempts: int) -> None:

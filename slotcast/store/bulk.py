@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Dialect, Table, text
+from sqlalchemy import Connection, CursorResult, Dialect, Table, text
 
 from slotcast.store.database import Statement
 from slotcast.store.tables import millis
@@ -19,20 +19,38 @@ def insert_new(
     conn: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]], **same: Any
 ) -> set[str]:
     """Insert the rows that do not exist yet, each also with the values in `same`, and return their ids."""
-    if not rows:
-        return set()
-    statement = _insert(conn.dialect, table, tuple(columns), tuple(same))
+    return set(_insert(conn, table, columns, rows, same, " RETURNING id").scalars().all()) if rows else set()
+
+
+def count_new(
+    conn: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]], **same: Any
+) -> int:
+    """Like `insert_new`, but quicker for returning only how many were new."""
+    return _insert(conn, table, columns, rows, same, "").rowcount if rows else 0
+
+
+def _insert(
+    conn: Connection,
+    table: Table,
+    columns: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    same: Mapping[str, Any],
+    returning: str,
+) -> CursorResult[Any]:
     # In order of id, the index is filled a page at a time, and two batches that overlap cannot deadlock.
     ordered = sorted(rows, key=itemgetter(columns.index("id")))
-    return {row[0] for row in statement.rows(conn, **_parameters(ordered, same))}
+    statement = _inserting(conn.dialect, table, tuple(columns), tuple(same), returning)
+    return statement.execute(conn, **_parameters(ordered, same))
 
 
 @lru_cache(maxsize=32)
-def _insert(dialect: Dialect, table: Table, columns: tuple[str, ...], same: tuple[str, ...]) -> Statement:
+def _inserting(
+    dialect: Dialect, table: Table, columns: tuple[str, ...], same: tuple[str, ...], returning: str
+) -> Statement:
     values = [*_fields(dialect, table, columns), *(f":{name}" for name in same)]
     return Statement(
         f"INSERT INTO {table.name} ({', '.join([*columns, *same])}) SELECT {', '.join(values)} "
-        f"FROM {_source(dialect)} WHERE true ON CONFLICT DO NOTHING RETURNING id"
+        f"FROM {_source(dialect)} WHERE true ON CONFLICT DO NOTHING{returning}"
     )
 
 

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -14,8 +14,8 @@ from sqlalchemy import (
     URL,
     ColumnElement,
     Connection,
+    CursorResult,
     Engine,
-    Row,
     Table,
     create_engine,
     event,
@@ -127,8 +127,8 @@ class Statement:
             "postgresql": re.sub(r":(\w+)", r"%(\1)s", sql.format(**locks)),
         }
 
-    def rows(self, conn: Connection, **parameters: Any) -> Sequence[Row[Any]]:
-        return conn.exec_driver_sql(self.sql[conn.dialect.name], parameters).all()
+    def execute(self, conn: Connection, **parameters: Any) -> CursorResult[Any]:
+        return conn.exec_driver_sql(self.sql[conn.dialect.name], parameters)
 
 
 def earliest(conn: Connection, instant: ColumnElement[Any], where: Any) -> datetime | None:

@@ -129,8 +129,10 @@ runs = Table(
     partial_index("runs_with_media", "media_at", where="media_at IS NOT NULL"),
 )
 
-OPEN_JOB = "status IN ('queued', 'processing')"
-DEAD_JOB = "status = 'dead'"
+# No index of jobs names a column that a claim or a renewal changes, so PostgreSQL makes those without touching one.
+OPEN_JOB = "finished_at IS NULL"
+ENDED_BADLY = "finished_at IS NOT NULL AND last_error IS NOT NULL"
+DEAD_JOB = f"{ENDED_BADLY} AND status = 'dead'"
 
 jobs = Table(
     "jobs",
@@ -154,10 +156,11 @@ jobs = Table(
     required("created_at", Instant),
     Column("finished_at", Instant),
     CheckConstraint("(status = 'processing') = (lease_token IS NOT NULL)", name="lease_only_while_processing"),
+    CheckConstraint("(status IN ('queued', 'processing')) = (finished_at IS NULL)", name="open_until_finished"),
     # Serves the claim. Finished jobs drop out of it, so history does not slow a worker.
     partial_index("jobs_claimable", "priority", "available_at", where=OPEN_JOB),
     partial_index("jobs_by_owner", "owner_id", "priority", "available_at", where=OPEN_JOB),  # owners' turns
-    partial_index("jobs_dead", "owner_id", where=DEAD_JOB),  # counted on every page
+    partial_index("jobs_dead", "owner_id", where=ENDED_BADLY),  # counted on every page
     partial_index("jobs_finished", "finished_at", where="finished_at IS NOT NULL"),  # pruning
 )
 

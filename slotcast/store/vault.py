@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 
 
 def find(conn: Connection, owner: str, name: str) -> Entry:
-    key_id, sealed, held = list(_FIND.rows(conn, owner=owner, name=name)[0])
+    key_id, sealed, held = list(_FIND.execute(conn, owner=owner, name=name).one())
     return Entry(key_id, sealed, None if held is None else EPOCH + held * MILLISECOND)
 
 

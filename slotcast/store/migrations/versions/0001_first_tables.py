@@ -216,28 +216,29 @@ def upgrade() -> None:
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("finished_at", sa.BigInteger()),
         sa.CheckConstraint("(status = 'processing') = (lease_token IS NOT NULL)", name="lease_only_while_processing"),
+        sa.CheckConstraint("(status IN ('queued', 'processing')) = (finished_at IS NULL)", name="open_until_finished"),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(
         "jobs_by_owner",
         "jobs",
         ["owner_id", "priority", "available_at"],
-        postgresql_where=sa.text("status IN ('queued', 'processing')"),
-        sqlite_where=sa.text("status IN ('queued', 'processing')"),
+        postgresql_where=sa.text("finished_at IS NULL"),
+        sqlite_where=sa.text("finished_at IS NULL"),
     )
     op.create_index(
         "jobs_claimable",
         "jobs",
         ["priority", "available_at"],
-        postgresql_where=sa.text("status IN ('queued', 'processing')"),
-        sqlite_where=sa.text("status IN ('queued', 'processing')"),
+        postgresql_where=sa.text("finished_at IS NULL"),
+        sqlite_where=sa.text("finished_at IS NULL"),
     )
     op.create_index(
         "jobs_dead",
         "jobs",
         ["owner_id"],
-        postgresql_where=sa.text("status = 'dead'"),
-        sqlite_where=sa.text("status = 'dead'"),
+        postgresql_where=sa.text("finished_at IS NOT NULL AND last_error IS NOT NULL"),
+        sqlite_where=sa.text("finished_at IS NOT NULL AND last_error IS NOT NULL"),
     )
     op.create_index(
         "jobs_finished",
@@ -522,6 +523,9 @@ def upgrade() -> None:
     )
     op.execute("INSERT INTO owners (id) VALUES ('default')")
     if op.get_context().dialect.name == "postgresql":
+        # Jobs of one slot have equal keys. Merged into one entry, the finished ones would be read by every claim.
+        for index in ("jobs_claimable", "jobs_by_owner"):
+            op.execute(f"ALTER INDEX {index} SET (deduplicate_items = off)")
         # Wakes the workers that listen in jobs/doorbell.py.
         op.execute(
             "CREATE FUNCTION slotcast_announce() RETURNS trigger LANGUAGE plpgsql "
