@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from sqlalchemy import Connection
+
 from slotcast import clock
 from slotcast.actions.automations import ALL_PAUSED
 from slotcast.actions.edits.change import Change, content_of, is_out, planned_runs
@@ -138,11 +140,17 @@ def _check_sendable(change: Change, run: Run) -> None:
         )
 
 
+def too_late(conn: Connection, run: Run) -> ConflictError:
+    if any(send.state == "asked" for send in ledger.sends_of(conn, run.id)):
+        return ConflictError(f"{run.label} may have gone out. Look, then say with `slotcast linkedin answer`.")
+    return ConflictError(f"Too late: {run.label} has already gone out. `slotcast why {run.id}` says where.")
+
+
 def stop(change: Change, ref: str, reason: str, give_back: bool = True, status: str = "skipped") -> Run:
     run = _lock(change, ref)
     pubs = ledger.publications_of(change.conn, run.id)
     if run.status == "posted" and not any(pub.status in ledger.STOPPABLE for pub in pubs):
-        raise ConflictError(f"Too late: {run.label} has already gone out.")
+        raise too_late(change.conn, run)
     if run.automation_id is None and not is_out(pubs):
         post_slots.give_back(change, row_of(change.conn, run.id))
     return run if run.status == "skipped" else change.cancel(run, reason, status, give_back)

@@ -28,9 +28,10 @@ def set_(name: str) -> None:
 def read_secret(prompt: str) -> str:
     if sys.stdin.isatty():
         return str(click.prompt(prompt, hide_input=True))
-    from charset_normalizer import from_bytes
+    from slotcast.charsets import encoding_of
 
-    return str(from_bytes(sys.stdin.buffer.read(4 * actions.LONGEST)).best() or "")
+    data = sys.stdin.buffer.read(4 * actions.LONGEST)
+    return data.decode(encoding_of(data), "replace")
 
 
 @keys.command("list")

@@ -47,15 +47,18 @@ def _built_in_words() -> str:
 
 
 def _read(file: Path) -> str:
-    from charset_normalizer import from_path
+    from slotcast.charsets import encoding_of
 
     try:
-        text = from_path(file).best() if file.stat().st_size <= MAX_FILE_BYTES else None
+        data = file.read_bytes() if file.stat().st_size <= MAX_FILE_BYTES else None
+        text = None if data is None else data.decode(encoding_of(data))
+    except UnicodeError:
+        text = None
     except OSError as error:
         raise PermanentError(f"The prompt {file} cannot be read: {error.strerror}.") from None
     if text is None:
         raise PermanentError(f"The prompt {file} must be text of at most {MAX_FILE_BYTES:,} bytes. Save it as UTF-8.")
-    return str(text)
+    return text
 
 
 def _fill_apart(source: str, values: Mapping[str, object], where: str) -> str:

@@ -19,8 +19,7 @@ KEY_PREFIXES = {"slideshow": "auto", "text": "x-auto"}
 FOLLOW_UP = "follow-up"
 PUBLISH, COMMENT = "publish-direct", "first-comment"
 HEAD_START = timedelta(seconds=2)  # for the publishing job to be claimed and to load its code
-AT_ONCE_WITHIN = timedelta(hours=26)  # a one-off post that is this near is handed over at once
-POST_LEAD = timedelta(hours=1)  # and a later one this long before its time
+POST_LEAD = timedelta(days=7)  # for a one-off post. Any sooner, and a year's import would fill PostFast's queue
 RECHECK = timedelta(hours=1)  # only matters if a follow-up dies: it sets the real time itself
 
 
@@ -38,7 +37,7 @@ def job_of(run: Run, lead_minutes: int | None = None) -> NewJob:
     now = clock.now()
     due = run.scheduled_for or now
     if run.automation_id is None:
-        start = due - POST_LEAD if run.approved_at and due - now > AT_ONCE_WITHIN else now
+        start = max(due - POST_LEAD, now) if run.approved_at else now
         payload = {"automationId": None, "scheduledFor": clock.iso(due)}
         priority = int(due.timestamp())
         return queue.new_job(run.owner_id, JOB_TYPES[run.kind], f"post:{run.id}", payload, run.id, priority, start)

@@ -29,6 +29,7 @@ _DATES = [
 _SERIAL = re.compile(r"(\d{5})(?:[.,](\d+))?(?: |$)")
 _FRACTION = re.compile(r"0(?:[.,]\d{3,}|[.,]\d)")  # 0.30 is half past midnight, written with a dot
 _OFFSET = re.compile(r" ?(?:z|utc|gmt|(?:utc|gmt)? ?([+-])([01]?\d)(?::?([0-5]\d))?)$")
+_SPAN = re.compile(r" (\d\d?):\d\d ?- ?(\d\d?):\d\d")
 _SERIAL_EPOCH = date(1899, 12, 30)
 
 
@@ -49,6 +50,10 @@ def read_moment(written: str, zone: tzinfo | None = None, order: DateOrder | Non
     As with slots, a time that daylight saving skips moves forward by the gap, and a repeated one is the first.
     """
     day, rest = _day(written, order)
+    if (named := _WEEKDAY.match(_lowered(written))) and f"{day:%a}".lower() != named[0][:3]:
+        raise ValueError(f"{quoted(written)} was read as {day}, which is a {day:%A}; correct one of them")
+    if (span := _SPAN.fullmatch(rest)) and int(span[1]) < int(span[2]):
+        raise ValueError(f"{quoted(written)} may be a span of time; give one time, or put a T before it")
     rest = re.sub(r"^[.,]? ?(?:t|at |- |@ ?)?", "", rest)
     if offset := _OFFSET.search(rest):
         shift = timedelta(hours=int(offset[2] or 0), minutes=int(offset[3] or 0))
@@ -63,9 +68,12 @@ def read_moment(written: str, zone: tzinfo | None = None, order: DateOrder | Non
     return datetime.combine(day, of_day, zone).astimezone(UTC)
 
 
+def _lowered(written: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", written[:100]).lower().replace("−", "-").split())
+
+
 def _tidied(written: str) -> str:
-    words = unicodedata.normalize("NFKC", written[:100]).lower().replace("−", "-").split()
-    return _WEEKDAY.sub("", " ".join(words))
+    return _WEEKDAY.sub("", _lowered(written))
 
 
 def _day(written: str, order: DateOrder | None) -> tuple[date, str]:
@@ -81,6 +89,8 @@ def _day(written: str, order: DateOrder | None) -> tuple[date, str]:
         day, month = _day_and_month(int(found[1]), int(found[2]), order, written)
         if not found[3]:
             raise ValueError(f"{quoted(written)} has no year; {_EXAMPLE}")
+        if len(found[3]) == 2 and "-" in found[0] and int(found[1]) > 24:
+            raise ValueError(f"{quoted(written)} is ambiguous: the year may come first or last; write all four digits")
         year = int(found[3])
     else:
         raise ValueError(f"{quoted(written)} is not a date and time; {_EXAMPLE}")

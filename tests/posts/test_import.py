@@ -184,3 +184,39 @@ def test_scripts_and_hooks_import_through_the_same_reader(app):
     assert '"Hook",' in app("automation", "show", "tips", "--json")
     Path("hooks.csv").write_text("Hook\nSleep better, tonight\nOne {unknown} trick\n")
     assert "row 3: {unknown}" in app("automation", "import", "ideas", "hooks.csv", fails=True)
+
+
+@pytest.mark.parametrize("text", ["Ação “já”", "Hyvää päivää", "Café “crème” it’s", "naïve", "Only £5"])
+def test_a_short_windows_file_is_read_as_typed_and_says_so(app, text):
+    said = load(app, f"text;at;account\r\n{text};2027-03-14 09:00;{THREADS}\r\n".encode("cp1252"))
+    assert [post["text"] for post in listed(app)] == [text] and "Windows-1252" in said
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [("2027-03-04 09:00-10:00", "span"), ("Mon 2027-03-04 09:00", "Thursday"), ("27-03-28 09:00", "four digits")],
+)
+def test_a_time_that_could_mean_two_things_is_refused(written, said):
+    with pytest.raises(ValueError, match=said):
+        read_moment(written, zone_named("Europe/Rome"))
+
+
+def test_a_row_whose_time_was_corrected_is_not_scheduled_twice(app):
+    def rows(*times):
+        return "text,at,account\n" + "".join(f"Hello,{at},{THREADS}\n" for at in times)
+
+    load(app, rows("2027-03-04 09:00"))
+    for corrected in ("2027-03-04 10:00", "2027-04-03 09:00"):
+        assert "post move" in load(app, rows(corrected), fails=True)
+    load(app, rows("2027-03-04 09:00", "2027-03-04 18:00"))
+    load(app, rows("2027-03-11 09:00"))
+    assert len(listed(app)) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Привет, мир", "cp1251"), ("今日はいい天気ですね", "cp932"), ("今天天气很好我们出去", "gb18030")],
+)
+def test_windows_files_in_other_scripts_are_read_as_typed(app, text, encoding):
+    load(app, f"text;at;account\r\n{text};2027-03-14 09:00;{THREADS}\r\n".encode(encoding))
+    assert [post["text"] for post in listed(app)] == [text]

@@ -27,14 +27,22 @@ def test_a_post_goes_to_each_account_at_its_time_once(each_database, app):
         assert "Too late" in app("post", command[0], id_, *command[1:], fails=True)
 
 
-def test_a_post_far_ahead_is_handed_over_an_hour_before(app):
-    add(app, at="2027-03-05T12:00Z")
-    app.at("10:55", day=4)
+def test_a_post_far_ahead_is_handed_over_a_week_before(app):
+    add(app, at="2027-03-12T12:00Z")
+    app.at("11:55", day=4)
     app.tick()
     assert app.posts == []
-    app.at("11:01", day=4)
+    app.at("12:01", day=4)
     app.tick()
-    assert app.times == [moment("12:00", day=4)]
+    assert app.times == [moment("12:00", day=11)]
+
+
+def test_publishing_again_does_not_delay_a_post_that_is_on_its_way(app):
+    id_ = add(app)
+    for _ in range(2):
+        app("post", "publish", id_)
+        app.tick()
+    assert len(app.sandbox.calls("postfast.create")) == 1
 
 
 @pytest.mark.parametrize(
@@ -154,7 +162,7 @@ def test_a_post_takes_a_slot_and_gives_it_back(each_database, app, undo):
 
 
 def test_pause_all_holds_near_and_far_posts_and_resume_reopens_them(each_database, app):
-    add(app), add(app, at="2027-03-04T12:00Z")
+    add(app), add(app, at="2027-03-11T12:00Z")
     app("post", "cancel", add(app, text="Unwanted"))
     app.tick()
     app("pause-all")
@@ -164,12 +172,12 @@ def test_pause_all_holds_near_and_far_posts_and_resume_reopens_them(each_databas
     app.tick()
     assert app.times == [moment("12:00")]
     app("pause-all")
-    app.at("11:30", day=3)
+    app.at("12:30", day=3)
     app.tick()
     assert app.posts == []
     app("resume-all")
     app.tick()
-    assert app.times == [moment("12:00", day=3)]
+    assert app.times == [moment("12:00", day=10)]
 
 
 def test_a_paused_account_gets_nothing_until_it_is_resumed(app):
@@ -193,9 +201,9 @@ def test_a_post_that_is_too_late_waits_for_a_person(app):
 
 
 def test_the_calendar_shows_posts_by_account_before_they_are_sent(each_database, app):
-    id_ = add(app, at="2027-03-05T12:00Z")
-    add(app, at="2027-03-05T12:00Z", accounts=[BLUESKY])
-    (entry,) = calendar.entries(app.ctx, moment("00:00"), moment("00:00", 7), calendar.Filter(account=THREADS), 10)
+    id_ = add(app, at="2027-03-15T12:00Z")
+    add(app, at="2027-03-15T12:00Z", accounts=[BLUESKY])
+    (entry,) = calendar.entries(app.ctx, moment("00:00"), moment("00:00", 21), calendar.Filter(account=THREADS), 10)
     assert [entry[name] for name in ("run_id", "accounts", "text", "state")] == [
         id_,
         [THREADS],

@@ -11,9 +11,8 @@ from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
 
-from charset_normalizer import CharsetMatch, from_bytes
-
 from slotcast.actions.files.spreadsheets_out import FORMULA, INNER_FORMULA
+from slotcast.charsets import encoding_of
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.base import quoted
 
@@ -24,8 +23,6 @@ MAX_COLUMNS = 200
 SHEET_ROWS = 1_048_576  # all that a spreadsheet has, empty ones included
 HEADER_WITHIN = 30
 SEPARATORS = ",;\t|"
-# What spreadsheets save in. Among all encodings, a short file is too often taken for an exotic one.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 CELL_ERROR = re.compile(r"#(?:REF!|NAME\?|VALUE!|DIV/0!|N/A|NUM!|NULL!|SPILL!|ERROR!)")
 _GUARD = re.compile(r"(?<=[;\t])'")
 
@@ -57,10 +54,15 @@ def read_table(name: str, data: bytes, layout: Layout, sheet: str | None = None)
         raise _refusal(name, f"The file is larger than {MAX_MB} MB. Split it.")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise _refusal(name, "This is an old .xls file, or it has a password. Save it as .xlsx or CSV, with none.")
-    lines = _workbook(name, data, layout, sheet) if data.startswith(b"PK\x03\x04") else _delimited(name, data, layout)
+    if data.startswith(b"PK\x03\x04"):
+        lines, notes = _workbook(name, data, layout, sheet), list[str]()
+    else:
+        text, notes = _decoded(name, data)
+        lines = _delimited(name, text, layout)
     for _, headings in islice(lines, HEADER_WITHIN):
         if _score(headings, layout):
-            return _table(name, headings, lines, layout)
+            table = _table(name, headings, lines, layout)
+            return Table(table.rows, [*notes, *table.notes])
     raise _refusal(name, f"The file has no header row that can be used. {layout.advice}")
 
 
@@ -126,12 +128,20 @@ def _trimmed(cells: Iterable[str]) -> list[str]:
     return kept
 
 
-def _delimited(name: str, data: bytes, layout: Layout) -> Iterator[Line]:
-    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=1000, preemptive_behaviour=False)
-    decoded = max(readings, key=_likelihood, default=None)
-    if decoded is None:
-        raise _refusal(name, "The file is not CSV or xlsx. Save it as one of them.")
-    text = re.sub(r"\r+\n?", "\n", str(decoded)).lstrip("\ufeff").rstrip("\x1a")
+def _decoded(name: str, data: bytes) -> tuple[str, list[str]]:
+    """The text, and a note if its encoding had to be guessed."""
+    encoding = encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeError:
+        raise _refusal(name, 'The file is not CSV or xlsx. Save it as xlsx or as "CSV UTF-8".') from None
+    sample = re.search(r"\S{0,15}[^\0-\x7f]\S{0,15}", text) if "utf" not in encoding.lower() else None
+    fix = 'If that is garbled, save it as "CSV UTF-8".'
+    return text, [f"The file was read as {encoding}, as in {quoted(sample[0])}. {fix}"] if sample else []
+
+
+def _delimited(name: str, decoded: str, layout: Layout) -> Iterator[Line]:
+    text = re.sub(r"\r+\n?", "\n", decoded).lstrip("\ufeff").rstrip("\x1a")
 
     def fit(separator: str) -> int:
         opening = text[:100_000].split("\n")
@@ -140,12 +150,6 @@ def _delimited(name: str, data: bytes, layout: Layout) -> Iterator[Line]:
 
     stated = re.match(r'"?sep=([^\w\n"])"?[,;\t]*\n', text, re.IGNORECASE)
     return _records(name, text, stated[1] if stated else max(SEPARATORS, key=fit))
-
-
-def _likelihood(reading: CharsetMatch) -> tuple[bool, bool]:
-    """Emoji look like noise to the detector and a lone £ like Japanese, so the two usual encodings go first."""
-    names = reading.could_be_from_charset
-    return "utf_8" in names and "\0" not in str(reading), "cp1252" in names and not reading.chaos
 
 
 def _records(name: str, text: str, separator: str) -> Iterator[Line]:

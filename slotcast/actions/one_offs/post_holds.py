@@ -15,7 +15,7 @@ EVERYTHING_PAUSED = "Everything was paused."
 
 def hold(change: Change) -> None:
     """Cancel those that could be on their way. The worker cancels a later one if the pause lasts until its turn."""
-    near = runs.c.scheduled_for.between(clock.now() - revision.RECENT, clock.now() + work.AT_ONCE_WITHIN)
+    near = runs.c.scheduled_for.between(clock.now() - revision.RECENT, clock.now() + work.POST_LEAD)
     open_ = _having(publications.c.status.in_(ledger.STOPPABLE))
     going = near & (runs.c.status.in_(WORKING) | open_)
     for run in revision.lock_runs(change, None, runs.c.approved_at.is_not(None) & going):

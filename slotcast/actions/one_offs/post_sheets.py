@@ -1,9 +1,10 @@
 """One-off posts into and out of spreadsheets."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path, PurePosixPath
 from secrets import token_hex
 from typing import NamedTuple
@@ -99,11 +100,12 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
     names = Names.of(ctx, {account for entry in entries for account in entry.post.accounts})
     cells = {row.place: row.cells for row in table.rows}
     with ctx.db.connect() as conn:
-        new = list(_unseen(conn, ctx.owner, entries, names, problems))
+        new = list(_unseen(conn, ctx.owner, entries, entries, names, problems))
     with new_shelf(ctx, token_hex(10)) as shelf:
         ready = [one for entry in new if (one := _checked(entry, cells[entry.source], shelf, find, names, problems))]
         with changing(ctx) as change:
-            ready = list(_unseen(change.conn, ctx.owner, ready, names, problems))  # another import may have run
+            # Again, since another import may have run.
+            ready = list(_unseen(change.conn, ctx.owner, ready, entries, names, problems))
             problems += day_problems(change.conn, ctx.owner, ready, names)
             if problems:
                 rank = {place: number for number, place in enumerate(cells)}
@@ -185,10 +187,11 @@ def _time(written: str, zone: str | None, order: DateOrder | None, draft: bool) 
 
 
 def _unseen(
-    conn: Connection, owner: str, entries: list[Entry], names: Names, problems: list[Problem]
+    conn: Connection, owner: str, entries: list[Entry], whole: list[Entry], names: Names, problems: list[Problem]
 ) -> Iterator[Entry]:
     """Each entry, for those of its accounts that never had it: neither as first saved, nor as it stands now."""
-    seen, imported = set(), {}
+    seen, imported, coming = set(), {}, defaultdict(list)
+    in_file = {(entry.at, entry.post.text) for entry in whole}
     text = runs.c.content[("posts", 0)].as_string()
     stored = select(
         posts.c.id, posts.c.folder, posts.c.origin, posts.c.accounts, runs.c.scheduled_for, runs.c.status, text
@@ -201,18 +204,29 @@ def _unseen(
             seen.add((name, *mark(at, words)))
             if at and folder != id_ and status not in NOT_GOING:
                 imported[name, at] = id_
+                if words and at > clock.now() and (at, words) not in in_file:
+                    coming[name, words].append((at, id_))
     for entry in entries:
         post, said = entry.post, mark(entry.at, entry.post.text or entry.post.idea)
         left = [account for account in post.accounts if (names.one(account), *said) not in seen]
         if entry.at or post.text or post.idea:  # else it has only its media to be known by
             seen |= {(names.one(account), *said) for account in left}
-        if rival := next(filter(None, (imported.get((names.one(each), entry.at)) for each in left)), None):
+        twins = (twin for each in left for twin in coming[names.one(each), post.text])
+        if moved := next((id_ for at, id_ in twins if entry.at and _is_retimed(at, entry.at)), None):
+            fix = f"move it with `slotcast post move {moved}`, or cancel it and import again"
+            problems.append(Problem("at", f"an earlier import has this text at another time; {fix}", entry.source))
+        elif rival := next(filter(None, (imported.get((names.one(each), entry.at)) for each in left)), None):
             fix = f"change it with `slotcast post edit {rival}`, or cancel it and import again"
             problems.append(
                 Problem("at", f"an earlier import has other text for this account and time; {fix}", entry.source)
             )
         elif left:
             yield entry if left == post.accounts else replace(entry, post=post.model_copy(update={"accounts": left}))
+
+
+def _is_retimed(old: datetime, new: datetime) -> bool:
+    """What another zone, a corrected hour or another date order makes of one row."""
+    return abs(new - old) < timedelta(days=1) or (old.day, old.month) == (new.month, new.day)
 
 
 def _checked(

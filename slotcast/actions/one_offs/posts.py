@@ -122,7 +122,7 @@ def edit(
         old = entry_of(run, row)
         entry = replace(old, post=_parsed(given, old.post.model_dump()), attached=attached)
         entry = replace(entry, at=at or old.at, draft=_stays_draft(run, entry, when))
-        if _needs_nothing(run, old, entry, when):
+        if _needs_nothing(change.conn, run, old, entry, when):
             return Saved(run.id, [f"Nothing changed. {_summary(old)}"])
         _require_changeable(change.conn, run, old, entry, when)
         if when.given:
@@ -173,9 +173,10 @@ def _stays_draft(run: Run, entry: Entry, when: When) -> bool:
     return entry.unwritten or (entry.draft if wanted is None else wanted)
 
 
-def _needs_nothing(run: Run, old: Entry, new: Entry, when: When) -> bool:
+def _needs_nothing(conn: Connection, run: Run, old: Entry, new: Entry, when: When) -> bool:
     """A request that is repeated must not withdraw a post that is on its way."""
-    if when.now and not old.draft and old.at and not run.ahead and run.status in records.WORKING:
+    waiting = run.status == "posted" and not is_out(ledger.publications_of(conn, run.id))
+    if when.now and not old.draft and old.at and not run.ahead and (run.status in records.WORKING or waiting):
         new = replace(new, at=old.at)
     settled = run.status in {*records.WORKING, "posted"} or (run.status == "draft" and new.draft)
     return settled and new == old and not when.next_slot
@@ -183,7 +184,7 @@ def _needs_nothing(run: Run, old: Entry, new: Entry, when: When) -> bool:
 
 def _require_changeable(conn: Connection, run: Run, old: Entry, new: Entry, when: When) -> None:
     if is_out(ledger.publications_of(conn, run.id)):
-        raise ConflictError(f"Too late: {run.label} has already gone out. `slotcast why {run.id}` says where.")
+        raise decisions.too_late(conn, run)
     if run.status in {"cancelled", "skipped"} and when.draft is None and not when.now:
         raise ConflictError(f"Post {run.id} is {run.status}. `slotcast post schedule {run.id}` brings it back.")
     if not (new.draft or when.given):
@@ -225,6 +226,8 @@ def _summary(entry: Entry) -> str:
         return f"Post {entry.id} is a draft{time}. The worker has the model write it, and it then waits for you."
     if entry.draft:
         return f"Post {entry.id} is a draft{time}. It goes out only once you schedule it."
+    if entry.at and entry.at > clock.now() + work.POST_LEAD:
+        return f"Post {entry.id} is scheduled{time}. A worker has to run in the week before, to hand it over."
     if entry.at and entry.at > clock.now():
         return f"Post {entry.id} is scheduled{time}."
-    return f"Post {entry.id} goes out as soon as PostFast allows."
+    return f"Post {entry.id} goes out as soon as it can."
