@@ -219,7 +219,7 @@ def _last_results(conn: Connection, owner: str, listed: Sequence[Stored]) -> dic
     latest = select(past.scalar_subquery(), undated.scalar_subquery())
     latest = latest.where(automations.c.owner_id == owner, automations.c.id.in_([each.id for each in listed]))
     ids = [id_ for pair in conn.execute(latest).all() for id_ in pair if id_]
-    candidates = [*conn.execute(select(*RUN_FACTS).where(runs.c.owner_id == owner, runs.c.id.in_(ids)))]
+    candidates = [*conn.execute(select(*RUN_FACTS).where(runs.c.id.in_(ids)))]
     candidates += [run for each in listed for run in _near(each) if run.slot > now and run.status in settled]
     pubs, dated = publications_of(conn, [run.id for run in candidates]), []
     for run in candidates:

@@ -13,6 +13,8 @@ from slotcast.errors import NotFoundError, PermanentError
 from slotcast.schemas.automation import Automation
 from slotcast.store.tables import automation_accounts, automations, owners
 
+BATCH = 5000  # values in one statement; the databases refuse many more
+
 _parse = lru_cache(maxsize=64)(Automation.model_validate_json)  # a run reads its automation at every step
 
 
@@ -57,12 +59,13 @@ def get(conn: Connection, owner: str, automation_id: str | None) -> Stored:
 
 def on_accounts(conn: Connection, owner: str, spellings: Iterable[str]) -> list[Stored]:
     """The automations that name any of these accounts."""
-    links = automation_accounts.c
-    named = select(links.automation_id).where(
-        links.owner_id == owner, links.account.in_(set(map(str.lower, spellings)))
-    )
-    rows = conn.execute(select(automations).where(automations.c.owner_id == owner, automations.c.id.in_(named)))
-    return [Stored.of(row) for row in rows]
+    links, names, found = automation_accounts.c, sorted(set(map(str.lower, spellings))), dict[str, Stored]()
+    named = select(links.automation_id).where(links.owner_id == owner)
+    mine = select(automations).where(automations.c.owner_id == owner)
+    for start in range(0, len(names), BATCH):
+        some = named.where(links.account.in_(names[start : start + BATCH]))
+        found |= {row.id: Stored.of(row) for row in conn.execute(mine.where(automations.c.id.in_(some)))}
+    return list(found.values())
 
 
 def lock_owner(conn: Connection, owner: str) -> bool:
