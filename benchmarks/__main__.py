@@ -3,7 +3,11 @@
 import sys
 from importlib import import_module
 
-DEFAULT = ["slots", "scheduler", "queue", "render", "reads", "linkedin"]
+from slotcast.cli import collect_less
+
+DEFAULT = ["slots", "scheduler", "queue", "render", "reads", "linkedin", "rush", "wide"]
+
+collect_less()  # as in every `slotcast` process
 
 for name in sys.argv[1:] or DEFAULT:
     print(f"\n== {name}", flush=True)

@@ -78,7 +78,16 @@ def main() -> None:
         home = ctx.settings.slotcast_home
         environment = {name: value for name, value in os.environ.items() if name.lower() not in Settings.model_fields}
         environment |= sandbox.env | {"SLOTCAST_HOME": str(home)}
-        command = [sys.executable, "-m", "slotcast", "dev", "--port", "0"]
+        command = [
+            sys.executable,
+            "-m",
+            "slotcast",
+            "dev",
+            "--port",
+            "0",
+            "--concurrency",
+            "4",
+        ]  # few, so all can be busy
         with subprocess.Popen(
             command, cwd=home, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         ) as dev:

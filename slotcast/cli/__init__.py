@@ -121,11 +121,15 @@ def cli() -> None:
     """Slideshows and text posts that go out on time, once."""
 
 
+def collect_less() -> None:
+    """Imports and bulk work make many objects and no garbage, so looking for it often, or at exit, only costs."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]  # cron often has no locale
-    # Most of a short command is imports, whose objects are not garbage: collecting them, then and at exit, only costs.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    collect_less()
     logs.configure()
     cli(prog_name="slotcast")
