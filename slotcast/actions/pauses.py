@@ -6,7 +6,6 @@ from slotcast import clock
 from slotcast.actions.backups import recovery
 from slotcast.actions.edits import revision, saving
 from slotcast.actions.edits.change import Change
-from slotcast.actions.edits.saving import Edit
 from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.one_offs import post_holds
 from slotcast.context import Context
@@ -40,10 +39,7 @@ def resume_all(ctx: Context) -> list[str]:
     checked = recovery.catch_up(ctx)
     with changing(ctx) as change:
         _set_all_paused(change, False)
-        idle = [
-            Edit(old, old.readable, old.held) for old in saving.lock(change).values() if old.readable and not old.live
-        ]
-        saving.save(change, [edit for edit in idle if saving.is_live(change, edit.new)])
+        saving.rearm_all(change)
         post_holds.release(change)
     return [*checked, *change.notes]
 

@@ -26,10 +26,10 @@ class Edit(NamedTuple):
     held: bool
 
 
-def lock(change: Change, ids: Collection[str] | None = None) -> dict[str, Stored]:
-    """These automations, or all of the owner's, out of the scheduler's reach until the change commits."""
+def lock(change: Change, ids: Collection[str]) -> dict[str, Stored]:
+    """These automations, out of the scheduler's reach until the change commits."""
     mine = select(automations).where(automations.c.owner_id == change.ctx.owner).with_for_update()
-    queries = [mine] if ids is None else [mine.where(automations.c.id.in_(some)) for some in _batches(list(ids))]
+    queries = [mine.where(automations.c.id.in_(some)) for some in _batches(list(ids))]
     return {row.id: Stored.of(row) for query in queries for row in change.conn.execute(query)}
 
 
@@ -63,6 +63,14 @@ def disarm_all(change: Change) -> None:
     for ids in _batches([id_ for id_, due in locked.all() if due and due <= now]):
         _settle(change, dict.fromkeys(ids, 0), now)
     change.conn.execute(update(automations).where(*live).values(armed_at=None, next_slot=None, next_due_at=None))
+
+
+def rearm_all(change: Change) -> None:
+    """Put back what should be live. Read a batch at a time, or PostgreSQL would take the long silence for a freeze."""
+    idle = select(automations.c.id).where(automations.c.owner_id == change.ctx.owner, automations.c.armed_at.is_(None))
+    for ids in _batches(change.conn.scalars(idle).all()):
+        edits = [Edit(old, old.readable, old.held) for old in lock(change, ids).values() if old.readable]
+        save(change, [edit for edit in edits if is_live(change, edit.new)])
 
 
 def is_live(change: Change, automation: Automation) -> bool:
