@@ -17,6 +17,7 @@ from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.limits import limit_problems
 from slotcast.actions.views.listings import plain, publications_of
 from slotcast.actions.views.states import state_of
+from slotcast.batches import batches
 from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError
@@ -148,8 +149,8 @@ def with_runs(conn: Connection, owner: str, found: Sequence[Stored]) -> list[Lis
     recent = recent.where(runs.c.owner_id == owner, runs.c.slot > clock.now() - WIDEST_JITTER)
     ids = [stored.id for stored in found]
     near: dict[str, list[Any]] = defaultdict(list)
-    for start in range(0, len(ids), BATCH):
-        for run in conn.execute(recent.where(runs.c.automation_id.in_(ids[start : start + BATCH]))):
+    for batch in batches(ids, BATCH):
+        for run in conn.execute(recent.where(runs.c.automation_id.in_(batch))):
             near[run.automation_id].append(run)
     return [Listed(s.id, s.spec, s.version, s.held, s.live, s.next_slot, near[s.id]) for s in found]
 

@@ -14,6 +14,7 @@ from uuid import uuid4
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from slotcast import clock
+from slotcast.batches import batches
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
@@ -187,8 +188,8 @@ def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> int:
             _require_unneeded(conn, ctx.owner, checked_name(collection))
         out = select(images.c.id).where(images.c.owner_id == ctx.owner, images.c.collection.is_(None))
         unshown = sorted(set(conn.scalars(out)) - set(_shown(conn, ctx.owner)))
-        for start in range(0, len(unshown), 5_000):
-            conn.execute(delete(images).where(images.c.id.in_(unshown[start : start + 5_000])))
+        for batch in batches(unshown, 5_000):
+            conn.execute(delete(images).where(images.c.id.in_(batch)))
     for image_id in unshown:
         ctx.media.delete(image_key(ctx.owner, image_id))
     return removed

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import httpx
 
+from slotcast.batches import batches
 from slotcast.clock import iso
 from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers import transport
@@ -26,7 +27,6 @@ from slotcast.providers.errors import (
 from slotcast.providers.service import (
     DEFAULT_WAIT,
     Service,
-    batches,
     expect,
     explanation,
     json_request,

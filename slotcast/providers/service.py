@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -138,10 +138,6 @@ def expect(kind: type[T], value: object) -> T:
     if not isinstance(value, kind) or value == "":
         raise TypeError(kind)
     return value
-
-
-def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _is_web_address(url: str) -> bool:

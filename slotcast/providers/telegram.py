@@ -18,9 +18,10 @@ from telegram import (
 from telegram.error import ChatMigrated, TelegramError
 from telegram.request import BaseRequest, RequestData
 
+from slotcast.batches import batches
 from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers import transport
-from slotcast.providers.service import SLOWEST_LINK, Service, batches, explanation, retry_after, wait_in
+from slotcast.providers.service import SLOWEST_LINK, Service, explanation, retry_after, wait_in
 
 T = TypeVar("T")
 ChatId = int | str

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import Connection, Row, select
 
+from slotcast.batches import batches
 from slotcast.errors import NotFoundError, PermanentError
 from slotcast.schemas.automation import Automation
 from slotcast.store.tables import automation_accounts, automations, owners
@@ -62,8 +63,8 @@ def on_accounts(conn: Connection, owner: str, spellings: Iterable[str]) -> list[
     links, names, found = automation_accounts.c, sorted(set(map(str.lower, spellings))), dict[str, Stored]()
     named = select(links.automation_id).where(links.owner_id == owner)
     mine = select(automations).where(automations.c.owner_id == owner)
-    for start in range(0, len(names), BATCH):
-        some = named.where(links.account.in_(names[start : start + BATCH]))
+    for batch in batches(names, BATCH):
+        some = named.where(links.account.in_(batch))
         found |= {row.id: Stored.of(row) for row in conn.execute(mine.where(automations.c.id.in_(some)))}
     return list(found.values())
 

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, delete, exists, func, or_, select, tuple_
 
 from slotcast.actions.analytics.coverage import gives_figures
 from slotcast.actions.links import UNNAMED
+from slotcast.batches import batches
 from slotcast.content.model import Copy
 from slotcast.context import Context
 from slotcast.providers.postfast import Performance
-from slotcast.providers.service import batches
 from slotcast.publish import accounts
 from slotcast.publish.client import postfast_for
 from slotcast.schemas.platforms import platform_of

@@ -9,6 +9,7 @@ from sqlalchemy import delete, insert, select, update
 from slotcast import clock
 from slotcast.actions.edits import revision
 from slotcast.actions.edits.change import Change, run_accounts
+from slotcast.batches import batches
 from slotcast.runs import planning
 from slotcast.runs.planning import DUE_COLUMNS, Due
 from slotcast.schemas.automation import Automation
@@ -29,12 +30,12 @@ class Edit(NamedTuple):
 def lock(change: Change, ids: Collection[str]) -> dict[str, Stored]:
     """These automations, out of the scheduler's reach until the change commits."""
     mine = select(automations).where(automations.c.owner_id == change.ctx.owner).with_for_update()
-    queries = [mine.where(automations.c.id.in_(some)) for some in _batches(list(ids))]
+    queries = [mine.where(automations.c.id.in_(some)) for some in batches(list(ids), BATCH)]
     return {row.id: Stored.of(row) for query in queries for row in change.conn.execute(query)}
 
 
 def save(change: Change, edits: Sequence[Edit]) -> None:
-    for batch in _batches(edits):
+    for batch in batches(edits, BATCH):
         now = clock.now()  # the old schedule ends where the new one starts, so that no slot falls between them
         _settle(change, {edit.new.id: edit.new.schedule.jitter_minutes for edit in batch if edit.old}, now)
         _write(change, batch, now)
@@ -60,7 +61,7 @@ def disarm_all(change: Change) -> None:
     live = automations.c.owner_id == change.ctx.owner, automations.c.armed_at.is_not(None)
     locked = change.conn.execute(select(automations.c.id, automations.c.next_due_at).where(*live).with_for_update())
     now = clock.now()
-    for ids in _batches([id_ for id_, due in locked.all() if due and due <= now]):
+    for ids in batches([id_ for id_, due in locked.all() if due and due <= now], BATCH):
         _settle(change, dict.fromkeys(ids, 0), now)
     change.conn.execute(update(automations).where(*live).values(armed_at=None, next_slot=None, next_due_at=None))
 
@@ -68,17 +69,13 @@ def disarm_all(change: Change) -> None:
 def rearm_all(change: Change) -> None:
     """Put back what should be live. Read a batch at a time, or PostgreSQL would take the long silence for a freeze."""
     idle = select(automations.c.id).where(automations.c.owner_id == change.ctx.owner, automations.c.armed_at.is_(None))
-    for ids in _batches(change.conn.scalars(idle).all()):
+    for ids in batches(change.conn.scalars(idle).all(), BATCH):
         edits = [Edit(old, old.readable, old.held) for old in lock(change, ids).values() if old.readable]
         save(change, [edit for edit in edits if is_live(change, edit.new)])
 
 
 def is_live(change: Change, automation: Automation) -> bool:
     return automation.status == "live" and not automation.schedule.paused and not change.all_paused
-
-
-def _batches(items: Sequence[Any]) -> list[Sequence[Any]]:
-    return [items[start : start + BATCH] for start in range(0, len(items), BATCH)]
 
 
 def _settle(change: Change, new_jitters: dict[str, int], now: datetime) -> None:

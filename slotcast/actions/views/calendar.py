@@ -18,6 +18,7 @@ from slotcast import clock
 from slotcast.actions.edits.change import planned_runs
 from slotcast.actions.views import listings
 from slotcast.actions.views.states import State, state_of
+from slotcast.batches import batches
 from slotcast.context import Context
 from slotcast.errors import InputError, Problem
 from slotcast.publish import accounts
@@ -219,11 +220,7 @@ def _detailed(conn: Connection, owner: str, slots: Sequence[Slot]) -> list[dict[
     opening = func.coalesce(content[("slides", 0)].as_string(), content[("posts", 0)].as_string())
     shown = select(runs.id, runs.status, runs.reason, opening.label("text"), content["slide_files"].label("files"))
     shown = shown.add_columns(posts.c.accounts).outerjoin(posts, posts.c.id == runs.id)
-    made = {
-        row.id: row
-        for at in range(0, len(run_ids), BATCH)
-        for row in conn.execute(shown.where(runs.id.in_(run_ids[at : at + BATCH])))
-    }
+    made = {row.id: row for batch in batches(run_ids, BATCH) for row in conn.execute(shown.where(runs.id.in_(batch)))}
     sent, named = listings.publications_of(conn, run_ids), _accounts_named(conn, owner, slots)
     found = []
     for slot in slots:
@@ -252,8 +249,8 @@ def _detailed(conn: Connection, owner: str, slots: Sequence[Slot]) -> list[dict[
 def _accounts_named(conn: Connection, owner: str, slots: Sequence[Slot]) -> dict[str, list[str]]:
     ids, named = sorted({slot.automation_id for slot in slots}), defaultdict(list)
     names = {each: account.name for account in accounts.directory(conn, owner).accounts for each in account.spellings}
-    for at in range(0, len(ids), BATCH):
-        some = links.automation_id.in_(ids[at : at + BATCH])
+    for batch in batches(ids, BATCH):
+        some = links.automation_id.in_(batch)
         for id_, account in conn.execute(
             select(links.automation_id, links.account).where(links.owner_id == owner, some)
         ):

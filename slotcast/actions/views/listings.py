@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Table, func, select
 
 from slotcast import clock
+from slotcast.batches import batches
 from slotcast.context import Context
 from slotcast.errors import ConflictError, NotFoundError
 from slotcast.runs.records import Run
@@ -52,8 +53,8 @@ def publications_of(conn: Connection, run_ids: Sequence[str]) -> dict[str, list[
     found = defaultdict(list)
     stray = (sends.c.publication_id == publications.c.id) & (sends.c.state == "live") & ~sends.c.wanted
     strays = select(func.count()).where(stray).scalar_subquery().label("strays")
-    for start in range(0, len(run_ids), 1000):
-        own = select(publications, strays).where(publications.c.run_id.in_(run_ids[start : start + 1000]))
+    for batch in batches(run_ids, 1000):
+        own = select(publications, strays).where(publications.c.run_id.in_(batch))
         for row in conn.execute(own.order_by(publications.c.id)):
             lingers = {"reason": LINGERS} if row.strays and row.status == "withdrawn" else {}
             found[row.run_id].append(plain(row._mapping) | lingers)
