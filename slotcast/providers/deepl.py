@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import httpx
 
 from slotcast.errors import PermanentError
-from slotcast.providers.service import Service, expect, explanation, json_request, retry_after
+from slotcast.providers.service import Service, expect, json_request
 
-SERVICE = Service("DeepL", "DEEPL_KEY", "DEEPL_API_URL")
+SERVICE = Service("DeepL", "DEEPL_KEY", "DEEPL_API_URL", key_statuses=(401, 403))
 TIMEOUT = 30.0
 TEXTS_PER_REQUEST = 50
 BYTES_PER_REQUEST = 127 * 1024
@@ -64,11 +64,7 @@ class DeepL:
         response = SERVICE.send(json_request(method, f"{self._url}/v2{path}", self._headers, body), TIMEOUT)
         if response.is_success:
             return response
-        if response.status_code == 456:
-            raise PermanentError(QUOTA_USED)
-        if response.status_code == 403:
-            raise SERVICE.bad_key(explanation(response) or "403")
-        raise SERVICE.failure(response.status_code, explanation(response), retry_after(response))
+        raise PermanentError(QUOTA_USED) if response.status_code == 456 else SERVICE.refusal(response)
 
 
 def _requests(texts: Sequence[str], room: int) -> Iterator[list[str]]:

@@ -4,7 +4,6 @@ import asyncio
 import socket
 import zlib
 from collections.abc import Mapping
-from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
@@ -21,7 +20,6 @@ MOST_REDIRECTS = 5
 _NAT64 = ip_network("64:ff9b::/96")
 _UNICAST = ip_network("2000::/3")
 _PROTOCOL_USE = ip_network("192.0.0.0/24")  # older Pythons count most of it as global
-_certificates = cache(httpx.create_ssl_context)
 
 
 class FetchError(TransientError):
@@ -62,7 +60,7 @@ async def _follow(url: httpx.URL, headers: Mapping[str, str], allow_private: boo
         if url.scheme not in ("http", "https") or not url.host:
             raise FetchError("it leads to an address that is not http or https")
         # A bare transport has no proxy to resolve the name again, and no connection left from another host.
-        async with httpx.AsyncHTTPTransport(verify=_certificates()) as wire:
+        async with httpx.AsyncHTTPTransport(verify=transport.certificates()) as wire:
             response = await _get(wire, url, headers, await _addresses(url, allow_private))
             if response.has_redirect_location:
                 url = url.join(response.headers["location"])

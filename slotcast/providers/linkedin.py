@@ -10,8 +10,7 @@ import httpx
 
 from slotcast import clock, secrets
 from slotcast.errors import PermanentError, SlotcastError
-from slotcast.providers import transport
-from slotcast.providers.errors import BadKey, OutcomeUnknown
+from slotcast.providers.errors import BadKey
 from slotcast.providers.service import SLOWEST_LINK, Service, expect, explanation, json_request, retry_after
 
 SERVICE = Service("LinkedIn", "The LinkedIn token", "LINKEDIN_API_URL")
@@ -94,7 +93,7 @@ class LinkedIn:
 
     def me(self) -> tuple[str, str]:
         """The member's id and name."""
-        response = _checked(SERVICE.send(json_request("GET", f"{self._url}/v2/userinfo", self._bearer), self._timeout))
+        response = self._call(json_request("GET", f"{self._url}/v2/userinfo", self._bearer))
         with SERVICE.reading():
             answer = response.json()
             if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", answer["sub"]):
@@ -105,7 +104,7 @@ class LinkedIn:
         """The image's URN."""
         wanted = {"initializeUploadRequest": {"owner": _person(member)}}
         request = json_request("POST", f"{self._url}/rest/images?action=initializeUpload", self._rest, wanted)
-        response = _checked(SERVICE.send(request, self._timeout))
+        response = self._call(request)
         with SERVICE.reading():
             place = response.json()["value"]
             link, urn = expect(str, place["uploadUrl"]), expect(str, place["image"])
@@ -125,7 +124,7 @@ class LinkedIn:
         request = json_request("POST", f"{self._url}/rest/posts", self._rest, body)
         if urn := self._once(request, not_ready=400 if images else None).headers.get("x-restli-id"):
             return str(urn)
-        raise OutcomeUnknown("LinkedIn's answer holds no post id.")
+        raise SERVICE.unknown("it holds no post id")
 
     def comment(self, member: str, post: str, text: str) -> None:
         """Under /v2, since self-serve apps are refused under /rest. Comments are plain text."""
@@ -133,19 +132,15 @@ class LinkedIn:
         url = f"{self._url}/v2/socialActions/{quote(post, safe='')}/comments"
         self._once(json_request("POST", url, self._bearer, body), not_ready=404)
 
+    def _call(self, request: httpx.Request) -> httpx.Response:
+        return _checked(SERVICE.send(request, self._timeout))
+
     def _once(self, request: httpx.Request, not_ready: int | None) -> httpx.Response:
-        """A request that is not safe to repeat."""
-        try:
-            response = transport.run(transport.exchange(request, self._timeout, fresh=True))
-        except transport.NoAnswer as silence:
-            if silence.sent:
-                raise OutcomeUnknown(f"LinkedIn did not answer ({silence}).") from None
-            raise SERVICE.down(str(silence)) from None
-        if response.is_success:
-            return response
-        if not response.is_client_error or response.status_code == 408:
-            raise OutcomeUnknown(f"LinkedIn gave no clear answer (status {response.status_code}).")
-        raise NotReady(str(_failure(response))) if response.status_code == not_ready else _failure(response)
+        response = SERVICE.send(request, self._timeout, once=True)
+        SERVICE.require_clear(response)
+        if response.status_code == not_ready:
+            raise NotReady(str(_failure(response)))
+        return _checked(response)
 
 
 def _person(member: str) -> str:

@@ -18,6 +18,7 @@ from slotcast import clock, secrets
 from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers.errors import BadKey, ProviderDown
 from slotcast.providers.fetch import is_public
+from slotcast.providers.service import one_line, words
 
 TIMEOUT = 20.0
 LONGEST_SUBJECT = 150
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 class Mail:
-    def __init__(self, url: str, to: str, sender: str | None = None, *, allow_private: bool = True) -> None:
+    def __init__(self, url: str, to: str, sender: str | None = None, *, allow_private: bool) -> None:
         try:
             parts = urlsplit(url.strip())
             self._host, self._port = (parts.hostname or "").encode("idna").decode(), parts.port or PORTS[parts.scheme]
@@ -54,7 +55,7 @@ class Mail:
     def send(self, id_: str, subject: str, text: str) -> None:
         """The same `id_` gives the same Message-ID, by which a mailbox can drop a repeat."""
         message = MIMEText(text.encode(errors="replace").decode(), "plain", "utf-8")
-        line = "".join(filter(str.isprintable, " ".join(subject.split())))[:LONGEST_SUBJECT]
+        line = one_line(subject)[:LONGEST_SUBJECT]
         # Always encoded, so that a subject which looks like an encoded word is still shown as typed.
         message["Subject"] = Header(line, "utf-8", header_name="Subject").encode()
         message["From"] = formataddr((self._name or "Slotcast", self._from))
@@ -126,7 +127,7 @@ class Mail:
             sent = (f"\0{self._user}\0{self._password}", self._password)
             for spelling in (*(b64encode(each.encode()).decode() for each in sent), self._password):
                 said = said.replace(spelling, secrets.HIDDEN)
-        return "".join(filter(str.isprintable, " ".join(secrets.redact(said).split())))[:300].rstrip(".")
+        return words(said)
 
 
 def _addresses(variable: str, typed: str) -> list[tuple[str, str]]:

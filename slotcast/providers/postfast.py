@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import product
@@ -14,16 +15,7 @@ import httpx
 from slotcast.batches import batches
 from slotcast.clock import iso
 from slotcast.errors import PermanentError, SlotcastError, TransientError
-from slotcast.providers import transport
-from slotcast.providers.errors import (
-    AccountDisconnected,
-    BadKey,
-    OutcomeUnknown,
-    ProviderDown,
-    QueueFull,
-    RateLimited,
-    TimeInPast,
-)
+from slotcast.providers.errors import AccountDisconnected, OutcomeUnknown, QueueFull, TimeInPast
 from slotcast.providers.service import (
     DEFAULT_WAIT,
     Service,
@@ -36,25 +28,11 @@ from slotcast.providers.service import (
 )
 from slotcast.providers.throttle import throttle_for
 
-__all__ = [
-    "Account",
-    "AccountDisconnected",
-    "BadKey",
-    "NewPost",
-    "OutcomeUnknown",
-    "Performance",
-    "Post",
-    "PostFast",
-    "ProviderDown",
-    "QueueFull",
-    "RateLimited",
-    "RateLimits",
-    "TimeInPast",
-]
+__all__ = ["Account", "NewPost", "OutcomeUnknown", "Performance", "Post", "PostFast", "RateLimits", "TimeInPast"]
 
 log = logging.getLogger(__name__)
 
-SERVICE = Service("PostFast", "POSTFAST_API_KEY", "POSTFAST_API_URL")
+SERVICE = Service("PostFast", "POSTFAST_API_KEY", "POSTFAST_API_URL", key_statuses=(401, 403))
 PAGE_SIZE = 50
 MOST_PAGES = 4_000  # above the largest plan's posts and drafts
 IDS_PER_QUERY = 100
@@ -159,22 +137,10 @@ class PostFast:
 
     def create(self, post: NewPost) -> str:
         """The new post's id. After `OutcomeUnknown` the post may exist; after any other SlotcastError it does not."""
-        request = json_request("POST", f"{self._url}/social-posts", self._headers, _create_body(post))
-        try:
-            response = self._metered(
-                "create", lambda: transport.run(transport.exchange(request, self._timeout, fresh=True))
-            )
-        except transport.NoAnswer as silence:
-            raise (_unknown(str(silence)) if silence.sent else SERVICE.down(str(silence))) from None
-        if response.is_client_error and response.status_code != 408:
-            raise _failure(response)
-        if not response.is_success:
-            raise _unknown(f"status {response.status_code}")
-        try:
-            with SERVICE.reading():
-                return expect(str, expect(list, response.json()["postIds"])[0])
-        except TransientError:
-            raise _unknown("its answer holds no post id") from None
+        response = self._call("create", "POST", "/social-posts", _create_body(post), once=True)
+        with suppress(TransientError), SERVICE.reading():
+            return expect(str, expect(list, response.json()["postIds"])[0])
+        raise SERVICE.unknown("it holds no post id")
 
     def posts(
         self,
@@ -230,22 +196,25 @@ class PostFast:
         raise SERVICE.unusable()
 
     def _call(
-        self, endpoint: str, method: str, path: str, body: object = None, query: Mapping[str, object] | None = None
+        self,
+        endpoint: str,
+        method: str,
+        path: str,
+        body: object = None,
+        query: Mapping[str, object] | None = None,
+        once: bool = False,
     ) -> httpx.Response:
         request = json_request(method, self._url + path, self._headers, body, query)
-        response = self._metered(endpoint, lambda: SERVICE.send(request, self._timeout))
-        if not response.is_success:
-            raise _failure(response)
-        return response
-
-    def _metered(self, endpoint: str, send: Callable[[], httpx.Response]) -> httpx.Response:
         throttle = throttle_for(self._url, self._headers["pf-api-key"], endpoint)
         with throttle.turn(patience=self._timeout / 15):
             self.require_budget(endpoint)
-            response = send()
-            left = [value for name, value in response.headers.items() if name.startswith("x-ratelimit-remaining")]
-            throttle.note(min((int(value) for value in left if value.isdecimal()), default=None))
+            response = SERVICE.send(request, self._timeout, once=once)
+            throttle.note(min(_calls_left(response).values(), default=None))
             self._note_limits(endpoint, response)
+        if once:
+            SERVICE.require_clear(response)
+        if not response.is_success:
+            raise _failure(response)
         return response
 
     def _note_limits(self, endpoint: str, response: httpx.Response) -> None:
@@ -257,12 +226,18 @@ class PostFast:
             log.warning("Could not store PostFast's rate limit for %s", endpoint, exc_info=True)
 
 
+def _calls_left(response: httpx.Response) -> dict[str, int]:
+    """In each window, by its header."""
+    headers = response.headers.items()
+    return {name: int(left) for name, left in headers if name.startswith("x-ratelimit-remaining") and left.isdecimal()}
+
+
 def _pause(response: httpx.Response) -> float:
     """How long this answer says to leave its endpoint alone."""
     waits = [
         wait_in(response.headers.get(name.replace("remaining", "reset"))) or DEFAULT_WAIT
-        for name, left in response.headers.items()
-        if name.startswith("x-ratelimit-remaining") and left.strip() == "0"
+        for name, left in _calls_left(response).items()
+        if left == 0
     ]
     if response.status_code == 429:
         waits.append(retry_after(response) or max(waits, default=DEFAULT_WAIT))
@@ -279,15 +254,9 @@ def _failure(response: httpx.Response) -> SlotcastError:
         return PermanentError("The PostFast subscription has lapsed. Renew it, then retry.")
     if "socialMediaDisconnected" in reason:
         return AccountDisconnected("The account is disconnected. Reconnect it in PostFast, then retry.")
-    if status == 403:
-        return SERVICE.bad_key(reason or "403")
     if status == 400 and PAST.search(reason) and not TOO_FAR.search(reason):
         return TimeInPast(f"PostFast takes only times in the future ({reason}). Choose a later time.")
     return SERVICE.failure(status, reason)
-
-
-def _unknown(reason: str) -> OutcomeUnknown:
-    return OutcomeUnknown(f"PostFast did not confirm the post ({reason}). It is looked up before any resend.")
 
 
 def _id_lists(ids: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -10,11 +11,11 @@ from uuid import UUID
 import httpx
 
 from slotcast.errors import NotFoundError, SlotcastError, TransientError
-from slotcast.providers.service import Service, expect, explanation, json_request, retry_after, words
+from slotcast.providers.service import Service, expect, json_request, words
 
 log = logging.getLogger(__name__)
 
-SERVICE = Service("Rendi", "RENDI_API_KEY", "RENDI_API_URL")
+SERVICE = Service("Rendi", "RENDI_API_KEY", "RENDI_API_URL", key_statuses=(401, 403))
 TIMEOUT = 30.0
 STORING_TIMEOUT = 60.0
 DOWNLOAD_TIMEOUT = 300.0
@@ -91,10 +92,8 @@ class Rendi:
 
     def check_key(self) -> None:
         """Rendi documents no route for this, so ask for a command that cannot exist and see if the key is refused."""
-        try:
+        with suppress(NotFoundError):
             self.poll(str(UUID(int=0, version=4)))
-        except NotFoundError:
-            return
 
     def _once_stored(self, file_id: str, name: str) -> StoredFile:
         deadline, pause = time.monotonic() + STORING_TIMEOUT, 0.05
@@ -114,12 +113,9 @@ class Rendi:
         response = SERVICE.send(json_request(method, self._url + path, self._headers, body), seconds)
         if response.is_success:
             return response
-        status, reason = response.status_code, explanation(response)
-        if status == 403:
-            raise SERVICE.bad_key(reason or "403")
-        if status == 404:
+        if response.status_code == 404:
             raise NotFoundError(f"Rendi has nothing at {path}. Generate the video again, or check RENDI_API_URL.")
-        raise SERVICE.failure(status, reason, retry_after(response))
+        raise SERVICE.refusal(response)
 
 
 def _command(answer: Mapping[str, Any]) -> Command:

@@ -12,7 +12,7 @@ import httpx
 from slotcast import latency, secrets
 from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers import transport
-from slotcast.providers.errors import BadKey, ProviderDown, RateLimited
+from slotcast.providers.errors import BadKey, OutcomeUnknown, ProviderDown, RateLimited
 
 T = TypeVar("T")
 DEFAULT_WAIT = 60.0  # after a 429 that names no time
@@ -25,6 +25,7 @@ class Service:
     name: str
     key_variable: str
     url_variable: str
+    key_statuses: tuple[int, ...] = (401,)  # its ways to refuse a key
 
     def checked_key(self, key: str) -> str:
         key = key.strip()
@@ -42,11 +43,20 @@ class Service:
         latency.name(url, self.name)
         return url
 
-    def send(self, request: httpx.Request, seconds: float) -> httpx.Response:
+    def send(self, request: httpx.Request, seconds: float, *, once: bool = False) -> httpx.Response:
+        """`once` is for a request that is not safe to repeat. Pass its answer to `require_clear`."""
+        return transport.run(self.exchange(request, seconds, once=once))
+
+    async def exchange(self, request: httpx.Request, seconds: float, *, once: bool = False) -> httpx.Response:
         try:
-            return transport.run(transport.exchange(request, seconds))
+            return await transport.exchange(request, seconds, fresh=once)
         except transport.NoAnswer as silence:
-            raise self.down(str(silence)) from None
+            raise (self.unknown if once and silence.sent else self.down)(str(silence)) from None
+
+    def require_clear(self, response: httpx.Response) -> None:
+        """Only success or a refusal tells whether the service acted."""
+        if not (response.is_success or response.is_client_error) or response.status_code == 408:
+            raise self.unknown(f"status {response.status_code}")
 
     def transfer(self, method: str, url: str, seconds: float, data: bytes = b"", kind: str = "") -> httpx.Response:
         """Use a link into the service's file storage. It gets no key, and its errors may quote the signature."""
@@ -60,14 +70,17 @@ class Service:
             raise self.failure(response.status_code, "from its file storage", retry_after(response))
         return response
 
+    def refusal(self, response: httpx.Response) -> SlotcastError:
+        return self.failure(response.status_code, explanation(response), retry_after(response))
+
     def failure(self, status: int, reason: str, wait: float | None = None) -> SlotcastError:
         said = f"{status}: {reason}" if reason else str(status)
         if status == 429:
             return self.rate_limited(wait or DEFAULT_WAIT)
         if status == 408 or status >= 500:
             return self.down(said)
-        if status == 401:
-            return self.bad_key(said)
+        if status in self.key_statuses:
+            return BadKey(f"{self.name} refused the key ({said}). Set {self.key_variable} to a valid one.")
         if status < 400:
             return PermanentError(f"{self.name} answered with a redirect ({status}). Check {self.url_variable}.")
         return PermanentError(f"{self.name} refused the request ({said}). Correct that, then retry.")
@@ -80,8 +93,8 @@ class Service:
     def rate_limited(self, seconds: float) -> RateLimited:
         return RateLimited(f"{self.name}'s rate limit is reached. It lifts in {math.ceil(seconds)} s.", seconds)
 
-    def bad_key(self, reason: str) -> BadKey:
-        return BadKey(f"{self.name} refused the key ({reason}). Set {self.key_variable} to a valid one.")
+    def unknown(self, reason: str) -> OutcomeUnknown:
+        return OutcomeUnknown(f"{self.name} gave no clear answer ({reason}).")
 
     def unusable(self) -> TransientError:
         return TransientError(f"{self.name}'s answer could not be read. If this repeats, check {self.url_variable}.")
@@ -118,8 +131,11 @@ def words(error: object) -> str:
         parts = [error[key] for key in ("message", "description", "detail", "msg") if error.get(key)]
         return words(parts or error.get("error"))
     text = "; ".join(map(words, error)) if isinstance(error, list) else str(error or "")
-    printable = "".join(filter(str.isprintable, " ".join(secrets.redact(text).split())))
-    return printable[:400].rstrip(".")
+    return one_line(secrets.redact(text))[:400].rstrip(".")
+
+
+def one_line(text: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
 def retry_after(response: httpx.Response) -> float | None:

@@ -26,7 +26,7 @@ from slotcast.providers.service import SLOWEST_LINK, Service, explanation, retry
 T = TypeVar("T")
 ChatId = int | str
 
-SERVICE = Service("Telegram", "TELEGRAM_BOT_TOKEN", "TELEGRAM_API_URL")
+SERVICE = Service("Telegram", "TELEGRAM_BOT_TOKEN", "TELEGRAM_API_URL", key_statuses=(401, 404))
 TIMEOUT = 20.0
 MESSAGE_LIMIT = 4096
 ANSWER_LIMIT = 200
@@ -76,11 +76,8 @@ class Telegram:
         """The bot's username. Tests the token."""
         return _run(self._bot.get_me()).username or ""
 
-    def send_message(self, chat_id: ChatId, text: str, buttons: Sequence[Button] = ()) -> int:
-        """Sends plain text, shortened to fit. Returns the message's id."""
-        return self.send(chat_id, text, buttons).message_id
-
     def send(self, chat_id: ChatId, text: str, buttons: Sequence[Button] = (), reply_to: int | None = None) -> Sent:
+        """Plain text, shortened to fit."""
         reply = ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None
         keys = [InlineKeyboardButton(label, callback_data=data) for label, data in buttons]
         keyboard = InlineKeyboardMarkup(batches(keys, BUTTONS_PER_ROW)) if keys else None
@@ -103,19 +100,6 @@ class Telegram:
         found = [press for update in updates if (press := parse_press(update.to_dict()))]
         # Not the larger of old and new: after a quiet week, Telegram's ids start again from a random one.
         return Presses(found, updates[-1].update_id + 1 if updates else offset)
-
-    @staticmethod
-    def parse_press(update: Mapping[str, Any]) -> Press | None:
-        """The press in an update as a webhook delivers it, or None for anything else."""
-        try:
-            query = update["callback_query"]
-            message = query["message"]
-            numbers = update["update_id"], message["chat"]["id"], query["from"]["id"], message["message_id"]
-            public = "username" in message["chat"] and message["chat"]["type"] != "private"
-            press = Press(query["id"], *numbers, query["data"], public)
-        except (LookupError, TypeError):
-            return None
-        return press if [type(part) for part in press] == [str, int, int, int, int, str, bool] else None
 
     def answer_press(self, id: str, text: str) -> None:
         """Stops the button's spinner. A press that a cron call reads minutes later is too old for that: no fault."""
@@ -143,7 +127,17 @@ class Telegram:
             _in_chat(chat_id, lambda chat: self._bot.send_media_group(chat, photos))
 
 
-parse_press = Telegram.parse_press
+def parse_press(update: Mapping[str, Any]) -> Press | None:
+    """The press in an update as a webhook delivers it, or None for anything else."""
+    try:
+        query = update["callback_query"]
+        message = query["message"]
+        numbers = update["update_id"], message["chat"]["id"], query["from"]["id"], message["message_id"]
+        public = "username" in message["chat"] and message["chat"]["type"] != "private"
+        press = Press(query["id"], *numbers, query["data"], public)
+    except (LookupError, TypeError):
+        return None
+    return press if [type(part) for part in press] == [str, int, int, int, int, str, bool] else None
 
 
 class _Sender(BaseRequest):
@@ -169,10 +163,7 @@ class _Sender(BaseRequest):
         request = httpx.Request(method, address, data=data.json_parameters, files=data.multipart_data or None)
         asked = timeouts.get("read_timeout")  # longer for a long poll
         seconds = (asked if isinstance(asked, int | float) else TIMEOUT) + len(request.read()) / SLOWEST_LINK
-        try:
-            response = await transport.exchange(request, seconds)
-        except transport.NoAnswer as silence:
-            raise SERVICE.down(str(silence)) from None
+        response = await SERVICE.exchange(request, seconds)
         if not response.is_success:
             raise _failure(response)
         with SERVICE.reading():  # the library would log a body that it cannot parse, and it may quote the address
@@ -192,8 +183,6 @@ def _failure(response: httpx.Response) -> SlotcastError | ChatMigrated:
         hints = dict(response.json()["parameters"])
     if isinstance(new_chat := hints.get("migrate_to_chat_id"), int):
         return ChatMigrated(new_chat)
-    if status == 404:
-        return SERVICE.bad_key("404")
     if status == 403 or "chat not found" in reason:
         return PermanentError(
             f"Telegram cannot write to the chat ({reason}). Check TELEGRAM_CHAT_ID, and send /start to the bot."

@@ -22,9 +22,12 @@ T = TypeVar("T")
 MEGABYTE = 1_000_000
 LARGEST_ANSWER = 300 * MEGABYTE  # above the largest video that PostFast takes
 
+certificates = cache(httpx.create_ssl_context)
+_starting = threading.Lock()
+
 
 class NoAnswer(Exception):
-    """The exchange broke off. Unless `sent`, the server saw nothing of the request."""
+    """The exchange broke off. Unless `sent`, which is known for a `fresh` one only, the server saw nothing."""
 
     def __init__(self, reason: str, sent: bool) -> None:
         super().__init__(reason)
@@ -43,19 +46,20 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 async def exchange(request: httpx.Request, seconds: float, *, fresh: bool = False) -> httpx.Response:
     """`fresh` opens a connection for this request alone, so that the server cannot be closing it as idle."""
-    sent = False
+    sent = not fresh
 
     async def watch(event: str, details: Mapping[str, Any]) -> None:
         nonlocal sent
         if event.endswith("send_request_headers.started") and details["request"].method != b"CONNECT":
             sent = True
 
-    request.extensions["trace"] = watch
+    if fresh:  # tracing costs every step of the exchange a call
+        request.extensions["trace"] = watch
     request.headers["User-Agent"] = "slotcast"
     started = time.monotonic()
     try:
         async with asyncio.timeout(seconds):
-            return await _read(await _client(os.getpid(), fresh).send(request, stream=True))
+            return await _read(await _client(os.getpid(), request.url.netloc, fresh).send(request, stream=True))
     except TimeoutError:
         reason = f"no answer within {seconds:.3g} s"
     except Exception as error:  # proxy and TLS set-up raise their own kinds, and callers must always learn `sent`
@@ -80,10 +84,6 @@ async def _read(response: httpx.Response) -> httpx.Response:
     return httpx.Response(response.status_code, headers=response.headers, content=bytes(body))
 
 
-_starting = threading.Lock()
-_certificates = cache(httpx.create_ssl_context)
-
-
 @cache
 def _loop(pid: int) -> asyncio.AbstractEventLoop:
     """Cached by process id, since a forked child inherits neither the thread nor the right to its sockets."""
@@ -93,11 +93,12 @@ def _loop(pid: int) -> asyncio.AbstractEventLoop:
 
 
 @cache
-def _client(pid: int, fresh: bool) -> httpx.AsyncClient:
+def _client(pid: int, host: bytes, fresh: bool) -> httpx.AsyncClient:
+    """One for each host: a pool counts busy connections against its idle ones, so slow model calls would evict them."""
     # Idle connections are dropped before the 5 s after which many servers close them.
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=0 if fresh else 32, keepalive_expiry=4)
     never_by_proxy = dict.fromkeys(("all://127.0.0.1", "all://localhost"))
-    return httpx.AsyncClient(verify=_certificates(), limits=limits, timeout=None, mounts=never_by_proxy)
+    return httpx.AsyncClient(verify=certificates(), limits=limits, timeout=None, mounts=never_by_proxy)
 
 
 def _redact_record(record: logging.LogRecord) -> bool:

@@ -42,7 +42,7 @@ def bodies(box):
 
 
 def client(sandbox):
-    return Mail(*sandbox.mail.env.values())
+    return Mail(*sandbox.mail.env.values(), allow_private=True)
 
 
 def test_alerts_reviews_and_the_digest_reach_both_channels(each_database, app, box):
@@ -133,14 +133,14 @@ def test_a_remote_server_without_starttls_is_told_nothing(sandbox, monkeypatch):
 )
 def test_a_bad_url_is_named_but_not_quoted(url):
     with pytest.raises(PermanentError, match="SMTP_URL must") as caught:
-        Mail(url, "you@example.com")
+        Mail(url, "you@example.com", allow_private=False)
     assert "cret" not in str(caught.value)
 
 
 @pytest.mark.parametrize("to", ["you", "", "you@example.com\nBcc: x@example.com"])
 def test_a_bad_address_is_named(to):
     with pytest.raises(PermanentError, match="ALERT_EMAIL_TO"):
-        Mail("smtp://host", to)
+        Mail("smtp://host", to, allow_private=False)
 
 
 def test_check_signs_in_and_sends_nothing(app, monkeypatch):

@@ -72,7 +72,7 @@ def certificate_file(folder, host):
 def test_https_checks_the_certificate_against_the_name(tmp_path, monkeypatch):
     file, real = certificate_file(tmp_path, "feed.test"), socket.getaddrinfo
     monkeypatch.setattr(socket, "getaddrinfo", lambda host, *rest: real("127.0.0.1", *rest))
-    monkeypatch.setattr(fetching, "_certificates", lambda: ssl.create_default_context(cafile=file))
+    monkeypatch.setattr(fetching.transport, "certificates", lambda: ssl.create_default_context(cafile=file))
     tls, server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), FeedServer()
     tls.load_cert_chain(file)
     server.socket = tls.wrap_socket(server.socket, server_side=True)

@@ -5,17 +5,16 @@ from datetime import timedelta
 import pytest
 
 from slotcast.errors import PermanentError, SlotcastError, TransientError
-from slotcast.providers.postfast import (
+from slotcast.providers.errors import (
     AccountDisconnected,
     BadKey,
-    NewPost,
     OutcomeUnknown,
-    PostFast,
     ProviderDown,
     QueueFull,
     RateLimited,
     TimeInPast,
 )
+from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.sandbox import Drop, Hold, RateLimit, Status, Trickle
 from tests.providers.support import later, new_post, picture, postfast
 

@@ -30,7 +30,7 @@ def test_the_address_may_end_in_bot(sandbox, ending):
     ids=["markup", "full", "over", "surrogate"],
 )
 def test_text_arrives_as_typed_within_the_limit(sandbox, chat, text, shown):
-    telegram(sandbox).send_message(chat, text)
+    telegram(sandbox).send(chat, text)
     assert sandbox.telegram.messages[0].text == shown
 
 
@@ -45,7 +45,7 @@ def test_photos_go_in_groups(sandbox, chat, count, groups):
 def test_a_press_is_read_answered_and_confirmed(sandbox, chat, caplog):
     caplog.set_level(logging.DEBUG)
     bot = telegram(sandbox)
-    message_id = bot.send_message(chat, "Review", [Button("Approve", "a:1"), Button("Reject", "r:1")])
+    _, message_id = bot.send(chat, "Review", [Button("Approve", "a:1"), Button("Reject", "r:1")])
     update = sandbox.telegram.press(sandbox.telegram.messages[0], "Reject", user_id=7)
 
     (press,), offset = bot.presses(None)
@@ -66,7 +66,7 @@ def test_a_long_poll_holds_up_no_other_thread(sandbox, chat):
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(bot.presses, None, 30)
         assert polling.arrived.wait(10)
-        bot.send_message(chat, "Review", [Button("Approve", "a:1")])
+        bot.send(chat, "Review", [Button("Approve", "a:1")])
         sandbox.telegram.press(sandbox.telegram.messages[0], "Approve")
         assert [press.data for press in waiting.result().presses] == ["a:1"]
 
@@ -78,11 +78,11 @@ def test_other_updates_are_no_press(update):
 
 def test_it_follows_a_migrated_chat(sandbox, chat):
     sandbox.telegram.migrated[int(chat)] = -1009
-    telegram(sandbox).send_message(chat, "Hello")
+    telegram(sandbox).send(chat, "Hello")
     telegram(sandbox).send_photos(chat, [picture()] * 2)
     assert [message.chat_id for message in sandbox.telegram.messages] == [-1009, -1009]
 
 
 def test_a_wrong_chat_names_its_variable(sandbox):
     with pytest.raises(PermanentError, match="TELEGRAM_CHAT_ID"):
-        telegram(sandbox).send_message("12", "Hello")
+        telegram(sandbox).send("12", "Hello")

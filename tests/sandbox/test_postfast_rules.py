@@ -6,7 +6,8 @@ import time_machine
 
 from slotcast.clock import iso
 from slotcast.errors import PermanentError
-from slotcast.providers.postfast import NewPost, PostFast, RateLimited
+from slotcast.providers.errors import RateLimited
+from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.sandbox import Sandbox
 from tests.providers.support import later, new_post, picture, postfast
 

@@ -107,10 +107,10 @@ def _to_telegram(ctx: Context, telegram: "Telegram", chat: str, message: Message
     shown = bool(done.pieces_sent) or _send_slides(ctx, telegram, chat, message, done)
     *leading, last = pieces(message.text if shown else f"{message.text}\n\nThe slides could not be sent here.")
     for count, piece in enumerate(leading[done.pieces_sent :], done.pieces_sent + 1):
-        telegram.send_message(chat, piece)
+        telegram.send(chat, piece)
         _note(ctx, done, pieces_sent=count)
     if not message.run:
-        telegram.send_message(chat, last)
+        telegram.send(chat, last)
         return
     sent = telegram.send(chat, last, [Button(*each) for each in buttons.of(message.run)])
     _note(ctx, done, run_id=message.run.id, chat=chat, sent_at=clock.now(), **sent._asdict())

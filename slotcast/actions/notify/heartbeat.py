@@ -15,6 +15,7 @@ from slotcast.store import duties
 Name = Literal["scheduler", "worker"]
 NAMES: tuple[Name, ...] = ("scheduler", "worker")
 BEAT_EVERY = timedelta(seconds=30)
+PING_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,12 @@ def _other_is_quiet(conn: Connection, ctx: Context, name: Name, other: Name) -> 
 def _ping(url: str) -> None:
     import httpx
 
+    from slotcast.providers import transport
+
     try:
-        httpx.get(url, timeout=10).raise_for_status()
-    except httpx.HTTPError as error:  # its text would hold the address, which is a secret
-        log.warning("Could not reach SLOTCAST_HEARTBEAT_URL (%s)", type(error).__name__)
+        status = transport.run(transport.exchange(httpx.Request("GET", url), PING_SECONDS)).status_code
+        fault = None if httpx.codes.is_success(status) else f"status {status}"
+    except (transport.NoAnswer, httpx.InvalidURL, ValueError) as error:
+        fault = type(error).__name__  # its text may hold the address, which is a secret
+    if fault:
+        log.warning("Could not reach SLOTCAST_HEARTBEAT_URL (%s)", fault)
