@@ -1,7 +1,6 @@
 """Taking one job at a time. Every write after the claim proves the lease's token."""
 
 import random
-from collections.abc import Collection
 from datetime import datetime, timedelta
 from secrets import token_hex
 from typing import Any, NamedTuple
@@ -10,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, func, select, text, update
 
 from slotcast import clock
 from slotcast.jobs.queue import NO_LEASE, PUNCTUAL
-from slotcast.store.database import Statement, earliest, storable
+from slotcast.store.database import earliest, storable
+from slotcast.store.statements import Statement
 from slotcast.store.tables import OPEN_JOB, jobs, millis
 
 LONGEST_BACKOFF = 3600
@@ -110,21 +110,17 @@ def claim(
 ) -> Lease | None:
     """Lease the most urgent job that is due, of all or of the owner whose turn it is, and complete `done`."""
     now, by_turn = millis(clock.now()), _turns.due and not punctual
-    rows = (
-        (_PUNCTUAL if punctual else _BY_TURN if by_turn else _BY_DEADLINE)
-        .execute(
-            conn,
-            now=now,
-            until=now + int(seconds * 1000),
-            worker=worker,
-            token=token_hex(12),
-            done=done.id if done else "",
-            done_token=done.token if done else "",
-            last_owner=_turns.last_owner,
-        )
-        .all()
-    )
-    lease = next((Lease._make(row) for row in rows if row[-1]), None)
+    statement = _PUNCTUAL if punctual else _BY_TURN if by_turn else _BY_DEADLINE
+    values = {
+        "now": now,
+        "until": now + int(seconds * 1000),
+        "worker": worker,
+        "token": token_hex(12),
+        "done": done.id if done else "",
+        "done_token": done.token if done else "",
+        "last_owner": _turns.last_owner,
+    }
+    lease = next((Lease._make(row) for row in statement.rows(conn, values) if row[-1]), None)
     if punctual:
         return lease
     _turns.note(lease, by_turn)
@@ -150,9 +146,8 @@ def prove(conn: Connection, lease: Lease) -> None:
         raise LeaseLost(lease.id)
 
 
-def renew(conn: Connection, leases: Collection[Lease], seconds: float) -> None:
-    for lease in leases:
-        conn.execute(update(jobs).where(_mine(lease)).values(leased_until=clock.now() + timedelta(seconds=seconds)))
+def renew(conn: Connection, lease: Lease, seconds: float) -> None:
+    conn.execute(update(jobs).where(_mine(lease)).values(leased_until=clock.now() + timedelta(seconds=seconds)))
 
 
 def complete(conn: Connection, lease: Lease) -> None:

@@ -1,84 +1,89 @@
-"""Many rows in one statement. They travel as one JSON parameter, several times faster than a parameter a value."""
+"""Many rows in one statement. They travel as JSON, several times faster than with a parameter for each value."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, CursorResult, Dialect, Table, text
+from sqlalchemy import Connection, Dialect, Table
 
-from slotcast.store.database import Statement
-from slotcast.store.tables import millis
+from slotcast.store.statements import Statement
+from slotcast.store.tables import Instant, millis
 
-_millis = lru_cache(maxsize=4096)(millis)  # a batch holds the same few instants over and over
+Rows = Sequence[Sequence[Any]]
+
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def insert_new(
-    conn: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]], **same: Any
-) -> set[str]:
+def insert_new(conn: Connection, table: Table, columns: Sequence[str], rows: Rows, **same: Any) -> set[str]:
     """Insert the rows that do not exist yet, each also with the values in `same`, and return their ids."""
-    return set(_insert(conn, table, columns, rows, same, " RETURNING id").scalars().all()) if rows else set()
+    if not rows:
+        return set()
+    statement = _inserting(conn.dialect, table, tuple(columns), tuple(same), "RETURNING id")
+    return {id_ for (id_,) in statement.rows(conn, _to_insert(conn.dialect, table, columns, rows, same))}
 
 
-def count_new(
-    conn: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]], **same: Any
-) -> int:
+def count_new(conn: Connection, table: Table, columns: Sequence[str], rows: Rows, **same: Any) -> int:
     """Like `insert_new`, but quicker for returning only how many were new."""
-    return _insert(conn, table, columns, rows, same, "").rowcount if rows else 0
+    if not rows:
+        return 0
+    statement = _inserting(conn.dialect, table, tuple(columns), tuple(same), "")
+    return statement.count(conn, _to_insert(conn.dialect, table, columns, rows, same))
 
 
-def _insert(
-    conn: Connection,
-    table: Table,
-    columns: Sequence[str],
-    rows: Sequence[Sequence[Any]],
-    same: Mapping[str, Any],
-    returning: str,
-) -> CursorResult[Any]:
+def update_each(conn: Connection, table: Table, columns: Sequence[str], rows: Rows) -> None:
+    """Give each row its own values. `columns` includes those of the primary key, which find the row."""
+    if not rows:
+        return
+    key = table.primary_key.columns
+    changes = ", ".join(f"{name} = batch.{name}" for name in columns if name not in key)
+    match = " AND ".join(f"{table.name}.{name} = batch.{name}" for name in columns if name in key)
+    sql = f"UPDATE {table.name} SET {changes} FROM {_batch(conn.dialect, table, columns)} WHERE {match}"
+    Statement(sql).count(conn, _encoded(conn.dialect, table, columns, rows))
+
+
+def _to_insert(
+    dialect: Dialect, table: Table, columns: Sequence[str], rows: Rows, same: dict[str, Any]
+) -> dict[str, Any]:
     # In order of id, the index is filled a page at a time, and two batches that overlap cannot deadlock.
     ordered = sorted(rows, key=itemgetter(columns.index("id")))
-    statement = _inserting(conn.dialect, table, tuple(columns), tuple(same), returning)
-    return statement.execute(conn, **_parameters(ordered, same))
+    plain = {name: millis(value) if isinstance(value, datetime) else value for name, value in same.items()}
+    return _encoded(dialect, table, columns, ordered) | plain
 
 
 @lru_cache(maxsize=32)
 def _inserting(
     dialect: Dialect, table: Table, columns: tuple[str, ...], same: tuple[str, ...], returning: str
 ) -> Statement:
-    values = [*_fields(dialect, table, columns), *(f":{name}" for name in same)]
+    values = ", ".join(["batch.*", *(f":{name}" for name in same)])
     return Statement(
-        f"INSERT INTO {table.name} ({', '.join([*columns, *same])}) SELECT {', '.join(values)} "
-        f"FROM {_source(dialect)} WHERE true ON CONFLICT DO NOTHING{returning}"
+        f"INSERT INTO {table.name} ({', '.join([*columns, *same])}) SELECT {values} "
+        f"FROM {_batch(dialect, table, columns)} WHERE true ON CONFLICT DO NOTHING {returning}"
     )
 
 
-def update_each(conn: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Give each row its own values. `columns` includes those of the primary key, which find the row."""
-    if not rows:
-        return
-    pairs = list(zip(columns, _fields(conn.dialect, table, columns), strict=True))
-    changes = ", ".join(f"{name} = {field}" for name, field in pairs if name not in table.primary_key.columns)
-    match = " AND ".join(f"{table.name}.{name} = {field}" for name, field in pairs if name in table.primary_key.columns)
-    conn.execute(
-        text(f"UPDATE {table.name} SET {changes} FROM {_source(conn.dialect)} WHERE {match}"), _parameters(rows, {})
-    )
-
-
-def _source(dialect: Dialect) -> str:
+def _batch(dialect: Dialect, table: Table, columns: Sequence[str]) -> str:
+    """The rows as a subquery. PostgreSQL reads an array for each column quickest; SQLite cannot zip those."""
     if dialect.name == "sqlite":
-        return "json_each(:rows) AS batch"
-    return "jsonb_array_elements(CAST(:rows AS jsonb)) AS batch"
+        fields = [f"json_extract(value, '$[{index}]') AS {name}" for index, name in enumerate(columns)]
+        return f"(SELECT {', '.join(fields)} FROM json_each(:rows)) AS batch"
+    types = {name: table.c[name].type.compile(dialect).split()[0] for name in columns}
+    fields = [f"CAST(json_array_elements_text(CAST(:{name} AS json)) AS {types[name]}) AS {name}" for name in columns]
+    return f"(SELECT {', '.join(fields)}) AS batch"
 
 
-def _fields(dialect: Dialect, table: Table, columns: Sequence[str]) -> list[str]:
+def _encoded(dialect: Dialect, table: Table, columns: Sequence[str], rows: Rows) -> dict[str, Any]:
+    arrays = {
+        name: _all_millis(values) if isinstance(table.c[name].type, Instant) else values
+        for name, values in zip(columns, zip(*rows, strict=True), strict=True)
+    }
     if dialect.name == "sqlite":
-        return [f"json_extract(batch.value, '$[{index}]')" for index in range(len(columns))]
-    types = [table.c[name].type.compile(dialect).split()[0] for name in columns]
-    return [f"CAST(batch.value ->> {index} AS {kind})" for index, kind in enumerate(types)]
+        return {"rows": _to_json(list(zip(*arrays.values(), strict=True)))}
+    return {name: _to_json(values) for name, values in arrays.items()}
 
 
-def _parameters(rows: Sequence[Sequence[Any]], same: Mapping[str, Any]) -> dict[str, Any]:
-    plain = {name: millis(value) if isinstance(value, datetime) else value for name, value in same.items()}
-    return {"rows": json.dumps(rows, default=_millis, separators=(",", ":"), check_circular=False), **plain}
+def _all_millis(instants: Sequence[datetime | None]) -> list[int | None]:
+    known = {instant: instant and millis(instant) for instant in set(instants)}  # a batch repeats the same few
+    return list(map(known.__getitem__, instants))

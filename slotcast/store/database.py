@@ -1,6 +1,5 @@
 """The connection to SQLite or PostgreSQL, and the few places where the two differ."""
 
-import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -10,20 +9,7 @@ from pathlib import Path
 from threading import Semaphore
 from typing import Any
 
-from sqlalchemy import (
-    URL,
-    ColumnElement,
-    Connection,
-    CursorResult,
-    Engine,
-    Table,
-    create_engine,
-    event,
-    exc,
-    func,
-    make_url,
-    select,
-)
+from sqlalchemy import URL, ColumnElement, Connection, Engine, Table, create_engine, event, exc, func, make_url, select
 
 from slotcast import secrets
 from slotcast.errors import InputError, PermanentError, Problem, WaitError
@@ -115,20 +101,6 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
-
-
-class Statement:
-    """SQL for a hot path, written once with `:name` parameters and handed to the driver as it is."""
-
-    def __init__(self, sql: str) -> None:
-        locks = {"for_update": "FOR UPDATE", "skip_locked": "FOR UPDATE SKIP LOCKED"}
-        self.sql = {
-            "sqlite": sql.format(for_update="", skip_locked=""),  # its single writer does that work
-            "postgresql": re.sub(r":(\w+)", r"%(\1)s", sql.format(**locks)),
-        }
-
-    def execute(self, conn: Connection, **parameters: Any) -> CursorResult[Any]:
-        return conn.exec_driver_sql(self.sql[conn.dialect.name], parameters)
 
 
 def earliest(conn: Connection, instant: ColumnElement[Any], where: Any) -> datetime | None:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from slotcast import clock
-from slotcast.store.database import Statement, upsert
+from slotcast.store.database import upsert
 from slotcast.store.keyring import Keyring
+from slotcast.store.statements import Statement
 from slotcast.store.tables import EPOCH, MILLISECOND, vault
 
 _FIND = Statement("""
@@ -23,7 +24,7 @@ class Entry(NamedTuple):
 
 
 def find(conn: Connection, owner: str, name: str) -> Entry:
-    key_id, sealed, held = list(_FIND.execute(conn, owner=owner, name=name).one())
+    [(key_id, sealed, held)] = _FIND.rows(conn, {"owner": owner, "name": name})
     return Entry(key_id, sealed, None if held is None else EPOCH + held * MILLISECOND)
 
 

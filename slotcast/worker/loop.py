@@ -188,7 +188,7 @@ class Worker:
                     )
                 elif now - lane.renewed > self.limits.lease_seconds / 4:
                     with self.ctx.db.impatient() as conn:
-                        leases.renew(conn, [lease], self.limits.lease_seconds)
+                        leases.renew(conn, lease, self.limits.lease_seconds)
                     lane.renewed = now
             except RowLocked:
                 continue  # the other leases must not run out meanwhile

@@ -69,7 +69,7 @@ def test_a_renewed_lease_is_not_taken(conn, travel):
     queue.enqueue(conn, [job("a")], 3)
     lease = claim(conn)
     travel.shift(50)
-    leases.renew(conn, [lease], 60)
+    leases.renew(conn, lease, 60)
     travel.shift(50)
     assert claim(conn) is None
 
