@@ -1,13 +1,14 @@
 """The environment, also read from `.env` in the working folder."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import AliasChoices, Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from slotcast import hosts, secrets
 from slotcast.errors import InputError, Problem
@@ -43,10 +44,10 @@ def hide(name: str, value: str) -> None:
         secrets.register(unquote(value.rpartition("@")[0].partition("://")[2].partition(":")[2]))
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore", str_strip_whitespace=True
-    )
+class Settings(BaseModel):
+    """A plain model: importing pydantic-settings would add a tenth to every idle cron call."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     slotcast_home: Path = Field(default_factory=lambda: user_data_path("slotcast"))
     database_url: str | None = None
@@ -122,7 +123,10 @@ class Settings(BaseSettings):
 
 def load_settings() -> Settings:
     try:
-        settings = Settings()
+        sources = dotenv_values(".env", encoding="utf-8-sig"), os.environ  # the later one wins
+        settings = Settings.model_validate(
+            {name.lower(): text for each in sources for name, text in each.items() if text}
+        )
     except ValidationError as error:
         faults = [
             (str(fault["loc"][0]).upper(), fault["msg"].removeprefix("Value error, ")) for fault in error.errors()

@@ -123,7 +123,8 @@ def cli() -> None:
 
 def collect_less() -> None:
     """Imports and bulk work make many objects and no garbage, so looking for it often, or at exit, only costs."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)  # more than a short command makes in all
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))  # a process that stays up must not hoard that much
     atexit.register(gc.freeze)
 
 

@@ -48,7 +48,8 @@ def required(name: str, kind: Any = Text, default: str | None = None) -> Column[
 
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    return Index(name, *columns, unique=unique, postgresql_where=text(where), sqlite_where=text(where))
+    """`schema.every_table` completes it. Naming a dialect here would import it for every command."""
+    return Index(name, *columns, unique=unique, info={"where": where})
 
 
 # Ids are compared by range to find them by prefix, which needs byte order.
@@ -85,8 +86,8 @@ automations = Table(
     Column("next_slot", Instant),  # the first slot that has no run yet
     Column("next_due_at", Instant),  # the earliest that its generation can start
     PrimaryKeyConstraint("owner_id", "id"),
-    # Serves the pass. Paused automations drop out of it.
     Index("automations_by_source", "source", "owner_id", "id"),  # the duties that poll feeds and plan weeks
+    # Serves the pass. Paused automations drop out of it.
     partial_index("automations_due", "next_due_at", where="next_due_at IS NOT NULL"),
 )
 

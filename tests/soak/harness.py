@@ -78,7 +78,8 @@ def soak(options, folder):
             environment["DATABASE_URL"] = server.new_database()
         stack.enter_context(patch.dict(os.environ, environment, clear=True))
         write_functions(folder, **TIMES)
-        ctx = open_context(Settings(_env_file=None), load_functions(folder))
+        settings = Settings(**{name.lower(): value for name, value in environment.items()})
+        ctx = open_context(settings, load_functions(folder))
         stack.callback(ctx.db.close)
         return Soak(options, ctx, sandbox, server, stack.enter_context(Processes(folder))).run()
 
