@@ -15,6 +15,7 @@ from slotcast.settings import Settings
 
 HERE = Path(__file__).parent
 ROUNDS = 3
+ZONES = ("America/New_York", "America/Los_Angeles", "Europe/Rome", "Asia/Singapore", "Asia/Kolkata", "Australia/Sydney")
 
 
 @contextmanager

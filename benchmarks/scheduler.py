@@ -8,7 +8,7 @@ from statistics import median
 
 from sqlalchemy import func, select
 
-from benchmarks.harness import check, in_turns, install, peer, report, seconds
+from benchmarks.harness import ZONES, check, in_turns, install, peer, report, seconds
 from slotcast import clock
 from slotcast.actions import automations
 from slotcast.context import Context
@@ -19,7 +19,6 @@ from slotcast.store.tables import jobs, runs
 from tests.postgres import Postgres
 
 DUE = 10_000
-ZONES = ("America/New_York", "America/Los_Angeles", "Europe/Rome", "Asia/Singapore", "Asia/Kolkata", "Australia/Sydney")
 
 
 def automation(number: int, minutes_ahead: int) -> Automation:

@@ -1,17 +1,15 @@
-"""Slots of 100,000 schedules in one 40-minute window, beside cronsim if installed: `python -m benchmarks.slots`."""
+"""Slots of 100,000 different schedules in one 40-minute window, beside cronsim."""
 
 import random
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from importlib.util import find_spec
-from statistics import median
-from time import process_time
 
+from cronsim import CronSim
+
+from benchmarks.harness import ZONES, check, in_turns, report, seconds
 from slotcast.schemas.zones import load_zone
-from slotcast.slots import Timetable, instants, next_instant
+from slotcast.slots import Timetable, instants
 
 SCHEDULES = 100_000
-ZONES = ("America/New_York", "America/Los_Angeles", "Europe/Rome", "Asia/Singapore", "Asia/Kolkata", "Australia/Sydney")
 START = datetime(2027, 7, 20, 14, tzinfo=UTC)
 END = START + timedelta(minutes=40)
 
@@ -28,29 +26,15 @@ def as_timetable(zone: str, rows: list[Row]) -> Timetable:
     return Timetable(zone, tuple(sorted(times)), 0, 0, frozenset())
 
 
-def as_cron(row: Row) -> str:
-    hour, minute, days = row
-    return f"{minute} {hour} * * {','.join(str(day + 1) for day in days)}"
+def as_cron(zone: str, rows: list[Row]) -> tuple[datetime, list[str]]:
+    """Cronsim gets the window's start in the schedule's zone beforehand."""
+    after = (START - timedelta(seconds=1)).astimezone(load_zone(zone))
+    return after, [f"{minute} {hour} * * {','.join(str(day + 1) for day in days)}" for hour, minute, days in rows]
 
 
-def with_cronsim(schedules: list[tuple[str, list[str]]]) -> int:
-    from cronsim import CronSim
-
-    count = 0
-    for zone, expressions in schedules:
-        after = (START - timedelta(seconds=1)).astimezone(load_zone(zone))
-        count += min(next(CronSim(expression, after)) for expression in expressions) < END
-    return count
-
-
-def measure(name: str, work: Callable[[], int]) -> tuple[float, int]:
-    times = []
-    for _ in range(3):
-        began = process_time()
-        count = work()
-        times.append(process_time() - began)
-    print(f"{name:<36}{median(times):7.3f} s CPU {count:>8,} schedules due")
-    return median(times), count
+def cron_slots(after: datetime, expressions: list[str]) -> set[datetime]:
+    """A row fires at most once a day, so its first time is the only one that can lie in the window."""
+    return {slot for expression in expressions if (slot := next(CronSim(expression, after))) < END}
 
 
 def main() -> None:
@@ -58,22 +42,16 @@ def main() -> None:
     schedules = [random_schedule(rng) for _ in range(SCHEDULES)]
     timetables = [as_timetable(*schedule) for schedule in schedules]
     texts = [timetable.to_text() for timetable in timetables]
-    ours = {
-        "instants": lambda: sum(bool(instants(timetable, START, END)) for timetable in timetables),
-        "instants, from stored text": lambda: sum(bool(instants(Timetable.from_text(t), START, END)) for t in texts),
-        "next_instant": lambda: sum((next_instant(timetable, START) or END) < END for timetable in timetables),
+    crons = [as_cron(*schedule) for schedule in schedules]
+    ways = {
+        "compiled": lambda: [instants(timetable, START, END) for timetable in timetables],
+        "from stored text": lambda: [instants(Timetable.from_text(text), START, END) for text in texts],
+        "cronsim": lambda: [cron_slots(*cron) for cron in crons],
     }
-    results = {name: measure(name, work) for name, work in ours.items()}
-    if find_spec("cronsim") is None:
-        print("Install cronsim to compare.")
-        return
-    crons = [(zone, [as_cron(row) for row in rows]) for zone, rows in schedules]
-    peer_seconds, peer_count = measure("cronsim", lambda: with_cronsim(crons))
-    for name, (seconds, count) in results.items():
-        if count != peer_count:
-            raise SystemExit(f"{name} found {count} schedules due and cronsim {peer_count}")
-        print(f"{name}: {peer_seconds / seconds:.1f}x cronsim")
-
-
-if __name__ == "__main__":
-    main()
+    ours, parsed, theirs = ([set(slots) for slots in way()] for way in ways.values())
+    check(any(ours) and ours == parsed == theirs, "the slots differ from cronsim's")
+    took = in_turns({name: lambda way=way: {"ms": seconds(way) * 1000} for name, way in ways.items()})
+    for name in ("compiled", "from stored text"):
+        report(
+            f"Slots of {SCHEDULES:,} schedules, {name}", took[name]["ms"], "cronsim", took["cronsim"]["ms"], "ms", 25
+        )

@@ -11,6 +11,8 @@ from zoneinfo import ZoneInfo
 from slotcast.schemas.zones import load_zone
 
 DAY = 86_400
+WEEK = 7 * DAY
+SINCE_MONDAY = 3 * DAY  # 1970 began on a Thursday
 BLOCK_BITS = 21  # about 24 days: quick to scan once, and most windows lie inside one
 
 
@@ -32,7 +34,7 @@ def _changes(zone: ZoneInfo, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 
 @lru_cache(maxsize=16_384)
-def stretches(timezone: str, block: int) -> tuple[tuple[int, int, int], ...]:
+def _stretches(timezone: str, block: int) -> tuple[tuple[int, int, int], ...]:
     """`(start, end, offset)`: an instant in `[start, end)` is a slot if a row names the time `instant + offset`.
 
     Both daylight saving rules live here. When clocks go forward, the old offset runs on for the length of the gap,
@@ -50,3 +52,16 @@ def stretches(timezone: str, block: int) -> tuple[tuple[int, int, int], ...]:
     found.append((start, block_end, offset))
     clipped = ((max(start, block_start), min(end, block_end), offset) for start, end, offset in found)
     return tuple(stretch for stretch in clipped if stretch[0] < stretch[1])
+
+
+@lru_cache(maxsize=4096)  # many schedules are asked about one window, so it is converted once for each zone
+def weeks(timezone: str, start: int, end: int) -> list[tuple[int, int, int, int]]:
+    """`[start, end)` in pieces `(monday, low, high, offset)`, each holding those seconds of one local week."""
+    pieces = []
+    for block in range(start >> BLOCK_BITS, (end >> BLOCK_BITS) + 1):
+        for low, high, offset in _stretches(timezone, block):
+            low, high = max(low, start), min(high, end)
+            if low < high:
+                for monday in range(low - (low + offset + SINCE_MONDAY) % WEEK, high, WEEK):
+                    pieces.append((monday, low - monday, high - monday, offset))
+    return pieces

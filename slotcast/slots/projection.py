@@ -9,14 +9,12 @@ from math import ceil, inf
 from typing import NamedTuple
 
 from slotcast.errors import InputError, Problem
-from slotcast.slots.offsets import BLOCK_BITS, DAY, stretches
+from slotcast.slots.offsets import DAY, weeks
 from slotcast.slots.timetable import Timetable
 
 MAX_WINDOW = timedelta(days=370)
 _YEARS = range(1971, 9000)
-_WEEK = 7 * DAY
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SINCE_MONDAY = 3 * DAY  # 1970 began on a Thursday
 
 
 class Slot(NamedTuple):
@@ -41,18 +39,10 @@ def _firings(timetable: Timetable, start: int, end: int) -> list[int]:
     """The instants in `[start, end)` that the rows name. This is the scheduler's inner loop, hence the bare style."""
     timezone, times, _, _, blackouts = timetable
     found: list[int] = []
-    block = start >> BLOCK_BITS
-    while times and block << BLOCK_BITS < end:
-        for low, high, offset in stretches(timezone, block):
-            low = start if start > low else low
-            high = end if end < high else high
-            monday = low - (low + offset + _SINCE_MONDAY) % _WEEK
-            while monday < high:
-                for second in times[bisect_left(times, low - monday) : bisect_left(times, high - monday)]:
-                    if not (blackouts and _blacked_out(timetable, monday + second, offset)):
-                        found.append(monday + second)
-                monday += _WEEK
-        block += 1
+    for monday, low, high, offset in weeks(timezone, start, end):
+        for second in times[bisect_left(times, low) : bisect_left(times, high)]:
+            if not (blackouts and _blacked_out(timetable, monday + second, offset)):
+                found.append(monday + second)
     return sorted(set(found)) if len(found) > 1 else found
 
 
@@ -73,16 +63,11 @@ def instants(timetable: Timetable, start: datetime, end: datetime) -> Sequence[d
 
 def next_instant(timetable: Timetable, at_or_after: datetime) -> datetime | None:
     """The first slot from then on, before jitter; None if no row is enabled."""
-    times = timetable.times
     start = _seconds(at_or_after)
-    while times:
-        # The offset only aims the search: a poor aim costs another turn, never a wrong answer.
-        clock = (start + stretches(timetable.timezone, start >> BLOCK_BITS)[0][2] + _SINCE_MONDAY) % _WEEK
-        index = bisect_left(times, clock)
-        end = start - clock + (times[index] if index < len(times) else times[0] + _WEEK) + 3601
-        if found := _slots(timetable, start, end):
+    while timetable.times:
+        if found := _slots(timetable, start, start + DAY):
             return datetime.fromtimestamp(found[0], UTC)
-        start = end
+        start += DAY
     return None
 
 

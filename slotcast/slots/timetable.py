@@ -1,7 +1,6 @@
 """A schedule compiled to plain numbers, which the scheduler can store and use without loading any model."""
 
 from datetime import date, datetime, timedelta
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -39,7 +38,6 @@ class Timetable(NamedTuple):
         return f"{self.timezone}|{times}|{self.jitter_seconds}|{self.gap_seconds}|{blackouts}"
 
     @staticmethod
-    @lru_cache(maxsize=16_384)
     def from_text(text: str) -> "Timetable":
         timezone, times, jitter, gap, blackouts = text.split("|")
         dates = frozenset(map(date.fromisoformat, blackouts.split())) if blackouts else _NO_DATES
