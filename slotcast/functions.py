@@ -77,6 +77,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _problems(document: dict[str, Any]) -> list[Problem]:
+    """Checked without a pydantic model, which every cron call would have to build."""
     sections = document.get("functions", {})
     if set(document) - {"functions"} or not isinstance(sections, dict):
         return [Problem("", "settings belong under [functions.automation-scheduler] or [functions.job-worker]", FILE)]

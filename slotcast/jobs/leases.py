@@ -130,10 +130,11 @@ def claim(
     return lease
 
 
-def next_due(conn: Connection, punctual: bool = False) -> datetime | None:
-    """When a claim can next succeed."""
-    due = func.coalesce(jobs.c.leased_until, jobs.c.available_at)
-    return earliest(conn, due, text(f"{OPEN_JOB} AND priority = {PUNCTUAL}" if punctual else OPEN_JOB))
+def next_due(conn: Connection, within: float, punctual: bool = False) -> datetime | None:
+    """When a claim can next succeed. Jobs that start over `within` seconds from now are passed over in the index."""
+    soon = jobs.c.available_at <= clock.now() + timedelta(seconds=within)
+    is_open = text(f"{OPEN_JOB} AND priority = {PUNCTUAL}" if punctual else OPEN_JOB)
+    return earliest(conn, func.coalesce(jobs.c.leased_until, jobs.c.available_at), soon & is_open)
 
 
 def holds(conn: Connection, lease: Lease) -> bool:

@@ -101,7 +101,7 @@ class Worker:
             return POLL_SECONDS
         with self.ctx.db.connect() as conn:
             check = work.next_check(conn)
-            job = leases.next_due(conn, punctual=not self._has_room(punctual=False))
+            job = leases.next_due(conn, POLL_SECONDS, punctual=not self._has_room(punctual=False))
         now = clock.now()
         due = [time for time in (check, job) if time]
         if check and check <= now:
@@ -126,9 +126,9 @@ class Worker:
         """A bounded call stays for a punctual job that the next call would be too late for."""
         if self._last_claim == math.inf:
             return False
-        with self.ctx.db.connect() as conn:
-            due = leases.next_due(conn, punctual=True)
         reach = min(self.limits.cadence.total_seconds() + START_SECONDS, self._last_claim - time.monotonic())
+        with self.ctx.db.connect() as conn:
+            due = leases.next_due(conn, reach, punctual=True)
         return due is not None and 0 < (due - clock.now()).total_seconds() < reach
 
     def _claim(self, punctual: bool, done: Lease | None = None) -> Lease | None:

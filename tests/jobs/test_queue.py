@@ -48,7 +48,8 @@ def test_claims_go_by_priority_then_availability(conn):
         order.append(lease.subject)
     assert order == ["urgent", "early", "late"]
     assert queue.find(conn, job("late").id).status == "completed"
-    assert leases.next_due(conn) == moment("10:00:05")
+    assert leases.next_due(conn, within=1) is None
+    assert leases.next_due(conn, within=10) == moment("10:00:05")
 
 
 def test_an_expired_lease_goes_before_a_newer_backlog_and_its_holder_is_fenced_out(conn, travel):
