@@ -9,6 +9,15 @@ from slotcast.schemas.fields import Range
 
 Schema = dict[str, Any]
 _WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>)?[^{]*", re.DOTALL)
+# Held to a schema, a model has nowhere but the copy to refuse or to chat. These give it a place, in any language.
+# They come last, so that `declined` judges what was written.
+ASIDES: dict[str, Schema] = {
+    "declined": {"type": "boolean", "description": "true if you would not or could not do what was asked, else false"},
+    "remark": {
+        "type": "string",
+        "description": "Anything meant for whoever asked, which belongs in no other key; usually empty",
+    },
+}
 
 
 class Unfit(Exception):
@@ -17,6 +26,10 @@ class Unfit(Exception):
     def __init__(self, faults: Iterable[str]) -> None:
         self.faults = list(dict.fromkeys(faults))[:12]
         super().__init__("; ".join(self.faults))
+
+
+class Declined(Exception):
+    """The model says that its answer is not what was asked for."""
 
 
 def text_field(description: str, words: Range | None = None) -> Schema:
@@ -32,13 +45,14 @@ def list_field(item: Schema, count: Range) -> Schema:
 
 
 def object_schema(fields: Mapping[str, Schema]) -> Schema:
-    return {"type": "object", "properties": dict(fields), "required": list(fields), "additionalProperties": False}
+    properties = {**fields, **ASIDES}
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def outline(fields: Mapping[str, Schema]) -> str:
     """The schema in words, for servers that use it only to constrain output, or not at all."""
     lines = ["Answer with one JSON object and nothing else. Its keys:"]
-    for name, field in fields.items():
+    for name, field in {**fields, **ASIDES}.items():
         each = f" strings. Each: {field['items']['description']}" if "items" in field else ""
         lines.append(f'- "{name}": {field["description"]}{each}')
     return "\n".join(lines)
@@ -50,6 +64,8 @@ def read_answer(text: str, fields: Mapping[str, Schema]) -> dict[str, Any]:
         answer, _ = json.JSONDecoder(strict=False).raw_decode(_WRAPPING.sub("", text))
     except (ValueError, RecursionError):
         raise Unfit(["the answer is not one complete JSON object"]) from None
+    if str(answer.get("declined")).lower() == "true":
+        raise Declined(answer.get("remark") or "")
     if faults := [fault for name, field in fields.items() for fault in _shape_faults(name, answer.get(name), field)]:
         raise Unfit(faults)
     return {name: _tidy(answer[name]) for name in fields}

@@ -7,28 +7,39 @@ from typing import Any, TypeVar
 from sqlalchemy import insert
 
 from slotcast import clock
-from slotcast.content.answers import Schema, Unfit, object_schema, outline, read_answer
+from slotcast.content.answers import Declined, Schema, Unfit, object_schema, outline, read_answer
 from slotcast.content.spend import require_budget
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.errors import TransientError
 from slotcast.providers.openrouter import Answer, Message, OpenRouter, image_part
-from slotcast.store.tables import model_calls
+from slotcast.providers.service import words
+from slotcast.store.tables import DEFAULT_OWNER, model_calls
 
 T = TypeVar("T")
 
+KEY = "OPENROUTER_API_KEY"
 DEFAULT_MODEL = "openai/gpt-4.1-mini"
 TRIES = 3
 DEADLINE_SECONDS = 240.0  # for all the tries together
 FIRST_MAX_TOKENS = 3_000  # thinking counts too; doubled after an answer that was cut off
+STOPS = {"length": "the answer was cut off", "content_filter": "the provider's content filter stopped the answer"}
+
+
+def model_for(ctx: Context) -> OpenRouter:
+    """The owner's client. The operator's server is open to other owners only if it checks their keys."""
+    key = (ctx.key(KEY) or "") if ctx.has_own_model else ctx.require_key(KEY)
+    client = OpenRouter(key, ctx.settings.openrouter_api_url)
+    if ctx.settings.openrouter_api_url and ctx.owner != DEFAULT_OWNER:
+        client.require_keys_checked()
+    return client
 
 
 def require_model(ctx: Context) -> OpenRouter:
-    """The client, if there is a key and the month's budget is not spent."""
-    key = (ctx.key("OPENROUTER_API_KEY") or "") if ctx.has_own_model else ctx.require_key("OPENROUTER_API_KEY")
+    """The client, if the month's budget is not spent."""
     with ctx.db.connect() as conn:
         require_budget(conn, ctx.owner, clock.now())
-    return OpenRouter(key, ctx.settings.openrouter_api_url)
+    return model_for(ctx)
 
 
 def ask(
@@ -53,35 +64,39 @@ def ask(
     for attempt in range(1, TRIES + 1):
         if (seconds := give_up - time.monotonic()) <= 0:
             break
-        answer = require_model(work.ctx).complete(
-            model,
-            messages,
-            schema=object_schema(fields),
-            schema_name="answer",
-            max_tokens=max_tokens,
-            deadline_seconds=seconds,
-        )
+        client, schema = require_model(work.ctx), object_schema(fields)
+        answer = client.complete(model, messages, schema=schema, max_tokens=max_tokens, deadline_seconds=seconds)
         _record(work, answer)
         if answer.finish_reason == "length":
-            reason, max_tokens = "the answer was cut off", max_tokens * 2
-        elif answer.finish_reason == "content_filter":
-            reason = "the provider's content filter stopped the answer"
-        elif not answer.text.strip():
-            reason = "the answer was empty"
-        else:
-            try:
-                return accept(read_answer(answer.text, fields))
-            except Unfit as unfit:
-                reason, faults = str(unfit), "".join(f"\n- {fault}" for fault in unfit.faults)
-                if attempt == 1:
-                    mend = f"That cannot be used:{faults}\nRewrite what is at fault, and send the whole object again."
-                    messages += [{"role": "assistant", "content": answer.text}, {"role": "user", "content": mend}]
-                else:  # a small model that sees its own answer tends to copy it
-                    messages = opening(f"\n\nAn earlier answer was refused, so avoid this:{faults}")
+            max_tokens *= 2
+        if reason := _stopped(answer):
+            continue
+        try:
+            return accept(read_answer(answer.text, fields))
+        except Declined as declined:
+            reason = _declined(words(str(declined)))
+        except Unfit as unfit:
+            reason, faults = str(unfit), "".join(f"\n- {fault}" for fault in unfit.faults)
+            if attempt == 1:
+                mend = f"That cannot be used:{faults}\nRewrite what is at fault, and send the whole object again."
+                messages += [{"role": "assistant", "content": answer.text}, {"role": "user", "content": mend}]
+            else:  # a small model that sees its own answer tends to copy it
+                messages = opening(f"\n\nAn earlier answer was refused, so avoid this:{faults}")
     raise TransientError(
         f"{model} gave no usable answer: {reason[:600]}. "
         "If this repeats, set content.model to a stronger model, or loosen the settings that it breaks."
     )
+
+
+def _stopped(answer: Answer) -> str:
+    """Why the answer is not worth reading; empty if it is."""
+    if answer.refusal:
+        return _declined(answer.refusal)
+    return STOPS.get(answer.finish_reason) or ("" if answer.text.strip() else "the answer was empty")
+
+
+def _declined(why: str) -> str:
+    return f"it declined ({why or 'no reason given'})"
 
 
 def _record(work: Work, answer: Answer) -> None:

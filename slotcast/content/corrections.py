@@ -1,10 +1,48 @@
-"""Whether an edit mends a text or makes another one."""
+"""Which script an edit has turned into which, and whether it mends the text or makes another one."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from slotcast.content.checks import UNSPACED, word_count
+from slotcast.content.likeness import likeness, plain
+from slotcast.schemas.content import Script
 
+# How alike an edited script must be to count as a correction: where it stood, or moved as well.
+CORRECTED, CORRECTED_AND_MOVED = 75, 90
+NEARBY = 50  # changed scripts on each side that one is compared with, which bounds an edit of thousands
 _PIECE = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[^\s\d])+")  # figures are left out
+
+
+class _Changed(NamedTuple):
+    key: str
+    before: str  # the key of the unchanged script before it
+    words: str
+    rest: str
+
+
+def _changed(scripts: dict[str, Script], others: dict[str, Script]) -> Iterator[_Changed]:
+    """Each script that `others` lacks."""
+    before = ""
+    for key, script in scripts.items():
+        if key in others:
+            before = key
+        else:
+            words = plain(" ".join(script.slides or script.posts))
+            yield _Changed(key, before, words, f"{script.title} {script.caption}")
+
+
+def likely_edits(was: dict[str, Script], now: dict[str, Script]) -> list[tuple[str, str, str, str]]:
+    """The old key, new key, old words and new words of each pair of scripts that are alike, the closest first."""
+    added, ranked = list(_changed(now, was)), []
+    for place, old in enumerate(_changed(was, now)):
+        first = max(0, min(place, len(added)) - NEARBY)
+        for new_place, new in enumerate(added[first : place + NEARBY], first):
+            score = likeness(old.words, new.words)
+            if score >= (CORRECTED if old.before == new.before else CORRECTED_AND_MOVED):
+                rank = -score, -likeness(old.rest, new.rest), abs(place - new_place)
+                ranked.append((rank, (old.key, new.key, old.words, new.words)))
+    return [pair for _, pair in sorted(ranked)]
 
 
 def _changed_words(old: list[str], new: list[str]) -> int:

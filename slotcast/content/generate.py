@@ -75,26 +75,33 @@ def _require_supplies(work: Work, content: RunContent) -> None:
 
 
 def _copy(work: Work, content: RunContent) -> RunContent:
-    automation, settings = work.automation, work.automation.content
+    settings = work.automation.content
     if settings.themes and content.source is None:
         from slotcast.content.angles import angle_for
 
         content = work.commit(content.but(source=angle_for(work, content.passed_over)))
-    if settings.feeds and content.source is None:
-        polling.poll(work.ctx, automation, JUST_READ)
     if (settings.scripts or settings.hooks or settings.feeds) and content.source is None:
-        holder = work.ctx.owner, work.run_id, automation
-        with work.transaction() as conn:
-            source = uses.choose(conn, *holder, content.passed_over, work.when, work.tentative)
-            script = pool.script_for(automation, source.key)
-            content = content.but(source=source, **(Copy(**script.model_dump()).words() if script else {}))
-            uses.hold(conn, *holder, content, work.when, work.tentative)
-            work.save(conn, content)
+        content = _with_source(work, content)
     if content.parts:
         return content
     from slotcast.content.writing import written
 
     return written(work, content)
+
+
+def _with_source(work: Work, content: RunContent) -> RunContent:
+    """With a script, hook or article that no other run has."""
+    automation = work.automation
+    if automation.content.feeds:
+        polling.poll(work.ctx, automation, JUST_READ)
+    holder = work.ctx.owner, work.run_id, automation
+    with work.transaction() as conn:
+        source = uses.choose(conn, *holder, content.passed_over, work.when, work.tentative)
+        script = pool.script_for(automation, source.key)
+        content = content.but(source=source, **(Copy(**script.model_dump()).words() if script else {}))
+        uses.hold(conn, *holder, content, work.when, work.tentative)
+        work.save(conn, content)
+    return content
 
 
 def _require_postable(work: Work, content: RunContent) -> None:

@@ -29,10 +29,12 @@ def ratio_of(automation: Automation, platform: Platform | None) -> Ratio:
     return ratio_for(platform, wanted, video=automation.video is not None) if platform else wanted
 
 
-class Article(BaseModel):
-    """An item of a feed. Its words are a stranger's."""
+class _Stored(BaseModel):
+    model_config = ConfigDict(defer_build=True)  # most commands import these and never use them
 
-    model_config = ConfigDict(defer_build=True)
+
+class Article(_Stored):
+    """An item of a feed. Its words are a stranger's."""
 
     feed: str  # a digest of the feed's address
     title: str
@@ -40,19 +42,15 @@ class Article(BaseModel):
     link: str
 
 
-class Angle(BaseModel):
+class Angle(_Stored):
     """What the week's plan has one post say."""
-
-    model_config = ConfigDict(defer_build=True)
 
     theme: str
     text: str
 
 
-class Source(BaseModel):
+class Source(_Stored):
     """The script, hook, article or angle that a run was given."""
-
-    model_config = ConfigDict(defer_build=True)
 
     key: str
     hook: str | None = None  # as it is posted
@@ -62,18 +60,14 @@ class Source(BaseModel):
     angle: Angle | None = None
 
 
-class RendiJob(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
+class RendiJob(_Stored):
     command: str
     files: list[str]  # the uploads, to delete afterwards
     started_at: datetime
 
 
-class Copy(BaseModel):
+class Copy(_Stored):
     """The words of a post."""
-
-    model_config = ConfigDict(defer_build=True)
 
     slides: list[str] = []  # the text on each slide
     posts: list[str] = []  # one post, or several for a thread

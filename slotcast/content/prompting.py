@@ -30,7 +30,7 @@ def prompt(work: Work, name: str, values: Mapping[str, object]) -> str:
     if file.is_file():
         return _fill_apart(_read(file), values, str(file))
     try:
-        return template.fill((BUILT_IN / file.name).read_text(encoding="utf-8"), values)
+        return template.fill(_built_in(name), values)
     except OverflowError as error:
         raise PermanentError(f"The prompt is too long: {error}. Give fewer facts or voice samples.") from None
 
@@ -42,8 +42,13 @@ def quotes_prompt(text: str) -> bool:
 
 
 @cache
+def _built_in(name: str) -> str:
+    return (BUILT_IN / f"{name}.j2").read_text(encoding="utf-8")
+
+
+@cache
 def _built_in_words() -> str:
-    return plain(" ".join(file.read_text(encoding="utf-8") for file in BUILT_IN.glob("*.j2")))
+    return plain(" ".join(map(_built_in, NAMES)))
 
 
 def _read(file: Path) -> str:

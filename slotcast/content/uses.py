@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, se
 
 from slotcast import clock
 from slotcast.content import articles, favour, library, pool
-from slotcast.content.corrections import is_correction
-from slotcast.content.likeness import likeness, plain, repeated
+from slotcast.content.corrections import is_correction, likely_edits
+from slotcast.content.likeness import repeated
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent, Source
 from slotcast.errors import PermanentError
@@ -25,9 +25,6 @@ from slotcast.store.tables import runs, uses
 WARNING = timedelta(days=5)
 ENDLESS = 20_001  # more hooks than a list can hold; only word lists get there
 REMEMBERED = 200  # earlier posts that new copy is compared with
-# How alike an edited script must be to count as a correction: where it stood, or moved as well.
-CORRECTED, CORRECTED_AND_MOVED = 75, 90
-NEARBY = 50  # changed scripts on each side that one is compared with, which bounds an edit of thousands
 
 
 class RunOut(PermanentError):
@@ -176,16 +173,6 @@ def reclaim(
     return True
 
 
-def _changed(scripts: dict[str, Script], others: dict[str, Script]) -> Iterator[tuple[str, str, str, str]]:
-    """Each script that `others` lacks: its key, the unchanged script before it, its main words and the rest."""
-    before = ""
-    for key, script in scripts.items():
-        if key in others:
-            before = key
-        else:
-            yield key, before, plain(" ".join(script.slides or script.posts)), f"{script.title} {script.caption}"
-
-
 def _gone_out() -> ColumnElement[bool]:
     """A use whose time has passed, and whose run no longer waits for anything."""
     to_come = runs.c.status.in_((*WORKING, *WAITING)) | (runs.c.scheduled_for > clock.now())
@@ -213,19 +200,9 @@ def carry_over(conn: Connection, owner: str, old: Automation, new: Automation) -
     if not used.keys() & (was.keys() - now.keys()):
         return []
     posted, waiting = (_last_used(conn, _of_others(owner, old), which) for which in (_gone_out(), ~_gone_out()))
-    added = list(_changed(now, was))
-    pairs = []
-    for place, (key, before, words, rest) in enumerate(_changed(was, now)):
-        first = max(0, min(place, len(added)) - NEARBY)
-        for new_place, (new_key, new_before, new_words, new_rest) in enumerate(added[first : place + NEARBY], first):
-            score = likeness(words, new_words)
-            if score >= (CORRECTED if before == new_before else CORRECTED_AND_MOVED):
-                pairs.append(
-                    (-score, -likeness(rest, new_rest), abs(place - new_place), key, new_key, words, new_words)
-                )
     paired: set[str] = set()
     notes = []
-    for *_, key, new_key, words, new_words in sorted(pairs):
+    for key, new_key, words, new_words in likely_edits(was, now):
         if key in paired or new_key in paired:
             continue
         move = update(uses).where(_of_others(owner, old), uses.c.key == key).values(key=new_key)

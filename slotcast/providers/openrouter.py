@@ -4,6 +4,7 @@ import base64
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import httpx
@@ -13,6 +14,7 @@ from slotcast.providers.service import DEFAULT_WAIT, Service, expect, json_reque
 
 SERVICE = Service("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_API_URL")
 CHECK_TIMEOUT = 20.0
+MADE_UP_KEY = "slotcast-checks-that-this-key-is-refused"
 OUT_OF_CREDIT = "OpenRouter has no credit left for OPENROUTER_API_KEY. Add credit or raise the key's limit, then retry."
 
 Message = Mapping[str, Any]
@@ -21,7 +23,8 @@ Message = Mapping[str, Any]
 @dataclass(frozen=True)
 class Answer:
     text: str  # unchecked: it may be empty, cut off (`finish_reason` "length") or no JSON at all
-    finish_reason: str | None
+    finish_reason: str
+    refusal: str  # the model's reason, where the server reports that it declined
     model: str
     prompt_tokens: int
     completion_tokens: int
@@ -33,8 +36,8 @@ class OpenRouter:
         base = SERVICE.checked_url(url or "https://openrouter.ai/api").removesuffix("/v1")
         self._url = f"{base}/v1"
         self._is_openrouter = base.endswith("/api")
-        needs_key = self._is_openrouter or key.strip()
-        self._headers = {"Authorization": f"Bearer {SERVICE.checked_key(key)}"} if needs_key else {}
+        self._headers = _bearer(SERVICE.checked_key(key)) if key.strip() else {}
+        self._key_path = "/key" if self._is_openrouter else "/models"
 
     def complete(
         self,
@@ -42,7 +45,6 @@ class OpenRouter:
         messages: Sequence[Message],
         *,
         schema: Mapping[str, Any],
-        schema_name: str,
         max_tokens: int,
         deadline_seconds: float,
     ) -> Answer:
@@ -50,7 +52,7 @@ class OpenRouter:
 
         A local server holds the model to the schema without showing it, so describe the fields in `messages` too.
         """
-        shape = {"name": schema_name, "strict": True, "schema": schema}
+        shape = {"name": "answer", "strict": True, "schema": schema}
         body = {
             "model": model,
             "messages": list(messages),
@@ -67,7 +69,8 @@ class OpenRouter:
             text = choice["message"].get("content")
             return Answer(
                 text=expect(str, text) if text else "",
-                finish_reason=choice.get("finish_reason"),
+                finish_reason=words(choice.get("finish_reason")),
+                refusal=words(choice["message"].get("refusal")),
                 model=reply.get("model") or model,
                 prompt_tokens=int(usage.get("prompt_tokens") or 0),
                 completion_tokens=int(usage.get("completion_tokens") or 0),
@@ -76,31 +79,43 @@ class OpenRouter:
 
     def check_key(self) -> None:
         """Raises unless the key works and its limit is not used up. Costs nothing."""
-        if not self._is_openrouter:
-            self._call("GET", "/models", CHECK_TIMEOUT)
-            return
-        reply = self._call("GET", "/key", CHECK_TIMEOUT)
+        reply = self._call("GET", self._key_path, CHECK_TIMEOUT)
         with SERVICE.reading():
-            left = reply["data"].get("limit_remaining")
+            left = reply["data"].get("limit_remaining") if self._is_openrouter else None
             if left is not None and left <= 0:
                 raise PermanentError(OUT_OF_CREDIT)
 
-    @staticmethod
-    def image_part(jpeg: bytes) -> dict[str, Any]:
-        """A picture for a message's `content` list, to go after the text part."""
-        return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}}
+    def require_keys_checked(self) -> None:
+        """Raises if the server would answer whoever asks."""
+        _require_refusal(self._url + self._key_path)
 
     def _call(self, method: str, path: str, seconds: float, body: object = None) -> dict[str, Any]:
         response = SERVICE.send(json_request(method, self._url + path, self._headers, body), seconds)
         with SERVICE.reading():
-            if error := _error_in(response):
+            if (error := _error_in(response)) or not response.is_success:
                 raise _failure(response.status_code, error, retry_after(response))
-            if not response.is_success:
-                raise _failure(response.status_code, None, retry_after(response))
             return expect(dict, response.json())
 
 
-image_part = OpenRouter.image_part
+def image_part(jpeg: bytes) -> dict[str, Any]:
+    """A picture for a message's `content` list, to go after the text part."""
+    return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}}
+
+
+def _bearer(key: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"}
+
+
+@cache  # only a refusal is remembered, so that a mended server needs no restart
+def _require_refusal(url: str) -> None:
+    response = SERVICE.send(json_request("GET", url, _bearer(MADE_UP_KEY)), CHECK_TIMEOUT)
+    if response.is_server_error or response.status_code in (408, 429):
+        raise SERVICE.refusal(response)
+    if response.status_code not in (401, 403):
+        raise PermanentError(
+            "The model server at OPENROUTER_API_URL does not refuse a wrong key, so it serves the owner default alone. "
+            "Ask the operator to put it behind a gateway that checks keys, or to unset OPENROUTER_API_URL."
+        )
 
 
 def _error_in(response: httpx.Response) -> object:

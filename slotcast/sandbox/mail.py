@@ -3,9 +3,11 @@
 import ssl
 import threading
 from base64 import b64decode
+from collections.abc import Iterable
 from contextlib import suppress
 from email import message_from_bytes, policy
 from email.message import EmailMessage
+from itertools import takewhile
 from socket import socket
 from socketserver import ThreadingTCPServer
 from urllib.parse import quote
@@ -63,11 +65,7 @@ class _Session:
                 self.box.commands.append(verb := verb.upper())
                 self._say(reply := self.box.replies.get(verb) or self._reply(verb, rest))
                 if reply.startswith("354"):
-                    self._keep(
-                        b"".join(
-                            each.removeprefix(b".") for each in iter(lambda: lines.readline() or b".\r\n", b".\r\n")
-                        )
-                    )
+                    self._keep(lines)
                 elif reply.startswith(("220", "221")):
                     return verb == "STARTTLS"
         return False
@@ -85,7 +83,8 @@ class _Session:
         replies = {"MAIL": "250 OK", "RCPT": "250 OK", "RSET": "250 OK", "DATA": "354 Go ahead", "QUIT": "221 Bye"}
         return replies.get(verb, "502 Unknown command")
 
-    def _keep(self, data: bytes) -> None:
+    def _keep(self, lines: Iterable[bytes]) -> None:
+        data = b"".join(line.removeprefix(b".") for line in takewhile(lambda line: line != b".\r\n", lines))
         self.box.messages.append(message_from_bytes(data, policy=policy.default))
         self._say("250 Queued")
 

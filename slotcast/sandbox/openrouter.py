@@ -11,11 +11,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from slotcast.sandbox.platforms import examine
-from slotcast.sandbox.wire import Reply, Request, Route, fields, require, retry_header
+from slotcast.sandbox.wire import Reply, Request, Route, fields, only, require, retry_header
 from slotcast.sandbox.writer import Writer
 
 CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_IMAGE = 800
+KEYWORDS = {
+    "object": ("properties", "required", "additionalProperties"),
+    "array": ("items", "minItems", "maxItems"),
+    "string": ("enum",),
+    "boolean": (),
+}
 
 
 @dataclass
@@ -24,6 +30,7 @@ class Completion:
 
     text: str | None
     finish_reason: str = "stop"
+    refusal: str | None = None
 
 
 class OpenRouterSandbox:
@@ -84,7 +91,8 @@ class OpenRouterSandbox:
             usage["cost"] = (tokens_in * self.prices[0] + tokens_out * self.prices[1]) / 1e6
             with self._lock:
                 self.spent += usage["cost"]
-        choice = {"finish_reason": answer.finish_reason, "message": {"role": "assistant", "content": answer.text}}
+        message = {"role": "assistant", "content": answer.text, "refusal": answer.refusal}
+        choice = {"finish_reason": answer.finish_reason, "message": message}
         return Reply({"id": f"gen-{request.number}", "model": body["model"], "choices": [choice], "usage": usage})
 
     def _answer(self, body: dict[str, Any], schema: dict[str, Any]) -> Completion:
@@ -95,7 +103,7 @@ class OpenRouterSandbox:
         if answer is None and self.respond:
             answer = self.respond(body)
         if answer is None:
-            answer = Writer(schema, dice).write()
+            answer = Writer(dice).write(schema)
         if isinstance(answer, Completion):
             return answer
         return Completion(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
@@ -133,11 +141,13 @@ def _schema(response_format: object) -> dict[str, Any]:
 
 
 def _check_strict(schema: dict[str, Any]) -> None:
-    properties = schema.get("properties", {})
-    if schema.get("type") == "object":
+    require(schema.get("type") in KEYWORDS, f"the sandbox writes only {', '.join(KEYWORDS)}")
+    only(schema, ("type", "description", *KEYWORDS[schema["type"]]))
+    if schema["type"] == "object":
         require(schema.get("additionalProperties") is False, "every object needs additionalProperties: false")
-        require(set(schema.get("required", ())) == set(properties), "every property must be required")
-    for part in (*properties.values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", ())):
-        _check_strict(part)
-    if "items" in schema:
-        _check_strict(schema["items"])
+        require("properties" in schema, "every object needs properties")
+        require(set(schema.get("required", ())) == set(schema["properties"]), "every property must be required")
+        for part in schema["properties"].values():
+            _check_strict(part)
+    elif schema["type"] == "array":
+        _check_strict(schema.get("items", {}))

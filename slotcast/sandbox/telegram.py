@@ -93,7 +93,7 @@ class TelegramSandbox:
         def method(request: Request) -> Reply:
             require(request.parts == (self.token,), "Unauthorized", 401)
             form = _form(request)
-            request.json = {name: value for name, value in form.items() if isinstance(value, str)}
+            request.json = {key: value for key, value in form.items() if isinstance(value, str)}
             only([*request.json, *request.query], parameters.split())
             if form.get("chat_id") in self.names:
                 form["chat_id"] = self.names[form["chat_id"]]

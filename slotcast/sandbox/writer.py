@@ -34,66 +34,36 @@ USUAL_WORDS = (5, 10)
 
 
 class Writer:
-    def __init__(self, schema: Mapping[str, Any], dice: random.Random) -> None:
-        self._root = schema
+    def __init__(self, dice: random.Random) -> None:
         self._dice = dice
 
-    def write(self) -> Any:
-        return self._value(self._root, "", USUAL_WORDS)
-
-    def _value(self, schema: Mapping[str, Any], name: str, words: tuple[int, int]) -> Any:
+    def write(self, schema: Mapping[str, Any], name: str = "", words: tuple[int, int] = USUAL_WORDS) -> Any:
         """`name` and `words` come from the nearest field above, so that a list's description covers its items."""
         if stated := WORD_RANGE.search(schema.get("description", "")):
             words = int(stated[1]), int(stated[2])
-        if "$ref" in schema:
-            target = self._root
-            for step in schema["$ref"].split("/")[1:]:
-                target = target[step]
-            return self._value(target, name, words)
-        if choices := schema.get("anyOf"):
-            return self._value(min(choices, key=lambda choice: choice.get("type") == "null"), name, words)
-        if "const" in schema:
-            return schema["const"]
         if "enum" in schema:
             return self._dice.choice(schema["enum"])
-        kind = schema.get("type", "string")
-        match min(kind, key="null".__eq__) if isinstance(kind, list) else kind:
+        match schema["type"]:
             case "object":
-                return {key: self._value(part, key, words) for key, part in schema.get("properties", {}).items()}
+                return {key: self.write(part, key, words) for key, part in schema["properties"].items()}
             case "array":
                 return self._list(schema, name, words)
-            case "integer" | "number":
-                low = int(schema.get("minimum", min(0, schema.get("maximum", 0))))
-                return self._dice.randint(low, int(schema.get("maximum", low + 1)))
             case "boolean":
-                return self._dice.random() < 0.5
-            case "null":
-                return None
-        return self._text(schema, name, words)
+                return False
+        if "tag" in name:
+            return f"#{self._dice.choice(ADJECTIVES)}{self._dice.choice(NOUNS)}"
+        return self._sentences(self._dice.randint(max(words[0], 1), max(*words, 1)))
 
     def _list(self, schema: Mapping[str, Any], name: str, words: tuple[int, int]) -> list[Any]:
+        """Its items differ, if a few tries can make them."""
         fewest = schema.get("minItems", 0)
         most = schema.get("maxItems", max(fewest, 3))
         items: list[Any] = []
         for _ in range(self._dice.randint(min(max(fewest, 1), most), most)):
-            tries = (self._value(schema.get("items", {}), name, words) for _ in range(20))
+            tries = (self.write(schema["items"], name, words) for _ in range(20))
             fresh = next((item for item in tries if item not in items), None)
-            items.append(self._value(schema.get("items", {}), name, words) if fresh is None else fresh)
+            items.append(items[-1] if fresh is None else fresh)
         return items
-
-    def _text(self, schema: Mapping[str, Any], name: str, words: tuple[int, int]) -> str:
-        shortest, longest = schema.get("minLength", 0), schema.get("maxLength", 10_000)
-        if "tag" in name:
-            return f"#{self._dice.choice(ADJECTIVES)}{self._dice.choice(NOUNS)}"[:longest]
-        count = self._dice.randint(max(words[0], 1), max(*words, 1))
-        for _ in range(200):
-            text = self._sentences(count)
-            if shortest <= len(text) <= longest:
-                return text
-            count = count + 1 if len(text) < shortest else max(count - 1, words[0], 1)
-        # The limits leave no room for ordinary words, so keep the count and shorten each.
-        width = max((longest + 1) // count - 1, 1)
-        return " ".join(word[:width] for word in text.split())[:longest].ljust(shortest, ".")
 
     def _sentences(self, count: int) -> str:
         if count > 12:

@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import pytest
 
+from slotcast.actions import keys, owners
 from slotcast.actions.spending import set_cap, spending
 from slotcast.content import asking, prompting
-from slotcast.content.checks import unsupported, word_count, wording_faults
+from slotcast.content.checks import word_count, wording_faults
+from slotcast.content.claims import unsupported
 from slotcast.content.generate import Work, generate
 from slotcast.content.likeness import repeated
 from slotcast.content.model import RunContent
 from slotcast.content.spend import run_spend
 from slotcast.errors import ConflictError, InputError, PermanentError, TransientError, WaitError
+from slotcast.providers import openrouter
 from slotcast.sandbox.faults import Status, Trickle
 from slotcast.sandbox.openrouter import Completion
 from slotcast.schemas.platforms import text_length
@@ -217,6 +220,58 @@ def test_a_local_server_needs_no_key_for_the_default_owner_alone(ctx, sandbox, m
     assert Run(ctx, topic()).generate().finished
     with pytest.raises(PermanentError, match="OPENROUTER_API_KEY"):
         Run(ctx.for_owner("other"), topic()).generate()
+
+
+@pytest.fixture
+def guest(ctx, sandbox, model):
+    """Another owner, with a model key of their own."""
+    guest = ctx.for_owner(owners.add(ctx, "guest"))
+    keys.set_key(guest, "OPENROUTER_API_KEY", model.key)
+    openrouter._require_refusal.cache_clear()  # an earlier sandbox may have had this port
+    return guest
+
+
+def test_a_server_that_takes_any_key_is_closed_to_other_owners(guest, sandbox, model):
+    guest.settings.openrouter_api_url = model.local_url
+    with pytest.raises(PermanentError, match="serves the owner default alone"):
+        Run(guest, topic()).generate()
+    assert not model.requests and model.key not in str(sandbox.calls())
+
+
+def test_a_server_that_checks_keys_serves_other_owners_and_is_tested_once(guest, sandbox):
+    sandbox.fail("openrouter.key", 503)
+    with pytest.raises(WaitError):
+        Run(guest, topic()).generate()
+    assert all(Run(guest, topic(), name).generate().finished for name in "ab")
+    assert [call.status for call in sandbox.calls("openrouter.key")] == [503, 401]
+
+
+SORRY = "Es tut mir leid, dabei kann ich nicht helfen"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Completion(None, refusal=SORRY),
+        Completion(json.dumps({"posts": [SORRY]}), refusal=SORRY),
+        {"posts": [SORRY], "declined": True, "remark": SORRY},
+        {"posts": [], "declined": "True", "remark": SORRY},
+    ],
+)
+def test_a_refusal_in_any_language_is_the_reason_and_never_the_post(ctx, sandbox, model, answer):
+    model.answers.extend([answer] * 3)
+    run = Run(ctx, topic(language="German"))
+    with pytest.raises(TransientError, match=f"it declined .{SORRY}"):
+        run.generate()
+    assert not run.content.parts
+
+
+def test_a_remark_has_a_place_of_its_own_and_is_dropped(ctx, sandbox, model):
+    model.answers.append(GOOD | {"declined": False, "remark": "Voici votre post, avec 3 **idées** !"})
+    made = Run(ctx, topic()).generate()
+    assert (made.posts, made.review_reasons) == (GOOD["posts"], [])
+    assert model.requests[0]["response_format"]["json_schema"]["schema"]["required"] == ["posts", "declined", "remark"]
+    assert '"declined"' in last_message(model)
 
 
 def test_prompts_are_overridden_by_a_file_and_by_the_automation(ctx, sandbox, model):

@@ -32,7 +32,7 @@ def strict(**properties):
 
 
 def ask(client, messages=HELLO, **changes):
-    usual = {"schema": strict(hook={"type": "string"}), "schema_name": "copy", "max_tokens": 2000}
+    usual = {"schema": strict(hook={"type": "string"}), "max_tokens": 2000}
     return client.complete("acme/model", messages, **usual | {"deadline_seconds": 20} | changes)
 
 

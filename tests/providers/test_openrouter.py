@@ -27,6 +27,11 @@ def test_a_local_server_needs_no_key_and_gets_no_routing_fields(sandbox, ending)
     assert "provider" not in sandbox.openrouter.requests[0]
 
 
+def test_a_keyless_server_may_live_under_api(sandbox):
+    sandbox.fail("openrouter.complete", Status(200, body={"choices": [{"message": {"content": "{}"}}]}))
+    assert ask(OpenRouter("", sandbox.openrouter.url)).text == "{}"
+
+
 def test_cut_off_and_empty_answers_are_returned_with_their_cost(sandbox):
     cut = ask(openrouter(sandbox), max_tokens=3)
     sandbox.openrouter.answers.append(Completion(None))

@@ -12,20 +12,15 @@ from slotcast.sandbox.writer import Writer
 from tests.providers.support import ask, openrouter, picture, strict
 
 
-@given(st.integers(1, 40), st.integers(0, 20), st.integers(0, 300), st.integers(0, 8), st.integers(0, 1000))
-def test_made_up_answers_fit_their_schema(fewest, spread, spare, count, seed):
-    line = {"type": "string", "maxLength": 2 * fewest + spare}
-    described = f"Each {fewest} to {fewest + spread} words."
+@given(st.integers(1, 40), st.integers(0, 20), st.integers(0, 8), st.integers(0, 1000))
+def test_made_up_answers_fit_their_schema(fewest, spread, count, seed):
+    line, described = {"type": "string"}, f"Each {fewest} to {fewest + spread} words."
     schema = strict(
         lines={"type": "array", "items": line, "minItems": count, "maxItems": count, "description": described},
-        pick={"$ref": "#/$defs/Pick"},
-        tags={"type": "array", "items": {"type": "string"}, "maxItems": 5},
+        pick=strict(kind={"type": "string", "enum": ["a", "b"]}, sure={"type": "boolean"}),
+        tags={"type": "array", "items": line, "maxItems": 5},
     )
-    pick = strict(
-        n={"type": "integer", "minimum": 2, "maximum": 4}, kind={"anyOf": [{"type": "null"}, {"enum": ["a"]}]}
-    )
-    schema["$defs"] = {"Pick": pick}
-    answer = Writer(schema, random.Random(seed)).write()
+    answer = Writer(random.Random(seed)).write(schema)
     jsonschema.Draft202012Validator(schema).validate(answer)
     assert all(fewest <= len(line.split()) <= fewest + spread for line in answer["lines"])
 
@@ -46,7 +41,8 @@ def test_canned_answers_come_first_then_the_callable(sandbox):
     [
         ({"schema": strict(slide={"type": "object", "properties": {}})}, "additionalProperties"),
         ({"schema": strict(hook={"type": "string"}) | {"required": []}}, "required"),
-        ({"schema_name": "two words"}, "name"),
+        ({"schema": strict(hook={"type": "string", "pattern": "a+"})}, "pattern"),
+        ({"schema": strict(hook={"anyOf": []})}, "writes only"),
         ({"messages": [{"role": "user", "content": "Hi", "temperature": 1}]}, "temperature"),
         ({"messages": [{"role": "user", "content": [image_part(picture())]}]}, "text part"),
     ],
