@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, Field
 from sqlalchemy import Connection, Table, select
 
 from slotcast import clock
@@ -31,7 +31,7 @@ SNAPSHOT = {
 
 class Manifest(BaseModel):
     format: int
-    revision: str
+    revision: str = Field(pattern=r"^[0-9]{4}$")
     created_at: AwareDatetime
     tables: dict[str, int]  # name -> rows
     media_files: int

@@ -2,28 +2,25 @@
 
 import json
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from pydantic import AwareDatetime, ConfigDict, TypeAdapter, ValidationError
-from sqlalchemy import JSON, Column, Connection, Select, Table, delete, exc, func, insert, literal, select
-from typing_extensions import TypedDict
+from alembic.util import CommandError
+from pydantic import ValidationError
+from sqlalchemy import Connection, Select, Table, delete, exc, func, insert, literal, select
 
 from slotcast.errors import ConflictError, PermanentError, SlotcastError
 from slotcast.store import holds, owners, tables
 from slotcast.store.access_tables import tokens
-from slotcast.store.backup import BATCH, FORMAT, MANIFEST, MEDIA, Manifest, member_of
+from slotcast.store.backup import FORMAT, MANIFEST, MEDIA, Manifest
+from slotcast.store.backup_rows import LONGEST_ROW, MEGABYTE, Batches, open_rows
 from slotcast.store.database import REVISION, Database
 from slotcast.store.media import Store, checked
 from slotcast.store.schema import every_table
-from slotcast.store.tables import DEFAULT_OWNER, Instant
+from slotcast.store.tables import DEFAULT_OWNER
 
-MEGABYTE = 1_000_000
-LONGEST_ROW = 64 * MEGABYTE
 LARGEST_FILE = 500 * MEGABYTE
 MOST_GROWTH = 200  # times its size that an archive may unpack to; real ones stay under 20
 # What processes write by merely running. An install that holds nothing else is empty.
@@ -49,7 +46,10 @@ CONTENTS = {
     "a record of model spending": ("model_calls",),
     "an earlier restore": ("holds", "restores", "unchecked_owners"),
 }
-UNREADABLE = (BadZipFile, zlib.error, EOFError, ValueError, OverflowError, RuntimeError, exc.StatementError)
+UNREADABLE = (
+    *(BadZipFile, zlib.error, EOFError, ValueError, OverflowError, RuntimeError, exc.StatementError),
+    CommandError,  # a revision that never existed
+)
 
 
 def restore_backup(db: Database, media: Store, path: Path) -> Manifest:
@@ -59,8 +59,9 @@ def restore_backup(db: Database, media: Store, path: Path) -> Manifest:
         with ZipFile(path) as archive, db.transaction() as conn:
             manifest = _manifest(archive, path)
             _take_over(conn, db)
-            for table in every_table().sorted_tables:
-                _load(conn, archive, table, manifest.tables[table.name])
+            with open_rows(archive, manifest) as rows_of:
+                for table in every_table().sorted_tables:
+                    _load(conn, table, rows_of(table))
             holds.begin(conn, manifest.created_at)
             try:
                 _load_media(archive, media, _owners(conn), added)
@@ -90,17 +91,21 @@ def _manifest(archive: ZipFile, path: Path) -> Manifest:
     if sum(member.file_size for member in members) > MOST_GROWTH * path.stat().st_size + LONGEST_ROW:
         raise ValueError(f"it unpacks to over {MOST_GROWTH} times its size")
     written = json.loads(archive.read(MANIFEST))
-    if isinstance(written, dict) and (written.get("format"), written.get("revision")) != (FORMAT, REVISION):
-        raise PermanentError(
-            f"{path} is in format {written.get('format')!s:.10}/{written.get('revision')!s:.10}, and this Slotcast "
-            f"reads {FORMAT}/{REVISION}. Restore it with the version that made it."
-        )
-    manifest, known = Manifest.model_validate(written), every_table().tables
-    if set(manifest.tables) != set(known) or not names.issuperset(map(member_of, known.values())):
-        raise ValueError("its tables are not this version's")
+    if isinstance(written, dict) and written.get("format") != FORMAT:
+        raise _too_new(path, f"format {written.get('format')!s:.10}", f"format {FORMAT}")
+    manifest = Manifest.model_validate(written)
+    if manifest.revision > REVISION:
+        raise _too_new(path, f"revision {manifest.revision}", f"revisions up to {REVISION}")
     if len(_media_keys(archive)) != manifest.media_files:
         raise ValueError("media files are missing or added")
     return manifest
+
+
+def _too_new(path: Path, written: str, readable: str) -> PermanentError:
+    return PermanentError(
+        f"{path} was made by a later Slotcast ({written}), and this one reads {readable}. "
+        "Upgrade Slotcast, then restore it."
+    )
 
 
 def _take_over(conn: Connection, db: Database) -> None:
@@ -126,35 +131,9 @@ def _worth_keeping(table: Table) -> Select[Any]:
     return rows.where(table.c.kind.not_in(["link", "session"])) if table is tokens else rows  # those are mere sign-ins
 
 
-def _kind(column: Column[Any]) -> Any:
-    if isinstance(column.type, JSON):
-        return dict[str, Any] | list[Any] | None
-    kind = AwareDatetime if isinstance(column.type, Instant) else column.type.python_type
-    return kind | None if column.nullable else kind
-
-
-def _rows(archive: ZipFile, table: Table) -> Iterator[list[Any]]:
-    """Batches of checked rows. SQLite itself would store any value in any column."""
-    shape = TypedDict(table.name, {column.name: _kind(column) for column in table.c})  # type: ignore[misc]
-    shape.__pydantic_config__ = ConfigDict(extra="forbid", title=table.name)  # type: ignore[attr-defined]
-    check, batch, size = TypeAdapter(shape).validate_python, [], 0
-    with archive.open(member_of(table)) as member:
-        for line in iter(partial(member.readline, LONGEST_ROW), b""):
-            batch.append(check(json.loads(line)))
-            if (size := size + len(line)) > MEGABYTE or len(batch) == BATCH:
-                yield batch
-                batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _load(conn: Connection, archive: ZipFile, table: Table, expected: int) -> None:
-    count = 0
-    for batch in _rows(archive, table):
+def _load(conn: Connection, table: Table, batches: Batches) -> None:
+    for batch in batches:
         conn.execute(insert(table), batch)
-        count += len(batch)
-    if count != expected:
-        raise ValueError(f"{table.name} has {count} rows of {expected}")
     if conn.dialect.name == "postgresql" and (serial := table.autoincrement_column) is not None:
         sequence = func.pg_get_serial_sequence(table.name, serial.name)
         conn.execute(select(func.setval(sequence, func.coalesce(func.max(serial), 0) + 1, False)))

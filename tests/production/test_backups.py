@@ -85,7 +85,8 @@ def test_moving_to_postgresql_and_s3_loses_nothing_and_repeats_nothing(app, move
 
 
 def test_on_hold_nothing_is_posted_or_deleted_until_a_person_confirms(app, move):
-    app.apply(automation(), automation("11:02", id="review", posting_mode="review"), automation("11:30", id="later"))
+    later = automation("11:30", id="later", content={"scripts": [{"posts": ["Words of its own"]}]})
+    app.apply(automation(), automation("11:02", id="review", posting_mode="review"), later)
     app.tick()
     app("backup", "old.zip")
     move()
@@ -195,7 +196,8 @@ def test_a_bad_archive_or_a_used_install_is_refused_and_nothing_is_left(app, mov
         whole[: len(whole) // 2],
         whole[:-30],
         whole.replace(b"of photo b", b"of photo c"),
-        rewritten(**{MANIFEST: json.dumps(manifest | {"revision": "9999"})}),
+        rewritten(**{MANIFEST: json.dumps(manifest | {"revision": "0000"})}),
+        rewritten(**{MANIFEST: json.dumps(manifest | {"revision": "+1"})}),
         rewritten(**{MANIFEST: "[" * 100_000}),
         rewritten(**{"tables/runs.jsonl": None}),
         rewritten(**{"media/default/images/a.jpg": None}),
@@ -210,6 +212,9 @@ def test_a_bad_archive_or_a_used_install_is_refused_and_nothing_is_left(app, mov
         Path("bad.zip").write_bytes(data)
         assert app("restore", "bad.zip", fails=True).count("\n") == 1, number
         assert everything(app.ctx) == empty, number
+    for later in ({"revision": "9999"}, {"format": 2}):
+        rewritten(**{MANIFEST: json.dumps(manifest | later)})
+        assert "Upgrade Slotcast" in app("restore", "bad.zip", fails=True)
     assert "Cannot read" in app("restore", "nowhere.zip", fails=True) and not list(Path().glob("**/escaped"))
     app("restore", "old.zip")
 
