@@ -21,6 +21,7 @@ from slotcast.schemas.fields import TEXTAREA, AnyCase, Line, LongText, Name, Par
 DATE_VARIABLES = ("year", "month", "weekday", "day", "date")
 PLACEHOLDER = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
 MAX_SLIDES = 35
+_LEAD = form(lead=True)
 # Words that would never reach a post if they stood beside scripts.
 _NEEDS_TOPIC = ("hooks", "call_to_action", "hashtags", "first_comment")
 
@@ -94,15 +95,19 @@ class Content(Model):
         "cta": "did you mean 'call_to_action'?",
     }
 
-    scripts: list[Script] = Field(default=[], max_length=20_000)
+    scripts: list[Script] = Field(default=[], max_length=20_000, json_schema_extra=_LEAD)
     """Posts in your own words, used in order. They need no model and no key."""
-    topic: Paragraph | None = Field(default=None, examples=["Small habits for better sleep"])
+    topic: Paragraph | None = Field(default=None, examples=["Small habits for better sleep"], json_schema_extra=_LEAD)
     """What a model should write about."""
-    topics: list[WeightedTopic] = Field(default=[], max_length=500)
+    topics: list[WeightedTopic] = Field(default=[], max_length=500, json_schema_extra=_LEAD)
     """Several topics, in place of `topic`."""
-    themes: list[Paragraph] = Field(default=[], max_length=100, examples=[["Evening routines", "Bedroom fixes"]])
+    themes: list[Paragraph] = Field(
+        default=[], max_length=100, examples=[["Evening routines", "Bedroom fixes"]], json_schema_extra=_LEAD
+    )
     """Subjects that take turns. Each week is planned and written ahead, and every post waits for your approval."""
-    feeds: list[FeedAddress] = Field(default=[], max_length=20, examples=[["https://example.com/feed.xml"]])
+    feeds: list[FeedAddress] = Field(
+        default=[], max_length=20, examples=[["https://example.com/feed.xml"]], json_schema_extra=_LEAD
+    )
     """RSS or Atom feeds. Each post is about the newest unused article; with none, the slot is skipped."""
     link_in: Annotated[Literal["text", "first_comment"], AnyCase] = "text"
     """Where the link to a feed's article goes: in the text or caption, or in the first comment."""

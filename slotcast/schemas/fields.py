@@ -9,9 +9,10 @@ from pydantic_core import CoreSchema
 from slotcast.schemas.base import Model
 
 
-def form(*, group: str | None = None, widget: str | None = None) -> dict[str, Any]:
-    """Hints in the JSON Schema for a generated form."""
-    return {key: value for key, value in (("x-group", group), ("x-widget", widget)) if value}
+def form(*, group: str = "", widget: str = "", lead: bool = False, rare: bool = False) -> dict[str, Any]:
+    """Hints in the JSON Schema for a form. A `lead` field is never folded away, and a `rare` one shows only in use."""
+    hints = {"x-group": group, "x-widget": widget, "x-lead": lead, "x-rare": rare}
+    return {key: value for key, value in hints.items() if value}
 
 
 def tidy(value: object) -> object:

@@ -29,7 +29,7 @@ class _ForForms(GenerateJsonSchema):
 
 
 def json_schema() -> dict[str, Any]:
-    """JSON Schema 2020-12. `x-group` names a field's section of a form, and `x-widget` its control."""
+    """JSON Schema 2020-12. Its `x-` keys are the hints of `fields.form`."""
     schema = Automation.model_json_schema(schema_generator=_ForForms)
     fields = schema["properties"]
     fields["accounts"]["type"] = ["array", "string"]

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from slotcast.schemas.base import Model
+from slotcast.schemas.base import Model, quoted
+from slotcast.schemas.fields import form
 
 Ratio = Literal["9:16", "4:5", "3:4", "1:1", "3:2"]
 StyleName = Literal[
@@ -16,7 +17,7 @@ StyleName = Literal[
 def _color(value: str) -> str:
     found = re.fullmatch(r"#?([0-9a-f]{3}|[0-9a-f]{6})", value.strip().lower())
     if not found:
-        raise ValueError(f'{value!r} is not a colour. Write it in hex and in quotes, such as "#ffd84d"')
+        raise ValueError(f'{quoted(value)} is not a colour. Write it in hex and in quotes, such as "#ffd84d"')
     digits = found[1]
     return "#" + (digits if len(digits) == 6 else "".join(digit * 2 for digit in digits))
 
@@ -27,6 +28,7 @@ def _asset_name(value: str) -> str:
     return value
 
 
+_PICKER = form(widget="color")
 Color = Annotated[str, AfterValidator(_color)]
 AssetName = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_asset_name)]
 
@@ -46,18 +48,14 @@ class Look(Model):
     alignment: Literal["left", "center", "right"] | None = Field(None, title="Text alignment")
     """How lines line up. Left out, the style decides."""
 
-    text_color: Color | None = Field(
-        None, title="Text colour", examples=["#ffffff"], json_schema_extra={"x-widget": "color"}
-    )
+    text_color: Color | None = Field(None, title="Text colour", examples=["#ffffff"], json_schema_extra=_PICKER)
     """Left out, the style picks one that stands out from what is behind it."""
 
-    accent_color: Color | None = Field(
-        None, title="Accent colour", examples=["#ffd84d"], json_schema_extra={"x-widget": "color"}
-    )
+    accent_color: Color | None = Field(None, title="Accent colour", examples=["#ffd84d"], json_schema_extra=_PICKER)
     """The colour of headlines, rules and accent boxes. Left out, it suits the background."""
 
     background_color: Color | None = Field(
-        None, title="Background colour", examples=["#14213d"], json_schema_extra={"x-widget": "color"}
+        None, title="Background colour", examples=["#14213d"], json_schema_extra=_PICKER
     )
     """The colour of slides with no photo. Left out, each slideshow gets a soft gradient of its own."""
 

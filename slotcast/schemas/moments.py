@@ -1,4 +1,7 @@
-"""A date with a time, as people type it and as spreadsheets write it. Nothing is guessed."""
+"""A date with a time, as people type it and as spreadsheets write it. Nothing is guessed.
+
+dateutil would guess: it fills in a missing year or time, reads UTC+2 as two hours behind, and drops EST.
+"""
 
 import re
 import unicodedata
@@ -7,8 +10,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Literal
 
 from slotcast.schemas.base import quoted
-from slotcast.schemas.spellings import read_time, read_zone
-from slotcast.schemas.zones import load_zone
+from slotcast.schemas.spellings import read_time
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -31,10 +33,6 @@ _FRACTION = re.compile(r"0(?:[.,]\d{3,}|[.,]\d)")  # 0.30 is half past midnight,
 _OFFSET = re.compile(r" ?(?:z|utc|gmt|(?:utc|gmt)? ?([+-])([01]?\d)(?::?([0-5]\d))?)$")
 _SPAN = re.compile(r" (\d\d?):\d\d ?- ?(\d\d?):\d\d")
 _SERIAL_EPOCH = date(1899, 12, 30)
-
-
-def zone_named(name: str) -> tzinfo:
-    return load_zone(read_zone(name))
 
 
 def order_shown(written: Iterable[str]) -> DateOrder | None:

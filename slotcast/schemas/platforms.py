@@ -36,6 +36,8 @@ class Limits(NamedTuple):
     video_text: int | None = None
     """The limit on text under a video, where it differs."""
     video_seconds: int | None = None
+    video_least_seconds: int = 0
+    video_megabytes: int = 250
     title: int | None = None
     hashtags: int | None = None
     links: int | None = None
@@ -47,7 +49,16 @@ class Limits(NamedTuple):
 
 LIMITS: dict[Platform, Limits] = {
     "tiktok": Limits(
-        "TikTok", 4000, 10, 15, needs_media=True, video_text=2200, video_seconds=600, title=90, first_comment=1200
+        "TikTok",
+        4000,
+        10,
+        15,
+        needs_media=True,
+        video_text=2200,
+        video_seconds=600,
+        video_least_seconds=3,
+        title=90,
+        first_comment=1200,
     ),
     "instagram": Limits(
         "Instagram",
@@ -56,6 +67,7 @@ LIMITS: dict[Platform, Limits] = {
         35,
         needs_media=True,
         video_seconds=90,
+        video_least_seconds=3,
         hashtags=5,
         first_comment=2200,
         image_ratios=("4:5", "1:1", "3:2"),
@@ -67,9 +79,9 @@ LIMITS: dict[Platform, Limits] = {
     ),
     "linkedin": Limits("LinkedIn", 3000, 10, 35),
     "threads": Limits("Threads", 500, 10, 65, "UTF-8 bytes", links=5, first_comment=500),
-    "bluesky": Limits("Bluesky", 300, 10, 70, "characters"),
+    "bluesky": Limits("Bluesky", 300, 10, 70, "characters", video_megabytes=100),
     "pinterest": Limits("Pinterest", 800, 5, 15, needs_media=True, title=100),
-    "telegram": Limits("Telegram", 4096, 10, 25),
+    "telegram": Limits("Telegram", 4096, 10, 25, video_megabytes=50),
     "google_business_profile": Limits("Google Business", 1500, 1, 5, video=False),
 }
 # LinkedIn's own API, which Slotcast uses for a connected member.

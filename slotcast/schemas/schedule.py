@@ -79,7 +79,7 @@ class Schedule(Model):
         json_schema_extra=form(widget="timezone"),
     )
     """An IANA zone name. Times follow its daylight saving."""
-    paused: bool = False
+    paused: bool = Field(default=False, json_schema_extra=form(rare=True))
     """Stops posting without changing the automation's status."""
     jitter_minutes: int = Field(default=0, ge=0, le=720)
     """Moves each post by up to this many minutes either way, so that it does not look timed by a machine."""

@@ -7,7 +7,8 @@ import pytest
 from openpyxl import Workbook
 
 from slotcast import clock
-from slotcast.schemas.moments import read_moment, zone_named
+from slotcast.schemas.moments import read_moment
+from slotcast.schemas.zones import load_zone
 from tests.posts.support import BLUESKY, THREADS, add, listed, picture, published
 from tests.support import automation
 
@@ -80,7 +81,7 @@ def test_files_as_people_save_them_give_the_same_posts(app, form):
     ],
 )
 def test_times_as_people_write_them(written, instant):
-    assert clock.iso(read_moment(written, zone_named("Europe/Rome"))) == f"2027-{instant}:00.000Z"
+    assert clock.iso(read_moment(written, load_zone("Europe/Rome"))) == f"2027-{instant}:00.000Z"
 
 
 def test_every_bad_row_is_named_and_nothing_is_saved(app):
@@ -114,6 +115,7 @@ def bomb():
     ("make", "said"),
     [
         (lambda: "", "no header"),
+        (lambda: CLEAN.encode() + "Don’t go,2027-03-02 09:00".encode("cp1252"), "Line 2 is in UTF-8"),
         (lambda: CLEAN.replace("Café", '"Café'), "row 2: A double quote"),
         (lambda: CLEAN.replace("text,", "text,caption,"), "both mean text"),
         (lambda: FORMS["xlsx"][:500], "damaged"),
@@ -186,7 +188,7 @@ def test_scripts_and_hooks_import_through_the_same_reader(app):
     assert "row 3: {unknown}" in app("automation", "import", "ideas", "hooks.csv", fails=True)
 
 
-@pytest.mark.parametrize("text", ["Ação “já”", "Hyvää päivää", "Café “crème” it’s", "naïve", "Only £5"])
+@pytest.mark.parametrize("text", ["Ação “já”", "Hyvää päivää", "It’s here — our “spring” range", "Only £5"])
 def test_a_short_windows_file_is_read_as_typed_and_says_so(app, text):
     said = load(app, f"text;at;account\r\n{text};2027-03-14 09:00;{THREADS}\r\n".encode("cp1252"))
     assert [post["text"] for post in listed(app)] == [text] and "Windows-1252" in said
@@ -198,7 +200,7 @@ def test_a_short_windows_file_is_read_as_typed_and_says_so(app, text):
 )
 def test_a_time_that_could_mean_two_things_is_refused(written, said):
     with pytest.raises(ValueError, match=said):
-        read_moment(written, zone_named("Europe/Rome"))
+        read_moment(written, load_zone("Europe/Rome"))
 
 
 def test_a_row_whose_time_was_corrected_is_not_scheduled_twice(app):
@@ -215,8 +217,67 @@ def test_a_row_whose_time_was_corrected_is_not_scheduled_twice(app):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Привет, мир", "cp1251"), ("今日はいい天気ですね", "cp932"), ("今天天气很好我们出去", "gb18030")],
+    [
+        ("Привет, мир", "cp1251"),
+        ("今日はいい天気ですね", "cp932"),
+        ("今天天气很好我们出去", "gb18030"),
+        ("Zapraszamy na świeże pączki już od dziewiątej", "cp1250"),
+        ("Přijďte ochutnat naše čerstvé koláče", "cp1250"),
+        ("Bugün mağazamız açık, hoş geldiniz", "cp1254"),
+        ("Größer, wärmer und schöner für alle", "mac_roman"),
+        ("Découvrez notre crème brûlée dès demain", "mac_roman"),
+    ],
 )
-def test_windows_files_in_other_scripts_are_read_as_typed(app, text, encoding):
+def test_legacy_files_of_other_regions_and_of_a_mac_are_read_as_typed(app, text, encoding):
     load(app, f"text;at;account\r\n{text};2027-03-14 09:00;{THREADS}\r\n".encode(encoding))
     assert [post["text"] for post in listed(app)] == [text]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman"])
+def test_a_file_with_too_few_accents_to_show_its_encoding_is_refused(app, encoding):
+    rows = [f"{text},2027-03-{day} 09:00,{THREADS}" for day, text in enumerate(["Not so naïve", *["We open"] * 15], 10)]
+    assert "CSV UTF-8" in load(app, "\n".join(["text,at,account", *rows]).encode(encoding), fails=True)
+
+
+START = f"2027-03-02 09:00,{THREADS}"
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("text,notes", "Sleep more, worry less"),
+        ("text,notes", "Sleep more, worry less,"),
+        ("text,notes", 'She said, "yes"'),
+        ("text,notes", "We have 1,500 readers"),
+        ("text,notes", f"Sleep more,worry less,\n{START},Whole,"),
+        ("text,,notes", "Thanks, Anna"),
+        ("text, notes", "Thanks, Anna"),
+        ("text,first comment", "Sleep more, worry less"),
+        ("notes,text,owner", "For Anna, maybe,Hello"),
+        ("notes,text", f" {BLUESKY},Hello"),
+    ],
+)
+def test_text_cut_at_its_own_comma_is_refused(app, header, row):
+    said = load(app, f"at,account,{header}\n{START},{row}\n", fails=True)
+    assert "row 2: " in said and "double quotes" in said
+
+
+@pytest.mark.parametrize(
+    ("table", "text"),
+    [
+        (f'at,account,text,notes\n{START},"Sleep more, worry less", ask Anna', "Sleep more, worry less"),
+        (f"at,account,text,notes\n{START},Hello,ask Anna", "Hello"),
+        (f"at,account,text,notes\n{START},Hello,ask Anna,", "Hello"),
+        (f"at,account,text,id\n{START},Tip 1,100\n{START},Tip 2,101", "Tip 1"),
+        (f"at, account, text, first comment\n2027-03-02 09:00, {THREADS}, Hello, More", "Hello"),
+        (f"at,account,text\n2027-03-02 09:00, {THREADS}, Hello", "Hello"),
+    ],
+)
+def test_whole_text_beside_another_column_is_taken(app, table, text):
+    load(app, table)
+    assert text in [post["text"] for post in listed(app)]
+
+
+def test_pictures_do_not_go_out_without_words_whose_heading_is_unknown(app):
+    table = f"at,account,media,Wording\n{START},{picture('a.jpg')},Hello"
+    assert "Rename one of 'Wording'" in load(app, table, fails=True)

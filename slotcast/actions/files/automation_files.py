@@ -16,6 +16,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
+from slotcast.actions.files.refusals import refusal
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.base import quoted
@@ -62,23 +63,19 @@ def _gather(inputs: Iterable[tuple[str, Callable[[], list[object]]]]) -> list[Au
     return automations
 
 
-def _refusal(source: str, message: str) -> InputError:
-    return InputError([Problem("", message, source)])
-
-
 def _file_entries(path: Path, source: str) -> list[object]:
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise _refusal(source, f"cannot be read ({error.strerror}); name a YAML, JSON or TOML file") from None
+        raise refusal(source, f"cannot be read ({error.strerror}); name a YAML, JSON or TOML file") from None
     if len(data) > MAX_FILE_BYTES:
-        raise _refusal(source, f"is over the limit of {MAX_FILE_BYTES // 10**6} MB; split it into several files")
+        raise refusal(source, f"is over the limit of {MAX_FILE_BYTES // 10**6} MB; split it into several files")
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise _refusal(source, f"line {line}: is not UTF-8 text; save the file with the encoding UTF-8") from None
+        raise refusal(source, f"line {line}: is not UTF-8 text; save the file with the encoding UTF-8") from None
     return _entries(text, source, _FORMATS.get(path.suffix.lower(), "yaml"))
 
 
@@ -97,11 +94,11 @@ def _documents(text: str, source: str, format: Format) -> list[object]:
         return [json.loads(text, object_pairs_hook=_without_repeats) if format == "json" else tomllib.loads(text)]
     except json.JSONDecodeError as error:
         advice = "JSON needs double quotes and allows no comments or trailing commas"
-        raise _refusal(source, f"line {error.lineno}, column {error.colno}: {error.msg}; {advice}") from None
+        raise refusal(source, f"line {error.lineno}, column {error.colno}: {error.msg}; {advice}") from None
     except ValueError as error:
-        raise _refusal(source, f"is not valid {format.upper()}: {error}") from None
+        raise refusal(source, f"is not valid {format.upper()}: {error}") from None
     except RecursionError:
-        raise _refusal(source, "is nested too deeply to be an automation") from None
+        raise refusal(source, "is nested too deeply to be an automation") from None
 
 
 def _entries(text: str, source: str, format: Format) -> list[object]:
@@ -114,7 +111,7 @@ def _entries(text: str, source: str, format: Format) -> list[object]:
         for entry in (document if isinstance(document, list) else [document])
     ]
     if not entries:
-        raise _refusal(source, "holds no automation; `slotcast init` writes one to start from")
+        raise refusal(source, "holds no automation; `slotcast init` writes one to start from")
     return entries
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from slotcast.actions import automations
-from slotcast.actions.files.spreadsheets_in import Layout, Row, read_table
-from slotcast.actions.one_offs.post_sheets import Imported
+from slotcast.actions.files.sheet_layout import Layout
+from slotcast.actions.files.spreadsheets_in import Imported, Row, read_table
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError, Problem
 from slotcast.schemas.automation import Automation, parse_automation
@@ -63,8 +63,7 @@ def import_scripts(ctx: Context, automation_id: str, name: str, data: bytes, she
     except InputError as error:
         problems += [_at_row(problem, places) for problem in error.problems]
     if problems:
-        rank = {row.place: number for number, row in enumerate(table.rows)}
-        raise InputError(sorted(problems, key=lambda problem: rank.get(problem.source, -1)))
+        raise InputError(table.in_order(problems))
     notes = automations.apply(ctx, [changed], {changed.id: stored.version}).notes if places else []
     added, existing = len(places), len(table.rows) - len(places)
     summary = f"Added {added:,} {key[:-1] if added == 1 else key} to {automation.id}; {existing:,} there already."
@@ -73,9 +72,8 @@ def import_scripts(ctx: Context, automation_id: str, name: str, data: bytes, she
 
 def _script(row: Row, automation: Automation) -> dict[str, Any]:
     numbered = {int(column): [cell] for column, cell in row.cells.items() if column.isdigit()}
-    numbered[1] = [part for part in re.split(r"[|\n]", row.cells.get("slides", "")) if part.strip()] + numbered.get(
-        1, []
-    )
+    together = [part for part in re.split(r"[|\n]", row.cells.get("slides", "")) if part.strip()]
+    numbered[1] = together + numbered.get(1, [])  # after the hook, before "slide 1"
     parts = [part for _, cells in sorted(numbered.items()) for part in cells]
     rest = {column: cell for column, cell in row.cells.items() if column in {"caption", "title", "first_comment"}}
     script = Script.model_validate({"slides" if automation.kind == "slideshow" else "posts": parts, **rest})

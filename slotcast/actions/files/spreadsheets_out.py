@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterable, Sequence
 
 # Spreadsheets skip leading blanks, and some read the full-width signs as the plain ones.
-FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_FORMULA = r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20]"
 # Where the list separator is a semicolon, Excel ignores the quotes of later cells and starts a new cell at these.
-INNER_FORMULA = re.compile(r"(?<=[;\t])(?=[ \"]*[=+\-@])")
+_INNER_FORMULA = r'[ "]*[=+\-@]'
+_NEEDS_GUARD = re.compile(rf"^(?={_FORMULA})|(?<=[;\t])(?={_INNER_FORMULA})")
+_GUARD = re.compile(rf"^'(?={_FORMULA})|(?<=[;\t])'(?={_INNER_FORMULA})")
 
 
 def csv_text(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -25,8 +27,10 @@ def csv_bytes(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes
     return csv_text(headers, rows).encode("utf-8-sig", "replace")
 
 
+def unguarded(cell: str) -> str:
+    """Without the apostrophes that keep an exported cell from becoming a formula."""
+    return _GUARD.sub("", cell)
+
+
 def _inert(cell: object) -> object:
-    if cell is None or isinstance(cell, int | float):
-        return cell
-    text = INNER_FORMULA.sub("'", str(cell))
-    return f"'{text}" if FORMULA.match(text) else text
+    return cell if cell is None or isinstance(cell, int | float) else _NEEDS_GUARD.sub("'", str(cell))

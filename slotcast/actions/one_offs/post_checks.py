@@ -24,8 +24,6 @@ from slotcast.store.tables import runs
 
 DAY = timedelta(days=1)
 NOT_GOING = ("cancelled", "skipped", "missed", "failed")
-VIDEO_MEGABYTES = {"bluesky": 100, "telegram": 50}
-VIDEO_LEAST_SECONDS = {"tiktok": 3, "instagram": 3}
 
 
 @dataclass(frozen=True)
@@ -106,13 +104,13 @@ def _faults(entry: Entry, names: Names) -> Iterator[tuple[str, str]]:
 def _video_faults(platform: Platform, attached: Attached) -> Iterator[str]:
     if not attached.video:
         return
-    name, longest = LIMITS[platform].name, LIMITS[platform].video_seconds
-    if longest and attached.seconds > longest:
-        yield f"the video lasts {attached.seconds:g} seconds, and {name} allows {longest}"
-    if attached.seconds < (least := VIDEO_LEAST_SECONDS.get(platform, 0)):
-        yield f"the video lasts {attached.seconds:g} seconds, and {name} needs {least}"
-    if attached.megabytes > (most := VIDEO_MEGABYTES.get(platform, 250)):
-        yield f"the video is {attached.megabytes:.0f} MB, and {name} allows {most}"
+    limits = LIMITS[platform]
+    if limits.video_seconds and attached.seconds > limits.video_seconds:
+        yield f"the video lasts {attached.seconds:g} seconds, and {limits.name} allows {limits.video_seconds}"
+    if attached.seconds < limits.video_least_seconds:
+        yield f"the video lasts {attached.seconds:g} seconds, and {limits.name} needs {limits.video_least_seconds}"
+    if attached.megabytes > limits.video_megabytes:
+        yield f"the video is {attached.megabytes:.0f} MB, and {limits.name} allows {limits.video_megabytes}"
 
 
 def day_problems(conn: Connection, owner: str, entries: Sequence[Entry], names: Names) -> Iterator[Problem]:

@@ -1,33 +1,27 @@
-"""One-off posts into and out of spreadsheets."""
+"""One-off posts out of a spreadsheet."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path, PurePosixPath
 from secrets import token_hex
-from typing import NamedTuple
-
-from sqlalchemy import Connection, select
 
 from slotcast import clock
 from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.files.spreadsheets_in import Layout, Row, read_table
-from slotcast.actions.files.spreadsheets_out import csv_bytes
-from slotcast.actions.one_offs import post_list, post_saving
-from slotcast.actions.one_offs.post_checks import NOT_GOING, Entry, Names, day_problems, past, platform_problems
+from slotcast.actions.files.refusals import refusal
+from slotcast.actions.files.sheet_layout import Layout
+from slotcast.actions.files.spreadsheets_in import Imported, Row, read_table
+from slotcast.actions.one_offs import post_saving
+from slotcast.actions.one_offs.post_checks import Entry, Names, day_problems, past, platform_problems
 from slotcast.actions.one_offs.post_media import NOTHING, File, Shelf, new_shelf
-from slotcast.actions.one_offs.post_saving import mark
-from slotcast.actions.one_offs.posts import checked_zone
+from slotcast.actions.one_offs.post_repeats import Repeats
+from slotcast.actions.one_offs.posts import checked_moment, checked_zone
 from slotcast.context import Context
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.base import quoted
-from slotcast.schemas.moments import DateOrder, order_shown, read_moment, zone_named
-from slotcast.schemas.options import PlatformOptions
-from slotcast.schemas.post import parse_post, read_options, written_options
-from slotcast.store.post_tables import posts
-from slotcast.store.tables import runs
+from slotcast.schemas.moments import DateOrder, order_shown
+from slotcast.schemas.post import parse_post, read_options
 
 _HEADINGS = {
     "text": "text,post,post text,content,caption,message,body,copy,tweet",
@@ -48,8 +42,8 @@ LAYOUT = Layout(
     _COLUMNS.get,
     lambda named: bool(named & {"text", "idea", "media"}) and len(named) > 1,
     "Start it with a row such as: text,at,account,media",
+    strict=frozenset(_HEADINGS) - {"text", "first_comment", "idea"},
 )
-EXPORTED = ("text", "at", "account", "media", "first_comment", "idea", "draft", "options")
 _DRAFT = dict.fromkeys(("draft", "yes", "y", "true", "1", "x"), True)
 _DRAFT |= dict.fromkeys(("", "no", "n", "false", "0", "scheduled", "ready", "approved"), False)
 
@@ -65,12 +59,6 @@ class Reading:
     sheet: str | None = None
     account: str | None = None  # for rows that name none
     draft: bool = False
-
-
-class Imported(NamedTuple):
-    added: int
-    existing: int
-    notes: list[str]
 
 
 def beside(file: Path) -> Finder:
@@ -93,6 +81,8 @@ def among(uploads: Mapping[str, bytes]) -> Finder:
 def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: Finder, check: bool = False) -> Imported:
     """Save every new row or none. With `check`, only say what would happen."""
     table = read_table(name, data, LAYOUT, reading.sheet)
+    if table.unused and not table.columns & {"text", "idea"}:  # the pictures would go out without their words
+        raise refusal(name, f"No column is named text. Rename one of {table.unused}, or add an empty one.")
     order = reading.date_order or order_shown(_written_time(row) for row in table.rows)
     reading = replace(reading, timezone=checked_zone(reading.timezone), date_order=order)
     problems: list[Problem] = []
@@ -100,16 +90,15 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
     names = Names.of(ctx, {account for entry in entries for account in entry.post.accounts})
     cells = {row.place: row.cells for row in table.rows}
     with ctx.db.connect() as conn:
-        new = list(_unseen(conn, ctx.owner, entries, entries, names, problems))
+        new = list(Repeats(conn, ctx.owner, entries, names).unseen(entries, problems))
     with new_shelf(ctx, token_hex(10)) as shelf:
         ready = [one for entry in new if (one := _checked(entry, cells[entry.source], shelf, find, names, problems))]
         with changing(ctx) as change:
             # Again, since another import may have run.
-            ready = list(_unseen(change.conn, ctx.owner, ready, entries, names, problems))
+            ready = list(Repeats(change.conn, ctx.owner, entries, names).unseen(ready, problems))
             problems += day_problems(change.conn, ctx.owner, ready, names)
             if problems:
-                rank = {place: number for number, place in enumerate(cells)}
-                raise InputError(sorted(problems, key=lambda problem: rank[problem.source]))
+                raise InputError(table.in_order(problems))
             post_saving.require_running(change, ready)
             change.notes += post_saving.warnings(change, ready)
             if not check:
@@ -118,25 +107,6 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
             shelf.clear()
     existing = len(entries) - len(ready)
     return Imported(len(ready), existing, [_summary(ready, existing, check), *table.notes, *change.notes])
-
-
-def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, str]]:
-    """The drafts and the posts still to come as CSV, and the media key of each file that it names."""
-    rows, files, now = [], dict[str, str](), clock.iso(clock.now())
-    for post in post_list.list_posts(ctx, "coming"):
-        at = post["scheduled_for"] or ""
-        if at > now or post["draft"]:
-            own = {f"{folder}/{key.rpartition('/')[2]}": key for key in post["media"]}
-            options = written_options(PlatformOptions(**post["options"])) if post["options"] else []
-            cells = post | {"at": at if at > now else "", "account": ", ".join(post["accounts"])}
-            cells |= {
-                "media": "\n".join(own),
-                "options": "\n".join(options),
-                "idea": "" if post["text"] else post["idea"],
-            }
-            rows.append([(cells | {"draft": "yes" if post["draft"] else "no"})[column] for column in EXPORTED])
-            files |= own
-    return csv_bytes(EXPORTED, rows), files
 
 
 def _written_time(row: Row) -> str:
@@ -180,53 +150,7 @@ def _entry(row: Row, reading: Reading, problems: list[Problem]) -> Entry | None:
 def _time(written: str, zone: str | None, order: DateOrder | None, draft: bool) -> datetime | None:
     if not (written or draft):
         raise InputError([Problem("at", "is empty; give a time, or write yes in a column named draft")])
-    try:
-        return read_moment(written, zone_named(zone) if zone else None, order) if written else None
-    except ValueError as error:
-        raise InputError([Problem("at", str(error))]) from None
-
-
-def _unseen(
-    conn: Connection, owner: str, entries: list[Entry], whole: list[Entry], names: Names, problems: list[Problem]
-) -> Iterator[Entry]:
-    """Each entry, for those of its accounts that never had it: neither as first saved, nor as it stands now."""
-    seen, imported, coming = set(), {}, defaultdict(list)
-    in_file = {(entry.at, entry.post.text) for entry in whole}
-    text = runs.c.content[("posts", 0)].as_string()
-    stored = select(
-        posts.c.id, posts.c.folder, posts.c.origin, posts.c.accounts, runs.c.scheduled_for, runs.c.status, text
-    )
-    for id_, folder, origin, accounts, at, status, words in conn.execute(
-        stored.join(runs, runs.c.id == posts.c.id).where(posts.c.owner_id == owner)
-    ):
-        seen |= {(names.one(account), *origin[1:]) for account in origin[0]}
-        for name in map(names.one, accounts.split("\n")):
-            seen.add((name, *mark(at, words)))
-            if at and folder != id_ and status not in NOT_GOING:
-                imported[name, at] = id_
-                if words and at > clock.now() and (at, words) not in in_file:
-                    coming[name, words].append((at, id_))
-    for entry in entries:
-        post, said = entry.post, mark(entry.at, entry.post.text or entry.post.idea)
-        left = [account for account in post.accounts if (names.one(account), *said) not in seen]
-        if entry.at or post.text or post.idea:  # else it has only its media to be known by
-            seen |= {(names.one(account), *said) for account in left}
-        twins = (twin for each in left for twin in coming[names.one(each), post.text])
-        if moved := next((id_ for at, id_ in twins if entry.at and _is_retimed(at, entry.at)), None):
-            fix = f"move it with `slotcast post move {moved}`, or cancel it and import again"
-            problems.append(Problem("at", f"an earlier import has this text at another time; {fix}", entry.source))
-        elif rival := next(filter(None, (imported.get((names.one(each), entry.at)) for each in left)), None):
-            fix = f"change it with `slotcast post edit {rival}`, or cancel it and import again"
-            problems.append(
-                Problem("at", f"an earlier import has other text for this account and time; {fix}", entry.source)
-            )
-        elif left:
-            yield entry if left == post.accounts else replace(entry, post=post.model_copy(update={"accounts": left}))
-
-
-def _is_retimed(old: datetime, new: datetime) -> bool:
-    """What another zone, a corrected hour or another date order makes of one row."""
-    return abs(new - old) < timedelta(days=1) or (old.day, old.month) == (new.month, new.day)
+    return checked_moment(written, zone, order) if written else None
 
 
 def _checked(

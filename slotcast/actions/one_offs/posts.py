@@ -22,9 +22,10 @@ from slotcast.errors import ConflictError, InputError, NotFoundError, Problem
 from slotcast.publish import ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
-from slotcast.schemas.moments import DateOrder, read_moment, zone_named
+from slotcast.schemas.moments import DateOrder, read_moment
 from slotcast.schemas.post import Post, parse_post
 from slotcast.schemas.spellings import read_zone
+from slotcast.schemas.zones import load_zone
 from slotcast.store import automations
 from slotcast.store.post_tables import posts
 from slotcast.store.posts import PostRow, row_of
@@ -55,10 +56,7 @@ class When:
         zone = checked_zone(self.timezone)
         if not self.at:
             return clock.now().replace(microsecond=0) if self.now else None
-        try:
-            at = read_moment(self.at, zone_named(zone) if zone else None, self.date_order)
-        except ValueError as error:
-            raise InputError([Problem("at", str(error))]) from None
+        at = checked_moment(self.at, zone, self.date_order)
         if at <= clock.now():
             raise InputError([past(at)])
         return at
@@ -74,6 +72,13 @@ def checked_zone(name: str | None) -> str | None:
         return read_zone(name) if name else None
     except ValueError as error:
         raise InputError([Problem("timezone", str(error))]) from None
+
+
+def checked_moment(written: str, zone: str | None, order: DateOrder | None) -> datetime:
+    try:
+        return read_moment(written, load_zone(zone) if zone else None, order)
+    except ValueError as error:
+        raise InputError([Problem("at", str(error))]) from None
 
 
 def add(ctx: Context, given: Mapping[str, Any], when: When, files: Sequence[File] = ()) -> Saved:
@@ -119,7 +124,7 @@ def edit(
         run = records.lock(change.conn, row.id)
         if row_of(change.conn, run.id) != row or (version and version != version_of(content_of(run))):
             raise ConflictError(f"Post {run.id} has changed since you saw it. Nothing was saved; look at it again.")
-        old = entry_of(run, row)
+        old = _entry_of(run, row)
         entry = replace(old, post=_parsed(given, old.post.model_dump()), attached=attached)
         entry = replace(entry, at=at or old.at, draft=_stays_draft(run, entry, when))
         if _needs_nothing(change.conn, run, old, entry, when):
@@ -152,10 +157,9 @@ def find(conn: Connection, owner: str, ref: str) -> Run:
     return run
 
 
-def entry_of(run: Run, row: PostRow) -> Entry:
-    settings = row.settings
+def _entry_of(run: Run, row: PostRow) -> Entry:
     post = Post.model_validate(row.spec | {"accounts": row.names, "text": content_of(run).text})
-    return Entry(run.id, post, settings.attached, run.scheduled_for, run.approved_at is None, row.timezone)
+    return Entry(run.id, post, row.settings.attached, run.scheduled_for, run.approved_at is None, row.timezone)
 
 
 def _parsed(given: Mapping[str, Any], before: Mapping[str, Any]) -> Post:

@@ -12,11 +12,6 @@ from slotcast.schemas.zones import zone_names
 from slotcast.web.api.shapes import GivenAutomation, Notes, Time
 from slotcast.web.deps import Owner
 
-PROMINENCE = {
-    "x-lead": ("Content", ("scripts", "topic", "topics", "themes", "feeds")),  # never folded away
-    "x-rare": ("Schedule", ("paused",)),  # shown only while it is in use
-}
-
 router = APIRouter(tags=["automations"])
 
 
@@ -29,11 +24,7 @@ class UpcomingSlot(BaseModel):
 @router.get("/schema.json")
 def automation_schema() -> dict[str, Any]:
     """The JSON Schema of an automation, with hints on which fields a form should put first."""
-    schema = json_schema()
-    for hint, (model, fields) in PROMINENCE.items():
-        for field in fields:
-            schema["$defs"][model]["properties"][field][hint] = True
-    return schema
+    return json_schema()
 
 
 @router.get("/timezones")

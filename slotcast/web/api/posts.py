@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, File, Form, Response, UploadFile
 from pydantic import BaseModel, Field, ValidationError
 
 from slotcast.actions.files import script_sheets
-from slotcast.actions.one_offs import post_list, post_sheets, posts
+from slotcast.actions.one_offs import post_export, post_list, post_sheets, posts
 from slotcast.actions.one_offs.post_list import Which
 from slotcast.actions.one_offs.post_sheets import Reading
 from slotcast.actions.views.states import State
@@ -155,7 +155,7 @@ def import_posts(
 def export_posts(ctx: Owner) -> Response:
     """The drafts and the posts still to come, in the form that the import reads."""
     headers = {"Content-Disposition": 'attachment; filename="posts.csv"'}
-    return Response(post_sheets.export_posts(ctx)[0], headers=headers, media_type="text/csv")
+    return Response(post_export.export_posts(ctx)[0], headers=headers, media_type="text/csv")
 
 
 @router.get("/posts/{post_id}", response_model=Post)

@@ -1,0 +1,36 @@
+"""One-off posts as a CSV file that the import reads."""
+
+from typing import Any
+
+from slotcast import clock
+from slotcast.actions.files.spreadsheets_out import csv_bytes
+from slotcast.actions.one_offs import post_list
+from slotcast.context import Context
+from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.post import written_options
+
+COLUMNS = ("text", "at", "account", "media", "first_comment", "idea", "draft", "options")
+
+
+def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, str]]:
+    """The drafts and the posts still to come, and the media key of each file that the table names."""
+    rows, files, now = [], dict[str, str](), clock.iso(clock.now())
+    for post in post_list.list_posts(ctx, "coming"):
+        at = post["scheduled_for"] if (post["scheduled_for"] or "") > now else ""
+        if at or post["draft"]:
+            own = {f"{folder}/{key.rpartition('/')[2]}": key for key in post["media"]}
+            rows.append(_row(post, at, list(own)))
+            files |= own
+    return csv_bytes(COLUMNS, rows), files
+
+
+def _row(post: dict[str, Any], at: str, media: list[str]) -> list[str]:
+    cells = post | {
+        "at": at,
+        "account": ", ".join(post["accounts"]),
+        "media": "\n".join(media),
+        "idea": "" if post["text"] else post["idea"],
+        "draft": "yes" if post["draft"] else "no",
+        "options": "\n".join(written_options(PlatformOptions(**post["options"]))) if post["options"] else "",
+    }
+    return [cells[column] for column in COLUMNS]
