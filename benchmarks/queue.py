@@ -74,7 +74,7 @@ def main() -> None:
             return peer(script, postgres.new_database(), JOBS, BULK, PINGS)
 
         contenders = {"ours": lambda: slotcast(postgres.new_database())}
-        got = in_turns(contenders | {name: partial(run_peer, script) for name, script in PEERS.items()})
+        got = in_turns(contenders | {name: partial(run_peer, script) for name, script in PEERS.items()}, rounds=7)
     for work, figure, unit, targets in (
         ("No-op jobs, one lease at a time", "jobs", "jobs/s", {"procrastinate": 4, "graphile-worker": 1.3}),
         ("Bulk enqueue with dedupe", "bulk", "jobs/s", {"pgqueuer": 2, "graphile-worker": 1}),

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from threading import Event
 
@@ -19,7 +20,7 @@ from slotcast.store import holds
 from slotcast.store.database import earliest
 from slotcast.store.tables import automations
 
-PAGE = 2000
+PAGE = 1000
 POLL_SECONDS = 0.2  # how soon an edit made by another process is noticed
 HOLD_POLL_SECONDS = 2
 
@@ -29,25 +30,38 @@ log = logging.getLogger(__name__)
 def run_pass(ctx: Context, seconds: float | None = None, stop: Event | None = None) -> Counter[str]:
     """Plan what should start within two cadences. A pass that runs out of time leaves the rest to the next."""
     give_up = time.monotonic() + (seconds or ctx.functions.scheduler.timeout_seconds) * 0.9
-    horizon, counts = clock.now() + _reach(ctx), Counter[str]()
-    due = select(*DUE_COLUMNS).where(automations.c.next_due_at <= horizon).order_by(automations.c.next_due_at)
-    # Schedulers that run together take different pages.
-    page = due.limit(PAGE).with_for_update(skip_locked=True)
-    while not (stop and stop.is_set()):
-        with ctx.db.transaction() as conn:
-            rows = conn.execute(page).all()
-            if holds.since(conn):  # asked second, so that no restore can commit between the two unseen
-                counts["on_hold"] = 1
+    horizon = clock.now() + _reach(ctx)
+
+    def plan_rest() -> Counter[str]:
+        counts = Counter[str]()
+        while not (stop and stop.is_set()):
+            if time.monotonic() > give_up:
+                return counts | Counter(out_of_time=1)
+            counts.update(page := _plan_page(ctx, horizon))
+            if not page["automations"]:
                 break
-            if not rows:
-                break
-            counts.update(plan(conn, ctx, [(Due(*row), horizon) for row in rows]))
-        if time.monotonic() > give_up:
-            counts["out_of_time"] = 1
-            break
+        return counts
+
+    counts = _plan_page(ctx, horizon)
+    if counts["automations"] == PAGE:  # with two threads, one page is computed while the database writes another
+        with ThreadPoolExecutor(1) as pool:
+            beside = pool.submit(plan_rest)
+            counts.update(plan_rest() + beside.result())
+    elif counts["automations"]:
+        counts.update(plan_rest())
     keyring_alerts.watch(ctx)
     heartbeat.beat(ctx, "scheduler")
     return counts
+
+
+def _plan_page(ctx: Context, horizon: datetime) -> Counter[str]:
+    due = select(*DUE_COLUMNS).where(automations.c.next_due_at <= horizon).order_by(automations.c.next_due_at)
+    with ctx.db.transaction() as conn:
+        # Threads and schedulers that run together take different pages.
+        rows = conn.execute(due.limit(PAGE).with_for_update(skip_locked=True)).all()
+        if holds.since(conn):  # asked second, so that no restore can commit between the two unseen
+            return Counter(on_hold=1)
+        return plan(conn, ctx, [(Due(*row), horizon) for row in rows]) if rows else Counter()
 
 
 def summary(counts: Counter[str]) -> str:

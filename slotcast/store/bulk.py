@@ -85,5 +85,6 @@ def _encoded(dialect: Dialect, table: Table, columns: Sequence[str], rows: Rows)
 
 
 def _all_millis(instants: Sequence[datetime | None]) -> list[int | None]:
-    known = {instant: instant and millis(instant) for instant in set(instants)}  # a batch repeats the same few
-    return list(map(known.__getitem__, instants))
+    """A batch repeats the same few instants, so each is converted once."""
+    known: dict[datetime | None, int] = {each: millis(each) for each in set(instants) if each}
+    return list(map(known.get, instants))

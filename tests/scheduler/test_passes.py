@@ -143,3 +143,12 @@ def test_schedulers_that_run_together_enqueue_each_slot_once(app, monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         counts = list(pool.map(lambda _: passes.run_pass(app.ctx)["enqueued"], range(4)))
     assert sum(counts) == len(app.jobs()) == len(app.runs()) == 60
+
+
+def test_a_pass_out_of_time_leaves_the_rest_to_the_next(app, monkeypatch):
+    monkeypatch.setattr(passes, "PAGE", 2)
+    app.apply(*(automation(id=f"tips-{number}", accounts=[], posting_mode="manual") for number in range(9)))
+    first = passes.run_pass(app.ctx, seconds=1e-9)
+    assert first["enqueued"] == 2 and "out of time" in passes.summary(first)
+    assert passes.run_pass(app.ctx)["enqueued"] == 7
+    assert len(app.runs()) == len(app.jobs()) == 9
