@@ -4,13 +4,13 @@ Every scalar but null stays text, and the models convert what they need. So `7.3
 still a price, which a loader that made numbers of them would have changed.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import ReaderError
+from yaml import CBaseLoader, MarkedYAMLError, events, parse
+from yaml.reader import ReaderError
 
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.base import Location, quoted
@@ -27,6 +27,8 @@ _PROSE_KEYS = {
     *(*_POSTED_KEYS, "hashtags", "name"),
     *("topic", "audience", "tone", "voice_samples", "facts", "formats", "banned_phrases", "variables", "prompts"),
 }
+# How JSON, which YAML includes, escapes an emoji. libyaml refuses it.
+SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _HASHTAG_AFTER = re.compile(r"(?:[ \t]*:)?[ \t]*(?P<below>(?:\n[ \t]*)*)(?P<tag>#[^\s#]+)")
 _COMMENT_AFTER = re.compile(r"(?:[ \t]*:)?[ \t]+(?P<comment>#+[ \t]+(?P<figure>\d)?\S*.*)")
 
@@ -54,7 +56,7 @@ def _cut_at_comma(first: Any, second: Any, key: str) -> bool:
 class _Reader:
     def __init__(self, text: str, source: str) -> None:
         self.text, self.source = text, source
-        self.events: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
+        self.events: Iterator[Any] = parse(text, CBaseLoader)  # libyaml, 20 times as fast as a parser in Python
         self.anchors: dict[str, tuple[object, int]] = {}
         self.size = self.aliased = 0
         self.problems: list[Problem] = []
@@ -124,7 +126,6 @@ class _Reader:
                 self.note(event, (*at, event.value), "this key is given twice; keep one")
             value = next(self.events)
             if isinstance(value, events.ScalarEvent) and not value.value and not value.style:
-                value.start_mark = value.end_mark = event.end_mark  # the parser puts it after any comment
                 if event.value == "video" and not any(isinstance(step, str) for step in at):
                     self.note(event, (*at, "video"), "is empty; write video: {} for a video, or remove the line")
             own[event.value] = self.value(value, (*at, event.value), event.start_mark.column)
@@ -141,8 +142,7 @@ class _Reader:
             self.check_comment(event, at, indent)
         if not event.style and event.tag is None and event.value in _NULLS:
             return None
-        # JSON, which YAML includes, escapes an emoji as two surrogates.
-        return str(event.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
+        return str(event.value)
 
     def check_comment(self, event: Any, at: Location, indent: int) -> None:
         key = _prose_key(at)
@@ -171,6 +171,8 @@ def _syntax_message(error: MarkedYAMLError, text: str) -> str:
         message += f" ({error.context}, from line {opened.line + 1})"
     if text[mark.index : mark.index + 1] == "\t":
         return f"{message}; indent with spaces, not tabs"
+    if error.context == "while scanning an alias":
+        return f"{message}; YAML reads a leading '*' as an alias, so put the text in quotes"
     if "\u00a0" in text:
         return f"{message}; the file holds no-break spaces, which YAML does not count as spaces, so replace them"
     return f"{message}; check the indentation, and put text that holds ': ' or '#' in quotes"
@@ -178,15 +180,16 @@ def _syntax_message(error: MarkedYAMLError, text: str) -> str:
 
 def yaml_documents(text: str, source: str) -> list[object]:
     """The data of each document in `text`, whose lines end in `\\n`."""
+    text = SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
     reader = _Reader(text, source)
     try:
         documents = reader.documents()
     except MarkedYAMLError as error:
         raise InputError([*reader.problems, Problem("", _syntax_message(error, text), source)]) from None
     except ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
+        line = text.encode().count(b"\n", 0, error.position) + 1
         raise InputError([Problem("", f"line {line}: holds a control character; remove it", source)]) from None
-    except (ValueError, OverflowError, AssertionError) as error:  # an escape past U+10FFFF, an unknown %YAML version
+    except UnicodeError as error:
         raise InputError([Problem("", f"is not valid YAML: {error}", source)]) from None
     if reader.problems:
         raise InputError(reader.problems)

@@ -57,6 +57,10 @@ def test_unquoted_yaml_keeps_its_spelling():
     assert automation.content.scripts[0].slides == ["1.10", "007", "no", "true", "2027-01-01"]
 
 
+def test_a_stray_tab_after_a_value_does_no_harm():
+    assert parse_text(SCRIPT.replace("id: a", "id: a\t"), "f") == parse_text(SCRIPT, "f")
+
+
 def test_native_toml_times():
     text = 'id = "a"\ncontent.topic = "t"\n[schedule]\ntimezone = "UTC"\nposting_times = [{time = 19:30:00}]'
     assert parse_text(text, "f", "toml")[0].schedule.posting_times[0].time == "19:30"
@@ -101,7 +105,8 @@ def test_real_comments_and_block_text_pass():
         (SCRIPT + "name: a\x00", "yaml", "line 6: holds a control character"),
         (SCRIPT + "name: !important news", "yaml", "as a tag"),
         (SCRIPT + "name: *bold*", "yaml", "as an alias"),
-        (SCRIPT + 'name: "\\UFFFFFFFF"', "yaml", "not valid YAML"),
+        (SCRIPT + 'name: "\\UFFFFFFFF"', "yaml", "line 6, column 10: found invalid Unicode"),
+        (SCRIPT + "name: \ud83d", "yaml", "not valid YAML"),
         ("a: &a [*a]", "yaml", "names nothing"),
         ("- " * 5_000, "yaml", "levels deep"),
         ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "yaml", "aliases repeat"),
@@ -113,7 +118,7 @@ def test_real_comments_and_block_text_pass():
         ("a = " + "[" * 100_000, "toml", "too deeply"),
         ("a = 1\nb = ", "toml", "not valid TOML"),
     ],
-    ids=lambda value: value[-24:],
+    ids=lambda value: ascii(value[-24:]),
 )
 def test_broken_files_say_where_and_why(text, format, words):
     assert words in refusal(text, format)
@@ -136,7 +141,7 @@ def test_shown_yaml_has_no_noise_but_keeps_the_status():
     assert list(shown) == ["id", "kind", "status", "posting_mode", "schedule", "content", "video"]
 
 
-PIECES = [*"a #:-'\"\\\n\t{[*&!|>%@~?,🔥\u200d\u2028\ufeff\u00a0", "null", "---", "<<", "1.10"]
+PIECES = [*"a #:-'\"\\\n\t{[*&!|>%@~?,🔥\u200d\u2028\ufeff\u00a0", "null", "---", "<<", "1.10", "\\ud83d\\udd25"]
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)

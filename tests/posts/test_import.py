@@ -115,7 +115,7 @@ def bomb():
     ("make", "said"),
     [
         (lambda: "", "no header"),
-        (lambda: CLEAN.encode() + "Don’t go,2027-03-02 09:00".encode("cp1252"), "Line 2 is in UTF-8"),
+        (lambda: "text,at\nCafé — ok,1\n".encode() + "Don’t go,2".encode("cp1252"), "Line 2 is in UTF-8"),
         (lambda: CLEAN.replace("Café", '"Café'), "row 2: A double quote"),
         (lambda: CLEAN.replace("text,", "text,caption,"), "both mean text"),
         (lambda: FORMS["xlsx"][:500], "damaged"),

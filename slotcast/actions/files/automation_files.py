@@ -20,7 +20,7 @@ from slotcast.actions.files.refusals import refusal
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.base import quoted
-from slotcast.schemas.yaml_data import yaml_documents
+from slotcast.schemas.yaml_data import SURROGATE_PAIR, yaml_documents
 
 Format = Literal["yaml", "json", "toml"]
 
@@ -125,7 +125,9 @@ def _styled(value: object, key: str = "") -> object:
         return items
     if not isinstance(value, str):
         return value
-    if re.search("[\u2028\u2029\ufeff]", value):  # only an escape carries these unchanged
+    if re.search("[\u2028\u2029\ufeff]", value) or SURROGATE_PAIR.search(
+        value
+    ):  # only an escape carries these unchanged
         return DoubleQuotedScalarString(value)
     if "\n" in value:
         return LiteralScalarString(value)
