@@ -1,5 +1,6 @@
 """`slotcast collection`"""
 
+import sys
 from pathlib import Path
 
 import click
@@ -24,19 +25,13 @@ def collection() -> None:
 @click.option("--skip-unreadable", is_flag=True, help="Add the rest when some images cannot be read.")
 def add(name: str, paths: tuple[Path, ...], skip_unreadable: bool) -> None:
     """Add files, folders or zip files of JPEG, PNG, WebP, HEIC and AVIF images."""
-    from rich.console import Console
-    from rich.progress import Progress
+    ctx = context()
+    with click.progressbar(length=100, label="Adding", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Adding", total=None)
-        result = collections.add_images(
-            context(),
-            name,
-            paths,
-            skip_unreadable=skip_unreadable,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
+        def advance(done: int, total: int) -> None:
+            bar.update(100 * done // total - bar.pos)
+
+        result = collections.add_images(ctx, name, paths, skip_unreadable=skip_unreadable, progress=advance)
     for problem in result.unreadable:
         click.echo(f"Skipped {problem}", err=True)
     click.echo(f"Added {_images(len(result.added))} to '{result.collection}'.")
@@ -69,7 +64,7 @@ def show(name: str, as_json: bool) -> None:
         print_json([image._asdict() | {"added_at": iso(image.added_at)} for image in found])
     else:
         rows = [(image.id, image.name, f"{image.width}x{image.height}", image.description or "") for image in found]
-        print_table(["ID", "Name", "Size", "Description"], rows, empty="")
+        print_table(["ID", "Name", "Size", "Description"], rows)
 
 
 @collection.command()

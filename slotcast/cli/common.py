@@ -1,6 +1,7 @@
 """What the commands share: the install, options and printing."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -77,7 +78,8 @@ def when(instant: str | None) -> str:
 
 
 def brief(text: str | None, width: int = 70) -> str:
-    line = " ".join((text or "").split())
+    """One line, without the control characters that a terminal would obey."""
+    line = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text or "").strip()
     return line if len(line) <= width else line[: width - 1] + "…"
 
 

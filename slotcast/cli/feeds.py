@@ -24,5 +24,5 @@ def list_(automation_id: str | None, as_json: bool) -> None:
         (feed["automation_id"], feed["url"], feed["state"], when(feed["read_at"]), feed["unused"], feed["error"] or "")
         for feed in found
     ]
-    headers = ("AUTOMATION", "FEED", "STATE", "LAST READ", "UNUSED", "PROBLEM")
+    headers = ["Automation", "Feed", "State", "Last read", "Unused", "Problem"]
     print_table(headers, rows, "No feeds. List them under content.feeds in an automation.")

@@ -39,5 +39,6 @@ def remove(name: str, yes: bool, force: bool) -> None:
     """Withdraw an owner's scheduled posts, and delete everything of theirs."""
     ctx = context()
     question = f"Delete all automations, history, photos and keys of {owners.removable(ctx, name)} for good?"
-    if yes or click.confirm(question, abort=True):
-        print_lines(owners.remove(ctx, name, force))
+    if not yes:
+        click.confirm(question, abort=True)
+    print_lines(owners.remove(ctx, name, force))

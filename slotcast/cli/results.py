@@ -1,6 +1,5 @@
 """`slotcast results`"""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -12,7 +11,6 @@ from slotcast.cli.common import IsoTime, brief, context, json_option, print_json
 
 BAR = 20
 EIGHTHS = " ▏▎▍▌▋▊▉"
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @click.command()
@@ -70,7 +68,7 @@ def _show(report: Report) -> None:
         _medians("By automation", report.automations)
         _medians("By account", report.accounts)
         _top_posts(report)
-        click.echo(f"\nLIFT: {metric} against the account's median. thin: fewer than {ENOUGH} runs, so only a hint.")
+        click.echo(f"\nLift: {metric} against the account's median. thin: fewer than {ENOUGH} runs, so only a hint.")
 
 
 def _medians(title: str, groups: Sequence[Group]) -> None:
@@ -79,7 +77,7 @@ def _medians(title: str, groups: Sequence[Group]) -> None:
         [_text(each.label), _bar(each.median, most), _number(each.median), _number(each.total), _behind(each)]
         for each in groups
     ]
-    _section(title, ["", "", "MEDIAN", "TOTAL", "POSTS"], rows)
+    _section(title, ["", "", "Median", "Total", "Posts"], rows)
 
 
 def _lifts(title: str, groups: Sequence[Compared]) -> None:
@@ -89,7 +87,7 @@ def _lifts(title: str, groups: Sequence[Compared]) -> None:
         [_text(each.label), _bar(each.lift, most), f"{each.lift:,.2f}x", _number(each.median), _behind(each)]
         for each in groups
     ]
-    _section(title, ["", "", "LIFT", "MEDIAN", "POSTS"], rows)
+    _section(title, ["", "", "Lift", "Median", "Posts"], rows)
 
 
 def _top_posts(report: Report) -> None:
@@ -97,7 +95,7 @@ def _top_posts(report: Report) -> None:
         [post.run_id[:8], _text(post.account), _number(post.views), _number(post.interactions), _text(post.opening)]
         for post in report.top_posts
     ]
-    _section("Top posts", ["RUN", "ACCOUNT", "VIEWS", "INTERACTIONS", "OPENING"], rows)
+    _section("Top posts", ["Run", "Account", "Views", "Interactions", "Opening"], rows)
 
 
 def _section(title: str, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -124,4 +122,4 @@ def _number(figure: float | None) -> str:
 
 
 def _text(words: str) -> str:
-    return brief(CONTROL.sub(" ", words), 44)
+    return brief(words, 44)

@@ -161,9 +161,14 @@ def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) ->
     if out:
         run["files"] = [str(path) for path in write_files(outputs.export(ctx, run["id"], png), out)]
     if as_json:
-        return print_json(run)
-    click.secho(f"Run {run['id']}", bold=True)
-    click.echo(why.why(ctx, run["id"]))
+        print_json(run)
+    else:
+        click.secho(f"Run {run['id']}", bold=True)
+        click.echo(why.why(ctx, run["id"]))
+        _print_sections(run)
+
+
+def _print_sections(run: dict[str, Any]) -> None:
     spend = run["spend"]
     sections = {
         "Title": [run["title"]],
@@ -181,7 +186,6 @@ def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) ->
     for heading, lines in sections.items():
         if any(lines):
             print_lines([click.style(f"\n{heading}", bold=True), *lines])
-    return None
 
 
 def _detail(run: dict[str, Any]) -> str:

@@ -17,14 +17,12 @@ from slotcast.slots import Slot, Timetable, seed_for, slots_between
 @json_option
 def slots(file_or_id: str, start: datetime | None, end: datetime | None, as_json: bool) -> None:
     """Show an automation's slots, whether or not it is live."""
-    found = automations_in(file_or_id)
-    rows = [(each, *row) for each in found for row in _project(each, start, end)]
+    found = [(each, _project(each, start, end)) for each in automations_in(file_or_id)]
     if as_json:
-        print_json([_as_json(*row, named=len(found) > 1) for row in rows])
+        print_json([_as_json(each, *row, named=len(found) > 1) for each, own in found for row in own])
         return
-    for automation in found:
+    for automation, own in found:
         click.echo(f"{automation.id}, {automation.schedule.timezone}")
-        own = [(account, slot) for each, account, slot in rows if each is automation]
         _print_week(automation, own)
 
 
@@ -32,14 +30,13 @@ def _project(automation: Automation, start: datetime | None, end: datetime | Non
     timetable = Timetable.of(automation.schedule)
     first, last = (time and time.replace(tzinfo=time.tzinfo or timetable.zone) for time in (start, end))
     first = first or clock.now()
-    return sorted(
-        (
-            (account, slot)
-            for account in (automation.accounts if automation.per_account else []) or [""]
-            for slot in slots_between(timetable, seed_for(automation.id, account), first, last or first + timedelta(7))
-        ),
-        key=lambda row: row[1],
-    )
+    last = last or first + timedelta(weeks=1)
+    rows = [
+        (account, slot)
+        for account in (automation.accounts if automation.per_account else []) or [""]
+        for slot in slots_between(timetable, seed_for(automation.id, account), first, last)
+    ]
+    return sorted(rows, key=lambda row: row[1])
 
 
 def _as_json(automation: Automation, account: str, slot: Slot, named: bool) -> dict[str, str]:

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from slotcast.cli import COMMANDS
+from slotcast.cli.common import brief
 from tests.postgres import free_port
 from tests.support import automation
 
@@ -24,6 +25,10 @@ def process(*arguments):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_listed_command_exists(app, name):
     assert f"Usage: cli {name}" in app(name, "--help")
+
+
+def test_a_table_cell_is_one_line_without_control_characters():
+    assert brief(" Two\r\nlines\x1b[2J\x07 ") == "Two lines [2J"
 
 
 def test_the_shipped_functions_toml_is_the_one_in_the_checkout():
@@ -143,7 +148,17 @@ def test_an_idle_call_loads_no_heavy_library(ctx, command):
         for line in process("-X", "importtime", "-m", "slotcast", command).stderr.splitlines()
     }
     assert "sqlalchemy" in loaded
-    assert not loaded & {"PIL", "pyvips", "httpx", "telegram", "alembic", "jinja2", "fastapi"}
+    assert not loaded & {
+        "PIL",
+        "pyvips",
+        "httpx",
+        "telegram",
+        "alembic",
+        "jinja2",
+        "fastapi",
+        "uvicorn",
+        "slotcast.web",
+    }
 
 
 def test_the_demo_posts_at_its_slots_and_leaves_the_users_data_alone(monkeypatch, tmp_path):
