@@ -51,7 +51,10 @@ def answer(request: Request, error: Exception) -> Response:
 
 def _described(error: Exception) -> tuple[int, str, Iterable[Problem], Mapping[str, str] | None]:
     if isinstance(error, RequestValidationError):
-        error = InputError(Problem(field_path(tuple(each["loc"][1:])), each["msg"]) for each in error.errors())
+        error = InputError(
+            Problem(field_path(tuple(each["loc"][1:])), each["msg"].removeprefix("Value error, "))
+            for each in error.errors()
+        )
     if isinstance(error, HTTPException):
         return error.status_code, str(error.detail), (), error.headers
     if isinstance(error, DatabaseUnavailable):  # its own text names the server, and the caller may be anyone

@@ -31,7 +31,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
-    "Cache-Control": "no-store",
+    "Cache-Control": "no-store",  # a cached answer to GET /cron/worker would mean that nothing ran
 }
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::([0-9]{1,5}))?")
@@ -104,7 +104,7 @@ def _too_large(limit: int) -> HTTPException:
 
 
 def _limited(receive: Receive, limit: int) -> Receive:
-    """A chunked body states no length, so it is counted as it comes."""
+    """A chunked body is counted as it comes. Starlette's own limiter answers in plain text, and names no limit."""
     size = 0
 
     async def counting() -> Message:

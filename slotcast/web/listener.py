@@ -17,9 +17,13 @@ class Listener(NamedTuple):
     socket: socket.socket
 
     @property
+    def port(self) -> int:
+        return int(self.socket.getsockname()[1])
+
+    @property
     def url(self) -> str:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-        return f"http://{f'[{host}]' if ':' in host else host}:{self.socket.getsockname()[1]}"
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
 
 
 @contextmanager

@@ -17,8 +17,6 @@ from slotcast.store import holds
 from slotcast.store.database import DatabaseUnavailable
 from slotcast.web.deps import install
 
-NO_STORE = {"Cache-Control": "no-store"}  # a cached answer to a GET would mean that nothing ran
-
 log = logging.getLogger(__name__)
 router = APIRouter(include_in_schema=False)
 
@@ -26,7 +24,7 @@ router = APIRouter(include_in_schema=False)
 def _operator(request: Request) -> Context:
     ctx = install(request)
     if not ctx.settings.cron_secret:
-        raise HTTPException(403, "CRON_SECRET is not set, so this address is switched off.", NO_STORE)
+        raise HTTPException(403, "CRON_SECRET is not set, so this address is switched off.")
     scheme, _, given = request.headers.get("authorization", "").partition(" ")
     # Digests have one length, so not even that of the secret shows in the timing.
     digests = [sha256(secret.encode()).digest() for secret in (given.strip(), ctx.settings.cron_secret)]
@@ -35,7 +33,7 @@ def _operator(request: Request) -> Context:
     try:
         _on_hold(ctx)
     except DatabaseUnavailable as error:
-        raise HTTPException(503, str(error), NO_STORE) from None
+        raise HTTPException(503, str(error)) from None
     return ctx
 
 
@@ -56,7 +54,7 @@ def _on_hold(ctx: Context, tries: int = 2) -> bool:
 
 def _call(work: Callable[[float], Counter[str]], function: Function, seconds: float | None) -> Response:
     allowed = seconds or hosts.REQUEST_SECONDS.get(hosts.current() or "", LARGEST)
-    return JSONResponse(work(min(allowed, function.timeout_seconds)), headers=NO_STORE)
+    return JSONResponse(work(min(allowed, function.timeout_seconds)))
 
 
 @router.api_route("/cron/scheduler", methods=["GET", "POST"])
@@ -77,10 +75,10 @@ def worker(ctx: Operator, seconds: Seconds = None) -> Response:
 def healthz(request: Request) -> Response:
     """Whether this process can reach the database. Anyone may ask, so it gives no details."""
     try:
-        return JSONResponse({"status": "on hold" if _on_hold(install(request)) else "ok"}, headers=NO_STORE)
+        return JSONResponse({"status": "on hold" if _on_hold(install(request)) else "ok"})
     except DatabaseUnavailable as error:
         log.error("%s", error)
-        return JSONResponse({"status": "database unavailable"}, 503, NO_STORE)
+        return JSONResponse({"status": "database unavailable"}, 503)
 
 
 @router.get("/metrics")
@@ -89,4 +87,4 @@ def metrics(ctx: Operator) -> Response:
 
     from slotcast.actions.diagnosis.metrics import Metrics
 
-    return Response(generate_latest(Metrics(ctx)), headers=NO_STORE, media_type=CONTENT_TYPE_LATEST)
+    return Response(generate_latest(Metrics(ctx)), media_type=CONTENT_TYPE_LATEST)

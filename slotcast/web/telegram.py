@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from slotcast.actions.notify import webhook
 from slotcast.errors import SlotcastError
 from slotcast.store.tables import DEFAULT_OWNER
 from slotcast.web.deps import install
@@ -15,12 +14,14 @@ LARGEST_UPDATE = 1_000_000
 router = APIRouter(include_in_schema=False)
 
 
-@router.post(webhook.PATH)
+@router.post("/telegram/webhook")
 async def telegram_webhook(
     request: Request,
     owner: Annotated[str, Query(pattern=r"^[^\x00]{1,200}$")] = DEFAULT_OWNER,
     secret: Annotated[str, Header(alias="X-Telegram-Bot-Api-Secret-Token")] = "",
 ) -> Response:
+    from slotcast.actions.notify import webhook  # Telegram's library would slow every start
+
     ctx = install(request).for_owner(owner)
     try:
         if not await run_in_threadpool(webhook.is_genuine, ctx, secret):

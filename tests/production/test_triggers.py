@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import psycopg
 import pytest
-from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from slotcast import clock, latency, logs, scheduler, worker
@@ -18,9 +17,9 @@ from slotcast.sandbox import Hold, Status
 from slotcast.settings import load_settings
 from slotcast.store.database import REVISION
 from slotcast.store.media import open_media
-from slotcast.web.app import create_app
 from tests.production.support import add_photos, finish, serving, slotcast, start
 from tests.support import automation
+from tests.web import support as web
 
 SECRET = "a-long-cron-secret"
 BEARER = {"Authorization": f"Bearer {SECRET}"}
@@ -55,7 +54,8 @@ def own_logs(monkeypatch):
 def client(monkeypatch, request):
     monkeypatch.setenv("CRON_SECRET", SECRET)
     request.getfixturevalue("app")
-    return TestClient(create_app(request.getfixturevalue("ctx")), base_url="http://localhost")
+    with web.served(request.getfixturevalue("ctx")) as url, web.client(url) as anonymous:
+        yield anonymous
 
 
 def soon(**changes):
@@ -83,11 +83,11 @@ def test_the_whole_flow_with_a_new_process_and_folder_for_each_call(call, postgr
     assert not list(Path().glob("**/home"))
     if call is by_http:
         token = {"Authorization": "Bearer " + slotcast("token", "create").split()[0], "Host": "localhost"}
-        with serving() as web:
-            assert web.get(f"/api/runs/{run['id']}", headers=token).json()["status"] == "posted"
+        with serving() as host:
+            assert host.get(f"/api/runs/{run['id']}", headers=token).json()["status"] == "posted"
             slide = next(open_media(load_settings()).files_in(f"default/runs/{run['id']}"))
-            assert web.get(f"/media/{slide}", headers=token).content in sandbox.postfast.uploads.values()
-            assert web.get("/healthz").json() == {"status": "ok"}
+            assert host.get(f"/media/{slide}", headers=token).content in sandbox.postfast.uploads.values()
+            assert host.get("/healthz").json() == {"status": "ok"}
 
 
 def test_eight_processes_migrate_an_empty_database_once(each_database, tmp_path):
@@ -142,22 +142,27 @@ def test_a_railway_volume_counts_only_if_the_home_is_on_it(monkeypatch, tmp_path
 
 
 @pytest.mark.parametrize("path", ["/cron/scheduler", "/cron/worker", "/metrics"])
-def test_only_the_secret_opens_an_address(client, path):
-    for header in ["", "Bearer", "Bearer ", f"Basic {SECRET}", f"Bearer {SECRET}x", "Bearer é".encode()]:
+def test_only_the_secret_opens_an_address(client, ctx, path):
+    for header in ["", "Bearer", f"Basic {SECRET}", f"Bearer {SECRET}x", "Bearer é".encode()]:
         assert client.get(path, headers={"Authorization": header}).status_code == 401
-    assert client.get(path, headers=BEARER).status_code == 200
-    client.app.state.ctx.settings.cron_secret = None
-    for header in ["Bearer ", "Bearer None"]:
+    answer = client.get(path, headers=BEARER)
+    assert (answer.status_code, answer.headers["cache-control"]) == (200, "no-store")
+    ctx.settings.cron_secret = None
+    for header in ["Bearer", "Bearer None"]:
         assert client.get(path, headers={"Authorization": header}).status_code == 403
 
 
 def test_health_follows_the_database_and_a_call_outlives_dead_connections(postgres, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", postgres.new_database())
     monkeypatch.setenv("CRON_SECRET", SECRET)
-    client = TestClient(create_app(ctx := open_context()), base_url="http://localhost")
+    ctx = open_context()
     name = ctx.db.engine.url.database
 
-    with psycopg.connect(postgres.url("postgres"), autocommit=True) as admin:
+    with (
+        web.served(ctx) as url,
+        web.client(url) as client,
+        psycopg.connect(postgres.url("postgres"), autocommit=True) as admin,
+    ):
         cut = f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'"
         admin.execute(cut)
         assert client.get("/cron/scheduler", headers=BEARER).status_code == 200

@@ -12,7 +12,7 @@ from slotcast.actions.views import calendar
 from slotcast.actions.views.states import State
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.zones import load_zone
-from slotcast.web.api.shapes import DayOrMoment, Moment, Page, Paged, Time
+from slotcast.web.api.shapes import Date, DayOrMoment, Moment, Page, Paged, Time
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["calendar"])
@@ -69,15 +69,13 @@ def calendar_entries(
 @router.get("/calendar/days", response_model=list[Day])
 def calendar_days(
     ctx: Owner,
-    first: Annotated[datetime.date, Query(alias="from")],
+    first: Annotated[Date, Query(alias="from")],
     which: Filtered,
     days: Annotated[int, Query(ge=1, le=62)] = 42,
     timezone: str = "UTC",
     entries: Annotated[int, Query(ge=0, le=100)] = 3,
 ) -> Any:
     """For each day in the time zone, its counts by state and its first entries."""
-    if not 1971 <= first.year < 9000:
-        raise InputError([Problem("from", "must lie in the years 1971 to 8999")])
     try:
         zone = load_zone(timezone)
     except KeyError:

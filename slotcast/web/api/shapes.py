@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Body, Depends, Query
@@ -14,17 +14,18 @@ from slotcast.schemas.automation import Automation, parse_automation
 T = TypeVar("T")
 
 
-def _in_range(instant: datetime) -> datetime:
-    if not 1971 <= instant.year < 9000:
+def _in_range(day: date) -> date:
+    if not 1971 <= day.year < 9000:
         raise ValueError("must lie in the years 1971 to 8999")
-    return instant.astimezone(UTC)
+    return day
 
 
 def _midnight(given: object) -> object:
     return f"{given}T00:00:00Z" if isinstance(given, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", given) else given
 
 
-Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
+Date = Annotated[date, AfterValidator(_in_range)]
+Moment = Annotated[AwareDatetime, AfterValidator(_in_range), AfterValidator(lambda moment: moment.astimezone(UTC))]
 DayOrMoment = Annotated[Moment, BeforeValidator(_midnight)]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]  # as the actions wrote it
 
