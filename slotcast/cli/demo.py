@@ -44,7 +44,8 @@ def demo(once: bool, port: int | None) -> None:
 def _serve(ctx: Context, sandbox: Sandbox, listener: Listener) -> None:
     click.echo("Making the first posts. One job is set up to fail, so that you can retry it.")
     fill(ctx, sandbox)
-    click.echo(f"For another sign-in link, run `slotcast token link` with SLOTCAST_HOME={ctx.settings.slotcast_home}")
+    link = f"slotcast token link --port {listener.port}"
+    click.echo(f"For another sign-in link, run `{link}` with SLOTCAST_HOME={ctx.settings.slotcast_home}")
     _heading("Dashboard")
     run_everything(ctx, listener, stop_on_signal(stay_up=False))
 

@@ -11,11 +11,13 @@ FAULTS = """() => {
     const named = (e) => e.ariaLabel || e.labels?.length || e.hasAttribute("aria-labelledby")
         || (e.matches("a, button, summary") && (e.textContent.trim() || e.querySelector("img")?.alt));
     const controls = [...document.querySelectorAll("a, button, summary, select, textarea, input:not([type=hidden])")];
+    const tabs = [...document.querySelectorAll("#tabs > a > span")];
     const text = document.body.textContent;
     const outside = (e) => e.checkVisibility()
         && !e.closest(".slides, .jumps") && e.getBoundingClientRect().right > 390;
     return [
         ...(document.documentElement.scrollWidth > 390 ? ["the page scrolls sideways"] : []),
+        ...tabs.filter((e) => e.offsetHeight > 24).map((e) => e.outerHTML),
         ...controls.filter((e) => !named(e) || outside(e)).map((e) => e.outerHTML),
         ...(text.includes("Q&A {{") || text.includes("<b>49") ? ["text was read as code"] : []),
     ];
@@ -39,7 +41,8 @@ def test_every_page_fits_a_phone_names_its_controls_and_keeps_text_as_text(app, 
         "/automations/tips",
         "/results",
     ]
-    others = [tab.path for tab in MAIN_TABS + MORE_TABS] + ["/collections/rooms", "/new-automation", "/login"]
+    others = [tab.path for tab in MAIN_TABS + MORE_TABS]
+    others += ["/collections/rooms", "/new-automation", "/posts/new", "/posts/import", "/login"]
     for path in dict.fromkeys(with_text + others):
         assert page.goto(path).ok, path
         if page.locator("#editor").count():

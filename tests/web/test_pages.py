@@ -1,5 +1,6 @@
 from sqlalchemy import update
 
+from slotcast.settings import OWNER_KEYS
 from slotcast.store.tables import automations
 from slotcast.web.pages.shell import MAIN_TABS, MORE_TABS
 from tests.results.support import result, store
@@ -47,6 +48,26 @@ def test_a_run_without_an_automation_shows(app, api):
     app.tick()
     for path in ("/", "/review", f"/runs/{run['id']}"):
         assert "One-off post" in read(api, path), path
+
+
+def test_the_calendar_leads_to_a_one_off_post_outside_this_week(app, api):
+    assert "Nothing is planned yet" in read(api, "/")
+    ok(api.post("/api/posts", json={"text": "Hello", "accounts": ["threads:@acme"], "at": "2027-03-09T15:00:00Z"}))
+    this_week = read(api, "/")
+    assert "Nothing in this period" in this_week and 'href="/?date=2027-03-08"' in this_week
+    assert "Hello" in read(api, "/?date=2027-03-08")
+
+
+def test_a_run_that_failed_with_nothing_made_offers_a_retry_and_no_approval(app, api):
+    app.apply(automation(kind="slideshow", images={"collection": "rooms"}))
+    app.tick()
+    page = read(api, f"/runs/{app.run()['id']}")
+    assert '/retry"' in page and '/approve"' not in page
+
+
+def test_settings_offer_every_key(api):
+    page = read(api, "/settings")
+    assert [name for name in OWNER_KEYS if f'"PUT /api/keys/{name}"' not in page] == []
 
 
 def test_results_give_their_number_of_posts_and_name_platforms_without_figures(app, api):

@@ -31,19 +31,16 @@ def test_the_printed_link_signs_in_and_a_signal_stops_cleanly(command, stop):
 def test_a_busy_port_is_refused_before_anything_starts_unless_none_was_asked_for(tmp_path):
     with listen() as first, listen() as second:
         assert first.url != second.url
-        port = first.url.rpartition(":")[2]
+        port = str(first.port)
         result = subprocess.run([*SLOTCAST, "dev", "--port", port], capture_output=True, text=True)
     assert result.returncode == 1 and f"Port {port} is in use" in result.stderr
     assert not (tmp_path / "home").exists()
 
 
-def test_the_cron_commands_load_no_web_code():
-    for command in ("scheduler", "worker"):
-        imports = subprocess.run(
-            [sys.executable, "-Ximporttime", *SLOTCAST[1:], command], capture_output=True, text=True
-        )
-        assert imports.returncode == 0 and "sqlalchemy" in imports.stderr
-        assert not [name for name in ("fastapi", "uvicorn", "slotcast.web") if name in imports.stderr]
+def test_the_server_starts_without_imaging_or_telegram_code():
+    code = "import sys, slotcast.web.server; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "fastapi" in loaded and not loaded & {"PIL", "pyvips", "telegram", "openpyxl"}
 
 
 def test_with_a_port_the_demo_stays_up_with_something_of_everything(monkeypatch, tmp_path):
@@ -56,6 +53,7 @@ def test_with_a_port_the_demo_stays_up_with_something_of_everything(monkeypatch,
             waiting = {run["status"] for run in ok(browser.get("/api/review"))["items"]}
             assert waiting == {"ready_for_review", "awaiting_manual_post", "draft"}
             assert ok(browser.get("/api/status"))["dead_jobs"] == 1
+            assert len(ok(browser.get("/api/posts"))["items"]) == 1
         process.terminate()
         assert process.wait(20) == 0
     finally:

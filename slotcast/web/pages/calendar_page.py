@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple, get_args
 from fastapi import APIRouter, Query, Request, Response
 
 from slotcast import clock
+from slotcast.actions.one_offs import post_list
 from slotcast.actions.views import calendar, overview
 from slotcast.actions.views.states import State
 from slotcast.web.api.calendar import Filtered
@@ -50,6 +51,8 @@ def show_calendar(
     if days and view == "day":
         start, end = (datetime.combine(each, time(), zone) for each in (chosen, chosen + DAY))
         days[0]["entries"] = calendar.entries(ctx, start, end, which, DAY_PAGE, offset)
+    shown = [entry["automation_id"] for each in days for entry in each["entries"]]
+    names = overview.names(ctx, [which.automation, *shown])
     return page(
         request,
         ctx,
@@ -61,9 +64,8 @@ def show_calendar(
         chosen=chosen,
         which=which,
         states=get_args(State),
-        names=overview.names(
-            ctx, [which.automation, *(entry["automation_id"] for day in days for entry in day["entries"])]
-        ),
+        names=names,
+        first_visit=not (names or any(each["total"] for each in days) or post_list.list_posts(ctx, limit=1)),
         accounts=overview.account_names(ctx),
         offset=offset,
         size=DAY_PAGE,

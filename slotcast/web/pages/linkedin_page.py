@@ -11,7 +11,7 @@ from slotcast.actions import linkedin
 from slotcast.web.deps import Owner, base_url, cookie_name
 from slotcast.web.pages.shell import page
 
-router = APIRouter(prefix="/linkedin", include_in_schema=False)
+router = APIRouter(prefix="/linkedin")
 
 SIGN_IN_WITHIN = timedelta(minutes=30)
 

@@ -3,8 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Request, Response
 
 from slotcast.actions import automations
 from slotcast.actions.one_offs import post_list
@@ -15,7 +14,7 @@ from slotcast.schemas.zones import zone_names
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page, viewer_zone
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 
 SIZE = 30
 MOST_AUTOMATIONS = 200
@@ -24,29 +23,29 @@ MOST_AUTOMATIONS = 200
 @router.get("/posts")
 def posts_page(
     request: Request, ctx: Owner, which: Literal["coming", "past"] = "coming", offset: Offset = 0
-) -> HTMLResponse:
+) -> Response:
     found = [_with_local_time(request, post) for post in post_list.list_posts(ctx, which, SIZE + 1, offset)]
     paging = {"offset": offset, "size": SIZE, "more": len(found) > SIZE}
     return page(request, ctx, "posts.html", posts=found[:SIZE], which=which, **paging)
 
 
 @router.get("/posts/new")
-def new_post_page(request: Request, ctx: Owner) -> HTMLResponse:
+def new_post_page(request: Request, ctx: Owner) -> Response:
     return _composer(request, ctx, None)
 
 
 @router.get("/posts/import")
-def import_posts_page(request: Request, ctx: Owner) -> HTMLResponse:
+def import_posts_page(request: Request, ctx: Owner) -> Response:
     ids = [stored.id for stored in automations.page(ctx, limit=MOST_AUTOMATIONS)]
     return page(request, ctx, "post_import.html", zones=zone_names().values(), automations=ids)
 
 
 @router.get("/posts/{post_id}")
-def post_page(request: Request, ctx: Owner, post_id: str) -> HTMLResponse:
+def post_page(request: Request, ctx: Owner, post_id: str) -> Response:
     return _composer(request, ctx, _with_local_time(request, post_list.show(ctx, post_id)))
 
 
-def _composer(request: Request, ctx: Context, post: dict[str, Any] | None) -> HTMLResponse:
+def _composer(request: Request, ctx: Context, post: dict[str, Any] | None) -> Response:
     live = [stored.id for stored in automations.page(ctx, limit=MOST_AUTOMATIONS, live_only=True)]
     names = dict.fromkeys([*(post["accounts"] if post else []), *post_list.account_choices(ctx)])
     options = "\n".join(written_options(PlatformOptions(**post["options"]))) if post else ""

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from slotcast.actions import outputs
 from slotcast.actions.one_offs import post_list
 from slotcast.actions.views import overview
+from slotcast.context import Context
 from slotcast.render.frame import SIZES, safe_zone
 from slotcast.runs.records import WAITING
 from slotcast.web.deps import Owner
@@ -30,7 +31,7 @@ def show_run(request: Request, ctx: Owner, run_id: str) -> Response:
     return _with_runs(request, ctx, "run.html", [run], run=run)
 
 
-def _with_runs(request: Request, ctx: Owner, template: str, shown: list[dict[str, Any]], **values: object) -> Response:
+def _with_runs(request: Request, ctx: Context, template: str, shown: list[dict[str, Any]], **values: Any) -> Response:
     values["one_offs"] = {run["id"]: post_list.show(ctx, run["id"]) for run in shown if run["automation_id"] is None}
     ids = [run["automation_id"] for run in shown if run["automation_id"]]
     names, targets = overview.names(ctx, ids), overview.targets(ctx, ids)

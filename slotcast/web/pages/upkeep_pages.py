@@ -36,4 +36,5 @@ def show_jobs(request: Request, ctx: Owner, only: JobStatus | None = None, offse
 
 @router.get("/settings")
 def show_settings(request: Request, ctx: Owner) -> Response:
-    return page(request, ctx, "settings.html", keys=keys.list_keys(ctx), tokens=tokens.list_tokens(ctx))
+    by_name = {key.name: key for key in keys.list_keys(ctx)}
+    return page(request, ctx, "settings.html", keys=by_name, tokens=tokens.list_tokens(ctx))

@@ -3,6 +3,8 @@
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+export const capitalised = (text) => text.replace(/^./, (first) => first.toUpperCase());
+export const pageZone = () => $("#main").dataset.zone;
 
 /** An element. Children are always added as text or nodes, never parsed as markup. */
 export function h(tag, attributes = {}, ...children) {
@@ -21,6 +23,11 @@ export function on(type, selector, handler) {
     const element = event.target.closest?.(selector);
     if (element) handler(element, event);
   }, true);
+}
+
+/** Of the form's parts that have this data attribute, hides those whose list of words lacks the value. */
+export function showOnly(form, attribute, value) {
+  for (const part of $$(`[data-${attribute}]`, form)) part.hidden = !part.dataset[attribute].split(" ").includes(value);
 }
 
 export class Refusal extends Error {
@@ -107,10 +114,12 @@ export async function attempt(control, work) {
   }
 }
 
+export const described = ({ field, message }) => (field ? `${field}: ${message}` : message);
+
 function showRefusal(scope, { message, problems }) {
   for (const problem of problems.length ? problems : [{ message }]) {
     const input = scope.elements?.namedItem(problem.field);
-    const text = input || !problem.field ? problem.message : `${problem.field}: ${problem.message}`;
+    const text = input ? capitalised(problem.message) : described(problem);
     const error = h("p", { class: "error lines", role: "alert" }, prose(text));
     (input?.closest(".field") ?? scope).append(error);
     input?.closest("details")?.setAttribute("open", "");

@@ -1,5 +1,5 @@
 // The automation editor. `draft` is the one copy of what is being edited; the form and the JSON tab are views of it.
-import { $, $$, Refusal, api, attempt, finish, h, prose, same } from "./common.js";
+import { $, $$, Refusal, api, attempt, capitalised, described, finish, h, prose, same } from "./common.js";
 import { preview } from "./editor-preview.js";
 import { SchemaForm, reveal } from "./schema-form.js";
 import { widgets } from "./widgets.js";
@@ -117,7 +117,7 @@ function showProblems({ message, problems }) {
   const elsewhere = problems.length ? [] : [message];
   for (const [index, { field, message }] of problems.entries()) {
     const place = json.hidden && reveal($("#sections"), field);
-    const text = place?.dataset?.path === field ? message.replace(/^./, (c) => c.toUpperCase()) : [field, message].filter(Boolean).join(": ");
+    const text = place?.dataset?.path === field ? capitalised(message) : described({ field, message });
     if (!place) {
       elsewhere.push(text);
       continue;

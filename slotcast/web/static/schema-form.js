@@ -2,7 +2,7 @@
 //
 // A control reads and writes through a "place": { path, get, set }. It writes only when a person changes it, and only
 // its own value, so whatever the form does not show or the person does not touch stays exactly as it was.
-import { $, $$, h, prose, same } from "./common.js";
+import { $, $$, capitalised, h, prose, same } from "./common.js";
 
 const ITEMS_AT_ONCE = 20;
 const MANY_FIELDS = 10; // an object with more shows its first few, those in use and those marked `x-lead`, and folds the rest
@@ -12,7 +12,7 @@ const ROW_FIELDS = 3; // a list shows objects this small as rows, and folds larg
 let lastId = 0;
 const typeOf = (value) => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
 const types = (schema) => [schema.type ?? []].flat();
-const spoken = (value) => (value === null ? "Automatic" : String(value).replace(/_/g, " ").replace(/^./, (c) => c.toUpperCase()));
+const spoken = (value) => (value === null ? "Automatic" : capitalised(String(value).replaceAll("_", " ")));
 const button = (label, onclick, more = {}) => h("button", { type: "button", class: "quiet", onclick, ...more }, label);
 
 function fits(schema, value) {

@@ -6,7 +6,7 @@
 //   data-filters              on a form applies it as soon as it changes
 //   data-pick, data-pick-all  tick boxes, which show the bar marked data-picked
 //   data-poll                 draws the page again every few seconds while it is there
-import { $, $$, api, attempt, confirmed, finish, on, picked, refresh, showProse, toast } from "./common.js";
+import { $, $$, api, attempt, confirmed, finish, on, pageZone, picked, refresh, showProse, toast } from "./common.js";
 
 const POLL_MS = 2000;
 
@@ -80,7 +80,7 @@ const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const zoneCookie = `slotcast_zone=${encodeURIComponent(zone)}`;
 if (!document.cookie.split("; ").includes(zoneCookie)) {
   document.cookie = `${zoneCookie}; path=/; max-age=31536000; samesite=lax`;
-  if ($("#main").dataset.zone !== zone && document.cookie.includes(zoneCookie)) location.reload();
+  if (pageZone() !== zone && document.cookie.includes(zoneCookie)) location.reload();
 }
 
 showProse(document);
