@@ -6,6 +6,7 @@ from sqlalchemy import Connection, select
 
 from slotcast import clock
 from slotcast.actions.edits.change import begin_change, content_of
+from slotcast.actions.edits.moves import take_files
 from slotcast.actions.edits.same_day import DAY_USED, REACH, SLOT_USED, has_slot
 from slotcast.actions.notify import reminders
 from slotcast.content import uses
@@ -19,19 +20,24 @@ from slotcast.slots import Timetable
 from slotcast.store import automations
 from slotcast.store.tables import runs
 
-STOPPED = ("cancelled", "skipped")
-
 
 def follow_up(ctx: Context, run_id: str) -> None:
+    take_files(ctx, settle(ctx, run_id))
+
+
+def settle(ctx: Context, run_id: str) -> Run:
+    """The part of a follow-up that concerns posts."""
     publishers.settle(ctx, run_id)
     with records.locked(ctx, run_id) as (conn, run):
-        slipped_out = run.status in STOPPED and any(p.reached_postfast for p in ledger.publications_of(conn, run_id))
+        stopped = run.status in {"cancelled", "skipped"}
+        slipped_out = stopped and any(pub.reached_postfast for pub in ledger.publications_of(conn, run_id))
         if not slipped_out:
             conclude(conn, ctx, run)
         if run.status == "ready_for_review" and (at := _reminder_time(run)) and at <= clock.now():
             reminders.still_open(conn, ctx, run)
     if slipped_out:
         _count_as_posted(ctx, run_id)
+    return run
 
 
 def settle_replaced(ctx: Context, run: Run) -> None:
@@ -50,7 +56,7 @@ def settle_replaced(ctx: Context, run: Run) -> None:
     with ctx.db.connect() as conn:
         ids = conn.scalars(replaced).all()
     for run_id in ids:
-        follow_up(ctx, run_id)
+        settle(ctx, run_id)
         with ctx.db.connect() as conn:
             if any(send.stray or send.unknown for send in ledger.sends_of(conn, run_id)):
                 raise WaitError("The post that this one replaces has to be withdrawn first.")

@@ -22,6 +22,7 @@ from slotcast.schemas.platforms import (
     title_faults,
 )
 from slotcast.slots import Timetable, seed_for, slots_between
+from slotcast.store.automations import is_switched_on
 
 Fault = tuple[str, str]
 
@@ -31,25 +32,22 @@ _WEEK = 168 * _HOUR
 
 
 def limit_problems(
-    changed: Sequence[Automation],
-    others: Sequence[Automation],
-    known_accounts: Mapping[str, str],
-    *,
-    now: datetime | None = None,
-    direct: Collection[str] = (),
+    changed: Sequence[Automation], others: Sequence[Automation], known_accounts: Mapping[str, str]
 ) -> list[Problem]:
     """The limits that `changed` would break, alone or together with `others`. A problem's source is an automation's id.
 
-    `known_accounts` maps a PostFast id to its `platform:@name`. Daily caps are checked for the year from `now`.
-    `direct` holds the lower-case names of the accounts that are posted to without PostFast.
+    `known_accounts` maps a PostFast id to its `platform:@name`.
     """
-    problems = [
-        Problem(field, message, automation.id)
-        for automation in changed
-        for field, message in dict.fromkeys(_post_faults(automation, known_accounts, direct))
-    ]
-    today = datetime.combine((now or clock.now()).astimezone(UTC), time(), UTC)
-    return problems + list(_cap_problems(changed, others, known_accounts, today))
+    return [*post_problems(changed, known_accounts), *cap_problems(changed, others, known_accounts)]
+
+
+def post_problems(
+    changed: Sequence[Automation], known_accounts: Mapping[str, str], direct: Collection[str] = ()
+) -> Iterator[Problem]:
+    """`direct` holds the lower-case names of the accounts that are posted to without PostFast."""
+    for automation in changed:
+        faults = dict.fromkeys(_post_faults(automation, known_accounts, direct))
+        yield from (Problem(field, message, automation.id) for field, message in faults)
 
 
 def _post_faults(automation: Automation, known_accounts: Mapping[str, str], direct: Collection[str]) -> Iterator[Fault]:
@@ -153,16 +151,18 @@ def _most_in_a_day(timetable: Timetable) -> int:
     return max((bisect_right(wrapped, start + reach) - at for at, start in enumerate(timetable.times)), default=0)
 
 
-def _posts_by_day(timetable: Timetable, seed: str, today: datetime) -> Counter[date]:
+def _posts_by_day(timetable: Timetable, seed: str) -> Counter[date]:
+    today = datetime.combine(clock.now(), time(), UTC)
     slots = slots_between(timetable, seed, today, today + timedelta(days=367))
     return Counter(slot.scheduled_for.date() for slot in slots)
 
 
-def _cap_problems(
-    changed: Sequence[Automation], others: Sequence[Automation], known_accounts: Mapping[str, str], today: datetime
+def cap_problems(
+    changed: Sequence[Automation], others: Sequence[Automation], known_accounts: Mapping[str, str]
 ) -> Iterator[Problem]:
+    """For the year from today."""
     changed_ids = {automation.id for automation in changed}
-    live = [one for one in others if one.id not in changed_ids and one.status == "live" and not one.schedule.paused]
+    live = [one for one in others if one.id not in changed_ids and is_switched_on(one)]
     # For each account: the automations that post to it, with the seed of their jitter there.
     posters: dict[str, dict[str, tuple[Timetable, str]]] = defaultdict(dict)
     for automation in (*changed, *live):
@@ -179,7 +179,7 @@ def _cap_problems(
         if platform is None or culprit not in changed_ids:
             continue
         if sum(most_in_a_day(timetable) for timetable, _ in automations.values()) > LIMITS[platform].daily_posts:
-            days = {name: posts_by_day(timetable, seed, today) for name, (timetable, seed) in automations.items()}
+            days = {name: posts_by_day(timetable, seed) for name, (timetable, seed) in automations.items()}
             yield from _over_cap(account, platform, days, changed_ids)
 
 

@@ -1,11 +1,14 @@
 """The emergency stop for everything, and the pause for one account."""
 
+from collections.abc import Iterable, Sequence
+
 from sqlalchemy import delete, func, select, update
 
 from slotcast import clock
 from slotcast.actions.backups import recovery
-from slotcast.actions.edits import revision, saving
-from slotcast.actions.edits.change import Change
+from slotcast.actions.edits import arming, revision, saving, stopping
+from slotcast.actions.edits.change import Change, begin_change
+from slotcast.actions.edits.revision import Revision
 from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.one_offs import post_holds
 from slotcast.context import Context
@@ -13,9 +16,10 @@ from slotcast.errors import InputError, NotFoundError, Problem
 from slotcast.publish import accounts, ledger
 from slotcast.publish.accounts import Account
 from slotcast.runs import records
-from slotcast.runs.records import WORKING
+from slotcast.runs.records import WORKING, Run
 from slotcast.schemas.accounts import read_account
 from slotcast.store import automations
+from slotcast.store.automations import Stored
 from slotcast.store.database import upsert
 from slotcast.store.post_tables import posts
 from slotcast.store.posts import naming
@@ -24,14 +28,13 @@ from slotcast.store.tables import account_pauses, owners, publications, runs
 
 def pause_all(ctx: Context) -> list[str]:
     """Stop all posting. Each automation keeps its own status, so `resume_all` restores exactly what was live."""
+    with begin_change(ctx) as first:  # what is on its way cannot wait while every automation is rewritten
+        _stop_everything(first)
     with changing(ctx) as change:
+        change.withdrawn += first.withdrawn
         _set_all_paused(change, True)
-        saving.disarm_all(change)
-        in_reach = select(runs.c.automation_id).distinct().where(runs.c.owner_id == ctx.owner, revision.within_reach())
-        # Also approved posts of paused automations.
-        for automation_id in filter(None, change.conn.scalars(in_reach).all()):
-            revision.stop_runs(change, automation_id, post_holds.EVERYTHING_PAUSED)
-        post_holds.hold(change)
+        arming.disarm_all(change)
+        _stop_everything(change)
     return change.notes
 
 
@@ -39,7 +42,10 @@ def resume_all(ctx: Context) -> list[str]:
     checked = recovery.catch_up(ctx)
     with changing(ctx) as change:
         _set_all_paused(change, False)
-        saving.rearm_all(change)
+        arming.arm_all(change)
+        to_come = runs.c.owner_id == ctx.owner, runs.c.status == "cancelled", runs.c.scheduled_for > clock.now()
+        ids = change.conn.scalars(select(runs.c.automation_id).where(*to_come, runs.c.automation_id.is_not(None)))
+        _bring_into_line(change, saving.lock(change, set(ids)).values())
         post_holds.release(change)
     return [*checked, *change.notes]
 
@@ -53,19 +59,8 @@ def pause_account(ctx: Context, written: str) -> list[str]:
         saving.lock(change, [stored.id for stored in automations.on_accounts(conn, ctx.owner, account.spellings)])
         working = select(runs.c.id).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WORKING))
         conn.execute(working.order_by(runs.c.id).with_for_update()).all()
-        # By name too: a worker may have learnt the account's id only since it was looked up above.
-        named = (publications.c.account_id == account.id) | (func.lower(publications.c.account) == account.name.lower())
-        open_ = named & publications.c.status.in_(ledger.STOPPABLE)
-        for run_id in conn.scalars(
-            select(publications.c.run_id).where(publications.c.owner_id == ctx.owner, open_)
-        ).all():
-            run = records.lock(conn, run_id)
-            pubs = ledger.publications_of(conn, run_id)
-            own = [pub for pub in pubs if account.spellings & {pub.account_id.lower(), pub.account.lower()}]
-            if all(pub in own or pub.status == "withdrawn" for pub in pubs):
-                change.cancel(run, ledger.ACCOUNT_PAUSED)
-            else:
-                change.withdraw(run, own, ledger.ACCOUNT_PAUSED)
+        for run_id in _open_runs(change, account):
+            _withdraw_from(change, records.lock(conn, run_id), account)
     return change.notes
 
 
@@ -74,11 +69,36 @@ def resume_account(ctx: Context, written: str) -> list[str]:
         spellings = _account(change, written).spellings
         mine = (account_pauses.c.owner_id == ctx.owner) & account_pauses.c.account.in_(spellings)
         if change.conn.execute(delete(account_pauses).where(mine)).rowcount:
-            for stored in automations.on_accounts(change.conn, ctx.owner, spellings):
-                if same := stored.readable:
-                    revision.Revision(change, same, same, stored.live, accounts_changed=True).apply()
+            _bring_into_line(change, automations.on_accounts(change.conn, ctx.owner, spellings), accounts_changed=True)
             post_holds.release(change)
     return change.notes
+
+
+def _stop_everything(change: Change) -> None:
+    stopping.stop_all(change, post_holds.EVERYTHING_PAUSED)
+    post_holds.hold(change)
+
+
+def _bring_into_line(change: Change, found: Iterable[Stored], accounts_changed: bool = False) -> None:
+    readable = ((stored.readable, stored.live) for stored in found if stored.readable)
+    revision.apply_all(change, [Revision(change, same, same, live, accounts_changed) for same, live in readable])
+
+
+def _open_runs(change: Change, account: Account) -> Sequence[str]:
+    """By name too: a worker may have learnt the account's id only since it was looked up."""
+    pub = publications.c
+    named = (pub.account_id == account.id) | (func.lower(pub.account) == account.name.lower())
+    open_ = select(pub.run_id).where(pub.owner_id == change.ctx.owner, named, pub.status.in_(ledger.STOPPABLE))
+    return change.conn.scalars(open_).all()
+
+
+def _withdraw_from(change: Change, run: Run, account: Account) -> None:
+    pubs = ledger.publications_of(change.conn, run.id)
+    own = [pub for pub in pubs if account.spellings & {pub.account_id.lower(), pub.account.lower()}]
+    if all(pub in own or pub.status == "withdrawn" for pub in pubs):
+        change.cancel(run, ledger.ACCOUNT_PAUSED)
+    else:
+        change.withdraw(run, own, ledger.ACCOUNT_PAUSED)
 
 
 def _set_all_paused(change: Change, paused: bool) -> None:

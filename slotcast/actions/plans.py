@@ -50,8 +50,7 @@ class Plan:
 def plan_week(ctx: Context, automation_id: str, start: datetime | None = None) -> Plan:
     """Set the worker to every slot until a week after `start`. A run that has its words already is left alone."""
     with changing(ctx) as change:
-        stored = saving.lock(change, [automation_id]).get(automation_id)
-        stored = stored or store.get(change.conn, ctx.owner, automation_id)
+        (stored,) = saving.lock_all(change, [automation_id])
         if not stored.live:
             fix = "resume-all" if change.all_paused else f"automation resume {stored.id}"
             raise ConflictError(f"{stored.id} is paused, so it has no slots to plan. Run `slotcast {fix}` first.")

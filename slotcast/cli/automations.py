@@ -4,9 +4,13 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import click
+from pydantic_core import to_json
 
 from slotcast.actions import automations as actions
 from slotcast.actions.files.automation_files import read_automations, to_yaml
@@ -50,9 +54,8 @@ def apply(files: tuple[Path, ...]) -> None:
 @files_argument
 def validate(files: tuple[Path, ...]) -> None:
     """Run every check of `apply`, and save nothing."""
-    given, ctx = read_automations(files), context()
-    with ctx.db.connect() as conn:
-        actions.check_limits(conn, ctx.owner, given)
+    given = read_automations(files)
+    actions.validate(context(), given)
     click.echo(f"{given[0].id} is valid." if len(given) == 1 else f"All {len(given):,} automations are valid.")
 
 
@@ -61,9 +64,10 @@ def validate(files: tuple[Path, ...]) -> None:
 @json_option
 def list_automations(limit: int | None, as_json: bool) -> None:
     """List the automations, with the next slot of each."""
-    found = [actions.summary(stored) for stored in actions.page(context(), limit=rows_wanted(limit, as_json))]
+    wanted = islice(actions.summaries(context()), rows_wanted(limit, as_json))
     if as_json:
-        return print_json(found)
+        return _print_array(wanted)
+    found = list(wanted)
     rows = [
         (
             each["id"],
@@ -127,7 +131,7 @@ def resume(ids: tuple[str, ...]) -> None:
     """Make an automation live. Slots that passed while it was paused stay unposted."""
     ctx = context()
     notes = actions.resume(ctx, ids)
-    print_lines([*(f"Resumed {id_}: {_standing(actions.get(ctx, id_))}." for id_ in ids), *notes])
+    print_lines([*(f"Resumed {id_}: {standing}." for id_, standing in _standings(ctx, ids).items()), *notes])
 
 
 @automation.command()
@@ -149,20 +153,32 @@ def _state(status: str, live: bool) -> str:
     return "paused" if status == "live" and not live else status
 
 
-def _standing(stored: Stored) -> str:
-    if not stored.live:
-        return f"paused (`slotcast why {stored.id}` says how to start it)"
-    upcoming = actions.summary(stored)["next_slot"]
-    return f"live in {stored.automation.posting_mode} mode, " + (
-        f"next slot {when(upcoming)}" if upcoming else "no slots"
-    )
+def _print_array(items: Iterator[object]) -> None:
+    """What `print_json` prints for a list, without holding it in memory."""
+    opening = "["
+    while some := list(islice(items, actions.BATCH)):
+        click.echo(opening + to_json(some, indent=2).decode().removeprefix("[").removesuffix("\n]"), nl=False)
+        opening = ","
+    click.echo("[]" if opening == "[" else "\n]")
+
+
+def _standings(ctx: Context, ids: Sequence[str]) -> dict[str, str]:
+    found = {each["id"]: _standing(each) for each in actions.summaries(ctx, ids)}
+    return {id_: found.get(id_, "deleted since") for id_ in ids}
+
+
+def _standing(summary: dict[str, Any]) -> str:
+    if not summary["live"]:
+        return f"paused (`slotcast why {summary['id']}` says how to start it)"
+    upcoming = summary["next_slot"]
+    return f"live in {summary['posting_mode']} mode, " + (f"next slot {when(upcoming)}" if upcoming else "no slots")
 
 
 def _report(ctx: Context, applied: actions.Applied) -> None:
     if len(applied.results) > MOST_LINES:
-        click.echo(
-            ", ".join(f"{count:,} {result}" for result, count in Counter(applied.results.values()).items()) + "."
-        )
+        counts = Counter(applied.results.values())
+        click.echo(", ".join(f"{count:,} {result}" for result, count in counts.items()) + ".")
     else:
-        print_lines(f"{id_} {result}: {_standing(actions.get(ctx, id_))}." for id_, result in applied.results.items())
+        standings = _standings(ctx, list(applied.results))
+        print_lines(f"{id_} {result}: {standings[id_]}." for id_, result in applied.results.items())
     print_lines(applied.notes)

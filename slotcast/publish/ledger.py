@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from slotcast import clock
+from slotcast.batches import batches
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.publish.accounts import Account, Directory
@@ -16,6 +17,7 @@ from slotcast.runs.records import Run
 from slotcast.store.database import storable
 from slotcast.store.tables import publications, sends
 
+BATCH = 5000
 UNSENT = ("pending", "sending")
 STOPPABLE = (*UNSENT, "scheduled")
 HANDED_OVER = ("scheduled", "published")
@@ -42,6 +44,10 @@ class Publication(NamedTuple):
     def reached_postfast(self) -> bool:
         """A failed post that PostFast once held may yet be public, so it is never sent again."""
         return self.status in HANDED_OVER or (self.status == "failed" and self.post_id is not None)
+
+    @property
+    def on_its_way(self) -> bool:
+        return self.status in {"sending", "scheduled"}
 
     @property
     def out(self) -> bool:
@@ -82,24 +88,39 @@ class Send(NamedTuple):
         return self.state == "live" and not self.wanted
 
 
+# Built once: every step of a post reads these, and building a query costs more than running it.
+_PUBLICATION = select(publications).where(publications.c.id == bindparam("id"))
+_PUBLICATIONS = select(publications).where(publications.c.run_id == bindparam("run_id")).order_by(publications.c.id)
+_SEND = select(sends).where(sends.c.id == bindparam("id"))
+_SENDS = (
+    select(sends)
+    .join(publications, publications.c.id == sends.c.publication_id)
+    .where(publications.c.run_id == bindparam("run_id"), sends.c.state != "closed")
+    .order_by(sends.c.id)
+)
+
+
 def publications_of(conn: Connection, run_id: str) -> list[Publication]:
-    rows = conn.execute(select(publications).where(publications.c.run_id == run_id).order_by(publications.c.id))
-    return [Publication(*row) for row in rows]
+    return [Publication(*row) for row in conn.execute(_PUBLICATIONS, {"run_id": run_id})]
+
+
+def runs_out(conn: Connection, run_ids: Sequence[str]) -> set[str]:
+    """Those of the runs that have a post out."""
+    queries = (select(publications).where(publications.c.run_id.in_(some)) for some in batches(run_ids, BATCH))
+    return {row.run_id for query in queries for row in conn.execute(query) if Publication(*row).out}
 
 
 def publication(conn: Connection, id_: int) -> Publication:
-    return Publication(*conn.execute(select(publications).where(publications.c.id == id_)).one())
+    return Publication(*conn.execute(_PUBLICATION, {"id": id_}).one())
 
 
 def sends_of(conn: Connection, run_id: str) -> list[Send]:
     """The run's sends that something can still come of, oldest first."""
-    own = select(sends).join(publications, publications.c.id == sends.c.publication_id)
-    rows = conn.execute(own.where(publications.c.run_id == run_id, sends.c.state != "closed").order_by(sends.c.id))
-    return [Send(*row) for row in rows]
+    return [Send(*row) for row in conn.execute(_SENDS, {"run_id": run_id})]
 
 
 def send(conn: Connection, id_: int) -> Send:
-    return Send(*conn.execute(select(sends).where(sends.c.id == id_)).one())
+    return Send(*conn.execute(_SEND, {"id": id_}).one())
 
 
 def add_send(conn: Connection, **values: Any) -> Send:

@@ -1,22 +1,41 @@
 """Stored automations."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 from sqlalchemy import Connection, Row, select
 
 from slotcast.batches import batches
 from slotcast.errors import NotFoundError, PermanentError
-from slotcast.schemas.automation import Automation
+from slotcast.schemas.automation import Automation, Kind, PostingMode, Status
 from slotcast.store.tables import automation_accounts, automations, owners
 
 BATCH = 5000  # values in one statement; the databases refuse many more
+# `is_switched_on` without parsing. No user's text can match, since JSON escapes its quotes.
+SWITCHED_ON = automations.c.spec.contains('"status":"live"') & automations.c.spec.contains('"paused":false')
 
 _parse = lru_cache(maxsize=64)(Automation.model_validate_json)  # a run reads its automation at every step
+
+
+def is_switched_on(automation: Automation) -> bool:
+    """Whether it is live by its own settings. It posts unless everything is paused."""
+    return automation.status == "live" and not automation.schedule.paused
+
+
+class Heading(BaseModel):
+    """What a list shows of an automation. It parses many times faster than the whole."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    name: str
+    kind: Kind
+    status: Status
+    posting_mode: PostingMode
+    accounts: list[str]
+    timezone: str = Field(validation_alias=AliasPath("schedule", "timezone"))
 
 
 @dataclass(frozen=True)
@@ -26,11 +45,21 @@ class Stored:
     version: int
     held: bool
     live: bool
-    next_slot: datetime | None
+    timetable: str
+    run_accounts: str
 
     @staticmethod
     def of(row: Row[Any]) -> "Stored":
-        return Stored(row.id, row.spec, row.version, row.held, row.armed_at is not None, row.next_slot)
+        return Stored(
+            row.id, row.spec, row.version, row.held, row.armed_at is not None, row.timetable, row.run_accounts
+        )
+
+    @property
+    def heading(self) -> Heading | None:
+        try:
+            return Heading.model_validate_json(self.spec)
+        except ValidationError:
+            return None
 
     @cached_property
     def readable(self) -> Automation | None:
@@ -38,6 +67,10 @@ class Stored:
             return _parse(self.spec)
         except ValidationError:
             return None
+
+    def equals(self, other: Automation) -> bool:
+        """The texts usually settle it, without parsing. They differ for equal settings if a release added a key."""
+        return self.spec == other.model_dump_json() or self.readable == other
 
     @property
     def automation(self) -> Automation:
@@ -58,15 +91,22 @@ def get(conn: Connection, owner: str, automation_id: str | None) -> Stored:
     raise NotFoundError(f"There is no automation {automation_id!r}. `slotcast automation list` shows them all.")
 
 
-def on_accounts(conn: Connection, owner: str, spellings: Iterable[str]) -> list[Stored]:
+def on_accounts(
+    conn: Connection, owner: str, spellings: Iterable[str], apart_from: Collection[str] = ()
+) -> list[Stored]:
     """The automations that name any of these accounts."""
-    links, names, found = automation_accounts.c, sorted(set(map(str.lower, spellings))), dict[str, Stored]()
+    links, ids = automation_accounts.c, set[str]()
     named = select(links.automation_id).where(links.owner_id == owner)
-    mine = select(automations).where(automations.c.owner_id == owner)
-    for batch in batches(names, BATCH):
-        some = named.where(links.account.in_(batch))
-        found |= {row.id: Stored.of(row) for row in conn.execute(mine.where(automations.c.id.in_(some)))}
-    return list(found.values())
+    for batch in batches(sorted(set(map(str.lower, spellings))), BATCH):
+        ids.update(conn.scalars(named.where(links.account.in_(batch))))
+    return list(by_id(conn, owner, ids.difference(apart_from)).values())
+
+
+def by_id(conn: Connection, owner: str, ids: Iterable[str], lock: bool = False) -> dict[str, Stored]:
+    mine = select(automations).where(automations.c.owner_id == owner).order_by(automations.c.id)
+    mine = mine.with_for_update() if lock else mine
+    queries = (mine.where(automations.c.id.in_(some)) for some in batches(sorted(ids), BATCH))
+    return {row.id: Stored.of(row) for query in queries for row in conn.execute(query)}
 
 
 def lock_owner(conn: Connection, owner: str) -> bool:

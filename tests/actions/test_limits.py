@@ -3,6 +3,7 @@ import sys
 from datetime import UTC, datetime
 
 import pytest
+import time_machine
 
 from slotcast.actions.limits import limit_problems
 from slotcast.actions.slide_limits import surely_fits
@@ -27,7 +28,8 @@ def slideshow(account, slides=2, caption="", **changes):
 
 
 def check(changed, others=(), known=None):
-    return limit_problems([changed], others, known or {}, now=datetime(2027, 1, 4, tzinfo=UTC))
+    with time_machine.travel(datetime(2027, 1, 4, tzinfo=UTC)):
+        return limit_problems([changed], others, known or {})
 
 
 def test_seven_x_posts_a_day_are_refused_even_while_paused():

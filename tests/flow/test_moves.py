@@ -5,12 +5,18 @@ from datetime import timedelta
 import pytest
 
 from slotcast.actions import review
+from slotcast.runs import records
 from tests.flow.test_plans import THEMES, planning_calls, settle
 from tests.support import automation, moment
 
 
 def waiting(app):
     return [run for run in app.runs() if run["status"] == "ready_for_review"]
+
+
+def slide_keys(app, run):
+    with records.locked(app.ctx, run["id"]) as (_, stored):
+        return stored.content["slide_files"]["9:16"]
 
 
 def words(app):
@@ -76,7 +82,11 @@ def test_an_approved_slideshow_moves_but_not_with_changed_words(app):
     app("runs", "approve", app.run()["id"])
     app.tick()
     seen = files()
-    moved("12:00")
+    app.apply(automation("12:00", kind="slideshow", posting_mode="review"))
+    assert files() == seen  # the edit itself waits for no copying
+    app.tick()
+    heir = next(run for run in app.runs() if run["status"] == "posted")
+    assert all(heir["id"] in key for key in slide_keys(app, heir))
     assert app.times == [moment("12:00")] and len(seen) == 2
     assert sorted(files()) == sorted(seen * 2)  # the very slides, in a folder that outlives the old run's
     moved("13:00", content={"scripts": [{"slides": ["Other words", "Unseen"], "caption": "New"}]})

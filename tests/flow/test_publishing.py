@@ -81,6 +81,8 @@ def test_a_look_up_leaves_other_posts_at_the_same_time_alone(app):
 def test_two_automations_with_the_same_words_and_time_each_keep_their_post(app):
     app.apply(automation(), automation(id="twin"))
     app.sandbox.fail("postfast.create", Drop())
+    app.tick()
+    app("runs", "approve", *(run["id"] for run in app.runs() if run["status"] == "failed"))
     app.run_until("10:50")
     assert {run["publications"][0]["post_id"] for run in app.runs()} == {post.id for post in app.posts}
     assert len(app.posts) == 2

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, select
 
 from slotcast.content import uses
 from slotcast.content.model import RunContent
@@ -18,6 +18,9 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable
 from slotcast.store import automations
+from slotcast.store.tables import runs
+
+STOPPED = ("cancelled", "skipped", "missed")
 
 
 def content_of(run: Run) -> RunContent:
@@ -45,6 +48,10 @@ class Change:
     all_paused: bool
     notes: list[str] = field(default_factory=list)  # for the person who made it
     withdrawn: list[Publication] = field(default_factory=list)  # those that PostFast may still hold
+
+    def lock_runs(self, *where: ColumnElement[bool]) -> list[Run]:
+        chosen = select(runs).where(*where).order_by(runs.c.slot, runs.c.id)
+        return [Run(*row) for row in self.conn.execute(chosen.with_for_update())]
 
     def withdraw(self, run: Run, pubs: Iterable[Publication], reason: str) -> None:
         if at_postfast := ledger.withdraw(self.conn, run, pubs, reason):

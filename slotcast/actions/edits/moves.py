@@ -1,6 +1,7 @@
 """A run whose slot moves within its day passes what it has to the run of the new slot."""
 
 from datetime import datetime
+from itertools import chain
 
 from sqlalchemy import Connection, select, update
 
@@ -9,12 +10,13 @@ from slotcast.actions.edits.change import Change, content_of, planned_runs
 from slotcast.content import uses
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent
-from slotcast.runs import planning, records
+from slotcast.context import Context
+from slotcast.runs import planning, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.store import tables
 from slotcast.store.database import upsert
-from slotcast.store.media import run_folder
+from slotcast.store.media import MediaMissing, run_folder
 from slotcast.store.plan_tables import is_planned, planned
 
 MOVED_HERE = "Its time was moved here."
@@ -40,9 +42,10 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
     if turned_down:
         records.move(conn, heir, "skipped", run.reason)
         return True
-    content = _with_own_files(change, content_of(run), heir).model_dump(mode="json")
-    records.change(conn, heir, content=content, approved_at=run.approved_at, media_at=clock.now())
-    records.change(conn, run, approved_at=None)
+    records.change(conn, heir, content=run.content, approved_at=run.approved_at, media_at=clock.now())
+    if _borrowed(heir, content_of(run)):
+        work.follow_up_now(conn, change.ctx, heir)
+    records.change(conn, run, approved_at=None, media_at=clock.now())  # its files have to last until they are copied
     records.note(conn, heir, f"Took over from run {run.id} ({run.label}).")
     if live:
         uses.release(conn, heir.owner_id, heir.id)
@@ -51,17 +54,29 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
     return True
 
 
-def _with_own_files(change: Change, content: RunContent, heir: Run) -> RunContent:
-    """Copies, since files are pruned with their run, and slides drawn anew could get other colours."""
+def take_files(ctx: Context, run: Run) -> None:
+    """Copy what a run took over into its own folder, since files are pruned with the run that made them.
 
-    def copied(key: str) -> str:
-        own = f"{run_folder(heir.owner_id, heir.id)}/{key.rpartition('/')[2]}"
-        change.ctx.media.put(own, change.ctx.media.get(key))
-        return own
+    Its follow-up does this, so that no edit holds its locks while a bucket answers.
+    """
+    if run.automation_id is None or not (borrowed := _borrowed(run, content_of(run))):
+        return
+    own = {key: f"{run_folder(run.owner_id, run.id)}/{key.rpartition('/')[2]}" for key in borrowed}
+    try:
+        for key, copy in own.items():
+            ctx.media.put(copy, ctx.media.get(key))
+    except MediaMissing:  # the run's own job says so if it needs them
+        return
+    with records.locked(ctx, run.id) as (conn, run):
+        content = content_of(run)  # as it is now
+        slides = {ratio: [own.get(key, key) for key in keys] for ratio, keys in content.slide_files.items()}
+        videos = {ratio: own.get(key, key) for ratio, key in content.video_files.items()}
+        records.change(conn, run, content=content.but(slide_files=slides, video_files=videos).model_dump(mode="json"))
 
-    slides = {ratio: [copied(key) for key in keys] for ratio, keys in content.slide_files.items()}
-    videos = {ratio: copied(key) for ratio, key in content.video_files.items()}
-    return content.but(slide_files=slides, video_files=videos)
+
+def _borrowed(run: Run, content: RunContent) -> list[str]:
+    keys = chain(*content.slide_files.values(), content.video_files.values())
+    return [key for key in keys if not key.startswith(run_folder(run.owner_id, run.id))]
 
 
 def _pass_plan(conn: Connection, run: Run, heir: Run, automation: Automation) -> None:

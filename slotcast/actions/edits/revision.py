@@ -1,15 +1,18 @@
-"""What an edit, a pause or a delete does to the runs that an automation already has."""
+"""What an edit does to the runs that an automation already has."""
 
+from collections import defaultdict
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement
 
 from slotcast import clock
-from slotcast.actions.edits.change import Change, content_of, is_out, planned_runs, run_accounts
+from slotcast.actions.edits.change import STOPPED, Change, content_of, is_out, planned_runs, run_accounts
 from slotcast.actions.edits.moves import pass_on
 from slotcast.actions.edits.same_day import guard_day, has_slot
+from slotcast.batches import batches
 from slotcast.content import uses
 from slotcast.content.model import RunContent
 from slotcast.content.revise import revised
@@ -22,6 +25,7 @@ from slotcast.slots import Timetable
 from slotcast.store.plan_tables import is_planned
 from slotcast.store.tables import runs
 
+BATCH = 500  # automations whose runs are held in memory together
 RECENT = timedelta(days=2)  # an older run that waits is brought up to date if it is ever approved
 MAKES_CONTENT = ("kind", "content", "recycle_after_days", "translate", "images", "look", "video")
 # The settings that a run's job has already read in each status, or that may have made it fail.
@@ -33,26 +37,47 @@ READ_WHILE = {
 }
 
 
-def within_reach() -> ColumnElement[bool]:
+def _within_reach() -> ColumnElement[bool]:
     since = clock.now() - RECENT
-    lately = (runs.c.slot >= since) | (runs.c.asked_at >= since)
-    return lately | runs.c.status.in_(WORKING)
+    return (runs.c.slot >= since) | (runs.c.asked_at >= since) | runs.c.status.in_(WORKING)
+
+
+def in_play() -> ColumnElement[bool]:
+    """The runs that a change can still do something to: not those that are posted and confirmed, or long past."""
+    unfinished = runs.c.status.in_([*WORKING, *WAITING, "failed"]) | runs.c.check_at.is_not(None)
+    return _within_reach() & (unfinished | (runs.c.scheduled_for > clock.now()))
 
 
 def lock_runs(change: Change, automation_id: str | None, which: ColumnElement[bool]) -> list[Run]:
-    mine = select(runs).where(runs.c.owner_id == change.ctx.owner, runs.c.automation_id == automation_id, which)
-    return [Run(*row) for row in change.conn.execute(mine.order_by(runs.c.slot, runs.c.id).with_for_update())]
+    return change.lock_runs(runs.c.owner_id == change.ctx.owner, runs.c.automation_id == automation_id, which)
 
 
-def stop_runs(change: Change, automation_id: str, reason: str, deleted: bool = False) -> None:
-    """Cancel everything that would go out by itself. What waits for a person past its time can go on waiting."""
-    which = within_reach() | runs.c.status.in_(WAITING) if deleted else within_reach()
-    for run in lock_runs(change, automation_id, which):
-        if run.status in {"cancelled", "skipped", "missed"}:
-            continue
-        on_its_way = any(pub.status in {"sending", "scheduled"} for pub in ledger.publications_of(change.conn, run.id))
-        if on_its_way or run.status in WORKING or (run.status != "posted" and (run.ahead or deleted)):
-            change.cancel(run, reason)
+def lock_runs_of(change: Change, ids: Sequence[str], which: ColumnElement[bool]) -> list[Run]:
+    return change.lock_runs(runs.c.owner_id == change.ctx.owner, runs.c.automation_id.in_(ids), which) if ids else []
+
+
+def apply_all(change: Change, revisions: Sequence["Revision"]) -> None:
+    """Runs are read for many automations at once, since in a large file few have one that needs revising."""
+
+    def runs_by_id(some: Sequence[Revision], which: ColumnElement[bool]) -> dict[str | None, list[Run]]:
+        found = defaultdict(list)
+        for run in lock_runs_of(change, [each.new.id for each in some], which):
+            found[run.automation_id].append(run)
+        return found
+
+    for batch in batches(revisions, BATCH):
+        current, passed_on = runs_by_id(batch, in_play()), set[str]()
+        for each in batch:
+            if each.old:
+                change.notes += uses.carry_over(change.conn, change.ctx.owner, each.old, each.new)
+        moved = [each for each in batch if each.slots_changed]
+        if recent := runs_by_id(moved, _within_reach()):
+            out = ledger.runs_out(change.conn, [run.id for own in recent.values() for run in own])
+            for each in moved:
+                passed_on |= each.follow_moves(recent[each.new.id], out)
+            current = runs_by_id(batch, in_play())
+        for each in batch:
+            each.revise(current[each.new.id], passed_on)
 
 
 @dataclass(frozen=True)
@@ -64,28 +89,28 @@ class Revision:
     accounts_changed: bool = False  # in a way that the settings do not show, as when an account is resumed
 
     def apply(self) -> None:
-        own = lock_runs(self.change, self.new.id, within_reach())
-        if self.old:
-            self.change.notes += uses.carry_over(self.change.conn, self.change.ctx.owner, self.old, self.new)
-        if self._slots_changed:
-            self._follow_moves(own)
-            own = lock_runs(self.change, self.new.id, within_reach())
-        # Cancelled runs come last, so that they find the scripts that the others have just given back.
-        for run in sorted(own, key=lambda run: run.status == "cancelled"):
-            if run.status == "cancelled":
-                self._reopen(run)
-            elif run.status not in {"skipped", "missed"}:
-                self._revise(run, ledger.publications_of(self.change.conn, run.id))
+        apply_all(self.change, [self])
 
-    def _follow_moves(self, own: list[Run]) -> None:
-        moved, dropped = guard_day(self.change, self.old, self.new, own), 0
-        for run in own:
-            if run.slot in moved and pass_on(self.change, run, self.new, moved[run.slot], self.live):
-                continue
-            if run.status not in {"cancelled", "skipped", "missed"} and is_planned(self.change.conn, run.id):
-                dropped += self._lost_its_slot(run, ledger.publications_of(self.change.conn, run.id))
+    def follow_moves(self, own: Sequence[Run], out: Set[str]) -> set[str]:
+        """Returns the ids of the runs that another has taken over from."""
+        moved = guard_day(self.change, self.old, self.new, own, out)
+        moving = [(run, moved[run.slot]) for run in own if run.slot in moved]
+        return {run.id for run, slot in moving if pass_on(self.change, run, self.new, slot, self.live)}
+
+    def revise(self, own: Sequence[Run], passed_on: Set[str]) -> None:
+        change, conn, dropped = self.change, self.change.conn, 0
+        for run in (run for run in own if run.status not in STOPPED):
+            pubs = ledger.publications_of(conn, run.id)
+            if self._lost_its_slot(run, pubs):
+                change.cancel(run, "Its time or account is no longer in the schedule.")
+                dropped += run.id not in passed_on and is_planned(conn, run.id)
+            elif self._can_change(run, pubs) or run.status in WAITING:
+                self._update(run, pubs)
+        # Cancelled runs come last, so that they find the scripts that the others have just given back.
+        for run in (run for run in own if run.status == "cancelled"):
+            self._reopen(run)
         if dropped:
-            self.change.notes.append(
+            change.notes.append(
                 f"Cancelled {dropped:,} planned post{'s' * (dropped != 1)} of {self.new.id} that the new schedule has "
                 f"no slot for. `slotcast plan {self.new.id}` plans any new slots."
             )
@@ -95,7 +120,7 @@ class Revision:
         return Timetable.of(self.new.schedule)
 
     @cached_property
-    def _slots_changed(self) -> bool:
+    def slots_changed(self) -> bool:
         old = self.old and (Timetable.of(self.old.schedule), run_accounts(self.old))
         return old != (self._timetable, run_accounts(self.new))
 
@@ -116,23 +141,17 @@ class Revision:
         self._restart(run, "Reopened.", content)
 
     def _lost_its_slot(self, run: Run, pubs: list[Publication]) -> bool:
-        return bool(run.slot) and self._slots_changed and not self._planned(run) and self._still_to_come(run, pubs)
-
-    def _revise(self, run: Run, pubs: list[Publication]) -> None:
-        if self._lost_its_slot(run, pubs):
-            self.change.cancel(run, "Its time or account is no longer in the schedule.")
-        elif self._can_change(run, pubs) or run.status in WAITING:
-            self._update(run, pubs)
+        return bool(run.slot) and self.slots_changed and not self._planned(run) and self._still_to_come(run, pubs)
 
     def _can_change(self, run: Run, pubs: list[Publication]) -> bool:
         """One account's post can be out while another's, which was held up, is still to come."""
-        held_up = any(pub.status in {"sending", "scheduled"} and not pub.out for pub in pubs)
+        held_up = any(pub.on_its_way and not pub.out for pub in pubs)
         return held_up or run.status in WORKING or self._still_to_come(run, pubs)
 
     def _still_to_come(self, run: Run, pubs: list[Publication]) -> bool:
         if is_out(pubs):
             return False
-        return run.ahead or run.status in WORKING or any(pub.status in {"sending", "scheduled"} for pub in pubs)
+        return run.ahead or run.status in WORKING or any(pub.on_its_way for pub in pubs)
 
     def _update(self, run: Run, pubs: list[Publication]) -> None:
         content = revised(content_of(run), self.new)

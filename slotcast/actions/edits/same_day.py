@@ -1,12 +1,11 @@
 """Posts that are out count against their local day, however the schedule is then rearranged."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from datetime import datetime, timedelta
 
 from slotcast import clock
-from slotcast.actions.edits.change import Change, is_out, planned_runs
-from slotcast.publish import ledger
+from slotcast.actions.edits.change import Change, planned_runs
 from slotcast.runs import planning, records
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
@@ -21,7 +20,9 @@ def has_slot(timetable: Timetable, slot: datetime) -> bool:
     return next_instant(timetable, slot) == slot
 
 
-def guard_day(change: Change, old: Automation | None, new: Automation, runs: Sequence[Run]) -> dict[datetime, datetime]:
+def guard_day(
+    change: Change, old: Automation | None, new: Automation, runs: Sequence[Run], runs_out: Set[str]
+) -> dict[datetime, datetime]:
     """Pair each slot that an edit removed with one that it added to the same day, and skip those already served.
 
     Returns the new slot of each that is still to come.
@@ -46,7 +47,7 @@ def guard_day(change: Change, old: Automation | None, new: Automation, runs: Seq
         return pairs.get(slot)
 
     for slot, group in sorted(by_slot.items()):
-        out = is_out([pub for run in group for pub in ledger.publications_of(change.conn, run.id)])
+        out = any(run.id in runs_out for run in group)
         previous, kept = group[0].moved_to, has_slot(after, slot)
         if previous and not kept and has_slot(after, previous):
             continue

@@ -1,24 +1,24 @@
 """Writing automations: settle the old schedule, store the new one, and bring existing runs into line."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, insert, select
 
 from slotcast import clock
-from slotcast.actions.edits import revision
+from slotcast.actions.edits import revision, stopping
 from slotcast.actions.edits.change import Change, run_accounts
+from slotcast.actions.edits.revision import BATCH, Revision
 from slotcast.batches import batches
 from slotcast.runs import planning
 from slotcast.runs.planning import DUE_COLUMNS, Due
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, next_instant
-from slotcast.store.automations import Stored
+from slotcast.store import automations as store
+from slotcast.store.automations import Stored, is_switched_on
 from slotcast.store.database import upsert
-from slotcast.store.tables import automation_accounts, automations, runs
-
-BATCH = 500
+from slotcast.store.tables import automation_accounts, automations
 
 
 class Edit(NamedTuple):
@@ -27,63 +27,69 @@ class Edit(NamedTuple):
     held: bool
 
 
-def lock(change: Change, ids: Collection[str]) -> dict[str, Stored]:
-    """These automations, out of the scheduler's reach until the change commits."""
-    mine = select(automations).where(automations.c.owner_id == change.ctx.owner).with_for_update()
-    queries = [mine.where(automations.c.id.in_(some)) for some in batches(list(ids), BATCH)]
-    return {row.id: Stored.of(row) for query in queries for row in change.conn.execute(query)}
+class Cursor(NamedTuple):
+    """The columns by which the scheduler finds an automation."""
+
+    armed_at: datetime | None
+    next_slot: datetime | None
+    next_due_at: datetime | None
+
+    @staticmethod
+    def armed(timetable: Timetable, lead_minutes: int, now: datetime) -> "Cursor":
+        slot = next_instant(timetable, now - timetable.jitter)
+        return Cursor(now, slot, planning.earliest_start(timetable, lead_minutes, slot))
+
+
+IDLE = Cursor(None, None, None)
+
+
+def lock(change: Change, ids: Collection[str], seen: Mapping[str, Stored] = {}) -> dict[str, Stored]:
+    """Those of these automations that exist, out of the scheduler's reach until the change commits.
+
+    One that is still as it was `seen` before the change began need not be parsed again.
+    """
+    found = store.by_id(change.conn, change.ctx.owner, ids, lock=True)
+    return found | {id_: stored for id_, stored in seen.items() if stored == found.get(id_)}
+
+
+def lock_all(change: Change, ids: Sequence[str], seen: Mapping[str, Stored] = {}) -> list[Stored]:
+    """Like `lock`, but each has to exist."""
+    found = lock(change, ids, seen)
+    return [found.get(id_) or store.get(change.conn, change.ctx.owner, id_) for id_ in dict.fromkeys(ids)]
 
 
 def save(change: Change, edits: Sequence[Edit]) -> None:
     for batch in batches(edits, BATCH):
         now = clock.now()  # the old schedule ends where the new one starts, so that no slot falls between them
-        _settle(change, {edit.new.id: edit.new.schedule.jitter_minutes for edit in batch if edit.old}, now)
+        settle(change, {new.id: new.schedule.jitter_minutes for old, new, _ in batch if old}, now)
         _write(change, batch, now)
-        having_runs = select(runs.c.automation_id).distinct().where(runs.c.owner_id == change.ctx.owner)
-        with_runs = set(change.conn.scalars(having_runs.where(runs.c.automation_id.in_([e.new.id for e in batch]))))
-        for edit in batch:
-            if edit.new.id in with_runs:
-                _revise_runs(change, edit)
+        paused = [new.id for old, new, _ in batch if old and old.live and not _is_live(change, new)]
+        stopping.stop_paused(change, paused)
+        revisions = [
+            Revision(change, old.readable if old else None, new, _is_live(change, new)) for old, new, _ in batch
+        ]
+        revision.apply_all(change, revisions)
 
 
-def remove(change: Change, automation_id: str) -> None:
-    """Its runs stay, so that applying the file again repeats no slot."""
-    _settle(change, {automation_id: 0}, clock.now())
-    revision.stop_runs(change, automation_id, "The automation was deleted.", deleted=True)
-    _unlink(change, [automation_id])
-    change.conn.execute(
-        delete(automations).where(automations.c.owner_id == change.ctx.owner, automations.c.id == automation_id)
-    )
+def remove(change: Change, ids: Sequence[str]) -> None:
+    """Their runs stay, so that applying the file again repeats no slot."""
+    mine = delete(automations).where(automations.c.owner_id == change.ctx.owner)
+    for batch in batches(ids, BATCH):
+        settle(change, dict.fromkeys(batch, 0), clock.now())
+        stopping.stop_deleted(change, batch)
+        _unlink(change, batch)
+        change.conn.execute(mine.where(automations.c.id.in_(batch)))
 
 
-def disarm_all(change: Change) -> None:
-    """Take every automation of the owner off the scheduler without reading its settings: an emergency cannot wait."""
-    live = automations.c.owner_id == change.ctx.owner, automations.c.armed_at.is_not(None)
-    locked = change.conn.execute(select(automations.c.id, automations.c.next_due_at).where(*live).with_for_update())
-    now = clock.now()
-    for ids in batches([id_ for id_, due in locked.all() if due and due <= now], BATCH):
-        _settle(change, dict.fromkeys(ids, 0), now)
-    change.conn.execute(update(automations).where(*live).values(armed_at=None, next_slot=None, next_due_at=None))
+def _is_live(change: Change, automation: Automation) -> bool:
+    return is_switched_on(automation) and not change.all_paused
 
 
-def rearm_all(change: Change) -> None:
-    """Put back what should be live. Read a batch at a time, or PostgreSQL would take the long silence for a freeze."""
-    idle = select(automations.c.id).where(automations.c.owner_id == change.ctx.owner, automations.c.armed_at.is_(None))
-    for ids in batches(change.conn.scalars(idle).all(), BATCH):
-        edits = [Edit(old, old.readable, old.held) for old in lock(change, ids).values() if old.readable]
-        save(change, [edit for edit in edits if is_live(change, edit.new)])
-
-
-def is_live(change: Change, automation: Automation) -> bool:
-    return automation.status == "live" and not automation.schedule.paused and not change.all_paused
-
-
-def _settle(change: Change, new_jitters: dict[str, int], now: datetime) -> None:
+def settle(change: Change, new_jitters: dict[str, int], now: datetime) -> None:
     """Give a run to each slot that is past under the old schedule, or that a wider jitter could throw into the past."""
     live = select(*DUE_COLUMNS).where(automations.c.owner_id == change.ctx.owner, automations.c.next_slot.is_not(None))
-    horizons = []
-    for row in (Due(*row) for row in change.conn.execute(live.where(automations.c.id.in_(new_jitters)))):
-        horizons.append((row, now + timedelta(minutes=new_jitters[row.id] - row.lead_minutes)))
+    rows = map(Due._make, change.conn.execute(live.where(automations.c.id.in_(new_jitters))))
+    horizons = [(row, now + timedelta(minutes=new_jitters[row.id] - row.lead_minutes)) for row in rows]
     planning.plan(change.conn, change.ctx, horizons)
 
 
@@ -105,9 +111,8 @@ def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
 
 def _row(change: Change, edit: Edit, now: datetime) -> dict[str, Any]:
     old, new, held = edit
-    timetable, live = Timetable.of(new.schedule), is_live(change, new)
-    next_slot = next_instant(timetable, now - timetable.jitter) if live else None
-    spec = new.model_dump_json()
+    timetable, spec = Timetable.of(new.schedule), new.model_dump_json()
+    cursor = Cursor.armed(timetable, new.lead_minutes, now) if _is_live(change, new) else IDLE
     return {
         "owner_id": change.ctx.owner,
         "id": new.id,
@@ -121,9 +126,7 @@ def _row(change: Change, edit: Edit, now: datetime) -> dict[str, Any]:
         "timetable": timetable.to_text(),
         "lead_minutes": new.lead_minutes,
         "run_accounts": run_accounts(new),
-        "armed_at": now if live else None,
-        "next_slot": next_slot,
-        "next_due_at": planning.earliest_start(timetable, new.lead_minutes, next_slot),
+        **cursor._asdict(),
     }
 
 
@@ -132,11 +135,3 @@ def _unlink(change: Change, ids: Sequence[str]) -> None:
     change.conn.execute(
         delete(automation_accounts).where(links.owner_id == change.ctx.owner, links.automation_id.in_(ids))
     )
-
-
-def _revise_runs(change: Change, edit: Edit) -> None:
-    old, new, _ = edit
-    live = is_live(change, new)
-    if old and old.live and not live:
-        revision.stop_runs(change, new.id, "The automation was paused.")
-    revision.Revision(change, old.readable if old else None, new, live).apply()

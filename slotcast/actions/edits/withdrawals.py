@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from slotcast import clock
 from slotcast.actions.edits.change import Change, begin_change
-from slotcast.actions.follow_up import follow_up
+from slotcast.actions.follow_up import settle
 from slotcast.context import Context
 from slotcast.errors import SlotcastError
 from slotcast.publish import ledger
@@ -21,8 +21,9 @@ def changing(ctx: Context) -> Iterator[Change]:
         yield change
     trouble = ""
     try:
-        for run_id in dict.fromkeys(pub.run_id for pub in change.withdrawn):
-            follow_up(ctx, run_id)
+        nearest_first = sorted(change.withdrawn, key=lambda pub: pub.scheduled_at or clock.now())
+        for run_id in dict.fromkeys(pub.run_id for pub in nearest_first):
+            settle(ctx, run_id)
     except SlotcastError as error:
         trouble = f" {error}"
     if change.withdrawn:
