@@ -11,6 +11,7 @@ import httpx
 
 from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers.service import DEFAULT_WAIT, Service, expect, json_request, retry_after, wait_in, words
+from slotcast.providers.throttle import throttle_for
 
 SERVICE = Service("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_API_URL")
 CHECK_TIMEOUT = 20.0
@@ -87,7 +88,8 @@ class OpenRouter:
 
     def require_keys_checked(self) -> None:
         """Raises if the server would answer whoever asks."""
-        _require_refusal(self._url + self._key_path)
+        with throttle_for(self._url).turn(patience=CHECK_TIMEOUT / 10):  # a burst of wrong keys can get a host banned
+            _require_refusal(self._url + self._key_path)
 
     def _call(self, method: str, path: str, seconds: float, body: object = None) -> dict[str, Any]:
         response = SERVICE.send(json_request(method, self._url + path, self._headers, body), seconds)

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from slotcast.content.model import RunContent
 from slotcast.content.spend import run_spend
 from slotcast.errors import ConflictError, InputError, PermanentError, TransientError, WaitError
 from slotcast.providers import openrouter
-from slotcast.sandbox.faults import Status, Trickle
+from slotcast.sandbox.faults import Delay, Status, Trickle
 from slotcast.sandbox.openrouter import Completion
 from slotcast.schemas.platforms import text_length
 from tests.content.support import LINES, SLOT, Run, automation, write
@@ -242,7 +243,9 @@ def test_a_server_that_checks_keys_serves_other_owners_and_is_tested_once(guest,
     sandbox.fail("openrouter.key", 503)
     with pytest.raises(WaitError):
         Run(guest, topic()).generate()
-    assert all(Run(guest, topic(), name).generate().finished for name in "ab")
+    sandbox.fail("openrouter.key", Delay(0.2))
+    with ThreadPoolExecutor(3) as threads:
+        assert all(threads.map(lambda name: Run(guest, topic(), name).generate().finished, "abc"))
     assert [call.status for call in sandbox.calls("openrouter.key")] == [503, 401]
 
 

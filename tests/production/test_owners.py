@@ -202,7 +202,7 @@ def test_rotation_moves_every_value_from_the_local_file_to_the_newest_key(ctx, m
 def test_a_missing_keyring_key_is_named_once_and_costs_no_post(keyring, app, monkeypatch, scheduler_has_it):
     add_owner(app.sandbox, "bob", 77)
     slotcast("keys", "set", "TELEGRAM_BOT_TOKEN", input=app.sandbox.env["TELEGRAM_BOT_TOKEN"])
-    apply_as("bob", automation(), automation("11:05", id="other"))
+    apply_as("bob", automation(), automation("11:05", id="other", content={"scripts": [{"posts": ["Another tip"]}]}))
     app.ctx.settings.slotcast_keyring = wrong = TWO.replace("v2", "v1")
     if not scheduler_has_it:
         monkeypatch.setenv("SLOTCAST_KEYRING", wrong)
