@@ -16,7 +16,8 @@ from benchmarks.harness import check, in_turns, peer, report, seconds
 from slotcast.actions.collections import THREADS
 from slotcast.render import pango
 from slotcast.render.frame import SIZES
-from slotcast.render.photos import prepare_photo, to_jpeg
+from slotcast.render.photos import prepare_photo
+from slotcast.render.pixels import to_jpeg
 from slotcast.render.samples import sample_photos
 from slotcast.render.slides import Slide, photos_per_slide, render_slides
 from slotcast.render.styles import STYLES
@@ -32,6 +33,14 @@ CAPTIONS = [
     "The same alarm every day of the week",
     "Save this for tonight",
 ]
+# What is compared, its ratio and look, and sharp's mode.
+LOOKS = (
+    ("shaded", "9:16", {"style": "shadow"}, "shaded"),
+    ("4:5", "4:5", {}, "prepared"),
+    ("shaded 4:5", "4:5", {"style": "shadow"}, "shaded"),
+    ("grid 1x2", "9:16", {"grid": "1x2"}, "1x2"),
+    ("grid 2x2", "9:16", {"grid": "2x2"}, "2x2"),
+)
 SCRIPTS = {
     "Latin": "Ten minutes of daylight before breakfast",
     "Cyrillic": "Десять минут дневного света до завтрака",
@@ -78,22 +87,31 @@ def slideshow(
     return jpegs
 
 
-def compare_slides(folder: Path, shape: str, size: tuple[int, int]) -> list[bytes]:
-    photos = camera_photos(size)
-    masters = prepare(photos)
-    for slide, bare in zip(slideshow(masters), slideshow(masters, [""] * len(masters)), strict=True):
-        change = ImageChops.difference(Image.open(io.BytesIO(slide)), Image.open(io.BytesIO(bare)))
-        check(change.getbbox(), "a slide has no text")
+def sharp(folder: Path, mode: str, ratio: Ratio = "9:16") -> Callable[[], dict[str, float]]:
+    return partial(peer, "sharp.cjs", folder, mode, *SIZES[ratio])
+
+
+def hand_over(folder: Path, photos: list[bytes]) -> None:
     (folder / "captions.json").write_text(json.dumps(CAPTIONS))
     for index, photo in enumerate(photos):
         (folder / f"{index}.jpg").write_bytes(photo)
+
+
+def changes(masters: list[bytes], **design: str) -> list[Image.Image]:
+    """How each slide differs from its bare photo."""
+    pairs = zip(slideshow(masters, **design), slideshow(masters, [""] * len(masters)), strict=True)
+    return [ImageChops.difference(*(Image.open(io.BytesIO(jpeg)) for jpeg in pair)) for pair in pairs]
+
+
+def compare_slides(folder: Path, shape: str, photos: list[bytes]) -> list[bytes]:
+    masters = prepare(photos)
+    check(all(change.getbbox() for change in changes(masters)), "a slide has no text")
+    hand_over(folder, photos)
     ours = {
         "first": lambda: timed(lambda: slideshow(prepare(photos))),
         "again": partial(timed, partial(slideshow, masters)),
     }
-    got = in_turns(
-        ours | {mode: partial(peer, "sharp.cjs", folder, mode) for mode in ("plain", "tuned", "prepared")}, 5
-    )
+    got = in_turns(ours | {mode: sharp(folder, mode) for mode in ("plain", "tuned", "prepared")}, 5)
     for work, mine, name, theirs, target in (
         ("12 MP photos, first use", "first", "plain sharp", "plain", 2),
         ("12 MP photos, first use", "first", "tuned sharp", "tuned", 1),
@@ -101,6 +119,18 @@ def compare_slides(folder: Path, shape: str, size: tuple[int, int]) -> list[byte
     ):
         report(f"6 slides, {shape} {work}", got[mine]["ms"], name, got[theirs]["ms"], "ms", target)
     return masters
+
+
+def compare_looks(folder: Path, photos: list[bytes]) -> None:
+    """On photos made so bright that every one has to be shaded, which is Slotcast's slowest case."""
+    photos = [to_jpeg(Image.open(io.BytesIO(photo)).point(lambda value: min(255, value + 90))) for photo in photos]
+    masters = prepare(photos)
+    check(all(max(change.getpixel((0, 0))) > 5 for change in changes(masters, style="shadow")), "a photo is unshaded")
+    hand_over(folder, photos)
+    for work, ratio, design, mode in LOOKS:
+        ours = partial(timed, partial(slideshow, masters, ratio=ratio, **design))
+        got = in_turns({"ours": ours, "theirs": sharp(folder, mode, ratio)}, 5)
+        report(f"6 slides, prepared, {work}", got["ours"]["ms"], "tuned sharp", got["theirs"]["ms"], "ms", 2)
 
 
 def time_looks(masters: list[bytes]) -> None:
@@ -144,8 +174,10 @@ def compare_video(folder: Path, slides: list[bytes]) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        upright = compare_slides(Path(folder), "upright", UPRIGHT)
-        time_looks(compare_slides(Path(folder), "wide", WIDE))
+        upright = compare_slides(Path(folder), "upright", camera_photos(UPRIGHT))
+        wide = camera_photos(WIDE)
+        time_looks(compare_slides(Path(folder), "wide", wide))
+        compare_looks(Path(folder), wide)
         if shutil.which("ffmpeg") and shutil.which("ffprobe"):
             compare_video(Path(folder), slideshow(upright))
         else:

@@ -72,8 +72,6 @@ def _take_out(conn: Connection, owner: str, name: str) -> tuple[str, str] | None
 
 def _read(source: Path | tuple[str, bytes]) -> tuple[AssetKind, bytes]:
     from slotcast.actions.files.image_files import read_file
-    from slotcast.render.photos import check_font, check_logo
-    from slotcast.render.video import check_audio
 
     file_name = str(source) if isinstance(source, Path) else source[0]
     suffix = PurePath(file_name).suffix.lower()
@@ -81,9 +79,23 @@ def _read(source: Path | tuple[str, bytes]) -> tuple[AssetKind, bytes]:
         data = read_file(source) if isinstance(source, Path) else source[1]
         for kind, suffixes in SUFFIXES.items():
             if suffix in suffixes:
-                {"font": check_font, "logo": check_logo, "audio": check_audio}[kind](data)
-                return kind, data
+                return kind, _prepared(kind, data)
     except PermanentError as error:
         raise InputError([Problem("", str(error), file_name)]) from None
     kinds = "; ".join(f"{kind}: {', '.join(suffixes)}" for kind, suffixes in SUFFIXES.items())
     raise InputError([Problem("", f"is not a kind of file that an asset can be ({kinds}).", file_name)])
+
+
+def _prepared(kind: AssetKind, data: bytes) -> bytes:
+    """What to store. Raises PermanentError if the file cannot be used."""
+    from slotcast.render.fonts import read_font
+    from slotcast.render.logos import prepare_logo
+    from slotcast.render.video import check_audio
+
+    if kind == "logo":
+        return prepare_logo(data)
+    if kind == "font":
+        read_font(data)
+    else:
+        check_audio(data)
+    return data

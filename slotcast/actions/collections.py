@@ -24,8 +24,10 @@ from slotcast.store.tables import images, runs
 
 if TYPE_CHECKING:
     from slotcast.actions.files.image_files import Found, Upload
+    from slotcast.render.photos import Photo
 
 THREADS = min(4, os.cpu_count() or 1)  # each holds one decoded photo
+_WRITERS = THREADS + 6  # enough that no core idles while files go to a disk or a bucket
 STILL_EDITABLE = timedelta(days=1)  # after its slot, while a post may be stuck at PostFast
 
 
@@ -94,23 +96,26 @@ def _prepare(
     with ctx.db.connect() as conn:
         known = set(conn.scalars(select(images.c.digest).where(in_collection(ctx.owner, result.collection))))
 
-    def prepare(file: "Found") -> dict[str, Any] | Problem | None:
+    def master(file: "Found") -> "tuple[str, Photo] | None":
+        digest = sha256(data := file.read()).hexdigest()
+        return None if digest in known else (digest, prepare_photo(data))
+
+    def store(file: "Found") -> dict[str, Any] | Problem | None:
         try:
-            data = file.read()
-            if (digest := sha256(data).hexdigest()) in known:
+            if not (made := decoders.submit(master, file).result()):
                 return None
-            photo = prepare_photo(data)
         except PermanentError as error:
             return Problem("", str(error), file.name)
+        digest, photo = made
         stored.add(image_id := uuid4().hex[:16])
         ctx.media.put(image_key(ctx.owner, image_id), photo.jpeg)
         size = {"width": photo.width, "height": photo.height}
         return {"id": image_id, "digest": digest, "name": PurePath(file.name).name[:200], **size}
 
     rows = []
-    pool = ThreadPoolExecutor(THREADS)
+    decoders, writers = ThreadPoolExecutor(THREADS), ThreadPoolExecutor(_WRITERS)
     try:
-        for done, (file, outcome) in enumerate(zip(found, pool.map(prepare, found), strict=True), 1):
+        for done, (file, outcome) in enumerate(zip(found, writers.map(store, found), strict=True), 1):
             if isinstance(outcome, Problem):
                 result.unreadable.append(outcome)
             elif outcome:
@@ -119,7 +124,8 @@ def _prepare(
                 result.duplicates.append(PurePath(file.name).name)
             progress(done, len(found))
     finally:
-        pool.shutdown(cancel_futures=True)
+        writers.shutdown(cancel_futures=True)
+        decoders.shutdown()
     return rows
 
 

@@ -6,10 +6,13 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import ExifTags, Image, ImageFilter, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
 from slotcast.errors import PermanentError
-from slotcast.render import photos, video
+from slotcast.render.decoding import read_picture
+from slotcast.render.frame import Box, Size
+from slotcast.render.pixels import fitted, resized, size_within, to_jpeg
+from slotcast.render.video import run_ffmpeg
 
 LONGEST_SIDE = 2048
 MOST_BYTES = 1_900_000  # Bluesky takes 2 MB, the least of all
@@ -22,28 +25,26 @@ _H264 = ("-c:v", "libx264", "-preset", "veryfast", "-crf", "20", "-pix_fmt", "yu
 
 def prepare_picture(data: bytes) -> bytes:
     """An upright sRGB JPEG with no metadata."""
-    with photos.reading():
-        source = photos._open(data)
-        profile, orientation = source.info.get("icc_profile"), source.getexif().get(ExifTags.Base.Orientation, 1)
-        scale = min(1, LONGEST_SIDE / max(source.size))
-        size = max(1, round(source.width * scale)), max(1, round(source.height * scale))
-        source.draft(None, size)
-        image = photos._finished(photos.resized(photos._eight_bit(source), size), orientation, profile)
-        for quality in (90, 80, 65, 45, 25):
-            if len(jpeg := photos.to_jpeg(image, quality)) <= MOST_BYTES:
-                break
-        return jpeg
+    with read_picture(data) as picture:
+        [image] = picture.middles([_at_most(picture.size, (LONGEST_SIDE, LONGEST_SIDE))])
+    for quality in (90, 80, 65, 45, 25):
+        if len(jpeg := to_jpeg(image, quality)) <= MOST_BYTES:
+            break
+    return jpeg
+
+
+def _at_most(size: Size, bounds: Size) -> Size:
+    return min(size, size_within(size, bounds))
 
 
 def for_tiktok(jpegs: Sequence[bytes]) -> list[bytes]:
     """At most 1080 by 1920, either way up."""
-    fitted = []
+    ready = []
     for jpeg in jpegs:
         image = Image.open(io.BytesIO(jpeg))
-        size = image.size
-        image.thumbnail(TIKTOK if image.height > image.width else TIKTOK[::-1])
-        fitted.append(jpeg if image.size == size else photos.to_jpeg(image))
-    return fitted
+        size = _at_most(image.size, TIKTOK if image.height > image.width else TIKTOK[::-1])
+        ready.append(jpeg if size == image.size else to_jpeg(resized(image, size)))
+    return ready
 
 
 def for_instagram(jpegs: Sequence[bytes]) -> list[bytes]:
@@ -58,24 +59,20 @@ def for_instagram(jpegs: Sequence[bytes]) -> list[bytes]:
     ]
 
 
-def _framed(image: Image.Image, size: tuple[int, int]) -> bytes:
+def _framed(image: Image.Image, size: Size) -> bytes:
     """The whole picture, on a blur of itself."""
     blur = ImageOps.fit(image, (size[0] // 16, size[1] // 16)).filter(ImageFilter.GaussianBlur(4))
-    scale = min(size[0] / image.width, size[1] / image.height)
-    whole = photos.resized(image, (max(1, round(image.width * scale)), max(1, round(image.height * scale))))
-    backdrop = blur.resize(size, Image.Resampling.BICUBIC)
-    backdrop.paste(whole, ((size[0] - whole.width) // 2, (size[1] - whole.height) // 2))
-    return photos.to_jpeg(backdrop)
+    backdrop, whole = blur.resize(size, Image.Resampling.BICUBIC), fitted(image, size)
+    backdrop.paste(whole, Box(0, 0, *size).place(whole.size, 0.5, 0.5))
+    return to_jpeg(backdrop)
 
 
 def prepare_video(data: bytes) -> tuple[bytes, float]:
     """An H.264 MP4 with no metadata, and its length in seconds. Pictures that are H.264 already are copied."""
-    if not (ffmpeg := video._find_ffmpeg()):
-        raise PermanentError("Video needs FFmpeg. Install it, or run `pip install 'slotcast[video]'`.")
     with tempfile.TemporaryDirectory(prefix="slotcast-video-") as folder:
         Path(folder, "given").write_bytes(data)
         source = [*_READERS, "-i", "given"]
-        about = video._run(ffmpeg, ["-loglevel", "info", *source], folder).stderr.decode(errors="replace")
+        about = run_ffmpeg(["-loglevel", "info", *source], folder).stderr.decode(errors="replace")
         length = re.search(r"^  Duration: (\d+):(\d+):([\d.]+)", about, re.MULTILINE)
         pictures = re.search(r"^ +Stream #.*: Video: (.*)", about, re.MULTILINE)
         if length and pictures:
@@ -83,7 +80,7 @@ def prepare_video(data: bytes) -> tuple[bytes, float]:
             codec = ("-c:v", "copy") if ready else (*_H264, "-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2")
             streams = ("-map", "0:v:0", "-map", "0:a:0?", *codec, "-c:a", "aac")
             bare = ("-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart")
-            if video._run(ffmpeg, ["-xerror", *source, *streams, *bare, "video.mp4"], folder).returncode == 0:
+            if run_ffmpeg(["-xerror", *source, *streams, *bare, "video.mp4"], folder).returncode == 0:
                 seconds = int(length[1]) * 3600 + int(length[2]) * 60 + float(length[3])
                 return Path(folder, "video.mp4").read_bytes(), seconds
     raise PermanentError("The video cannot be read. Use a complete MP4, MOV or WebM file.")

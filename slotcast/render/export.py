@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from PIL import Image, ImageDraw, ImageOps
 
-from slotcast.render.photos import to_jpeg
+from slotcast.render.pixels import to_jpeg
 
 _GAP = 16
 

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 from slotcast.schemas.look import Ratio
 
-# Feeds show pictures 1080 px wide, whatever their shape.
-SIZES: dict[Ratio, tuple[int, int]] = {
-    "9:16": (1080, 1920),
-    "4:5": (1080, 1350),
-    "3:4": (1080, 1440),
-    "1:1": (1080, 1080),
-    "3:2": (1080, 720),
+Size = tuple[int, int]
+
+WIDTH = 1080  # feeds show pictures this wide, whatever their shape
+SIZES: dict[Ratio, Size] = {
+    "9:16": (WIDTH, 1920),
+    "4:5": (WIDTH, 1350),
+    "3:4": (WIDTH, 1440),
+    "1:1": (WIDTH, 1080),
+    "3:2": (WIDTH, 720),
 }
 
 
@@ -30,6 +32,12 @@ class Box(NamedTuple):
 
     def raised(self, rows: int) -> "Box":
         return self._replace(top=self.top - rows, bottom=self.bottom - rows)
+
+    def place(self, size: Size, across: float, down: float) -> "Box":
+        """A box of `size` inside this one. 0 puts it at the left or the top, and 1 at the right or the bottom."""
+        left = self.left + round((self.width - size[0]) * across)
+        top = self.top + round((self.height - size[1]) * down)
+        return Box(left, top, left + size[0], top + size[1])
 
 
 def safe_zone(ratio: Ratio, *, centered: bool) -> Box:

@@ -7,25 +7,32 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from slotcast.render.frame import Box
 from slotcast.render.layout import MARGINS, Block
+from slotcast.render.pixels import fill
 from slotcast.render.styles import Paint, Style
 
 _CARD_BLUR = 28
-REACH = _CARD_BLUR * 4  # no shadow falls further than this outside the text's box
+_TEXT_BLUR = 10
 _SMOOTH = 3  # shapes are drawn this much larger, then reduced, since Pillow does not smooth their edges
+
+
+def touched_by(at: Box, style: Style) -> Box:
+    """The rows that text in `at` and its shadow can change."""
+    reach = {"card": _CARD_BLUR, "shadow": _TEXT_BLUR}.get(style.backing, 0) * 10 // 3
+    return at._replace(top=at.top - reach, bottom=at.bottom + reach)
 
 
 def paint_text(slide: Image.Image, block: Block, at: Box, style: Style, paint: Paint, *, on_photo: bool) -> None:
     """Draw `block` into `at`."""
     if style.backing == "outline":
-        slide.paste(paint.backing, at, _widen(_ink(block), block.size * 0.085))
+        fill(slide, paint.backing, at[:2], _widen(_ink(block), block.size * 0.085))
     elif style.backing == "boxes":
-        slide.paste(paint.backing, at, _boxes(block))
+        fill(slide, paint.backing, at[:2], _boxes(block))
     elif style.backing == "card":
         card = _rounded((block.width, block.height), 40)
         _shadow(slide, card, at, "#000000", blur=_CARD_BLUR, strength=0.3 if on_photo else 0.16)
-        slide.paste(paint.backing, at, card)
+        fill(slide, paint.backing, at[:2], card)
     elif on_photo:
-        _shadow(slide, _ink(block), at, paint.backing, blur=min(10, block.size // 9), strength=0.75)
+        _shadow(slide, _ink(block), at, paint.backing, blur=min(_TEXT_BLUR, block.size // 9), strength=0.75)
     if rule := block.rule:
         shape = _rounded((rule.width, rule.height), rule.height // 2)
         slide.paste(paint.accent, (at.left + rule.left, at.top + rule.top), shape)
@@ -61,7 +68,7 @@ def _shadow(slide: Image.Image, mask: Image.Image, at: Box, color: str, *, blur:
     padded = mask.crop((-spread, -spread, mask.width + spread, mask.height + spread))
     small = padded.reduce(3).filter(ImageFilter.GaussianBlur(blur / 3)).point(lambda value: round(value * strength))
     soft = small.resize((small.width * 3, small.height * 3), Image.Resampling.BILINEAR)
-    slide.paste(color, (at.left - spread, at.top - spread + blur // 3), soft)
+    fill(slide, color, (at.left - spread, at.top - spread + blur // 3), soft)
 
 
 def _rounded(size: tuple[int, int], radius: int) -> Image.Image:
@@ -85,11 +92,11 @@ def _boxes(block: Block) -> Image.Image:
             if one.bottom > other.top and abs(one.width - other.width) < radius * 2.6:
                 left, right = min(one.left, other.left), max(one.right, other.right)
                 boxes[upper], boxes[lower] = (box._replace(left=left, right=right) for box in (one, other))
-    pad = block.size
+    blur = radius * 0.5
+    pad = math.ceil(blur * 2)
     mask = Image.new("L", (block.width + 2 * pad, block.height + 2 * pad))
     for box in boxes:
         mask.paste(255, (box.left + pad, box.top + pad, box.right + pad, box.bottom + pad))
-    blur = radius * 0.5
     rounded = _crisp(mask.filter(ImageFilter.GaussianBlur(blur)), blur * 2.2)
     return rounded.crop((pad, pad, pad + block.width, pad + block.height))
 

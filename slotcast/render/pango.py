@@ -1,9 +1,9 @@
 """One line of text, shaped and drawn by Pango from the bundled fonts alone."""
 
 import os
+import re
 import tempfile
 import threading
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from html import escape
 from pathlib import Path
@@ -16,12 +16,13 @@ from slotcast.render.fonts import DISPLAY, FALLBACKS, FOLDER, TEXT, UserFont
 
 _MEASURING_SIZE = 64
 _LONGEST = 50  # characters measured at once, since Cairo cannot draw beyond 32,767 pixels
+# Latin, Greek and Cyrillic letters keep their width whatever their neighbours, but for a little kerning.
+_UNJOINED = re.compile("[ -~\xa0-\u024f\u0370-\u0482\u1e00-\u1eff\u2010-\u2027]*")
 _loading = threading.Lock()
 _loaded: set[str] = set()
 
 
-@dataclass(frozen=True)
-class Face:
+class Face(NamedTuple):
     """Font families in order of preference, and the language, which picks among regional Han forms."""
 
     families: tuple[str, ...]
@@ -79,11 +80,23 @@ def _shape(text: str, face: Face, size: int, color: str | None = None) -> Any:
 
 @lru_cache(maxsize=8192)
 def advance(text: str, face: Face) -> float:
-    """How far `text` moves the pen, in ems. Pango reports only ink, hence the bars on both sides."""
+    """About how far `text` moves the pen, in ems. Asking Pango costs as much as drawing, so most words are sums."""
     if len(text) > _LONGEST:
         return advance(text[:_LONGEST], face) + advance(text[_LONGEST:], face)
+    if _UNJOINED.fullmatch(text):
+        return sum(_letter_width(letter, face) - _letter_width("", face) for letter in text)
+    return _barred_width(text, face) - _letter_width("", face)
+
+
+@lru_cache(maxsize=4096)
+def _letter_width(letter: str, face: Face) -> float:
+    return _barred_width(letter, face)
+
+
+def _barred_width(text: str, face: Face) -> float:
+    """Pango reports only ink, hence a bar on each side."""
     width: int = _shape(f"|{text}|", face, _MEASURING_SIZE).width
-    return width / _MEASURING_SIZE - (advance("", face) if text else 0)
+    return width / _MEASURING_SIZE
 
 
 @lru_cache(maxsize=1024)

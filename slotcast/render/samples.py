@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageOps
 
-from slotcast.render.photos import to_jpeg
+from slotcast.render.pixels import to_jpeg
 
 _WIDTH, _HEIGHT = 1280, 1920
 _HORIZON = 1330

@@ -20,6 +20,7 @@ _FADE_FRAMES = 12
 # FFmpeg picks a reader by content, and playlist readers open whatever a file names. These read only their own file.
 _AUDIO_READERS = ("-format_whitelist", "mp3,aac,mov,wav,flac,ogg")
 _AUDIO_SIGNATURE = re.compile(rb"ID3|\xff[\xe0-\xff]|....ftyp|RIFF....WAVE|fLaC|OggS", re.DOTALL)
+_NO_FFMPEG = "Video needs FFmpeg. Install it, or run `pip install 'slotcast[video]'`."
 _NOT_AUDIO = "The audio cannot be read. Use a complete MP3, M4A, AAC, WAV, FLAC or Ogg file."
 
 # Nearly every frame repeats the one before, so searching for motion is wasted; the tools that shrink a still stay on.
@@ -95,12 +96,18 @@ def _find_ffmpeg() -> str | None:
         return None
 
 
-def _run(ffmpeg: str, arguments: Sequence[str], folder: str) -> subprocess.CompletedProcess[bytes]:
+def run_ffmpeg(arguments: Sequence[str], folder: str) -> subprocess.CompletedProcess[bytes]:
+    """Run the local FFmpeg in `folder`. The caller judges its exit code."""
+    if not (ffmpeg := _find_ffmpeg()):
+        raise PermanentError(_NO_FFMPEG)
     command = [ffmpeg, "-nostdin", "-loglevel", "error", *arguments]
     try:
-        return subprocess.run(command, cwd=folder, capture_output=True, timeout=TIMEOUT_SECONDS)
+        result = subprocess.run(command, cwd=folder, capture_output=True, timeout=TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired as error:
         raise TransientError(f"FFmpeg did not finish within {TIMEOUT_SECONDS} seconds.") from error
+    if result.returncode < 0:
+        raise TransientError(f"FFmpeg was stopped by signal {-result.returncode}.")
+    return result
 
 
 def check_audio(data: bytes) -> None:
@@ -109,22 +116,18 @@ def check_audio(data: bytes) -> None:
         raise PermanentError(f"The audio is larger than {MAX_AUDIO_MB} MB. Trim it, or save it as MP3.")
     if not _AUDIO_SIGNATURE.match(data):
         raise PermanentError(_NOT_AUDIO)
-    if ffmpeg := _find_ffmpeg():
+    if _find_ffmpeg():
         with tempfile.TemporaryDirectory(prefix="slotcast-audio-") as folder:
             Path(folder, "audio").write_bytes(data)
-            decoded = _run(
-                ffmpeg, [*_AUDIO_READERS, "-i", "audio", "-map", "0:a:0", "-t", "1", "-f", "u8", "-"], folder
-            )
+            decoded = run_ffmpeg([*_AUDIO_READERS, "-i", "audio", "-map", "0:a:0", "-t", "1", "-f", "u8", "-"], folder)
         if decoded.returncode or not decoded.stdout:
             raise PermanentError(_NOT_AUDIO)
 
 
 def render_video(slides: Sequence[bytes], video: Video, audio: bytes | None) -> bytes:
     """An MP4 of JPEG slides that share one size, made by the local FFmpeg."""
-    if not (ffmpeg := _find_ffmpeg()):
-        raise PermanentError(
-            "Video needs FFmpeg. Install it, or run `pip install 'slotcast[video]'`, or set video.renderer to rendi."
-        )
+    if not _find_ffmpeg():
+        raise PermanentError(f"{_NO_FFMPEG} Or set video.renderer to rendi.")
     with tempfile.TemporaryDirectory(prefix="slotcast-video-") as folder:
         names = [f"slide{index}.jpg" for index in range(len(slides))]
         for name, slide in zip(names, slides, strict=True):
@@ -132,9 +135,7 @@ def render_video(slides: Sequence[bytes], video: Video, audio: bytes | None) -> 
         if audio is not None:
             check_audio(audio)
             Path(folder, "audio").write_bytes(audio)
-        result = _run(ffmpeg, ffmpeg_arguments(names, "audio" if audio else None, "video.mp4", video), folder)
-        if result.returncode < 0:
-            raise TransientError(f"FFmpeg was stopped by signal {-result.returncode}.")
+        result = run_ffmpeg(ffmpeg_arguments(names, "audio" if audio else None, "video.mp4", video), folder)
         if result.returncode:
             raise PermanentError(
                 f"FFmpeg could not make the video: {result.stderr.decode(errors='replace')[-400:].strip()}"

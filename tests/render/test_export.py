@@ -7,7 +7,7 @@ from PIL import Image
 
 from slotcast.render.export import contact_sheet, to_png, zip_files
 from slotcast.render.gallery import write_gallery
-from slotcast.render.photos import to_jpeg
+from slotcast.render.pixels import to_jpeg
 from slotcast.render.samples import sample_photos
 from slotcast.schemas.look import StyleName
 

@@ -4,11 +4,13 @@ import zlib
 
 import pytest
 import pyvips
-from PIL import ExifTags, Image, ImageChops, ImageCms, ImageOps, ImageSequence, ImageStat
+from PIL import ExifTags, Image, ImageChops, ImageCms, ImageOps, ImageStat
 
 from slotcast.errors import PermanentError
+from slotcast.render.fonts import read_font
 from slotcast.render.frame import SIZES
-from slotcast.render.photos import check_font, check_logo, prepare_photo, thumbnail
+from slotcast.render.logos import prepare_logo, read_logo
+from slotcast.render.photos import prepare_photo, thumbnail
 from slotcast.render.slides import Slide, render_slides
 from slotcast.schemas.look import Look
 
@@ -29,6 +31,11 @@ def red_above_blue(size=(300, 400)):
 
 def master(data):
     return Image.open(io.BytesIO(prepare_photo(data).jpeg))
+
+
+def frames(data):
+    parts = prepare_photo(data).jpeg.split(b"\xff\xd8")[1:]
+    return [Image.open(io.BytesIO(b"\xff\xd8" + part)) for part in parts]
 
 
 def near(color, within=8):
@@ -63,26 +70,37 @@ def test_every_orientation_of_a_large_photo_matches_what_viewers_show(orientatio
     exif[ExifTags.Base.Orientation] = orientation
     data = saved(image, "JPEG", exif=exif)
 
-    result, shown = master(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    shown = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
 
-    assert result.height == 1440
-    for frame in ImageSequence.Iterator(result):
+    assert (master(data).width > master(data).height) == (shown.width > shown.height)
+    for frame in frames(data):
         for x, y in ((9, 9), (-9, 9), (9, -9)):
             assert frame.getpixel((x, y)) == near(shown.getpixel((x, y)))
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
-@pytest.mark.parametrize(("ratio", "grid"), [("9:16", "none"), ("9:16", "2x2"), ("3:4", "none"), ("3:2", "none")])
+@pytest.mark.parametrize(
+    ("ratio", "grid"), [("9:16", "none"), ("9:16", "2x2"), ("3:4", "none"), ("1:1", "none"), ("3:2", "1x2")]
+)
 def test_slides_show_the_middle_of_a_large_photo_in_full_detail(kind, ratio, grid):
     image = Image.effect_noise((700, 500), 60).resize((2800, 2000), Image.Resampling.NEAREST).convert("RGB")
     photo = prepare_photo(saved(image, kind, quality=95, compress_level=1, comment="at home"))
 
     slide = Image.open(io.BytesIO(render_slides([Slide("", [photo.jpeg])], Look(grid=grid), ratio)[0]))
 
-    size = (536, 956) if grid == "2x2" else slide.size
-    wanted = ImageOps.fit(image, (540, 960)).crop((2, 2, 538, 958)) if grid == "2x2" else ImageOps.fit(image, size)
-    assert ImageStat.Stat(ImageChops.difference(slide.crop((0, 0, *size)), wanted)).mean[0] < 12
+    size = {"2x2": (540, 960), "1x2": (540, 720), "none": slide.size}[grid]
+    assert ImageStat.Stat(ImageChops.difference(slide.crop((0, 0, *size)), ImageOps.fit(image, size))).mean[0] < 12
     assert b"at home" not in photo.jpeg
+
+
+@pytest.mark.parametrize("ratio", SIZES)
+def test_a_master_in_the_first_stored_format_still_shows_the_whole_height(ratio):
+    wide = Image.linear_gradient("L").convert("RGB").resize((1920, 1440))
+    stored = saved(wide, "MPO", quality=90, append_images=[ImageOps.fit(wide, (1080, 1920))], restart_marker_rows=4)
+
+    slide = Image.open(io.BytesIO(render_slides([Slide("", [stored])], Look(), ratio)[0]))
+
+    assert max(ImageChops.difference(slide, ImageOps.fit(wide, SIZES[ratio])).getextrema()[0]) <= 3
 
 
 def test_cmyk_jpeg_keeps_its_colours():
@@ -119,7 +137,7 @@ def test_transparency_goes_onto_white(mode, kind):
     result = master(saved(image.convert(mode), kind))
 
     assert result.getpixel((9, 9)) == near(WHITE)
-    assert result.getpixel((190, 9)) == near((90, 90, 90))
+    assert result.getpixel((-9, 9)) == near((90, 90, 90))
 
 
 def test_sixteen_bit_pictures_keep_their_tones():
@@ -145,20 +163,21 @@ def test_shorter_side_is_at_most_1080_in_every_ratio(ratio):
 @pytest.mark.parametrize(
     ("size", "kept"),
     [
-        ((3024, 4032), [(1080, 1440), (1080, 1920)]),
-        ((4032, 3024), [(1920, 1440), (1080, 1920)]),
-        ((9000, 2000), [(2160, 1440), (1080, 1920)]),
-        ((2400, 1600), [(2160, 1440), (1080, 1920)]),
-        ((1290, 2796), [(1080, 1920)]),
-        ((640, 480), [(640, 480)]),
-        ((1, 1), [(1, 1)]),
-        ((3000, 1), [(2, 1)]),
+        ((3024, 4032), [1440, 1920]),
+        ((4032, 3024), [810, 1080, 1440, 1920]),
+        ((9000, 2000), [720, 1080, 1440, 1920]),
+        ((1080, 1350), [1350, 1440, 1920]),
+        ((1081, 1439), [1440, 1920]),
+        ((1290, 2796), [1920]),
+        ((1, 1), [1080, 1440, 1920]),
+        ((3000, 1), [720, 1080, 1440, 1920]),
+        ((1, 3000), [1920]),
     ],
 )
 def test_a_master_keeps_only_what_some_ratio_needs(size, kept):
     data = saved(Image.new("RGB", size, RED), "JPEG")
 
-    assert [frame.size for frame in ImageSequence.Iterator(master(data))] == kept
+    assert [frame.size for frame in frames(data)] == [(1080, height) for height in kept]
     assert len(render_slides([Slide("", [prepare_photo(data).jpeg])], Look(), "3:2")) == 1
 
 
@@ -182,16 +201,25 @@ def test_a_file_that_was_cut_short_is_refused(kind):
 
 @pytest.mark.parametrize("data", [b"", b"\0\0\0\1Bud1", b"<svg/>", saved(red_above_blue(), "EPS")])
 def test_other_files_are_refused_by_content(data):
-    for check in (prepare_photo, check_logo):
+    for check in (prepare_photo, prepare_logo):
         with pytest.raises(PermanentError, match="not a picture"):
             check(data)
     with pytest.raises(PermanentError, match="font cannot be read"):
-        check_font(data)
+        read_font(data)
+
+
+def test_a_logo_is_stored_as_slides_show_it():
+    data = saved(red_above_blue((3000, 1500)), "JPEG", comment="at home")
+
+    stored = prepare_logo(data)
+
+    assert Image.open(io.BytesIO(stored)).size == (168, 84) and b"at home" not in stored
+    assert read_logo(stored).tobytes() == read_logo(data).tobytes()
 
 
 def test_an_invisible_logo_is_refused():
     with pytest.raises(PermanentError, match="fully transparent"):
-        check_logo(saved(Image.new("RGBA", (50, 50)), "PNG"))
+        prepare_logo(saved(Image.new("RGBA", (50, 50)), "PNG"))
 
 
 def test_thumbnail_keeps_the_shape():

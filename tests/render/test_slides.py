@@ -18,7 +18,7 @@ from slotcast.render import fonts
 from slotcast.render.colors import ON_PHOTO, PALETTES, contrast
 from slotcast.render.frame import Box
 from slotcast.render.layout import fit, fits_easily, tidy
-from slotcast.render.photos import to_jpeg
+from slotcast.render.pixels import to_jpeg
 from slotcast.render.slides import Slide, photos_per_slide, render_slides, text_faults
 from slotcast.render.styles import STYLES, choose_paint
 from slotcast.render.wrap import split_wide, words, wrap

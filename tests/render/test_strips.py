@@ -1,4 +1,6 @@
 import io
+from functools import cache
+from itertools import pairwise, product
 from typing import get_args
 
 import pytest
@@ -6,11 +8,12 @@ import pyvips
 from PIL import Image, ImageChops, ImageFilter
 
 from slotcast.errors import PermanentError
-from slotcast.render import slides
+from slotcast.render import backgrounds
 from slotcast.render.frame import SIZES
-from slotcast.render.photos import prepare_photo, to_jpeg
+from slotcast.render.photos import prepare_photo
+from slotcast.render.pixels import to_jpeg
 from slotcast.render.slides import Slide, render_slides
-from slotcast.render.strips import open_strip
+from slotcast.render.strips import stacked_bands
 from slotcast.schemas.look import Look, StyleName
 
 TEXT = "Sleep better: ten minutes of daylight before breakfast"
@@ -23,6 +26,11 @@ def master():
     return prepare_photo(to_jpeg(picture.resize((1500, 2000)))).jpeg
 
 
+@cache
+def ramp_master(height):
+    return prepare_photo(to_jpeg(Image.linear_gradient("L").convert("RGB").resize((1080, height)))).jpeg
+
+
 def pixels(jpeg):
     pyvips.Image.jpegload_buffer(jpeg, fail_on="warning").avg()  # Pillow passes over misnumbered bands
     return Image.open(io.BytesIO(jpeg))
@@ -33,6 +41,9 @@ def pixels(jpeg):
     [
         *(("9:16", False, TEXT, {"style": style, "overlay": 0}) for style in get_args(StyleName)),
         ("9:16", True, TEXT, {"position": "top"}),
+        ("9:16", False, TEXT, {"style": "poster"}),
+        ("9:16", False, TEXT, {"overlay": 0.4}),
+        ("9:16", False, TEXT, {"grid": "1x2", "position": "top"}),
         ("9:16", True, "", {}),
         ("9:16", False, "", {}),
         ("3:4", True, TEXT, {"position": "bottom", "style": "card"}),
@@ -44,9 +55,9 @@ def test_a_slide_made_from_a_strip_looks_like_one_drawn_whole(master, monkeypatc
         mark = to_jpeg(Image.new("RGB", (300, 84), "white")) if logo else None
         return render_slides([Slide(text, [master])], Look(**look), ratio, logo=mark)[0]
 
-    assert open_strip(master, SIZES[ratio], 0, 1)
+    assert stacked_bands([master], SIZES[ratio][1])
     spliced = draw()
-    monkeypatch.setattr(slides, "open_strip", lambda *_: None)
+    monkeypatch.setattr(backgrounds, "stacked_bands", lambda *_: None)
     whole = draw()
 
     assert pixels(spliced).size == SIZES[ratio] and pixels(spliced).format == "JPEG"
@@ -54,12 +65,27 @@ def test_a_slide_made_from_a_strip_looks_like_one_drawn_whole(master, monkeypatc
     assert change.filter(ImageFilter.BoxBlur(2)).getextrema()[1] <= 2
 
 
-def test_only_a_frame_with_our_own_tables_is_spliced():
-    picture = Image.new("RGB", SIZES["9:16"], "red")
+@pytest.mark.parametrize("own_height", [720, 810, 1090, 1350, 1365, 1620, 1920])
+@pytest.mark.parametrize(("ratio", "cells"), [*product(SIZES, [1]), *product(["9:16", "4:5", "3:4", "1:1"], [2])])
+def test_every_cell_is_one_unbroken_run_of_rows_from_the_middle(own_height, ratio, cells):
+    stored, height = ramp_master(own_height), SIZES[ratio][1]
+    assert stacked_bands([stored] * cells, height)
 
-    assert open_strip(to_jpeg(picture), picture.size, 0, 1)
-    assert not open_strip(to_jpeg(picture, 80), picture.size, 0, 1)
-    assert not open_strip(to_jpeg(picture), SIZES["4:5"], 0, 1)
+    slide = pixels(render_slides([Slide("", [stored])], Look(grid="1x2" if cells == 2 else "none"), ratio)[0])
+
+    column, gutter = slide.convert("L").crop((500, 0, 501, height)).tobytes(), 4 * (cells - 1)
+    for cell in (column[: height // cells - gutter], column[height - height // cells + gutter :]):
+        assert abs(cell[0] + cell[-1] - 255) <= 10
+        assert max(abs(level - below) for level, below in pairwise(cell)) <= 4
+        assert cell[-1] - cell[0] >= 255 * min(1, height / cells / own_height) * 0.86
+
+
+def test_only_a_frame_with_our_own_tables_is_spliced():
+    picture = Image.new("RGB", SIZES["3:4"], "red")
+
+    assert stacked_bands([to_jpeg(picture)], 1440)
+    assert not stacked_bands([to_jpeg(picture, 80)], 1440)
+    assert not stacked_bands([to_jpeg(picture)], 1920)
 
 
 def test_a_master_that_was_cut_short_is_an_error(master):

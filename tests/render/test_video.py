@@ -11,7 +11,7 @@ from PIL import Image
 
 from slotcast.errors import PermanentError, TransientError
 from slotcast.render import video as module
-from slotcast.render.photos import to_jpeg
+from slotcast.render.pixels import to_jpeg
 from slotcast.render.video import check_audio, duration, ffmpeg_arguments, render_video
 from slotcast.schemas.look import Video
 

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from slotcast.errors import InputError, PermanentError, Problem
-from slotcast.render.photos import MAX_FILE_MB
+from slotcast.render.decoding import MAX_FILE_MB
 
 Upload = tuple[str, bytes]
 

@@ -1,0 +1,127 @@
+"""Pictures as people bring them, read within limits as upright sRGB pixels."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import pillow_heif
+import pyvips
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from slotcast.errors import PermanentError
+from slotcast.render.frame import Size
+from slotcast.render.pixels import filling, from_vips, to_vips, vips_middle
+
+MAX_MEGAPIXELS = 210  # the largest phone cameras take 200
+MAX_SIDE = 30_000
+MAX_FILE_MB = 200
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF")
+_ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
+_WORTH_SHRINKING = 0.7  # nearer to full size, an extra resampling costs more than the later steps save
+_SRGB = ImageCms.createProfile("sRGB")
+
+pillow_heif.register_heif_opener()
+# Pillow's own guard is the first to see a header, so it must not warn about or refuse what is allowed here.
+Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 1_000_000
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+@contextmanager
+def opened(data: bytes) -> Iterator[Image.Image]:
+    """The picture, not yet decoded. The many ways in which decoders fail become a PermanentError."""
+    if len(data) > MAX_FILE_MB << 20:
+        raise PermanentError(f"The picture's file is larger than {MAX_FILE_MB} MB. Export it smaller.")
+    try:
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        if image.width * image.height > MAX_MEGAPIXELS * 1_000_000 or max(image.size) > MAX_SIDE:
+            raise Image.DecompressionBombError
+        image.decodermaxblock = len(data)  # after each block, the decoder has to wait for other threads
+        yield image
+    except UnidentifiedImageError as error:
+        raise PermanentError(
+            "This is not a picture in JPEG, PNG, WebP, HEIC or AVIF, or it is cut short. Export it again."
+        ) from error
+    except Image.DecompressionBombError as error:
+        raise PermanentError(
+            f"The picture is over {MAX_MEGAPIXELS} megapixels or {MAX_SIDE:,} pixels a side. Export it smaller."
+        ) from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, pyvips.Error) as error:
+        raise PermanentError("The picture is damaged or cut short. Export or copy it again.") from error
+
+
+class Picture:
+    """An opened file. `size` is upright, and `middles` decodes it."""
+
+    def __init__(self, source: Image.Image, data: bytes) -> None:
+        self._source, self._data = source, data
+        self._profile = source.info.get("icc_profile")
+        self._orientation = source.getexif().get(ExifTags.Base.Orientation, 1)
+        self.size = self._turned(source.size)
+
+    def middles(self, sizes: list[Size]) -> Iterator[Image.Image]:
+        """Its middle in RGB on white, at each size, from one decoding. The first size must show the most of it."""
+        for image in _middles(self._source, self._data, [self._turned(size) for size in sizes]):
+            # Turning and converting are cheaper after shrinking.
+            image.info.clear()  # or Pillow would rewrite the camera's data, and fail where that is malformed
+            image.getexif()[ExifTags.Base.Orientation] = self._orientation
+            ImageOps.exif_transpose(image, in_place=True)
+            yield to_srgb(image, self._profile)
+
+    def _turned(self, size: Size) -> Size:
+        return size[::-1] if self._orientation in _ON_ITS_SIDE else size
+
+
+@contextmanager
+def read_picture(data: bytes) -> Iterator[Picture]:
+    with opened(data) as source:
+        yield Picture(source, data)
+
+
+def _middles(image: Image.Image, data: bytes, sizes: list[Size]) -> Iterator[Image.Image]:
+    scale = max(max(width / image.width, height / image.height) for width, height in sizes)
+    shrink = max((factor for factor in (2, 4, 8) if factor * scale <= 1), default=1)
+    if image.format in ("JPEG", "MPO") and image.mode == "RGB":
+        # The usual camera file is shrunk and cropped while it is decoded, so it is never in memory at full size.
+        pixels = pyvips.Image.jpegload_buffer(data, shrink=shrink, access="sequential", fail_on="truncated")
+        scale *= shrink
+    else:
+        image.draft(None, (image.width // shrink or 1, image.height // shrink or 1))  # only a JPEG can
+        image = _on_white(image)
+        if image.mode != "RGB":  # grey and CMYK stay as they are until their profile is applied
+            return (filling(image, size) for size in sizes)
+        pixels = to_vips(image)
+    if len(sizes) > 1:
+        pixels = vips_middle(pixels, sizes[0])
+        pixels = (pixels.resize(scale, kernel="cubic") if scale < _WORTH_SHRINKING else pixels).copy_memory()
+    return (from_vips(vips_middle(pixels, size), size) for size in sizes)
+
+
+def eight_bit(image: Image.Image) -> Image.Image:
+    """The image in L, RGB, CMYK or, if it has transparency, RGBA."""
+    image.load()
+    if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white
+        return image.point(lambda value: value / 257).convert("L")
+    if image.has_transparency_data:
+        return image.convert("RGBA")
+    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    image = eight_bit(image)
+    if image.mode != "RGBA":
+        return image
+    white = Image.new("RGB", image.size, "white")
+    white.paste(image, mask=image)
+    return white
+
+
+def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """The image converted from its ICC `profile`, in RGB or, if it has transparency, RGBA."""
+    mode = "RGBA" if image.mode == "RGBA" else "RGB"
+    if profile:
+        with suppress(OSError, ImageCms.PyCMSError):  # viewers also ignore a damaged or mismatched profile
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            if not ImageCms.getProfileDescription(source).startswith("sRGB IEC61966"):
+                return ImageCms.buildTransform(source, _SRGB, image.mode, mode).apply(image)
+    return image if image.mode == mode else image.convert(mode)

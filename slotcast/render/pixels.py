@@ -1,0 +1,79 @@
+"""Resizing, cropping and encoding, each by the quickest way that Pillow and libvips offer."""
+
+import io
+import os
+
+import pyvips
+from PIL import Image
+
+from slotcast.render.frame import Box, Size
+
+BAND = 16  # rows of a JPEG that are compressed apart from the rest, one block high; see strips.py
+
+pyvips.cache_set_max(0)  # its cache would hold on to whole photos
+pyvips.concurrency_set(1)  # callers already work on one picture for each core
+# Mapping fresh memory for each picture can take as long as drawing it, so Pillow keeps a few blocks.
+Image.core.set_blocks_max(8)  # type: ignore[attr-defined]
+
+
+def size_within(whole: Size, bounds: Size) -> Size:
+    """The largest size in the shape of `whole` that fits in `bounds`."""
+    scale = min(bounds[0] / whole[0], bounds[1] / whole[1])
+    return max(1, round(whole[0] * scale)), max(1, round(whole[1] * scale))
+
+
+def middle(whole: Size, size: Size) -> Box:
+    """The largest centred part of `whole` that has the shape of `size`."""
+    same_shape = abs(whole[0] * size[1] - whole[1] * size[0]) <= max(whole)  # but for rounding
+    return Box(0, 0, *whole).place(whole if same_shape else size_within(size, whole), 0.5, 0.5)
+
+
+def to_vips(image: Image.Image) -> pyvips.Image:
+    """An RGB image's pixels."""
+    return pyvips.Image.new_from_memory(image.tobytes(), *image.size, 3, "uchar")
+
+
+def vips_middle(pixels: pyvips.Image, size: Size) -> pyvips.Image:
+    box = middle((pixels.width, pixels.height), size)
+    return pixels.crop(box.left, box.top, box.width, box.height)
+
+
+def from_vips(pixels: pyvips.Image, size: Size) -> Image.Image:
+    """RGB pixels at `size`. libvips shrinks in a third of Pillow's time, and enlarges in twice its time."""
+    if pixels.width > size[0] or pixels.height > size[1]:
+        pixels = pixels.resize(size[0] / pixels.width, vscale=size[1] / pixels.height, kernel="cubic")
+    image = Image.frombytes("RGB", (pixels.width, pixels.height), pixels.write_to_memory())
+    return image if image.size == size else image.resize(size, Image.Resampling.BICUBIC)
+
+
+def resized(image: Image.Image, size: Size) -> Image.Image:
+    if image.size == size:
+        return image
+    if image.mode == "RGB" and image.width > size[0]:
+        return from_vips(to_vips(image), size)
+    return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+
+
+def fitted(image: Image.Image, size: Size) -> Image.Image:
+    """The whole of `image`, as large as fits in `size`."""
+    return resized(image, size_within(image.size, size))
+
+
+def filling(image: Image.Image, size: Size) -> Image.Image:
+    """The middle of `image`, at `size`."""
+    return image if image.size == size else resized(image.crop(middle(image.size, size)), size)
+
+
+def fill(image: Image.Image, color: str, corner: Size, mask: Image.Image) -> None:
+    """Paint through `mask`. Pillow pastes a plain image in half the time that it takes to paste a colour."""
+    image.paste(Image.new("RGB", mask.size, color), corner, mask)
+
+
+def to_jpeg(image: Image.Image, quality: int = 90) -> bytes:
+    """Encode pixels alone: no profile, comment or camera data goes with them."""
+    image.info.clear()
+    # Pillow lets other threads run while it encodes only if it writes to a file descriptor.
+    with io.FileIO(os.memfd_create("jpeg"), "r+") if hasattr(os, "memfd_create") else io.BytesIO() as output:
+        image.save(output, "JPEG", quality=quality, restart_marker_rows=1)
+        output.seek(0)
+        return output.read()
