@@ -1,13 +1,13 @@
 """Listing accounts, and warning about one that cannot take its next post."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, func, select, update
 
 from slotcast import clock
+from slotcast.batches import batches
 from slotcast.context import Context
 from slotcast.publish import accounts
 from slotcast.publish.accounts import Account, Directory
@@ -17,6 +17,7 @@ from slotcast.store import tables
 from slotcast.store.tables import automation_accounts, automations, publications, runs
 
 KEY = "POSTFAST_API_KEY"
+BATCH = 5000
 
 
 def refresh(ctx: Context) -> Directory:
@@ -43,29 +44,37 @@ def describe(known: Directory) -> list[dict[str, Any]]:
     ]
 
 
-def in_use(
-    conn: Connection, owner: str, known: Directory, among: Sequence[Account] | None = None
-) -> dict[Account, datetime]:
-    """Each unpaused account that has a post coming, with the time of the first."""
-    links, now = automation_accounts.c, clock.now()
+def next_slots(conn: Connection, owner: str, known: Directory, among: Sequence[Account]) -> dict[Account, datetime]:
+    """The first slot at which an automation will post to each of these accounts, unless it is paused."""
+    links = automation_accounts.c
     linked = (automations.c.owner_id == links.owner_id) & (automations.c.id == links.automation_id)
-    planned = select(links.account, func.min(automations.c.next_slot)).join(automations, linked)
+    planned = select(links.account, func.min(automations.c.next_slot)).join(automations, linked).group_by(links.account)
     planned = planned.where(
         links.owner_id == owner, links.posting_mode != "manual", automations.c.next_slot.is_not(None)
     )
-    if among is not None:
-        planned = planned.where(links.account.in_({each for account in among for each in account.spellings}))
-    handed_over = select(publications.c.account_id, func.min(publications.c.scheduled_at)).where(
-        publications.c.owner_id == owner,
-        publications.c.account_id.in_([account.id for account in known.accounts if account.fault]),
-        publications.c.scheduled_at > now,
-        publications.c.status == "scheduled",
-    )
-    times = defaultdict(list)
-    for query in (planned.group_by(links.account), handed_over.group_by(publications.c.account_id)):
-        for name, first in conn.execute(query):
-            times[known.find(name)].append(first)
-    return {account: min(each) for account, each in times.items() if not known.is_paused(account)}
+    spellings = sorted({spelling for account in among for spelling in account.spellings})
+    queries = (planned.where(links.account.in_(batch)) for batch in batches(spellings, BATCH))
+    return _earliest(known, ((known.find(name), first) for query in queries for name, first in conn.execute(query)))
+
+
+def in_trouble(conn: Connection, owner: str, known: Directory) -> dict[Account, datetime]:
+    """Each unpaused account that has a fault and a post coming, with the time of the first."""
+    links, pub = automation_accounts.c, publications.c
+    named = known.resolve(conn.scalars(select(links.account).distinct().where(links.owner_id == owner)))
+    planned = next_slots(conn, owner, known, [account for account in named if account.fault])
+    faulty = pub.owner_id == owner, pub.account_id.in_([account.id for account in known.accounts if account.fault])
+    coming = select(pub.account_id, func.min(pub.scheduled_at)).group_by(pub.account_id)
+    handed_over = conn.execute(coming.where(*faulty, pub.scheduled_at > clock.now(), pub.status == "scheduled"))
+    times = [*planned.items(), *((known.find(id_), first) for id_, first in handed_over)]
+    return {account: first for account, first in _earliest(known, times).items() if account.fault}
+
+
+def _earliest(known: Directory, times: Iterable[tuple[Account, datetime]]) -> dict[Account, datetime]:
+    found: dict[Account, datetime] = {}
+    for account, at in times:
+        if not known.is_paused(account):
+            found[account] = min(at, found.get(account, at))
+    return found
 
 
 def watch(ctx: Context) -> None:
@@ -77,8 +86,8 @@ def watch(ctx: Context) -> None:
             return
     known = refresh(ctx)
     with ctx.db.transaction() as conn:
-        for account, first in in_use(conn, ctx.owner, known).items():
-            if account.fault and not _run_will_tell(conn, ctx.owner, account):
+        for account, first in in_trouble(conn, ctx.owner, known).items():
+            if not _run_will_tell(conn, ctx.owner, account):
                 _warn(conn, ctx, known, account, first)
 
 

@@ -8,12 +8,12 @@ from functools import partial
 from secrets import token_hex
 from typing import Literal, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
 from slotcast import clock
 from slotcast.actions import accounts, automations, keys, linkedin
 from slotcast.actions.accounts import KEY
-from slotcast.actions.diagnosis.obstacles import obstacles
+from slotcast.actions.diagnosis.obstacles import Survey
 from slotcast.actions.diagnosis.smoke import smoke_test
 from slotcast.actions.notify import email_alerts, heartbeat
 from slotcast.actions.notify.delivery import telegram_for
@@ -25,7 +25,7 @@ from slotcast.providers.rendi import Rendi
 from slotcast.settings import TELEGRAM
 from slotcast.store import holds, vault
 from slotcast.store.keyring import KeyMissing, KeyringError
-from slotcast.store.tables import DEFAULT_OWNER, jobs
+from slotcast.store.tables import DEAD_JOB, DEFAULT_OWNER, jobs
 
 State = Literal["ok", "warning", "failed"]
 CLIENTS: dict[str, type[OpenRouter | DeepL | Rendi]] = {
@@ -53,7 +53,7 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
     reader = replace(ctx, only_reads=True)
     parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _linkedin, _telegram, _email]
     parts += [partial(_provider, name) for name in CLIENTS]
-    for part in [*parts, _progress]:
+    for part in [*parts, _automations, _functions, _dead_jobs]:
         with suppress(KeyringError):  # the keyring's check has named it
             yield from part(reader)
     if smoke:
@@ -112,7 +112,7 @@ def _postfast(ctx: Context) -> Iterator[Check]:
     connected = sum(not (each.fault or each.direct) for each in known.accounts)
     yield Check(KEY, "ok", f"accepted; {connected} accounts are connected")
     with ctx.db.connect() as conn:
-        needed = accounts.in_use(conn, ctx.owner, known)
+        needed = accounts.in_trouble(conn, ctx.owner, known)
     for account in dict.fromkeys([*known.accounts, *needed]):
         if account.fault and not account.direct:
             yield Check(account.name, "failed" if account in needed else "warning", account.fault)
@@ -142,18 +142,29 @@ def _email(ctx: Context) -> Iterator[Check]:
         yield _attempt("e-mail", lambda: email_alerts.check(ctx) or "")
 
 
-def _progress(ctx: Context) -> Iterator[Check]:
-    live = automations.page(ctx, limit=MOST_AUTOMATIONS, live_only=True)
+def _automations(ctx: Context) -> Iterator[Check]:
+    live = automations.page(ctx, limit=MOST_AUTOMATIONS + 1, live_only=True)
     with ctx.db.connect() as conn:
-        for stored in live:
-            found = list(obstacles(conn, ctx, stored.readable)) if stored.readable else ["Damaged; apply it again."]
+        survey = Survey(conn, ctx)
+        for stored in live[:MOST_AUTOMATIONS]:
+            found = survey.obstacles(stored.readable) if stored.readable else ["Damaged; apply it again."]
             yield from (Check(stored.id, "warning" if "is paused" in each else "failed", each) for each in found)
+    if len(live) > MOST_AUTOMATIONS:
+        checked = f"only the first {MOST_AUTOMATIONS:,} live ones were checked; `slotcast why ID` checks any other"
+        yield Check("automations", "warning", checked)
+
+
+def _functions(ctx: Context) -> Iterator[Check]:
+    any_live = bool(automations.page(ctx, limit=1, live_only=True))
+    with ctx.db.connect() as conn:
         for name in heartbeat.NAMES:
             ran_at, silence = heartbeat.last_ran(conn, name), heartbeat.silence(conn, ctx, name)
-            state: State = "ok" if not silence else "failed" if live and ran_at else "warning"
+            state: State = "ok" if not silence else "failed" if any_live and ran_at else "warning"
             yield Check(name, state, silence or f"last ran at {clock.show(ran_at or clock.now())}")
-        recent = jobs.c.finished_at > clock.now() - timedelta(days=1)
-        if dead := conn.scalar(
-            select(func.count()).where(jobs.c.owner_id == ctx.owner, jobs.c.status == "dead", recent)
-        ):
+
+
+def _dead_jobs(ctx: Context) -> Iterator[Check]:
+    lately = jobs.c.owner_id == ctx.owner, text(DEAD_JOB), jobs.c.finished_at > clock.now() - timedelta(days=1)
+    with ctx.db.connect() as conn:
+        if dead := conn.scalar(select(func.count()).where(*lately)):
             yield Check("jobs", "warning", f"{dead} died in the last day; see `slotcast jobs list --status dead`")

@@ -1,9 +1,9 @@
 """Runs, jobs and notices, in the shape that `--json` prints."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, Table, func, select
 
@@ -12,8 +12,12 @@ from slotcast.batches import batches
 from slotcast.context import Context
 from slotcast.errors import ConflictError, NotFoundError
 from slotcast.runs.records import Run
-from slotcast.store.tables import events, jobs, notices, publications, runs, sends
+from slotcast.store.tables import automation_accounts, events, jobs, notices, publications, runs, sends
 
+if TYPE_CHECKING:
+    from slotcast.publish.accounts import Directory
+
+BATCH = 1000
 SHORTEST_PREFIX = 4
 RUN_FIELDS = ("id", "automation_id", "account", "kind", "slot", "scheduled_for", "status", "reason", "approved_at")
 HIDDEN = {"owner_id", "lease_token", "carrier", "strays"}
@@ -53,11 +57,22 @@ def publications_of(conn: Connection, run_ids: Sequence[str]) -> dict[str, list[
     found = defaultdict(list)
     stray = (sends.c.publication_id == publications.c.id) & (sends.c.state == "live") & ~sends.c.wanted
     strays = select(func.count()).where(stray).scalar_subquery().label("strays")
-    for batch in batches(run_ids, 1000):
+    for batch in batches(run_ids, BATCH):
         own = select(publications, strays).where(publications.c.run_id.in_(batch))
         for row in conn.execute(own.order_by(publications.c.id)):
             lingers = {"reason": LINGERS} if row.strays and row.status == "withdrawn" else {}
             found[row.run_id].append(plain(row._mapping) | lingers)
+    return found
+
+
+def accounts_of(conn: Connection, owner: str, known: "Directory", ids: Iterable[str]) -> dict[str, list[str]]:
+    """The names of the accounts of each of these automations."""
+    links, found = automation_accounts.c, defaultdict(list)
+    names = {spelling: account.name for account in known.accounts for spelling in account.spellings}
+    own = select(links.automation_id, links.account).where(links.owner_id == owner)
+    for batch in batches(sorted(set(ids)), BATCH):
+        for id_, account in conn.execute(own.where(links.automation_id.in_(batch))):
+            found[id_].append(names.get(account, account))
     return found
 
 

@@ -1,16 +1,16 @@
 """How the accounts and the queue stand. Everything comes from the database; nothing here asks PostFast."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import Connection, Row, Text, column, func, select, text, values
 
 from slotcast import clock
-from slotcast.actions.accounts import KEY, describe, in_use
+from slotcast.actions.accounts import KEY, describe, next_slots
 from slotcast.actions.notify import heartbeat
-from slotcast.actions.views.listings import plain
+from slotcast.actions.views.listings import BATCH, accounts_of, plain
+from slotcast.batches import batches
 from slotcast.context import Context
 from slotcast.publish import accounts, direct, ledger
 from slotcast.publish.accounts import Account, Directory
@@ -65,13 +65,8 @@ def account_names(ctx: Context) -> list[str]:
 
 def targets(ctx: Context, ids: Iterable[str]) -> dict[str, list[str]]:
     """The accounts of each of these automations."""
-    links, found = automation_accounts.c, defaultdict(list)
     with ctx.db.connect() as conn:
-        known = accounts.directory(conn, ctx.owner)
-        own = select(links.automation_id, links.account).where(links.owner_id == ctx.owner)
-        for id_, account in conn.execute(own.where(links.automation_id.in_(set(ids)))):
-            found[id_].append(known.find(account).name)
-    return dict(found)
+        return dict(accounts_of(conn, ctx.owner, accounts.directory(conn, ctx.owner), ids))
 
 
 def _named(conn: Connection, owner: str) -> list[str]:
@@ -86,11 +81,11 @@ def of_accounts(ctx: Context) -> dict[str, Any]:
     with ctx.db.connect() as conn:
         known = accounts.directory(conn, ctx.owner)
         everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
-        planned = in_use(conn, ctx.owner, known, everyone)
-        items = [
-            shown | _activity(conn, ctx.owner, account, planned.get(account))
-            for account, shown in zip(everyone, describe(Directory(everyone, known.paused, None)), strict=True)
-        ]
+        planned, activity = next_slots(conn, ctx.owner, known, everyone), _activity(conn, ctx.owner, everyone)
+    items = [
+        shown | _standing(account, activity[account.id], planned.get(account))
+        for account, shown in zip(everyone, describe(Directory(everyone, known.paused, None)), strict=True)
+    ]
     if known.seen_at is None:  # PostFast has not been asked, so its silence is no fault
         items = [item if is_direct(item["id"]) else item | {"connected": None, "fault": None} for item in items]
     return plain({"items": items, "seen_at": known.seen_at, "has_key": has_key})
@@ -121,20 +116,29 @@ def _dead(conn: Connection, owner: str) -> int:
     return conn.scalar(select(func.count()).where(jobs.c.owner_id == owner, text(DEAD_JOB))) or 0
 
 
-def _activity(conn: Connection, owner: str, account: Account, planned: datetime | None) -> dict[str, Any]:
-    pub, now = publications.c, clock.now()
-    mine = pub.owner_id == owner, pub.account_id == account.id
-    times = select(pub.scheduled_at).where(*mine, pub.scheduled_at.is_not(None)).limit(1)
-    last = conn.scalar(times.where(pub.status == "published").order_by(pub.scheduled_at.desc()))
-    handed = conn.scalar(times.where(pub.status == "scheduled", pub.scheduled_at > now).order_by(pub.scheduled_at))
+def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict[str, Any]:
+    """By account id: its last post, the next that is handed over, and how many count against today's cap."""
+    pub, now, found = publications.c, clock.now(), dict[str, Any]()
     midnight = datetime.combine(now.date(), time(), UTC)  # PostFast counts by UTC day
     today = pub.scheduled_at >= midnight, pub.scheduled_at < midnight + timedelta(days=1)
-    counted = pub.status.in_(ledger.HANDED_OVER), pub.post_id.is_not(None)
+    for batch in batches(everyone, BATCH):
+        ids = values(column("id", Text), name="ids").data([(account.id,) for account in batch]).cte()
+        mine = pub.owner_id == owner, pub.account_id == ids.c.id
+        times = select(pub.scheduled_at).where(*mine, pub.scheduled_at.is_not(None)).limit(1)
+        last = times.where(pub.status == "published").order_by(pub.scheduled_at.desc())
+        handed = times.where(pub.status == "scheduled", pub.scheduled_at > now).order_by(pub.scheduled_at)
+        count = select(func.count()).where(*mine, *today, pub.status.in_(ledger.HANDED_OVER), pub.post_id.is_not(None))
+        rows = conn.execute(select(ids.c.id, last.label("last"), handed.label("handed"), count.label("today")))
+        found |= {row.id: row for row in rows}
+    return found
+
+
+def _standing(account: Account, activity: Row[Any], planned: datetime | None) -> dict[str, Any]:
     found = {
         "platform": account.platform,
-        "last_post_at": last,
-        "next_post_at": min(filter(None, [handed, planned]), default=None),
-        "posts_today": conn.scalar(select(func.count()).where(*mine, *today, *counted)),
+        "last_post_at": activity.last,
+        "next_post_at": min(filter(None, [activity.handed, planned]), default=None),
+        "posts_today": activity.today,
         "daily_cap": account.platform and LIMITS[account.platform].daily_posts,
     }
     return plain(found)
