@@ -3,11 +3,12 @@
 from math import isfinite
 from typing import NamedTuple
 
+from sqlalchemy import update
+
 from slotcast import clock
 from slotcast.content.spend import Spend, month_spend, monthly_cap
 from slotcast.context import Context
 from slotcast.errors import InputError, Problem
-from slotcast.store.database import upsert
 from slotcast.store.tables import owners
 
 
@@ -28,5 +29,4 @@ def set_cap(ctx: Context, dollars: float | None) -> None:
     if dollars is not None and not (isfinite(dollars) and dollars >= 0):
         raise InputError([Problem("cap", "must be a number of US dollars, 0 or more, such as 20")])
     with ctx.db.connect() as conn:
-        row = upsert(conn, owners).values(id=ctx.owner, monthly_cap=dollars)
-        conn.execute(row.on_conflict_do_update(index_elements=["id"], set_={"monthly_cap": dollars}))
+        conn.execute(update(owners).where(owners.c.id == ctx.owner).values(monthly_cap=dollars))

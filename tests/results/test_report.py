@@ -106,3 +106,11 @@ def test_the_api_gives_what_the_command_does(month):
     assert client.get("/api/results?automation=nothing").status_code == 404
     assert client.post("/api/results/refresh").status_code == 200
     assert client.get("/api/results").json()["pulled_at"]
+
+
+def test_an_account_is_found_whatever_the_script_of_its_name(each_database, app):
+    account = app.sandbox.postfast.add_account("facebook", "Émile")
+    app("account", "list")
+    store(app.ctx, [result(5, account="facebook:@Émile", account_id=account.id), result(7)])
+    for name in ("facebook:@Émile", "Facebook:@émile", account.id):
+        assert app.json("results", "--account", name)["overall"]["total"] == 5

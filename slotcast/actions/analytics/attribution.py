@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, delete, exists, func, or_, select, tuple_
+from sqlalchemy import Connection, Select, delete, exists, func, or_, select, tuple_
 
-from slotcast.actions.analytics.coverage import gives_figures
+from slotcast.actions.analytics.coverage import UNMEASURED, gives_figures
 from slotcast.actions.links import UNNAMED
 from slotcast.batches import batches
 from slotcast.content.model import Copy
@@ -26,6 +26,7 @@ from slotcast.store.tables import publications, runs
 
 WINDOW = timedelta(days=5)
 SLACK = timedelta(hours=1)  # between our record of a post's time and PostFast's
+LATEST = timedelta(days=90)  # that a post goes out after the time that it was given
 BATCH = 500  # rows in one transaction, so that posting never waits long for the database
 LONGEST_OPENING = 200
 
@@ -41,10 +42,9 @@ class Posted(NamedTuple):
 
 def collect(ctx: Context, start: datetime, end: datetime) -> int:
     """Store the posts published in that time with their figures, and return how many have some."""
+    unlinked = results.c.owner_id == ctx.owner, results.c.link.is_not(None), ~link_stands()
     with ctx.db.connect() as conn:
-        conn.execute(
-            delete(results).where(results.c.owner_id == ctx.owner, results.c.link.is_not(None), ~link_stands())
-        )
+        conn.execute(delete(results).where(*unlinked))
         unrecorded = _unrecorded(conn, ctx.owner, start)
         sent, links = _sent(conn, ctx.owner, start), _links(conn, ctx.owner)
     _store(ctx, unrecorded, end)
@@ -73,11 +73,13 @@ def _windows(start: datetime, end: datetime) -> Iterator[tuple[datetime, datetim
         start += WINDOW
 
 
-def _published(owner: str, start: datetime) -> Any:
+def _published(owner: str, start: datetime) -> Select[Any, Any, Any, Any]:
     pub = publications.c
-    return select(pub.run_id, pub.account_id, pub.account, pub.published_at).where(
-        pub.owner_id == owner, pub.status == "published", pub.published_at >= start, pub.account_id != UNNAMED.id
-    )
+    # Implied by the rest, but the index can answer it, which spares reading every older row.
+    lately = (pub.scheduled_at >= start - LATEST) | pub.scheduled_at.is_(None)
+    published = pub.status == "published", pub.published_at >= start, pub.account_id != UNNAMED.id
+    found = select(pub.run_id, pub.account_id, pub.account, pub.published_at)
+    return found.where(pub.owner_id == owner, lately, *published)
 
 
 def _unrecorded(conn: Connection, owner: str, start: datetime) -> list[Posted]:
@@ -98,7 +100,7 @@ def _sent(conn: Connection, owner: str, start: datetime) -> dict[str, Posted]:
 def _links(conn: Connection, owner: str) -> dict[tuple[str | None, str], str]:
     """Run ids, by platform and the platform's id of the post."""
     rows = conn.execute(select(post_links).filter_by(owner_id=owner).where(post_links.c.platform_post_id.is_not(None)))
-    return {(row.platform, row.platform_post_id): row.run_id for row in rows if gives_figures(f"{row.platform}:")}
+    return {(row.platform, row.platform_post_id): row.run_id for row in rows if row.platform not in UNMEASURED}
 
 
 def _linked(each: Performance, names: dict[str, str], links: dict[tuple[str | None, str], str]) -> Posted | None:
@@ -129,24 +131,27 @@ def _has_figures(each: Performance) -> bool:
 def _store(ctx: Context, posts: Sequence[Posted], now: datetime) -> None:
     zones: dict[tuple[str | None, str], ZoneInfo] = {}
     for batch in batches(posts, BATCH):
-        own = select(runs.c.id, runs.c.automation_id, runs.c.content).where(
-            runs.c.id.in_({post.run_id for post in batch})
-        )
-        rows = []
         with ctx.db.connect() as conn:
-            run_of = {run.id: run for run in conn.execute(own)}
-            for post in batch:
-                run = run_of[post.run_id]
-                if (key := (run.automation_id, post.account_id)) not in zones:
-                    zones[key] = _zone(conn, ctx.owner, run.automation_id, post)
-                about = {"owner_id": ctx.owner, "automation_id": run.automation_id, **_hook(run.content or {})}
-                rows.append(about | _row(post, zones[key], now))
+            rows = list(_rows(conn, ctx.owner, batch, zones, now))
         with ctx.db.transaction() as conn:
             conn.execute(_saving(conn, replacing=batch[0].performance is not None), rows)
             # A run marked as published may know its account only by name. The linked post takes that row's place.
             if linked := [(post.run_id, post.account.lower()) for post in batch if post.link]:
                 stand_in = tuple_(results.c.run_id, func.lower(results.c.account_id)).in_(linked)
                 conn.execute(delete(results).where(results.c.owner_id == ctx.owner, stand_in))
+
+
+def _rows(
+    conn: Connection, owner: str, posts: Sequence[Posted], zones: dict[tuple[str | None, str], ZoneInfo], now: datetime
+) -> Iterator[dict[str, Any]]:
+    own = select(runs.c.id, runs.c.automation_id, runs.c.content).where(runs.c.id.in_({post.run_id for post in posts}))
+    run_of = {run.id: run for run in conn.execute(own)}
+    for post in posts:
+        run = run_of[post.run_id]
+        if (key := (run.automation_id, post.account_id)) not in zones:
+            zones[key] = _zone(conn, owner, run.automation_id, post)
+        about = {"owner_id": owner, "automation_id": run.automation_id, **_hook(run.content or {})}
+        yield about | _row(post, zones[key], now)
 
 
 def _saving(conn: Connection, replacing: bool) -> Any:

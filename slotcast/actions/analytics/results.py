@@ -1,35 +1,31 @@
 """The results report. It reads only what has been pulled."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from statistics import median
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, or_, select
 
 from slotcast import clock
 from slotcast.actions.analytics import coverage
+from slotcast.actions.analytics.result_groups import BEST, Comparison, Post, largest, split, summary, trend
 from slotcast.actions.analytics.result_pulls import pull
-from slotcast.actions.analytics.result_shapes import ENOUGH, Compared, Group, Metric, PostResult, Report, Step
+from slotcast.actions.analytics.result_shapes import Metric, PostResult, Report, Step
 from slotcast.actions.files.spreadsheets_out import csv_bytes
 from slotcast.actions.views import listings
 from slotcast.context import Context
 from slotcast.errors import InputError, NotFoundError, Problem
+from slotcast.publish import accounts
+from slotcast.schemas.platforms import platform_of
 from slotcast.store import automations
 from slotcast.store.result_tables import counted, result_pulls, results
-from slotcast.store.tables import accounts, automation_accounts
+from slotcast.store.tables import automation_accounts
 
 USUAL_DAYS = 30
 MOST_DAYS = 3_660
 DAILY_UP_TO = 45
-BEST = 10
-CREDIBLE_LIFT = 3
-WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 ONE_OFF = "(one-off posts)"
-
-K = TypeVar("K")
 
 
 @dataclass(frozen=True)
@@ -55,20 +51,6 @@ class Filter:
         return first, last
 
 
-class Post(NamedTuple):
-    run_id: str
-    automation_id: str | None
-    account_id: str
-    account: str
-    timezone: str
-    day: str
-    weekday: int
-    hour: int
-    settled: bool
-    hook: str
-    figure: Any  # an int, or None
-
-
 def refresh(ctx: Context, which: Filter) -> int:
     """Pull the period's figures now, and return how many posts have some."""
     return pull(ctx, clock.now().date() - which.period()[0] + timedelta(days=2))
@@ -85,16 +67,12 @@ def report(ctx: Context, which: Filter, metric: Metric = "views", by: Step | Non
         best = _listing(which, where).where(figure.is_not(None)).order_by(figure.desc(), results.c.run_id)
         top = [PostResult(**listings.plain(row._mapping)) for row in conn.execute(best.limit(BEST))]
         pulled = conn.execute(select(result_pulls).filter_by(owner_id=ctx.owner)).first()
-        named = _accounts_named(conn, ctx.owner, which)
+        covered = _accounts_covered(conn, ctx.owner, which)
     posts = [post for post in everything if not which.automation or post.automation_id == which.automation]
-    by_day, by_account = _split(posts, lambda post: post.day), _split(posts, lambda post: post.account)
-    last = max([last, *map(date.fromisoformat, by_day)])
+    by_account, compared = split(posts, lambda post: post.account), Comparison(posts, everything)
+    last = max([last, *map(date.fromisoformat, {post.day for post in posts})])
     by = by or ("day" if (last - first).days < DAILY_UP_TO else "week")
-    usual = _usual(everything)
-    settled = [post for post in posts if post.settled and post.figure is not None]
-    times = _compare(
-        settled, usual, lambda post: (post.weekday, post.hour), lambda at: f"{WEEKDAYS[at[0]]} {_hour(at[1])}"
-    )
+    platforms = set(map(platform_of, [*covered, *by_account]))
     return Report(
         first=first,
         last=last,
@@ -102,19 +80,17 @@ def report(ctx: Context, which: Filter, metric: Metric = "views", by: Step | Non
         by=by,
         timezones=sorted({post.timezone for post in posts}),
         pulled_at=clock.iso(pulled.pulled_at) if pulled and pulled.pulled_at else None,
-        overall=Group(**_summary("All posts", posts)),
-        trend=_trend(by_day, first, last, by),
-        hooks=_best(_compare([post for post in settled if post.hook], usual, lambda post: post.hook, str)),
-        times=_best(times),
-        weekdays=[
-            Compared(**each) for each in _compare(settled, usual, lambda post: post.weekday, WEEKDAYS.__getitem__)
-        ],
-        hours=[Compared(**each) for each in _compare(settled, usual, lambda post: post.hour, _hour)],
-        automations=_largest(_split(posts, lambda post: post.automation_id or ONE_OFF)),
-        accounts=_largest(by_account),
+        overall=summary("All posts", posts),
+        trend=trend(posts, first, last, by),
+        hooks=compared.hooks(),
+        times=compared.times(),
+        weekdays=compared.weekdays(),
+        hours=compared.hours(),
+        automations=largest(split(posts, lambda post: post.automation_id or ONE_OFF)),
+        accounts=largest(by_account),
         top_posts=top,
-        unmeasured_platforms=list(coverage.unmeasured([*named, *by_account])),
-        notes=[*_pull_notes(pulled), *coverage.coverage_notes([*named, *by_account]), *_gaps(by_account, metric)],
+        unmeasured_platforms=list(coverage.unmeasured(platforms)),
+        notes=[*_pull_notes(pulled), *coverage.notes(platforms), *_gaps(by_account, metric)],
     )
 
 
@@ -135,9 +111,11 @@ def _conditions(conn: Connection, owner: str, which: Filter) -> list[ColumnEleme
     if which.last:  # else open, since a post's local day may be ahead of today in UTC
         where.append(results.c.day <= last.isoformat())
     if which.account:
-        name = which.account.strip().lower()
-        where.append(or_(func.lower(results.c.account) == name, func.lower(results.c.account_id) == name))
-        if not (_any(conn, owner, where[-1]) or _accounts_named(conn, owner, Filter(account=name))):
+        wanted = accounts.directory(conn, owner).find(which.account.strip())
+        # By id too, since a database may know the case of ASCII letters only.
+        named = [func.lower(column).in_(wanted.spellings) for column in (results.c.account, results.c.account_id)]
+        where.append(or_(*named))
+        if not (_accounts_covered(conn, owner, Filter(account=which.account)) or _any(conn, owner, where[-1])):
             raise NotFoundError(f"There is no account {which.account!r}. `slotcast account list` shows them all.")
     return where
 
@@ -151,83 +129,21 @@ def _listing(which: Filter, where: Sequence[ColumnElement[bool]]) -> Select[Any]
     return query.where(results.c.automation_id == which.automation) if which.automation else query
 
 
-def _accounts_named(conn: Connection, owner: str, which: Filter) -> list[str]:
+def _accounts_covered(conn: Connection, owner: str, which: Filter) -> list[str]:
     """The accounts that the filter covers, whether or not they have posted."""
-    written = select(automation_accounts.c.account, automation_accounts.c.account).filter_by(owner_id=owner).distinct()
-    if which.automation:
-        rows = [*conn.execute(written.filter_by(automation_id=which.automation))]
+    known, links = accounts.directory(conn, owner), automation_accounts.c
+    written = select(links.account).distinct().where(links.owner_id == owner)
+    if which.account:
+        wanted = known.find(which.account.strip())
+        listed, written = (
+            [wanted] if wanted in known.accounts else [],
+            written.where(links.account.in_(wanted.spellings)),
+        )
     else:
-        rows = [*conn.execute(written), *conn.execute(select(accounts.c.name, accounts.c.id).filter_by(owner_id=owner))]
-    wanted = (which.account or "").strip().lower()
-    return [name for name, id_ in rows if wanted in ("", name.lower(), id_.lower())]
-
-
-def _split(posts: Iterable[Post], key: Callable[[Post], K]) -> dict[K, list[Post]]:
-    groups = defaultdict(list)
-    for post in posts:
-        groups[key(post)].append(post)
-    return groups
-
-
-def _summary(label: str, posts: Sequence[Post]) -> dict[str, Any]:
-    measured = [post for post in posts if post.figure is not None]
-    figures = [post.figure for post in measured]
-    return {
-        "label": label,
-        "posts": len(posts),
-        "measured": len(figures),
-        "median": median(figures) if figures else None,
-        "total": sum(figures) if figures else None,
-        "thin": len({post.run_id for post in measured}) < ENOUGH,  # one run on five accounts is one trial
-    }
-
-
-def _trend(by_day: dict[str, list[Post]], first: date, last: date, by: Step) -> list[Group]:
-    steps: dict[date, list[Post]] = defaultdict(list)
-    for day in (first + timedelta(days=offset) for offset in range((last - first).days + 1)):
-        start = day if by == "day" else max(first, day - timedelta(days=day.weekday()))
-        steps[start].extend(by_day.get(day.isoformat(), ()))
-    return [Group(**_summary(start.isoformat(), posts)) for start, posts in steps.items()]
-
-
-def _largest(groups: dict[str, list[Post]]) -> list[Group]:
-    summaries = [Group(**_summary(label, posts)) for label, posts in groups.items()]
-    return sorted(summaries, key=lambda group: (group.total is None, -(group.total or 0), group.label))
-
-
-def _usual(posts: Iterable[Post]) -> dict[str, float]:
-    settled = _split((post for post in posts if post.settled and post.figure is not None), lambda post: post.account_id)
-    return {account: median(post.figure for post in own) for account, own in settled.items()}
-
-
-def _lift(figure: int, usual: float) -> float:
-    return figure / usual if usual else 1 + figure
-
-
-def _compare(
-    posts: Sequence[Post], usual: dict[str, float], key: Callable[[Post], Any], label: Callable[[Any], str]
-) -> list[dict[str, Any]]:
-    return [
-        _summary(label(value), own)
-        | {"lift": round(median([_lift(post.figure, usual[post.account_id]) for post in own]), 2)}
-        for value, own in sorted(_split(posts, key).items())
-    ]
-
-
-def _best(groups: list[dict[str, Any]]) -> list[Compared]:
-    return [Compared(**group) for group in sorted(groups, key=_merit, reverse=True)[:BEST]]
-
-
-def _merit(group: dict[str, Any]) -> tuple[bool, float, float]:
-    """Among thin groups, a few good posts outrank one viral one."""
-    lift, count = group["lift"], group["measured"]
-    if group["thin"]:
-        return False, (min(lift, CREDIBLE_LIFT) - 1) * count / (count + ENOUGH), lift
-    return True, lift, count
-
-
-def _hour(hour: int) -> str:
-    return f"{hour:02}:00"
+        listed = list(known.accounts)
+    if which.automation:
+        listed, written = [], written.where(links.automation_id == which.automation)
+    return [*conn.scalars(written), *(account.name for account in listed)]
 
 
 def _pull_notes(pulled: Row[Any] | None) -> list[str]:
