@@ -59,14 +59,14 @@ def field_path(location: Location) -> str:
 
 def _message(error: ErrorDetails) -> str:
     kind, value, context = error["type"], error["input"], error.get("ctx", {})
+    if kind.endswith(("_type", "literal_error")) and value is None:
+        return "has no value; give one or remove it"
     if kind == "literal_error":
         likely = closest(value, re.findall(r"'([^']*)'", context["expected"])) if isinstance(value, str) else None
         return f"must be {context['expected']}, not {quoted(value)}" + (f"; did you mean '{likely}'?" if likely else "")
     if kind == "string_pattern_mismatch":
         field = next((step for step in reversed(error["loc"]) if isinstance(step, str)), "")
         return f"{quoted(value)} is not valid; {_PATTERNS.get(field, 'it must match ' + context['pattern'])}"
-    if kind.endswith("_type") and value is None:
-        return "has no value; give one or remove it"
     if kind == "string_type" and isinstance(value, dict):
         return "must be text, not a mapping; put text that holds ': ' or starts with '{' in quotes"
     if kind in _MESSAGES:

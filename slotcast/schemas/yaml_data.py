@@ -41,8 +41,12 @@ def _prose_key(at: Location) -> str | None:
     return next((key for key in keys if key in _PROSE_KEYS), None)
 
 
+def _is_scalar(event: Any) -> bool:
+    return isinstance(event, events.ScalarEvent)
+
+
 def _is_plain(event: Any) -> bool:
-    return isinstance(event, events.ScalarEvent) and not event.style
+    return _is_scalar(event) and not event.style
 
 
 def _cut_at_comma(first: Any, second: Any, key: str) -> bool:
@@ -120,14 +124,13 @@ class _Reader:
     def mapping(self, start: Any, at: Location) -> dict[str, object]:
         own: dict[str, object] = {}
         for event in self.until(events.MappingEndEvent):
-            if not isinstance(event, events.ScalarEvent):
+            if not _is_scalar(event):
                 raise self.stop(event, "a key must be plain text; put text that starts with '{' or '[' in quotes")
             if event.value in own:
                 self.note(event, (*at, event.value), "this key is given twice; keep one")
             value = next(self.events)
-            if isinstance(value, events.ScalarEvent) and not value.value and not value.style:
-                if event.value == "video" and not any(isinstance(step, str) for step in at):
-                    self.note(event, (*at, "video"), "is empty; write video: {} for a video, or remove the line")
+            if event.value == "video" and _is_plain(value) and not value.value and str not in map(type, at):
+                self.note(event, (*at, "video"), "is empty; write video: {} for a video, or remove the line")
             own[event.value] = self.value(value, (*at, event.value), event.start_mark.column)
         merged = own.pop("<<", [])
         for inherited in merged if isinstance(merged, list) else [merged]:

@@ -110,6 +110,7 @@ def test_real_comments_and_block_text_pass():
         ("a: &a [*a]", "yaml", "names nothing"),
         ("- " * 5_000, "yaml", "levels deep"),
         ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "yaml", "aliases repeat"),
+        (SCRIPT + "kind:", "yaml", "kind: has no value"),
         ("# nothing", "yaml", "holds no automation"),
         ("", "json", "holds no automation"),
         ('{"id": 1, "id": 2}', "json", "'id' is given twice"),

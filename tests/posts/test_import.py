@@ -41,6 +41,7 @@ def workbook(*rows, copies=()):
 
 FORMS = {
     "clean": CLEAN,
+    "copied from a chat": f"```csv\n{CLEAN}```\n",
     "semicolons": separated(";"),
     "tabs in UTF-16": separated("\t").encode("utf-16"),
     "sep line": "sep=|\n" + separated("|"),

@@ -13,6 +13,7 @@ from slotcast.charsets import UnclearEncoding, encoding_of
 from slotcast.schemas.base import quoted
 
 SEPARATORS = ",;\t|"
+_FENCE = re.compile(r"```\w*\s*")  # around a table that was copied from a chat
 _SAVE_AGAIN = 'Save the file as "CSV UTF-8" or as xlsx.'
 
 
@@ -73,7 +74,7 @@ def _records(name: str, text: str, separator: str) -> Iterator[_Record]:
         for cells in reader:
             written = text[start : source.tell()]
             _require_closed_quotes(written, separator)
-            if kept := trimmed(cells):
+            if (kept := trimmed(cells)) and not _FENCE.fullmatch(written):
                 yield _Record(_place(number, line), kept, len(cells), written)
             number, line, start = number + 1, reader.line_num + 1, source.tell()
     except csv.Error:
@@ -120,8 +121,9 @@ class _Spills:
             in_sentence = gap and (lost or not spaced)
             in_number = lost and self.typed and left[-1].isdigit() and re.match(r"\d{3}\b|\d\d\b.", right)
             if in_sentence or ((in_number or row.width > self.width) and whole in text):
+                shown = whole if len(left) < 40 else f"...{whole[len(left) - 25 :]}"
                 return (
-                    f"{quoted(whole[max(len(left) - 25, 0) :])} may be one text that {quoted(self.separator)} "
+                    f"{quoted(shown)} may be one text that {quoted(self.separator)} "
                     "splits over two columns; put each cell's text in double quotes"
                 )
         return ""
