@@ -87,30 +87,37 @@ def add_images(
     return result
 
 
+class _Master(NamedTuple):
+    digest: str
+    photo: "Photo"
+
+
+def _master(file: "Found", known: set[str]) -> _Master | Problem | None:
+    """None if the collection already has the file."""
+    from slotcast.render.photos import prepare_photo
+
+    try:
+        digest = sha256(data := file.read()).hexdigest()
+        return None if digest in known else _Master(digest, prepare_photo(data))
+    except PermanentError as error:
+        return Problem("", str(error), file.name)
+
+
 def _prepare(
     ctx: Context, found: "list[Found]", result: Added, stored: set[str], progress: Callable[[int, int], None]
 ) -> list[dict[str, Any]]:
     """Store a master of each new picture, and return the rows for them."""
-    from slotcast.render.photos import prepare_photo
-
     with ctx.db.connect() as conn:
         known = set(conn.scalars(select(images.c.digest).where(in_collection(ctx.owner, result.collection))))
 
-    def master(file: "Found") -> "tuple[str, Photo] | None":
-        digest = sha256(data := file.read()).hexdigest()
-        return None if digest in known else (digest, prepare_photo(data))
-
     def store(file: "Found") -> dict[str, Any] | Problem | None:
-        try:
-            if not (made := decoders.submit(master, file).result()):
-                return None
-        except PermanentError as error:
-            return Problem("", str(error), file.name)
-        digest, photo = made
+        master = decoders.submit(_master, file, known).result()
+        if not isinstance(master, _Master):
+            return master
         stored.add(image_id := uuid4().hex[:16])
-        ctx.media.put(image_key(ctx.owner, image_id), photo.jpeg)
-        size = {"width": photo.width, "height": photo.height}
-        return {"id": image_id, "digest": digest, "name": PurePath(file.name).name[:200], **size}
+        ctx.media.put(image_key(ctx.owner, image_id), master.photo.jpeg)
+        size = {"width": master.photo.width, "height": master.photo.height}
+        return {"id": image_id, "digest": master.digest, "name": PurePath(file.name).name[:200], **size}
 
     rows = []
     decoders, writers = ThreadPoolExecutor(THREADS), ThreadPoolExecutor(_WRITERS)

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from itertools import cycle
+from itertools import chain, cycle
 from threading import Semaphore
 
 from slotcast.content import library
@@ -72,7 +72,9 @@ def _with_slides(work: Work, content: RunContent, ratio: Ratio) -> RunContent:
 
 def _drawn(work: Work, content: RunContent, ratio: Ratio) -> list[bytes]:
     ctx, texts = work.ctx, _texts(content)
-    photos = [[ctx.media.get(library.image_key(ctx.owner, image)) for image in cells] for cells in content.photos]
+    # Each is fetched once, though a small collection repeats its photos within a grid.
+    masters = {image: ctx.media.get(library.image_key(ctx.owner, image)) for image in set(chain(*content.photos))}
+    photos = [[masters[image] for image in cells] for cells in content.photos]
     slides = [Slide(text, photos[at] if photos else (), _role(at, len(texts))) for at, text in enumerate(texts)]
     logo, font = work.assets.get("logo"), work.assets.get("font")
     return render_slides(slides, work.automation.look, ratio, seed=work.run_id, logo=logo, font=font)

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from slotcast.errors import PermanentError
 from slotcast.render.frame import Size
-from slotcast.render.pixels import filling, from_vips, to_vips, vips_middle
+from slotcast.render.pixels import filling, fitted, from_vips, to_vips, vips_middle
 
 MAX_MEGAPIXELS = 210  # the largest phone cameras take 200
 MAX_SIDE = 30_000
@@ -51,7 +51,7 @@ def opened(data: bytes) -> Iterator[Image.Image]:
 
 
 class Picture:
-    """An opened file. `size` is upright, and `middles` decodes it."""
+    """An opened file. `size` is upright. Decode it once, by `middles` or by `artwork`."""
 
     def __init__(self, source: Image.Image, data: bytes) -> None:
         self._source, self._data = source, data
@@ -60,16 +60,25 @@ class Picture:
         self.size = self._turned(source.size)
 
     def middles(self, sizes: list[Size]) -> Iterator[Image.Image]:
-        """Its middle in RGB on white, at each size, from one decoding. The first size must show the most of it."""
-        for image in _middles(self._source, self._data, [self._turned(size) for size in sizes]):
-            # Turning and converting are cheaper after shrinking.
-            image.info.clear()  # or Pillow would rewrite the camera's data, and fail where that is malformed
-            image.getexif()[ExifTags.Base.Orientation] = self._orientation
-            ImageOps.exif_transpose(image, in_place=True)
-            yield to_srgb(image, self._profile)
+        """Its middle in RGB on white, at each size. The first size must show the most of it."""
+        return map(self._finished, _middles(self._source, self._data, [self._turned(size) for size in sizes]))
+
+    def artwork(self, bounds: Size) -> Image.Image | None:
+        """In RGBA without its transparent margin, as large as fits in `bounds`. None if nothing of it shows."""
+        image = _eight_bit(self._source)
+        if not (visible := image.getbbox() if image.mode == "RGBA" else (0, 0, *image.size)):
+            return None
+        return self._finished(fitted(image.crop(visible), self._turned(bounds))).convert("RGBA")
 
     def _turned(self, size: Size) -> Size:
         return size[::-1] if self._orientation in _ON_ITS_SIDE else size
+
+    def _finished(self, image: Image.Image) -> Image.Image:
+        """Upright and in sRGB, both of which are cheaper after shrinking."""
+        image.info.clear()  # or Pillow would rewrite the camera's data, and fail where that is malformed
+        image.getexif()[ExifTags.Base.Orientation] = self._orientation
+        ImageOps.exif_transpose(image, in_place=True)
+        return _to_srgb(image, self._profile)
 
 
 @contextmanager
@@ -97,7 +106,7 @@ def _middles(image: Image.Image, data: bytes, sizes: list[Size]) -> Iterator[Ima
     return (from_vips(vips_middle(pixels, size), size) for size in sizes)
 
 
-def eight_bit(image: Image.Image) -> Image.Image:
+def _eight_bit(image: Image.Image) -> Image.Image:
     """The image in L, RGB, CMYK or, if it has transparency, RGBA."""
     image.load()
     if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white
@@ -108,7 +117,7 @@ def eight_bit(image: Image.Image) -> Image.Image:
 
 
 def _on_white(image: Image.Image) -> Image.Image:
-    image = eight_bit(image)
+    image = _eight_bit(image)
     if image.mode != "RGBA":
         return image
     white = Image.new("RGB", image.size, "white")
@@ -116,7 +125,7 @@ def _on_white(image: Image.Image) -> Image.Image:
     return white
 
 
-def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     """The image converted from its ICC `profile`, in RGB or, if it has transparency, RGBA."""
     mode = "RGBA" if image.mode == "RGBA" else "RGB"
     if profile:

@@ -7,7 +7,6 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from slotcast.render.frame import Box
 from slotcast.render.layout import MARGINS, Block
-from slotcast.render.pixels import fill
 from slotcast.render.styles import Paint, Style
 
 _CARD_BLUR = 28
@@ -24,20 +23,25 @@ def touched_by(at: Box, style: Style) -> Box:
 def paint_text(slide: Image.Image, block: Block, at: Box, style: Style, paint: Paint, *, on_photo: bool) -> None:
     """Draw `block` into `at`."""
     if style.backing == "outline":
-        fill(slide, paint.backing, at[:2], _widen(_ink(block), block.size * 0.085))
+        _paint(slide, paint.backing, at[:2], _widen(_ink(block), block.size * 0.085))
     elif style.backing == "boxes":
-        fill(slide, paint.backing, at[:2], _boxes(block))
+        _paint(slide, paint.backing, at[:2], _boxes(block))
     elif style.backing == "card":
         card = _rounded((block.width, block.height), 40)
         _shadow(slide, card, at, "#000000", blur=_CARD_BLUR, strength=0.3 if on_photo else 0.16)
-        fill(slide, paint.backing, at[:2], card)
+        _paint(slide, paint.backing, at[:2], card)
     elif on_photo:
         _shadow(slide, _ink(block), at, paint.backing, blur=min(_TEXT_BLUR, block.size // 9), strength=0.75)
     if rule := block.rule:
         shape = _rounded((rule.width, rule.height), rule.height // 2)
-        slide.paste(paint.accent, (at.left + rule.left, at.top + rule.top), shape)
+        _paint(slide, paint.accent, (at.left + rule.left, at.top + rule.top), shape)
     for line in block.lines:
         slide.paste(line.image, (at.left + line.band.left, at.top + line.top), line.image)
+
+
+def _paint(slide: Image.Image, color: str, corner: tuple[int, int], mask: Image.Image) -> None:
+    """Pillow pastes a plain image through a mask in half the time that it takes to paste a colour."""
+    slide.paste(Image.new("RGB", mask.size, color), corner, mask)
 
 
 def _ink(block: Block) -> Image.Image:
@@ -68,7 +72,7 @@ def _shadow(slide: Image.Image, mask: Image.Image, at: Box, color: str, *, blur:
     padded = mask.crop((-spread, -spread, mask.width + spread, mask.height + spread))
     small = padded.reduce(3).filter(ImageFilter.GaussianBlur(blur / 3)).point(lambda value: round(value * strength))
     soft = small.resize((small.width * 3, small.height * 3), Image.Resampling.BILINEAR)
-    fill(slide, color, (at.left - spread, at.top - spread + blur // 3), soft)
+    _paint(slide, color, (at.left - spread, at.top - spread + blur // 3), soft)
 
 
 def _rounded(size: tuple[int, int], radius: int) -> Image.Image:

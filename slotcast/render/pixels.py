@@ -64,11 +64,6 @@ def filling(image: Image.Image, size: Size) -> Image.Image:
     return image if image.size == size else resized(image.crop(middle(image.size, size)), size)
 
 
-def fill(image: Image.Image, color: str, corner: Size, mask: Image.Image) -> None:
-    """Paint through `mask`. Pillow pastes a plain image in half the time that it takes to paste a colour."""
-    image.paste(Image.new("RGB", mask.size, color), corner, mask)
-
-
 def to_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     """Encode pixels alone: no profile, comment or camera data goes with them."""
     image.info.clear()

@@ -217,6 +217,16 @@ def test_a_logo_is_stored_as_slides_show_it():
     assert read_logo(stored).tobytes() == read_logo(data).tobytes()
 
 
+def test_malformed_camera_data_does_not_stop_a_picture_or_a_logo():
+    entries = struct.pack(">HHIHH", ExifTags.Base.Orientation, 3, 1, 6, 0)
+    entries += struct.pack(">HHI4s", ExifTags.Base.XResolution, 2, 4, b"odd")  # text where a number belongs
+    exif = b"Exif\0\0MM\0*" + struct.pack(">IH", 8, 2) + entries + bytes(4)
+    data = saved(red_above_blue().rotate(90, expand=True), "WEBP", exif=exif)
+
+    assert master(data).getpixel((9, 9)) == near(RED)
+    assert read_logo(prepare_logo(data)).size == (63, 84)
+
+
 def test_an_invisible_logo_is_refused():
     with pytest.raises(PermanentError, match="fully transparent"):
         prepare_logo(saved(Image.new("RGBA", (50, 50)), "PNG"))
