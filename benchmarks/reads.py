@@ -3,10 +3,13 @@
 Both installs have 200 daily automations, so a month holds the same slots in each and only the history differs.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from statistics import median
+
+from sqlalchemy import Connection
 
 from benchmarks.harness import check, install, seconds
 from slotcast import clock
@@ -16,23 +19,29 @@ from slotcast.actions.views import calendar, listings
 from slotcast.context import Context
 from slotcast.schemas.automation import parse_automation
 from slotcast.schemas.zones import load_zone
+from slotcast.store import tables
 from slotcast.store.tables import millis
 from tests.postgres import Postgres
 
 AUTOMATIONS = 200
+ORIGINALS = 2000  # each has an account of its own; further automations are copies of these
 SIZES = (10_000, 1_000_000)
 ROUNDS = 9
+NUMBERS = """
+WITH RECURSIVE numbers(n) AS (SELECT CAST(0 AS BIGINT) UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < {count})
+"""
 HISTORY = """
-WITH RECURSIVE numbers(n) AS (SELECT CAST(0 AS BIGINT) UNION ALL SELECT n + 1 FROM numbers WHERE n < {last}),
-slots AS (SELECT n, n - n / 200 * 200 AS a, {now} - (n + 1) * 432000 AS at FROM numbers)
+, slots AS (SELECT n, n - n / {posting} * {posting} AS a, {now} - (n + 1) * 432000 AS at FROM numbers)
 INSERT INTO runs (id, owner_id, automation_id, kind, slot, scheduled_for, status, content, created_at)
-SELECT 'a' || (n * 2654435761 & 4294967295), 'default', 'tips-' || a, 'text', at, at, 'posted',
+SELECT 'a' || (n * 2654435761 & 4294967295) || 'f', 'default', 'tips-' || a, 'text', at, at, 'posted',
        '{{"posts": ["A post of ordinary length, as a script would have it"], "finished": true}}', at
 FROM slots
 """
 PUBLISHED = """
 INSERT INTO publications (owner_id, run_id, account_id, account, status, scheduled_at, published_at)
-SELECT owner_id, id, automation_id, 'threads:@' || automation_id, 'published', slot, slot FROM runs
+SELECT runs.owner_id, runs.id, coalesce(accounts.id, automation_id), 'threads:@' || automation_id, 'published',
+       slot, slot
+FROM runs LEFT JOIN accounts ON accounts.name = 'threads:@' || automation_id WHERE automation_id LIKE 'tips-_%%'
 """
 
 
@@ -44,12 +53,43 @@ def daily(number: int) -> dict[str, object]:
 
 
 def fill(ctx: Context, runs: int, count: int = AUTOMATIONS) -> None:
-    automations.apply(ctx, [parse_automation(daily(number)) for number in range(count)])
+    """Daily automations, and a history in which the first of them published 200 posts a day."""
+    automations.apply(ctx, [parse_automation(daily(number)) for number in range(min(count, ORIGINALS))])
+    history = HISTORY.format(posting=min(count, AUTOMATIONS), now=millis(clock.now()))
+    indexes = [*tables.runs.indexes, *tables.publications.indexes]
     with ctx.db.connect() as conn:
-        conn.exec_driver_sql(HISTORY.format(last=runs - 1, now=millis(clock.now())))
-        conn.exec_driver_sql(PUBLISHED)
+        with _roomy(conn):
+            if count > ORIGINALS:
+                _copy_automations(conn, count // ORIGINALS - 1)
+            for index in indexes:  # building them afterwards is several times quicker
+                index.drop(conn)
+            conn.exec_driver_sql(NUMBERS.format(count=runs) + history)
+            conn.exec_driver_sql(PUBLISHED)
+            for index in indexes:
+                index.create(conn)
         if conn.dialect.name == "postgresql":  # its autovacuum does this; nothing does for SQLite
             conn.exec_driver_sql("VACUUM ANALYZE")
+
+
+@contextmanager
+def _roomy(conn: Connection) -> Iterator[None]:
+    """More memory for the bulk load, and none of it left for what is timed."""
+    more, usual = {
+        "sqlite": ("PRAGMA cache_size = -1000000", "PRAGMA cache_size = -2000"),
+        "postgresql": ("SET maintenance_work_mem = '512MB'", "RESET maintenance_work_mem"),
+    }[conn.dialect.name]
+    conn.exec_driver_sql(more)
+    yield
+    conn.exec_driver_sql(usual)
+
+
+def _copy_automations(conn: Connection, times: int) -> None:
+    renamed = """replace(spec, '"id":"' || id, '"id":"' || id || '-' || n)"""
+    for table, key in ((tables.automations, "id"), (tables.automation_accounts, "automation_id")):
+        names = table.c.keys()
+        values = ", ".join({key: f"{key} || '-' || n", "spec": renamed}.get(name, name) for name in names)
+        copies = f"SELECT {values} FROM numbers, {table.name} WHERE {key} LIKE 'tips-_%%'"
+        conn.exec_driver_sql(f"{NUMBERS.format(count=times)} INSERT INTO {table.name} ({', '.join(names)}) {copies}")
 
 
 def reads(ctx: Context) -> dict[str, Callable[[], object]]:

@@ -3,16 +3,18 @@
 import re
 from contextlib import contextmanager
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from sqlalchemy import event
 
 from benchmarks.reads import fill
 from slotcast import clock
-from slotcast.actions.views import calendar
+from slotcast.actions.views import calendar, overview
 from slotcast.jobs import leases, queue
 from slotcast.scheduler.passes import run_pass
 from slotcast.schemas.zones import load_zone
+from slotcast.store.statements import Statement
 from slotcast.store.tables import automations
 
 pytestmark = pytest.mark.usefixtures("each_database")
@@ -32,8 +34,13 @@ def plans_of(ctx, start):
         if statement.lstrip().startswith(start):
             seen.append((statement, parameters))
 
+    def rows(self, conn, parameters, original=Statement.rows):  # these go past SQLAlchemy
+        note(conn, None, self.sql[conn.dialect.name], parameters)
+        return original(self, conn, parameters)
+
     event.listen(ctx.db.engine, "before_cursor_execute", note)
-    yield plans
+    with patch.object(Statement, "rows", rows):
+        yield plans
     event.remove(ctx.db.engine, "before_cursor_execute", note)
     with ctx.db.connect() as conn:
         explain = "EXPLAIN QUERY PLAN " if conn.dialect.name == "sqlite" else "EXPLAIN "
@@ -81,3 +88,19 @@ def test_the_calendar_reads_only_its_window_of_a_long_history(ctx):
         calendar.days(ctx, clock.now().date() - timedelta(days=2), 7, load_zone("UTC"), calendar.Filter(), shown=3)
     assert any("runs_by_time" in plan for plan in plans)
     assert not [plan for plan in plans if re.search(f"{whole('runs')}|{whole('publications')}", plan)]
+
+
+def test_a_page_of_entries_finds_its_automations_through_an_index(each_database, ctx):
+    fill(ctx, 1, 4000)
+    with plans_of(ctx, "SELECT automations.timetable") as plans:
+        assert len(calendar.entries(ctx, clock.now(), clock.now() + timedelta(days=60), calendar.Filter(), 20)) == 20
+    index = {"sqlite": "(owner_id=?)", "postgresql": "automations_due"}[each_database]
+    assert plans and all(index in plan for plan in plans)
+
+
+def test_accounts_are_described_in_one_query_that_reads_no_history(ctx):
+    fill(ctx, 40_000)
+    with plans_of(ctx, "WITH ids") as plans:
+        assert len(overview.of_accounts(ctx)["items"]) == 200
+    (plan,) = plans
+    assert plan.count("publications_of_account") == 3 and not re.search(f"{SORT}|{whole('publications')}", plan)

@@ -1,0 +1,272 @@
+"""Every call, in an order in which each can succeed."""
+
+from benchmarks.reads import daily
+from benchmarks.wide.stage import ADA, CHAT, DECK, SECRET
+from benchmarks.wide.steps import Command, Request, Service
+
+OPERATOR = {"Authorization": f"Bearer {SECRET}"}
+BROWSER = {"Cookie": "$cookie", "X-Requested-With": "fetch"}
+READY = r"dashboard at (?P<address>\S+)\. "
+PAGE = "</html>"
+NEW = daily(3) | {"id": "new"}
+POST = {"text": "Hello", "accounts": ["threads:@acme"], "at": "${later}T09:00:00Z"}
+PRESS = {
+    "id": "1",
+    "from": {"id": 42, "is_bot": False, "first_name": "Tester"},
+    "chat_instance": "1",
+    "message": {"message_id": 1, "date": 1, "chat": {"id": CHAT, "type": "private"}},
+    "data": "reject:$run:$version",
+}
+
+READING_ROUTES = [
+    Request("GET /api/runs?automation=tips-7", r'"id":"(?P<old_run>\w+)"'),
+    Request("GET /api/runs", '"posted"'),
+    Request("GET /api/runs?status=failed", '"failed"'),
+    Request("GET /api/runs/$old_run", '"published"'),
+    Request("GET /api/why/tips-7", "is live"),
+    Request("GET /api/why/$old_run", "published"),
+    Request("GET /api/automations", '"tips-0"'),
+    Request("GET /api/automations/tips-7", '"live":true'),
+    Request("GET /api/calendar?from=$today&to=$tomorrow", '"scheduled_for"'),
+    Request("GET /api/calendar?from=$tomorrow&to=$later", '"planned"'),
+    Request("GET /api/calendar/days?from=$tomorrow&days=1", '"planned"'),
+    Request("GET /api/calendar/days?from=$today&account=threads:@tips-7", '"planned"'),
+    Request("GET /api/accounts", "threads:@tips-7"),
+    Request("GET /api/status", '"dead_jobs":[1-9]'),
+    Request("GET /api/jobs", '"dead"'),
+    Request("GET /api/jobs/overview", '"due"'),
+    Request("GET /api/alerts", '"alert"'),
+    Request("GET /api/feeds", r"\[\]"),
+    Request("GET /api/results", "Hook"),
+    Request("GET /api/results.csv", "Hook"),
+    Request("GET /api/schema.json", "posting_times"),
+    Request("GET /api/openapi.json", "/api/runs"),
+    Request("GET /api/timezones", "Europe/Rome"),
+    Request("GET /healthz", '"ok"'),
+    Request("GET /metrics", "slotcast_queue_depth", headers=OPERATOR),
+    Request("GET /static/slotcast.css", "text/css"),
+    *(Request(f"GET {path}", "tips-") for path in ("/?view=day", "/?automation=tips-7", "/automations?q=tips-7")),
+    *(Request(f"GET {path}", "tips-") for path in ("/automations", "/accounts", "/results", "/runs/$old_run")),
+    # On the huge install a week or a month is over the limit, and the page asks for a filter.
+    *(Request(f"GET {path}", PAGE) for path in ("/", "/?view=month", "/automations/tips-7", "/new-automation")),
+    *(Request(f"GET {path}", PAGE) for path in ("/posts/new", "/posts/import", "/jobs", "/settings")),
+]
+
+ACCESS_ROUTES = [
+    Request("POST /api/tokens/feed", r'"id":"(?P<feed>\w+)".*token=(?P<feed_token>[^"]+)'),
+    Request("GET /calendar.ics?token=$feed_token&account=threads:@tips-7", "VEVENT"),
+    Request("GET /api/tokens", '"feed"'),
+    Request("DELETE /api/tokens/$feed", "Revoked"),
+    Request("PUT /api/keys/DEEPL_KEY", "DEEPL_KEY", {"value": "a-key-for-deepl"}),
+    Request("GET /api/keys", '"stored"'),
+    Request("DELETE /api/keys/DEEPL_KEY", "DEEPL_KEY"),
+    Request("GET /login", PAGE, headers={}),
+    Request("POST /login", "set-cookie: (?P<cookie>[^;]+)", form={"token": "$token"}, headers={}, status=303),
+    Request("GET /linkedin/sign-in", r"location: (?P<consent_page>http://127\S+)", headers=BROWSER, status=303),
+    Request("GET /linkedin/callback?$consent", "outcome=connected", headers=BROWSER, status=303, once=True),
+    Request("POST /logout", "Max-Age=0", headers=BROWSER),
+]
+
+AUTOMATION_ROUTES = [
+    Request("POST /api/automations/validate", "is valid", NEW),
+    Request("POST /api/automations/slots", '"slot"', NEW),
+    Request("POST /api/automations/sample", "image/jpeg", DECK),
+    Request("POST /api/automations", '"version":1', NEW),
+    Request("PUT /api/automations/tips-6", '"version":2', daily(6) | {"name": "Renamed"}),
+    Request("POST /api/automations/tips-6/clone", '"id":"twin"', {"id": "twin"}),
+    Request("POST /api/automations/tips-6/pause", '"live":false'),
+    Request("POST /api/automations/tips-6/resume", '"live":true'),
+    Request("POST /api/automations/pause", "notes", {"ids": ["tips-4", "tips-5"]}),
+    Request("POST /api/automations/resume", "notes", {"ids": ["tips-4", "tips-5"]}),
+    Request("POST /api/automations/tips-6/skip", "Skipped"),
+    Request("POST /api/automations/tips-6/plan", "Planned"),
+    Request("POST /api/automations/deck/import", '"added":20', files=[("file", "api-scripts.csv")]),
+    Request("DELETE /api/automations/tips-9", "notes"),
+    Request("POST /api/accounts/refresh", "threads:@tips-7"),
+    Request("POST /api/accounts/threads:@tips-5/pause", "notes"),
+    Request("POST /api/accounts/threads:@tips-5/resume", "notes"),
+    Request("POST /api/results/refresh", "fresh figures"),
+]
+
+RUN_ROUTES = [
+    Request("POST /api/automations/deck/generate", r'"id":"(?P<run>\w+)".*"9:16":\["(?P<slide>[^"]+)'),
+    Request("GET /media/$slide", "image/jpeg"),
+    Request("GET /api/review", '"deck"'),
+    Request("GET /review", "deck"),
+    Request("GET /api/runs/$run/download", "slide-01.jpg"),
+    Request("PATCH /api/runs/$run", r'"version":"(?P<version>\w+)".*Edited', {"slides": [{"index": 0, "text": "New"}]}),
+    Request(
+        "POST /telegram/webhook",
+        "^200",
+        {"update_id": 1, "callback_query": PRESS},
+        headers={"X-Telegram-Bot-Api-Secret-Token": SECRET},
+    ),
+    Request("GET /api/runs/$run", "Rejected"),  # by that press
+    Request("POST /api/runs/$draft/reject", "Rejected"),
+    Request("POST /api/runs/$draft/skip", "Skipped"),
+    Request("POST /api/runs/$draft/regenerate", "Regenerating"),
+    Request("POST /api/runs/$draft/approve", "Approved"),
+    Request("POST /api/runs/approve", '"ok":true', {"runs": [{"id": "$draft"}]}),
+    Request("POST /api/runs/$old_run/mark-published", "Linked", {"url": "https://www.threads.net/@a/post/Cx1abc"}),
+    Request("DELETE /api/runs/$old_run/links", "Unlinked"),
+    Request("POST /api/runs/$failed_run/retry", "again"),
+    Request("POST /api/jobs/$dead_job/retry", "queued again"),
+]
+
+POST_ROUTES = [
+    Request("POST /api/posts/length", '"length":5', {"text": "Hello", "accounts": ["threads:@acme"]}),
+    Request("POST /api/posts", r'"id":"(?P<post>\w+)"', POST),
+    Request("PATCH /api/posts/$post", "Changed", {"text": "Changed"}),
+    Request("PUT /api/posts/$post/media", r'"media":\["', files=[("media", "0.jpg")]),
+    Request(
+        "POST /api/posts/with-media",
+        r'"media":\["',
+        form={"post": '{"text": "A photo", "accounts": ["threads:@acme"]}'},
+        files=[("media", "0.jpg")],
+    ),
+    Request("POST /api/posts/import", '"added":20', files=[("file", "api-posts.csv")]),
+    *(Request(f"GET {path}", "Changed") for path in ("/api/posts", "/api/posts/$post", "/api/posts/export.csv")),
+    *(Request(f"GET {path}", "Changed") for path in ("/posts", "/posts/$post")),
+    Request("POST /api/posts/$post/cancel", "Cancelled"),
+]
+
+LIBRARY_ROUTES = [
+    Request("POST /api/collections/spare/images", r'"added":\["', files=[("files", "0.jpg"), ("files", "1.jpg")]),
+    *(Request(f"GET {path}", "spare") for path in ("/api/collections", "/collections", "/collections/spare")),
+    Request("GET /api/collections/spare/images", r'"id":"(?P<image>\w+)"'),
+    Request("DELETE /api/collections/spare/images/$image", '"removed":1'),
+    Request("DELETE /api/collections/spare", '"removed":1'),
+    Request("PUT /api/assets/mark", '"logo"', files=[("file", "0.jpg")]),
+    Request("GET /api/assets", '"mark"'),
+    Request("DELETE /api/assets/mark", '"removed":1'),
+]
+
+LINKEDIN = [
+    *(Request(f"GET {path}", "Trouble") for path in ("/api/linkedin", "/linkedin")),
+    Command("linkedin list", "Trouble"),
+    Request("POST /api/linkedin/answers", "published", {"run_id": "$unconfirmed", "account": ADA, "answer": "there"}),
+    Command(f"linkedin answer $unconfirmed {ADA} there", "published"),
+    Request(f"DELETE /api/linkedin/members/{ADA}", ADA),
+    Request("POST /api/linkedin/members", ADA, {"token": "$linkedin_token"}),
+    Command(f"linkedin disconnect {ADA}", ADA),
+    Command("linkedin connect", ADA, stdin="$linkedin_token"),
+]
+
+READING_COMMANDS = [
+    Command("--help", "Commands"),
+    Command("schema", "posting_times"),
+    Command("deploy crontab", "scheduler"),
+    Command("gallery gallery", "gallery"),
+    Command("demo --once", "Slides"),
+    Command("automation list", "tips-0"),
+    Command("automation show tips-7", "Europe/Rome"),
+    Command("slots tips-7", "07:07"),
+    Command("runs list", "tips-"),
+    Command("runs list --status failed", "failed"),
+    Command("runs list --automation tips-7", "tips-7"),
+    Command("runs show $old_run", "published"),
+    Command("why tips-7", "is live"),
+    Command("jobs list", "dead"),
+    Command("alerts", "PostFast"),
+    Command("feeds list", "feed"),
+    Command("account list", "threads:@tips-7"),
+    Command("doctor", "accounts are connected"),
+    Command("results", "Hook"),
+    Command("spend", r"\$"),
+]
+
+AUTOMATION_COMMANDS = [
+    Command("init starter", "starter.yaml"),
+    Command("automation validate one.json", "valid"),
+    Command("automation apply one.json", "tips-7"),
+    Command("automation edit tips-7", "tips-7"),
+    Command("automation pause tips-7", "Paused"),
+    Command("automation resume tips-7", "tips-7"),
+    Command("automation import deck cli-scripts.csv", "20"),
+    Command("automation delete tips-8", "Deleted"),
+    Command("preview deck", "deck"),
+    Command("plan tips-7", "Planned"),
+    Command("account pause threads:@tips-7", "threads:@tips-7"),
+    Command("account resume threads:@tips-7", "threads:@tips-7"),
+]
+
+RUN_COMMANDS = [
+    Command("generate deck --json", r'"id": "(?P<run>\w+)"'),
+    Command("runs edit $run --caption Edited", "Saved"),
+    Command("runs approve $run", "Approved"),
+    Command("runs reject $draft", "Rejected"),
+    Command("runs skip $draft", "Skipped"),
+    Command("runs regenerate $draft", "Regenerating"),
+    Command("runs mark-published $draft", "Marked"),
+    Command("jobs retry $dead_job", "queued again"),
+    Command("post add --text Hi --account threads:@acme --draft --json", r'"id": "(?P<post>\w+)"'),
+    Command("post edit $post --text Altered --json", "Altered"),
+    Command("post schedule $post --at ${later}T10:00Z", "10:00"),
+    Command("post move $post --at ${later}T11:00Z", "11:00"),
+    Command("post import cli-posts.csv", "20"),
+    *(Command(line, "Altered") for line in ("post show $post", "post list --coming", "post export")),
+    Command("post publish $post", "goes out"),
+    Command("post cancel $post", "Cancelled"),
+]
+
+SETTING_COMMANDS = [
+    Command("collection add spare 0.jpg 1.jpg", "spare"),
+    Command("collection list", "spare"),
+    Command("collection show spare", "1.jpg"),
+    Command("collection remove spare --yes", "Removed"),
+    Command("asset add mark 0.jpg", "mark"),
+    Command("asset list", "mark"),
+    Command("asset remove mark", "Removed"),
+    Command("token create", r"token revoke (?P<token_id>\w+)"),
+    Command("token link", "/login"),
+    Command("token list", "link"),
+    Command("token revoke $token_id", "Revoked"),
+    Command("keys set DEEPL_KEY", "DEEPL_KEY", stdin="a-key-for-deepl"),
+    Command("keys list", "stored"),
+    Command("keys new", "keys rotate"),
+    Command("keys rotate", "v1"),
+    Command("keys remove DEEPL_KEY", "DEEPL_KEY"),
+    Command("telegram digest --at 08:00 --timezone Europe/Rome", "08:00"),
+    Command("telegram webhook --off", "is off"),
+    Command("owner add guest", "Added"),
+    Command("owner list", "guest"),
+    Command("owner remove guest --yes", "Removed"),
+]
+
+# The worker comes before the scheduler, so that it has the same few jobs on both installs, and all its upkeep.
+WHOLE_INSTALL = [
+    Command("worker", "worker: [1-9]"),
+    Request("POST /cron/worker", "application/json", headers=OPERATOR),
+    Command("scheduler", r"\d+ due"),
+    Request("POST /cron/scheduler", "application/json", headers=OPERATOR),
+    Command("pause-all", "is paused"),
+    Request("POST /api/resume-all", "notes"),
+    Request("POST /api/pause-all", "notes"),
+    Request("GET /api/status", '"paused":true'),
+    Command("resume-all", "Resumed"),
+    Service("dev --port 0", READY),
+]
+
+RECOVERY = [
+    Command("backup backup.zip", "Saved"),
+    Command("restore $folder/backup.zip", "Restored", restored=True),
+    Command("hold show", "tips-7", restored=True),
+    Command("hold lift --yes", "is lifted", restored=True),
+]
+
+EVERYDAY = [
+    Service("web --port 0", READY),
+    *READING_ROUTES,
+    *READING_COMMANDS,
+    *ACCESS_ROUTES,
+    *AUTOMATION_ROUTES,
+    *RUN_ROUTES,
+    *POST_ROUTES,
+    *LIBRARY_ROUTES,
+    *LINKEDIN,
+    *AUTOMATION_COMMANDS,
+    *RUN_COMMANDS,
+    *SETTING_COMMANDS,
+    *WHOLE_INSTALL,
+]
+SCRIPT = [*EVERYDAY, *RECOVERY]
