@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+import yaml
 
 from slotcast import clock
 from slotcast.actions import automations, collections
@@ -34,7 +34,7 @@ def set_up(ctx: Context) -> None:
 
 def read_automations(file: str, minutes_ahead: Mapping[str, int], weekly: bool = False) -> list[Automation]:
     """All live. Those in `minutes_ahead` get one posting time, that far from now."""
-    documents = YAML(typ="safe").load(Path(__file__).with_name(file))
+    documents = yaml.safe_load(Path(__file__).with_name(file).read_bytes())
     for document in documents:
         if minutes := minutes_ahead.get(document["id"]):
             schedule = document["schedule"]

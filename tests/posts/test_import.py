@@ -234,10 +234,12 @@ def test_legacy_files_of_other_regions_and_of_a_mac_are_read_as_typed(app, text,
     assert [post["text"] for post in listed(app)] == [text]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman"])
-def test_a_file_with_too_few_accents_to_show_its_encoding_is_refused(app, encoding):
-    rows = [f"{text},2027-03-{day} 09:00,{THREADS}" for day, text in enumerate(["Not so naïve", *["We open"] * 15], 10)]
-    assert "CSV UTF-8" in load(app, "\n".join(["text,at,account", *rows]).encode(encoding), fails=True)
+@pytest.mark.parametrize("odd", ["Don’t miss it", "Café opens at nine", "Now €20 off", "“Best sleep ever” – Ann"])
+def test_an_english_file_from_excel_with_one_odd_character_is_read_as_typed(app, odd):
+    texts = [odd, *(f"We open on day {day}" for day in range(15))]
+    rows = [f"{text},2027-03-{day} 09:00,{THREADS}" for day, text in enumerate(texts, 10)]
+    load(app, "\n".join(["text,at,account", *rows]).encode("cp1252"))
+    assert {post["text"] for post in listed(app)} == set(texts)
 
 
 START = f"2027-03-02 09:00,{THREADS}"

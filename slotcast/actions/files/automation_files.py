@@ -1,6 +1,5 @@
 """Automations read from JSON, YAML and TOML, and written as YAML."""
 
-import io
 import json
 import re
 import sys
@@ -12,9 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedSeq
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+import yaml
 
 from slotcast.actions.files.refusals import refusal
 from slotcast.errors import InputError, Problem
@@ -115,33 +112,35 @@ def _entries(text: str, source: str, format: Format) -> list[object]:
     return entries
 
 
-def _styled(value: object, key: str = "") -> object:
-    if isinstance(value, dict):
-        return {name: _styled(item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        items = CommentedSeq(_styled(item) for item in value)
-        if key == "days":
-            items.fa.set_flow_style()
-        return items
-    if not isinstance(value, str):
-        return value
-    if re.search("[\u2028\u2029\ufeff]", value) or SURROGATE_PAIR.search(
-        value
-    ):  # only an escape carries these unchanged
-        return DoubleQuotedScalarString(value)
-    if "\n" in value:
-        return LiteralScalarString(value)
-    # Quotes keep a hashtag that is added later, and keep 19:30 a time for YAML 1.1 tools.
-    return DoubleQuotedScalarString(value) if key in ("caption", "time", "ratio") else value
+class _Writer(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow)  # a list is indented under its key, as in the docs
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.Node:
+        only_escaped = re.search("[\x85\u2028\u2029\ufeff]", text) or SURROGATE_PAIR.search(text)
+        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if only_escaped else "|" * ("\n" in text))
+
+    def represent_fields(self, fields: dict[str, object]) -> yaml.Node:
+        node = self.represent_dict(fields)
+        for key, value in node.value:
+            if isinstance(value, yaml.SequenceNode) and key.value == "days":
+                value.flow_style = True
+            # Quotes keep a hashtag that is added later, and keep 19:30 a time for YAML 1.1 tools.
+            elif key.value in ("caption", "time", "ratio") and value.tag.endswith(":str"):
+                value.style = value.style or '"'
+        return node
+
+
+_Writer.add_representer(str, _Writer.represent_text)
+_Writer.add_representer(dict, _Writer.represent_fields)
 
 
 def to_yaml(automation: Automation) -> str:
     """The automation without its defaults, except those that decide whether anything is posted."""
     always = automation.model_dump(mode="json", include={"id", "kind", "status", "posting_mode"})
     data = always | automation.model_dump(mode="json", exclude_defaults=True)
-    yaml = YAML()
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.width = sys.maxsize
-    text = io.StringIO()
-    yaml.dump({key: _styled(data[key]) for key in Automation.model_fields if key in data}, text)
-    return text.getvalue()
+    ordered = {key: data[key] for key in Automation.model_fields if key in data}
+    return yaml.dump(ordered, Dumper=_Writer, sort_keys=False, allow_unicode=True, width=sys.maxsize)

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from slotcast.actions.files.refusals import refusal
 from slotcast.actions.files.sheet_layout import MOST_LINES, Layout, Line, trimmed
-from slotcast.charsets import UnclearEncoding, encoding_of
+from slotcast.charsets import encoding_of
 from slotcast.schemas.base import quoted
 
 SEPARATORS = ",;\t|"
 _FENCE = re.compile(r"```\w*\s*")  # around a table that was copied from a chat
-_SAVE_AGAIN = 'Save the file as "CSV UTF-8" or as xlsx.'
 
 
 class _Record(NamedTuple):
@@ -40,10 +39,8 @@ def csv_lines(name: str, data: bytes, layout: Layout) -> tuple[list[Line], list[
 def _decoded(name: str, data: bytes) -> tuple[str, list[str]]:
     try:
         text = data.decode(encoding := encoding_of(data))
-    except UnclearEncoding as error:
-        raise refusal(name, f"{error} {_SAVE_AGAIN}") from None
     except UnicodeError:
-        raise refusal(name, f"The file is not CSV or xlsx. {_SAVE_AGAIN}") from None
+        raise refusal(name, 'The file is not CSV or xlsx. Save it as "CSV UTF-8" or as xlsx.') from None
     if encoding.lower().startswith("utf") or not (sample := re.search(r"\S{0,15}[^\0-\x7f]\S{0,15}", text)):
         return text, []
     for number, line in enumerate(data.splitlines(), 1):
