@@ -9,8 +9,6 @@ from slotcast.errors import SlotcastError
 from slotcast.store.tables import DEFAULT_OWNER
 from slotcast.web.deps import install
 
-LARGEST_UPDATE = 1_000_000
-
 router = APIRouter(include_in_schema=False)
 
 
@@ -26,16 +24,7 @@ async def telegram_webhook(
     try:
         if not await run_in_threadpool(webhook.is_genuine, ctx, secret):
             raise HTTPException(403, f"The secret is not {webhook.SECRET}, or that is not set.")
-        await run_in_threadpool(webhook.receive, ctx, await _body(request))
+        await run_in_threadpool(webhook.receive, ctx, await request.body())
     except SlotcastError:  # Telegram brings the update again
         raise HTTPException(503, "Try again later.") from None
     return Response()
-
-
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > LARGEST_UPDATE:
-            raise HTTPException(413, f"An update is at most {LARGEST_UPDATE:,} bytes.")
-    return bytes(body)

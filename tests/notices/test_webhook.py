@@ -1,24 +1,19 @@
 import pytest
-from fastapi import FastAPI
-from fastapi.testclient import TestClient
 
-from slotcast.web.telegram import router
 from tests.notices.support import configure, review, second_owner
+from tests.web.support import client, served
 
 SECRET = "a-secret-of-enough-length"
 
 
 @pytest.fixture
 def bring(app):
-    web = FastAPI()
-    web.state.ctx = app.ctx
-    web.include_router(router)
-
     def post(secret, query="", **body):
         headers = {} if secret is None else {"X-Telegram-Bot-Api-Secret-Token": secret}
-        return TestClient(web).post(f"/telegram/webhook{query}", headers=headers, **body).status_code
+        return telegram.post(f"/telegram/webhook{query}", headers=headers, **body).status_code
 
-    return post
+    with served(app.ctx) as url, client(url) as telegram:
+        yield post
 
 
 def test_a_webhook_replaces_polling_until_it_is_turned_off(app, monkeypatch, bring):

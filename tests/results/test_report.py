@@ -2,12 +2,11 @@ import csv
 import io
 
 import pytest
-from fastapi.testclient import TestClient
 
 from slotcast.actions import tokens
 from slotcast.actions.files.spreadsheets_out import csv_text
-from slotcast.web.app import create_app
 from tests.results.support import result, store
+from tests.web.support import client, served
 
 
 @pytest.fixture
@@ -97,15 +96,15 @@ def test_no_cell_becomes_a_formula(text):
 
 
 def test_the_api_gives_what_the_command_does(month):
-    client = TestClient(create_app(month.ctx), base_url="http://localhost")
-    assert client.get("/api/results").status_code == 401
-    client.headers["Authorization"] = f"Bearer {tokens.create(month.ctx, 'api').secret}"
-    assert client.get("/api/results?days=60").json() == month.json("results", "--days", "60")
-    assert len(client.get("/api/results.csv?automation=big").text.splitlines()) == 8
-    assert client.get("/api/results?from=0001-01-01").json()["problems"][0]["field"] == "from"
-    assert client.get("/api/results?automation=nothing").status_code == 404
-    assert client.post("/api/results/refresh").status_code == 200
-    assert client.get("/api/results").json()["pulled_at"]
+    with served(month.ctx) as url, client(url) as api:
+        assert api.get("/api/results").status_code == 401
+        api.headers["Authorization"] = f"Bearer {tokens.create(month.ctx, 'api').secret}"
+        assert api.get("/api/results?days=60").json() == month.json("results", "--days", "60")
+        assert len(api.get("/api/results.csv?automation=big").text.splitlines()) == 8
+        assert api.get("/api/results?from=0001-01-01").json()["problems"][0]["field"] == "from"
+        assert api.get("/api/results?automation=nothing").status_code == 404
+        assert api.post("/api/results/refresh").status_code == 200
+        assert api.get("/api/results").json()["pulled_at"]
 
 
 def test_an_account_is_found_whatever_the_script_of_its_name(each_database, app):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from slotcast.actions import assets, collections
 from slotcast.actions.views.listings import plain
-from slotcast.web.api.shapes import Page, Paged, Time
+from slotcast.web.api.shapes import Page, Paged, Time, read_upload
 from slotcast.web.deps import Owner
 from slotcast.web.errors import FieldProblem
 
@@ -66,7 +66,7 @@ def list_images(ctx: Owner, name: str, paging: Paged) -> Any:
 @router.post("/collections/{name:path}/images", status_code=201, response_model=Added)
 def upload_images(ctx: Owner, name: str, files: list[UploadFile], skip_unreadable: bool = False) -> Any:
     """Add pictures or zip files of them, making the collection if it is new. One bad file refuses them all."""
-    added = collections.add_images(ctx, name, map(_read, files), skip_unreadable=skip_unreadable)
+    added = collections.add_images(ctx, name, map(read_upload, files), skip_unreadable=skip_unreadable)
     return vars(added) | {"unreadable": [problem._asdict() for problem in added.unreadable]}
 
 
@@ -83,14 +83,10 @@ def list_assets(ctx: Owner, paging: Paged) -> Any:
 @router.put("/assets/{name}", response_model=Asset)
 def upload_asset(ctx: Owner, name: str, file: UploadFile) -> Any:
     """A font, logo or audio file; the file name's ending tells which."""
-    return assets.add_asset(ctx, name, _read(file))._asdict()
+    return assets.add_asset(ctx, name, read_upload(file))._asdict()
 
 
 @router.delete("/assets/{name}")
 def remove_asset(ctx: Owner, name: str) -> Removed:
     assets.remove_asset(ctx, name)
     return Removed(removed=1)
-
-
-def _read(upload: UploadFile) -> tuple[str, bytes]:
-    return "".join(filter(str.isprintable, upload.filename or "")) or "upload", upload.file.read()

@@ -17,8 +17,7 @@ from slotcast.schemas.moments import DateOrder
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import read_options
 from slotcast.schemas.problems import problems_of
-from slotcast.web.api.library import _read
-from slotcast.web.api.shapes import Given, Notes, Page, Paged, Time
+from slotcast.web.api.shapes import Given, Notes, Page, Paged, Time, read_upload
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["posts"])
@@ -122,7 +121,7 @@ def add_post(ctx: Owner, given: NewPost) -> Any:
 @router.post("/posts/with-media", status_code=201, response_model=SavedPost)
 def add_post_with_media(ctx: Owner, given: InForm, media: Files) -> Any:
     """Up to ten pictures, or one video."""
-    return _saved(ctx, posts.add(ctx, *given.parts(), list(map(_read, media))))
+    return _saved(ctx, posts.add(ctx, *given.parts(), list(map(read_upload, media))))
 
 
 @router.post("/posts/length", response_model=list[Length])
@@ -144,9 +143,9 @@ def import_posts(
     check: bool = False,
 ) -> Any:
     """A CSV or xlsx file. Its `media` column can name only the files sent with it. One bad row refuses them all."""
-    reading, uploads = Reading(timezone, date_order, sheet, account, draft), dict(map(_read, media))
+    reading, uploads = Reading(timezone, date_order, sheet, account, draft), dict(map(read_upload, media))
     try:
-        return post_sheets.import_posts(ctx, *_read(file), reading, post_sheets.among(uploads), check)._asdict()
+        return post_sheets.import_posts(ctx, *read_upload(file), reading, post_sheets.among(uploads), check)._asdict()
     except InputError as error:
         return _every_problem(error)
 
@@ -172,7 +171,7 @@ def change_post(ctx: Owner, post_id: str, given: PostChange) -> Any:
 @router.put("/posts/{post_id}/media", response_model=SavedPost)
 def replace_post_media(ctx: Owner, post_id: str, given: InForm, media: Files) -> Any:
     """Other files, or none, along with any other change."""
-    return _saved(ctx, posts.edit(ctx, post_id, *given.parts(), list(map(_read, media)), given.version))
+    return _saved(ctx, posts.edit(ctx, post_id, *given.parts(), list(map(read_upload, media)), given.version))
 
 
 @router.post("/posts/{post_id}/cancel")
@@ -184,7 +183,7 @@ def cancel_post(ctx: Owner, post_id: str) -> Notes:
 def import_scripts(ctx: Owner, automation_id: str, file: UploadFile, sheet: str | None = None) -> Any:
     """Add scripts or hooks from a CSV or xlsx file."""
     try:
-        return script_sheets.import_scripts(ctx, automation_id, *_read(file), sheet)._asdict()
+        return script_sheets.import_scripts(ctx, automation_id, *read_upload(file), sheet)._asdict()
     except InputError as error:
         return _every_problem(error)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date
 from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import Body, Depends, Query
+from fastapi import Body, Depends, Query, UploadFile
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from slotcast.schemas.automation import Automation, parse_automation
@@ -36,6 +36,10 @@ def _parsed(given: Annotated[Any, PlainValidator(lambda data: data, Automation),
 
 
 GivenAutomation = Annotated[Automation, Depends(_parsed)]
+
+
+def read_upload(upload: UploadFile) -> tuple[str, bytes]:
+    return "".join(filter(str.isprintable, upload.filename or "")) or "upload", upload.file.read()
 
 
 class Given(BaseModel):
