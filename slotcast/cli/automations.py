@@ -14,6 +14,7 @@ from pydantic_core import to_json
 
 from slotcast.actions import automations as actions
 from slotcast.actions.files.automation_files import read_automations, to_yaml
+from slotcast.batches import batches
 from slotcast.cli import describe
 from slotcast.cli.common import (
     context,
@@ -163,7 +164,8 @@ def _print_array(items: Iterator[object]) -> None:
 
 
 def _standings(ctx: Context, ids: Sequence[str]) -> dict[str, str]:
-    found = {each["id"]: _standing(each) for each in actions.summaries(ctx, ids)}
+    summaries = (each for some in batches(ids, actions.BATCH) for each in actions.summaries(ctx, some))
+    found = {each["id"]: _standing(each) for each in summaries}
     return {id_: found.get(id_, "deleted since") for id_ in ids}
 
 

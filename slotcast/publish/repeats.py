@@ -33,7 +33,8 @@ _SAME_TEXT = (
 
 def refuse_repeat(conn: Connection, run: Run, pub: Publication, text: str) -> None:
     """Refuse a script that another automation gives this account. Call it in the transaction that records the send."""
-    if run.automation_id is None or not _is_script(run):
+    resend = pub.status == "sending"  # it came first, and its open request has kept every twin away since
+    if resend or run.automation_id is None or not _is_script(run):
         return
     _take_turn(conn, run.owner_id, pub.account_id, text)
     same = {"owner": run.owner_id, "account_id": pub.account_id, "text": text, "automation_id": run.automation_id}

@@ -167,7 +167,8 @@ def test_a_misspelt_account_is_named_with_the_likely_one(app):
 
 def test_a_rate_limit_holds_every_run_off_the_endpoint_and_costs_no_attempt(app):
     app.at("09:00")
-    app.apply(automation(generation_lead_minutes=120), automation(id="later", generation_lead_minutes=110))
+    later = automation(id="later", generation_lead_minutes=110, accounts=["x:@acme"])
+    app.apply(automation(generation_lead_minutes=120), later)
     app.sandbox.fail("postfast.create", RateLimit(3600))
     app.tick()
     app.run_until("09:59", every=timedelta(minutes=10))

@@ -10,7 +10,9 @@ def ahead(**span):
 
 
 def due_at(slot, **changes):
-    return automation(f"{slot:%H:%M:%S}", **changes)
+    """One that is given an id also gets words of its own, or it would be held back as a copy."""
+    own = {"content": {"scripts": [{"posts": [f"Words of {changes['id']}"]}]}} if "id" in changes else {}
+    return automation(f"{slot:%H:%M:%S}", **own | changes)
 
 
 def enqueue(live, *documents):
