@@ -42,7 +42,7 @@ class DirectPublisher:
 
     def hand_over(self, handover: "Handover", pub: Publication, message: "Message") -> None:
         images = self._upload(pub, message)
-        with handover.recording(pub, message) as found:
+        with handover.recording(pub) as found:
             if found:
                 conn, run, pub = found
                 hold(conn, self.ctx, run, pub, Prepared(message.text, images, message.first_comment), handover.deadline)

@@ -13,7 +13,7 @@ from slotcast.context import Context
 from slotcast.errors import PermanentError, SlotcastError, TransientError, WaitError
 from slotcast.jobs.leases import Lease
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown
-from slotcast.publish import ledger, repeats, timing
+from slotcast.publish import ledger, timing
 from slotcast.publish.accounts import Account
 from slotcast.publish.ledger import Publication, Send
 from slotcast.publish.publishers import Publisher, publisher
@@ -49,13 +49,12 @@ class Handover:
             raise min(setbacks, key=lambda error: getattr(error, "seconds", None) or 0)
 
     @contextmanager
-    def recording(self, pub: Publication, message: Message) -> Iterator[tuple[Connection, Run, Publication] | None]:
+    def recording(self, pub: Publication) -> Iterator[tuple[Connection, Run, Publication] | None]:
         """The transaction in which a publisher records its send. None if that is no longer wanted."""
         with records.locked(self.ctx, self.run.id, self.lease) as (conn, run):
             pub = ledger.publication(conn, pub.id)
             if pub.status in ledger.UNSENT:
                 self._check_clear(conn, pub)
-                repeats.refuse_repeat(conn, run, pub, message.text)
             yield (conn, run, pub) if pub.status in ledger.UNSENT else None  # or adopted or withdrawn meanwhile
 
     def until_looked_up(self, send: Send, reason: str) -> WaitError:

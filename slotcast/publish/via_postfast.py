@@ -59,7 +59,7 @@ class PostFastPublisher:
     ) -> None:
         limits = self.ctx.functions.worker
         # The intent is committed before the request, so that no crash can leave a post that nobody looks for.
-        with handover.recording(pub, message) as found:
+        with handover.recording(pub) as found:
             if found is None:
                 return
             conn, run, pub = found

@@ -81,8 +81,6 @@ def test_a_look_up_leaves_other_posts_at_the_same_time_alone(app):
 def test_two_automations_with_the_same_words_and_time_each_keep_their_post(app):
     app.apply(automation(), automation(id="twin"))
     app.sandbox.fail("postfast.create", Drop())
-    app.tick()
-    app("runs", "approve", *(run["id"] for run in app.runs() if run["status"] == "failed"))
     app.run_until("10:50")
     assert {run["publications"][0]["post_id"] for run in app.runs()} == {post.id for post in app.posts}
     assert len(app.posts) == 2
@@ -167,8 +165,7 @@ def test_a_misspelt_account_is_named_with_the_likely_one(app):
 
 def test_a_rate_limit_holds_every_run_off_the_endpoint_and_costs_no_attempt(app):
     app.at("09:00")
-    later = automation(id="later", generation_lead_minutes=110, accounts=["x:@acme"])
-    app.apply(automation(generation_lead_minutes=120), later)
+    app.apply(automation(generation_lead_minutes=120), automation(id="later", generation_lead_minutes=110))
     app.sandbox.fail("postfast.create", RateLimit(3600))
     app.tick()
     app.run_until("09:59", every=timedelta(minutes=10))

@@ -71,10 +71,8 @@ def test_a_mistaken_again_adopts_the_post_that_linkedin_calls_a_duplicate(app, l
 
 
 def test_another_runs_duplicate_is_a_failure(app, linkedin):
-    app("post", "add", "--text", "Hello", "--at", "2027-03-01T11:01Z", "--account", ADA)
-    prepare(app)
+    prepare(app, saying(), saying(id="twin"))
     tick_at(app, "11:00")
-    tick_at(app, "11:01")
     assert sorted(run["status"] for run in app.runs()) == ["failed", "posted"]
     assert ["repeat of a recent post" in text for text in alerts(app)] == [True]
 

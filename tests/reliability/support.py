@@ -10,9 +10,7 @@ def ahead(**span):
 
 
 def due_at(slot, **changes):
-    """One that is given an id also gets words of its own, or it would be held back as a copy."""
-    own = {"content": {"scripts": [{"posts": [f"Words of {changes['id']}"]}]}} if "id" in changes else {}
-    return automation(f"{slot:%H:%M:%S}", **own | changes)
+    return automation(f"{slot:%H:%M:%S}", **changes)
 
 
 def enqueue(live, *documents):

@@ -7,8 +7,8 @@ import pytest
 from slotcast import clock
 from slotcast.sandbox import RateLimit
 from tests.reliability import patches
-from tests.reliability.support import creates, due_at, enqueue
-from tests.support import moment
+from tests.reliability.support import creates, enqueue
+from tests.support import automation, moment
 
 pytestmark = pytest.mark.usefixtures("on_postgres")
 
@@ -21,7 +21,7 @@ def work(app, start, workers, time):
 
 
 def early(*numbers):
-    return [due_at(moment("11:00"), id=f"tips{number}", generation_lead_minutes=120) for number in numbers]
+    return [automation(id=f"tips{number}", generation_lead_minutes=120) for number in numbers]
 
 
 def test_one_429_holds_every_worker_off_for_its_hour_and_costs_no_attempt(app, start):
