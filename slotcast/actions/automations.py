@@ -159,7 +159,7 @@ def summaries(ctx: Context, ids: Sequence[str] | None = None, live_only: bool = 
         after = found[-1].id
 
 
-def summary(stored: Stored, near: Sequence[Row[Any]] = ()) -> dict[str, Any]:
+def summary(stored: Stored, near: Sequence[Row[Any]]) -> dict[str, Any]:
     if (heading := stored.heading) is None:
         return _damaged(stored)
     upcoming = next_post(Outlook(stored, near)) if stored.live else None

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import delete, func, select, update
 
 from slotcast import clock
-from slotcast.actions.backups import recovery
 from slotcast.actions.edits import arming, revision, saving, stopping
 from slotcast.actions.edits.change import Change, begin_change
 from slotcast.actions.edits.revision import Revision
@@ -39,6 +38,8 @@ def pause_all(ctx: Context) -> list[str]:
 
 
 def resume_all(ctx: Context) -> list[str]:
+    from slotcast.actions.backups import recovery  # loads Alembic and HTTP, which no other pause needs
+
     checked = recovery.catch_up(ctx)
     with changing(ctx) as change:
         _set_all_paused(change, False)

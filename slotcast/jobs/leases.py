@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from secrets import token_hex
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select, text, update
+from sqlalchemy import Connection, bindparam, func, select, text, update
 
 from slotcast import clock
 from slotcast.jobs.queue import NO_LEASE, PUNCTUAL
@@ -102,6 +102,9 @@ _OWNER_ORDER = "owner_id, priority, available_at"
 _BY_DEADLINE = _claiming(_first("priority, available_at"))
 _BY_TURN = _claiming(f"COALESCE({_first(_OWNER_ORDER, 'AND owner_id > :last_owner')}, {_first(_OWNER_ORDER)})")
 _PUNCTUAL = _claiming(_first("priority, available_at", f"AND priority = {PUNCTUAL}"))
+_MINE = (jobs.c.id == bindparam("job_id")) & (jobs.c.lease_token == bindparam("token"))
+_HOLD = select(jobs.c.id).where(_MINE).with_for_update()
+_CHANGE = update(jobs).where(_MINE)
 _turns = _Turns()
 
 
@@ -139,7 +142,7 @@ def next_due(conn: Connection, within: float, punctual: bool = False) -> datetim
 
 def holds(conn: Connection, lease: Lease) -> bool:
     """Whether the lease still stands. If so, nobody can take it before the transaction ends."""
-    return conn.scalar(select(jobs.c.id).where(_mine(lease)).with_for_update()) is not None
+    return conn.scalar(_HOLD, _mine(lease)) is not None
 
 
 def prove(conn: Connection, lease: Lease) -> None:
@@ -148,7 +151,7 @@ def prove(conn: Connection, lease: Lease) -> None:
 
 
 def renew(conn: Connection, lease: Lease, seconds: float) -> None:
-    conn.execute(update(jobs).where(_mine(lease)).values(leased_until=clock.now() + timedelta(seconds=seconds)))
+    conn.execute(_CHANGE, _mine(lease) | {"leased_until": clock.now() + timedelta(seconds=seconds)})
 
 
 def complete(conn: Connection, lease: Lease) -> None:
@@ -171,11 +174,11 @@ def bury(conn: Connection, lease: Lease, error: str) -> None:
     _end(conn, lease, error, status="dead", finished_at=clock.now(), attempts=min(lease.attempts, lease.max_attempts))
 
 
-def _mine(lease: Lease) -> ColumnElement[bool]:
-    return (jobs.c.id == lease.id) & (jobs.c.lease_token == lease.token)
+def _mine(lease: Lease) -> dict[str, Any]:
+    return {"job_id": lease.id, "token": lease.token}
 
 
 def _end(conn: Connection, lease: Lease, error: str | None, **values: Any) -> None:
     values |= NO_LEASE | {"last_error": error and storable(error)}
-    if not conn.execute(update(jobs).where(_mine(lease)).values(values)).rowcount:
+    if not conn.execute(_CHANGE, _mine(lease) | values).rowcount:
         raise LeaseLost(lease.id)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from slotcast import clock
 from slotcast.store import bulk
@@ -15,6 +15,8 @@ from slotcast.store.tables import jobs
 NO_LEASE = {"leased_by": None, "leased_until": None, "lease_token": None}
 URGENT = 0
 PUNCTUAL = -1  # must start at its very time, so it does not wait for a free thread
+
+_CANCEL = update(jobs).where(jobs.c.id == bindparam("job_id"), jobs.c.status != "completed")
 
 
 class NewJob(NamedTuple):
@@ -54,8 +56,7 @@ def restart(conn: Connection, job: NewJob, max_attempts: int) -> None:
 
 def cancel(conn: Connection, id_: str) -> None:
     """Finish the job without running it. A worker that holds it loses its lease."""
-    unfinished = update(jobs).where(jobs.c.id == id_, jobs.c.status != "completed")
-    conn.execute(unfinished.values(status="completed", finished_at=clock.now(), **NO_LEASE))
+    conn.execute(_CANCEL, {"job_id": id_, "status": "completed", "finished_at": clock.now(), **NO_LEASE})
 
 
 def find(conn: Connection, id_: str) -> Row[Any] | None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from slotcast import clock
 from slotcast.context import Context
@@ -18,6 +18,11 @@ from slotcast.store.tables import events, runs
 WORKING = ("accepted", "generating", "generated")
 WAITING = ("ready_for_review", "awaiting_manual_post", "draft")
 STATUSES = (*WORKING, *WAITING, "posted", "failed", "missed", "skipped", "cancelled")
+
+# Built once: every step of a run uses these, and building a statement costs more than running it.
+_LOCK = select(runs).where(runs.c.id == bindparam("run_id")).with_for_update()
+_CHANGE = update(runs).where(runs.c.id == bindparam("run_id"))
+_NOTE = insert(events)
 
 
 class Run(NamedTuple):
@@ -57,7 +62,7 @@ def run_id(owner: str, automation_id: str, slot_iso: str, account: str) -> str:
 
 def lock(conn: Connection, id_: str) -> Run:
     """Every change to a run, its publications or its job starts here, so changes take turns."""
-    return Run(*conn.execute(select(runs).where(runs.c.id == id_).with_for_update()).one())
+    return Run(*conn.execute(_LOCK, {"run_id": id_}).one())
 
 
 @contextmanager
@@ -71,7 +76,7 @@ def locked(ctx: Context, id_: str, lease: Lease | None = None) -> Iterator[tuple
 
 
 def change(conn: Connection, run: Run, **values: Any) -> Run:
-    conn.execute(update(runs).where(runs.c.id == run.id).values(values))
+    conn.execute(_CHANGE, {"run_id": run.id, **values})
     return run._replace(**values)
 
 
@@ -83,4 +88,4 @@ def move(conn: Connection, run: Run, status: str, reason: str | None = None, **v
 
 
 def note(conn: Connection, run: Run, text: str) -> None:
-    conn.execute(insert(events).values(owner_id=run.owner_id, run_id=run.id, at=clock.now(), text=storable(text)))
+    conn.execute(_NOTE, {"owner_id": run.owner_id, "run_id": run.id, "at": clock.now(), "text": storable(text)})

@@ -108,7 +108,7 @@ def _review(ctx: Context, since: datetime) -> Review:
         found.trouble = str(error)
     live = automations.page(ctx, live_only=True)
     _use_up_direct_slots(ctx, live, since)
-    found.live = [automations.summary(stored) for stored in live]
+    found.live = list(automations.summaries(ctx, live_only=True))
     pubs, runs = tables.publications.c, tables.runs.c
     changed = select(pubs.run_id, runs.automation_id, pubs.account, pubs.status, pubs.scheduled_at, pubs.reason)
     changed = changed.join(tables.runs, runs.id == pubs.run_id).where(
