@@ -1,10 +1,12 @@
 """The queue on PostgreSQL beside procrastinate, pgqueuer and graphile-worker, each working one job at a time."""
 
+import gc
 import time
 from functools import partial
 from statistics import median
 from threading import Event, Thread
 
+import psycopg
 from sqlalchemy import func, select
 
 from benchmarks.harness import check, in_turns, install, peer, report, seconds
@@ -62,13 +64,25 @@ def latency(ctx: Context) -> float:
 def slotcast(url: str | None) -> dict[str, float]:
     with install(url) as ctx:
         figures = {"jobs": jobs_per_second(ctx), "latency": latency(ctx)}
+        gc.collect()  # the peers start in fresh processes, without the heap of earlier benchmarks
         figures["bulk"] = BULK / seconds(lambda: check(enqueue(ctx, "bulk", BULK) == BULK, "jobs were not enqueued"))
         check(enqueue(ctx, "bulk", 10) == 0, "a dedupe key was taken twice")
     return figures
 
 
+def warm_up(url: str) -> None:
+    """A server in use recycles its log files. A new one must create each, which falls on whoever is writing then."""
+    with psycopg.connect(url, autocommit=True) as conn:
+        conn.execute("ALTER SYSTEM SET min_wal_size = '1GB'")
+        conn.execute("SELECT pg_reload_conf()")
+        for _ in range(48):
+            conn.execute("SELECT pg_logical_emit_message(true, 'warm', 'up'), pg_switch_wal()")
+        conn.execute("CHECKPOINT")
+
+
 def main() -> None:
     with Postgres(fsync=True) as postgres:
+        warm_up(postgres.url("postgres"))
 
         def run_peer(script: str) -> dict[str, float]:
             return peer(script, postgres.new_database(), JOBS, BULK, PINGS)

@@ -56,7 +56,7 @@ def remove_asset(ctx: Context, name: str) -> None:
     with ctx.db.transaction() as conn:
         if not (old := _take_out(conn, ctx.owner, name)):
             raise NotFoundError(f"There is no asset named '{name}'. `slotcast asset list` shows them.")
-        automations = stored_automations(conn, ctx.owner, live=False)
+        automations = stored_automations(conn, ctx.owner, name, live=False)
         if users := [each.id for each in automations if name in assets_named(each).values()]:
             raise ConflictError(f"'{name}' is used by {', '.join(users)}. Take it out of the automation first.")
     ctx.media.delete(old[1])

@@ -210,7 +210,9 @@ def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> int:
 
 def _require_unneeded(conn: Connection, owner: str, collection: str) -> None:
     if users := [
-        each.id for each in stored_automations(conn, owner, live=True) if collection in collections_named(each)
+        each.id
+        for each in stored_automations(conn, owner, collection, live=True)
+        if collection in collections_named(each)
     ]:
         raise ConflictError(
             f"That would leave {', '.join(users)} with no photos in '{collection}'. "

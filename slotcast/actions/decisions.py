@@ -34,7 +34,7 @@ RETRIED = "Retried by a person."
 def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     """Post the run at its slot, or as soon as PostFast allows. `version` names what the person looked at."""
     with changing(ctx) as change:
-        run = _lock(change, ref)
+        run = lock_run(change, ref)
         direct.require_answered(change.conn, run)
         if run.status == "posted" or (run.status in WORKING and run.approved_at):
             return [f"{run.label} is already {'posted' if run.status == 'posted' else 'approved'}."]
@@ -97,7 +97,7 @@ def retry(ctx: Context, ref: str) -> list[str]:
 def retry_run(ctx: Context, ref: str) -> list[str]:
     """Try a failed run again. This approves nothing that still needs a review."""
     with changing(ctx) as change:
-        run = _lock(change, ref)
+        run = lock_run(change, ref)
         direct.require_answered(change.conn, run)
         if run.status != "failed":
             raise ConflictError(f"{run.label} is {run.status}. Only a failed run can be retried.")
@@ -106,7 +106,7 @@ def retry_run(ctx: Context, ref: str) -> list[str]:
     return [f"Trying {run.label} again."]
 
 
-def _lock(change: Change, ref: str) -> Run:
+def lock_run(change: Change, ref: str) -> Run:
     return records.lock(change.conn, listings.find_run(change.conn, change.ctx.owner, ref).id)
 
 
@@ -147,7 +147,7 @@ def too_late(conn: Connection, run: Run) -> ConflictError:
 
 
 def stop(change: Change, ref: str, reason: str, give_back: bool = True, status: str = "skipped") -> Run:
-    run = _lock(change, ref)
+    run = lock_run(change, ref)
     pubs = ledger.publications_of(change.conn, run.id)
     if run.status == "posted" and not any(pub.status in ledger.STOPPABLE for pub in pubs):
         raise too_late(change.conn, run)

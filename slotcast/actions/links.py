@@ -5,11 +5,12 @@ from typing import Any
 from sqlalchemy import Connection, delete, insert, select
 
 from slotcast import clock
+from slotcast.actions.decisions import lock_run
 from slotcast.actions.edits.change import Change, content_of
 from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.follow_up import conclude
 from slotcast.actions.post_urls import PostUrl, read_post_url, refusal
-from slotcast.actions.review import lock_run, require_settled, targets_of
+from slotcast.actions.review import require_settled, targets_of
 from slotcast.actions.views import listings
 from slotcast.content import uses
 from slotcast.context import Context

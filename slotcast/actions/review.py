@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from slotcast import clock
 from slotcast.actions import decisions
-from slotcast.actions.edits.change import Change, content_of
+from slotcast.actions.edits.change import content_of
 from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.notify.reminders import version_of
 from slotcast.actions.views import listings
@@ -61,7 +61,7 @@ def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) ->
         raise InputError(problems)
     content = _drawn(job, content, wanted)
     with changing(ctx) as change:
-        run = lock_run(change, run.id)
+        run = decisions.lock_run(change, run.id)
         _require_open(change.conn, run, version_of(before), WAITING)
         library.mark_used(change.conn, ctx.owner, list(wanted.photos.values()) if run.slot else [])
         records.note(change.conn, run, "Edited by a person.")
@@ -75,7 +75,7 @@ def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) ->
 def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     """Have the worker make it afresh, from another script or hook if there is one."""
     with changing(ctx) as change:
-        run = lock_run(change, ref)
+        run = decisions.lock_run(change, ref)
         if run.status in WORKING and not run.approved_at:
             return [f"{run.label} is already being generated."]
         _require_open(change.conn, run, version, (*WAITING, "failed", "missed"))
@@ -98,10 +98,6 @@ def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> dict[str, 
         except PermanentError as error:
             outcomes[ref] = False, str(error)
     return outcomes
-
-
-def lock_run(change: Change, ref: str) -> Run:
-    return records.lock(change.conn, listings.find_run(change.conn, change.ctx.owner, ref).id)
 
 
 def targets_of(conn: Connection, run: Run, automation: Automation) -> list[Account]:

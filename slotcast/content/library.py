@@ -1,5 +1,6 @@
 """The stored photos, fonts, logos and audio that automations name, and whose turn it is among the photos."""
 
+import json
 import random
 import shlex
 import unicodedata
@@ -114,9 +115,11 @@ def load_assets(ctx: Context, automation: Automation) -> dict[AssetKind, bytes]:
     return files
 
 
-def stored_automations(conn: Connection, owner: str, *, live: bool) -> list[Automation]:
-    """The owner's automations, or only the live ones, to see what they name."""
+def stored_automations(conn: Connection, owner: str, name: str, *, live: bool) -> list[Automation]:
+    """The owner's automations, or only the live ones, whose settings hold this stored name anywhere."""
     query = select(automations).where(automations.c.owner_id == owner).order_by(automations.c.id)
     if live:
         query = query.where(automations.c.armed_at.is_not(None))
-    return [automation for row in conn.execute(query) if (automation := Stored.of(row).readable)]
+    written = json.dumps(name, ensure_ascii=False)[1:-1]
+    likely = (row for row in conn.execute(query) if written in stored_name(row.spec))  # parsing costs far more
+    return [automation for row in likely if (automation := Stored.of(row).readable)]

@@ -1,20 +1,18 @@
 """Many rows in one statement. They travel as JSON, several times faster than with a parameter for each value."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import Connection, Dialect, Table
 
 from slotcast.store.statements import Statement
 from slotcast.store.tables import Instant, millis
 
 Rows = Sequence[Sequence[Any]]
-
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def insert_new(conn: Connection, table: Table, columns: Sequence[str], rows: Rows, **same: Any) -> set[str]:
@@ -75,13 +73,11 @@ def _batch(dialect: Dialect, table: Table, columns: Sequence[str]) -> str:
 
 
 def _encoded(dialect: Dialect, table: Table, columns: Sequence[str], rows: Rows) -> dict[str, Any]:
-    arrays = {
-        name: _all_millis(values) if isinstance(table.c[name].type, Instant) else values
-        for name, values in zip(columns, zip(*rows, strict=True), strict=True)
-    }
+    arrays: dict[str, Sequence[Any]] = dict(zip(columns, zip(*rows, strict=True), strict=True))
+    arrays |= {name: _all_millis(arrays[name]) for name in columns if isinstance(table.c[name].type, Instant)}
     if dialect.name == "sqlite":
-        return {"rows": _to_json(list(zip(*arrays.values(), strict=True)))}
-    return {name: _to_json(values) for name, values in arrays.items()}
+        return {"rows": to_json(list(zip(*arrays.values(), strict=True))).decode()}
+    return {name: to_json(values).decode() for name, values in arrays.items()}
 
 
 def _all_millis(instants: Sequence[datetime | None]) -> list[int | None]:

@@ -21,7 +21,7 @@ from slotcast.publish.client import KEY, postfast_for
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import holds, owners, tables
-from slotcast.store.automations import Stored
+from slotcast.store.automations import on_accounts
 from slotcast.store.backup import Manifest, write_backup
 from slotcast.store.media import open_media
 from slotcast.store.restore import restore_backup
@@ -106,8 +106,7 @@ def _review(ctx: Context, since: datetime) -> Review:
             found.unmatched = _adopt(ctx, since)
     except SlotcastError as error:
         found.trouble = str(error)
-    live = automations.page(ctx, live_only=True)
-    _use_up_direct_slots(ctx, live, since)
+    _use_up_direct_slots(ctx, since)
     found.live = list(automations.summaries(ctx, live_only=True))
     pubs, runs = tables.publications.c, tables.runs.c
     changed = select(pubs.run_id, runs.automation_id, pubs.account, pubs.status, pubs.scheduled_at, pubs.reason)
@@ -122,7 +121,7 @@ def _review(ctx: Context, since: datetime) -> Review:
     return found
 
 
-def _use_up_direct_slots(ctx: Context, live: list[Stored], since: datetime) -> None:
+def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
     """LinkedIn cannot say which scripts went out, so each slot since the backup takes the one that it would have."""
     with begin_change(ctx) as change:
         conn, known = change.conn, accounts.directory(change.conn, ctx.owner)
@@ -132,7 +131,9 @@ def _use_up_direct_slots(ctx: Context, live: list[Stored], since: datetime) -> N
                 select(runs.id).where(runs.owner_id == ctx.owner, runs.slot >= since, runs.status != "accepted")
             )
         )
-        for automation in filter(_takes_scripts_unaided, (stored.readable for stored in live)):
+        members = [spelling for account in known.accounts if account.direct for spelling in account.spellings]
+        live = [stored.readable for stored in on_accounts(conn, ctx.owner, members) if stored.live]
+        for automation in filter(_takes_scripts_unaided, live):
             timetable = Timetable.of(automation.schedule)
             slots = instants(timetable, since, clock.now() + timetable.jitter)
             for run in (run for slot in slots for run in planned_runs(ctx.owner, automation, slot)):
