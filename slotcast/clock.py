@@ -3,6 +3,9 @@
 from datetime import UTC, datetime
 from functools import lru_cache
 
+YEARS = range(1971, 9000)  # with room at both ends for any zone, lead and window
+OUT_OF_YEARS = f"must lie in the years {YEARS[0]} to {YEARS[-1]}"
+
 
 def now() -> datetime:
     return datetime.now(UTC)

@@ -17,7 +17,6 @@ from slotcast.store import tables
 from slotcast.store.tables import automation_accounts, automations, publications, runs
 
 KEY = "POSTFAST_API_KEY"
-BATCH = 5000
 
 
 def refresh(ctx: Context) -> Directory:
@@ -53,7 +52,7 @@ def next_slots(conn: Connection, owner: str, known: Directory, among: Sequence[A
         links.owner_id == owner, links.posting_mode != "manual", automations.c.next_slot.is_not(None)
     )
     spellings = sorted({spelling for account in among for spelling in account.spellings})
-    queries = (planned.where(links.account.in_(batch)) for batch in batches(spellings, BATCH))
+    queries = (planned.where(links.account.in_(batch)) for batch in batches(spellings))
     return _earliest(known, ((known.find(name), first) for query in queries for name, first in conn.execute(query)))
 
 

@@ -12,9 +12,10 @@ from slotcast.actions.notify.reminders import version_of
 from slotcast.actions.views import listings
 from slotcast.actions.views.states import state_of
 from slotcast.content import uses
-from slotcast.content.generate import Work, generate
+from slotcast.content.generate import generate
 from slotcast.content.model import RunContent
 from slotcast.content.spend import run_spend
+from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.errors import ConflictError
 from slotcast.publish import accounts

@@ -18,6 +18,7 @@ from slotcast.content import uses
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent
 from slotcast.context import Context
+from slotcast.counts import counted
 from slotcast.errors import ConflictError, SlotcastError
 from slotcast.runs import notices, planning, records, work
 from slotcast.runs.planning import NewRun
@@ -57,9 +58,11 @@ def plan_week(ctx: Context, automation_id: str, start: datetime | None = None) -
         week = _coming(ctx.owner, stored.automation, start or clock.now())
         ids, added = _start_all(change, stored.automation, week)
     if added:
-        summary = f"Planned {_posts(added)} of {stored.id}. The worker writes them now, and each waits for you."
+        summary = (
+            f"Planned {counted(added, 'post')} of {stored.id}. The worker writes them now, and each waits for you."
+        )
     else:
-        summary = f"Nothing new to plan: {stored.id} has {_posts(len(ids))} in the next seven days."
+        summary = f"Nothing new to plan: {stored.id} has {counted(len(ids), 'post')} in the next seven days."
     capped = [f"One plan holds {MOST_RUNS:,} posts at most."] if len(week) == MOST_RUNS else []
     return Plan(ids, added, [summary, *change.notes, *capped])
 
@@ -170,10 +173,6 @@ def _under_way(conn: Connection, unready: Sequence[Run]) -> bool:
     return conn.scalar(select(jobs.c.id).where(theirs, jobs.c.available_at < clock.now() + SOON).limit(1)) is not None
 
 
-def _posts(count: int) -> str:
-    return f"{count:,} post{'s' * (count != 1)}"
-
-
 def _batch_text(ready: Sequence[Run]) -> str:
     def line(run: Run) -> str:
         opening = " ".join((content_of(run).parts or [""])[0].split())[:80]
@@ -182,7 +181,8 @@ def _batch_text(ready: Sequence[Run]) -> str:
     more = [f"… and {len(ready) - SHOWN} more."] if len(ready) > SHOWN else []
     return "\n".join(
         [
-            f"{_posts(len(ready))} of {ready[0].automation_id} are planned. None goes out until you approve it.",
+            f"{counted(len(ready), 'post')} of {ready[0].automation_id} are planned. "
+            "None goes out until you approve it.",
             *map(line, ready[:SHOWN]),
             *more,
             "See each with `slotcast runs show ID`, then `slotcast runs approve ID`.",

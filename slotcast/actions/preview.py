@@ -8,8 +8,9 @@ from sqlalchemy import Connection, select
 
 from slotcast import clock
 from slotcast.content import articles, library, pool
-from slotcast.content.generate import Work, generate
+from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, ratio_of
+from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import platform_of

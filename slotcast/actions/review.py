@@ -13,9 +13,10 @@ from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.notify.reminders import version_of
 from slotcast.actions.views import listings
 from slotcast.content import library
-from slotcast.content.generate import Work, generate
+from slotcast.content.generate import generate
 from slotcast.content.model import RunContent
 from slotcast.content.revise import revised, with_photo, with_text, without_copy
+from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, WaitError
 from slotcast.publish import accounts, direct, ledger

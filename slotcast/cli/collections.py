@@ -8,10 +8,7 @@ import click
 from slotcast.actions import collections
 from slotcast.cli.common import context, json_option, print_json, print_table
 from slotcast.clock import iso
-
-
-def _images(count: int) -> str:
-    return f"{count:,} image{'s' * (count != 1)}"
+from slotcast.counts import counted
 
 
 @click.group()
@@ -34,9 +31,9 @@ def add(name: str, paths: tuple[Path, ...], skip_unreadable: bool) -> None:
         result = collections.add_images(ctx, name, paths, skip_unreadable=skip_unreadable, progress=advance)
     for problem in result.unreadable:
         click.echo(f"Skipped {problem}", err=True)
-    click.echo(f"Added {_images(len(result.added))} to '{result.collection}'.")
+    click.echo(f"Added {counted(len(result.added), 'image')} to '{result.collection}'.")
     if result.duplicates:
-        click.echo(f"Skipped {_images(len(result.duplicates))} that it already holds.")
+        click.echo(f"Skipped {counted(len(result.duplicates), 'image')} that it already holds.")
     if strays := [Path(stray).name for stray in result.strays]:
         more = f" and {len(strays) - 5:,} more" if len(strays) > 5 else ""
         click.echo(f"Skipped what is not an image: {', '.join(strays[:5])}{more}.")
@@ -75,6 +72,8 @@ def remove(name: str, images: tuple[str, ...], yes: bool) -> None:
     """Remove images by id or file name, or with none given the whole collection."""
     ctx = context()
     if not (images or yes):
-        click.confirm(f"Remove '{name}' and its {_images(len(collections.list_images(ctx, name)))}?", abort=True)
+        click.confirm(
+            f"Remove '{name}' and its {counted(len(collections.list_images(ctx, name)), 'image')}?", abort=True
+        )
     removed = collections.remove_images(ctx, name, images) if images else collections.remove_collection(ctx, name)
-    click.echo(f"Removed {_images(removed)} from '{name}'.")
+    click.echo(f"Removed {counted(removed, 'image')} from '{name}'.")

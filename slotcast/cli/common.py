@@ -33,8 +33,8 @@ class IsoTime(click.ParamType[datetime]):
             instant = datetime.fromisoformat(str(value).strip().upper())
         except ValueError:
             self.fail(f"{value!r} is not a time. Write it like 2027-03-14 or 2027-03-14T09:00:00Z.", param, ctx)
-        if not 1971 <= instant.year < 9000:
-            self.fail(f"{value!r} is not in the years 1971 to 8999.", param, ctx)
+        if instant.year not in clock.YEARS:
+            self.fail(f"{value!r} {clock.OUT_OF_YEARS}.", param, ctx)
         return instant
 
 

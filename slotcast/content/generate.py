@@ -10,8 +10,6 @@ from slotcast.errors import PermanentError
 from slotcast.schemas.platforms import post_faults
 from slotcast.schemas.post import ORIGINAL, OneOff
 
-__all__ = ["Work", "generate"]
-
 JUST_READ = timedelta(seconds=30)  # runs that start together share one reading of the feeds
 
 

@@ -15,7 +15,7 @@ import httpx
 from slotcast.batches import batches
 from slotcast.clock import iso
 from slotcast.errors import PermanentError, SlotcastError, TransientError
-from slotcast.providers.errors import AccountDisconnected, OutcomeUnknown, QueueFull, TimeInPast
+from slotcast.providers.errors import AccountDisconnected, QueueFull, TimeInPast
 from slotcast.providers.service import (
     DEFAULT_WAIT,
     Service,
@@ -27,8 +27,6 @@ from slotcast.providers.service import (
     words,
 )
 from slotcast.providers.throttle import throttle_for
-
-__all__ = ["Account", "NewPost", "OutcomeUnknown", "Performance", "Post", "PostFast", "RateLimits", "TimeInPast"]
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,6 @@ from slotcast.runs.records import Run
 from slotcast.store.database import storable
 from slotcast.store.tables import publications, sends
 
-BATCH = 5000
 UNSENT = ("pending", "sending")
 STOPPABLE = (*UNSENT, "scheduled")
 HANDED_OVER = ("scheduled", "published")
@@ -106,7 +105,7 @@ def publications_of(conn: Connection, run_id: str) -> list[Publication]:
 
 def runs_out(conn: Connection, run_ids: Sequence[str]) -> set[str]:
     """Those of the runs that have a post out."""
-    queries = (select(publications).where(publications.c.run_id.in_(some)) for some in batches(run_ids, BATCH))
+    queries = (select(publications).where(publications.c.run_id.in_(some)) for some in batches(run_ids))
     return {row.run_id for query in queries for row in conn.execute(query) if Publication(*row).out}
 
 

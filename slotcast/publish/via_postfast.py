@@ -10,7 +10,8 @@ from slotcast.context import Context
 from slotcast.errors import PermanentError, SlotcastError
 from slotcast.jobs import leases
 from slotcast.jobs.leases import LeaseLost
-from slotcast.providers.postfast import NewPost, OutcomeUnknown, PostFast, TimeInPast
+from slotcast.providers.errors import OutcomeUnknown, TimeInPast
+from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.publish import ledger, outcomes, timing
 from slotcast.publish.client import postfast_for
 from slotcast.publish.ledger import Publication, Send

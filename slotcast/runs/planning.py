@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from slotcast import clock
 from slotcast.context import Context
+from slotcast.counts import counted
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
 from slotcast.runs import notices, work
@@ -128,7 +129,7 @@ def _report_missed(conn: Connection, ctx: Context, missed: list[NewRun]) -> None
         first, last = min(run.scheduled_for for run in own), max(run.scheduled_for for run in own)
         span = f"at {clock.show(first)}" if first == last else f"from {clock.show(first)} to {clock.show(last)}"
         text = (
-            f"Missed {len(own)} slot{'s' * (len(own) > 1)} {span}, while the scheduler was not running: "
+            f"Missed {counted(len(own), 'slot')} {span}, while the scheduler was not running: "
             f"{names}{' and others' * (len(counts) > 10)}. Nothing was posted late.\n"
             "See them with `slotcast runs list --status missed`; `slotcast runs approve ID` posts one now."
         )

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Literal
 
+from slotcast import clock
 from slotcast.schemas.base import quoted
 from slotcast.schemas.spellings import read_time
 
@@ -61,8 +62,8 @@ def read_moment(written: str, zone: tzinfo | None = None, order: DateOrder | Non
     of_day = _time_of_day(rest, written)
     if zone is None:
         raise ValueError(f"{quoted(written)} has no time zone; give --timezone, such as Europe/Rome, or end it in Z")
-    if not 1971 <= day.year < 9000:
-        raise ValueError(f"{quoted(written)} is not in the years 1971 to 8999")
+    if day.year not in clock.YEARS:
+        raise ValueError(f"{quoted(written)} {clock.OUT_OF_YEARS}")
     return datetime.combine(day, of_day, zone).astimezone(UTC)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from slotcast.counts import counted
 from slotcast.schemas.text_length import Unit, hashtags_in, length, links_in
 
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ def media_faults(platform: Platform, *, images: int = 0, video: bool = False, di
     if limits.needs_media and not images:
         return [f"{limits.name} needs an image or a video"]
     if images > limits.images:
-        return [f"{limits.name} takes at most {limits.images} image{'s' * (limits.images > 1)}, not {images}"]
+        return [f"{limits.name} takes at most {counted(limits.images, 'image')}, not {images}"]
     return []
 
 

@@ -8,12 +8,12 @@ from itertools import pairwise
 from math import ceil, inf
 from typing import NamedTuple
 
+from slotcast import clock
 from slotcast.errors import InputError, Problem
 from slotcast.slots.offsets import DAY, weeks
 from slotcast.slots.timetable import Timetable
 
 MAX_WINDOW = timedelta(days=370)
-_YEARS = range(1971, 9000)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -114,8 +114,8 @@ def _check_window(start: datetime, end: datetime) -> None:
     for field, instant in (("from", start), ("to", end)):
         if instant.tzinfo is None:
             raise InputError([Problem(field, "has no time zone; add Z or an offset such as +08:00")])
-        if instant.year not in _YEARS:
-            raise InputError([Problem(field, f"must lie in the years {_YEARS[0]} to {_YEARS[-1]}")])
+        if instant.year not in clock.YEARS:
+            raise InputError([Problem(field, clock.OUT_OF_YEARS)])
     span = end.astimezone(UTC) - start.astimezone(UTC)
     if span < timedelta():
         raise InputError([Problem("to", "is before the start of the window; swap them")])

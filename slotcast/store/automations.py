@@ -13,7 +13,6 @@ from slotcast.errors import NotFoundError, PermanentError
 from slotcast.schemas.automation import Automation, Kind, PostingMode, Status
 from slotcast.store.tables import automation_accounts, automations, owners
 
-BATCH = 5000  # values in one statement; the databases refuse many more
 # `is_switched_on` without parsing. No user's text can match, since JSON escapes its quotes.
 SWITCHED_ON = automations.c.spec.contains('"status":"live"') & automations.c.spec.contains('"paused":false')
 
@@ -97,7 +96,7 @@ def on_accounts(
     """The automations that name any of these accounts."""
     links, ids = automation_accounts.c, set[str]()
     named = select(links.automation_id).where(links.owner_id == owner)
-    for batch in batches(sorted(set(map(str.lower, spellings))), BATCH):
+    for batch in batches(sorted(set(map(str.lower, spellings)))):
         ids.update(conn.scalars(named.where(links.account.in_(batch))))
     return list(by_id(conn, owner, ids.difference(apart_from)).values())
 
@@ -105,7 +104,7 @@ def on_accounts(
 def by_id(conn: Connection, owner: str, ids: Iterable[str], lock: bool = False) -> dict[str, Stored]:
     mine = select(automations).where(automations.c.owner_id == owner).order_by(automations.c.id)
     mine = mine.with_for_update() if lock else mine
-    queries = (mine.where(automations.c.id.in_(some)) for some in batches(sorted(ids), BATCH))
+    queries = (mine.where(automations.c.id.in_(some)) for some in batches(sorted(ids)))
     return {row.id: Stored.of(row) for query in queries for row in conn.execute(query)}
 
 

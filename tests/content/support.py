@@ -7,8 +7,9 @@ from PIL import Image
 from sqlalchemy import insert
 
 from slotcast.actions.collections import add_images
-from slotcast.content.generate import Work, generate
+from slotcast.content.generate import generate
 from slotcast.content.model import RunContent
+from slotcast.content.work import Work
 from slotcast.schemas.automation import parse_automation
 from slotcast.store.tables import automations
 

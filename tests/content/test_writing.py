@@ -10,10 +10,11 @@ from slotcast.actions.spending import set_cap, spending
 from slotcast.content import asking, prompting
 from slotcast.content.checks import word_count, wording_faults
 from slotcast.content.claims import unsupported
-from slotcast.content.generate import Work, generate
+from slotcast.content.generate import generate
 from slotcast.content.likeness import repeated
 from slotcast.content.model import RunContent
 from slotcast.content.spend import run_spend
+from slotcast.content.work import Work
 from slotcast.errors import ConflictError, InputError, PermanentError, TransientError, WaitError
 from slotcast.providers import openrouter
 from slotcast.sandbox.faults import Delay, Status, Trickle

@@ -40,8 +40,8 @@ class Filter:
 
     def period(self) -> tuple[date, date]:
         for field, day in (("from", self.first), ("to", self.last)):
-            if day and not 1971 <= day.year < 9000:
-                raise InputError([Problem(field, "must lie in the years 1971 to 8999")])
+            if day and day.year not in clock.YEARS:
+                raise InputError([Problem(field, clock.OUT_OF_YEARS)])
         if self.days is not None and (self.first or not 1 <= self.days <= MOST_DAYS):
             raise InputError([Problem("days", f"must be 1 to {MOST_DAYS:,}, and cannot stand beside a first day")])
         last = self.last or clock.now().date()

@@ -6,7 +6,8 @@ from secrets import token_hex
 
 from slotcast.context import Context
 from slotcast.errors import PermanentError
-from slotcast.providers.postfast import NewPost, OutcomeUnknown, PostFast
+from slotcast.providers.errors import OutcomeUnknown
+from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.publish import accounts
 from slotcast.publish.client import postfast_for
 from slotcast.schemas.platforms import LIMITS

@@ -17,6 +17,7 @@ from slotcast.actions.notify import heartbeat, reminders
 from slotcast.actions.views import listings
 from slotcast.content import uses
 from slotcast.context import Context
+from slotcast.counts import counted
 from slotcast.errors import NotFoundError
 from slotcast.jobs import queue
 from slotcast.publish import ledger
@@ -166,7 +167,7 @@ def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
     else:
         before = tuple_(jobs.c.priority, jobs.c.available_at, jobs.c.id) < (job.priority, job.available_at, job.id)
         ahead = conn.scalar(select(func.count()).where(text(OPEN_JOB), jobs.c.available_at <= now, before))
-        state = f"is waiting behind {ahead} job{'s' * (ahead != 1)}." if ahead else "is next in the queue."
+        state = f"is waiting behind {counted(ahead, 'job')}." if ahead else "is next in the queue."
     return " ".join(filter(None, [state, holds.reason(conn) or heartbeat.silence(conn, ctx, "worker")]))
 
 

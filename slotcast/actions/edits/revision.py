@@ -16,6 +16,7 @@ from slotcast.batches import batches
 from slotcast.content import uses
 from slotcast.content.model import RunContent
 from slotcast.content.revise import revised
+from slotcast.counts import counted
 from slotcast.publish import accounts, ledger
 from slotcast.publish.ledger import Publication
 from slotcast.runs import work
@@ -111,7 +112,7 @@ class Revision:
             self._reopen(run)
         if dropped:
             change.notes.append(
-                f"Cancelled {dropped:,} planned post{'s' * (dropped != 1)} of {self.new.id} that the new schedule has "
+                f"Cancelled {counted(dropped, 'planned post')} of {self.new.id} that the new schedule has "
                 f"no slot for. `slotcast plan {self.new.id}` plans any new slots."
             )
 

@@ -18,6 +18,7 @@ from slotcast.actions.one_offs.post_media import NOTHING, File, Shelf, new_shelf
 from slotcast.actions.one_offs.post_repeats import Repeats
 from slotcast.actions.one_offs.posts import checked_moment, checked_zone
 from slotcast.context import Context
+from slotcast.counts import counted
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.base import quoted
 from slotcast.schemas.moments import DateOrder, order_shown
@@ -171,7 +172,7 @@ def _checked(
 
 def _summary(entries: list[Entry], existing: int, check: bool) -> str:
     drafts, times = sum(entry.draft for entry in entries), [entry.at for entry in entries if entry.at]
-    line = f"{'Would import' if check else 'Imported'} {len(entries):,} post{'s' * (len(entries) != 1)}"
+    line = f"{'Would import' if check else 'Imported'} {counted(len(entries), 'post')}"
     line += f" ({drafts:,} as draft{'s' * (drafts > 1)})" if drafts else ""
     if times:
         first, last = clock.show(min(times)), clock.show(max(times))

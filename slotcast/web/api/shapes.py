@@ -9,14 +9,15 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Body, Depends, Query, UploadFile
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
+from slotcast import clock
 from slotcast.schemas.automation import Automation, parse_automation
 
 T = TypeVar("T")
 
 
 def _in_range(day: date) -> date:
-    if not 1971 <= day.year < 9000:
-        raise ValueError("must lie in the years 1971 to 8999")
+    if day.year not in clock.YEARS:
+        raise ValueError(clock.OUT_OF_YEARS)
     return day
 
 

@@ -9,6 +9,7 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 
 from slotcast import clock
+from slotcast.counts import counted
 from slotcast.schemas.platforms import LIMITS
 
 NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
@@ -37,10 +38,6 @@ def short_day(day: str) -> str:
 
 def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:,.0f}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def words(name: str) -> str:

@@ -15,8 +15,9 @@ from slotcast.actions.notify import reminders
 from slotcast.actions.one_offs.post_holds import EVERYTHING_PAUSED, is_held
 from slotcast.content import uses
 from slotcast.content.articles import NoArticle
-from slotcast.content.generate import Work, generate
+from slotcast.content.generate import generate
 from slotcast.content.model import RunContent
+from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.errors import PermanentError, WaitError
 from slotcast.jobs import queue
