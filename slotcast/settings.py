@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from slotcast import hosts, secrets
 from slotcast.errors import InputError, Problem
@@ -27,6 +28,11 @@ ALERT_KEYS = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID", "SMTP_URL", "ALERT_EMAIL
 OWNER_KEYS = tuple(dict.fromkeys([*KEYS, "LINKEDIN_CLIENT_ID", *ALERT_KEYS]))
 SERVICES = ("postfast", "openrouter", "deepl", "rendi", "telegram", "linkedin")
 TELEGRAM = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID")
+# The names that AWS's tools accept for one setting. The later one wins.
+_SPELLINGS = {
+    **dict.fromkeys(("aws_default_region", "aws_region"), "aws_region"),
+    **dict.fromkeys(("aws_endpoint", "aws_endpoint_url", "aws_endpoint_url_s3"), "aws_endpoint_url"),
+}
 
 
 def checked_key(key: str) -> str:
@@ -62,10 +68,8 @@ class Settings(BaseModel):
     aws_access_key_id: str | None = None
     aws_secret_access_key: str | None = None
     aws_session_token: str | None = None
-    aws_region: str | None = Field(None, validation_alias=AliasChoices("aws_region", "aws_default_region"))
-    aws_endpoint_url: str | None = Field(
-        None, validation_alias=AliasChoices("aws_endpoint_url_s3", "aws_endpoint_url", "aws_endpoint")
-    )
+    aws_region: str | None = None
+    aws_endpoint_url: str | None = None
 
     postfast_api_key: str | None = None
     openrouter_api_key: str | None = None
@@ -121,12 +125,15 @@ class Settings(BaseModel):
         return url
 
 
+def _by_field(source: Mapping[str, str | None]) -> dict[str, str]:
+    given = {name.lower(): text for name, text in source.items() if text}
+    return given | {field: given[name] for name, field in _SPELLINGS.items() if name in given}
+
+
 def load_settings() -> Settings:
     try:
-        sources = dotenv_values(".env", encoding="utf-8-sig"), os.environ  # the later one wins
-        settings = Settings.model_validate(
-            {name.lower(): text for each in sources for name, text in each.items() if text}
-        )
+        in_file = dotenv_values(".env", encoding="utf-8-sig")
+        settings = Settings.model_validate(_by_field(in_file) | _by_field(os.environ))
     except ValidationError as error:
         faults = [
             (str(fault["loc"][0]).upper(), fault["msg"].removeprefix("Value error, ")) for fault in error.errors()

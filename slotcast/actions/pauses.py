@@ -6,7 +6,7 @@ from sqlalchemy import delete, func, select, update
 
 from slotcast import clock
 from slotcast.actions.edits import arming, revision, saving, stopping
-from slotcast.actions.edits.change import Change, begin_change
+from slotcast.actions.edits.change import Change
 from slotcast.actions.edits.revision import Revision
 from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.one_offs import post_holds
@@ -27,13 +27,11 @@ from slotcast.store.tables import account_pauses, owners, publications, runs
 
 def pause_all(ctx: Context) -> list[str]:
     """Stop all posting. Each automation keeps its own status, so `resume_all` restores exactly what was live."""
-    with begin_change(ctx) as first:  # what is on its way cannot wait while every automation is rewritten
-        _stop_everything(first)
     with changing(ctx) as change:
-        change.withdrawn += first.withdrawn
         _set_all_paused(change, True)
         arming.disarm_all(change)
-        _stop_everything(change)
+        stopping.stop_all(change, post_holds.EVERYTHING_PAUSED)
+        post_holds.hold(change)
     return change.notes
 
 
@@ -73,11 +71,6 @@ def resume_account(ctx: Context, written: str) -> list[str]:
             _bring_into_line(change, automations.on_accounts(change.conn, ctx.owner, spellings), accounts_changed=True)
             post_holds.release(change)
     return change.notes
-
-
-def _stop_everything(change: Change) -> None:
-    stopping.stop_all(change, post_holds.EVERYTHING_PAUSED)
-    post_holds.hold(change)
 
 
 def _bring_into_line(change: Change, found: Iterable[Stored], accounts_changed: bool = False) -> None:

@@ -13,15 +13,18 @@ from slotcast.errors import NotFoundError, PermanentError
 from slotcast.schemas.automation import Automation, Kind, PostingMode, Status
 from slotcast.store.tables import automation_accounts, automations, owners
 
-# `is_switched_on` without parsing. No user's text can match, since JSON escapes its quotes.
-SWITCHED_ON = automations.c.spec.contains('"status":"live"') & automations.c.spec.contains('"paused":false')
-
 _parse = lru_cache(maxsize=64)(Automation.model_validate_json)  # a run reads its automation at every step
 
 
-def is_switched_on(automation: Automation) -> bool:
+def is_switched_on(automation: "Automation | Heading") -> bool:
     """Whether it is live by its own settings. It posts unless everything is paused."""
     return automation.status == "live" and not automation.schedule.paused
+
+
+class _Pause(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    paused: bool
 
 
 class Heading(BaseModel):
@@ -35,6 +38,7 @@ class Heading(BaseModel):
     posting_mode: PostingMode
     accounts: list[str]
     timezone: str = Field(validation_alias=AliasPath("schedule", "timezone"))
+    schedule: _Pause = Field(exclude=True)
 
 
 @dataclass(frozen=True)

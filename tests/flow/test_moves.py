@@ -125,3 +125,19 @@ def test_a_correction_to_a_posted_script_is_told(app):
     app.tick()
     app.at("11:05")
     assert "taken as a correction" in app.apply(script("sleep"))
+
+
+def test_a_moved_run_that_draws_another_shape_keeps_its_slides_once_the_old_run_is_pruned(app):
+    app.apply(automation(kind="slideshow", posting_mode="manual"))
+    app.tick()
+    app.apply(
+        automation("11:05", kind="slideshow", posting_mode="manual", accounts=["tiktok:@acme", "instagram:@acme"])
+    )
+    app.tick()
+    app.at("11:30")
+    app("automation", "pause", "tips")
+    app.at("11:30", day=40)
+    app.tick()
+    heir = next(run for run in app.runs() if run["status"] == "awaiting_manual_post")
+    app("runs", "show", heir["id"], "--out", "slides")
+    assert all(heir["id"] in key for key in slide_keys(app, heir))

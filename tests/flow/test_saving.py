@@ -1,11 +1,13 @@
 """Saving, listing and pausing many automations."""
 
 import json
+from datetime import timedelta
 
 from sqlalchemy import event, update
 
 from slotcast.actions import automations, pauses
 from slotcast.store import tables
+from slotcast.store.database import DatabaseUnavailable
 from tests.support import automation, moment
 
 SIX = ["09:00", "12:00", "13:00", "14:00", "15:00", "16:00"]  # as many as X takes
@@ -77,3 +79,22 @@ def test_idle_automations_cost_the_brake_no_statements_of_their_own(app):
     pauses.pause_all(app.ctx)
     pauses.resume_all(app.ctx)
     assert 0 < len(statements) < 40
+
+
+def test_a_pause_of_everything_that_fails_cancels_nothing(app, monkeypatch):
+    def busy(change):
+        raise DatabaseUnavailable("The database is too busy.")
+
+    app.apply(automation())
+    app.tick()
+    monkeypatch.setattr(pauses.arming, "disarm_all", busy)
+    app("pause-all", fails=True)
+    app.run_until("11:04", every=timedelta(minutes=12))
+    assert app.times == [moment("11:00")]
+
+
+def test_resume_all_leaves_an_automation_paused_whatever_its_text_says(app):
+    app.apply(automation(status="paused", content={"topic": "tea", "prompts": {"status": "live"}}))
+    app("pause-all")
+    app("resume-all")
+    assert not automations.page(app.ctx, live_only=True)

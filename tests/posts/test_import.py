@@ -224,6 +224,7 @@ def test_a_row_whose_time_was_corrected_is_not_scheduled_twice(app):
         ("今天天气很好我们出去", "gb18030"),
         ("Zapraszamy na świeże pączki już od dziewiątej", "cp1250"),
         ("Přijďte ochutnat naše čerstvé koláče", "cp1250"),
+        ("Feliz año nuevo", "cp1252"),
         ("Bugün mağazamız açık, hoş geldiniz", "cp1254"),
         ("Größer, wärmer und schöner für alle", "mac_roman"),
         ("Découvrez notre crème brûlée dès demain", "mac_roman"),

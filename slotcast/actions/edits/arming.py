@@ -1,4 +1,4 @@
-"""Taking all of an owner's automations off the scheduler and putting them back, without parsing their settings."""
+"""Taking all of an owner's automations off the scheduler and putting them back, in bulk."""
 
 from datetime import datetime
 
@@ -8,10 +8,10 @@ from slotcast import clock
 from slotcast.actions.edits import saving
 from slotcast.actions.edits.change import Change
 from slotcast.actions.edits.saving import IDLE, Cursor
-from slotcast.batches import batches
+from slotcast.batches import IN_A_STATEMENT, batches
 from slotcast.slots import Timetable
 from slotcast.store import bulk
-from slotcast.store.automations import BATCH, SWITCHED_ON
+from slotcast.store.automations import Stored, is_switched_on
 from slotcast.store.tables import automations
 
 row = automations.c
@@ -22,17 +22,18 @@ def disarm_all(change: Change) -> None:
     now = clock.now()
     live = row.owner_id == change.ctx.owner, row.armed_at.is_not(None)
     due = select(row.id).where(*live, row.next_due_at <= now).with_for_update()
-    for ids in batches(change.conn.scalars(due).all(), BATCH):
+    for ids in batches(change.conn.scalars(due).all()):
         saving.settle(change, dict.fromkeys(ids, 0), now)
     change.conn.execute(update(automations).where(*live).values(IDLE._asdict()))
 
 
 def arm_all(change: Change) -> None:
     conn, owner, now, after = change.conn, change.ctx.owner, clock.now(), ""
-    idle = select(row.id, row.timetable, row.lead_minutes).where(row.owner_id == owner, row.armed_at.is_(None))
-    page = idle.where(SWITCHED_ON).order_by(row.id).limit(BATCH)
+    idle = select(automations).where(row.owner_id == owner, row.armed_at.is_(None))
+    page = idle.order_by(row.id).limit(IN_A_STATEMENT)
     while rows := conn.execute(page.where(row.id > after)).all():
-        cursors = [(owner, id_, *_cursor(timetable, lead_minutes, now)) for id_, timetable, lead_minutes in rows]
+        on = [each for each in rows if (heading := Stored.of(each).heading) and is_switched_on(heading)]
+        cursors = [(owner, each.id, *_cursor(each.timetable, each.lead_minutes, now)) for each in on]
         bulk.update_each(conn, automations, ("owner_id", "id", *Cursor._fields), cursors)
         after = rows[-1].id
 

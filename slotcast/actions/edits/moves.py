@@ -54,24 +54,25 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
     return True
 
 
-def take_files(ctx: Context, run: Run) -> None:
+def take_files(ctx: Context, run: Run) -> Run:
     """Copy what a run took over into its own folder, since files are pruned with the run that made them.
 
-    Its follow-up does this, so that no edit holds its locks while a bucket answers.
+    Its follow-up or its own job does this, so that no edit holds its locks while a bucket answers.
     """
     if run.automation_id is None or not (borrowed := _borrowed(run, content_of(run))):
-        return
+        return run
     own = {key: f"{run_folder(run.owner_id, run.id)}/{key.rpartition('/')[2]}" for key in borrowed}
     try:
         for key, copy in own.items():
             ctx.media.put(copy, ctx.media.get(key))
     except MediaMissing:  # the run's own job says so if it needs them
-        return
+        return run
     with records.locked(ctx, run.id) as (conn, run):
         content = content_of(run)  # as it is now
         slides = {ratio: [own.get(key, key) for key in keys] for ratio, keys in content.slide_files.items()}
         videos = {ratio: own.get(key, key) for ratio, key in content.video_files.items()}
-        records.change(conn, run, content=content.but(slide_files=slides, video_files=videos).model_dump(mode="json"))
+        content = content.but(slide_files=slides, video_files=videos)
+        return records.change(conn, run, content=content.model_dump(mode="json"))
 
 
 def _borrowed(run: Run, content: RunContent) -> list[str]:

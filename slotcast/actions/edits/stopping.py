@@ -10,12 +10,11 @@ from slotcast.actions.edits.revision import in_play, lock_runs_of
 from slotcast.batches import batches
 from slotcast.publish import ledger
 from slotcast.runs.records import WAITING, WORKING, Run
-from slotcast.store.automations import BATCH
 from slotcast.store.tables import runs
 
 
 def stop_paused(change: Change, ids: Sequence[str]) -> None:
-    for batch in batches(ids, BATCH):
+    for batch in batches(ids):
         _stop(change, lock_runs_of(change, batch, in_play()), "The automation was paused.")
 
 

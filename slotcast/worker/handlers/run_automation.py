@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from slotcast import clock
 from slotcast.actions import feeds, plans
 from slotcast.actions.edits.change import content_of
+from slotcast.actions.edits.moves import take_files
 from slotcast.actions.follow_up import conclude, settle_replaced
 from slotcast.actions.notify import reminders
 from slotcast.actions.one_offs.post_holds import EVERYTHING_PAUSED, is_held
@@ -82,7 +83,8 @@ class RunJob:
         return self.run.approved_at is not None or automatic
 
     def make_and_post(self, targets: Sequence[Account]) -> None:
-        content = self._generate(content_of(self.run), targets)
+        # Files first, or a step that is saved would put back the keys that the follow-up has just replaced.
+        content = self._generate(content_of(take_files(self.ctx, self.run)), targets)
         if resting := self._resting_place(content):
             with self._locked() as (conn, run):
                 self._rest(conn, run, *resting)
