@@ -272,6 +272,7 @@ def test_text_cut_at_its_own_comma_is_refused(app, header, row):
         (f'at,account,text,notes\n{START},"Sleep more, worry less", ask Anna', "Sleep more, worry less"),
         (f"at,account,text,notes\n{START},Hello,ask Anna", "Hello"),
         (f"at,account,text,notes\n{START},Hello,ask Anna,", "Hello"),
+        (f"at,account,text\n{START},Hello,,\n{START},Another", "Hello"),
         (f"at,account,text,id\n{START},Tip 1,100\n{START},Tip 2,101", "Tip 1"),
         (f"at, account, text, first comment\n2027-03-02 09:00, {THREADS}, Hello, More", "Hello"),
         (f"at,account,text\n2027-03-02 09:00, {THREADS}, Hello", "Hello"),

@@ -117,7 +117,8 @@ class _Spills:
             lost = to is None and column is not None and column not in self.strict
             in_sentence = gap and (lost or not spaced)
             in_number = lost and self.typed and left[-1].isdigit() and re.match(r"\d{3}\b|\d\d\b.", right)
-            if in_sentence or ((in_number or row.width > self.width) and whole in text):
+            pushed = row.width > self.width and not (column in self.strict and right == row.cells[-1])
+            if in_sentence or ((in_number or pushed) and whole in text):
                 shown = whole if len(left) < 40 else f"...{whole[len(left) - 25 :]}"
                 return (
                     f"{quoted(shown)} may be one text that {quoted(self.separator)} "
