@@ -21,7 +21,8 @@ _WHOLE_WORDS_DOWN_TO = 48  # below this size, breaking a long word reads better 
 # Room that a backing takes around the ink, in ems: at the sides, and above and below.
 MARGINS = {"outline": (0.13, 0.13), "boxes": (0.42, 0.42), "card": (0.8, 0.85), "shadow": (0.0, 0.0)}
 
-_TITLE_END = regex.compile(r"\n+|(?<=[^\d\s]{3}[.!?]|[^\d\s]:) (?=\S)|(?<=[。！？])(?=\w)")
+# The first sentence, which neither "Dr." nor "a.m." ends.
+_TITLE_END = regex.compile(r"(?<=[^\d\s]{3}[.!?]|[^\d\s]:)(?<!\.\p{L}\.) (?=\S)|(?<=[。！？])(?=\w)")
 _TALL = regex.compile(r"[\p{Arabic}\p{Thai}\p{Devanagari}\p{Bengali}\p{Tamil}\u1ea0-\u1ef9]")
 _SQUARE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Hebrew}]")
 _TOWER = regex.compile(r"\p{Mark}{30}")  # accents stacked higher than a slide

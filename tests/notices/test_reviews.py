@@ -27,6 +27,11 @@ def test_a_review_is_its_slides_then_its_words_and_buttons(app, monkeypatch):
     assert all(data.endswith(run["version"]) for data in message.buttons.values())
 
 
+def test_a_review_gives_its_time_in_the_automations_zone(app):
+    schedule = {"timezone": "America/Chicago", "posting_times": [{"time": "05:00"}]}
+    assert "That is Mon 01 Mar, 05:00 in America/Chicago." in review(app, schedule=schedule).text
+
+
 def test_a_retry_does_not_repeat_the_slides(each_database, app):
     app.sandbox.fail("telegram.sendMessage", 502, times=2)
     app.apply(automation(kind="slideshow", posting_mode="review"))

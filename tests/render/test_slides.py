@@ -325,3 +325,11 @@ if os.path.exists("/proc/self/maps"):
 def test_a_bad_look_names_the_fix(field, fix):
     with pytest.raises(ValidationError, match=fix):
         Look(**field)
+
+
+def test_a_title_ends_with_its_sentence_and_not_with_an_abbreviation():
+    def same(one, other):
+        return not ImageChops.difference(draw(one, style="headline"), draw(other, style="headline")).getbbox()
+
+    assert same("Brew early. Drink it by 8", "Brew early.\nDrink it by 8")
+    assert same("Brew at 7 a.m. sharp. Drink it by 8", "Brew at 7 a.m. sharp.\nDrink it by 8")

@@ -41,7 +41,8 @@ def compose(ctx: Context, notice_id: str) -> Message | None:
     ids = [row.id for row in batch]
     if len(batch) > 1:
         return Message(notice_id, ids, last.created_at, linked(ctx, _summary(batch), None))
-    text = linked(ctx, reminders.in_full(last.id, run) if run else last.text, last.run_id)
+    with ctx.db.connect() as conn:
+        text = linked(ctx, reminders.in_full(conn, last.id, run) if run else last.text, last.run_id)
     return Message(notice_id, ids, last.created_at, text, run, bool(run and not reminders.is_nudge(last.id, run)))
 
 

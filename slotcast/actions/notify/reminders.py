@@ -5,8 +5,11 @@ from sqlalchemy import Connection
 from slotcast.actions.edits.change import content_of
 from slotcast.content.model import RunContent, digest
 from slotcast.context import Context
+from slotcast.errors import PermanentError
 from slotcast.runs import notices
 from slotcast.runs.records import WAITING, Run
+from slotcast.schemas.zones import load_zone
+from slotcast.store.posts import settings_of
 from slotcast.store.tables import millis
 
 HEADINGS = {
@@ -54,16 +57,28 @@ def is_current(conn: Connection, notice_id: str, run: Run) -> bool:
     return run.status in WAITING and (notice_id == latest or not notices.exists(conn, latest))
 
 
-def in_full(notice_id: str, run: Run) -> str:
+def in_full(conn: Connection, notice_id: str, run: Run) -> str:
     """Every word that would be posted, as the run stands now."""
     content = content_of(run)
     heading = _still_waiting(run) if is_nudge(notice_id, run) else _heading(run)
-    slides = "\n".join(f"{number}. {text}" for number, text in enumerate(content.slides, 1))
+    slides = "\n".join(f"Slide {number}: {text}" for number, text in enumerate(content.slides, 1))
     total = len(content.posts)
     posts = [f"Post {n} of {total}\n{post}" if total > 1 else post for n, post in enumerate(content.posts, 1)]
     named = {"Title": content.title, "Caption": content.caption, "First comment": content.first_comment}
     extras = [f"{name}\n{text}" for name, text in named.items() if text]
-    return "\n\n".join(filter(None, [heading, run.reason, slides, *posts, *extras, next_step(run)]))
+    return "\n\n".join(
+        filter(None, [heading + _local_time(conn, run), run.reason, slides, *posts, *extras, next_step(run)])
+    )
+
+
+def _local_time(conn: Connection, run: Run) -> str:
+    try:
+        zone = settings_of(conn, run).schedule.timezone
+    except PermanentError:  # deleted or damaged, which must not cost the reminder
+        return ""
+    if run.scheduled_for is None or not (local := run.scheduled_for.astimezone(load_zone(zone))).utcoffset():
+        return ""
+    return f"\nThat is {local:%a %d %b, %H:%M} in {zone}."
 
 
 def _heading(run: Run) -> str:
