@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 
 from slotcast import clock
 from slotcast.actions.edits import arming, revision, saving, stopping
@@ -32,6 +32,7 @@ def pause_all(ctx: Context) -> list[str]:
         arming.disarm_all(change)
         stopping.stop_all(change, post_holds.EVERYTHING_PAUSED)
         post_holds.hold(change)
+        change.retry_withdrawals()
     return change.notes
 
 
@@ -60,6 +61,7 @@ def pause_account(ctx: Context, written: str) -> list[str]:
         conn.execute(working.order_by(runs.c.id).with_for_update()).all()
         for run_id in _open_runs(change, account):
             _withdraw_from(change, records.lock(conn, run_id), account)
+        change.retry_withdrawals(_posts_to(account))
     return change.notes
 
 
@@ -78,10 +80,13 @@ def _bring_into_line(change: Change, found: Iterable[Stored], accounts_changed: 
     revision.apply_all(change, [Revision(change, same, same, live, accounts_changed) for same, live in readable])
 
 
-def _open_runs(change: Change, account: Account) -> Sequence[str]:
+def _posts_to(account: Account) -> ColumnElement[bool]:
     """By name too: a worker may have learnt the account's id only since it was looked up."""
-    pub = publications.c
-    named = (pub.account_id == account.id) | (func.lower(pub.account) == account.name.lower())
+    return (publications.c.account_id == account.id) | (func.lower(publications.c.account) == account.name.lower())
+
+
+def _open_runs(change: Change, account: Account) -> Sequence[str]:
+    pub, named = publications.c, _posts_to(account)
     open_ = select(pub.run_id).where(pub.owner_id == change.ctx.owner, named, pub.status.in_(ledger.STOPPABLE))
     return change.conn.scalars(open_).all()
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from slotcast import clock
 from slotcast.batches import batches
@@ -15,7 +15,7 @@ from slotcast.publish.members import is_direct
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.database import storable
-from slotcast.store.tables import publications, sends
+from slotcast.store.tables import publications, runs, sends
 
 UNSENT = ("pending", "sending")
 STOPPABLE = (*UNSENT, "scheduled")
@@ -107,6 +107,22 @@ def runs_out(conn: Connection, run_ids: Sequence[str]) -> set[str]:
     """Those of the runs that have a post out."""
     queries = (select(publications).where(publications.c.run_id.in_(some)) for some in batches(run_ids))
     return {row.run_id for query in queries for row in conn.execute(query) if Publication(*row).out}
+
+
+def lingering(conn: Connection, owner: str, *where: ColumnElement[bool]) -> list[tuple[Publication, Send]]:
+    """The posts that have to be deleted and that PostFast holds, or may hold, nearest first."""
+    # The concatenation keeps SQLite from reading all the owner's runs by an index that starts with the owner.
+    unsettled = select(runs.c.id).where(runs.c.check_at.is_not(None), runs.c.owner_id + "" == owner)
+    found = select(publications, sends).join_from(publications, sends, publications.c.id == sends.c.publication_id)
+    found = found.where(publications.c.run_id.in_(unsettled), ~sends.c.wanted, sends.c.state.in_(["open", "live"]))
+    rows, split = conn.execute(found.where(*where).order_by(sends.c.scheduled_at, sends.c.id)), len(publications.c)
+    return [(Publication(*row[:split]), Send(*row[split:])) for row in rows]
+
+
+def of_automations(ids: Sequence[str]) -> ColumnElement[bool]:
+    """Narrows `lingering` to the posts of these automations."""
+    own = runs.c.id == publications.c.run_id, runs.c.automation_id.in_(ids)
+    return select(runs.c.id).where(*own).exists()
 
 
 def publication(conn: Connection, id_: int) -> Publication:

@@ -8,7 +8,7 @@ from slotcast.actions.analytics.result_pulls import pull_results
 from slotcast.actions.notify import heartbeat
 from slotcast.context import Context
 from slotcast.store import duties
-from slotcast.worker import lookouts, pruning
+from slotcast.worker import lookouts, missing_key, pruning
 from slotcast.worker.background import Recurring, attempt
 from slotcast.worker.listening import Listener
 
@@ -45,6 +45,7 @@ class Upkeep:
         self._listener.start_if_due()
 
     def _run(self) -> None:
+        attempt(partial(missing_key.wake_withdrawals, self.ctx))
         attempt(partial(heartbeat.beat, self.ctx, "worker"))
         attempt(partial(lookouts.send_digests, self.ctx))
         for duty, every in DUTIES:

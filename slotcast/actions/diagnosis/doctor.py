@@ -22,6 +22,7 @@ from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers.deepl import DeepL
 from slotcast.providers.openrouter import OpenRouter
 from slotcast.providers.rendi import Rendi
+from slotcast.publish import ledger
 from slotcast.settings import TELEGRAM
 from slotcast.store import holds, vault
 from slotcast.store.keyring import KeyMissing, KeyringError
@@ -53,7 +54,7 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
     reader = replace(ctx, only_reads=True)
     parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _linkedin, _telegram, _email]
     parts += [partial(_provider, name) for name in CLIENTS]
-    for part in [*parts, _automations, _functions, _dead_jobs]:
+    for part in [*parts, _withdrawals, _automations, _functions, _dead_jobs]:
         with suppress(KeyringError):  # the keyring's check has named it
             yield from part(reader)
     if smoke:
@@ -140,6 +141,15 @@ def _telegram(ctx: Context) -> Iterator[Check]:
 def _email(ctx: Context) -> Iterator[Check]:
     if email_alerts.wanted(ctx):
         yield _attempt("e-mail", lambda: email_alerts.check(ctx) or "")
+
+
+def _withdrawals(ctx: Context) -> Iterator[Check]:
+    with ctx.db.connect() as conn:
+        found = ledger.lingering(conn, ctx.owner)
+    for pub, send in found:
+        if send.stray:
+            post = f"the post to {pub.account} for {clock.show(send.scheduled_at)} is still at PostFast"
+            yield Check("withdrawal", "failed", f"{post}. Run `slotcast worker` with {KEY} set, or delete it there.")
 
 
 def _automations(ctx: Context) -> Iterator[Check]:

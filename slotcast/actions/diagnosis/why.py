@@ -11,7 +11,6 @@ from slotcast.actions.automations import ALL_PAUSED, needs_approval, next_post, 
 from slotcast.actions.decisions import slot_at
 from slotcast.actions.diagnosis.obstacles import obstacles
 from slotcast.actions.edits.change import planned_runs
-from slotcast.actions.edits.revision import RECENT
 from slotcast.actions.links import BY_HAND
 from slotcast.actions.notify import heartbeat, reminders
 from slotcast.actions.views import listings
@@ -142,12 +141,9 @@ def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
 
 def _lingering(conn: Connection, ctx: Context, stored: Stored) -> Iterator[str]:
     """Posts that were withdrawn here, but that PostFast still has."""
-    mine = select(runs.c.id).where(runs.c.owner_id == ctx.owner, runs.c.automation_id == stored.id)
-    stopped = mine.where(runs.c.slot > clock.now() - RECENT, runs.c.check_at.is_not(None))
-    for id_ in conn.scalars(stopped).all():
-        for send in ledger.sends_of(conn, id_):
-            if send.stray:
-                yield f"Its post for {clock.show(send.scheduled_at)} is still at PostFast and may go out."
+    for pub, send in ledger.lingering(conn, ctx.owner, ledger.of_automations([stored.id])):
+        if send.stray:
+            yield f"Its post to {pub.account} for {clock.show(send.scheduled_at)} is still at PostFast and may go out."
 
 
 def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:

@@ -18,7 +18,7 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable
 from slotcast.store import automations
-from slotcast.store.tables import runs
+from slotcast.store.tables import publications, runs
 
 STOPPED = ("cancelled", "skipped", "missed")
 
@@ -48,6 +48,7 @@ class Change:
     all_paused: bool
     notes: list[str] = field(default_factory=list)  # for the person who made it
     withdrawn: list[Publication] = field(default_factory=list)  # those that PostFast may still hold
+    left_over: list[Publication] = field(default_factory=list)  # those that an earlier change could not withdraw
 
     def lock_runs(self, *where: ColumnElement[bool]) -> list[Run]:
         chosen = select(runs).where(*where).order_by(runs.c.slot, runs.c.id)
@@ -57,6 +58,14 @@ class Change:
         if at_postfast := ledger.withdraw(self.conn, run, pubs, reason):
             self.withdrawn += at_postfast
             work.follow_up_now(self.conn, self.ctx, run)
+
+    def retry_withdrawals(self, *where: ColumnElement[bool]) -> None:
+        """Take up again what earlier changes left at PostFast."""
+        taken = {pub.id for pub in [*self.withdrawn, *self.left_over]}
+        found = ledger.lingering(self.conn, self.ctx.owner, publications.c.status == "withdrawn", *where)
+        for pub in dict.fromkeys(pub for pub, _ in found if pub.id not in taken):
+            self.left_over.append(pub)
+            work.follow_up_now(self.conn, self.ctx, records.lock(self.conn, pub.run_id))
 
     def cancel(self, run: Run, reason: str, status: str = "cancelled", give_back: bool = True) -> Run:
         """Stop the run's job and withdraw its posts. Its script or hook is free again unless a post is out."""

@@ -16,6 +16,7 @@ from slotcast.store.tables import runs
 def stop_paused(change: Change, ids: Sequence[str]) -> None:
     for batch in batches(ids):
         _stop(change, lock_runs_of(change, batch, in_play()), "The automation was paused.")
+        change.retry_withdrawals(ledger.of_automations(batch))
 
 
 def stop_deleted(change: Change, ids: Sequence[str]) -> None:

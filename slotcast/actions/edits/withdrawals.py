@@ -22,13 +22,14 @@ def changing(ctx: Context) -> Iterator[Change]:
     trouble = ""
     try:
         nearest_first = sorted(change.withdrawn, key=lambda pub: pub.scheduled_at or clock.now())
-        for run_id in dict.fromkeys(pub.run_id for pub in nearest_first):
+        # What has failed before comes last, so that it cannot hold up the rest.
+        for run_id in dict.fromkeys(pub.run_id for pub in [*nearest_first, *change.left_over]):
             settle(ctx, run_id)
     except SlotcastError as error:
         trouble = f" {error}"
-    if change.withdrawn:
+    if tried := [*change.withdrawn, *change.left_over]:
         with ctx.db.connect() as conn:
-            change.notes += [_outcome(conn, pub, trouble) for pub in change.withdrawn]
+            change.notes += [_outcome(conn, pub, trouble) for pub in tried]
 
 
 def _outcome(conn: Connection, before: Publication, trouble: str) -> str:
