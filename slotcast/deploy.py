@@ -30,6 +30,7 @@ class Site:
     folder: Path
     user: str
     image: str
+    home: Path | None  # set if it comes from the shell's variables, which cron and systemd do not have
 
 
 @dataclass(frozen=True)
@@ -78,15 +79,21 @@ def _calls(functions: Functions) -> Iterator[Call]:
 
 def _crontab(functions: Functions, site: Site) -> Files:
     lines = ["# Slotcast. Cron passes on no variables, so keep them in .env in the folder below."]
+    home = f"SLOTCAST_HOME={shlex.quote(str(site.home))} " if site.home else ""
     for call in _calls(functions):
         command = shlex.join(["timeout", "-k", "10", str(call.limit), site.python, "-m", "slotcast", call.name])
-        line = f"{call.cron} cd {shlex.quote(str(site.folder))} && {command} >/dev/null"
+        line = f"{call.cron} cd {shlex.quote(str(site.folder))} && {home}{command} >/dev/null"
         lines.append(line.replace("%", r"\%"))  # cron reads it as the end of the command
     return {"slotcast.crontab": "\n".join(lines) + "\n"}
 
 
+def _unit_quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("%", "%%")
+
+
 def _systemd(functions: Functions, site: Site) -> Files:
-    files, python = {}, json.dumps(site.python, ensure_ascii=False).replace("%", "%%")
+    files, python = {}, _unit_quoted(site.python)
+    home = f"Environment={_unit_quoted(f'SLOTCAST_HOME={site.home}')}\n" if site.home else ""
     for call in _calls(functions):
         files[f"slotcast-{call.name}.service"] = f"""\
 [Unit]
@@ -98,7 +105,7 @@ After=network-online.target
 Type=oneshot
 User={site.user}
 WorkingDirectory={str(site.folder).replace("%", "%%")}
-ExecStart={python} -m slotcast {call.name}
+{home}ExecStart={python} -m slotcast {call.name}
 TimeoutStartSec={call.limit}
 NoNewPrivileges=yes
 """

@@ -8,8 +8,10 @@ from dataclasses import fields
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from ruamel.yaml import YAML
 
+from slotcast.cli import cli
 from slotcast.functions import KINDS
 from slotcast.settings import Settings
 from tests.production.support import slotcast
@@ -41,6 +43,27 @@ def test_a_crontab_line_is_valid_and_runs():
     tool("sh", "-c", line.split(" ", 5)[5].replace(r"\%", "%"))
     assert "scheduler: last ran" in slotcast("doctor")
     tool("crontab", "-n", "slotcast.crontab")
+
+
+@pytest.mark.parametrize("variable", ["SLOTCAST_HOME", "XDG_DATA_HOME"])
+def test_scheduled_calls_reach_the_install_that_the_shell_names(monkeypatch, variable):
+    monkeypatch.delenv("SLOTCAST_HOME")
+    monkeypatch.setenv(variable, str(Path("our data").absolute()))
+    slotcast("deploy", "crontab", "--out", ".")
+    command = Path("slotcast.crontab").read_text().splitlines()[1].split(" ", 5)[5].replace(r"\%", "%")
+    tool("env", "-u", variable, f"HOME={Path.cwd()}", "sh", "-c", command)
+    assert "scheduler: last ran" in slotcast("doctor")
+    assert re.search(r'\nEnvironment="SLOTCAST_HOME=/.*100%% posts/our data.*"\n', slotcast("deploy", "systemd"))
+
+
+@pytest.mark.parametrize("target", ["crontab", "systemd"])
+def test_settings_that_only_the_shell_has_are_named_without_their_values(monkeypatch, target):
+    Path(".env").write_text("DEEPL_KEY=secret-same\nRENDI_API_KEY=secret-old\n")
+    for name, value in {"DEEPL_KEY": "same", "RENDI_API_KEY": "new", "POSTFAST_API_KEY": "only"}.items():
+        monkeypatch.setenv(name, f"secret-{value}")
+    result = CliRunner().invoke(cli, ["deploy", target])
+    assert result.exit_code == 0 and ".env: POSTFAST_API_KEY, RENDI_API_KEY." in result.stderr
+    assert "secret-" not in result.output and "_KEY" not in result.stdout
 
 
 def test_systemd_accepts_the_units_and_reads_the_same_times():
