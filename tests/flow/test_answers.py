@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from slotcast import clock
+from slotcast.actions.views import overview
 from slotcast.jobs import leases
 from slotcast.runs import notices
 from slotcast.sandbox import Status
@@ -160,3 +161,16 @@ def test_saving_a_live_automation_tells_what_would_make_it_fail_or_repeat(app, m
     said = app.apply(automation(kind="slideshow", images={"collection": "bedrooms"}))
     assert "POSTFAST_API_KEY is missing" in said and "bedrooms" in said and "twice" not in said
     assert "slotcast automation delete tips" in app.apply(automation(kind="slideshow", id="renamed"))
+
+
+@pytest.mark.usefixtures("each_database")
+def test_an_accounts_next_post_is_the_one_that_waits_for_review(app):
+    def next_post():
+        items = overview.of_accounts(app.ctx)["items"]
+        return next(item["next_post_at"][:16] for item in items if item["name"] == "threads:@acme")
+
+    app.apply(automation(posting_mode="review"))
+    app.tick()
+    assert next_post() == "2027-03-01T11:00"
+    app("runs", "skip", app.run()["id"])
+    assert next_post() == "2027-03-02T11:00"

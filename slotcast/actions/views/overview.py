@@ -15,7 +15,7 @@ from slotcast.context import Context
 from slotcast.publish import accounts, direct, ledger
 from slotcast.publish.accounts import Account, Directory
 from slotcast.publish.members import is_direct
-from slotcast.runs.records import WAITING
+from slotcast.runs.records import WAITING, WORKING
 from slotcast.schemas.platforms import LIMITS
 from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
 
@@ -82,6 +82,8 @@ def of_accounts(ctx: Context) -> dict[str, Any]:
         known = accounts.directory(conn, ctx.owner)
         everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
         planned, activity = next_slots(conn, ctx.owner, known, everyone), _activity(conn, ctx.owner, everyone)
+        for account, at in _in_the_making(conn, ctx.owner, known):
+            planned[account] = min(at, planned.get(account, at))
     items = [
         shown | _standing(account, activity[account.id], planned.get(account))
         for account, shown in zip(everyone, describe(Directory(everyone, known.paused, None)), strict=True)
@@ -114,6 +116,22 @@ def of_jobs(ctx: Context) -> dict[str, Any]:
 
 def _dead(conn: Connection, owner: str) -> int:
     return conn.scalar(select(func.count()).where(jobs.c.owner_id == owner, text(DEAD_JOB))) or 0
+
+
+def _in_the_making(conn: Connection, owner: str, known: Directory) -> list[tuple[Account, datetime]]:
+    """The first post of each account that its automation has moved on from, but that is not handed over yet."""
+    links = automation_accounts.c
+    linked = (links.owner_id == runs.c.owner_id) & (links.automation_id == runs.c.automation_id)
+    first = select(links.account, func.min(runs.c.scheduled_for)).join_from(runs, automation_accounts, linked)
+    first = first.group_by(links.account).where(
+        runs.c.owner_id == owner,
+        runs.c.status.in_([*WORKING, "ready_for_review"]),
+        runs.c.scheduled_for > clock.now(),
+        (runs.c.account == "") | (func.lower(runs.c.account) == links.account),
+        links.posting_mode != "manual",
+    )
+    found = ((known.find(name), at) for name, at in conn.execute(first))
+    return [(account, at) for account, at in found if not known.is_paused(account)]
 
 
 def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict[str, Any]:
