@@ -67,15 +67,17 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
             if new.id in held and new.status == "live"
         ]
         saving.save(change, changed)
-        change.notes += _warnings(change, changed)
+        change.notes += dict.fromkeys([*_warnings(change, changed), *_name_warnings(change.conn, ctx, given)])
     results = dict.fromkeys(ids, "unchanged")
     return Applied(results | {edit.new.id: "updated" if edit.old else "created" for edit in changed}, change.notes)
 
 
-def validate(ctx: Context, given: Sequence[Automation]) -> None:
+def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
+    """Refuse what `apply` would, and return warnings."""
     with ctx.db.connect() as conn:
         check_posts(conn, ctx.owner, given)
         check_days(conn, ctx.owner, given)
+        return _name_warnings(conn, ctx, given)
 
 
 def clone(ctx: Context, automation_id: str, new_id: str) -> Applied:
@@ -266,6 +268,11 @@ def _edit(old: Stored | None, new: Automation) -> Edit:
 def _switched_on(automation: Automation) -> Automation:
     schedule = automation.schedule.model_copy(update={"paused": False})
     return automation.model_copy(update={"status": "live", "schedule": schedule})
+
+
+def _name_warnings(conn: Connection, ctx: Context, given: Sequence[Automation]) -> list[str]:
+    survey = Survey(conn, ctx)
+    return list(dict.fromkeys(note for automation in given[:MOST_WARNINGS] for note in survey.of_names(automation)))
 
 
 def _warnings(change: Change, saved: Sequence[Edit]) -> list[str]:

@@ -56,8 +56,9 @@ def apply(files: tuple[Path, ...]) -> None:
 def validate(files: tuple[Path, ...]) -> None:
     """Run every check of `apply`, and save nothing."""
     given = read_automations(files)
-    actions.validate(context(), given)
+    notes = actions.validate(context(), given)
     click.echo(f"{given[0].id} is valid." if len(given) == 1 else f"All {len(given):,} automations are valid.")
+    print_lines(notes)
 
 
 @automation.command("list")

@@ -177,15 +177,16 @@ def show(ref: str, as_json: bool) -> None:
 @click.argument("file", type=FILE)
 @reading
 @sheet
-@click.option("--account", help="The account of rows that name none.")
+@click.option("--account", multiple=True, help="The account of rows that name none. Repeat it for several.")
 @click.option("--draft", is_flag=True, help="Save every row as a draft.")
 @click.option("--check", is_flag=True, help="Check the file and save nothing.")
 @json_option
-def import_(file: Path, check: bool, as_json: bool, **how: Any) -> None:
+def import_(file: Path, account: tuple[str, ...], check: bool, as_json: bool, **how: Any) -> None:
     """Add the rows of a CSV or xlsx file with the columns text, at, account and media."""
     from slotcast.actions.one_offs.post_sheets import Reading, beside, import_posts
 
-    _import(lambda data: import_posts(context(), file.name, data, Reading(**how), beside(file), check), file, as_json)
+    chosen = Reading(account=",".join(account), **how)
+    _import(lambda data: import_posts(context(), file.name, data, chosen, beside(file), check), file, as_json)
 
 
 @post.command()

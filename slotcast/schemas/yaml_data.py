@@ -49,6 +49,13 @@ def _is_plain(event: Any) -> bool:
     return _is_scalar(event) and not event.style
 
 
+def _curly_advice(event: Any) -> str | None:
+    """For a writer who believes that the text is in quotes already."""
+    if _is_plain(event) and event.value.startswith(tuple("“”„‘’")):
+        return f'curly quotes such as {event.value[0]} are not quotes to YAML, so put straight ones (") around the text'
+    return None
+
+
 def _cut_at_comma(first: Any, second: Any, key: str) -> bool:
     """Whether two unquoted items of a [list] are the halves of one number or one sentence."""
     left, right = first.value, second.value
@@ -154,16 +161,13 @@ class _Reader:
         after = _COMMENT_AFTER.match(self.text, event.end_mark.index) if key and not event.style else None
         # After unquoted words that get posted, nothing tells a comment from the rest of the sentence.
         if after and (after["figure"] or (event.value and key in _POSTED_KEYS)):
-            advice = "use quotes around the text, and put any real comment after them"
+            advice = _curly_advice(event) or "use quotes around the text, and put any real comment after them"
             self.note(event, at, f"YAML would drop {quoted(after['comment'])} as a comment; {advice}")
         found = _HASHTAG_AFTER.match(self.text, event.end_mark.index)
         if found and (not found["below"] or len(found["below"].rpartition("\n")[2]) > indent):
-            self.note(
-                event,
-                at,
-                f"YAML would drop {quoted(found['tag'])} and the rest of its line as a comment; "
-                "put the whole text in quotes (a real comment goes after them, with a space after the #)",
-            )
+            advice = "put the whole text in quotes (a real comment goes after them, with a space after the #)"
+            dropped = f"{quoted(found['tag'])} and the rest of its line"
+            self.note(event, at, f"YAML would drop {dropped} as a comment; {_curly_advice(event) or advice}")
 
 
 def _syntax_message(error: MarkedYAMLError, text: str) -> str:

@@ -185,3 +185,13 @@ def test_comments_on_settings_and_plain_lists_pass():
 
 def test_an_empty_video_says_what_to_write():
     assert "video: line 6: is empty; write video: {}" in refusal(SCRIPT + "video:\nname: a")
+
+
+@pytest.mark.parametrize("lines", ["      caption: “Save this #sleep”", "    - slides:\n      - ‘Tip # 1’"])
+def test_curly_quotes_are_named_as_the_cause_of_a_comment(lines):
+    assert "curly quotes" in refusal(SCRIPT + lines)
+
+
+def test_curly_quotes_around_a_quotation_are_kept():
+    [automation] = parse_text(SCRIPT + "      caption: “Your $24 beans”", "f")
+    assert automation.content.scripts[0].caption == "“Your $24 beans”"

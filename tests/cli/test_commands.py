@@ -171,3 +171,14 @@ def test_the_demo_posts_at_its_slots_and_leaves_the_users_data_alone(monkeypatch
     assert "nothing leaves this machine" in done.stdout
     assert len(list(tmp_path.glob("slotcast-demo-*/slides/sleep-tips/*.jpg"))) == 6
     assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize("status", ["paused", "live"])
+def test_validate_and_apply_warn_of_names_that_mean_nothing(app, status):
+    app("account", "list")
+    asked = len(app.sandbox.calls("postfast.accounts"))
+    names = {"accounts": ["tiktok:@acmee"], "images": {"collection": "beds"}, "look": {"logo": "mark"}}
+    applied = app.apply(automation(kind="slideshow", status=status, **names))
+    for said in (applied, *(app("automation", verb, "automations.json") for verb in ("validate", "apply"))):
+        assert [said.count(each) for each in ("mean tiktok:@acme?", "'beds' has no", "no logo named 'mark'")] == [1] * 3
+    assert len(app.sandbox.calls("postfast.accounts")) == asked > 0

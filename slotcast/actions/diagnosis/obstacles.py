@@ -1,9 +1,10 @@
 """Trouble that is known before a run starts, for `apply`, `why` and `doctor` to tell."""
 
+import shlex
 from collections.abc import Iterator
 from functools import cache
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from slotcast.actions.accounts import KEY
 from slotcast.content import library, pool
@@ -13,19 +14,20 @@ from slotcast.publish import accounts
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations
 from slotcast.store.keyring import KeyringError
+from slotcast.store.tables import assets
 
 
 class Survey:
-    """Finds the obstacles of many automations, looking up each key and collection once."""
+    """Finds the obstacles of many automations, looking up each key, collection and asset once."""
 
     def __init__(self, conn: Connection, ctx: Context) -> None:
         self._conn, self._ctx = conn, ctx
         self._known = accounts.directory(conn, ctx.owner)
         self._of_key, self._of_collection = cache(self._key_fault), cache(self._collection_fault)
+        self._of_asset = cache(self._asset_fault)
 
     def obstacles(self, automation: Automation) -> Iterator[str]:
-        known = self._known
-        targets = known.resolve(automation.accounts)
+        targets = self._known.resolve(automation.accounts)
         needs = {
             KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
             "OPENROUTER_API_KEY": not automation.content.scripts and not self._ctx.has_own_model,
@@ -33,8 +35,14 @@ class Survey:
             "RENDI_API_KEY": automation.video and automation.video.renderer == "rendi",
         }
         yield from filter(None, (self._of_key(name) for name in needs if needs[name]))
+        yield from self.of_names(automation)
+
+    def of_names(self, automation: Automation) -> Iterator[str]:
+        """Those of the collections, assets and accounts that it names, which are worth knowing before it is live."""
+        known = self._known
         yield from filter(None, map(self._of_collection, sorted(library.collections_named(automation))))
-        for account in targets if automation.posting_mode != "manual" else ():
+        yield from filter(None, (self._of_asset(*named) for named in library.assets_named(automation).items()))
+        for account in known.resolve(automation.accounts) if automation.posting_mode != "manual" else ():
             if known.is_paused(account):
                 yield f"{account.name} is paused until `slotcast account resume {account.name}`."
             elif account.fault and (known.seen_at or account.direct):
@@ -52,6 +60,12 @@ class Survey:
         except PermanentError as error:
             return str(error)
         return None
+
+    def _asset_fault(self, kind: library.AssetKind, name: str) -> str | None:
+        named = assets.c.owner_id == self._ctx.owner, assets.c.name == name, assets.c.kind == kind
+        if self._conn.scalar(select(assets.c.name).where(*named)):
+            return None
+        return f"There is no {kind} named '{name}'. Add it with `slotcast asset add {shlex.quote(name)} FILE`."
 
 
 def obstacles(conn: Connection, ctx: Context, automation: Automation) -> Iterator[str]:

@@ -63,7 +63,7 @@ def import_scripts(ctx: Context, automation_id: str, name: str, data: bytes, she
     except InputError as error:
         problems += [_at_row(problem, places) for problem in error.problems]
     if problems:
-        raise InputError(table.in_order(problems))
+        raise table.refusal(problems)
     notes = automations.apply(ctx, [changed], {changed.id: stored.version}).notes if places else []
     added, existing = len(places), len(table.rows) - len(places)
     summary = f"Added {added:,} {key[:-1] if added == 1 else key} to {automation.id}; {existing:,} there already."

@@ -1,14 +1,16 @@
 """Rows out of CSV and xlsx files as people save them."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from slotcast.actions.files.csv_in import csv_lines
 from slotcast.actions.files.refusals import refusal
 from slotcast.actions.files.sheet_layout import MAX_ROWS, Layout, Line
 from slotcast.actions.files.spreadsheets_out import unguarded
-from slotcast.errors import Problem
+from slotcast.errors import InputError, Problem
 from slotcast.schemas.base import quoted
+from slotcast.schemas.problems import field_path
 
 MAX_MB = 50
 CELL_ERROR = re.compile(r"#(?:REF!|NAME\?|VALUE!|DIV/0!|N/A|NUM!|NULL!|SPILL!|ERROR!)")
@@ -22,13 +24,16 @@ class Row(NamedTuple):
 
 class Table(NamedTuple):
     rows: list[Row]
-    columns: set[str]
+    headings: dict[str, str]  # by column, as the file spells them
     unused: str  # the other headings, for a message
     notes: list[str]
 
-    def in_order(self, problems: list[Problem]) -> list[Problem]:
+    def refusal(self, problems: Iterable[Problem]) -> InputError:
+        """In the order of the rows and under the file's own headings. An unused column is often the cause."""
         rank = {row.place: number for number, row in enumerate(self.rows)}
-        return sorted(problems, key=lambda problem: rank.get(problem.source, -1))
+        ordered = sorted(problems, key=lambda problem: rank.get(problem.source, -1))
+        named = [problem._replace(field=self.headings.get(problem.field, problem.field)) for problem in ordered]
+        return InputError([*named, *(Problem("", note) for note in _unused_note(self.unused))])
 
 
 class Imported(NamedTuple):
@@ -45,16 +50,19 @@ def read_table(name: str, data: bytes, layout: Layout, sheet: str | None = None)
     if len(lines) > MAX_ROWS:
         raise refusal(name, f"The file has over {MAX_ROWS:,} rows. Split it.")
     columns = layout.columns(headings)
-    for column in (named := set(filter(None, columns))):
+    named = {column: field_path((each,)) for each, column in zip(headings, columns, strict=True) if column}
+    for column in named:
         if len(same := [quoted(each) for each, meant in zip(headings, columns, strict=True) if meant == column]) > 1:
             raise refusal(name, f"The columns {' and '.join(same[:5])} both mean {column}. Rename or remove one.")
     rows = [_row(line, columns) for line in lines if line.cells != headings]  # it recurs where files were joined
     unused = ", ".join(
         [quoted(each) for each, column in zip(headings, columns, strict=True) if each and not column][:20]
     )
-    if unused:
-        notes.append(f"Columns that were not used: {unused}.")
-    return Table([row for row in rows if row.cells or row.problems], named, unused, notes)
+    return Table([row for row in rows if row.cells or row.problems], named, unused, notes + _unused_note(unused))
+
+
+def _unused_note(unused: str) -> list[str]:
+    return [f"Columns that were not used: {unused}."] if unused else []
 
 
 def _lines(name: str, data: bytes, layout: Layout, sheet: str | None) -> tuple[list[Line], list[str]]:

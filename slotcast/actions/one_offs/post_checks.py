@@ -46,21 +46,25 @@ class Entry:
 class Names:
     """One name for each account, however it is spelt."""
 
-    def __init__(self, known: Directory) -> None:
-        self.known, self.account = known, cache(known.find)
+    def __init__(self, known: Directory, answered: bool = False) -> None:
+        self.account = cache(known.find)
+        self.answered = answered  # whether PostFast listed its accounts just now
+        self._spellings = {spelling for account in known.accounts for spelling in account.spellings}
 
     @staticmethod
     def of(ctx: Context, written: Iterable[str]) -> "Names":
-        """PostFast is asked about names that are new, if it can be. Saving never depends on it."""
+        """PostFast is asked about names that are new, if it can be. Saving goes on without its answer."""
         with ctx.db.connect() as conn:
-            known = accounts.directory(conn, ctx.owner)
-        new = set(map(str.lower, written)).difference(*(account.spellings for account in known.accounts))
+            stored = Names(accounts.directory(conn, ctx.owner))
         with suppress(SlotcastError):
-            if new and ctx.key(KEY):
+            if not all(map(stored.has, written)) and ctx.key(KEY):
                 from slotcast.publish.client import postfast_for
 
-                known = accounts.current(ctx, postfast_for(ctx), sorted(new)[:1])
-        return Names(known)
+                return Names(accounts.refresh(ctx, postfast_for(ctx)), answered=True)
+        return stored
+
+    def has(self, written: str) -> bool:
+        return written.lower() in self._spellings
 
     def one(self, written: str) -> str:
         return self.account(written).name.lower()
@@ -82,6 +86,9 @@ def _faults(entry: Entry, names: Names) -> Iterator[tuple[str, str]]:
     video, images = attached.video is not None, 0 if attached.video else len(attached.keys)
     if not (post.text or post.idea or attached.keys):
         yield "text", "is empty; write the post, give an idea or attach media"
+    for name in post.accounts if names.answered and not entry.draft else ():
+        if not names.has(name):
+            yield "accounts", f"{name}: {names.account(name).fault}"
     for name, times in Counter(map(names.one, post.accounts)).items():
         if times > 1:
             yield "accounts", f"{name} is listed twice; remove one"

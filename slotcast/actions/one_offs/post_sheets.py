@@ -11,8 +11,9 @@ from slotcast import clock
 from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.files.refusals import refusal
 from slotcast.actions.files.sheet_layout import Layout
-from slotcast.actions.files.spreadsheets_in import Imported, Row, read_table
+from slotcast.actions.files.spreadsheets_in import Imported, Row, Table, read_table
 from slotcast.actions.one_offs import post_saving
+from slotcast.actions.one_offs.post_accounts import PLATFORM_COLUMNS, about_other_things, accounts_of, ids_in
 from slotcast.actions.one_offs.post_checks import Entry, Names, day_problems, past, platform_problems
 from slotcast.actions.one_offs.post_media import NOTHING, File, Shelf, new_shelf
 from slotcast.actions.one_offs.post_repeats import Repeats
@@ -31,8 +32,12 @@ _HEADINGS = {
     "date": "date,day,publish date,post date,scheduled date",
     "time": "time,time of day,publish time,post time",
     "timezone": "timezone,time zone,zone,tz",
-    "account": "account,accounts,account s,channel,channels,profile,profiles",
-    "media": "media,image,images,photo,photos,picture,video,file,files,attachment,attachments,media url,image url",
+    "account": "account,accounts,account s,profile,profiles",
+    "channel": "channel,channels,channel s",
+    "platform": "platform,platforms,platform s,social platform,social media platform",
+    "network": "network,networks,network s,social network",
+    "media": "media,image,images,photo,photos,picture,video,file,files,attachment,attachments,media url,image url,"
+    "photo url",
     "first_comment": "first comment,firstcomment",
     "idea": "idea",
     "draft": "draft,status",
@@ -81,13 +86,13 @@ def among(uploads: Mapping[str, bytes]) -> Finder:
 
 def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: Finder, check: bool = False) -> Imported:
     """Save every new row or none. With `check`, only say what would happen."""
-    table = read_table(name, data, LAYOUT, reading.sheet)
-    if table.unused and not table.columns & {"text", "idea"}:  # the pictures would go out without their words
-        raise refusal(name, f"No column is named text. Rename one of {table.unused}, or add an empty one.")
+    table = _table(name, data, reading.sheet)
     order = reading.date_order or order_shown(_written_time(row) for row in table.rows)
     reading = replace(reading, timezone=checked_zone(reading.timezone), date_order=order)
     problems: list[Problem] = []
-    entries = [entry for row in table.rows if (entry := _entry(row, reading, problems))]
+    placed = not table.headings.keys().isdisjoint(PLATFORM_COLUMNS)
+    names = Names.of(ctx, ids_in(table.rows, reading.account or "") if placed else ())
+    entries = [entry for row in table.rows if (entry := _entry(row, reading, names, problems))]
     names = Names.of(ctx, {account for entry in entries for account in entry.post.accounts})
     cells = {row.place: row.cells for row in table.rows}
     with ctx.db.connect() as conn:
@@ -99,7 +104,7 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
             ready = list(Repeats(change.conn, ctx.owner, entries, names).unseen(ready, problems))
             problems += day_problems(change.conn, ctx.owner, ready, names)
             if problems:
-                raise InputError(table.in_order(problems))
+                raise table.refusal(_at_column(problem, table) for problem in problems)
             post_saving.require_running(change, ready)
             change.notes += post_saving.warnings(change, ready)
             if not check:
@@ -108,6 +113,27 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
             shelf.clear()
     existing = len(entries) - len(ready)
     return Imported(len(ready), existing, [_summary(ready, existing, check), *table.notes, *change.notes])
+
+
+def _table(name: str, data: bytes, sheet: str | None) -> Table:
+    table = read_table(name, data, LAYOUT, sheet)
+    if other := about_other_things(table.rows):
+        columns = {heading: column for heading, column in _COLUMNS.items() if column not in other}
+        table = read_table(name, data, replace(LAYOUT, column=columns.get), sheet)
+    if table.unused and not table.headings.keys() & {"text", "idea"}:  # the pictures would go out without their words
+        raise refusal(name, f"No column is named text. Rename one of {table.unused}, or add an empty one.")
+    return table
+
+
+def _at_column(problem: Problem, table: Table) -> Problem:
+    """A post's time and accounts can come from columns of other names."""
+    if problem.field == "at" and "at" not in table.headings:
+        both = " and ".join(filter(None, map(table.headings.get, ("date", "time"))))
+        return problem._replace(field=both or "at")
+    if problem.field.startswith("accounts"):
+        given = (column for column in ("account", *PLATFORM_COLUMNS) if column in table.headings)
+        return problem._replace(field=next(given, "account"))
+    return problem
 
 
 def _written_time(row: Row) -> str:
@@ -124,13 +150,14 @@ def _listed(cell: str, separators: str) -> list[str]:
     return [part.strip() for part in re.split(separators, cell) if part.strip()]
 
 
-def _entry(row: Row, reading: Reading, problems: list[Problem]) -> Entry | None:
+def _entry(row: Row, reading: Reading, names: Names, problems: list[Problem]) -> Entry | None:
     """The row as a post, or None once its problems have been noted."""
     cells, found = row.cells, list(row.problems)
     at, post, zone = None, None, reading.timezone
     draft = _DRAFT.get(cells.get("draft", "").lower())
     if draft is None:
-        found.append(Problem("draft", f"{quoted(cells['draft'])} is not understood; write draft, or leave it empty"))
+        fix = "write draft to hold the post back, or ready (or nothing) to schedule it"
+        found.append(Problem("draft", f"{quoted(cells['draft'])} is not understood; {fix}"))
     draft = bool(draft or reading.draft or ("idea" in cells and "text" not in cells))
     try:
         zone = checked_zone(cells.get("timezone")) or zone
@@ -139,18 +166,18 @@ def _entry(row: Row, reading: Reading, problems: list[Problem]) -> Entry | None:
         found += error.problems
     try:
         words = {name: cells.get(name, "") for name in ("text", "first_comment", *(["idea"] * ("text" not in cells)))}
-        accounts = _listed(cells.get("account") or reading.account or "", r"[,;|\n]|\s+(?=\w+:)")
+        accounts = accounts_of(cells, reading.account or "", names)
         options = {"options": read_options(_listed(cells["options"], r"\n"))} if "options" in cells else {}
         post = parse_post(words | options | {"accounts": accounts})
     except InputError as error:
-        found += [each._replace(field=re.sub(r"^accounts.*", "account", each.field)) for each in error.problems]
+        found += error.problems
     problems += [problem._replace(source=row.place) for problem in (row.problems or found)]
     return Entry(token_hex(10), post, NOTHING, at, draft, zone or "UTC", row.place) if post and not found else None
 
 
 def _time(written: str, zone: str | None, order: DateOrder | None, draft: bool) -> datetime | None:
     if not (written or draft):
-        raise InputError([Problem("at", "is empty; give a time, or write yes in a column named draft")])
+        raise InputError([Problem("at", "is empty; give a time, or write draft in a column named status or draft")])
     return checked_moment(written, zone, order) if written else None
 
 
