@@ -101,16 +101,20 @@ def assets_named(automation: Automation) -> dict[AssetKind, str]:
     return {kind: stored_name(name) for kind, name in named.items() if name}
 
 
+def asset_file(conn: Connection, owner: str, kind: AssetKind, name: str) -> str:
+    named = assets.c.owner_id == owner, assets.c.name == name, assets.c.kind == kind
+    if key := conn.scalar(select(assets.c.file).where(*named)):
+        return str(key)
+    raise NotFoundError(
+        f"There is no {kind} named '{name}'. Add it with `slotcast asset add {shlex.quote(name)} FILE`."
+    )
+
+
 def load_assets(ctx: Context, automation: Automation) -> dict[AssetKind, bytes]:
     files = {}
     for kind, name in assets_named(automation).items():
-        named = assets.c.owner_id == ctx.owner, assets.c.name == name, assets.c.kind == kind
         with ctx.db.connect() as conn:
-            key = conn.scalar(select(assets.c.file).where(*named))
-        if key is None:
-            raise NotFoundError(
-                f"There is no {kind} named '{name}'. Add it with `slotcast asset add {shlex.quote(name)} FILE`."
-            )
+            key = asset_file(conn, ctx.owner, kind, name)
         files[kind] = ctx.media.get(key)
     return files
 

@@ -1,10 +1,9 @@
 """Trouble that is known before a run starts, for `apply`, `why` and `doctor` to tell."""
 
-import shlex
 from collections.abc import Iterator
 from functools import cache
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from slotcast.actions.accounts import KEY
 from slotcast.content import library, pool
@@ -14,7 +13,6 @@ from slotcast.publish import accounts
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations
 from slotcast.store.keyring import KeyringError
-from slotcast.store.tables import assets
 
 
 class Survey:
@@ -62,10 +60,11 @@ class Survey:
         return None
 
     def _asset_fault(self, kind: library.AssetKind, name: str) -> str | None:
-        named = assets.c.owner_id == self._ctx.owner, assets.c.name == name, assets.c.kind == kind
-        if self._conn.scalar(select(assets.c.name).where(*named)):
-            return None
-        return f"There is no {kind} named '{name}'. Add it with `slotcast asset add {shlex.quote(name)} FILE`."
+        try:
+            library.asset_file(self._conn, self._ctx.owner, kind, name)
+        except NotFoundError as error:
+            return str(error)
+        return None
 
 
 def obstacles(conn: Connection, ctx: Context, automation: Automation) -> Iterator[str]:

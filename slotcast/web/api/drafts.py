@@ -35,8 +35,7 @@ def list_timezones() -> list[str]:
 @router.post("/automations/validate")
 def validate_automation(ctx: Owner, given: GivenAutomation) -> Notes:
     """Run every check of saving, and save nothing."""
-    automations.validate(ctx, [given])
-    return Notes(notes=[f"{given.id} is valid."])
+    return Notes(notes=[f"{given.id} is valid.", *automations.validate(ctx, [given])])
 
 
 @router.post("/automations/slots", response_model=list[UpcomingSlot])
