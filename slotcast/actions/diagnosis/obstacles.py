@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from slotcast.actions.accounts import KEY
 from slotcast.content import library, pool
 from slotcast.context import Context
-from slotcast.errors import PermanentError
+from slotcast.errors import NotFoundError, PermanentError
 from slotcast.publish import accounts
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations
