@@ -12,6 +12,7 @@ from benchmarks.reads import fill
 from slotcast import clock
 from slotcast.actions.views import calendar, overview
 from slotcast.jobs import leases, queue
+from slotcast.publish import ledger
 from slotcast.scheduler.passes import run_pass
 from slotcast.schemas.zones import load_zone
 from slotcast.store.statements import Statement
@@ -104,3 +105,11 @@ def test_accounts_are_described_in_one_query_that_reads_no_history(ctx):
         assert len(overview.of_accounts(ctx)["items"]) == 200
     (plan,) = plans
     assert plan.count("publications_of_account") == 3 and not re.search(f"{SORT}|{whole('publications')}", plan)
+
+
+def test_posts_left_at_postfast_are_found_without_reading_the_history(ctx):
+    fill(ctx, 40_000)
+    with plans_of(ctx, "SELECT") as plans, ctx.db.connect() as conn:
+        ledger.lingering(conn, ctx.owner, ledger.of_automations(["tips-7"]))
+    (plan,) = plans
+    assert not re.search(f"{whole('runs')}|{whole('publications')}", plan)
