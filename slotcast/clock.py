@@ -1,6 +1,6 @@
 """The one clock, and the one way that an instant is written."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from functools import lru_cache
 
 YEARS = range(1971, 9000)  # with room at both ends for any zone, lead and window
@@ -9,6 +9,11 @@ OUT_OF_YEARS = f"must lie in the years {YEARS[0]} to {YEARS[-1]}"
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def today() -> datetime:
+    """The start of the UTC day, by which PostFast counts posts."""
+    return datetime.combine(now(), time(), UTC)
 
 
 @lru_cache(maxsize=4096)  # a pass writes the same few instants thousands of times

@@ -53,7 +53,7 @@ def next_slots(conn: Connection, owner: str, known: Directory, among: Sequence[A
     )
     spellings = sorted({spelling for account in among for spelling in account.spellings})
     queries = (planned.where(links.account.in_(batch)) for batch in batches(spellings))
-    return _earliest(known, ((known.find(name), first) for query in queries for name, first in conn.execute(query)))
+    return first_of_each(known, ((known.find(name), first) for query in queries for name, first in conn.execute(query)))
 
 
 def in_trouble(conn: Connection, owner: str, known: Directory) -> dict[Account, datetime]:
@@ -65,10 +65,11 @@ def in_trouble(conn: Connection, owner: str, known: Directory) -> dict[Account, 
     coming = select(pub.account_id, func.min(pub.scheduled_at)).group_by(pub.account_id)
     handed_over = conn.execute(coming.where(*faulty, pub.scheduled_at > clock.now(), pub.status == "scheduled"))
     times = [*planned.items(), *((known.find(id_), first) for id_, first in handed_over)]
-    return {account: first for account, first in _earliest(known, times).items() if account.fault}
+    return {account: first for account, first in first_of_each(known, times).items() if account.fault}
 
 
-def _earliest(known: Directory, times: Iterable[tuple[Account, datetime]]) -> dict[Account, datetime]:
+def first_of_each(known: Directory, times: Iterable[tuple[Account, datetime]]) -> dict[Account, datetime]:
+    """The earliest time of each account that is not paused."""
     found: dict[Account, datetime] = {}
     for account, at in times:
         if not known.is_paused(account):

@@ -67,7 +67,8 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
             if new.id in held and new.status == "live"
         ]
         saving.save(change, changed)
-        change.notes += dict.fromkeys([*_warnings(change, changed), *_name_warnings(change.conn, ctx, given)])
+        survey = Survey(change.conn, ctx)
+        change.notes += dict.fromkeys([*_warnings(change, survey, changed), *_name_warnings(survey, given)])
     results = dict.fromkeys(ids, "unchanged")
     return Applied(results | {edit.new.id: "updated" if edit.old else "created" for edit in changed}, change.notes)
 
@@ -77,7 +78,7 @@ def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
     with ctx.db.connect() as conn:
         check_posts(conn, ctx.owner, given)
         check_days(conn, ctx.owner, given)
-        return _name_warnings(conn, ctx, given)
+        return _name_warnings(Survey(conn, ctx), given)
 
 
 def clone(ctx: Context, automation_id: str, new_id: str) -> Applied:
@@ -105,7 +106,7 @@ def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
         edits = [Edit(old, _switched_on(old.automation), False) for old in saving.lock_all(change, ids, seen)]
         check_days(change.conn, ctx.owner, [edit.new for edit in edits])
         saving.save(change, edits)
-        change.notes += _warnings(change, edits)
+        change.notes += _warnings(change, Survey(change.conn, ctx), edits)
     return change.notes
 
 
@@ -270,16 +271,14 @@ def _switched_on(automation: Automation) -> Automation:
     return automation.model_copy(update={"status": "live", "schedule": schedule})
 
 
-def _name_warnings(conn: Connection, ctx: Context, given: Sequence[Automation]) -> list[str]:
-    survey = Survey(conn, ctx)
+def _name_warnings(survey: Survey, given: Sequence[Automation]) -> list[str]:
     return list(dict.fromkeys(note for automation in given[:MOST_WARNINGS] for note in survey.of_names(automation)))
 
 
-def _warnings(change: Change, saved: Sequence[Edit]) -> list[str]:
+def _warnings(change: Change, survey: Survey, saved: Sequence[Edit]) -> list[str]:
     live = [edit.new for edit in saved[:MOST_WARNINGS] if edit.new.status == "live"]
     conn, ctx = change.conn, change.ctx
     notes: list[str | None] = [ALL_PAUSED if live and change.all_paused else None]
-    survey = Survey(conn, ctx)
     for automation in live:
         notes += [*survey.obstacles(automation), *twins(conn, ctx.owner, automation)]
         notes.append(uses.shortage(conn, ctx.owner, automation, clock.now()))

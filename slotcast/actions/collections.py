@@ -201,7 +201,7 @@ def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> int:
             _require_unneeded(conn, ctx.owner, checked_name(collection))
         out = select(images.c.id).where(images.c.owner_id == ctx.owner, images.c.collection.is_(None))
         unshown = sorted(set(conn.scalars(out)) - set(_shown(conn, ctx.owner)))
-        for batch in batches(unshown, 5_000):
+        for batch in batches(unshown):
             conn.execute(delete(images).where(images.c.id.in_(batch)))
     for image_id in unshown:
         ctx.media.delete(image_key(ctx.owner, image_id))

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 from functools import cache
 
 from slotcast import clock
@@ -152,7 +152,7 @@ def _most_in_a_day(timetable: Timetable) -> int:
 
 
 def _posts_by_day(timetable: Timetable, seed: str) -> Counter[date]:
-    today = datetime.combine(clock.now(), time(), UTC)
+    today = clock.today()
     slots = slots_between(timetable, seed, today, today + timedelta(days=367))
     return Counter(slot.scheduled_for.date() for slot in slots)
 

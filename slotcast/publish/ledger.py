@@ -15,7 +15,7 @@ from slotcast.publish.members import is_direct
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.database import storable
-from slotcast.store.tables import EPOCH, publications, runs, sends
+from slotcast.store.tables import publications, runs, sends
 
 UNSENT = ("pending", "sending")
 STOPPABLE = (*UNSENT, "scheduled")
@@ -111,10 +111,9 @@ def runs_out(conn: Connection, run_ids: Sequence[str]) -> set[str]:
 
 def lingering(conn: Connection, owner: str, *where: ColumnElement[bool]) -> list[tuple[Publication, Send]]:
     """The posts that have to be deleted and that PostFast holds, or may hold, nearest first."""
-    # The range leads SQLite to `runs_to_check`, and the concatenation away from the indexes that start with the owner.
-    unsettled = select(runs.c.id).where(runs.c.check_at > EPOCH, runs.c.owner_id + "" == owner)
     found = select(publications, sends).join_from(publications, sends, publications.c.id == sends.c.publication_id)
-    found = found.where(publications.c.run_id.in_(unsettled), ~sends.c.wanted, sends.c.state.in_(["open", "live"]))
+    unwanted = ~sends.c.wanted, sends.c.state.in_(["open", "live"])
+    found = found.where(publications.c.run_id.in_(records.unsettled(owner)), *unwanted)
     rows, split = conn.execute(found.where(*where).order_by(sends.c.scheduled_at, sends.c.id)), len(publications.c)
     return [(Publication(*row[:split]), Send(*row[split:])) for row in rows]
 

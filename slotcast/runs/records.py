@@ -6,14 +6,14 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, insert, select, update
 
 from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease
 from slotcast.store.database import storable
-from slotcast.store.tables import events, runs
+from slotcast.store.tables import EPOCH, events, runs
 
 WORKING = ("accepted", "generating", "generated")
 WAITING = ("ready_for_review", "awaiting_manual_post", "draft")
@@ -58,6 +58,12 @@ class Run(NamedTuple):
 
 def run_id(owner: str, automation_id: str, slot_iso: str, account: str) -> str:
     return sha256(f"{owner}\n{automation_id}\n{slot_iso}\n{account.lower()}".encode()).hexdigest()[:20]
+
+
+def unsettled(owner: str) -> Select[Any]:
+    """The ids of the owner's runs that still need following up."""
+    # The range leads SQLite to `runs_to_check`, and the concatenation away from the indexes that start with the owner.
+    return select(runs.c.id).where(runs.c.check_at > EPOCH, runs.c.owner_id + "" == owner)
 
 
 def lock(conn: Connection, id_: str) -> Run:

@@ -30,6 +30,10 @@ def millis(instant: datetime) -> int:
     return (instant - EPOCH) // MILLISECOND
 
 
+def instant_of(milliseconds: int) -> datetime:
+    return EPOCH + milliseconds * MILLISECOND
+
+
 class Instant(TypeDecorator[datetime]):
     """Milliseconds since 1970, so that no database or host time zone can touch a slot."""
 
@@ -40,7 +44,7 @@ class Instant(TypeDecorator[datetime]):
         return None if value is None else millis(value)
 
     def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
-        return None if value is None else EPOCH + value * MILLISECOND
+        return None if value is None else instant_of(value)
 
 
 def required(name: str, kind: Any = Text, default: str | None = None) -> Column[Any]:

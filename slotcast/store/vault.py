@@ -9,7 +9,7 @@ from slotcast import clock
 from slotcast.store.database import upsert
 from slotcast.store.keyring import Keyring
 from slotcast.store.statements import Statement
-from slotcast.store.tables import EPOCH, MILLISECOND, vault
+from slotcast.store.tables import instant_of, vault
 
 _FIND = Statement("""
     SELECT key_id, sealed, (SELECT min(backup_at) FROM holds)
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 def find(conn: Connection, owner: str, name: str) -> Entry:
     [(key_id, sealed, held)] = _FIND.rows(conn, {"owner": owner, "name": name})
-    return Entry(key_id, sealed, None if held is None else EPOCH + held * MILLISECOND)
+    return Entry(key_id, sealed, None if held is None else instant_of(held))
 
 
 def get(conn: Connection, keyring: Keyring, owner: str, name: str) -> str | None:

@@ -21,6 +21,7 @@ from slotcast.store import automations
 from slotcast.store.tables import publications, runs
 
 STOPPED = ("cancelled", "skipped", "missed")
+NOT_GOING = (*STOPPED, "failed")
 
 
 def content_of(run: Run) -> RunContent:

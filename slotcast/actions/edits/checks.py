@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from sqlalchemy import Connection, select
 
 from slotcast import clock
-from slotcast.actions.edits.change import STOPPED
+from slotcast.actions.edits.change import NOT_GOING
 from slotcast.actions.limits import cap_problems, post_problems
 from slotcast.errors import InputError, Problem
 from slotcast.publish import accounts
@@ -72,16 +72,12 @@ def _crowded_days(
                 break
 
 
-def _today() -> datetime:
-    return datetime.combine(clock.now(), time(), UTC)
-
-
 def _one_offs(conn: Connection, owner: str, by_id: Mapping[str, str]) -> dict[str, Counter[date]]:
     """How many each account has on each UTC day from today. Dated drafts count, as they do when a post is saved."""
     dated = select(runs.c.scheduled_for, posts.c.accounts).join(posts, posts.c.id == runs.c.id)
-    dated = dated.where(runs.c.owner_id == owner, runs.c.automation_id.is_(None), runs.c.scheduled_for >= _today())
+    dated = dated.where(runs.c.owner_id == owner, runs.c.automation_id.is_(None), runs.c.scheduled_for >= clock.today())
     found: dict[str, Counter[date]] = defaultdict(Counter)
-    for at, names in conn.execute(dated.where(runs.c.status.not_in([*STOPPED, "failed"]))):
+    for at, names in conn.execute(dated.where(runs.c.status.not_in(NOT_GOING))):
         for written in names.split("\n"):
             found[by_id.get(written, written).lower()][at.date()] += 1
     return found
@@ -90,7 +86,7 @@ def _one_offs(conn: Connection, owner: str, by_id: Mapping[str, str]) -> dict[st
 def _posts_by_day(conn: Connection, owner: str, automation: Automation, written: str, last: date) -> Counter[date]:
     """Without the slots that were skipped, as to make room for a one-off post, or that passed with no post."""
     timetable, now = Timetable.of(automation.schedule), clock.now()
-    start, end = _today() - timetable.jitter, datetime.combine(last, time.max, UTC) + timetable.jitter
+    start, end = clock.today() - timetable.jitter, datetime.combine(last, time.max, UTC) + timetable.jitter
     theirs = runs.c.owner_id == owner, runs.c.automation_id == automation.id, runs.c.slot >= start
     statuses = {row.id: row.status for row in conn.execute(select(runs.c.id, runs.c.status).where(*theirs))}
 

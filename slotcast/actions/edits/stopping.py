@@ -9,6 +9,7 @@ from slotcast.actions.edits.change import STOPPED, Change
 from slotcast.actions.edits.revision import in_play, lock_runs_of
 from slotcast.batches import batches
 from slotcast.publish import ledger
+from slotcast.runs import records
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.store.tables import runs
 
@@ -31,8 +32,7 @@ def stop_all(change: Change, reason: str) -> None:
     candidates = union_all(
         mine.where(runs.c.status.in_([*WORKING, "failed"])),
         mine.where(runs.c.scheduled_for > clock.now()),
-        # The concatenation keeps SQLite from reading all the owner's runs by an index that starts with the owner.
-        select(runs.c.id).where(runs.c.check_at.is_not(None), runs.c.owner_id + "" == change.ctx.owner),
+        records.unsettled(change.ctx.owner),
     )
     _stop(change, change.lock_runs(runs.c.id.in_(candidates), runs.c.automation_id.is_not(None), in_play()), reason)
 

@@ -61,6 +61,10 @@ def read_table(name: str, data: bytes, layout: Layout, sheet: str | None = None)
     return Table([row for row in rows if row.cells or row.problems], named, unused, notes + _unused_note(unused))
 
 
+def parts_of(cell: str, separators: str) -> list[str]:
+    return [part.strip() for part in re.split(separators, cell) if part.strip()]
+
+
 def _unused_note(unused: str) -> list[str]:
     return [f"Columns that were not used: {unused}."] if unused else []
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from slotcast.actions.files.spreadsheets_in import Row
+from slotcast.actions.files.spreadsheets_in import Row, parts_of
 from slotcast.actions.one_offs.post_checks import Names
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.accounts import read_account
@@ -52,7 +52,7 @@ def accounts_of(cells: Mapping[str, str], fallback: str, names: Names) -> list[s
 
 
 def _listed(cell: str) -> list[str]:
-    return [part.strip() for part in re.split(r"[,;|\n]|\s+(?=\w+:)", cell) if part.strip()]
+    return parts_of(cell, r"[,;|\n]|\s+(?=\w+:)")
 
 
 def _bare(column: str, part: str) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from slotcast import clock
 from slotcast.actions.accounts import KEY
+from slotcast.actions.edits.change import NOT_GOING
 from slotcast.context import Context
 from slotcast.errors import Problem, SlotcastError
 from slotcast.publish import accounts
@@ -23,7 +24,6 @@ from slotcast.store.post_tables import posts
 from slotcast.store.tables import runs
 
 DAY = timedelta(days=1)
-NOT_GOING = ("cancelled", "skipped", "missed", "failed")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, select
 
 from slotcast import clock
-from slotcast.actions.one_offs.post_checks import NOT_GOING, Entry, Names
+from slotcast.actions.edits.change import NOT_GOING
+from slotcast.actions.one_offs.post_checks import Entry, Names
 from slotcast.actions.one_offs.post_saving import mark
 from slotcast.errors import Problem
 from slotcast.store.post_tables import posts

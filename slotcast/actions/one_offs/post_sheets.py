@@ -11,7 +11,7 @@ from slotcast import clock
 from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.files.refusals import refusal
 from slotcast.actions.files.sheet_layout import Layout
-from slotcast.actions.files.spreadsheets_in import Imported, Row, Table, read_table
+from slotcast.actions.files.spreadsheets_in import Imported, Row, Table, parts_of, read_table
 from slotcast.actions.one_offs import post_saving
 from slotcast.actions.one_offs.post_accounts import PLATFORM_COLUMNS, about_other_things, accounts_of, ids_in
 from slotcast.actions.one_offs.post_checks import Entry, Names, day_problems, past, platform_problems
@@ -146,10 +146,6 @@ def _written_time(row: Row) -> str:
     return " ".join(filter(None, parts))
 
 
-def _listed(cell: str, separators: str) -> list[str]:
-    return [part.strip() for part in re.split(separators, cell) if part.strip()]
-
-
 def _entry(row: Row, reading: Reading, names: Names, problems: list[Problem]) -> Entry | None:
     """The row as a post, or None once its problems have been noted."""
     cells, found = row.cells, list(row.problems)
@@ -167,7 +163,7 @@ def _entry(row: Row, reading: Reading, names: Names, problems: list[Problem]) ->
     try:
         words = {name: cells.get(name, "") for name in ("text", "first_comment", *(["idea"] * ("text" not in cells)))}
         accounts = accounts_of(cells, reading.account or "", names)
-        options = {"options": read_options(_listed(cells["options"], r"\n"))} if "options" in cells else {}
+        options = {"options": read_options(parts_of(cells["options"], r"\n"))} if "options" in cells else {}
         post = parse_post(words | options | {"accounts": accounts})
     except InputError as error:
         found += error.problems
@@ -186,7 +182,7 @@ def _checked(
 ) -> Entry | None:
     found = [past(entry.at)] if entry.at and entry.at <= clock.now() else []
     try:
-        written = _listed(cells.get("media", ""), r"[;|\n]|(?<=\.\w{3}),|(?<=\.\w{4}),")
+        written = parts_of(cells.get("media", ""), r"[;|\n]|(?<=\.\w{3}),|(?<=\.\w{4}),")
         if any("://" in name for name in written):
             raise InputError([Problem("media", "web addresses are not fetched; download the file and give its name")])
         entry = replace(entry, attached=shelf.attach(list(map(find, written)), names.platforms(entry.post.accounts)))

@@ -14,7 +14,7 @@ from slotcast import clock
 from slotcast.actions.edits.change import planned_runs
 from slotcast.actions.views import listings
 from slotcast.actions.views.calendar_slots import Filter as Filter
-from slotcast.actions.views.calendar_slots import Finder, Slot, instant_of
+from slotcast.actions.views.calendar_slots import Finder, Slot
 from slotcast.actions.views.calendar_slots import TooManySlots as TooManySlots
 from slotcast.batches import batches
 from slotcast.context import Context
@@ -23,7 +23,7 @@ from slotcast.runs.planning import NewRun
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, next_instant
 from slotcast.store.post_tables import posts
-from slotcast.store.tables import MILLISECOND, millis, runs
+from slotcast.store.tables import MILLISECOND, instant_of, millis, runs
 
 LONGEST_WINDOW = timedelta(days=100)
 MOST_SLOTS = 200_000  # still to come, in one window

@@ -20,7 +20,7 @@ from slotcast.slots import Timetable, instants, jittered, seed_for
 from slotcast.store import tables
 from slotcast.store.post_tables import posts
 from slotcast.store.posts import naming
-from slotcast.store.tables import EPOCH, MILLISECOND, OPEN_JOB, jobs, millis
+from slotcast.store.tables import OPEN_JOB, instant_of, jobs, millis
 
 DRIFT = timedelta(days=1)  # how far an edit of jitter can put a projected time from its run's
 PROJECTED: set[State] = {"planned", "missed", "cancelled"}  # the states that a slot can have without a run
@@ -47,10 +47,6 @@ class Slot(NamedTuple):
     run_id: str  # empty until it has a run
     slot: int | None
     state: State
-
-
-def instant_of(milliseconds: int) -> datetime:
-    return EPOCH + milliseconds * MILLISECOND
 
 
 def _raw(instant: ColumnElement[Any]) -> ColumnElement[int]:

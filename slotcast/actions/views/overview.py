@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Text, column, func, select, text, values
 
 from slotcast import clock
-from slotcast.actions.accounts import KEY, describe, next_slots
+from slotcast.actions.accounts import KEY, describe, first_of_each, next_slots
 from slotcast.actions.notify import heartbeat
 from slotcast.actions.views.listings import BATCH, accounts_of, plain
 from slotcast.batches import batches
@@ -82,8 +82,7 @@ def of_accounts(ctx: Context) -> dict[str, Any]:
         known = accounts.directory(conn, ctx.owner)
         everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
         planned, activity = next_slots(conn, ctx.owner, known, everyone), _activity(conn, ctx.owner, everyone)
-        for account, at in _in_the_making(conn, ctx.owner, known):
-            planned[account] = min(at, planned.get(account, at))
+        planned = first_of_each(known, [*planned.items(), *_in_the_making(conn, ctx.owner, known)])
     items = [
         shown | _standing(account, activity[account.id], planned.get(account))
         for account, shown in zip(everyone, describe(Directory(everyone, known.paused, None)), strict=True)
@@ -130,8 +129,7 @@ def _in_the_making(conn: Connection, owner: str, known: Directory) -> list[tuple
         (runs.c.account == "") | (func.lower(runs.c.account) == links.account),
         links.posting_mode != "manual",
     )
-    found = ((known.find(name), at) for name, at in conn.execute(first))
-    return [(account, at) for account, at in found if not known.is_paused(account)]
+    return [(known.find(name), at) for name, at in conn.execute(first)]
 
 
 def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict[str, Any]:
