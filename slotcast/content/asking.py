@@ -19,7 +19,8 @@ from slotcast.store.tables import DEFAULT_OWNER, model_calls
 T = TypeVar("T")
 
 KEY = "OPENROUTER_API_KEY"
-DEFAULT_MODEL = "openai/gpt-4.1-mini"
+DEFAULT_MODEL = "openai/gpt-6-luna"
+FALLBACKS = ("google/gemini-3.5-flash-lite", "anthropic/claude-haiku-5.5")  # one vendor's fault must cost no post
 TRIES = 3
 DEADLINE_SECONDS = 240.0  # for all the tries together
 FIRST_MAX_TOKENS = 3_000  # thinking counts too; doubled after an answer that was cut off
@@ -58,14 +59,17 @@ def ask(
         asked = {"role": "user", "content": [{"type": "text", "text": text}, image_part(image)] if image else text}
         return [{"role": "system", "content": system}, asked] if system else [asked]
 
-    model = work.automation.content.model or DEFAULT_MODEL
+    chosen = work.automation.content.model
+    model, fallbacks = (chosen, ()) if chosen else (DEFAULT_MODEL, FALLBACKS)
     messages, max_tokens, reason = opening(), FIRST_MAX_TOKENS, ""
     give_up = time.monotonic() + DEADLINE_SECONDS
     for attempt in range(1, TRIES + 1):
         if (seconds := give_up - time.monotonic()) <= 0:
             break
         client, schema = require_model(work.ctx), object_schema(fields)
-        answer = client.complete(model, messages, schema=schema, max_tokens=max_tokens, deadline_seconds=seconds)
+        answer = client.complete(
+            model, messages, fallbacks=fallbacks, schema=schema, max_tokens=max_tokens, deadline_seconds=seconds
+        )
         _record(work, answer)
         if answer.finish_reason == "length":
             max_tokens *= 2

@@ -45,6 +45,7 @@ class OpenRouter:
         model: str,
         messages: Sequence[Message],
         *,
+        fallbacks: Sequence[str] = (),
         schema: Mapping[str, Any],
         max_tokens: int,
         deadline_seconds: float,
@@ -52,6 +53,7 @@ class OpenRouter:
         """Every object in `schema` must require all its properties and allow no others.
 
         A local server holds the model to the schema without showing it, so describe the fields in `messages` too.
+        Only OpenRouter knows `fallbacks`: it tries them in order when `model` fails.
         """
         shape = {"name": "answer", "strict": True, "schema": schema}
         body = {
@@ -62,6 +64,8 @@ class OpenRouter:
         }
         if self._is_openrouter:
             body["provider"] = {"require_parameters": True}  # or a provider may ignore the schema
+            if fallbacks:
+                body["models"] = list(fallbacks)
         reply = self._call("POST", "/chat/completions", deadline_seconds, body)
         with SERVICE.reading():
             choice, usage = reply["choices"][0], reply.get("usage") or {}

@@ -50,6 +50,7 @@ class OpenRouterSandbox:
         self.prices = (0.40, 1.60)  # dollars for a million tokens, in and out
         self.credit: float | None = None  # None: no limit
         self.spent = 0.0
+        self.retired: set[str] = set()
         self._closing = closing
         self._lock = threading.Lock()
 
@@ -77,8 +78,12 @@ class OpenRouterSandbox:
         if hosted:
             self._authorize(request)
             require(self.credit is None or self.spent < self.credit, "Insufficient credits", 402)
-        body = fields(request.json, required | ({"provider": dict} if hosted else {}))
+        body = fields(
+            request.json, required | ({"provider": dict} if hosted else {}), {"models": list} if hosted else {}
+        )
         require(body["model"] and body["messages"] and body["max_tokens"] > 0, "model, messages or max_tokens is empty")
+        model = next((name for name in (body["model"], *body.get("models", ())) if name not in self.retired), None)
+        require(model, f"No endpoints found for {body['model']}.", 404)
         tokens_in = sum(map(_tokens, body["messages"]))
         answer = self._answer(body, _schema(body["response_format"]))
         self._closing.wait(self.delay)
@@ -93,7 +98,7 @@ class OpenRouterSandbox:
                 self.spent += usage["cost"]
         message = {"role": "assistant", "content": answer.text, "refusal": answer.refusal}
         choice = {"finish_reason": answer.finish_reason, "message": message}
-        return Reply({"id": f"gen-{request.number}", "model": body["model"], "choices": [choice], "usage": usage})
+        return Reply({"id": f"gen-{request.number}", "model": model, "choices": [choice], "usage": usage})
 
     def _answer(self, body: dict[str, Any], schema: dict[str, Any]) -> Completion:
         with self._lock:

@@ -123,7 +123,7 @@ class Content(Model):
     """Copy that holds one of these is written again."""
     facts: list[Paragraph] = Field(default=[], max_length=500)
     """Facts and figures that the model may cite."""
-    model: Name | None = Field(default=None, examples=["openai/gpt-4o-mini"])
+    model: Name | None = Field(default=None, examples=["google/gemini-3.5-flash-lite"])
     """The model's name at OpenRouter or a compatible server. Left out, the default model."""
     slides: Range = Field(default_factory=lambda: Range(min=5, max=7), examples=[6, {"min": 5, "max": 7}])
     """How many slides, counting the hook and the call to action."""

@@ -74,6 +74,20 @@ def test_cut_off_and_empty_answers_are_retried_with_more_room(ctx, sandbox, mode
     assert model.requests[1]["max_tokens"] > model.requests[0]["max_tokens"]
 
 
+def test_another_vendor_writes_when_the_default_model_is_gone(ctx, model):
+    model.retired.add(asking.DEFAULT_MODEL)
+    assert Run(ctx, topic()).generate().posts
+    asked = [model.requests[0]["model"], *model.requests[0]["models"]]
+    assert len({name.partition("/")[0] for name in asked}) == 3
+
+
+def test_a_chosen_model_is_never_replaced(ctx, model):
+    model.retired.add("acme/old")
+    with pytest.raises(PermanentError):
+        Run(ctx, topic(model="acme/old")).generate()
+    assert not model.requests
+
+
 def test_a_200_without_choices_is_retried_and_saves_nothing(ctx, sandbox):
     sandbox.fail("openrouter.complete", Status(200, body={"id": "gen-1"}))
     run = Run(ctx, topic())

@@ -23,8 +23,8 @@ def test_an_answer_comes_with_its_cost(sandbox):
 def test_a_local_server_needs_no_key_and_gets_no_routing_fields(sandbox, ending):
     client = OpenRouter("", sandbox.openrouter.local_url + ending)
     client.check_key()
-    assert ask(client).cost == 0
-    assert "provider" not in sandbox.openrouter.requests[0]
+    assert ask(client, fallbacks=["acme/other"]).cost == 0
+    assert not {"provider", "models"} & set(sandbox.openrouter.requests[0])
 
 
 def test_a_keyless_server_may_live_under_api(sandbox):
