@@ -1,15 +1,18 @@
 """Structured answers from OpenRouter, or from any server that speaks its protocol, such as Ollama."""
 
 import base64
+import random
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from typing import Any
 
 import httpx
 
 from slotcast.errors import PermanentError, SlotcastError, TransientError
+from slotcast.providers.errors import RateLimited
 from slotcast.providers.service import DEFAULT_WAIT, Service, expect, json_request, retry_after, wait_in, words
 from slotcast.providers.throttle import throttle_for
 
@@ -17,6 +20,7 @@ SERVICE = Service("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_API_URL")
 CHECK_TIMEOUT = 20.0
 MADE_UP_KEY = "slotcast-checks-that-this-key-is-refused"
 OUT_OF_CREDIT = "OpenRouter has no credit left for OPENROUTER_API_KEY. Add credit or raise the key's limit, then retry."
+CREDIT_RESERVED = "Calls under way have reserved all the OpenRouter credit that is left. If this repeats, add credit."
 
 Message = Mapping[str, Any]
 
@@ -30,6 +34,30 @@ class Answer:
     prompt_tokens: int
     completion_tokens: int
     cost: float  # US dollars; 0 from a server that names none
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The models that a server lists."""
+
+    last_days: Mapping[str, date | None]  # by name, in lower case
+    complete: bool  # a local server also answers to names that it does not list
+
+    def lacks(self, model: str) -> bool:
+        return self.complete and not model.startswith("@") and self._listed_as(model) is None  # "@" names a preset
+
+    def last_day(self, model: str) -> date | None:
+        return self.last_days.get(self._listed_as(model) or "")
+
+    def _listed_as(self, model: str) -> str | None:
+        """An ending such as `:nitro` only steers the routing, but `:free` is a model of its own."""
+        name = model.lower().partition("@")[0]
+        names = [name] if name.endswith(":free") else [name, name.partition(":")[0]]
+        return next((each for each in names if each in self.last_days), None)
+
+
+class _MaxTokensRefused(PermanentError):
+    """OpenAI's own server wants `max_completion_tokens`, which some local servers would ignore."""
 
 
 class OpenRouter:
@@ -66,7 +94,11 @@ class OpenRouter:
             body["provider"] = {"require_parameters": True}  # or a provider may ignore the schema
             if fallbacks:
                 body["models"] = list(fallbacks)
-        reply = self._call("POST", "/chat/completions", deadline_seconds, body)
+        try:
+            reply = self._call("POST", "/chat/completions", deadline_seconds, body)
+        except _MaxTokensRefused:
+            body["max_completion_tokens"] = body.pop("max_tokens")
+            reply = self._call("POST", "/chat/completions", deadline_seconds, body)
         with SERVICE.reading():
             choice, usage = reply["choices"][0], reply.get("usage") or {}
             if choice.get("error") or choice.get("finish_reason") == "error":
@@ -79,8 +111,17 @@ class OpenRouter:
                 model=reply.get("model") or model,
                 prompt_tokens=int(usage.get("prompt_tokens") or 0),
                 completion_tokens=int(usage.get("completion_tokens") or 0),
-                cost=float(usage.get("cost") or 0),
+                cost=_cost(usage),
             )
+
+    def catalogue(self) -> Catalogue:
+        reply, last_days = self._call("GET", "/models", CHECK_TIMEOUT), {}
+        with SERVICE.reading():
+            for model in reply["data"]:
+                ends = model.get("expiration_date") or model.get("shutdown_date")  # OpenRouter's word, and OpenAI's
+                for name in filter(None, (model["id"], model.get("canonical_slug"))):
+                    last_days[name.lower()] = date.fromisoformat(ends[:10]) if ends else None
+        return Catalogue(last_days, complete=self._is_openrouter and bool(last_days))
 
     def check_key(self) -> None:
         """Raises unless the key works and its limit is not used up. Costs nothing."""
@@ -106,6 +147,12 @@ class OpenRouter:
 def image_part(jpeg: bytes) -> dict[str, Any]:
     """A picture for a message's `content` list, to go after the text part."""
     return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}}
+
+
+def _cost(usage: Mapping[str, Any]) -> float:
+    """With the user's own provider key, `cost` is only OpenRouter's fee, and the provider bills the rest."""
+    upstream = usage.get("is_byok") and (usage.get("cost_details") or {}).get("upstream_inference_cost")
+    return float(usage.get("cost") or 0) + float(upstream or 0)
 
 
 def _bearer(key: str) -> dict[str, str]:
@@ -139,7 +186,11 @@ def _failure(status: int, error: object, wait: float | None) -> SlotcastError:
     wait = wait or wait_in(availability.get("retry_after"))
     if availability.get("retryable"):
         return SERVICE.rate_limited(wait or DEFAULT_WAIT) if wait or status == 429 else SERVICE.down(reason)
-    if status == 402:
+    if (details.get("code"), details.get("param")) == ("unsupported_parameter", "max_tokens"):
+        return _MaxTokensRefused(reason)
+    if status == 402 and "in_flight_budget_exhausted" in (details.get("metadata") or {}).values():
+        return RateLimited(CREDIT_RESERVED, (wait or DEFAULT_WAIT) * random.uniform(1, 1.5))  # not all at once again
+    if status == 402 or details.get("code") == "insufficient_quota":  # OpenAI's server says so with a 429
         return PermanentError(OUT_OF_CREDIT)
     if status == 404 or availability.get("retryable") is False:
         return PermanentError(

@@ -1,4 +1,4 @@
-"""A stand-in for OpenRouter. The same routes without `/api` stand in for a local server such as Ollama."""
+"""A stand-in for OpenRouter. Without `/api` it is a local server such as Ollama, and with `/openai` OpenAI's own."""
 
 import base64
 import json
@@ -16,6 +16,13 @@ from slotcast.sandbox.writer import Writer
 
 CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_IMAGE = 800
+MODELS = {  # with the day on which each is shut down
+    "openai/gpt-6-luna": None,
+    "google/gemini-3.5-flash-lite": None,
+    "anthropic/claude-haiku-5.5": None,
+    "openai/gpt-4.1-mini": "2027-01-14",
+}
+OWN_KEY_FEE = 0.05
 KEYWORDS = {
     "object": ("properties", "required", "additionalProperties"),
     "array": ("items", "minItems", "maxItems"),
@@ -42,6 +49,7 @@ class OpenRouterSandbox:
     def __init__(self, root: str, closing: threading.Event) -> None:
         self.url = f"{root}/openrouter/api/v1"
         self.local_url = f"{root}/openrouter"
+        self.openai_url = f"{root}/openrouter/openai/v1"
         self.key = "sk-or-v1-sandbox-openrouter-key"
         self.answers: deque[Any] = deque()
         self.respond: Callable[[dict[str, Any]], Any] | None = None
@@ -50,14 +58,18 @@ class OpenRouterSandbox:
         self.prices = (0.40, 1.60)  # dollars for a million tokens, in and out
         self.credit: float | None = None  # None: no limit
         self.spent = 0.0
+        self.reserved = 0.0  # of the credit, by calls under way
+        self.own_provider_key = False
+        self.models: dict[str, str | None] = dict(MODELS)
         self.retired: set[str] = set()
         self._closing = closing
         self._lock = threading.Lock()
 
     def routes(self) -> list[Route]:
         return [
-            Route("openrouter.complete", "POST", "/openrouter(/api|)/v1/chat/completions", self._complete),
+            Route("openrouter.complete", "POST", "/openrouter(/api|/openai|)/v1/chat/completions", self._complete),
             Route("openrouter.key", "GET", "/openrouter/api/v1/key", self._key),
+            Route("openrouter.catalogue", "GET", "/openrouter/api/v1/models", self._catalogue),
             Route("openrouter.models", "GET", "/openrouter/v1/models", lambda request: Reply({"data": []})),
         ]
 
@@ -72,30 +84,46 @@ class OpenRouterSandbox:
         left = None if self.credit is None else max(self.credit - self.spent, 0)
         return Reply({"data": {"limit_remaining": left, "usage": self.spent}})
 
+    def _catalogue(self, request: Request) -> Reply:
+        served = {name: day for name, day in self.models.items() if name not in self.retired}
+        return Reply({"data": [{"id": name, "expiration_date": day} for name, day in served.items()]})
+
+    def _bill(self, price: float) -> dict[str, Any]:
+        cost = price * OWN_KEY_FEE if self.own_provider_key else price
+        with self._lock:
+            self.spent += cost
+        return {"cost": cost, "is_byok": self.own_provider_key, "cost_details": {"upstream_inference_cost": price}}
+
     def _complete(self, request: Request) -> Reply:
-        hosted = request.parts == ("/api",)
-        required = {"model": str, "messages": list, "max_tokens": int, "response_format": dict}
+        hosted, openai = request.parts == ("/api",), request.parts == ("/openai",)
+        if openai and "max_tokens" in request.json:
+            refusal = {"code": "unsupported_parameter", "param": "max_tokens", "message": "Use max_completion_tokens."}
+            return Reply({"error": refusal}, 400)
+        limit = "max_completion_tokens" if openai else "max_tokens"
+        required = {"model": str, "messages": list, limit: int, "response_format": dict}
         if hosted:
             self._authorize(request)
             require(self.credit is None or self.spent < self.credit, "Insufficient credits", 402)
+            if self.credit is not None and self.spent + self.reserved >= self.credit:
+                refusal = {"message": "Retry once the calls in flight have settled."}
+                cause = {"code": 402, "metadata": {"reason": "in_flight_budget_exhausted"}}
+                return Reply({"error": refusal | cause}, 402, retry_header(120))
         body = fields(
             request.json, required | ({"provider": dict} if hosted else {}), {"models": list} if hosted else {}
         )
-        require(body["model"] and body["messages"] and body["max_tokens"] > 0, "model, messages or max_tokens is empty")
+        require(body["model"] and body["messages"] and body[limit] > 0, "model, messages or max_tokens is empty")
         model = next((name for name in (body["model"], *body.get("models", ())) if name not in self.retired), None)
         require(model, f"No endpoints found for {body['model']}.", 404)
         tokens_in = sum(map(_tokens, body["messages"]))
         answer = self._answer(body, _schema(body["response_format"]))
         self._closing.wait(self.delay)
-        room = body["max_tokens"] * CHARACTERS_PER_TOKEN
+        room = body[limit] * CHARACTERS_PER_TOKEN
         if answer.text and len(answer.text) > room:
             answer = Completion(answer.text[:room], "length")
         tokens_out = len(answer.text or "") // CHARACTERS_PER_TOKEN
-        usage: dict[str, float] = {"prompt_tokens": tokens_in, "completion_tokens": tokens_out}
+        usage: dict[str, Any] = {"prompt_tokens": tokens_in, "completion_tokens": tokens_out}
         if hosted:
-            usage["cost"] = (tokens_in * self.prices[0] + tokens_out * self.prices[1]) / 1e6
-            with self._lock:
-                self.spent += usage["cost"]
+            usage |= self._bill((tokens_in * self.prices[0] + tokens_out * self.prices[1]) / 1e6)
         message = {"role": "assistant", "content": answer.text, "refusal": answer.refusal}
         choice = {"finish_reason": answer.finish_reason, "message": message}
         return Reply({"id": f"gen-{request.number}", "model": model, "choices": [choice], "usage": usage})

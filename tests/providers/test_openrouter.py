@@ -79,3 +79,38 @@ def test_used_up_credit(sandbox):
     for call in (client.check_key, lambda: ask(client)):
         with pytest.raises(PermanentError, match="Add credit"):
             call()
+
+
+def test_credit_that_other_calls_have_reserved_is_waited_for(sandbox):
+    sandbox.openrouter.credit = sandbox.openrouter.reserved = 5
+    with pytest.raises(RateLimited) as caught:
+        ask(openrouter(sandbox))
+    assert 120 <= caught.value.seconds <= 180
+    sandbox.openrouter.reserved = 0
+    assert ask(openrouter(sandbox)).text
+
+
+def test_the_providers_own_bill_counts_with_the_users_provider_key(sandbox):
+    sandbox.openrouter.own_provider_key, sandbox.openrouter.prices = True, (1e6, 0)
+    answer = ask(openrouter(sandbox))
+    assert answer.cost == pytest.approx(answer.prompt_tokens + sandbox.openrouter.spent)
+
+
+def test_openais_own_server_gets_the_limit_under_its_name(sandbox):
+    assert ask(OpenRouter("sk-own", sandbox.openrouter.openai_url), max_tokens=3).finish_reason == "length"
+    assert sandbox.openrouter.requests[0]["max_completion_tokens"] == 3
+
+
+def test_openais_429_for_no_credit_is_not_waited_out(sandbox):
+    sandbox.fail("openrouter.complete", Status(429, body={"error": {"code": "insufficient_quota"}}))
+    with pytest.raises(PermanentError):
+        ask(OpenRouter("sk-own", sandbox.openrouter.openai_url))
+
+
+@pytest.mark.parametrize(
+    ("model", "lacks"),
+    [("OpenAI/GPT-6-Luna:nitro", False), ("@preset/mine", False), ("openai/gpt-6-luna:free", True), ("acme/x", True)],
+)
+def test_only_openrouters_catalogue_can_lack_a_model(sandbox, model, lacks):
+    assert openrouter(sandbox).catalogue().lacks(model) is lacks
+    assert not OpenRouter("", sandbox.openrouter.local_url).catalogue().lacks(model)
