@@ -1,17 +1,20 @@
 """Pictures as people bring them, read within limits as upright sRGB pixels."""
 
 import io
+import math
+import re
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import pillow_heif
 import pyvips
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from slotcast.errors import PermanentError
-from slotcast.render.frame import Size
-from slotcast.render.pixels import filling, fitted, from_vips, to_vips, vips_middle
+from slotcast.render.frame import Box, Size
+from slotcast.render.pixels import filling, fitted, from_vips, middle, to_vips, vips_middle
 
 MAX_MEGAPIXELS = 210  # the largest phone cameras take 200
 MAX_SIDE = 30_000
@@ -20,6 +23,13 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF")
 _ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
 _WORTH_SHRINKING = 0.7  # nearer to full size, an extra resampling costs more than the later steps save
 _SRGB = ImageCms.createProfile("sRGB")
+_LARGE = 25_000_000  # pixels
+_STRIP = 64  # rows of the shrunken picture that are made at a time
+_NO_MEMORY = "This machine has too little memory for so large a picture. Export it smaller, or as a JPEG."
+_EXHAUSTED = re.compile("(out of|insufficient) memory|memory allocation", re.IGNORECASE)
+_VIPS_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+
+_one_large_picture = threading.Lock()  # some decoders hold a whole picture, which must not multiply by the threads
 
 pillow_heif.register_heif_opener()
 # Pillow's own guard is the first to see a header, so it must not warn about or refuse what is allowed here.
@@ -46,7 +56,11 @@ def opened(data: bytes) -> Iterator[Image.Image]:
         raise PermanentError(
             f"The picture is over {MAX_MEGAPIXELS} megapixels or {MAX_SIDE:,} pixels a side. Export it smaller."
         ) from error
+    except MemoryError as error:
+        raise PermanentError(_NO_MEMORY) from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, pyvips.Error) as error:
+        if _EXHAUSTED.search(str(error)):  # libvips and libheif have one kind of error for every cause
+            raise PermanentError(_NO_MEMORY) from error
         raise PermanentError("The picture is damaged or cut short. Export or copy it again.") from error
 
 
@@ -56,7 +70,8 @@ class Picture:
     def __init__(self, source: Image.Image, data: bytes) -> None:
         self._source, self._data = source, data
         self._profile = source.info.get("icc_profile")
-        self._orientation = source.getexif().get(ExifTags.Base.Orientation, 1)
+        # A PNG's own method would decode every pixel, to look for camera data after them that browsers ignore.
+        self._orientation = Image.Image.getexif(source).get(ExifTags.Base.Orientation, 1)
         self.size = self._turned(source.size)
 
     def middles(self, sizes: list[Size]) -> Iterator[Image.Image]:
@@ -65,7 +80,8 @@ class Picture:
 
     def artwork(self, bounds: Size) -> Image.Image | None:
         """In RGBA without its transparent margin, as large as fits in `bounds`. None if nothing of it shows."""
-        image = _eight_bit(self._source)
+        width, height = self._source.size
+        image = _reduced(self._source, self._data, Box(0, 0, width, height), math.ceil(max(width, height) / 4000))
         if not (visible := image.getbbox() if image.mode == "RGBA" else (0, 0, *image.size)):
             return None
         return self._finished(fitted(image.crop(visible), self._turned(bounds))).convert("RGBA")
@@ -83,7 +99,7 @@ class Picture:
 
 @contextmanager
 def read_picture(data: bytes) -> Iterator[Picture]:
-    with opened(data) as source:
+    with opened(data) as source, _one_large_picture if source.width * source.height > _LARGE else nullcontext():
         yield Picture(source, data)
 
 
@@ -96,7 +112,10 @@ def _middles(image: Image.Image, data: bytes, sizes: list[Size]) -> Iterator[Ima
         scale *= shrink
     else:
         image.draft(None, (image.width // shrink or 1, image.height // shrink or 1))  # only a JPEG can
-        image = _on_white(image)
+        shown = middle(image.size, sizes[0])
+        # Averaging blocks of pixels is crude, so it leaves some of the shrinking to a better filter.
+        image = _on_white(_reduced(image, data, shown, math.ceil(shown.width / sizes[0][0] / 2)))
+        scale = max(max(width / image.width, height / image.height) for width, height in sizes)
         if image.mode != "RGB":  # grey and CMYK stay as they are until their profile is applied
             return (filling(image, size) for size in sizes)
         pixels = to_vips(image)
@@ -106,9 +125,38 @@ def _middles(image: Image.Image, data: bytes, sizes: list[Size]) -> Iterator[Ima
     return (from_vips(vips_middle(pixels, size), size) for size in sizes)
 
 
+def _reduced(image: Image.Image, data: bytes, part: Box, factor: int) -> Image.Image:
+    """Part of the picture in eight bits, `factor` times smaller. It goes by strips, to make no copy at full size."""
+    # Pillow would hold a WebP three times over, and libvips shrinks it as it decodes.
+    if image.format == "WEBP" and 1 < factor < min(part.width, part.height):
+        shrunk = pyvips.Image.webpload_buffer(data, scale=1 / factor, fail_on="truncated")
+        small = Image.frombytes(_VIPS_MODES[shrunk.bands], (shrunk.width, shrunk.height), shrunk.write_to_memory())
+        return small.crop(Box(*(edge // factor for edge in part)))
+    height, whole = _STRIP * factor, None
+    boxes = [
+        part._replace(top=top, bottom=min(top + height, part.bottom)) for top in range(part.top, part.bottom, height)
+    ]
+    for index, strip in enumerate(_strips(image, data, boxes)):
+        small = _eight_bit(strip).reduce(factor)
+        whole = whole or Image.new(small.mode, (small.width, math.ceil(part.height / factor)))
+        whole.paste(small, (0, index * _STRIP))
+    assert whole
+    return whole
+
+
+def _strips(image: Image.Image, data: bytes, boxes: list[Box]) -> Iterator[Image.Image]:
+    """Pillow holds a whole PNG, and libvips only a few of its rows."""
+    if image.format != "PNG":
+        yield from map(image.crop, boxes)
+        return
+    pixels = pyvips.Image.pngload_buffer(data, access="sequential", fail_on="truncated")
+    rows, mode = pyvips.Region.new(pixels.cast("uchar", shift=True)), _VIPS_MODES[pixels.bands]
+    for box in boxes:
+        yield Image.frombytes(mode, (box.width, box.height), rows.fetch(box.left, box.top, box.width, box.height))
+
+
 def _eight_bit(image: Image.Image) -> Image.Image:
     """The image in L, RGB, CMYK or, if it has transparency, RGBA."""
-    image.load()
     if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white
         return image.point(lambda value: value / 257).convert("L")
     if image.has_transparency_data:
@@ -117,7 +165,6 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 
 def _on_white(image: Image.Image) -> Image.Image:
-    image = _eight_bit(image)
     if image.mode != "RGBA":
         return image
     white = Image.new("RGB", image.size, "white")

@@ -1,5 +1,7 @@
 import io
 import struct
+import subprocess
+import sys
 import zlib
 
 import pytest
@@ -234,3 +236,31 @@ def test_an_invisible_logo_is_refused():
 
 def test_thumbnail_keeps_the_shape():
     assert Image.open(io.BytesIO(thumbnail(saved(red_above_blue(), "JPEG"), 150))).size == (150, 200)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize("prepare", ["photos:prepare_photo", "logos:prepare_logo", "attachments:prepare_picture"])
+def test_a_huge_transparent_png_is_never_in_memory_whole(tmp_path, prepare):
+    path = tmp_path / "huge.png"
+    (pyvips.Image.black(9000, 9000, bands=4) + 99).cast("uchar").copy(interpretation="srgb").pngsave(
+        path, compression=1
+    )
+    program = (
+        f"import pkgutil; pkgutil.resolve_name('slotcast.render.{prepare}')(open({str(path)!r}, 'rb').read());"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+
+    peak_kb = int(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
+
+    assert peak_kb * 1024 < 9000 * 9000 * 4
+
+
+def test_running_out_of_memory_is_a_message(monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    data = saved(red_above_blue(), "AVIF")
+    monkeypatch.setattr(Image.Image, "crop", exhausted)
+
+    with pytest.raises(PermanentError, match="too little memory"):
+        prepare_photo(data)
