@@ -27,6 +27,11 @@ FIRST_MAX_TOKENS = 3_000  # thinking counts too; doubled after an answer that wa
 STOPS = {"length": "the answer was cut off", "content_filter": "the provider's content filter stopped the answer"}
 
 
+def models_to_try(chosen: str | None) -> tuple[str, ...]:
+    """A model that the user chose is never replaced."""
+    return (chosen,) if chosen else (DEFAULT_MODEL, *FALLBACKS)
+
+
 def model_for(ctx: Context) -> OpenRouter:
     """The owner's client. The operator's server is open to other owners only if it checks their keys."""
     key = (ctx.key(KEY) or "") if ctx.has_own_model else ctx.require_key(KEY)
@@ -59,8 +64,7 @@ def ask(
         asked = {"role": "user", "content": [{"type": "text", "text": text}, image_part(image)] if image else text}
         return [{"role": "system", "content": system}, asked] if system else [asked]
 
-    chosen = work.automation.content.model
-    model, fallbacks = (chosen, ()) if chosen else (DEFAULT_MODEL, FALLBACKS)
+    model, *fallbacks = models_to_try(work.automation.content.model)
     messages, max_tokens, reason = opening(), FIRST_MAX_TOKENS, ""
     give_up = time.monotonic() + DEADLINE_SECONDS
     for attempt in range(1, TRIES + 1):

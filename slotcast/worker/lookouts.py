@@ -75,6 +75,22 @@ def warn_of_expiries(ctx: Context) -> None:
             notices.alert(conn, ctx.for_owner(row.owner_id), f"expiry:{row.id}:{row.expires_at}:{days}", text)
 
 
+def warn_of_retirements(ctx: Context) -> None:
+    """Alert once before a model's last day, and once more if it is still in use when it has gone."""
+    with ctx.db.connect() as conn:
+        live = conn.scalars(select(automations.c.owner_id).where(automations.c.armed_at.is_not(None)).distinct()).all()
+    for owner in live:
+        attempt(partial(_warn_of_retirements, ctx.for_owner(owner)))
+
+
+def _warn_of_retirements(ctx: Context) -> None:
+    from slotcast.content.retirements import retirements
+
+    for found in retirements(ctx):
+        with ctx.db.transaction() as conn:
+            notices.alert(conn, ctx, f"retirement:{found.model}:{found.last_day}:{found.covered}", str(found))
+
+
 def send_digests(ctx: Context) -> None:
     with ctx.db.connect() as conn:
         due = conn.scalars(select(digests.c.owner_id).where(digests.c.next_at <= clock.now())).all()

@@ -17,6 +17,7 @@ from slotcast.actions.diagnosis.obstacles import Survey
 from slotcast.actions.diagnosis.smoke import smoke_test
 from slotcast.actions.notify import email_alerts, heartbeat
 from slotcast.actions.notify.delivery import telegram_for
+from slotcast.content.retirements import retirements
 from slotcast.context import Context
 from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers.deepl import DeepL
@@ -54,7 +55,7 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
     reader = replace(ctx, only_reads=True)
     parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _linkedin, _telegram, _email]
     parts += [partial(_provider, name) for name in CLIENTS]
-    for part in [*parts, _withdrawals, _automations, _functions, _dead_jobs]:
+    for part in [*parts, _models, _withdrawals, _automations, _functions, _dead_jobs]:
         with suppress(KeyringError):  # the keyring's check has named it
             yield from part(reader)
     if smoke:
@@ -98,6 +99,14 @@ def _provider(variable: str, ctx: Context) -> Iterator[Check]:
 def _key_works(ctx: Context, client: type[OpenRouter | DeepL | Rendi], key: str) -> str:
     client(key, getattr(ctx.settings, f"{client.__name__.lower()}_api_url")).check_key()
     return "accepted"
+
+
+def _models(ctx: Context) -> Iterator[Check]:
+    try:
+        for found in retirements(ctx):
+            yield Check("model", "warning" if found.last_day or found.covered else "failed", str(found))
+    except SlotcastError as error:
+        yield Check("model", "warning", f"could not read which models are served: {error}")
 
 
 def _postfast(ctx: Context) -> Iterator[Check]:

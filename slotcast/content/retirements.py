@@ -1,0 +1,60 @@
+"""Models that live automations use, and that are gone or about to be."""
+
+from collections import defaultdict
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from slotcast import clock
+from slotcast.context import Context
+from slotcast.store.automations import Stored
+from slotcast.store.tables import automations
+
+WARNING = timedelta(days=30)
+MOST_NAMED = 5
+
+
+class Retirement(NamedTuple):
+    model: str
+    last_day: date | None  # none if it is gone already
+    automations: list[str]
+    covered: bool  # a fallback writes in its place
+
+    def __str__(self) -> str:
+        fate = f"will be shut down on {self.last_day}" if self.last_day else "is not served by OpenRouter"
+        more = len(self.automations) - MOST_NAMED
+        users = ", ".join(self.automations[:MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+        if self.covered:
+            return f"The model {self.model} {fate}. Another default model writes for {users}. Upgrade Slotcast."
+        return f"The model {self.model} {fate}. Set content.model to a current one in {users}, or their posts fail."
+
+
+def retirements(ctx: Context) -> list[Retirement]:
+    """Empty without a key, whose lack is reported elsewhere."""
+    users = _users(ctx)
+    if not users:
+        return []
+    from slotcast.content.asking import KEY, model_for, models_to_try
+
+    if not (ctx.has_own_model or ctx.key(KEY)):
+        return []
+    catalogue, soon = model_for(ctx).catalogue(), (clock.now() + WARNING).date()
+    found = []
+    for chosen, ids in users.items():
+        models = models_to_try(chosen)
+        ending = [each for each in models if catalogue.lacks(each) or (catalogue.last_day(each) or date.max) <= soon]
+        found += [Retirement(each, catalogue.last_day(each), ids, len(ending) < len(models)) for each in ending]
+    return found
+
+
+def _users(ctx: Context) -> dict[str | None, list[str]]:
+    """The live automations that ask a model, by their `content.model`."""
+    live = select(automations).where(automations.c.owner_id == ctx.owner, automations.c.armed_at.is_not(None))
+    users = defaultdict(list)
+    with ctx.db.connect() as conn:
+        for row in conn.execute(live.order_by(automations.c.id)):
+            each = Stored.of(row).readable
+            if each and (not each.content.scripts or (each.images and each.images.match)):
+                users[each.content.model].append(each.id)
+    return users
