@@ -1,11 +1,12 @@
 import os
+import socket
 
 import pytest
 import time_machine
 from hypothesis import settings as hypothesis_settings
 
 from slotcast.context import open_context
-from slotcast.settings import Settings
+from slotcast.settings import SERVICES, Settings
 from tests import postgres as server
 from tests.support import App, moment, require
 
@@ -13,12 +14,22 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def closed_port():
+    """Bound, so that nothing else can take it, and not listening."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 @pytest.fixture(autouse=True)
-def environment(monkeypatch, tmp_path):
-    """No test sees the developer's own keys, data or .env."""
+def environment(monkeypatch, tmp_path, closed_port):
+    """No test sees the developer's own keys, data or .env, and none can reach a real service."""
     for name in list(os.environ):
         if name.lower() in Settings.model_fields:
             monkeypatch.delenv(name)
+    for service in SERVICES:
+        monkeypatch.setenv(f"{service.upper()}_API_URL", f"http://127.0.0.1:{closed_port}")
     monkeypatch.setenv("SLOTCAST_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
 
