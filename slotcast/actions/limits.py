@@ -8,12 +8,14 @@ from functools import cache
 
 from slotcast import clock
 from slotcast.actions.slide_limits import drawing_faults
+from slotcast.content.model import clip_of, has_media
 from slotcast.errors import Problem
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
 from slotcast.schemas.platforms import (
     LIMITS,
     Platform,
+    clip_faults,
     comment_faults,
     limits_of,
     media_faults,
@@ -99,15 +101,24 @@ def _platform_faults(automation: Automation, platform: Platform, direct: bool) -
     counts = _slide_counts(automation)
     if automation.posting_mode != "manual":
         most = max((count for _, count in counts), default=0)
-        yield from automation.options.faults(platform, images=0 if video else most, video=video)
+        clip, comment = clip_of(automation, platform, most), _has_comment(automation)
+        yield from automation.options.faults(platform, images=0 if video else most, video=clip, comment=comment)
     if fixed_title := automation.options.title_for(platform, None):
         yield from _at(f"options.{platform}.title", title_faults(platform, fixed_title, text="", video=video))
     for field, count in counts:
         yield from _at(field, _slide_faults(automation, platform, count), "use fewer slides")
     for index, script in enumerate(automation.content.scripts):
-        yield from _script_faults(f"content.scripts[{index}]", script, platform, video, direct)
+        yield from _script_faults(f"content.scripts[{index}]", script, automation, platform, direct)
     if not automation.content.scripts:
         yield from _topic_faults(automation, platform, direct)
+
+
+def _has_comment(automation: Automation) -> bool:
+    content = automation.content
+    if content.scripts:
+        return any(script.first_comment for script in content.scripts)
+    linked = bool(content.feeds) and content.link_in == "first_comment"
+    return linked or (automation.kind == "text" and bool(content.first_comment))
 
 
 def _at(field: str, faults: Iterable[str], advice: str = "") -> list[Fault]:
@@ -115,21 +126,20 @@ def _at(field: str, faults: Iterable[str], advice: str = "") -> list[Fault]:
 
 
 def _slide_faults(automation: Automation, platform: Platform, slides: int) -> list[str]:
-    if automation.video is None:
-        return media_faults(platform, images=slides)
-    limits, seconds = LIMITS[platform], slides * automation.video.seconds_per_slide
-    if limits.video_seconds and seconds > limits.video_seconds:
-        return [f"the video lasts {seconds:g} seconds, and {limits.name} allows {limits.video_seconds}"]
-    return []
+    clip = clip_of(automation, platform, slides)
+    return clip_faults(platform, clip) if clip else media_faults(platform, images=slides)
 
 
-def _script_faults(field: str, script: Script, platform: Platform, video: bool, direct: bool) -> Iterator[Fault]:
+def _script_faults(
+    field: str, script: Script, automation: Automation, platform: Platform, direct: bool
+) -> Iterator[Fault]:
+    video = automation.video is not None
     if script.slides:
-        yield from _at(f"{field}.caption", text_faults(platform, script.caption, video=video))
+        yield from _at(f"{field}.caption", text_faults(platform, script.caption, media=True, video=video))
         title = "caption" if platform == "pinterest" else "title"
         yield from _at(f"{field}.{title}", title_faults(platform, script.title, text=script.caption, video=video))
     for index, post in enumerate(script.posts):
-        yield from _at(f"{field}.posts[{index}]", text_faults(platform, post))
+        yield from _at(f"{field}.posts[{index}]", text_faults(platform, post, media=has_media(automation)))
     yield from _at(f"{field}.first_comment", comment_faults(platform, script.first_comment, direct))
 
 

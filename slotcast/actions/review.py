@@ -14,7 +14,7 @@ from slotcast.actions.notify.reminders import version_of
 from slotcast.actions.views import listings
 from slotcast.content import library
 from slotcast.content.generate import generate
-from slotcast.content.model import RunContent
+from slotcast.content.model import RunContent, has_media
 from slotcast.content.revise import revised, with_photo, with_text, without_copy
 from slotcast.content.work import Work
 from slotcast.context import Context
@@ -140,11 +140,11 @@ def _edited(content: RunContent, wanted: RunEdit) -> RunContent:
 
 
 def _limit_problems(job: Work, content: RunContent) -> Iterator[Problem]:
-    video = job.automation.video is not None
+    media, video = has_media(job.automation), job.automation.video is not None
     texts = {f"posts[{at}]": post for at, post in enumerate(content.posts)} or {"caption": content.caption}
     for platform in job.platforms:
         for name, text in texts.items():
-            yield from (Problem(name, fault) for fault in text_faults(platform, text, video=video))
+            yield from (Problem(name, fault) for fault in text_faults(platform, text, media=media, video=video))
         title = job.automation.options.title_for(platform, content.title)
         yield from (Problem("title", fault) for fault in title_faults(platform, title, text=content.text, video=video))
 

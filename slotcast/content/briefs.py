@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 from slotcast.content.answers import Schema, list_field, text_field
 from slotcast.content.checks import length_faults, split_links
-from slotcast.content.model import Copy, Source
+from slotcast.content.model import Copy, Source, has_media
 from slotcast.content.work import Work
 from slotcast.errors import PermanentError
 from slotcast.schemas.fields import Range
-from slotcast.schemas.platforms import LIMITS, Platform, text_faults, text_length, title_faults
+from slotcast.schemas.platforms import LIMITS, Platform, text_faults, text_length, text_limit, title_faults
 from slotcast.schemas.text_length import hashtags_in
 
 Answer = dict[str, Any]
@@ -86,11 +86,11 @@ class Brief(ABC):
                 yield f"{tags[0]} stands inside the text; write it as a plain word or leave it out"
         if len(self.hashtags(answer).split()) < len(self.settings.hashtags) + self.new_hashtags:
             yield f"hashtags must be {self.new_hashtags} different words, and none of {self.settings.hashtags}"
-        video = self.work.automation.video is not None
+        media, video = has_media(self.work.automation), self.work.automation.video is not None
         texts = {f"posts[{index}]": post for index, post in enumerate(copy.posts)} or {"caption": copy.caption}
         for platform in self.platforms:
             for field, text in texts.items():
-                yield from (f"{field}: {fault}" for fault in text_faults(platform, text, video=video))
+                yield from (f"{field}: {fault}" for fault in text_faults(platform, text, media=media, video=video))
             yield from title_faults(platform, copy.title, text=copy.text, video=video)
 
 
@@ -184,7 +184,8 @@ class TextBrief(Brief):
     def characters(self) -> int:
         """The room that the strictest platform leaves for the model's words."""
         fixed = _paragraphs(self.hook, self.text_link, self.settings.call_to_action, " ".join(self.settings.hashtags))
-        room = min(LIMITS[platform].text - text_length(platform, fixed) for platform in self.platforms)
+        media = has_media(self.work.automation)
+        room = min(text_limit(platform, media=media) - text_length(platform, fixed) for platform in self.platforms)
         room = min(room, 1_200) - 16 * self.new_hashtags - 6
         return int(room * TRANSLATION_ROOM) if self.work.automation.translate else room
 

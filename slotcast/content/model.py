@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from slotcast.schemas.automation import Automation
+from slotcast.schemas.clips import Clip
 from slotcast.schemas.look import Ratio
 from slotcast.schemas.platforms import Platform, ratio_for
 from slotcast.schemas.post import ORIGINAL, OneOff
@@ -23,10 +24,30 @@ def digest(value: object) -> str:
 
 def ratio_of(automation: Automation, platform: Platform | None) -> Ratio:
     """The shape of what this platform gets."""
+    if automation.options.is_story(platform):
+        return "9:16"
     wanted = automation.look.ratio
     if automation.kind == "text" and wanted == "9:16":
         wanted = "1:1"  # text feeds crop a tall picture
     return ratio_for(platform, wanted, video=automation.video is not None) if platform else wanted
+
+
+def clip_of(automation: Automation, platform: Platform, slides: int) -> Clip | None:
+    """The video that this platform gets, if it gets one."""
+    if isinstance(automation, OneOff):
+        return automation.attached.clip
+    if automation.video is None:
+        return None
+    from slotcast.render.frame import SIZES
+    from slotcast.render.video import duration
+
+    return Clip(duration(automation.video, max(slides, 1)), *SIZES[ratio_of(automation, platform)])
+
+
+def has_media(automation: Automation) -> bool:
+    if isinstance(automation, OneOff):
+        return bool(automation.attached.keys)
+    return automation.kind == "slideshow" or automation.images is not None
 
 
 class _Stored(BaseModel):

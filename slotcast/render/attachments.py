@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image, ImageFilter, ImageOps
 
@@ -13,14 +14,17 @@ from slotcast.render.decoding import read_picture
 from slotcast.render.frame import Box, Size
 from slotcast.render.pixels import fitted, resized, size_within, to_jpeg
 from slotcast.render.video import run_ffmpeg
+from slotcast.schemas.clips import Clip
 
 LONGEST_SIDE = 2048
 MOST_BYTES = 1_900_000  # Bluesky takes 2 MB, the least of all
-TIKTOK = (1080, 1920)
+TIKTOK = STORY = (1080, 1920)
+VIDEO_SIDE, FRAME_RATES = 1920, (23, 60)  # what Instagram and Threads take
 INSTAGRAM_WIDTH, INSTAGRAM_SHAPES = 1080, (4 / 5, 1.91)
 # FFmpeg picks a reader by content, and playlist readers open whatever a file names. These read only their own file.
 _READERS = ("-format_whitelist", "mov,matroska")
 _H264 = ("-c:v", "libx264", "-preset", "veryfast", "-crf", "20", "-pix_fmt", "yuv420p")
+_NOT_VIDEO = "The video cannot be read. Use a complete MP4, MOV or WebM file."
 
 
 def prepare_picture(data: bytes) -> bytes:
@@ -59,6 +63,15 @@ def for_instagram(jpegs: Sequence[bytes]) -> list[bytes]:
     ]
 
 
+def for_story(jpegs: Sequence[bytes]) -> list[bytes]:
+    """In the shape of a phone's screen."""
+    images = [Image.open(io.BytesIO(jpeg)) for jpeg in jpegs]
+    return [
+        jpeg if image.width * STORY[1] == image.height * STORY[0] else _framed(image, STORY)
+        for jpeg, image in zip(jpegs, images, strict=True)
+    ]
+
+
 def _framed(image: Image.Image, size: Size) -> bytes:
     """The whole picture, on a blur of itself."""
     blur = ImageOps.fit(image, (size[0] // 16, size[1] // 16)).filter(ImageFilter.GaussianBlur(4))
@@ -67,20 +80,47 @@ def _framed(image: Image.Image, size: Size) -> bytes:
     return to_jpeg(backdrop)
 
 
-def prepare_video(data: bytes) -> tuple[bytes, float]:
-    """An H.264 MP4 with no metadata, and its length in seconds. Pictures that are H.264 already are copied."""
+class _Track(NamedTuple):
+    seconds: float
+    size: Size  # as it is shown, after any turn
+    frame_rate: float
+    h264: bool
+
+
+def _track_of(name: str, folder: str) -> _Track:
+    about = run_ffmpeg(["-loglevel", "info", *_READERS, "-i", name], folder).stderr.decode(errors="replace")
+    length = re.search(r"^  Duration: (\d+):(\d+):([\d.]+)", about, re.MULTILINE)
+    pictures = re.search(r"^ +Stream #.*: Video: (.*), ([1-9]\d*)x([1-9]\d*)(.*)", about, re.MULTILINE)
+    if not (length and pictures):
+        raise PermanentError(_NOT_VIDEO)
+    width, height = int(pictures[2]), int(pictures[3])
+    rate = re.search(r"([\d.]+) (?:fps|tbr)", pictures[4])
+    return _Track(
+        seconds=int(length[1]) * 3600 + int(length[2]) * 60 + float(length[3]),
+        size=(height, width) if re.search(r"rotation of -?(90|270)\.", about) else (width, height),
+        frame_rate=float(rate[1]) if rate else 0,
+        h264=bool(re.match(r"h264 .*yuvj?420p\b", pictures[1])),
+    )
+
+
+def _picture_codec(track: _Track) -> list[str]:
+    """Pictures that every platform takes already are copied."""
+    slowest, fastest = FRAME_RATES
+    rate = [] if slowest <= track.frame_rate <= fastest else ["-r", "60" if track.frame_rate > fastest else "30"]
+    size = _at_most(track.size, (VIDEO_SIDE, VIDEO_SIDE))
+    if track.h264 and size == track.size and not rate:
+        return ["-c:v", "copy"]
+    return [*_H264, *rate, "-vf", "scale={}:{},pad=ceil(iw/2)*2:ceil(ih/2)*2".format(*size)]
+
+
+def prepare_video(data: bytes) -> tuple[bytes, Clip]:
+    """An H.264 MP4 with no metadata."""
     with tempfile.TemporaryDirectory(prefix="slotcast-video-") as folder:
         Path(folder, "given").write_bytes(data)
-        source = [*_READERS, "-i", "given"]
-        about = run_ffmpeg(["-loglevel", "info", *source], folder).stderr.decode(errors="replace")
-        length = re.search(r"^  Duration: (\d+):(\d+):([\d.]+)", about, re.MULTILINE)
-        pictures = re.search(r"^ +Stream #.*: Video: (.*)", about, re.MULTILINE)
-        if length and pictures:
-            ready = re.match(r"h264 .*yuvj?420p\b", pictures[1])
-            codec = ("-c:v", "copy") if ready else (*_H264, "-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2")
-            streams = ("-map", "0:v:0", "-map", "0:a:0?", *codec, "-c:a", "aac")
-            bare = ("-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart")
-            if run_ffmpeg(["-xerror", *source, *streams, *bare, "video.mp4"], folder).returncode == 0:
-                seconds = int(length[1]) * 3600 + int(length[2]) * 60 + float(length[3])
-                return Path(folder, "video.mp4").read_bytes(), seconds
-    raise PermanentError("The video cannot be read. Use a complete MP4, MOV or WebM file.")
+        codec = _picture_codec(given := _track_of("given", folder))
+        streams = ("-map", "0:v:0", "-map", "0:a:0?", *codec, "-c:a", "aac", "-ar", "48000")
+        bare = ("-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart")
+        if run_ffmpeg(["-xerror", *_READERS, "-i", "given", *streams, *bare, "video.mp4"], folder).returncode:
+            raise PermanentError(_NOT_VIDEO)
+        video = Path(folder, "video.mp4").read_bytes()
+        return video, Clip(given.seconds, *_track_of("video.mp4", folder).size, len(video) / 1e6)

@@ -1,14 +1,17 @@
 """Settings that only one platform has, and the PostFast `controls` that they become."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
 from slotcast.schemas.base import Model
+from slotcast.schemas.clips import INSTAGRAM_STORY, Clip
 from slotcast.schemas.fields import AnyCase, Name, Tidy, WebAddress
 from slotcast.schemas.platforms import Platform, title_faults
 
 Controls = dict[str, object]
+Faults = Iterator[tuple[str, str]]  # each as its field and what to do
 
 
 def _stand_in_title(caption: str) -> str | None:
@@ -53,6 +56,12 @@ class TikTokOptions(Model):
             return labels | {"tiktokAllowDuet": self.allow_duet, "tiktokAllowStitch": self.allow_stitch}
         return labels | {"tiktokTitle": title, "tiktokAutoAddMusic": self.auto_music and not self.draft}
 
+    def faults(self, comment: bool) -> Faults:
+        if comment and self.draft:
+            yield "draft", "a draft is posted by you, without its first comment; remove one of the two"
+        elif comment and not self.allow_comments:
+            yield "allow_comments", "a first comment needs comments on; allow them, or remove the first comment"
+
 
 class InstagramOptions(Model):
     """Settings for Instagram."""
@@ -75,6 +84,18 @@ class InstagramOptions(Model):
             "instagramIsAiGenerated": self.ai_generated,
         }
 
+    def faults(self, images: int, video: Clip | None, comment: bool) -> Faults:
+        if self.type == "reel" and not video:
+            yield "type", "a Reel must be a video; set 'video', or use the type 'auto'"
+        if self.type != "story":
+            return
+        if images > 1:
+            yield "type", "a Story takes one image or a video; set 'video', or use one slide"
+        if comment:
+            yield "type", "a Story takes no first comment; remove it, or use the type 'auto'"
+        if video:
+            yield from (("type", fault) for fault in INSTAGRAM_STORY.faults(video, "an Instagram Story"))
+
 
 class ThreadsOptions(Model):
     """Settings for Threads."""
@@ -87,7 +108,7 @@ class YouTubeOptions(Model):
     """Settings for YouTube."""
 
     title: Annotated[str, StringConstraints(min_length=1, max_length=100), Tidy] | None = None
-    """The title of a Short that has none of its own."""
+    """The title of a video that has none of its own."""
     privacy: Annotated[Literal["public", "unlisted", "private"], AnyCase] = "public"
     """Who can watch."""
     made_for_kids: bool = False
@@ -95,10 +116,10 @@ class YouTubeOptions(Model):
     ai_generated: bool = Field(default=False, title="AI-generated")
     """Declare that the video holds synthetic media."""
 
-    def controls(self, title: str | None) -> Controls:
+    def controls(self, title: str | None, video: Clip | None) -> Controls:
         return {
             "youtubeTitle": title,
-            "youtubeIsShort": True,
+            "youtubeIsShort": video and video.suits_youtube_short,
             "youtubePrivacy": self.privacy.upper(),
             "youtubeMadeForKids": self.made_for_kids,
             "youtubeContainsSyntheticMedia": self.ai_generated,
@@ -137,29 +158,32 @@ class PlatformOptions(Model):
         """The post's own title, or else the platform's fixed one."""
         return title or {"tiktok": self.tiktok.title, "youtube": self.youtube.title}.get(platform)
 
-    def controls(self, platform: Platform, *, title: str | None, video: bool, text: str = "") -> Controls:
+    def controls(self, platform: Platform, *, title: str | None, video: Clip | None, text: str = "") -> Controls:
         """PostFast's `controls` for one post to `platform`, whose caption is `text`."""
         title = self.title_for(platform, title)
         by_platform: dict[Platform, Controls] = {
-            "tiktok": self.tiktok.controls(title or _stand_in_title(text), video),
-            "instagram": self.instagram.controls(video),
+            "tiktok": self.tiktok.controls(title or _stand_in_title(text), video is not None),
+            "instagram": self.instagram.controls(video is not None),
             "threads": {"threadsTopicTag": self.threads.topic},
-            "youtube": self.youtube.controls(title),
-            "facebook": {"facebookContentType": "REEL" if video else "POST"},
+            "youtube": self.youtube.controls(title, video),
+            "facebook": {"facebookContentType": "REEL" if video and video.suits_facebook_reel else "POST"},
             "pinterest": {"pinterestBoardId": self.pinterest.board, "pinterestLink": self.pinterest.link},
             "google_business_profile": {"gbpLocationId": self.google_business_profile.location},
         }
         return {key: value for key, value in by_platform.get(platform, {}).items() if value is not None}
 
-    def faults(self, platform: Platform, *, images: int, video: bool) -> list[tuple[str, str]]:
-        """The options that stop such a post from going to `platform`, each as its field and what to do."""
+    def is_story(self, platform: Platform | None) -> bool:
+        return platform == "instagram" and self.instagram.type == "story"
+
+    def faults(self, platform: Platform, *, images: int, video: Clip | None, comment: bool) -> Faults:
+        """The options that stop such a post from going to `platform`."""
+        own: list[tuple[str, str]] = []
         if platform == "pinterest" and not self.pinterest.board:
-            return [("options.pinterest.board", "Pinterest needs a board; give the boardId that PostFast lists")]
-        if platform == "google_business_profile" and not self.google_business_profile.location:
-            advice = "Google Business needs a location; give the locationId that PostFast lists"
-            return [("options.google_business_profile.location", advice)]
-        if platform == "instagram" and self.instagram.type == "reel" and not video:
-            return [("options.instagram.type", "a Reel must be a video; set 'video', or use the type 'auto'")]
-        if platform == "instagram" and self.instagram.type == "story" and images > 1:
-            return [("options.instagram.type", "a Story takes one image or a video; set 'video', or use one slide")]
-        return []
+            own = [("board", "Pinterest needs a board; `slotcast account boards` lists their ids")]
+        elif platform == "google_business_profile" and not self.google_business_profile.location:
+            own = [("location", "Google Business needs a location; `slotcast account locations` lists their ids")]
+        elif platform == "instagram":
+            own = list(self.instagram.faults(images, video, comment))
+        elif platform == "tiktok":
+            own = list(self.tiktok.faults(comment))
+        return ((f"options.{platform}.{name}", advice) for name, advice in own)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from slotcast.counts import counted
+from slotcast.schemas.clips import Clip, ClipLimits
 from slotcast.schemas.text_length import Unit, hashtags_in, length, links_in
 
 if TYPE_CHECKING:
@@ -32,13 +33,15 @@ class Limits(NamedTuple):
     daily_posts: int
     """Per account and UTC day."""
     unit: Unit = "UTF-16 units"
+    text_bytes: int | None = None
+    """A second limit on the text, in UTF-8."""
     needs_media: bool = False
     video: bool = True
+    media_text: int | None = None
+    """The limit on text under any media, where it differs."""
     video_text: int | None = None
     """The limit on text under a video, where it differs."""
-    video_seconds: int | None = None
-    video_least_seconds: int = 0
-    video_megabytes: int = 250
+    clip: ClipLimits = ClipLimits()
     title: int | None = None
     hashtags: int | None = None
     links: int | None = None
@@ -56,8 +59,7 @@ LIMITS: dict[Platform, Limits] = {
         15,
         needs_media=True,
         video_text=2200,
-        video_seconds=600,
-        video_least_seconds=3,
+        clip=ClipLimits(3, 600),
         title=90,
         first_comment=1200,
     ),
@@ -67,22 +69,32 @@ LIMITS: dict[Platform, Limits] = {
         10,
         35,
         needs_media=True,
-        video_seconds=90,
-        video_least_seconds=3,
+        clip=ClipLimits(3, 90),
         hashtags=5,
         first_comment=2200,
         image_ratios=("4:5", "1:1", "3:2"),
     ),
     "facebook": Limits("Facebook", 63206, 10, 25, first_comment=8000),
-    "x": Limits("X", 280, 4, 6, "weighted characters", first_comment=280, forbidden="\ufffe\ufeff\uffff"),
+    "x": Limits(
+        "X",
+        280,
+        4,
+        6,
+        "weighted characters",
+        clip=ClipLimits(0.5, 140, stretch=3),
+        first_comment=280,
+        forbidden="\ufffe\ufeff\uffff",
+    ),
     "youtube": Limits(
-        "YouTube", 5000, 0, 10, needs_media=True, video_seconds=179, title=100, first_comment=5000, forbidden="<>"
+        "YouTube", 5000, 0, 10, "UTF-8 bytes", needs_media=True, title=100, first_comment=5000, forbidden="<>"
     ),
     "linkedin": Limits("LinkedIn", 3000, 10, 35),
-    "threads": Limits("Threads", 500, 10, 65, "UTF-8 bytes", links=5, first_comment=500),
-    "bluesky": Limits("Bluesky", 300, 10, 70, "characters", video_megabytes=100),
+    "threads": Limits(
+        "Threads", 500, 10, 65, "characters and emoji bytes", clip=ClipLimits(0, 300), links=5, first_comment=500
+    ),
+    "bluesky": Limits("Bluesky", 300, 10, 70, "graphemes", text_bytes=3000, clip=ClipLimits(0, 600, megabytes=100)),
     "pinterest": Limits("Pinterest", 800, 5, 15, needs_media=True, title=100),
-    "telegram": Limits("Telegram", 4096, 10, 25, video_megabytes=50),
+    "telegram": Limits("Telegram", 4096, 10, 25, media_text=1024, clip=ClipLimits(megabytes=50)),
     "google_business_profile": Limits("Google Business", 1500, 1, 5, video=False),
 }
 # LinkedIn's own API, which Slotcast uses for a connected member.
@@ -125,6 +137,20 @@ def text_length(platform: Platform, text: str) -> int:
     return length(text, LIMITS[platform].unit)
 
 
+def text_limit(platform: Platform, *, media: bool = False, video: bool = False) -> int:
+    limits = LIMITS[platform]
+    return (video and limits.video_text) or ((media or video) and limits.media_text) or limits.text
+
+
+def body_of(platform: Platform, text: str) -> str:
+    """The part that the limit on text is for. A pin's first line is its title, which has a limit of its own."""
+    return text.partition("\n")[2].strip() if platform == "pinterest" else text
+
+
+def clip_faults(platform: Platform, clip: Clip) -> list[str]:
+    return list(LIMITS[platform].clip.faults(clip, LIMITS[platform].name))
+
+
 def media_faults(platform: Platform, *, images: int = 0, video: bool = False, direct: bool = False) -> list[str]:
     limits = limits_of(platform, direct)
     if video:
@@ -138,17 +164,20 @@ def media_faults(platform: Platform, *, images: int = 0, video: bool = False, di
     return []
 
 
-def _wording_faults(limits: Limits, part: str, text: str, most: int) -> Iterator[str]:
+def _wording_faults(limits: Limits, part: str, text: str, most: int, where: str = "") -> Iterator[str]:
     if (counted := length(text, limits.unit)) > most:
         unit = "characters" if counted == len(text) else limits.unit
-        yield f"the {part} is {counted:,} {unit} long, and {limits.name} allows {most:,}"
+        yield f"the {part} is {counted:,} {unit} long, and {limits.name} allows {most:,}{where}"
+    elif limits.text_bytes and (size := length(text, "UTF-8 bytes")) > limits.text_bytes:
+        yield f"the {part} is {size:,} UTF-8 bytes long, and {limits.name} allows {limits.text_bytes:,}"
     if found := [character for character in limits.forbidden if character in text]:
         yield f"the {part} holds {' and '.join(map(repr, found))}, which {limits.name} refuses"
 
 
-def text_faults(platform: Platform, text: str, *, video: bool = False) -> list[str]:
-    limits = LIMITS[platform]
-    faults = list(_wording_faults(limits, "text", text, (limits.video_text if video else None) or limits.text))
+def text_faults(platform: Platform, text: str, *, media: bool = False, video: bool = False) -> list[str]:
+    limits, most = LIMITS[platform], text_limit(platform, media=media, video=video)
+    where = "" if most == limits.text else f" with {'a video' if video else 'pictures'}"
+    faults = list(_wording_faults(limits, "text", body_of(platform, text), most, where))
     if limits.hashtags and (count := len(hashtags_in(text))) > limits.hashtags:
         faults.append(f"the text has {count} hashtags, and {limits.name} allows {limits.hashtags}")
     if limits.links and (count := len({text[start:end] for start, end in links_in(text)})) > limits.links:
@@ -162,7 +191,8 @@ def title_faults(platform: Platform, title: str | None, *, text: str, video: boo
         return []
     if platform == "pinterest":
         return list(_wording_faults(limits, "first line (the pin's title)", text.partition("\n")[0], limits.title))
-    return list(_wording_faults(limits, "title", title or "", limits.title))
+    # YouTube counts bytes in the description only.
+    return list(_wording_faults(limits._replace(unit="UTF-16 units"), "title", title or "", limits.title))
 
 
 def comment_faults(platform: Platform, first_comment: str | None, direct: bool = False) -> list[str]:
@@ -188,7 +218,7 @@ def post_faults(
     return [
         *([] if text.strip() or images or video else ["the post is empty"]),
         *media_faults(platform, images=images, video=video, direct=direct),
-        *text_faults(platform, text, video=video),
+        *text_faults(platform, text, media=images > 0, video=video),
         *title_faults(platform, title, text=text, video=video),
         *comment_faults(platform, first_comment, direct),
     ]

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from slotcast.errors import InputError, Problem
 from slotcast.schemas.automation import Account, Automation
 from slotcast.schemas.base import Model, quoted, refuse
+from slotcast.schemas.clips import Clip
 from slotcast.schemas.content import Content, Script
 from slotcast.schemas.fields import Tidy, listed
 from slotcast.schemas.look import Video
@@ -47,7 +48,13 @@ class Attached(BaseModel):
     images: dict[str, list[str]] = {}  # ORIGINAL, and each platform that needs them fitted
     video: str | None = None
     seconds: float = 0
+    width: int = 0
+    height: int = 0
     megabytes: float = 0
+
+    @property
+    def clip(self) -> Clip | None:
+        return Clip(self.seconds, self.width, self.height, self.megabytes) if self.video else None
 
     @property
     def keys(self) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Literal
 
-Unit = Literal["characters", "UTF-16 units", "UTF-8 bytes", "weighted characters"]
+Unit = Literal["graphemes", "UTF-16 units", "UTF-8 bytes", "weighted characters", "characters and emoji bytes"]
 
 LINK_WEIGHT = 23
 _EMOJI_SCAN = 2_000  # longer than any valid post; the emoji search is quadratic in a chain of joiners
@@ -71,18 +71,20 @@ def hashtags_in(text: str) -> list[str]:
     return _HASHTAG.findall(text)
 
 
+def _emojis(text: str) -> Iterator[str]:
+    if not text.isascii():
+        import emoji
+
+        for start in range(0, len(text), _EMOJI_SCAN):
+            yield from (found["emoji"] for found in emoji.emoji_list(text[start : start + _EMOJI_SCAN]))
+
+
 def _plain_weight(text: str) -> int:
     return len(text) + len(_HEAVY.findall(text))
 
 
 def _weight_outside_links(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    import emoji
-
-    pieces = (text[start : start + _EMOJI_SCAN] for start in range(0, len(text), _EMOJI_SCAN))
-    emojis = (found["emoji"] for piece in pieces for found in emoji.emoji_list(piece))
-    return _plain_weight(text) + sum(2 - _plain_weight(one) for one in emojis)
+    return _plain_weight(text) + sum(2 - _plain_weight(one) for one in _emojis(text))
 
 
 def x_length(text: str) -> int:
@@ -103,5 +105,10 @@ def length(text: str, unit: Unit) -> int:
             return len(text.encode("utf-8", "surrogatepass"))
         case "UTF-16 units":
             return len(text.encode("utf-16-le", "surrogatepass")) // 2
-        case "characters":
-            return len(text)
+        case "characters and emoji bytes":
+            extra = (length(one, "UTF-8 bytes") - length(one, "UTF-16 units") for one in _emojis(text))
+            return length(text, "UTF-16 units") + sum(extra)
+        case "graphemes":
+            import regex
+
+            return len(regex.findall(r"\X", text))

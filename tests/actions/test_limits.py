@@ -82,6 +82,8 @@ def test_a_slot_that_daylight_saving_moves_over_midnight_utc_is_counted():
         (slideshow("instagram:@a", caption="#a #b #c #d #e #f"), "content.scripts[0].caption", "Instagram allows 5"),
         (slideshow("instagram:@a", 10, video={"seconds_per_slide": 10}), "content.scripts[0].slides", "allows 90"),
         (slideshow("instagram:@a", options={"instagram": {"type": "reel"}}), "options.instagram.type", "video"),
+        (slideshow("x:@a", 15, video={"seconds_per_slide": 10}), "content.scripts[0].slides", "X allows 140"),
+        (slideshow("telegram:@a", caption="a" * 1025), "content.scripts[0].caption", "allows 1,024"),
         (slideshow("youtube:@a"), "accounts[0]", "only video"),
         (slideshow("pinterest:@a"), "options.pinterest.board", "needs a board"),
         (slideshow("gbp:@a", 1), "options.google_business_profile.location", "needs a location"),
@@ -90,7 +92,7 @@ def test_a_slot_that_daylight_saving_moves_over_midnight_utc_is_counted():
         (make(accounts=["x:@a", "tiktok:@a"]), "accounts[1]", "no text posts"),
         (make(content={"scripts": [{"posts": ["ok", "語" * 141]}]}), "content.scripts[0].posts[1]", "X allows 280"),
         (
-            make(accounts=["threads:@a"], content={"scripts": [{"posts": ["a" * 495 + "’’’"]}]}),
+            make(accounts=["threads:@a"], content={"scripts": [{"posts": ["a" * 495 + "🔥🔥"]}]}),
             "content.scripts[0].posts[0]",
             "Threads allows 500",
         ),

@@ -1,4 +1,5 @@
 import io
+import struct
 from datetime import timedelta
 
 from PIL import Image
@@ -54,3 +55,14 @@ def deepl(sandbox):
 
 def rendi(sandbox):
     return Rendi(sandbox.rendi.key, sandbox.rendi.url)
+
+
+def movie(seconds, width, height):
+    """The headers of an MP4, with no pictures."""
+
+    def box(kind, content):
+        return struct.pack(">I4s", 8 + len(content), kind) + content
+
+    track = box(b"trak", box(b"tkhd", struct.pack(">40xi32xH2xH2x", 1 << 16, width, height)))
+    header = box(b"mvhd", struct.pack(">12xII", 1000, int(seconds * 1000)))
+    return box(b"ftyp", b"isom") + box(b"moov", header + track)

@@ -16,7 +16,7 @@ from slotcast.providers.errors import (
 )
 from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.sandbox import Drop, Hold, RateLimit, Status, Trickle
-from tests.providers.support import later, new_post, picture, postfast
+from tests.providers.support import later, movie, new_post, picture, postfast
 
 
 class Limits(dict):
@@ -43,7 +43,7 @@ def test_a_carousel_is_uploaded_created_listed_and_deleted(sandbox):
 
 def test_videos_go_one_at_a_time(sandbox):
     client = postfast(sandbox)
-    keys = client.upload([b"\0\0\0\x18ftypisom"] * 2, "video/mp4")
+    keys = client.upload([movie(3, 90, 160)] * 2, "video/mp4")
     client.create(new_post(sandbox, "youtube", media_keys=keys[:1]))
     assert len(sandbox.calls("postfast.upload")) == 2
 

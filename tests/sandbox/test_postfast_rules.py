@@ -9,7 +9,7 @@ from slotcast.errors import PermanentError
 from slotcast.providers.errors import RateLimited
 from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.sandbox import Sandbox
-from tests.providers.support import later, new_post, picture, postfast
+from tests.providers.support import later, movie, new_post, picture, postfast
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +60,9 @@ def test_storage_wants_the_signed_type_and_no_key(sandbox, http):
         ("x", "語" * 140, "語" * 141),
         ("x", "a" * 256 + " https://example.com/" + "b" * 99, "a" * 257 + " example.com"),
         ("x", "👨‍👩‍👧‍👦" * 140, "👍🏽" * 141),
-        ("threads", "a" * 494 + "’’", "a" * 495 + "’’’"),
-        ("bluesky", "語" * 300, "a" * 301),
+        ("threads", "語" * 496 + "🔥", "a" * 495 + "🔥🔥"),
+        ("bluesky", "कि" * 300, "a" * 301),
+        ("bluesky", "👨‍👩‍👧‍👦" * 120, "👨‍👩‍👧‍👦" * 121),
         ("linkedin", "🔥" * 1500, "🔥" * 1501),
     ],
     ids=lambda text: text[:9],
@@ -85,12 +86,35 @@ def test_text_is_counted_as_each_platform_does(sandbox, platform, fits, over):
         ("instagram", (80, 100), "jpeg", 2, {"content": "#a #b #c #d #e #f"}, "5 hashtags"),
         ("pinterest", (), "jpeg", 1, {}, "pinterestBoardId"),
         ("linkedin", (), "jpeg", 1, {"first_comment": "Hi"}, "firstComment"),
+        ("tiktok", (), "jpeg", 2, {"first_comment": "Hi", "controls": {"tiktokAllowComments": False}}, "comments on"),
+        ("telegram", (), "jpeg", 1, {"content": "a" * 1025}, "contentLength"),
+        ("facebook", (90, 90, "WEBP"), "webp", 1, {}, "JPEG or PNG"),
     ],
 )
 def test_platform_rules(sandbox, platform, image, kind, count, more, named):
     keys = postfast(sandbox).upload([picture(*image)] * count, f"image/{kind}")
     with pytest.raises(PermanentError, match=named):
         postfast(sandbox).create(new_post(sandbox, platform, media_keys=keys, **more))
+
+
+@pytest.mark.parametrize(
+    ("platform", "controls", "fits", "over"),
+    [
+        ("x", {}, (140, 640, 360), (141, 640, 360)),
+        ("x", {}, (9, 900, 300), (9, 902, 300)),
+        ("threads", {}, (300, 640, 360), (301, 640, 360)),
+        ("threads", {}, (9, 1920, 1080), (9, 3840, 2160)),
+        ("facebook", {"facebookContentType": "REEL"}, (90, 540, 960), (91, 540, 960)),
+        ("facebook", {"facebookContentType": "REEL"}, (9, 1080, 1920), (9, 1920, 1080)),
+        ("instagram", {"instagramPublishType": "STORY"}, (60, 540, 960), (61, 540, 960)),
+        ("youtube", {}, (9, 640, 640), (9, 640, 360)),
+    ],
+)
+def test_a_video_is_measured(sandbox, platform, controls, fits, over):
+    keys = postfast(sandbox).upload([movie(*fits), movie(*over)], "video/mp4")
+    postfast(sandbox).create(new_post(sandbox, platform, media_keys=keys[:1], controls=controls))
+    with pytest.raises(PermanentError):
+        postfast(sandbox).create(new_post(sandbox, platform, media_keys=keys[1:], controls=controls))
 
 
 def test_media_goes_with_the_last_post_that_uses_it():

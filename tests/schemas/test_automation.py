@@ -6,6 +6,7 @@ from jsonschema import Draft202012Validator
 
 from slotcast.errors import InputError
 from slotcast.schemas.automation import parse_automation
+from slotcast.schemas.clips import Clip
 from slotcast.schemas.json_schema import json_schema
 
 BASE = {
@@ -212,20 +213,20 @@ def test_large_real_automations_fit_the_limits():
 
 def test_controls_are_those_of_one_platform():
     options = make(options={"tiktok": {"title": "Fixed"}, "threads": {"topic": "Sleep"}}).options
-    photos = options.controls("tiktok", title=None, video=False)
+    photos = options.controls("tiktok", title=None, video=None)
     assert (photos["tiktokAutoAddMusic"], photos["tiktokTitle"]) == (True, "Fixed")
     assert all(key.startswith("tiktok") for key in photos)
-    assert options.controls("tiktok", title="Own", video=False)["tiktokTitle"] == "Own"
-    assert {"tiktokAutoAddMusic", "tiktokTitle"}.isdisjoint(options.controls("tiktok", title="Own", video=True))
-    assert options.controls("instagram", title=None, video=True)["instagramPublishType"] == "REEL"
-    assert options.controls("instagram", title=None, video=False)["instagramPublishType"] == "TIMELINE"
-    assert options.controls("threads", title="Own", video=False) == {"threadsTopicTag": "Sleep"}
-    assert options.controls("x", title="Own", video=False) == {}
+    assert options.controls("tiktok", title="Own", video=None)["tiktokTitle"] == "Own"
+    assert {"tiktokAutoAddMusic", "tiktokTitle"}.isdisjoint(options.controls("tiktok", title="Own", video=Clip(9)))
+    assert options.controls("instagram", title=None, video=Clip(9))["instagramPublishType"] == "REEL"
+    assert options.controls("instagram", title=None, video=None)["instagramPublishType"] == "TIMELINE"
+    assert options.controls("threads", title="Own", video=None) == {"threadsTopicTag": "Sleep"}
+    assert options.controls("x", title="Own", video=None) == {}
 
 
 def test_a_long_first_line_gets_a_title_so_that_tiktok_keeps_the_whole_caption():
     def title(text):
-        return make().options.controls("tiktok", title=None, video=False, text=text).get("tiktokTitle")
+        return make().options.controls("tiktok", title=None, video=None, text=text).get("tiktokTitle")
 
     assert title("Short\n" + "word " * 40) is None
     assert title("word " * 40) == "word " * 17 + "word…"

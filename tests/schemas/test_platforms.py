@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from slotcast.sandbox.platforms import PLATFORMS
 from slotcast.schemas.platforms import LIMITS, Platform, platform_of, post_faults, ratio_for, text_length
 from slotcast.schemas.text_length import hashtags_in, x_length
 
@@ -56,10 +57,56 @@ def test_x_conformance():
 
 
 def test_length_is_counted_as_each_platform_counts():
-    assert "504 UTF-8 bytes long, and Threads allows 500" in post_faults("threads", text="a" * 495 + "’’’")[0]
     assert "X allows 280" in post_faults("x", text="語" * 141)[0]
     assert post_faults("x", text="語" * 140) == []
     assert [text_length(platform, "a🔥") for platform in ("bluesky", "tiktok", "threads")] == [2, 3, 5]
+    assert [text_length("threads", one) for one in ("😀", "❤️", "👍🏽", "🇸🇬", "👨‍👩‍👧‍👦", "’")] == [4, 6, 8, 8, 25, 1]
+
+
+@pytest.mark.parametrize(
+    ("platform", "post", "fits", "over"),
+    [
+        ("threads", {}, "語" * 500, "語" * 501),
+        ("threads", {}, "я" * 492 + "🔥🔥", "a" * 495 + "🔥🔥"),
+        ("bluesky", {}, "कि" * 300, "कि" * 301),
+        ("bluesky", {}, "🇸🇬" * 300, "🇸🇬" * 301),
+        ("bluesky", {}, "👨‍👩‍👧‍👦" * 120, "👨‍👩‍👧‍👦" * 121),
+        ("youtube", {"video": True, "title": "語" * 100}, "語" * 1666, "語" * 1667),
+        ("telegram", {}, "a" * 4096, "a" * 4097),
+        ("telegram", {"images": 1}, "a" * 1024, "a" * 1025),
+        ("telegram", {"video": True}, "a" * 1024, "a" * 1025),
+        ("pinterest", {"images": 1}, "t" * 100 + "\n" + "a" * 800, "t\n" + "a" * 801),
+    ],
+    ids=lambda given: str(given)[:9],
+)
+def test_the_longest_text_of_each_platform(platform, post, fits, over):
+    assert post_faults(platform, text=fits, **post) == []
+    assert len(post_faults(platform, text=over, **post)) == 1
+
+
+# A piece of text, and its length on Threads, Bluesky, YouTube and Telegram, worked out from their rules.
+PIECES = {
+    "a": (1, 1, 1, 1),
+    "\n": (1, 1, 1, 1),
+    "я": (1, 1, 2, 1),
+    "語": (1, 1, 3, 1),
+    "कि": (2, 1, 6, 2),
+    "e\u0301": (2, 1, 3, 2),
+    "𝗯": (2, 1, 4, 2),
+    "🔥": (4, 1, 4, 2),
+    "❤️": (6, 1, 6, 2),
+    "👍🏽": (8, 1, 8, 4),
+    "🇸🇬": (8, 1, 8, 4),
+    "👨‍👩‍👧‍👦": (25, 1, 25, 11),
+}
+
+
+@seeded
+@given(st.lists(st.sampled_from(list(PIECES)), max_size=60))
+def test_any_mix_of_scripts_is_counted_by_the_rule_here_and_in_the_sandbox(pieces):
+    for column, platform in enumerate(("threads", "bluesky", "youtube", "telegram")):
+        expected, text = sum(PIECES[piece][column] for piece in pieces), "".join(pieces)
+        assert text_length(platform, text) == PLATFORMS[platform].length(text) == expected
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,15 @@ from slotcast.context import Context
 from slotcast.errors import Problem, SlotcastError
 from slotcast.publish import accounts
 from slotcast.publish.accounts import Directory
-from slotcast.schemas.platforms import LIMITS, Platform, comment_faults, media_faults, text_faults, title_faults
+from slotcast.schemas.platforms import (
+    LIMITS,
+    Platform,
+    clip_faults,
+    comment_faults,
+    media_faults,
+    text_faults,
+    title_faults,
+)
 from slotcast.schemas.post import Attached, Post
 from slotcast.slots import Timetable, seed_for, slots_between
 from slotcast.store import automations
@@ -96,28 +104,16 @@ def _faults(entry: Entry, names: Names) -> Iterator[tuple[str, str]]:
     for platform, direct in dict.fromkeys((each.platform, each.direct) for each in targets if each.platform):
         title = post.options.title_for(platform, None)
         faults = {
-            "text": text_faults(platform, post.text, video=video)
+            "text": text_faults(platform, post.text, media=images > 0, video=video)
             + title_faults(platform, title, text=post.text, video=video),
             "media": [
                 *media_faults(platform, images=images, video=video, direct=direct),
-                *_video_faults(platform, attached),
+                *(clip_faults(platform, attached.clip) if attached.clip else ()),
             ],
             "first_comment": comment_faults(platform, post.first_comment, direct),
         }
         yield from ((field, fault) for field, own in faults.items() for fault in own)
-        yield from post.options.faults(platform, images=images, video=video)
-
-
-def _video_faults(platform: Platform, attached: Attached) -> Iterator[str]:
-    if not attached.video:
-        return
-    limits = LIMITS[platform]
-    if limits.video_seconds and attached.seconds > limits.video_seconds:
-        yield f"the video lasts {attached.seconds:g} seconds, and {limits.name} allows {limits.video_seconds}"
-    if attached.seconds < limits.video_least_seconds:
-        yield f"the video lasts {attached.seconds:g} seconds, and {limits.name} needs {limits.video_least_seconds}"
-    if attached.megabytes > limits.video_megabytes:
-        yield f"the video is {attached.megabytes:.0f} MB, and {limits.name} allows {limits.video_megabytes}"
+        yield from post.options.faults(platform, images=images, video=attached.clip, comment=bool(post.first_comment))
 
 
 def day_problems(conn: Connection, owner: str, entries: Sequence[Entry], names: Names) -> Iterator[Problem]:

@@ -14,7 +14,7 @@ from slotcast.actions.views.states import state_of
 from slotcast.context import Context
 from slotcast.publish import accounts
 from slotcast.runs.records import WAITING, WORKING, Run
-from slotcast.schemas.platforms import LIMITS, text_length
+from slotcast.schemas.platforms import LIMITS, body_of, text_length, text_limit
 from slotcast.schemas.post import Attached
 from slotcast.store.post_tables import posts
 from slotcast.store.posts import PostRow
@@ -44,14 +44,14 @@ def account_choices(ctx: Context) -> list[str]:
         return [account.name for account in accounts.directory(conn, ctx.owner).accounts]
 
 
-def lengths(ctx: Context, text: str, names: Sequence[str], video: bool) -> list[dict[str, Any]]:
+def lengths(ctx: Context, text: str, names: Sequence[str], media: bool, video: bool) -> list[dict[str, Any]]:
     with ctx.db.connect() as conn:
         platforms = accounts.platforms_of(accounts.directory(conn, ctx.owner).resolve(names))
     return [
         {
             "platform": limits.name,
-            "length": text_length(platform, text.strip()),
-            "limit": (video and limits.video_text) or limits.text,
+            "length": text_length(platform, body_of(platform, text.strip())),
+            "limit": text_limit(platform, media=media, video=video),
         }
         for platform, limits in LIMITS.items()
         if platform in platforms

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from slotcast.context import Context
 from slotcast.errors import InputError, PermanentError, Problem
+from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.platforms import Platform
 from slotcast.schemas.post import ORIGINAL, Attached
 from slotcast.store.media import run_folder
@@ -24,9 +25,11 @@ class Shelf:
     def __init__(self, ctx: Context, folder: str) -> None:
         self.ctx, self.folder = ctx, folder
         self._prepared: dict[File, Attached] = {}
-        self._fitted: dict[tuple[str, ...], list[str]] = {}
+        self._fitted: dict[tuple[object, ...], list[str]] = {}
 
-    def attach(self, files: Sequence[File], platforms: Collection[Platform | None]) -> Attached:
+    def attach(
+        self, files: Sequence[File], platforms: Collection[Platform | None], options: PlatformOptions
+    ) -> Attached:
         if len(files) > MOST_FILES:
             raise InputError([Problem("media", f"a post takes at most {MOST_FILES} files, not {len(files)}")])
         if len(files) > 1 and any(map(_is_video, files)):
@@ -34,24 +37,25 @@ class Shelf:
         prepared = list(map(self._prepare, files))
         if not prepared or prepared[0].video:
             return prepared[0] if prepared else NOTHING
-        return self.fit(Attached(images={ORIGINAL: [each.keys[0] for each in prepared]}), platforms)
+        return self.fit(Attached(images={ORIGINAL: [each.keys[0] for each in prepared]}), platforms, options)
 
-    def fit(self, attached: Attached, platforms: Collection[Platform | None]) -> Attached:
+    def fit(self, attached: Attached, platforms: Collection[Platform | None], options: PlatformOptions) -> Attached:
         """With the copies that these platforms need. None is an account whose platform is not known yet."""
         if not attached.images:
             return attached
-        from slotcast.render.attachments import for_instagram, for_tiktok
+        from slotcast.render.attachments import for_instagram, for_story, for_tiktok
 
         images = {ORIGINAL: attached.keys}
-        for platform, fitting in (("instagram", for_instagram), ("tiktok", for_tiktok)):
+        instagram = for_story if options.is_story("instagram") else for_instagram
+        for platform, fitting in (("instagram", instagram), ("tiktok", for_tiktok)):
             if platform in platforms or None in platforms:
-                images[platform] = self._copies(platform, fitting, attached.keys)
+                images[platform] = self._copies(fitting, attached.keys)
         return Attached(
             images={name: keys for name, keys in images.items() if name == ORIGINAL or keys != attached.keys}
         )
 
-    def _copies(self, platform: str, fitting: Callable[[list[bytes]], list[bytes]], keys: list[str]) -> list[str]:
-        if (which := (platform, *keys)) not in self._fitted:
+    def _copies(self, fitting: Callable[[list[bytes]], list[bytes]], keys: list[str]) -> list[str]:
+        if (which := (fitting, *keys)) not in self._fitted:
             self._fitted[which] = [self._put(jpeg, "jpg") for jpeg in fitting(list(map(self.ctx.media.get, keys)))]
         return self._fitted[which]
 
@@ -62,12 +66,12 @@ class Shelf:
         if file not in self._prepared:
             try:
                 data = read_file(file) if isinstance(file, Path) else file[1]
-                data, seconds = prepare_video(data) if _is_video(file) else (prepare_picture(data), 0)
+                data, clip = prepare_video(data) if _is_video(file) else (prepare_picture(data), None)
             except PermanentError as error:
                 raise InputError([Problem("media", f"{_name(file)}: {error}")]) from None
             self._prepared[file] = (
-                Attached(video=self._put(data, "mp4"), seconds=seconds, megabytes=len(data) / 1e6)
-                if _is_video(file)
+                Attached(video=self._put(data, "mp4"), **clip._asdict())
+                if clip
                 else Attached(images={ORIGINAL: [self._put(data, "jpg")]})
             )
         return self._prepared[file]

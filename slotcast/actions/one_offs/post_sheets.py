@@ -185,7 +185,8 @@ def _checked(
         written = parts_of(cells.get("media", ""), r"[;|\n]|(?<=\.\w{3}),|(?<=\.\w{4}),")
         if any("://" in name for name in written):
             raise InputError([Problem("media", "web addresses are not fetched; download the file and give its name")])
-        entry = replace(entry, attached=shelf.attach(list(map(find, written)), names.platforms(entry.post.accounts)))
+        platforms = names.platforms(entry.post.accounts)
+        entry = replace(entry, attached=shelf.attach(list(map(find, written)), platforms, entry.post.options))
         found += platform_problems(entry, names)
     except InputError as error:
         found += error.problems

@@ -93,7 +93,7 @@ def add(ctx: Context, given: Mapping[str, Any], when: When, files: Sequence[File
         raise InputError([Problem("idea", "stays a draft until you have seen what the model wrote; leave out now")])
     names = Names.of(ctx, post.accounts)
     with new_shelf(ctx, id_) as shelf:
-        attached = shelf.attach(files, names.platforms(post.accounts))
+        attached = shelf.attach(files, names.platforms(post.accounts), post.options)
         entry = Entry(id_, post, attached, at, bool(when.draft or post.idea or not when.given), zone or "UTC")
         with changing(ctx) as change:
             entry, slot = _placed(change, entry, when, names)
@@ -114,12 +114,12 @@ def edit(
     at = when.instant()
     with ctx.db.connect() as conn:
         row = row_of(conn, find(conn, ctx.owner, ref).id)
-    accounts = _parsed(given, row.spec | {"accounts": row.names}).accounts
-    names, shelf, attached = Names.of(ctx, accounts), Shelf(ctx, row.folder), row.settings.attached
+    post = _parsed(given, row.spec | {"accounts": row.names})
+    names, shelf, attached = Names.of(ctx, post.accounts), Shelf(ctx, row.folder), row.settings.attached
     if files is not None:
-        attached = shelf.attach(files, names.platforms(accounts))
-    elif accounts != row.names:
-        attached = shelf.fit(attached, names.platforms(accounts))
+        attached = shelf.attach(files, names.platforms(post.accounts), post.options)
+    elif (post.accounts, post.options) != (row.names, row.settings.options):
+        attached = shelf.fit(attached, names.platforms(post.accounts), post.options)
     with changing(ctx) as change:
         run = records.lock(change.conn, row.id)
         if row_of(change.conn, run.id) != row or (version and version != version_of(content_of(run))):

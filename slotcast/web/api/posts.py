@@ -86,6 +86,7 @@ class Imported(Notes):
 class Wording(Given):
     text: str = Field(max_length=65_000)
     accounts: list[Annotated[str, Field(max_length=200)]] = Field(max_length=100)
+    pictures: bool = False
     video: bool = False
 
 
@@ -127,7 +128,7 @@ def add_post_with_media(ctx: Owner, given: InForm, media: Files) -> Any:
 @router.post("/posts/length", response_model=list[Length])
 def measure_text(ctx: Owner, given: Wording) -> Any:
     """The length of a text as the platform of each account counts it."""
-    return post_list.lengths(ctx, given.text, given.accounts, given.video)
+    return post_list.lengths(ctx, given.text, given.accounts, given.pictures, given.video)
 
 
 @router.post("/posts/import", response_model=Imported)

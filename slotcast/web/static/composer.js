@@ -15,7 +15,8 @@ const accounts = () => [...$$("[name=account]:checked", form).map((box) => box.v
 
 async function count() {
   const mine = ++counts;
-  const given = { text: fields.text.value, accounts: accounts(), video: Boolean($("#attached video, #attached .tag")) };
+  const shows = { pictures: Boolean($("#attached img")), video: Boolean($("#attached video, #attached .tag")) };
+  const given = { text: fields.text.value, accounts: accounts(), ...shows };
   const lengths = await api("POST", "/api/posts/length", given).catch(() => []);
   if (mine !== counts) return;
   const badge = ({ platform, length, limit }) =>

@@ -17,7 +17,7 @@ from slotcast.actions.one_offs.post_holds import EVERYTHING_PAUSED, is_held
 from slotcast.content import uses
 from slotcast.content.articles import NoArticle
 from slotcast.content.generate import generate
-from slotcast.content.model import RunContent
+from slotcast.content.model import RunContent, clip_of
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.errors import PermanentError, WaitError
@@ -172,12 +172,10 @@ class RunJob:
     def _message(self, content: RunContent, account: Account) -> Message:
         automation, platform = self.automation, account.platform
         files, content_type = content.media_for(platform, automation)
-        video = automation.video is not None
-        controls = (
-            automation.options.controls(platform, title=content.title, video=video, text=content.text)
-            if platform
-            else {}
-        )
+        controls = {}
+        if platform:
+            video = clip_of(automation, platform, len(content.slides))
+            controls = automation.options.controls(platform, title=content.title, video=video, text=content.text)
         return Message(content.text, content.first_comment, controls, files, content_type)
 
     def _finish(self) -> None:

@@ -1,0 +1,86 @@
+"""Each platform gets a video or a Story in a form that it takes, or the post is refused when it is saved."""
+
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from slotcast.render.attachments import prepare_video
+from slotcast.render.video import _find_ffmpeg
+from tests.posts.support import add, opened, picture, uploads
+from tests.support import require
+
+STORY = ("--option", "instagram.type=story")
+
+
+def ffmpeg(*arguments):
+    require(_find_ffmpeg(), "FFmpeg")
+    subprocess.run([_find_ffmpeg(), "-loglevel", "error", "-y", *arguments], check=True)
+
+
+def video(seconds, size, rate=24):
+    ffmpeg("-f", "lavfi", "-i", f"color=teal:d={seconds}:s={size}:r={rate}", "-preset", "ultrafast", "clip.mp4")
+    return "--media", "clip.mp4"
+
+
+def refusal(app, account, *arguments):
+    return app("post", "add", "--text", "Hi", "--account", account, *arguments, fails=True)
+
+
+def test_a_long_wide_video_is_refused_or_sent_as_an_ordinary_one(app):
+    media = video(400, "64x36")
+    assert "X allows 140" in refusal(app, "x:@acme", *media)
+    assert "Threads allows 300" in refusal(app, "threads:@acme", *media)
+    assert "Story allows 60" in refusal(app, "instagram:@acme", *media, *STORY)
+    add(app, *media, accounts=["facebook:@acme", "youtube:@acme"])
+    app.tick()
+    controls = {post.platform: post.controls for post in app.posts}
+    assert (controls["facebook"]["facebookContentType"], controls["youtube"]["youtubeIsShort"]) == ("POST", False)
+
+
+def test_a_strip_is_refused_for_x(app):
+    assert "1:3 to 3:1" in refusal(app, "x:@acme", *video(3, "320x64"))
+
+
+def test_a_phone_video_stored_on_its_side_is_a_reel(app):
+    video(3, "960x540")
+    data = bytearray(Path("clip.mp4").read_bytes())
+    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, 0, 1 << 16, 0, -1 << 16, 0)  # a quarter turn
+    Path("phone.mov").write_bytes(data)
+    add(app, "--media", "phone.mov", accounts=["facebook:@acme"])
+    app.tick()
+    assert [post.controls for post in app.posts] == [{"facebookContentType": "REEL"}]
+
+
+@pytest.mark.parametrize(
+    ("size", "rate", "made"),
+    [("2560x64", 24, (1920, 48, 24)), ("64x64", 5, (64, 64, 30)), ("64x64", 120, (64, 64, 60))],
+)
+def test_size_and_frame_rate_are_brought_within_metas_limits(app, size, rate, made):
+    video(1, size, rate)
+    data, clip = prepare_video(Path("clip.mp4").read_bytes())
+    Path("made.mp4").write_bytes(data)
+    about = subprocess.run([_find_ffmpeg(), "-i", "made.mp4"], capture_output=True, text=True).stderr
+    assert (clip.width, clip.height) == made[:2] and f" {made[2]} fps" in about
+
+
+def test_a_story_fills_the_screen_also_when_the_type_is_changed_later(app):
+    id_ = add(app, "--media", picture("tall.jpg", (1080, 1920)), accounts=["instagram:@acme"])
+    app("post", "edit", id_, *STORY)
+    add(app, "--media", picture("wide.jpg"), *STORY, text="Wide", accounts=["instagram:@acme"])
+    app.tick()
+    assert [opened(data).size for post in app.posts for data in uploads(app, post)] == [(1080, 1920)] * 2
+
+
+@pytest.mark.parametrize("option", ["tiktok.allow_comments=false", "tiktok.draft=true", "instagram.type=story"])
+def test_a_first_comment_that_cannot_be_posted_is_refused(app, option):
+    account, given = f"{option.partition('.')[0]}:@acme", ["--media", picture("a.jpg"), "--option", option]
+    assert f"options.{option.partition('=')[0]}" in refusal(app, account, *given, "--first-comment", "More")
+    add(app, *given, accounts=[account])
+
+
+def test_telegram_takes_less_text_under_a_picture(app):
+    long = ("--text", "a" * 1499)
+    assert "allows 1,024" in refusal(app, "telegram:@acme", *long, "--media", picture("a.jpg"))
+    add(app, *long, text=None, accounts=["telegram:@acme"])
