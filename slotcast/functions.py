@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from slotcast.errors import InputError, Problem
 
 FILE = "functions.toml"
 LARGEST = 100_000
+CALENDAR_START = datetime(2028, 1, 1, tzinfo=UTC)
+DAYS_EXAMINED = 400
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,18 @@ class Function:
 
     @cached_property
     def cadence(self) -> timedelta:
-        """The longest wait between two calls."""
-        calls = islice(CronSim(self.cron, datetime(2026, 1, 5, tzinfo=UTC)), 100)
-        return max(later - earlier for earlier, later in pairwise(calls))
+        """The longest wait between two calls, which may be the night, or the days that the expression leaves out."""
+        cron = CronSim(self.cron, CALENDAR_START)
+        times = sorted(h * 3600 + m * 60 + s for h, m, s in product(cron.hours, cron.minutes, cron.seconds))
+        overnight = _days_between(self.cron.split()[-3:]) - timedelta(seconds=times[-1] - times[0])
+        return max([overnight, *(timedelta(seconds=later - earlier) for earlier, later in pairwise(times))])
+
+
+def _days_between(date_fields: list[str]) -> timedelta:
+    if set(date_fields) == {"*"}:
+        return timedelta(days=1)
+    days = islice(CronSim(" ".join(["0 0", *date_fields]), CALENDAR_START), DAYS_EXAMINED)
+    return max(later - earlier for earlier, later in pairwise(days))
 
 
 @dataclass(frozen=True)

@@ -152,3 +152,19 @@ def test_a_pass_out_of_time_leaves_the_rest_to_the_next(app, monkeypatch):
     assert first["enqueued"] == 2 and "out of time" in passes.summary(first)
     assert passes.run_pass(app.ctx)["enqueued"] == 7
     assert len(app.runs()) == len(app.jobs()) == 9
+
+
+def test_a_cron_that_rests_overnight_plans_the_evening_before_it_stops(app):
+    Path("functions.toml").write_text('[functions.automation-scheduler]\ncron = "*/5 9-17 * * *"\n')
+    app.at("17:55")
+    app.apply(automation("20:00"))
+    app("scheduler")
+    app.at("19:30")
+    app("worker")
+    assert app.times == [moment("20:00")]
+
+
+@pytest.mark.parametrize("cron", ["*/5 * * * 1-5", "* * 1-30 * *", "*/5 * * 1-11 *", "0 9 29 2 *"])
+def test_a_cron_that_leaves_out_a_day_is_refused(app, cron):
+    Path("functions.toml").write_text(f'[functions.automation-scheduler]\ncron = "{cron}"\n')
+    assert "at least once a day" in app("scheduler", fails=True)
