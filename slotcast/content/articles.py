@@ -20,7 +20,7 @@ class NoArticle(PermanentError):
 
 
 class NothingNew(NoArticle):
-    """Every feed was read. This is no fault, so the run is skipped and nobody is alerted."""
+    """Every feed was read. This is no fault, so the run is skipped."""
 
 
 def unused(conn: Connection, owner: str, automation: Automation, run_id: str = "") -> Iterator[Source]:
@@ -55,7 +55,7 @@ def keys_linked(text: str) -> set[str]:
 
 def why_none(conn: Connection, owner: str, automation: Automation) -> NoArticle:
     states = polling.states(conn, owner, automation)
-    if faults := [polling.fault(url, state.error) for url, state in states.items() if state.error]:
+    if faults := [polling.fault(automation, url, state.error) for url, state in states.items() if state.error]:
         return NoArticle(" ".join([*faults, "No other article is waiting."]))
     return NothingNew(f"Nothing new in the feed{'s' * (len(states) > 1)}.")
 
@@ -69,7 +69,7 @@ def sample(ctx: Context, automation: Automation) -> Source:
         try:
             entries = read_feed(url, allow_private=ctx.settings.slotcast_allow_private_urls).entries
         except FetchError as error:
-            raise NoArticle(polling.fault(url, str(error))) from None
+            raise NoArticle(polling.fault(automation, url, str(error))) from None
         for entry in entries:
             article = Article(feed=digest(url), title=entry.title, summary=entry.summary, link=entry.link)
             return Source(key=digest(entry.names[0]), article=article)

@@ -16,7 +16,7 @@ from slotcast.runs import notices
 from slotcast.schemas.automation import Automation
 from slotcast.store.database import storable, upsert
 from slotcast.store.feed_tables import article_marks, articles, feeds
-from slotcast.store.tables import MILLISECOND
+from slotcast.store.tables import EPOCH, MILLISECOND
 
 if TYPE_CHECKING:
     from slotcast.providers.feeds import Entry
@@ -38,10 +38,11 @@ def states(conn: Connection, owner: str, automation: Automation) -> dict[str, Ro
     return {url: rows[digest(url)] for url in automation.content.feeds if digest(url) in rows}
 
 
-def fault(url: str, reason: str) -> str:
-    """Without the query, where a private feed has its token."""
-    parts = urlsplit(url)
-    return f"The feed {parts.netloc}{parts.path}{'?…' if parts.query else ''} cannot be read: {reason}."
+def fault(automation: Automation, url: str, reason: str) -> str:
+    """The feed is named by its host and its place in the list, since a token may be anywhere in the rest."""
+    listed = automation.content.feeds
+    place = f" (number {listed.index(url) + 1} under content.feeds)" if len(listed) > 1 else ""
+    return f"The feed at {urlsplit(url).hostname}{place} cannot be read: {reason}."
 
 
 def poll(ctx: Context, automation: Automation, unless_within: timedelta) -> None:
@@ -58,7 +59,8 @@ def report_outages(conn: Connection, ctx: Context, automation: Automation, lasti
     for url, state in states(conn, ctx.owner, automation).items():
         if state.failing_since and state.failing_since <= clock.now() - lasting:
             text = (
-                f"{fault(url, state.error)}\nIt has failed since {clock.show(state.failing_since)}. Until it is back, "
+                f"{fault(automation, url, state.error)}\n"
+                f"It has failed since {clock.show(state.failing_since)}. Until it is back, "
                 f"a slot of {automation.id} with no other article fails, with no further alert. "
                 "Check the address under content.feeds; `slotcast feeds list` shows its state."
             )
@@ -97,7 +99,10 @@ def _keep(
 ) -> None:
     """`since` is when the feed was first read; None if that is now."""
     now, holder = clock.now(), {"owner_id": owner, "automation_id": automation.id}
-    conn.execute(delete(articles).where(own(articles, owner, automation), articles.c.published_at < now - SHELF_LIFE))
+    # Age is judged by the feed's own dates, so that a clock that is ahead drops no article for good.
+    newest = min(max((entry.published_at or now for entry in entries), default=EPOCH), now)
+    stale = articles.c.published_at < newest - SHELF_LIFE
+    conn.execute(delete(articles).where(own(articles, owner, automation), stale))
     marks = [[digest(name) for name in entry.names] for entry in entries]
     listed = {mark for each in marks for mark in each}
     among = select(article_marks.c.mark).where(own(article_marks, owner, automation), article_marks.c.mark.in_(listed))
@@ -108,7 +113,7 @@ def _keep(
     for place, (entry, names) in enumerate(zip(entries, marks, strict=True)):
         published = min(entry.published_at or now, now) - place * MILLISECOND  # ties keep the feed's order
         if since:
-            wanted = published >= max(now - SHELF_LIFE, since - BACKDATED)
+            wanted = published >= max(newest - SHELF_LIFE, since - BACKDATED)
         else:
             wanted = place == 0 and entry.published_at is not None and published >= now - RECENT
         if wanted and seen.isdisjoint(names):

@@ -16,9 +16,21 @@ from slotcast.providers.fetch import FetchError, fetch
 
 MOST_ENTRIES = 1_000
 LONGEST_TITLE, LONGEST_SUMMARY, LONGEST_MARKUP, LONGEST_LINK = 300, 4_000, 20_000, 1_000
+MOST_ATTRIBUTES, MOST_NAMESPACES, MOST_RELATIVE_BASES, LONGEST_BASE = 200, 200, 1_000, 500
 NOT_A_FEED = "it is not an RSS or Atom feed"
 
 _ROOT = re.compile(rb"<(?:\w{1,20}:)?(?:rss|feed|RDF)[\s>]")
+# Slotcast reads neither tags nor authors, and the parser's handlers for both take quadratic time.
+_UNREAD = re.compile(
+    rb"(</?(?:[\w.-]++:)?)(?=(?:category|keywords|subject|tags"
+    rb"|author|creator|contributor|publisher|managingEditor|webMaster|owner|name|email)[\s/>])",
+    re.IGNORECASE,
+)
+_CROWDED_TAG = re.compile(
+    rb"""<[^\s<>]++(?:\s++[^\s=<>]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+')){%d}""" % (MOST_ATTRIBUTES + 1)
+)
+_NAMESPACE = re.compile(rb"""\sxmlns(?::[\w.-]*+)?\s*+=\s*+["'][^"'<]*+""")
+_BASE = re.compile(rb"""\s(?:xml:)?base\s*+=\s*+["']([^"'<]*+)""")
 _TRACKING = re.compile(
     r"(?:utm|mc|pk|mtm|at|ns|hsa|oly|vero|wt)[_.].*|_hs.*|_ga|_gl|(?:fb|g|d|ms|tw|tt|y)clid|[gw]braid|igshid|mkt_tok"
     r"|ref|ref_src|referrer|source|src|cmp|cmpid|ncid|ocid|smid|ito|xtor|rss|partner|campaign|traffic_source",
@@ -90,16 +102,32 @@ def _items(body: bytes, content_type: str) -> list[Any]:
         text = convert_to_utf8({"content-type": content_type}, body, {})
         root = _ROOT.search(text)
         parsed = root and feedparser.parse(
-            BytesIO(text[root.start() :]),
+            BytesIO(_bounded(text[root.start() :])),
             response_headers={"content-type": "application/xml; charset=utf-8"},
             sanitize_html=False,
             resolve_relative_uris=False,
         )
+    except FetchError:
+        raise
     except Exception:  # on broken input, it raises whatever its parts do
         raise FetchError(NOT_A_FEED) from None
     if not parsed or (not parsed.entries and (parsed.bozo or not parsed.get("version"))):
         raise FetchError(NOT_A_FEED)
     return list(parsed.entries)
+
+
+def _bounded(xml: bytes) -> bytes:
+    """The feed in a form that the parser reads in linear time. It passes over elements that it does not know."""
+    if _CROWDED_TAG.search(xml):
+        raise FetchError(f"one of its elements has more than {MOST_ATTRIBUTES} attributes")
+    if len(set(_NAMESPACE.findall(xml))) > MOST_NAMESPACES:
+        raise FetchError(f"it declares more than {MOST_NAMESPACES} namespaces")
+    bases = _BASE.findall(xml)
+    if any(len(base) > LONGEST_BASE for base in bases):
+        raise FetchError(f"it has an xml:base of more than {LONGEST_BASE} characters")
+    if sum(not base.startswith((b"http://", b"https://", b"/")) for base in bases) > MOST_RELATIVE_BASES:
+        raise FetchError(f"it has more than {MOST_RELATIVE_BASES:,} relative xml:base attributes")
+    return _UNREAD.sub(rb"\1unread-", xml)
 
 
 def _link_of(item: Any, base: str) -> str | None:

@@ -50,6 +50,8 @@ def fetch(url: str, headers: Mapping[str, str], *, allow_private: bool) -> Page:
         reason = "its compressed answer is damaged"
     except (httpx.InvalidURL, ValueError, OverflowError):
         reason = "its address, or one that it redirects to, is not valid"
+    except httpx.ProtocolError:  # its text quotes the request or the answer, and so perhaps the address
+        reason = "the server broke off, or its answer is not valid HTTP"
     except (httpx.HTTPError, OSError) as error:
         reason = f"the connection failed ({str(error)[:200].rstrip('.') or type(error).__name__})"
     raise FetchError(reason)

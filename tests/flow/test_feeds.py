@@ -81,6 +81,17 @@ def test_an_outage_alerts_once_before_the_slot_and_is_never_nothing_new(each_dat
     assert len(app.messages) == 2
 
 
+def test_a_token_in_the_address_reaches_no_message_record_or_log(server, app, caplog):
+    caplog.set_level("INFO")
+    server.pages["/echo/s3cret"] = lambda wire: wire.write(b"GET /echo/s3cret is not understood\r\n\r\n")
+    urls = [f"{server.root}/private/s3cret/feed.xml?u=s3cret", f"{server.root}/echo/s3cret"]
+    app.apply(automation(content={"feeds": urls}))
+    tick_at(app, "10:40", "11:30")
+    assert len(app.messages) == 2 and any("number 2" in message for message in app.messages)
+    shown = [*app.messages, app("alerts"), app("runs", "show", app.run()["id"]), app("why", "tips"), str(app.jobs())]
+    assert "s3cret" not in "".join([*shown, caplog.text])
+
+
 def test_a_short_failure_costs_no_post_and_no_alert(server, app):
     app.apply(automation(content={"feeds": [f"{server.root}/feed"]}))
     app.tick()

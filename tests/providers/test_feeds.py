@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from slotcast import clock
+from slotcast.providers import feeds
 from slotcast.providers import fetch as fetching
 from slotcast.providers.feeds import canonical, clean_link, entries_in, read_feed
 from slotcast.providers.fetch import FetchError, is_public
@@ -163,3 +164,29 @@ def test_a_changelog_keeps_the_places_on_its_page():
     entries = entries_in(rss(*(item(name, link=f"https://example.com/log#{name}") for name in ("v2", "v1"))), BASE)
     assert len({entry.names[0] for entry in entries}) == 2
     assert {entry.link for entry in entries} == {"https://example.com/log#v2", "https://example.com/log#v1"}
+
+
+def one_item(inside):
+    item = f"<item><title>A</title><link>https://example.com/a</link>{inside}</item>"
+    return f'<rss version="2.0"><channel>{item}</channel></rss>'.encode()
+
+
+@pytest.mark.parametrize("tag", ["category", "dc:subject", "media:keywords", "tags", "author", "dc:creator"])
+def test_tags_and_authors_never_reach_the_parsers_quadratic_handlers(tag):
+    (item,) = feeds._items(one_item(f"<{tag}>one,two</{tag}>"), "")
+    assert item["title"] == "A" and not {"tags", "author", "authors"} & set(item)
+
+
+@pytest.mark.parametrize(
+    ("inside", "cause"),
+    [
+        ("<a " + " ".join(f'a{n}="1"' for n in range(201)) + "/>", "attributes"),
+        ("".join(f'<a xmlns:p{n}="u{n}"/>' for n in range(201)), "namespaces"),
+        ('<a xml:base="b/">' * 1001 + "</a>" * 1001, "relative xml:base"),
+        (f'<a xml:base="https://example.com/{"b" * 500}"/>', "500 characters"),
+    ],
+    ids=["attributes", "namespaces", "nested bases", "long base"],
+)
+def test_markup_that_the_parser_would_take_quadratic_time_over_is_refused(inside, cause):
+    with pytest.raises(FetchError, match=cause):
+        entries_in(one_item(inside), "https://example.com/feed")
