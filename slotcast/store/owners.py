@@ -2,10 +2,11 @@
 
 import re
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
+from slotcast import clock
 from slotcast.errors import NotFoundError
-from slotcast.store.tables import owners
+from slotcast.store.tables import DEFAULT_OWNER, automations, owners, runs
 
 # An id starts every media key, so it is safe as a folder's name, also where letter case is ignored.
 OWNER_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
@@ -13,6 +14,13 @@ OWNER_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 def everyone(conn: Connection) -> list[str]:
     return sorted(conn.scalars(select(owners.c.id)))
+
+
+def with_posts_to_come(conn: Connection) -> list[str]:
+    """Who must hear that the install cannot post: its operator, and anyone with a live automation or a later post."""
+    live = exists().where(automations.c.owner_id == owners.c.id, automations.c.armed_at.is_not(None))
+    ahead = exists().where(runs.c.owner_id == owners.c.id, runs.c.scheduled_for > clock.now())
+    return sorted(conn.scalars(select(owners.c.id).where((owners.c.id == DEFAULT_OWNER) | live | ahead)))
 
 
 def require(conn: Connection, written: str) -> str:

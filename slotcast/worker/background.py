@@ -15,18 +15,18 @@ class Recurring:
 
     def __init__(self, rest: float, on_done: Callable[[], None]) -> None:
         self.rest, self.on_done = rest, on_done
-        self._running = self._unseen = False
+        self.running = self._unseen = False
         self._next = 0.0
         self._thread: Thread | None = None
 
     def is_busy(self) -> bool:
         """True at least once for every step, however quick, so that the caller looks for the jobs that it made."""
         unseen, self._unseen = self._unseen, False
-        return unseen or self._running
+        return unseen or self.running
 
     def start_if_due(self, step: Callable[[], None]) -> None:
-        if not self._running and time.monotonic() >= self._next:
-            self._running = self._unseen = True
+        if not self.running and time.monotonic() >= self._next:
+            self.running = self._unseen = True
             self._thread = Thread(target=self._run, args=[step], name="upkeep", daemon=True)
             self._thread.start()
 
@@ -38,7 +38,7 @@ class Recurring:
         try:
             attempt(step)
         finally:
-            self._next, self._running = time.monotonic() + self.rest, False
+            self._next, self.running = time.monotonic() + self.rest, False
             self.on_done()
 
 

@@ -1,5 +1,6 @@
-"""Periodic duties. Each is bounded, and falls to whichever worker asks first."""
+"""Periodic duties. Each falls to whichever worker asks first, and runs on a thread of its own."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
@@ -9,10 +10,17 @@ from slotcast.actions.notify import heartbeat
 from slotcast.context import Context
 from slotcast.store import duties
 from slotcast.worker import lookouts, missing_key, pruning
-from slotcast.worker.background import Recurring, attempt
+from slotcast.worker.background import Recurring
 from slotcast.worker.listening import Listener
 
-DUTIES: list[tuple[Callable[[Context], None], timedelta]] = [
+Duty = Callable[[Context], None]
+
+EVERY_ROUND: list[Duty] = [
+    missing_key.wake_withdrawals,
+    partial(heartbeat.look_out, name="worker"),
+    lookouts.send_digests,
+]
+DUTIES: list[tuple[Duty, timedelta]] = [
     (lookouts.watch_accounts, timedelta(minutes=10)),
     (lookouts.plan_weeks, timedelta(minutes=5)),
     (lookouts.poll_feeds, timedelta(minutes=5)),
@@ -28,32 +36,35 @@ class Upkeep:
 
     def __init__(self, ctx: Context, on_done: Callable[[], None]) -> None:
         self.ctx = ctx
-        self._duties = Recurring(heartbeat.BEAT_EVERY.total_seconds(), on_done)
+        self._beat = Recurring(heartbeat.BEAT_EVERY.total_seconds(), on_done)
+        self._round = Recurring(heartbeat.BEAT_EVERY.total_seconds(), on_done)
+        self._duties: dict[Duty, Recurring] = defaultdict(partial(Recurring, 0, on_done))
         self._listener = Listener(ctx, on_done)
 
     @property
     def busy(self) -> bool:
         """The worker asks this when it has no job running."""
-        return self._duties.is_busy() | self._listener.is_busy()
+        starting = self._round.is_busy()  # asked first, since it starts the duties before it ends
+        others = [each.is_busy() for each in (self._beat, self._listener, *self._duties.copy().values())]
+        return starting or any(others)
 
     def stay_up(self) -> None:
         """Only a worker that stays up may poll at length: a bounded call must leave nothing running."""
         self._listener.long_polls = True
 
     def start_if_due(self) -> None:
-        self._duties.start_if_due(self._run)
+        self._beat.start_if_due(partial(heartbeat.note, self.ctx, "worker"))
+        self._round.start_if_due(self._start_duties)
         self._listener.start_if_due()
 
-    def _run(self) -> None:
-        attempt(partial(missing_key.wake_withdrawals, self.ctx))
-        attempt(partial(heartbeat.beat, self.ctx, "worker"))
-        attempt(partial(lookouts.send_digests, self.ctx))
+    def _start_duties(self) -> None:
+        for duty in EVERY_ROUND:
+            self._duties[duty].start_if_due(partial(duty, self.ctx))
         for duty, every in DUTIES:
-            attempt(partial(_on_turn, self.ctx, duty, every))
+            # A duty that hangs here leaves its turns to other workers.
+            if not self._duties[duty].running and self._is_my_turn(duty, every):
+                self._duties[duty].start_if_due(partial(duty, self.ctx))
 
-
-def _on_turn(ctx: Context, duty: Callable[[Context], None], every: timedelta) -> None:
-    with ctx.db.connect() as conn:
-        my_turn = duties.take_turn(conn, duty.__name__, every)
-    if my_turn:
-        duty(ctx)
+    def _is_my_turn(self, duty: Duty, every: timedelta) -> bool:
+        with self.ctx.db.connect() as conn:
+            return duties.take_turn(conn, duty.__name__, every)

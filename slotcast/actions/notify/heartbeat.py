@@ -1,6 +1,8 @@
 """Each function notes that it ran, and raises the alarm when the other has gone quiet."""
 
 import logging
+import random
+import time
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -10,12 +12,13 @@ from slotcast import clock
 from slotcast.context import Context
 from slotcast.errors import SlotcastError
 from slotcast.runs import notices
-from slotcast.store import duties
+from slotcast.store import duties, owners
 
 Name = Literal["scheduler", "worker"]
 NAMES: tuple[Name, ...] = ("scheduler", "worker")
 BEAT_EVERY = timedelta(seconds=30)
 PING_SECONDS = 10.0
+TELL_SECONDS = 30  # after this, the owners who are left hear at the next beat
 
 log = logging.getLogger(__name__)
 
@@ -40,30 +43,51 @@ def silence(conn: Connection, ctx: Context, name: Name) -> str | None:
 
 
 def beat(ctx: Context, name: Name) -> None:
-    other: Name = "worker" if name == "scheduler" else "scheduler"
-    with ctx.db.transaction() as conn:
-        duties.beat(conn, name, quiet_after(ctx))
-        incident = _other_is_quiet(conn, ctx, name, other)
-        ping = ctx.settings.slotcast_heartbeat_url and duties.take_turn(conn, "heartbeat-url", BEAT_EVERY)
-    try:
-        if incident and other == "worker":  # no worker is there to take the alert's job
-            from slotcast.actions.notify.delivery import deliver
+    note(ctx, name)
+    look_out(ctx, name)
 
-            deliver(ctx, notices.notice_id(ctx.owner, incident))
-    except SlotcastError as error:
-        log.warning("Could not send the alert that the worker is not running: %s", error)
+
+def note(ctx: Context, name: Name) -> None:
+    """The beat itself: one write, which waits for no outside service."""
+    with ctx.db.connect() as conn:
+        duties.beat(conn, name, quiet_after(ctx))
+
+
+def look_out(ctx: Context, name: Name) -> None:
+    """Tell every owner whose posts are at stake if the other function is quiet, and ping the monitor."""
+    other: Name = "worker" if name == "scheduler" else "scheduler"
+    with ctx.db.connect() as conn:
+        text = _has_settled(conn, ctx, name) and silence(conn, ctx, other)
+        ping = ctx.settings.slotcast_heartbeat_url and duties.take_turn(conn, "heartbeat-url", BEAT_EVERY)
+    if text:
+        with ctx.db.transaction() as conn:
+            incident, affected = f"quiet:{other}:{last_ran(conn, other)}", owners.with_posts_to_come(conn)
+            for owner in affected:
+                notices.alert(conn, ctx.for_owner(owner), incident, f"{text} Until then, no new posts go out.")
+        if other == "worker":
+            _deliver(ctx, incident, affected)
     if ping and ctx.settings.slotcast_heartbeat_url:
         _ping(ctx.settings.slotcast_heartbeat_url)
 
 
-def _other_is_quiet(conn: Connection, ctx: Context, name: Name, other: Name) -> str | None:
-    mine, text = duties.last(conn, name), silence(conn, ctx, other)
-    # After both were down, whichever starts first gives the other time to start too.
-    if not (text and mine) or clock.now() - mine.since < quiet_after(ctx):
-        return None
-    incident = f"quiet:{other}:{last_ran(conn, other)}"
-    notices.alert(conn, ctx, incident, f"{text} Until then, no new posts go out.")
-    return incident
+def _has_settled(conn: Connection, ctx: Context, name: Name) -> bool:
+    """After both were down, whichever starts first gives the other time to start too."""
+    mine = duties.last(conn, name)
+    return mine is not None and mine.since <= clock.now() - quiet_after(ctx) <= mine.ran_at
+
+
+def _deliver(ctx: Context, incident: str, affected: list[str]) -> None:
+    """No worker is there to take the alerts' jobs. The order varies, so that a channel that hangs starves nobody."""
+    from slotcast.actions.notify.delivery import deliver
+
+    give_up = time.monotonic() + TELL_SECONDS
+    for owner in random.sample(affected, len(affected)):
+        try:
+            deliver(ctx.for_owner(owner), notices.notice_id(owner, incident))
+        except SlotcastError as error:
+            log.warning("Could not send the alert that the worker is not running: %s", error)
+        if time.monotonic() > give_up:
+            return
 
 
 def _ping(url: str) -> None:
