@@ -16,7 +16,9 @@ from slotcast.providers.service import SLOWEST_LINK, Service, expect, explanatio
 SERVICE = Service("LinkedIn", "The LinkedIn token", "LINKEDIN_API_URL")
 POSTING_SCOPE = "w_member_social"
 QUOTA_WAIT = 300.0  # after a 429 that names no time
-RESERVED = re.compile(r"[\\|{}@\[\]()<>#*_~]")
+# A `#` that starts a hashtag is left bare, or it would not link. One in an address, in "C#" or in "#1" is only text.
+_HASHTAG = r"(?<![A-Za-z0-9/&?=#])#\d*[^\W\d_]"
+RESERVED = re.compile(rf"(?!{_HASHTAG})[\\|{{}}@\[\]()<>#*_~]")
 DUPLICATE = re.compile(r"duplicate of (urn:li:\w+:\d+)")
 FEED = {"feedDistribution": "MAIN_FEED", "targetEntities": [], "thirdPartyDistributionChannels": []}
 

@@ -41,7 +41,7 @@ TOO_FAR = re.compile(r"(?i)\byear|too.?far")
 
 
 class RateLimits(Protocol):
-    """One key's limits, kept for all workers. Endpoints: accounts, upload, create, list, delete, analytics."""
+    """One key's limits, kept for all workers. An endpoint is a short name, such as `create` or `list`."""
 
     def blocked_for(self, endpoint: str) -> float:
         """Seconds until the endpoint may be called; 0 if it is free."""
@@ -57,6 +57,14 @@ class Account:
     display_name: str | None
     connected: bool
     disabled_reason: str | None
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A Pinterest board or a Google Business location."""
+
+    id: str  # what a post names it by, which is not its row's own id
+    name: str
 
 
 @dataclass(frozen=True)
@@ -117,6 +125,17 @@ class PostFast:
         response = self._call("accounts", "GET", "/social-media/my-social-accounts")
         with SERVICE.reading():
             return [_account(row) for row in expect(list, response.json())]
+
+    def boards(self, account_id: str) -> list[Destination]:
+        response = self._call("boards", "GET", f"/social-media/{quote(account_id, safe='')}/pinterest-boards")
+        with SERVICE.reading():
+            return [_destination(row["boardId"], row.get("name")) for row in expect(list, response.json())]
+
+    def locations(self, account_id: str) -> list[Destination]:
+        response = self._call("locations", "GET", f"/social-media/{quote(account_id, safe='')}/gbp-locations")
+        with SERVICE.reading():
+            rows = expect(list, response.json())
+            return [_destination(row["locationId"], row.get("title"), row.get("address")) for row in rows]
 
     def upload(self, files: Sequence[bytes], content_type: str) -> list[str]:
         """The files' keys, in order."""
@@ -289,6 +308,10 @@ def _account(row: Mapping[str, Any]) -> Account:
         connected=(row.get("connectionStatus") or "CONNECTED").upper() == "CONNECTED",
         disabled_reason=row.get("disabledReason"),
     )
+
+
+def _destination(id_: object, *names: object) -> Destination:
+    return Destination(expect(str, id_), ", ".join(name for name in names if name and isinstance(name, str)))
 
 
 def _post(row: Mapping[str, Any]) -> Post:

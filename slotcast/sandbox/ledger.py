@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any, Literal, NamedTuple
 
+from slotcast.sandbox.platforms import LINK
+
 MISSED_AFTER = 2 * 3_600
 
 
@@ -21,6 +23,7 @@ class Account:
     disabled_reason: str | None = None
     stalled: bool = False
     publish_error: str | None = None
+    destinations: dict[str, str] = field(default_factory=dict)  # its boards or locations: names by id
 
 
 @dataclass(eq=False)
@@ -48,6 +51,15 @@ class Post:
         return self.account.platform
 
     @property
+    def x_use(self) -> Counter[tuple[str, str, date]]:
+        """What it takes from its workspace's allowances on X: posts by the day, and links by the month."""
+        if self.platform != "x" or not self.scheduled_at:
+            return Counter()
+        key, day = self.account.key, self.scheduled_at.date()
+        links = sum(bool(LINK.search(text or "")) for text in (self.content, self.first_comment))
+        return +Counter({("posts", key, day): 1, ("links", key, day.replace(day=1)): links})
+
+    @property
     def order(self) -> tuple[float, str]:
         return self.scheduled_at.timestamp() if self.scheduled_at else math.inf, self.id
 
@@ -66,6 +78,7 @@ class Ledger:
         self.history: list[Event] = []
         self.queued: Counter[str] = Counter()  # by key
         self.per_day: Counter[tuple[str, date]] = Counter()  # by account id and UTC day
+        self.x_used: Counter[tuple[str, str, date]] = Counter()
         self._by_account: dict[str, list[tuple[float, str]]] = defaultdict(list)
         self._due: list[tuple[float, str]] = []
         self._stalled: list[Post] = []
@@ -77,6 +90,7 @@ class Ledger:
             heapq.heappush(self._due, post.order)
             self.queued[post.account.key] += 1
             self.per_day[post.account_id, post.scheduled_at.date()] += 1
+            self.x_used.update(post.x_use)
         self.history.append(Event("create", datetime.now(UTC), post))
 
     def remove(self, post: Post) -> None:
@@ -86,6 +100,7 @@ class Ledger:
         if post.scheduled_at and post.status == "SCHEDULED":
             self.queued[post.account.key] -= 1
             self.per_day[post.account_id, post.scheduled_at.date()] -= 1
+            self.x_used.subtract(post.x_use)
         self.history.append(Event("delete", datetime.now(UTC), post))
 
     def between(self, account_id: str, start: float, end: float) -> list[tuple[float, str]]:

@@ -17,7 +17,7 @@ LIFETIME = timedelta(days=60)
 POST = {"author": str, "commentary": str, "visibility": str, "lifecycleState": str, "distribution": dict}
 FEED = {"feedDistribution": "MAIN_FEED", "targetEntities": [], "thirdPartyDistributionChannels": []}
 RESERVED = r"\\|{}@\[\]()<>#*_~"
-READABLE = re.compile(rf"(?:\\[{RESERVED}]|[^{RESERVED}])*")
+READABLE = re.compile(rf"(?:\\[{RESERVED}]|#[^\W_]|[^{RESERVED}])*")
 
 
 @dataclass(eq=False)
@@ -51,6 +51,7 @@ class Post:
     content: str  # as readers see it
     images: list[bytes] = field(repr=False)
     published_at: datetime
+    hashtags: list[str]  # those that link
     comments: list[str] = field(default_factory=list)
 
 
@@ -174,7 +175,8 @@ class LinkedInSandbox:
                 require(not repeated, f"Content is a duplicate of {post.id}", 422)
             today = sum(post.published_at.date() == now.date() for post in own)
             require(today < self.daily_posts, "Resource level throttle limit for calls is reached", 429)
-            self.posts.append(post := Post(f"urn:li:share:{next(self._numbers)}", member, text, images, now))
+            tags = re.findall(r"(?<!\\)#[^\W_]+", body["commentary"])
+            self.posts.append(post := Post(f"urn:li:share:{next(self._numbers)}", member, text, images, now, tags))
         return Reply(b"", 201, {"x-restli-id": post.id})
 
     def _image(self, member: Member, attached: object) -> bytes:
@@ -196,7 +198,7 @@ class LinkedInSandbox:
 
 
 def _shown(commentary: str) -> str:
-    """The text up to the first reserved character that has no backslash, where LinkedIn silently stops reading."""
+    """The text up to the first reserved character that is neither escaped nor a hashtag. LinkedIn drops the rest."""
     readable = READABLE.match(commentary)
     return re.sub(r"\\(.)", r"\1", readable[0] if readable else "")
 

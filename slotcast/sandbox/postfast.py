@@ -26,6 +26,11 @@ FILTERS = {
 }
 FIGURES = ("impressions", "reach", "likes", "comments", "shares", "totalInteractions")
 ANALYSED = ("id", "content", "socialMediaId", "platformPostId", "publishedAt")
+DESTINATIONS = {
+    "pinterest": {"1055599906727": "Recipes", "1055599906731": "Sleep tips"},
+    "google_business_profile": {"accounts/1093/locations/4875": "Acme Downtown"},
+}
+TIKTOK_DRAFTS = 5  # in any 24 hours, since nobody here ever finishes one
 UNMEASURED = ("x", "bluesky", "telegram", "google_business_profile")
 
 
@@ -45,8 +50,9 @@ class PostFastSandbox:
         self.key = KEY
         self.uploads: dict[str, bytes] = {}  # by media key
         self.quotas = dict(QUOTAS)  # calls per minute, 5 minutes, hour and day
-        self.scale = 1.0  # multiplies the quotas, the queue size and the daily caps
+        self.scale = 1.0  # multiplies the quotas, the queue size, the daily caps and the allowances
         self.queue_size = 3_000
+        self.x_allowances = {"posts": 14, "links": 32}  # a workspace's, by the day and by the month
         self.listing_delay = 0.0  # seconds before a new post shows in lists
         self._keep_uploads = keep_uploads
         self._lock = threading.RLock()
@@ -79,6 +85,7 @@ class PostFastSandbox:
         if platform not in PLATFORMS:
             raise ValueError(f"No platform {platform!r}. Choose from {', '.join(PLATFORMS)}.")
         account = Account(str(uuid5(NAMESPACE_URL, f"{key}/{platform}/{username}")), platform, username, key)
+        account.destinations |= DESTINATIONS.get(platform, {})
         with self._lock:
             return self._workspaces.setdefault(key, {}).setdefault(account.id, account)
 
@@ -143,6 +150,8 @@ class PostFastSandbox:
         return [
             Route("postfast.put", "PUT", "/postfast/storage/(.+)", self._put),
             self._metered("accounts", "GET", "/social-media/my-social-accounts", self._accounts),
+            self._metered("boards", "GET", "/social-media/([^/]+)/pinterest-boards", self._boards),
+            self._metered("locations", "GET", "/social-media/([^/]+)/gbp-locations", self._locations),
             self._metered("upload", "POST", "/file/get-signed-upload-urls", self._sign),
             self._metered("create", "POST", "/social-posts", self._create),
             self._metered("list", "GET", "/social-posts", self._list),
@@ -197,6 +206,20 @@ class PostFastSandbox:
             for account in self._workspaces[key].values()
         ]
 
+    def _boards(self, key: str, request: Request) -> object:
+        boards = self._destinations(key, request, "pinterest")
+        return [{"id": str(uuid4()), "boardId": id_, "name": name, "description": None} for id_, name in boards.items()]
+
+    def _locations(self, key: str, request: Request) -> object:
+        found = self._destinations(key, request, "google_business_profile")
+        return [{"id": str(uuid4()), "locationId": id_, "title": name, "address": None} for id_, name in found.items()]
+
+    def _destinations(self, key: str, request: Request, platform: str) -> dict[str, str]:
+        account = self._workspaces[key].get(request.parts[0])
+        if not account or account.platform != platform:
+            raise Refusal("socialMediaNotFound", 404)
+        return account.destinations
+
     def _sign(self, key: str, request: Request) -> object:
         body = fields(request.json, {"contentType": str, "count": int})
         content_type = body["contentType"]
@@ -241,6 +264,7 @@ class PostFastSandbox:
         names = tuple(name for name, _ in media)
         listed_from = time.time() + self.listing_delay if self.listing_delay else -math.inf
         post = Post(str(uuid4()), account, content, at, names, comment, controls, status, listed_from)
+        self._check_allowances(post)
         self._ledger.add(post)
         self._file_users.update(names)
         return {"postIds": [post.id]}
@@ -254,6 +278,17 @@ class PostFastSandbox:
         require(self._ledger.queued[account.key] < self.queue_size * self.scale, "sub.creator.maxScheduledPosts", 403)
         cap = math.ceil(rules.daily_cap * self.scale)
         require(self._ledger.per_day[account.id, at.date()] < cap, f"{account.platform} takes {cap} posts a day")
+
+    def _check_allowances(self, post: Post) -> None:
+        for which, wanted in post.x_use.items():
+            most = math.ceil(self.x_allowances[which[0]] * self.scale)
+            require(self._ledger.x_used[which] + wanted <= most, f"the plan's {most} {which[0]} on X are used up")
+        if post.scheduled_at and post.controls.get("tiktokIsDraft"):
+            due, most = post.order[0], math.ceil(TIKTOK_DRAFTS * self.scale)
+            near = self._ledger.between(post.account_id, due - 86_400, due + 86_400)
+            times = sorted([due, *(at for at, id_ in near if self._ledger.posts[id_].controls.get("tiktokIsDraft"))])
+            crowded = any(last - first < 86_400 for first, last in zip(times, times[most:], strict=False))
+            require(not crowded, f"TikTok holds {most} drafts in 24 hours")
 
     def _media(self, key: str, order: int, item: object) -> tuple[str, Media]:
         given = fields(item, {"key": str, "type": str, "sortOrder": int})

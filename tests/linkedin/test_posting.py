@@ -46,6 +46,13 @@ def test_any_text_arrives_whole():
         arrives()
 
 
+def test_hashtags_link_and_any_other_hash_is_text(sandbox):
+    stand_in, text = sandbox.linkedin, "#Sleep tip #1 in C# # (#5am) https://a.com/#top a.com/b#c\n#睡眠 #été"
+    LinkedIn(stand_in.token(), "202610", stand_in.url).publish(stand_in.member.sub, text, [])
+    (post,) = stand_in.posts
+    assert (post.content, post.hashtags) == (text, ["#Sleep", "#5am", "#睡眠", "#été"])
+
+
 @pytest.mark.parametrize("slides", [["One"], ["One", "Two", "Three"]])
 def test_images_are_uploaded_ahead_and_keep_their_order(app, linkedin, slides):
     prepare(app, slideshow(*slides))

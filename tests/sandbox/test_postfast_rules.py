@@ -141,6 +141,26 @@ def test_the_daily_cap_counts_one_utc_day(sandbox):
     client.create(new_post(sandbox, at=at))
 
 
+def test_tiktok_holds_five_drafts_in_24_hours(sandbox):
+    client, at = postfast(sandbox), later()
+    draft = {"media_keys": client.upload([picture()], "image/jpeg"), "controls": {"tiktokIsDraft": True}}
+    for hours in (1, 2, 3, 4, 5, 25):
+        client.create(new_post(sandbox, "tiktok", at=at + timedelta(hours=hours), **draft))
+    with pytest.raises(PermanentError, match="5 drafts"):
+        client.create(new_post(sandbox, "tiktok", at=at, **draft))
+
+
+def test_a_link_in_the_text_and_one_in_the_comment_use_two_of_the_months(sandbox):
+    client, at = postfast(sandbox), later()
+    sandbox.postfast.x_allowances["links"] = 2
+    both = client.create(new_post(sandbox, "x", "See a.com", at=at, first_comment="And b.com"))
+    client.create(new_post(sandbox, "x", "No link", at=at))
+    with pytest.raises(PermanentError, match="2 links"):
+        client.create(new_post(sandbox, "x", "See c.com", at=at))
+    client.delete(both)
+    client.create(new_post(sandbox, "x", "See c.com", at=at))
+
+
 def test_posts_follow_the_clock(sandbox):
     client, service, at = postfast(sandbox), sandbox.postfast, later()
     ids = [
