@@ -27,6 +27,7 @@ DUTIES: list[tuple[Duty, timedelta]] = [
     (pruning.prune, timedelta(minutes=30)),
     (lookouts.warn_of_shortages, timedelta(hours=6)),
     (lookouts.warn_of_expiries, timedelta(minutes=30)),
+    (lookouts.warn_of_retirements, timedelta(hours=12)),
     (pull_results, timedelta(minutes=10)),
 ]
 
@@ -45,8 +46,8 @@ class Upkeep:
     def busy(self) -> bool:
         """The worker asks this when it has no job running."""
         starting = self._round.is_busy()  # asked first, since it starts the duties before it ends
-        others = [each.is_busy() for each in (self._beat, self._listener, *self._duties.copy().values())]
-        return starting or any(others)
+        others = [each.is_busy() for each in (self._beat, *self._duties.copy().values())]
+        return self._listener.is_busy() | starting | any(others)
 
     def stay_up(self) -> None:
         """Only a worker that stays up may poll at length: a bounded call must leave nothing running."""
