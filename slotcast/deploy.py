@@ -14,6 +14,7 @@ from cronsim import CronSim
 
 from slotcast.errors import InputError, Problem
 from slotcast.functions import FILE, Function, Functions
+from slotcast.settings import SPELLINGS, Settings
 
 SPARE_SECONDS = 30  # a function stops by itself; the platform's limit is for one that hangs
 RAILWAY_MINUTES = 5  # its shortest interval
@@ -165,25 +166,45 @@ spec:
 
 
 def _railway(functions: Functions, site: Site) -> Files:
-    files = {}
-    for call in _calls(functions):
-        schedule = f'"{call.cron}"'
-        if call.shortest_gap < RAILWAY_MINUTES:
-            if call.name == "scheduler":  # it plans two of its own intervals ahead, so it must know the real one
-                raise _refusal(call.section, f'is more often than Railway allows; use "*/{RAILWAY_MINUTES} * * * *"')
-            slowed = f"*/{RAILWAY_MINUTES} {_field(call.hours, 24)} * * *"
-            schedule = f'"{slowed}"  # not {schedule}: Railway allows one call in {RAILWAY_MINUTES} minutes'
-        files[f"railway.{call.name}.toml"] = f"""\
-[build]
-builder = "DOCKERFILE"
+    kept = "".join(f"  {name.upper()}: preserve(),\n" for name in sorted({*Settings.model_fields, *SPELLINGS}))
+    services = "".join(map(_railway_service, _calls(functions)))
+    text = f"""\
+import {{ defineRailway, preserve, project, service }} from "railway/iac";
 
-[deploy]
-# Railway never ends a call that hangs, and skips the following ones meanwhile.
-startCommand = "timeout -k 10 {call.limit} slotcast {call.name}"
-cronSchedule = {schedule}
-restartPolicyType = "NEVER"
+// Without this, applying the file would delete every service that it does not name, such as your database.
+export const partial = "slotcast";
+
+// Set these in Railway. Applying the file deletes a variable that is not listed here.
+const env = {{
+{kept}}};
+
+export default defineRailway((ctx) => project(ctx.projectName ?? "slotcast", {{
+  resources: [
+{services}  ],
+}}));
 """
-    return files
+    return {".railway/railway.ts": text}
+
+
+def _railway_service(call: Call) -> str:
+    cron, remark = call.cron, ""
+    if call.shortest_gap < RAILWAY_MINUTES:
+        if call.name == "scheduler":  # it plans two of its own intervals ahead, so it must know the real one
+            raise _refusal(call.section, f'is more often than Railway allows; use "*/{RAILWAY_MINUTES} * * * *"')
+        cron = f"*/{RAILWAY_MINUTES} {_field(call.hours, 24)} * * *"
+        remark = f' // not "{call.cron}": Railway allows one call in {RAILWAY_MINUTES} minutes'
+    return f"""\
+    service("slotcast-{call.name}", {{
+      build: {{ builder: "DOCKERFILE" }},
+      deploy: {{
+        // Railway never ends a call that hangs, and skips the following ones meanwhile.
+        startCommand: "timeout -k 10 {call.limit} slotcast {call.name}",
+        cronSchedule: "{cron}",{remark}
+        restartPolicyType: "NEVER",
+      }},
+      env,
+    }}),
+"""
 
 
 TARGETS: dict[str, Callable[[Functions, Site], Files]] = {

@@ -29,7 +29,7 @@ OWNER_KEYS = tuple(dict.fromkeys([*KEYS, "LINKEDIN_CLIENT_ID", *ALERT_KEYS]))
 SERVICES = ("postfast", "openrouter", "deepl", "rendi", "telegram", "linkedin")
 TELEGRAM = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID")
 # The names that AWS's tools accept for one setting. The later one wins.
-_SPELLINGS = {
+SPELLINGS = {
     **dict.fromkeys(("aws_default_region", "aws_region"), "aws_region"),
     **dict.fromkeys(("aws_endpoint", "aws_endpoint_url", "aws_endpoint_url_s3"), "aws_endpoint_url"),
 }
@@ -127,7 +127,7 @@ class Settings(BaseModel):
 
 def _by_field(source: Mapping[str, str | None]) -> dict[str, str]:
     given = {name.lower(): text for name, text in source.items() if text}
-    return given | {field: given[name] for name, field in _SPELLINGS.items() if name in given}
+    return given | {field: given[name] for name, field in SPELLINGS.items() if name in given}
 
 
 def load_settings() -> Settings:

@@ -3,7 +3,6 @@
 import re
 import shutil
 import subprocess
-import tomllib
 from dataclasses import fields
 from pathlib import Path
 
@@ -92,10 +91,15 @@ def test_kubernetes_gets_two_cron_jobs_with_deadlines():
 
 def test_railway_is_never_asked_for_more_than_a_call_in_five_minutes():
     slotcast("deploy", "railway", "--out", ".")
-    for name in ("scheduler", "worker"):
-        assert tomllib.loads(Path(f"railway.{name}.toml").read_text())["deploy"]["cronSchedule"] == "*/5 * * * *"
+    assert re.findall('cronSchedule: "(.*?)"', Path(".railway/railway.ts").read_text()) == ["*/5 * * * *"] * 2
     schedule("automation-scheduler", "*/7 * * * *")  # from :56 to :00 is four minutes
     assert "more often than Railway allows" in slotcast("deploy", "railway", fails=True)
+
+
+def test_applying_railways_file_deletes_no_other_service_and_no_setting():
+    text = slotcast("deploy", "railway")
+    assert 'export const partial = "slotcast";' in text
+    assert set(re.findall(r"(\w+): preserve", text)) >= {*map(str.upper, Settings.model_fields), "AWS_DEFAULT_REGION"}
 
 
 def test_a_schedule_that_platforms_cannot_follow_is_refused():
