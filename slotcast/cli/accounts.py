@@ -2,13 +2,13 @@
 
 import click
 
-from slotcast.actions import accounts, pauses
+from slotcast.actions import accounts, destinations, pauses
 from slotcast.cli.common import context, json_option, print_json, print_lines, print_table
 
 
 @click.group()
 def account() -> None:
-    """List, pause and resume the accounts connected to PostFast."""
+    """List, pause and resume the accounts connected to PostFast, and list their boards and locations."""
 
 
 @account.command("list")
@@ -20,6 +20,30 @@ def list_accounts(as_json: bool) -> None:
         return print_json(found)
     rows = [(each["name"], each["id"], "paused" if each["paused"] else each["fault"] or "connected") for each in found]
     return print_table(["Account", "ID", "State"], rows, "PostFast has no accounts yet. Connect one there.")
+
+
+@account.command()
+@click.argument("name", required=False)
+@json_option
+def boards(name: str | None, as_json: bool) -> None:
+    """List Pinterest boards, with the ids that options.pinterest.board takes."""
+    _print_destinations("boards", name, as_json)
+
+
+@account.command()
+@click.argument("name", required=False)
+@json_option
+def locations(name: str | None, as_json: bool) -> None:
+    """List Google Business locations, with the ids that options.google_business_profile.location takes."""
+    _print_destinations("locations", name, as_json)
+
+
+def _print_destinations(kind: destinations.Kind, name: str | None, as_json: bool) -> None:
+    found = destinations.list_destinations(context(), kind, name)
+    if as_json:
+        return print_json(found)
+    rows = [(each["account"], each["name"], each["id"]) for each in found]
+    return print_table(["Account", "Name", "ID"], rows, f"PostFast has no {kind}. Connect or sync the account there.")
 
 
 @account.command()

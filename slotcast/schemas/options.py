@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 
 from slotcast.schemas.base import Model
 from slotcast.schemas.clips import INSTAGRAM_STORY, Clip
-from slotcast.schemas.fields import AnyCase, Name, Tidy, WebAddress
+from slotcast.schemas.fields import AnyCase, Name, Tidy, WebAddress, form
 from slotcast.schemas.platforms import Platform, title_faults
 
 Controls = dict[str, object]
@@ -129,8 +129,8 @@ class YouTubeOptions(Model):
 class PinterestOptions(Model):
     """Settings for Pinterest."""
 
-    board: Name | None = None
-    """The `boardId` that PostFast lists for the account. Needed to post."""
+    board: Name | None = Field(default=None, json_schema_extra=form(widget="board"))
+    """The board to pin to, by its id. Needed to post."""
     link: WebAddress | None = None
     """Where the pin leads."""
 
@@ -138,8 +138,8 @@ class PinterestOptions(Model):
 class GoogleBusinessOptions(Model):
     """Settings for a Google Business Profile."""
 
-    location: Name | None = None
-    """The `locationId` that PostFast lists for the account. Needed to post."""
+    location: Name | None = Field(default=None, json_schema_extra=form(widget="location"))
+    """The location to post for, by its id. Needed to post."""
 
 
 class PlatformOptions(Model):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from ruamel.yaml import YAML
 
 from slotcast.schemas.json_schema import json_schema
-from tests.browser.support import box, button, told
+from tests.browser.support import TRICKY, box, button, told
 from tests.support import automation
 from tests.web.support import ok
 
@@ -133,3 +133,21 @@ def test_new_schema_fields_appear_with_no_code_for_them(page, monkeypatch):
         scores=[7],
         prices={"tea": 2.5},
     )
+
+
+def test_a_board_and_a_location_are_chosen_by_name(app, page, api):
+    app.sandbox.postfast.account("pinterest").destinations["42"] = TRICKY
+    ok(api.post("/api/automations", json=automation(options={"pinterest": {"board": "1055599906731"}})))
+    page.goto("/automations/tips")
+    expect(box(page, "Name")).to_be_visible()
+    open_every_fold(page)
+    expect(box(page, "Choose a board")).to_have_value("1055599906731")
+    box(page, "Choose a board").select_option(label=TRICKY)
+    box(page, "Choose a location").select_option(label="Acme Downtown")
+    page.set_viewport_size({"width": 390, "height": 800})
+    box(page, "Choose a location").scroll_into_view_if_needed()
+    button(page, "Save").click()
+    told(page, "Saved")
+    options = stored(api)["options"]
+    assert options["pinterest"]["board"] == "42"
+    assert options["google_business_profile"]["location"] == "accounts/1093/locations/4875"

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from slotcast import clock
 from slotcast.actions.edits.change import NOT_GOING
 from slotcast.actions.limits import cap_problems, post_problems
+from slotcast.actions.tiktok_drafts import draft_problems
 from slotcast.errors import InputError, Problem
 from slotcast.publish import accounts
 from slotcast.runs.planning import NewRun, runs_at
@@ -39,7 +40,7 @@ def check_days(conn: Connection, owner: str, changed: Sequence[Automation]) -> N
     others = automations.on_accounts(conn, owner, names, apart_from={automation.id for automation in changed})
     readable = [each.readable for each in others if each.readable]
     by_id = {account.id: account.name for account in known}
-    problems = list(cap_problems(changed, readable, by_id))
+    problems = [*cap_problems(changed, readable, by_id), *draft_problems(conn, owner, changed)]
     if problems := problems or list(_crowded_days(conn, owner, changed, readable, by_id)):
         raise InputError(problems)
 

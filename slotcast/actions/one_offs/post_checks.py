@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 from slotcast import clock
 from slotcast.actions.accounts import KEY
 from slotcast.actions.edits.change import NOT_GOING
+from slotcast.actions.tiktok_drafts import Draft, draft_problems
 from slotcast.context import Context
 from slotcast.errors import Problem, SlotcastError
 from slotcast.publish import accounts
@@ -121,6 +122,10 @@ def day_problems(conn: Connection, owner: str, entries: Sequence[Entry], names: 
     dated = [(entry, entry.at) for entry in entries if entry.at]
     if not dated:
         return
+    drafts = [
+        Draft(at, each.id, each.post.accounts, each.source) for each, at in dated if each.post.options.tiktok.draft
+    ]
+    yield from draft_problems(conn, owner, one_offs=drafts)
     start, end = _midnight(min(at for _, at in dated).date()), _midnight(max(at for _, at in dated).date()) + DAY
     window = (runs.c.owner_id == owner) & (runs.c.scheduled_for >= start) & (runs.c.scheduled_for < end)
     going = select(runs.c.id, runs.c.scheduled_for, runs.c.content[("posts", 0)].as_string(), posts.c.accounts)

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, Field
 
-from slotcast.actions import accounts, pauses
+from slotcast.actions import accounts, destinations, pauses
 from slotcast.actions.views import overview
 from slotcast.web.api.shapes import Notes, Time
 from slotcast.web.deps import Owner
@@ -13,6 +13,7 @@ from slotcast.web.deps import Owner
 router = APIRouter(tags=["accounts"])
 
 Named = Annotated[str, Path(max_length=200, description="platform:@name, or its id at PostFast")]
+Only = Annotated[str | None, Query(max_length=200, description="One account; left out, all on the platform")]
 
 
 class Account(BaseModel):
@@ -34,10 +35,32 @@ class Accounts(BaseModel):
     has_key: bool
 
 
+class Destination(BaseModel):
+    account: str
+    id: str = Field(description="What the platform's option takes")
+    name: str
+
+
+class Destinations(BaseModel):
+    items: list[Destination]
+
+
 @router.get("/accounts", response_model=Accounts)
 def list_accounts(ctx: Owner) -> Any:
     """As PostFast last listed them, at `seen_at`."""
     return overview.of_accounts(ctx)
+
+
+@router.get("/accounts/boards", response_model=Destinations)
+def list_boards(ctx: Owner, account: Only = None) -> Any:
+    """Pinterest boards, as PostFast has them now."""
+    return {"items": destinations.list_destinations(ctx, "boards", account)}
+
+
+@router.get("/accounts/locations", response_model=Destinations)
+def list_locations(ctx: Owner, account: Only = None) -> Any:
+    """Google Business locations, as PostFast has them now."""
+    return {"items": destinations.list_destinations(ctx, "locations", account)}
 
 
 @router.post("/accounts/refresh", response_model=Accounts)

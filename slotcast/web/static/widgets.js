@@ -1,5 +1,5 @@
 // The controls that the schema asks for with `x-widget`. One that returns nothing leaves the value to the plain control.
-import { $$, h } from "./common.js";
+import { $$, api, h } from "./common.js";
 
 const DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const isText = (place) => typeof (place.get() ?? "") === "string";
@@ -9,6 +9,31 @@ const native = (type, pattern) => (schema, place, form) => matches(place, patter
 /** A text box that searches the datalist with this id, and takes any other text too. */
 const searching = (list, placeholder) => (schema, place, form) =>
   isText(place) && form.text(schema, place, { list, placeholder, autocomplete: "off", autocapitalize: "none" });
+
+/** A choice by name among what PostFast lists, beside a box for the id, which also takes one that is not listed. */
+const listedAt = (path, noun) => (schema, place, form) => {
+  if (!isText(place)) return null;
+  const text = form.text(schema, place, { "data-main": true, placeholder: "ID", autocomplete: "off" });
+  const prompt = h("option", { value: "" }, "Asking PostFast…");
+  const select = h("select", { "aria-label": `Choose a ${noun}`, disabled: true }, prompt);
+  const trouble = h("small", { role: "status" });
+  const match = () => (select.selectedIndex = Math.max(0, [...select.options].findIndex(({ value }) => value === text.value)));
+  select.addEventListener("change", () => place.set((text.value = select.value) || undefined));
+  text.addEventListener("input", match);
+  api("GET", path).then(({ items }) => {
+    for (const account of new Set(items.map((item) => item.account))) {
+      const own = items.filter((item) => item.account === account);
+      select.append(h("optgroup", { label: account }, own.map(({ id, name }) => h("option", { value: id }, name || id))));
+    }
+    select.disabled = !items.length;
+    prompt.text = items.length ? `Choose a ${noun}` : `PostFast lists no ${noun}`;
+    match();
+  }, (refusal) => {
+    prompt.text = "No list from PostFast";
+    trouble.textContent = refusal.message;
+  });
+  return h("div", { class: "items" }, select, text, trouble);
+};
 
 function weekdays(schema, place) {
   const chosen = place.get();
@@ -45,6 +70,8 @@ function range(schema, place, form) {
 export const widgets = {
   account: searching("account-names", "tiktok:@name"),
   collection: searching("collection-names", "Choose a collection"),
+  board: listedAt("/api/accounts/boards", "board"),
+  location: listedAt("/api/accounts/locations", "location"),
   timezone: searching("zone-names", "Search for a city"),
   time: native("time", /^\d\d:\d\d$/),
   date: native("date", /^\d{4}-\d\d-\d\d$/),
