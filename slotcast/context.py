@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from slotcast.errors import PermanentError
 from slotcast.functions import Functions, load_functions
+from slotcast.reasons import Code
 from slotcast.settings import ALERT_KEYS, Settings, hide, load_settings
 from slotcast.store import holds, vault
 from slotcast.store.database import Database
@@ -44,7 +45,7 @@ class Context:
             raise holds.OnHold(holds.explain(entry.held_since))
         if key := self._open(name, entry):
             return key
-        raise PermanentError(f"{name} is not set. {self.how_to_set(name)}")
+        raise PermanentError(f"{name} is not set. {self.how_to_set(name)}").about(Code.NO_KEY, name)
 
     def how_to_set(self, name: str) -> str:
         if self.owner == DEFAULT_OWNER:

@@ -1,11 +1,24 @@
 """The kinds of failure. Each message is written for a person: what happened, then what to do."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from slotcast.reasons import Code, Reason
 
 
 class SlotcastError(Exception):
     """A failure with a message fit to show. Anything else that is raised is a bug."""
+
+    code = Code.ERROR
+    target: str | None = None
+
+    def about(self, code: Code, target: str | None = None) -> Self:
+        self.code, self.target = code, target
+        return self
+
+    @property
+    def reason(self) -> Reason:
+        return Reason(self.code, str(self), self.target)
 
 
 class PermanentError(SlotcastError):
@@ -22,6 +35,10 @@ class WaitError(SlotcastError):
     def __init__(self, message: str, seconds: float | None = None) -> None:
         super().__init__(message)
         self.seconds = seconds
+
+    @staticmethod
+    def because(error: SlotcastError, seconds: float | None = None) -> "WaitError":
+        return WaitError(str(error), seconds).about(error.code, error.target)
 
 
 class NotFoundError(PermanentError):

@@ -19,6 +19,7 @@ from slotcast.errors import ConflictError, NotFoundError
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
 from slotcast.publish import direct, ledger
+from slotcast.reasons import Code, Reason
 from slotcast.runs import records, work
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
@@ -26,8 +27,8 @@ from slotcast.slots import Timetable, instants
 from slotcast.store import automations
 from slotcast.store.posts import row_of, settings_of
 
-REJECTED = "Rejected by a person."
-SKIPPED = "Skipped by a person."
+REJECTED = Reason(Code.REJECTED, "Rejected by a person.")
+SKIPPED = Reason(Code.SKIPPED, "Skipped by a person.")
 RETRIED = "Retried by a person."
 
 
@@ -146,7 +147,7 @@ def too_late(conn: Connection, run: Run) -> ConflictError:
     return ConflictError(f"Too late: {run.label} has already gone out. `slotcast why {run.id}` says where.")
 
 
-def stop(change: Change, ref: str, reason: str, give_back: bool = True, status: str = "skipped") -> Run:
+def stop(change: Change, ref: str, reason: Reason, give_back: bool = True, status: str = "skipped") -> Run:
     run = lock_run(change, ref)
     pubs = ledger.publications_of(change.conn, run.id)
     if run.status == "posted" and not any(pub.status in ledger.STOPPABLE for pub in pubs):

@@ -17,6 +17,7 @@ from slotcast.content.model import digest
 from slotcast.context import Context
 from slotcast.errors import WaitError
 from slotcast.jobs.leases import Lease
+from slotcast.reasons import Code, Reason
 from slotcast.runs import records, work
 from slotcast.schemas.automation import Automation
 from slotcast.secrets import redact
@@ -87,9 +88,9 @@ def go_without(ctx: Context, lease: Lease, automation: Automation, error: NoArti
             # It was planned ahead, and its article may not have been written yet.
             work.start(conn, ctx, run, f"{error} It looks again before its slot.", automation.lead_minutes)
         elif isinstance(error, NothingNew):
-            conclude(conn, ctx, records.move(conn, run, "skipped", str(error)))
+            conclude(conn, ctx, records.move(conn, run, "skipped", Reason(Code.NO_ARTICLE, str(error))))
         elif due and now + timedelta(seconds=RETRY_SECONDS) < due + timedelta(minutes=automation.max_late_minutes / 2):
             raise WaitError(str(error), RETRY_SECONDS)
         else:
-            conclude(conn, ctx, records.move(conn, run, "failed", str(error)))
+            conclude(conn, ctx, records.move(conn, run, "failed", Reason(Code.NO_ARTICLE, str(error))))
             polling.report_outages(conn, ctx, automation, lasting=timedelta(0))

@@ -91,7 +91,7 @@ def _count_as_posted(ctx: Context, run_id: str) -> None:
     """A withdrawal came too late, so the post has used up its script and its day after all."""
     with begin_change(ctx) as change:
         conn = change.conn
-        run = records.move(conn, records.lock(conn, run_id), "posted", "It was too late to withdraw it.")
+        run = records.move(conn, records.lock(conn, run_id), "posted", ledger.TOO_LATE)
         if stored := automations.find(conn, ctx.owner, run.automation_id):
             if run.moved_to:
                 change.skip_slot(stored.automation, run.moved_to, DAY_USED)

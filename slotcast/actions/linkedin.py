@@ -16,6 +16,7 @@ from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentE
 from slotcast.providers.errors import BadKey
 from slotcast.publish import accounts, direct, ledger, members
 from slotcast.publish.accounts import Account
+from slotcast.reasons import Code, Reason
 from slotcast.runs import records
 from slotcast.settings import checked_key
 from slotcast.store import automations, vault
@@ -65,7 +66,7 @@ def disconnect(ctx: Context, written: str) -> list[str]:
         for run_id, send_id in conn.execute(waiting.where(sends.c.state == "held").order_by(sends.c.id)).all():
             run, send = records.lock(conn, run_id), ledger.send(conn, send_id)
             if send.state == "held":
-                direct.fail(conn, ctx, run, send, members.REMOVED, tell=False)
+                direct.fail(conn, ctx, run, send, Reason(Code.ERROR, members.REMOVED), tell=False)
                 change.notes.append(
                     f"Stopped {run.label}. `slotcast runs approve {run.id}` posts it after a reconnect."
                 )

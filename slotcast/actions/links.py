@@ -17,15 +17,17 @@ from slotcast.context import Context
 from slotcast.errors import ConflictError
 from slotcast.publish import ledger
 from slotcast.publish.accounts import Account
+from slotcast.reasons import Code, Reason
 from slotcast.runs import records, work
 from slotcast.runs.records import WORKING, Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import LIMITS, platform_of
+from slotcast.store.database import reason_columns
 from slotcast.store.link_tables import post_links
 from slotcast.store.posts import settings_of
 from slotcast.store.tables import publications
 
-BY_HAND = "Posted by hand."
+BY_HAND = Reason(Code.BY_HAND, "Posted by hand.")
 UNNAMED = Account("by hand", "by hand")  # for an automation with no accounts
 
 
@@ -74,7 +76,7 @@ def _count_as_posted(change: Change, run: Run, automation: Automation) -> None:
     for account in targets_of(conn, run, automation) or [UNNAMED]:
         if (pub := existing.get(account.id)) is None:
             new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
-            conn.execute(insert(publications).values(status="published", reason=BY_HAND, **new, **out))
+            conn.execute(insert(publications).values(status="published", **reason_columns(BY_HAND), **new, **out))
         elif pub.status not in ledger.HANDED_OVER:
             ledger.unwant(conn, pub.id)
             ledger.move(conn, run, pub, "published", BY_HAND, **out)

@@ -67,9 +67,7 @@ def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) ->
         library.mark_used(change.conn, ctx.owner, list(wanted.photos.values()) if run.slot else [])
         records.note(change.conn, run, "Edited by a person.")
         status = "draft" if len(content.posts) > 1 else run.status  # PostFast cannot post a thread
-        records.move(
-            change.conn, run, status, run.reason, content=content.model_dump(mode="json"), media_at=clock.now()
-        )
+        records.move(change.conn, run, status, run.why, content=content.model_dump(mode="json"), media_at=clock.now())
     return [f"Saved {run.label} as version {version_of(content)}."]
 
 

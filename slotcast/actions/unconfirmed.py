@@ -16,6 +16,7 @@ from slotcast.publish import accounts, direct, ledger, members
 from slotcast.publish.accounts import Account
 from slotcast.publish.direct import Prepared
 from slotcast.publish.ledger import Publication
+from slotcast.reasons import Code, Reason
 from slotcast.runs import records
 from slotcast.runs.records import Run
 
@@ -40,7 +41,14 @@ def answer(ctx: Context, ref: str, account: str, said: Answer) -> list[str]:
 
 
 def _is_there(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
-    ledger.move(change.conn, run, pub, "published", "A person saw it on LinkedIn.", published_at=pub.scheduled_at)
+    ledger.move(
+        change.conn,
+        run,
+        pub,
+        "published",
+        Reason(Code.BY_HAND, "A person saw it on LinkedIn."),
+        published_at=pub.scheduled_at,
+    )
     conclude(change.conn, change.ctx, run)
     comment = post.first_comment
     by_hand = [f"Slotcast does not know its id, so add the first comment by hand: {comment}"] if comment else []
@@ -53,16 +61,18 @@ def _send_again(change: Change, run: Run, pub: Publication, post: Prepared) -> l
     conn, now = change.conn, clock.now()
     known = accounts.directory(conn, run.owner_id)
     if (account := known.find(pub.account_id)).fault or known.is_paused(account):
-        cause = (account.fault or ledger.ACCOUNT_PAUSED) if account in known.accounts else members.REMOVED
+        cause = (account.fault or ledger.ACCOUNT_PAUSED.text) if account in known.accounts else members.REMOVED
         raise ConflictError(f"{pub.account} cannot take it now. {cause}")
-    ledger.move(conn, run, pub, "pending", "Sent again by a person.", post_id=None)
+    ledger.move(conn, run, pub, "pending", Reason(Code.STARTED, "Sent again by a person."), post_id=None)
     direct.hold(conn, change.ctx, run, pub, post, now + PATIENCE)
     conclude(conn, change.ctx, records.change(conn, run, asked_at=now))
     return [f"The worker sends the post to {pub.account} again."]
 
 
 def _drop(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
-    ledger.move(change.conn, run, pub, "failed", "It did not go out, and a person chose to go without it.")
+    ledger.move(
+        change.conn, run, pub, "failed", Reason(Code.DROPPED, "It did not go out, and a person chose to go without it.")
+    )
     return [f"The post to {pub.account} will not be sent."]
 
 

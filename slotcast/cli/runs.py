@@ -22,6 +22,7 @@ from slotcast.cli.common import (
 )
 from slotcast.cli.files import require_writable, write_files
 from slotcast.context import Context
+from slotcast.reasons import Code
 from slotcast.runs.records import STATUSES
 
 id_argument = click.argument("ref", metavar="ID")
@@ -189,7 +190,7 @@ def _print_sections(run: dict[str, Any]) -> None:
 
 
 def _detail(run: dict[str, Any]) -> str:
-    if any(pub["reason"] == listings.LINGERS for pub in run["publications"]):
+    if any(pub["code"] == Code.NOT_WITHDRAWN for pub in run["publications"]):
         return listings.LINGERS
     if run["status"] == "posted":
         return brief(", ".join(f"{pub['account']} {pub['status']}" for pub in run["publications"]))

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, bindparam, func, select, text, update
 
 from slotcast import clock
 from slotcast.jobs.queue import NO_LEASE, PUNCTUAL
-from slotcast.store.database import earliest, storable
+from slotcast.reasons import Reason
+from slotcast.store.database import earliest, reason_columns
 from slotcast.store.statements import Statement
 from slotcast.store.tables import OPEN_JOB, jobs, millis
 
@@ -89,6 +90,7 @@ def _claiming(chosen: str) -> Statement:
             status = CASE WHEN id = :done THEN 'completed' ELSE 'processing' END,
             finished_at = CASE WHEN id = :done THEN CAST(:now AS BIGINT) END,
             last_error = CASE WHEN id <> :done THEN last_error END,
+            code = CASE WHEN id <> :done THEN code END,
             attempts = CASE WHEN id = :done THEN attempts ELSE attempts + 1 END,
             leased_by = CASE WHEN id <> :done THEN :worker END,
             leased_until = CASE WHEN id <> :done THEN CAST(:until AS BIGINT) END,
@@ -158,19 +160,19 @@ def complete(conn: Connection, lease: Lease) -> None:
     _end(conn, lease, None, status="completed", finished_at=clock.now())
 
 
-def back_off(conn: Connection, lease: Lease, error: str, first_seconds: float) -> None:
+def back_off(conn: Connection, lease: Lease, error: Reason, first_seconds: float) -> None:
     """Try again later, having spent the attempt."""
     seconds = min(first_seconds * 2 ** min(lease.attempts - 1, 20) * random.uniform(1, 1.25), LONGEST_BACKOFF)
     _end(conn, lease, error, status="queued", available_at=clock.now() + timedelta(seconds=seconds))
 
 
-def wait(conn: Connection, lease: Lease, reason: str, seconds: float) -> None:
+def wait(conn: Connection, lease: Lease, reason: Reason, seconds: float) -> None:
     """Try again later, with the attempt refunded."""
     until = clock.now() + timedelta(seconds=seconds)
     _end(conn, lease, reason, status="queued", available_at=until, attempts=lease.attempts - 1, waits=lease.waits + 1)
 
 
-def bury(conn: Connection, lease: Lease, error: str) -> None:
+def bury(conn: Connection, lease: Lease, error: Reason) -> None:
     _end(conn, lease, error, status="dead", finished_at=clock.now(), attempts=min(lease.attempts, lease.max_attempts))
 
 
@@ -178,7 +180,7 @@ def _mine(lease: Lease) -> dict[str, Any]:
     return {"job_id": lease.id, "token": lease.token}
 
 
-def _end(conn: Connection, lease: Lease, error: str | None, **values: Any) -> None:
-    values |= NO_LEASE | {"last_error": error and storable(error)}
+def _end(conn: Connection, lease: Lease, error: Reason | None, **values: Any) -> None:
+    values |= NO_LEASE | reason_columns(error, "last_error")
     if not conn.execute(_CHANGE, _mine(lease) | values).rowcount:
         raise LeaseLost(lease.id)

@@ -49,7 +49,7 @@ def restart(conn: Connection, job: NewJob, max_attempts: int) -> None:
     """Queue the job afresh whatever became of it. A worker that holds it loses its lease."""
     fresh = job._asdict() | NO_LEASE
     fresh |= {"status": "queued", "attempts": 0, "max_attempts": max_attempts, "waits": 0}
-    fresh |= {"last_error": None, "finished_at": None}
+    fresh |= {"last_error": None, "code": None, "target": None, "finished_at": None}
     insert = upsert(conn, jobs).values(fresh | {"created_at": clock.now()})
     conn.execute(insert.on_conflict_do_update(index_elements=["id"], set_=fresh))
 

@@ -18,6 +18,7 @@ from slotcast.providers.errors import BadKey, OutcomeUnknown
 from slotcast.providers.linkedin import Duplicate, LinkedIn, NotReady
 from slotcast.publish import direct, ledger, members, timing
 from slotcast.publish.ledger import Publication, Send
+from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.database import DatabaseUnavailable
@@ -58,7 +59,7 @@ class Departure:
             self._record(partial(self._failed, error, left_at))
             if self._can_wait(error, left_at) and not isinstance(error, OutcomeUnknown):
                 left = max((self.held.deadline - clock.now()).total_seconds(), 0) + 1
-                raise WaitError(str(error), (seconds := _pause(error)) and min(seconds, left)) from error
+                raise WaitError.because(error, (seconds := _pause(error)) and min(seconds, left)) from error
         else:
             self._record(partial(self._published, urn))
 
@@ -117,9 +118,9 @@ class Departure:
             return self._hold_again(conn, run, send, error)
         elif isinstance(error, BadKey):
             news = members.refused(conn, run.owner_id, self.pub.account_id, str(error), left_at)
-            direct.fail(conn, ctx, run, send, f"{error} {members.RECONNECT}", tell=news)
+            direct.fail(conn, ctx, run, send, error.reason.saying(f"{error} {members.RECONNECT}"), tell=news)
         else:
-            direct.fail(conn, ctx, run, send, str(error), tell=not isinstance(error, members.Refused))
+            direct.fail(conn, ctx, run, send, error.reason, tell=not isinstance(error, members.Refused))
         return work.follow_up_now(conn, ctx, run)
 
     def _is_our_own(self, conn: Connection, urn: str) -> bool:
@@ -133,7 +134,7 @@ class Departure:
 
     def _hold_again(self, conn: Connection, run: Run, send: Send, error: SlotcastError) -> None:
         ledger.change_send(conn, send, state="held")
-        ledger.move(conn, run, ledger.publication(conn, self.pub.id), "scheduled", str(error))
+        ledger.move(conn, run, ledger.publication(conn, self.pub.id), "scheduled", error.reason)
         limits = self.ctx.functions.worker
         if not leases.holds(conn, self.lease):  # the job's next worker may have found it leaving, and finished
             queue.restart(conn, work.publish_job(run, send.id, clock.now()), limits.max_attempts)
@@ -159,7 +160,7 @@ class Departure:
             if not (unsent and clock.now() < self.send.looked_at + patience):
                 return self._record(partial(self._commented, str(error)))
             self._record(lambda conn, _: direct.change(conn, self.send, comment_state="waiting"))
-            raise WaitError(str(error), _pause(error)) from error
+            raise WaitError.because(error, _pause(error)) from error
         return self._record(partial(self._commented, None))
 
     def _commented(self, trouble: str | None, conn: Connection, run: Run) -> None:
@@ -168,7 +169,7 @@ class Departure:
             records.note(conn, run, f"{self.pub.account}: first comment posted")
             return
         reason = f"Its first comment is not confirmed. {trouble}"
-        ledger.move(conn, run, ledger.publication(conn, self.pub.id), "published", reason)
+        ledger.move(conn, run, ledger.publication(conn, self.pub.id), "published", Reason(Code.COMMENT_FAILED, reason))
         text = f"The post to {self.pub.account} ({run.label}) is out. {reason}\nIf it is missing, add it by hand:"
         incident = f"comment:{run.id}:{self.send.id}"
         notices.alert(conn, self.ctx, incident, f"{text}\n{self.held.first_comment}", run.id)

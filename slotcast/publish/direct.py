@@ -17,6 +17,7 @@ from slotcast.jobs import queue
 from slotcast.providers.errors import BadKey
 from slotcast.publish import ledger, members, timing
 from slotcast.publish.ledger import Publication, Send
+from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import post_faults
@@ -114,12 +115,12 @@ def may_leave(conn: Connection, ctx: Context, run: Run, send: Send) -> bool:
         job = queue.find(conn, held.job_id)
         cause = (job and job.last_error) or "No worker got to it."
         reason = f"It was not published by {clock.show(held.deadline)}, the limit that max_late_minutes sets. {cause}"
-        fail(conn, ctx, run, send, reason)
+        fail(conn, ctx, run, send, Reason(Code.TOO_LATE, reason))
         return False
     return True
 
 
-def fail(conn: Connection, ctx: Context, run: Run, send: Send, reason: str, tell: bool = True) -> None:
+def fail(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason, tell: bool = True) -> None:
     """The post certainly did not go out, so approving the run sends it again."""
     pub = ledger.publication(conn, send.publication_id)
     ledger.change_send(conn, send, state="closed")
@@ -127,10 +128,10 @@ def fail(conn: Connection, ctx: Context, run: Run, send: Send, reason: str, tell
         return
     ledger.move(conn, run, pub, "failed", reason, post_id=None)
     if run.status == "posted":
-        records.move(conn, run, "failed", f"{pub.account}: {reason}")
+        records.move(conn, run, "failed", reason.saying(f"{pub.account}: {reason.text}"))
     if tell:
         step = f"`slotcast runs approve {run.id}` posts it."
-        text = f"Not posted to {pub.account}: {run.label}.\n{reason}\nOnce that is dealt with, {step}"
+        text = f"Not posted to {pub.account}: {run.label}.\n{reason.text}\nOnce that is dealt with, {step}"
         notices.alert(conn, ctx, f"not-published:{run.id}:{send.id}", text, run.id)
 
 
@@ -140,7 +141,7 @@ def ask(conn: Connection, ctx: Context, run: Run, send: Send, cause: str) -> Non
     ledger.change_send(conn, send, state="asked")
     change(conn, send, asked_at=clock.now())
     reason = f"{cause} It may or may not be on LinkedIn. {question(run, pub)}"
-    ledger.move(conn, run, pub, "failed", reason, post_id=ledger.UNCONFIRMED)
+    ledger.move(conn, run, pub, "failed", Reason(Code.UNCONFIRMED, reason), post_id=ledger.UNCONFIRMED)
     text = f"Did the post to {pub.account} ({run.label}) go out? Slotcast will not send it again by itself.\n{reason}"
     notices.alert(conn, ctx, f"unconfirmed:{run.id}:{send.id}", text, run.id)
 

@@ -12,16 +12,18 @@ from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.publish.accounts import Account, Directory
 from slotcast.publish.members import is_direct
+from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
-from slotcast.store.database import storable
+from slotcast.store.database import reason_columns
 from slotcast.store.tables import publications, runs, sends
 
 UNSENT = ("pending", "sending")
 STOPPABLE = (*UNSENT, "scheduled")
 HANDED_OVER = ("scheduled", "published")
-ACCOUNT_PAUSED = "The account is paused."
-ACCOUNT_REMOVED = "The automation no longer names this account."
+ACCOUNT_PAUSED = Reason(Code.ACCOUNT_PAUSED, "The account is paused.")
+ACCOUNT_REMOVED = Reason(Code.ACCOUNT_REMOVED, "The automation no longer names this account.")
+TOO_LATE = Reason(Code.WITHDRAWN_TOO_LATE, "It was too late to withdraw it.")
 UNCONFIRMED = "unconfirmed"  # in place of the id of a direct post that may be public
 LOOKS_BEFORE_RESEND = 2  # the first request may be slow, or not listed yet
 
@@ -38,6 +40,12 @@ class Publication(NamedTuple):
     scheduled_at: datetime | None
     published_at: datetime | None
     platform_post_id: str | None
+    code: Code | None
+    target: str | None
+
+    @property
+    def why(self) -> Reason | None:
+        return Reason(self.code, self.reason or "", self.target) if self.code else None
 
     @property
     def reached_postfast(self) -> bool:
@@ -69,6 +77,8 @@ class Send(NamedTuple):
     post_id: str | None
     looks: int
     looked_at: datetime
+    doubt_until: datetime | None
+    published_at: datetime | None
 
     @property
     def direct(self) -> bool:
@@ -163,14 +173,16 @@ def unwant(conn: Connection, publication_id: int) -> None:
             queue.cancel(conn, queue.job_id(held.owner_id, work.publish_key(held.id)))
 
 
-def move(conn: Connection, run: Run, pub: Publication, status: str, reason: str | None = None, **values: Any) -> None:
-    reason = reason and storable(reason)
-    conn.execute(update(publications).where(publications.c.id == pub.id).values(status=status, reason=reason, **values))
-    if (status, reason) != (pub.status, pub.reason):
-        records.note(conn, run, f"{pub.account} {status}" + (f": {reason}" if reason else ""))
+def move(
+    conn: Connection, run: Run, pub: Publication, status: str, reason: Reason | None = None, **values: Any
+) -> None:
+    why = reason_columns(reason)
+    conn.execute(update(publications).where(publications.c.id == pub.id).values(status=status, **why, **values))
+    if (status, why["reason"]) != (pub.status, pub.reason):
+        records.note(conn, run, f"{pub.account} {status}" + (f": {reason.text}" if reason else ""))
 
 
-def withdraw(conn: Connection, run: Run, pubs: Iterable[Publication], reason: str) -> list[Publication]:
+def withdraw(conn: Connection, run: Run, pubs: Iterable[Publication], reason: Reason) -> list[Publication]:
     """Stop these from going out, and return those that PostFast may hold. A follow-up deletes them there."""
     stopped = [pub for pub in pubs if pub.status in STOPPABLE or (pub.status == "failed" and not pub.reached_postfast)]
     at_postfast = {each.publication_id for each in sends_of(conn, run.id)} if stopped else set()
@@ -195,7 +207,7 @@ def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Di
         status, reason = ("withdrawn", ACCOUNT_PAUSED) if known.is_paused(account) else ("pending", None)
         if (pub := existing.pop(account.id, None)) is None:
             new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
-            conn.execute(insert(publications).values(status=status, reason=reason, **new))
+            conn.execute(insert(publications).values(status=status, **reason_columns(reason), **new))
         elif pub.status == "withdrawn":
             move(conn, run, pub, status, reason)
     withdraw(conn, run, existing.values(), ACCOUNT_REMOVED)
@@ -237,7 +249,7 @@ def record_published(
         text = f"The post to {pub.account} ({run.label}) went out twice. Remove one copy on the platform."
         notices.alert(conn, ctx, f"twice:{post_id}", text, run.id)
         return
-    too_late = None if send.wanted or pub.status == "scheduled" else "It was too late to withdraw it."
+    too_late = None if send.wanted or pub.status == "scheduled" else TOO_LATE
     unwant(conn, pub.id)
     out = {"post_id": post_id, "platform_post_id": platform_post_id, "scheduled_at": send.scheduled_at}
     move(conn, run, pub, "published", too_late, published_at=at, **out)

@@ -10,12 +10,15 @@ from slotcast.providers.postfast import Post, PostFast
 from slotcast.publish import ledger, timing
 from slotcast.publish.ledger import Send
 from slotcast.publish.lookup import look_up
+from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records
 from slotcast.runs.records import Run
 
 GIVE_UP = timedelta(days=2)
-OVERDUE = "Overdue: PostFast has not published it yet."
-MAYBE_OUT = "It was deleted at PostFast only after its time, so it may have gone out. Check the account."
+OVERDUE = Reason(Code.OVERDUE, "Overdue: PostFast has not published it yet.")
+MAYBE_OUT = Reason(
+    Code.MAYBE_OUT, "It was deleted at PostFast only after its time, so it may have gone out. Check the account."
+)
 
 
 def settle(ctx: Context, postfast: PostFast, run_id: str) -> None:
@@ -49,23 +52,29 @@ def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post
             at = post.published_at or send.scheduled_at
             ledger.record_published(conn, ctx, run, current, post.id, post.platform_post_id, at)
         elif post and final:
-            _lost(conn, ctx, run, current, f"PostFast could not publish it: {post.error or 'it gave no reason'}.")
+            _lost(
+                conn,
+                ctx,
+                run,
+                current,
+                Reason(Code.NOT_PUBLISHED, f"PostFast could not publish it: {post.error or 'it gave no reason'}."),
+            )
         elif send.stray:
             _deleted(conn, ctx, run, current, post, answered_at)
         elif current.kept:
             _still_waiting(conn, ctx, run, current, post)
 
 
-def _lost(conn: Connection, ctx: Context, run: Run, send: Send, reason: str) -> None:
+def _lost(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason) -> None:
     """The post ended without being seen to go out. It might still be public, so nothing sends it again."""
     pub = ledger.publication(conn, send.publication_id)
     ledger.change_send(conn, send, state="closed")
     if send.wanted or not pub.reached_postfast:
         ledger.unwant(conn, pub.id)
         ledger.move(conn, run, pub, "failed", reason, post_id=send.post_id)
-    elif reason != MAYBE_OUT:  # an extra copy that failed harms nobody
+    elif reason.code != Code.MAYBE_OUT:  # an extra copy that failed harms nobody
         return
-    text = f"The post to {pub.account} ({run.label}) needs a look. {reason}\nSlotcast will not send it again."
+    text = f"The post to {pub.account} ({run.label}) needs a look. {reason.text}\nSlotcast will not send it again."
     notices.alert(conn, ctx, f"lost:{send.post_id}", text, run.id)
 
 
@@ -83,13 +92,32 @@ def _still_waiting(conn: Connection, ctx: Context, run: Run, send: Send, post: P
     ledger.change_send(conn, send, looked_at=now)
     if post and post.scheduled_at and post.scheduled_at > now:  # a person moved it in PostFast
         ledger.change_send(conn, send, scheduled_at=post.scheduled_at)
-        ledger.move(conn, run, pub, "scheduled", "Its time was changed in PostFast.", scheduled_at=post.scheduled_at)
+        ledger.move(
+            conn,
+            run,
+            pub,
+            "scheduled",
+            Reason(Code.MOVED_THERE, "Its time was changed in PostFast."),
+            scheduled_at=post.scheduled_at,
+        )
     elif now < timing.overdue_at(send, ctx.functions.worker):
         return
     elif post is None:
-        _lost(conn, ctx, run, send, "PostFast no longer lists it; it was probably deleted there.")
+        _lost(
+            conn,
+            ctx,
+            run,
+            send,
+            Reason(Code.DELETED_THERE, "PostFast no longer lists it; it was probably deleted there."),
+        )
     elif now > send.scheduled_at + GIVE_UP:
-        _lost(conn, ctx, run, send, f"PostFast has not published it after {GIVE_UP.days} days.")
+        _lost(
+            conn,
+            ctx,
+            run,
+            send,
+            Reason(Code.NOT_PUBLISHED, f"PostFast has not published it after {GIVE_UP.days} days."),
+        )
     else:
         ledger.move(conn, run, pub, "scheduled", OVERDUE)
         text = (

@@ -97,4 +97,4 @@ class Handover:
     def _refused(self, pub: Publication, error: PermanentError) -> None:
         with records.locked(self.ctx, self.run.id, self.lease) as (conn, run):
             if (pub := ledger.publication(conn, pub.id)).status in ledger.UNSENT:
-                ledger.move(conn, run, pub, "failed", str(error))
+                ledger.move(conn, run, pub, "failed", error.reason)

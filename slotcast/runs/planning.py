@@ -13,14 +13,16 @@ from slotcast.context import Context
 from slotcast.counts import counted
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
+from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, work
 from slotcast.runs.records import run_id
 from slotcast.slots import Timetable, instants, jittered, next_instant, seed_for
 from slotcast.slots.projection import MAX_WINDOW
 from slotcast.store import bulk
+from slotcast.store.database import reason_columns
 from slotcast.store.tables import MILLISECOND, automations, runs
 
-MISSED = "The scheduler was not running at its time."
+MISSED = Reason(Code.MISSED, "The scheduler was not running at its time.")
 RETRY_BROKEN = timedelta(hours=1)
 
 
@@ -72,8 +74,9 @@ def runs_at(
         yield NewRun(run_id(owner, automation_id, slot_iso, account), owner, automation_id, account, kind, slot, due)
 
 
-def add_runs(conn: Connection, new: Sequence[NewRun], status: str, reason: str | None = None) -> set[str]:
-    return bulk.insert_new(conn, runs, NewRun._fields, new, status=status, reason=reason, created_at=clock.now())
+def add_runs(conn: Connection, new: Sequence[NewRun], status: str, reason: Reason | None = None) -> set[str]:
+    why = reason_columns(reason) if reason else {}
+    return bulk.insert_new(conn, runs, NewRun._fields, new, status=status, created_at=clock.now(), **why)
 
 
 def plan(conn: Connection, ctx: Context, horizons: Sequence[tuple[Due, datetime]]) -> Counter[str]:

@@ -12,7 +12,8 @@ from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease
-from slotcast.store.database import storable
+from slotcast.reasons import Code, Reason
+from slotcast.store.database import reason_columns, storable
 from slotcast.store.tables import EPOCH, events, runs
 
 WORKING = ("accepted", "generating", "generated")
@@ -42,6 +43,12 @@ class Run(NamedTuple):
     check_at: datetime | None
     media_at: datetime | None
     created_at: datetime
+    code: Code | None
+    target: str | None
+
+    @property
+    def why(self) -> Reason | None:
+        return Reason(self.code, self.reason or "", self.target) if self.code else None
 
     @property
     def ahead(self) -> bool:
@@ -86,11 +93,11 @@ def change(conn: Connection, run: Run, **values: Any) -> Run:
     return run._replace(**values)
 
 
-def move(conn: Connection, run: Run, status: str, reason: str | None = None, **values: Any) -> Run:
-    reason = reason and storable(reason)
-    if (status, reason) != (run.status, run.reason):
-        note(conn, run, f"{status}: {reason}" if reason else status)
-    return change(conn, run, status=status, reason=reason, **values)
+def move(conn: Connection, run: Run, status: str, reason: Reason | None = None, **values: Any) -> Run:
+    why = reason_columns(reason)
+    if (status, why["reason"]) != (run.status, run.reason):
+        note(conn, run, f"{status}: {reason.text}" if reason else status)
+    return change(conn, run, status=status, **why, **values)
 
 
 def note(conn: Connection, run: Run, text: str) -> None:

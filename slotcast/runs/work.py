@@ -9,6 +9,7 @@ from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
+from slotcast.reasons import Code, Reason
 from slotcast.runs import records
 from slotcast.runs.records import Run
 from slotcast.store.database import earliest
@@ -48,7 +49,7 @@ def job_of(run: Run, lead_minutes: int | None = None) -> NewJob:
 
 def start(conn: Connection, ctx: Context, run: Run, why: str, lead_minutes: int | None = None, **values: Any) -> Run:
     """Set the run to work again from its saved steps. A worker that has it now is fenced out."""
-    run = records.move(conn, run, "accepted", why, **values)
+    run = records.move(conn, run, "accepted", Reason(Code.STARTED, why), **values)
     queue.restart(conn, job_of(run, lead_minutes), ctx.functions.worker.max_attempts)
     return run
 

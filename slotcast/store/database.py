@@ -13,8 +13,9 @@ from sqlalchemy import URL, ColumnElement, Connection, Engine, Table, create_eng
 
 from slotcast import secrets
 from slotcast.errors import InputError, PermanentError, Problem, WaitError
+from slotcast.reasons import Reason
 
-REVISION = "0001"  # the newest migration; named here so that a start need not import Alembic
+REVISION = "0002"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15
 CONNECTIONS = 10
 LONGEST_MESSAGE = 3000
@@ -111,6 +112,12 @@ def earliest(conn: Connection, instant: ColumnElement[Any], where: Any) -> datet
 def storable(message: str) -> str:
     """An error or a reason as it may be stored: without secrets, short, and free of what a database refuses."""
     return secrets.redact(message)[:LONGEST_MESSAGE].replace("\0", "").encode(errors="replace").decode()
+
+
+def reason_columns(reason: Reason | None, sentence: str = "reason") -> dict[str, str | None]:
+    if reason is None:
+        return dict.fromkeys((sentence, "code", "target"))
+    return {sentence: storable(reason.text), "code": reason.code.value, "target": reason.target}
 
 
 def upsert(conn: Connection, table: Table) -> Any:

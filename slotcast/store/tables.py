@@ -51,6 +51,11 @@ def required(name: str, kind: Any = Text, default: str | None = None) -> Column[
     return Column(name, kind, nullable=False, server_default=None if default is None else text(default))
 
 
+def reason_code() -> list[Column[Any]]:
+    """The part of a `Reason` that logic reads, beside the column that holds its sentence."""
+    return [Column("code", Text), Column("target", Text)]
+
+
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     """`schema.every_table` completes it. Naming a dialect here would import it for every command."""
     return Index(name, *columns, unique=unique, info={"where": where})
@@ -127,6 +132,7 @@ runs = Table(
     Column("check_at", Instant),  # when it next needs following up
     Column("media_at", Instant),  # when its files were stored or last found needed; null once pruned
     required("created_at", Instant),
+    *reason_code(),
     Index("runs_of_automation", "owner_id", "automation_id", "slot"),  # edits, why
     Index("runs_by_time", "owner_id", "scheduled_for"),  # lists and the calendar
     Index("runs_by_status", "owner_id", "status", "scheduled_for"),  # what waits for a person
@@ -160,6 +166,7 @@ jobs = Table(
     Column("last_error", Text),
     required("created_at", Instant),
     Column("finished_at", Instant),
+    *reason_code(),
     CheckConstraint("(status = 'processing') = (lease_token IS NOT NULL)", name="lease_only_while_processing"),
     CheckConstraint("(status IN ('queued', 'processing')) = (finished_at IS NULL)", name="open_until_finished"),
     # Serves the claim. Finished jobs drop out of it, so history does not slow a worker.
@@ -183,6 +190,7 @@ publications = Table(
     Column("scheduled_at", Instant),
     Column("published_at", Instant),
     Column("platform_post_id", Text),
+    *reason_code(),
     Index("publications_once", "run_id", "account_id", unique=True),
     Index("publications_of_account", "owner_id", "account_id", "scheduled_at"),
 )
@@ -202,6 +210,8 @@ sends = Table(
     Column("post_id", Text),
     required("looks", Integer, "0"),  # look-ups that found nothing
     required("looked_at", Instant),  # the last of those, or the time of sending
+    Column("doubt_until", Instant),  # until then, a post that is not listed may only be listed late
+    Column("published_at", Instant),  # when its own post was published, which may be an extra copy
     Index("sends_of_publication", "publication_id"),
     Index("sends_by_post", "owner_id", "post_id", unique=True),
     partial_index("sends_one_kept", "publication_id", where="state = 'live' AND wanted", unique=True),

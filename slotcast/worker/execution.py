@@ -12,6 +12,7 @@ from slotcast.context import Context
 from slotcast.errors import PermanentError, SlotcastError, WaitError
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease, LeaseLost
+from slotcast.reasons import Code, Reason
 from slotcast.runs import keyring_alerts, notices, records, work
 from slotcast.runs.records import WORKING
 from slotcast.store import provider_calls
@@ -80,7 +81,8 @@ def record(ctx: Context, lease: Lease, error: Exception | None) -> str:
 
 def _fail(conn: Connection, ctx: Context, lease: Lease, error: Exception) -> str:
     backoff = ctx.functions.worker.backoff_seconds
-    reason = str(error) if isinstance(error, SlotcastError) else f"Unexpected {type(error).__name__}: {error}"
+    unexpected = Reason(Code.ERROR, f"Unexpected {type(error).__name__}: {error}")
+    reason = error.reason if isinstance(error, SlotcastError) else unexpected
     for cause in (error, error.__context__):  # a run's job raises a wait again, fitted to its slot
         if isinstance(cause, KeyMissing):
             keyring_alerts.alert(conn, ctx, cause.key_id)
@@ -99,14 +101,14 @@ def _fail(conn: Connection, ctx: Context, lease: Lease, error: Exception) -> str
     return "dead"
 
 
-def _dead_letter(conn: Connection, ctx: Context, lease: Lease, reason: str) -> None:
+def _dead_letter(conn: Connection, ctx: Context, lease: Lease, reason: Reason) -> None:
     run = records.lock(conn, lease.subject)
     leases.bury(conn, lease, reason)
     retry = f"Once that is fixed, run `slotcast jobs retry {lease.id}`."
     if lease.type == work.FOLLOW_UP:  # it comes back by itself, so only its first death is news
-        text = f"Cannot confirm or withdraw the posts of {run.label}.\n{reason}\n{retry}"
+        text = f"Cannot confirm or withdraw the posts of {run.label}.\n{reason.text}\n{retry}"
         notices.alert(conn, ctx, f"dead:{lease.id}", text, run.id)
         return
     if run.status in WORKING and lease.type in work.JOB_TYPES.values():
         records.move(conn, run, "failed", reason)
-    notices.alert(conn, ctx, f"dead:{lease.token}", f"Failed: {run.label}.\n{reason}\n{retry}", run.id)
+    notices.alert(conn, ctx, f"dead:{lease.token}", f"Failed: {run.label}.\n{reason.text}\n{retry}", run.id)

@@ -12,7 +12,10 @@ import time_machine
 from slotcast import clock, secrets
 from slotcast.jobs import doorbell, leases, queue
 from slotcast.jobs.leases import LeaseLost
+from slotcast.reasons import Code, Reason
 from tests.support import moment
+
+FAULT = Reason(Code.ERROR, "error")
 
 
 @pytest.fixture
@@ -59,7 +62,7 @@ def test_an_expired_lease_goes_before_a_newer_backlog_and_its_holder_is_fenced_o
     queue.enqueue(conn, [job(f"new{number}") for number in range(5)], 3)
     fresh = claim(conn)
     assert (fresh.subject, fresh.attempts) == ("old", 2)
-    for write in (leases.prove, leases.complete, lambda *held: leases.bury(*held, "error")):
+    for write in (leases.prove, leases.complete, lambda *held: leases.bury(*held, FAULT)):
         with pytest.raises(LeaseLost):
             write(conn, stale)
     claim(conn, done=stale)
@@ -79,7 +82,7 @@ def test_a_renewed_lease_is_not_taken(conn, travel):
 def test_backoff_doubles_with_jitter_up_to_an_hour(conn, attempts, least, most):
     queue.enqueue(conn, [job("a")], 3)
     lease = claim(conn)
-    leases.back_off(conn, lease._replace(attempts=attempts), "error", 30)
+    leases.back_off(conn, lease._replace(attempts=attempts), FAULT, 30)
     assert least <= (queue.find(conn, lease.id).available_at - clock.now()).total_seconds() <= most
 
 
@@ -87,7 +90,7 @@ def test_a_stored_error_holds_no_secret_and_nothing_that_the_database_refuses(co
     secrets.register("a-very-secret-key")
     queue.enqueue(conn, [job("a")], 3)
     lease = claim(conn)
-    leases.bury(conn, lease, "bad \0 \ud800 a-very-secret-key" + "x" * 10_000)
+    leases.bury(conn, lease, FAULT.saying("bad \0 \ud800 a-very-secret-key" + "x" * 10_000))
     stored = queue.find(conn, lease.id).last_error
     assert "a-very-secret-key" not in stored and len(stored) <= 3000
 
@@ -114,7 +117,7 @@ def test_only_the_latest_lease_of_a_job_can_write(conn, travel, seed):
             lease = dice.choice(issued[-4:])
             latest = current.get(lease.subject, [None])[0] == lease
             with nullcontext() if latest else pytest.raises(LeaseLost):
-                leases.wait(conn, lease, "later", 1) if step == "wait" else leases.complete(conn, lease)
+                leases.wait(conn, lease, FAULT, 1) if step == "wait" else leases.complete(conn, lease)
             if latest:
                 del current[lease.subject]
                 attempts[lease.subject] -= step == "wait"

@@ -18,6 +18,7 @@ from slotcast.providers.postfast import Post
 from slotcast.publish import accounts, ledger
 from slotcast.publish.accounts import Account
 from slotcast.publish.ledger import Publication
+from slotcast.reasons import Code, Reason
 from slotcast.runs import planning, records, work
 from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
@@ -28,8 +29,8 @@ from slotcast.store.post_tables import posts
 from slotcast.store.posts import naming, settings_of
 from slotcast.store.tables import publications, runs, sends
 
-ADOPTED = "Found at PostFast after a restore."
-DELETED = "Its post was deleted at PostFast after the backup."
+ADOPTED = Reason(Code.ADOPTED, "Found at PostFast after a restore.")
+DELETED = Reason(Code.DELETED_THERE, "Its post was deleted at PostFast after the backup.")
 SECOND = timedelta(seconds=1)
 LONGEST_LEAD = timedelta(hours=12)  # the lead may have been raised since the backup
 EVIDENCE = ("time and text", "time", "text, a little late", "text", "time alone, a little late")
@@ -178,7 +179,8 @@ class Adoption:
         state = "live" if status == "scheduled" else "closed"
         ledger.add_send(conn, owner_id=run.owner_id, publication_id=pub.id, state=state, wanted=True, **where, **sent)
         out = {"published_at": post.published_at, "platform_post_id": post.platform_post_id}
-        reason = " ".join(filter(None, [post.error, f"{ADOPTED} Matched by {EVIDENCE[match.evidence]}."]))
+        found = f"{ADOPTED.text} Matched by {EVIDENCE[match.evidence]}."
+        reason = ADOPTED.saying(" ".join(filter(None, [post.error, found])))
         ledger.move(conn, run, pub, status, reason, **where, **out)
 
     def _mark_script(self, post: Post) -> None:
@@ -201,7 +203,7 @@ class Adoption:
     def _conclude(self, run: Run, automation: Automation | None) -> None:
         pubs = ledger.publications_of(self.conn, run.id)
         served = {pub.account_id for pub in pubs if pub.reached_postfast}
-        settled = served | {pub.account_id for pub in pubs if pub.reason == DELETED}
+        settled = served | {pub.account_id for pub in pubs if pub.code == DELETED.code}
         names = [run.account] if run.account else automation.accounts if automation else []
         left = [each for each in self.known.resolve(names) if each.id not in settled and not self.known.is_paused(each)]
         if not served:

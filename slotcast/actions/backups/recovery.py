@@ -109,15 +109,17 @@ def _review(ctx: Context, since: datetime) -> Review:
     _use_up_direct_slots(ctx, since)
     found.live = list(automations.summaries(ctx, live_only=True))
     pubs, runs = tables.publications.c, tables.runs.c
-    changed = select(pubs.run_id, runs.automation_id, pubs.account, pubs.status, pubs.scheduled_at, pubs.reason)
+    changed = select(
+        pubs.run_id, runs.automation_id, pubs.account, pubs.status, pubs.scheduled_at, pubs.reason, pubs.code
+    )
     changed = changed.join(tables.runs, runs.id == pubs.run_id).where(
-        pubs.owner_id == ctx.owner, pubs.scheduled_at >= since, pubs.reason.contains(ADOPTED) | (pubs.reason == DELETED)
+        pubs.owner_id == ctx.owner, pubs.scheduled_at >= since, pubs.code.in_([ADOPTED.code, DELETED.code])
     )
     with ctx.db.connect() as conn:
         found.paused = bool(conn.scalar(select(tables.owners.c.paused_at).where(tables.owners.c.id == ctx.owner)))
         for row in conn.execute(changed.order_by(pubs.scheduled_at, pubs.id)):
             shown = row._asdict() | {"scheduled_at": clock.iso(row.scheduled_at)}
-            (found.deleted if row.reason == DELETED else found.adopted).append(shown)
+            (found.deleted if row.code == DELETED.code else found.adopted).append(shown)
     return found
 
 

@@ -11,7 +11,6 @@ from slotcast.actions.automations import ALL_PAUSED, needs_approval, next_post, 
 from slotcast.actions.decisions import slot_at
 from slotcast.actions.diagnosis.obstacles import obstacles
 from slotcast.actions.edits.change import planned_runs
-from slotcast.actions.links import BY_HAND
 from slotcast.actions.notify import heartbeat, reminders
 from slotcast.actions.views import listings
 from slotcast.content import uses
@@ -21,6 +20,7 @@ from slotcast.errors import NotFoundError
 from slotcast.jobs import queue
 from slotcast.publish import ledger
 from slotcast.publish.members import is_direct
+from slotcast.reasons import Code
 from slotcast.runs import notices, planning, work
 from slotcast.runs.records import WAITING, WORKING, Run, run_id
 from slotcast.schemas.automation import Automation
@@ -77,7 +77,7 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
             due = next((new for new in planned if new.account.lower() == account.lower()), planned[0]).scheduled_for
             start = due - timedelta(minutes=automation.lead_minutes)
         if due < now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes):
-            story = [f"The slot of {clock.show(due)} was missed. {planning.MISSED}"]
+            story = [f"The slot of {clock.show(due)} was missed. {planning.MISSED.text}"]
         else:
             story = [f"This post is planned for {clock.show(due)}.", _plan(automation, start)]
         if account:
@@ -102,7 +102,9 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
         return f"{run.label}, {_job(conn, ctx, job)}"
     if run.status == "posted":
         direct = any(is_direct(pub.account_id) for pub in ledger.publications_of(conn, run.id))
-        how = "was posted by hand" if run.reason == BY_HAND else "is prepared" if direct else "was handed to PostFast"
+        how = (
+            "was posted by hand" if run.code == Code.BY_HAND else "is prepared" if direct else "was handed to PostFast"
+        )
         return f"{run.label}, {how}. {' '.join(_publications(conn, run))}"
     again = f"jobs retry {job.id}" if job and job.status == "dead" else f"runs approve {run.id}"
     steps = {

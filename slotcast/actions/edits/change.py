@@ -12,6 +12,7 @@ from slotcast.content.model import RunContent
 from slotcast.context import Context
 from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
+from slotcast.reasons import Reason
 from slotcast.runs import planning, records, work
 from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
@@ -55,7 +56,7 @@ class Change:
         chosen = select(runs).where(*where).order_by(runs.c.slot, runs.c.id)
         return [Run(*row) for row in self.conn.execute(chosen.with_for_update())]
 
-    def withdraw(self, run: Run, pubs: Iterable[Publication], reason: str) -> None:
+    def withdraw(self, run: Run, pubs: Iterable[Publication], reason: Reason) -> None:
         if at_postfast := ledger.withdraw(self.conn, run, pubs, reason):
             self.withdrawn += at_postfast
             work.follow_up_now(self.conn, self.ctx, run)
@@ -68,18 +69,20 @@ class Change:
             self.left_over.append(pub)
             work.follow_up_now(self.conn, self.ctx, records.lock(self.conn, pub.run_id))
 
-    def cancel(self, run: Run, reason: str, status: str = "cancelled", give_back: bool = True) -> Run:
+    def cancel(self, run: Run, reason: Reason, status: str = "cancelled", give_back: bool = True) -> Run:
         """Stop the run's job and withdraw its posts. Its script or hook is free again unless a post is out."""
         pubs = ledger.publications_of(self.conn, run.id)
         work.stop(self.conn, run)
         self.withdraw(run, pubs, reason)
         if any(pub.status == "published" for pub in pubs):
-            return records.move(self.conn, run, "posted", f"Stopped after part of it was published. {reason}")
+            return records.move(
+                self.conn, run, "posted", reason.saying(f"Stopped after part of it was published. {reason.text}")
+            )
         if give_back and not is_out(pubs):
             uses.release(self.conn, run.owner_id, run.id)
         return records.move(self.conn, run, status, reason)
 
-    def skip_slot(self, automation: Automation, slot: datetime, reason: str) -> None:
+    def skip_slot(self, automation: Automation, slot: datetime, reason: Reason) -> None:
         """Nothing goes out for this slot, whether or not the scheduler has reached it."""
         planned = planned_runs(self.ctx.owner, automation, slot)
         added = planning.add_runs(self.conn, planned, "skipped", reason)

@@ -11,6 +11,7 @@ from slotcast.content import uses
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent
 from slotcast.context import Context
+from slotcast.reasons import Code, Reason
 from slotcast.runs import planning, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
@@ -19,7 +20,7 @@ from slotcast.store.database import upsert
 from slotcast.store.media import MediaMissing, run_folder
 from slotcast.store.plan_tables import is_planned, planned
 
-MOVED_HERE = "Its time was moved here."
+MOVED_HERE = Reason(Code.SLOT_MOVED, "Its time was moved here.")
 
 
 def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, live: bool) -> bool:
@@ -40,7 +41,7 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
     if in_plan:
         _pass_plan(conn, run, heir, automation)
     if turned_down:
-        records.move(conn, heir, "skipped", run.reason)
+        records.move(conn, heir, "skipped", run.why)
         return True
     records.change(conn, heir, content=run.content, approved_at=run.approved_at, media_at=clock.now())
     if _borrowed(heir, content_of(run)):

@@ -19,6 +19,7 @@ from slotcast.content.revise import revised
 from slotcast.counts import counted
 from slotcast.publish import accounts, ledger
 from slotcast.publish.ledger import Publication
+from slotcast.reasons import Code, Reason
 from slotcast.runs import work
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
@@ -103,7 +104,7 @@ class Revision:
         for run in (run for run in own if run.status not in STOPPED):
             pubs = ledger.publications_of(conn, run.id)
             if self._lost_its_slot(run, pubs):
-                change.cancel(run, "Its time or account is no longer in the schedule.")
+                change.cancel(run, Reason(Code.SLOT_MOVED, "Its time or account is no longer in the schedule."))
                 dropped += run.id not in passed_on and is_planned(conn, run.id)
             elif self._can_change(run, pubs) or run.status in WAITING:
                 self._update(run, pubs)
@@ -157,10 +158,12 @@ class Revision:
     def _update(self, run: Run, pubs: list[Publication]) -> None:
         content = revised(content_of(run), self.new)
         if content != content_of(run) or (pubs and self._differs("options")):
-            self.change.withdraw(run, pubs, "The automation changed what this post says or shows.")
+            self.change.withdraw(run, pubs, Reason(Code.EDITED, "The automation changed what this post says or shows."))
             self._restart(run, "Starting again after an edit.", content)
         elif self._differs("posting_mode") and run.slot and not run.approved_at and self._can_change(run, pubs):
-            self.change.withdraw(run, pubs, f"The automation is now in {self.new.posting_mode} mode.")
+            self.change.withdraw(
+                run, pubs, Reason(Code.EDITED, f"The automation is now in {self.new.posting_mode} mode.")
+            )
             self._restart(run, f"The mode is now {self.new.posting_mode}.", content)
         elif (self.accounts_changed or self._differs("accounts")) and (run.status not in WAITING or run.ahead):
             self._withdraw_removed(run, pubs)

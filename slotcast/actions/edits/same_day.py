@@ -6,13 +6,14 @@ from datetime import datetime, timedelta
 
 from slotcast import clock
 from slotcast.actions.edits.change import Change, planned_runs
+from slotcast.reasons import Code, Reason
 from slotcast.runs import planning, records
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants, next_instant
 
-DAY_USED = "Today's post had already gone out when its time was moved here."
-SLOT_USED = "This slot was posted or skipped before its accounts changed."
+DAY_USED = Reason(Code.DAY_USED, "Today's post had already gone out when its time was moved here.")
+SLOT_USED = Reason(Code.SLOT_USED, "This slot was posted or skipped before its accounts changed.")
 REACH = timedelta(days=2)
 
 
@@ -54,7 +55,7 @@ def guard_day(
         target = None
         if kept:
             _guard_accounts(change, new, slot, group, out)
-        elif out or (before and has_slot(before, slot) and group[0].ahead and group[0].reason != DAY_USED):
+        elif out or (before and has_slot(before, slot) and group[0].ahead and group[0].code != Code.DAY_USED):
             target = pair(slot)
         elif previous and previous > now and before and has_slot(before, previous):
             target = pair(previous)  # moved again, perhaps while its post is still being withdrawn
@@ -70,8 +71,8 @@ def _repoint(change: Change, group: Sequence[Run], target: datetime | None, cove
     for run in group:
         records.change(change.conn, run, moved_to=target)
     for run in covered:
-        if run.reason == DAY_USED:  # as a cancelled run, it reopens if its slot is wanted after all
-            records.move(change.conn, run, "cancelled", "Its time was moved again.")
+        if run.code == Code.DAY_USED:  # as a cancelled run, it reopens if its slot is wanted after all
+            records.move(change.conn, run, "cancelled", Reason(Code.SLOT_MOVED, "Its time was moved again."))
 
 
 def _guard_accounts(change: Change, new: Automation, slot: datetime, group: Sequence[Run], out: bool) -> None:

@@ -6,11 +6,12 @@ from slotcast import clock
 from slotcast.actions.edits import revision
 from slotcast.actions.edits.change import Change
 from slotcast.publish import ledger
+from slotcast.reasons import Code, Reason
 from slotcast.runs import work
 from slotcast.runs.records import WORKING, Run
 from slotcast.store.tables import owners, publications, runs
 
-EVERYTHING_PAUSED = "Everything was paused."
+EVERYTHING_PAUSED = Reason(Code.EVERYTHING_PAUSED, "Everything was paused.")
 
 
 def hold(change: Change) -> None:
@@ -32,8 +33,8 @@ def release(change: Change) -> None:
     """Set those that a pause stopped to work again. The worker leaves out any account that is still paused."""
     if change.all_paused:
         return
-    stopped = (runs.c.status == "cancelled") & runs.c.reason.in_([EVERYTHING_PAUSED, ledger.ACCOUNT_PAUSED])
-    partly = runs.c.status.in_([*WORKING, "posted"]) & _having(publications.c.reason == ledger.ACCOUNT_PAUSED)
+    stopped = (runs.c.status == "cancelled") & runs.c.code.in_([Code.EVERYTHING_PAUSED, Code.ACCOUNT_PAUSED])
+    partly = runs.c.status.in_([*WORKING, "posted"]) & _having(publications.c.code == Code.ACCOUNT_PAUSED)
     recent = runs.c.scheduled_for > clock.now() - revision.RECENT
     for run in revision.lock_runs(change, None, runs.c.approved_at.is_not(None) & recent & (stopped | partly)):
         if run.ahead:

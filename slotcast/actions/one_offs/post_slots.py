@@ -9,6 +9,7 @@ from slotcast import clock
 from slotcast.actions.edits import revision, saving
 from slotcast.actions.edits.change import Change, planned_runs
 from slotcast.errors import ConflictError
+from slotcast.reasons import Code, Reason
 from slotcast.runs import records
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
@@ -35,7 +36,8 @@ def take(change: Change, automation_id: str, post_id: str) -> Taken:
     used = set(conn.scalars(mine.where(~free)))
     for slot in instants(timetable, now + timetable.jitter + timedelta(seconds=1), now + SEARCHED):
         if slot not in used:
-            change.skip_slot(stored.automation, slot, _reason(post_id))
+            taken = Reason(Code.SLOT_TAKEN, f"Its slot went to the one-off post {post_id}.", post_id)
+            change.skip_slot(stored.automation, slot, taken)
             return Taken(slot, planned_runs(owner, stored.automation, slot)[0].scheduled_for)
     raise ConflictError(f"{stored.id} has no free slot in the next year. Give the post a time of its own.")
 
@@ -46,12 +48,10 @@ def give_back(change: Change, row: PostRow) -> None:
         return
     stored = saving.lock(change, [row.slot_of]).get(row.slot_of)
     change.conn.execute(update(posts).where(posts.c.id == row.id).values(slot_of=None, slot=None))
-    for run in revision.lock_runs(change, row.slot_of, (runs.c.slot == row.slot) & (runs.c.reason == _reason(row.id))):
+    for run in revision.lock_runs(change, row.slot_of, (runs.c.slot == row.slot) & (runs.c.target == row.id)):
         if run.ahead:
-            records.move(change.conn, run, "cancelled", f"The one-off post {row.id} gave its slot back.")
+            records.move(
+                change.conn, run, "cancelled", Reason(Code.SLOT_MOVED, f"The one-off post {row.id} gave its slot back.")
+            )
     if stored and (same := stored.readable):
         revision.Revision(change, same, same, stored.live).apply()
-
-
-def _reason(post_id: str) -> str:
-    return f"Its slot went to the one-off post {post_id}."

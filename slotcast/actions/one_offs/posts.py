@@ -20,6 +20,7 @@ from slotcast.actions.views import listings
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError, NotFoundError, Problem
 from slotcast.publish import ledger
+from slotcast.reasons import Code, Reason
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.moments import DateOrder, read_moment
@@ -30,7 +31,7 @@ from slotcast.store import automations
 from slotcast.store.post_tables import posts
 from slotcast.store.posts import PostRow, row_of
 
-CANCELLED = "Cancelled by a person."
+CANCELLED = Reason(Code.CANCELLED, "Cancelled by a person.")
 
 
 @dataclass(frozen=True)
@@ -213,7 +214,7 @@ def _placed(change: Change, entry: Entry, when: When, names: Names) -> tuple[Ent
 
 def _restart(change: Change, run: Run, entry: Entry) -> None:
     conn, now = change.conn, clock.now()
-    change.withdraw(run, ledger.publications_of(conn, run.id), "The post was changed.")
+    change.withdraw(run, ledger.publications_of(conn, run.id), Reason(Code.EDITED, "The post was changed."))
     values: dict[str, Any] = {"scheduled_for": entry.at, "content": post_saving.content_for(entry), "media_at": now}
     values |= {"approved_at": None if entry.draft else now, "asked_at": now}
     records.note(conn, run, "Changed by a person" + (f", for {clock.show(entry.at)}." if entry.at else "."))

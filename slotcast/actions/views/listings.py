@@ -11,6 +11,7 @@ from slotcast import clock
 from slotcast.batches import batches
 from slotcast.context import Context
 from slotcast.errors import ConflictError, NotFoundError
+from slotcast.reasons import Code
 from slotcast.runs.records import Run
 from slotcast.store.tables import automation_accounts, events, jobs, notices, publications, runs, sends
 
@@ -19,8 +20,19 @@ if TYPE_CHECKING:
 
 BATCH = 1000
 SHORTEST_PREFIX = 4
-RUN_FIELDS = ("id", "automation_id", "account", "kind", "slot", "scheduled_for", "status", "reason", "approved_at")
-HIDDEN = {"owner_id", "lease_token", "carrier", "strays"}
+RUN_FIELDS = (
+    "id",
+    "automation_id",
+    "account",
+    "kind",
+    "slot",
+    "scheduled_for",
+    "status",
+    "reason",
+    "code",
+    "approved_at",
+)
+HIDDEN = {"owner_id", "lease_token", "carrier", "strays", "target"}
 LINGERS = "Still at PostFast, so it may go out. The worker keeps trying to delete it."
 
 
@@ -60,7 +72,9 @@ def publications_of(conn: Connection, run_ids: Sequence[str]) -> dict[str, list[
     for batch in batches(run_ids, BATCH):
         own = select(publications, strays).where(publications.c.run_id.in_(batch))
         for row in conn.execute(own.order_by(publications.c.id)):
-            lingers = {"reason": LINGERS} if row.strays and row.status == "withdrawn" else {}
+            lingers = (
+                {"reason": LINGERS, "code": Code.NOT_WITHDRAWN} if row.strays and row.status == "withdrawn" else {}
+            )
             found[row.run_id].append(plain(row._mapping) | lingers)
     return found
 

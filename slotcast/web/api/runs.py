@@ -21,6 +21,7 @@ class Publication(BaseModel):
     account_id: str
     status: str
     reason: str | None
+    code: str | None
     post_id: str | None
     scheduled_at: Time | None
     published_at: Time | None
@@ -36,6 +37,7 @@ class RunSummary(BaseModel):
     scheduled_for: Time | None
     status: str
     reason: str | None
+    code: str | None
     approved_at: Time | None
     created_at: Time
     publications: list[Publication]

@@ -7,9 +7,9 @@ from slotcast.errors import PermanentError, TransientError, WaitError
 from slotcast.jobs.leases import Lease
 from slotcast.publish import ledger, timing
 from slotcast.publish.outcomes import report_trouble
+from slotcast.reasons import Code
 from slotcast.runs import records
 from slotcast.store.database import DatabaseUnavailable
-from slotcast.worker.missing_key import NO_KEY
 
 
 def handle(ctx: Context, lease: Lease) -> None:
@@ -24,7 +24,7 @@ def handle(ctx: Context, lease: Lease) -> None:
         if seconds is None or getattr(error, "seconds", None) is not None:
             raise
         # The usual backoff could sleep past the post's time, or use up the attempts before it.
-        raise WaitError(str(error), seconds) from None
+        raise WaitError.because(error, seconds) from None
 
 
 def _follow_up(ctx: Context, run_id: str) -> None:
@@ -35,6 +35,6 @@ def _follow_up(ctx: Context, run_id: str) -> None:
         with ctx.db.connect() as conn:
             unwanted = [send for send in ledger.sends_of(conn, run_id) if not (send.wanted or send.direct)]
         in_time = any(clock.now() < timing.overdue_at(send, ctx.functions.worker) for send in unwanted)
-        if in_time and str(error).startswith(NO_KEY):
-            raise WaitError(str(error)) from None
+        if in_time and error.code == Code.NO_KEY:
+            raise WaitError.because(error) from None
         raise

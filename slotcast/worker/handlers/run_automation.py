@@ -26,6 +26,7 @@ from slotcast.jobs.leases import Lease
 from slotcast.publish import accounts, ledger, publishers
 from slotcast.publish.accounts import Account
 from slotcast.publish.sending import Handover, Message
+from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records
 from slotcast.runs.records import WORKING, Run
 from slotcast.schemas.automation import Automation
@@ -112,23 +113,22 @@ class RunJob:
             text = f"Running late: {self.run.label}.\n{error}\nSlotcast keeps trying until {clock.show(self.deadline)}."
             with self._locked() as (conn, run):
                 notices.alert(conn, self.ctx, f"late:{run.id}:{run.asked_at}", text, run.id)
-        return WaitError(str(error), seconds)
+        return WaitError.because(error, seconds)
 
     def run_out_of_time(self, conn: Connection) -> None:
         job = queue.find(conn, self.lease.id)
         cause = (job and job.last_error) or "No worker got to it."
         reason = f"It was not done by {clock.show(self.deadline)}, the limit that max_late_minutes sets. {cause}"
         finished = content_of(self.run).finished
-        run = conclude(
-            conn, self.ctx, records.move(conn, self.run, "ready_for_review" if finished else "missed", reason)
-        )
+        status = "ready_for_review" if finished else "missed"
+        run = conclude(conn, self.ctx, records.move(conn, self.run, status, Reason(Code.TOO_LATE, reason)))
         if not finished:
             uses.release(conn, run.owner_id, run.id)
         if run.status != "posted":
             text = f"Not posted: {run.label}.\n{reason}\n`slotcast runs approve {run.id}` posts it now."
             notices.alert(conn, self.ctx, f"too-late:{self.lease.token}", text, run.id)
 
-    def cancel(self, conn: Connection, run: Run, reason: str = ledger.ACCOUNT_PAUSED) -> None:
+    def cancel(self, conn: Connection, run: Run, reason: Reason = ledger.ACCOUNT_PAUSED) -> None:
         uses.release(conn, run.owner_id, run.id)
         conclude(conn, self.ctx, records.move(conn, run, "cancelled", reason))
 
@@ -151,18 +151,20 @@ class RunJob:
         work = Work(self.ctx, run.id, self.automation, platforms, when, tentative, self._transaction, save)
         return generate(work, content)
 
-    def _resting_place(self, content: RunContent) -> tuple[str, str | None] | None:
+    def _resting_place(self, content: RunContent) -> tuple[str, Reason | None] | None:
         """The status in which the run waits for a person, and why; None if it goes out."""
-        doubts = " ".join(content.review_reasons) or None
+        doubts = Reason(Code.NEEDS_REVIEW, " ".join(content.review_reasons)) if content.review_reasons else None
         if len(content.posts) > 1 or (self.run.slot is None and not self.run.approved_at):
             return "draft", doubts
         if not self.posts_itself:
             return "ready_for_review" if self.automation.posting_mode != "manual" else "awaiting_manual_post", doubts
         if not self.run.approved_at and clock.now() > self.automatic_until:
-            return "ready_for_review", "It is later than max_late_minutes allows for posting unaided."
+            return "ready_for_review", Reason(
+                Code.TOO_LATE, "It is later than max_late_minutes allows for posting unaided."
+            )
         return ("ready_for_review", doubts) if doubts else None
 
-    def _rest(self, conn: Connection, run: Run, status: str, reason: str | None) -> None:
+    def _rest(self, conn: Connection, run: Run, status: str, reason: Reason | None) -> None:
         run = conclude(conn, self.ctx, records.move(conn, run, status, reason, approved_at=None))
         if self.planned and run.status == status:
             plans.hold_reminder(conn, run)

@@ -1,0 +1,56 @@
+"""Why a run, a publication or a job is in its state. Logic reads the code; only people read the sentence."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Code(StrEnum):
+    """Stored in the database, so a value never changes."""
+
+    ERROR = "error"  # a failure that has no code of its own
+    NO_KEY = "no_key"
+
+    # On its way
+    STARTED = "started"
+    NEEDS_REVIEW = "needs_review"
+    TOO_LATE = "too_late"
+    MISSED = "missed"
+    NO_ARTICLE = "no_article"
+
+    # Stopped by a person or an edit
+    REJECTED = "rejected"
+    SKIPPED = "skipped"
+    CANCELLED = "cancelled"
+    EDITED = "edited"
+    SLOT_MOVED = "slot_moved"
+    AUTOMATION_PAUSED = "automation_paused"
+    AUTOMATION_DELETED = "automation_deleted"
+    EVERYTHING_PAUSED = "everything_paused"
+    ACCOUNT_PAUSED = "account_paused"
+    ACCOUNT_REMOVED = "account_removed"
+    DAY_USED = "day_used"
+    SLOT_USED = "slot_used"
+    SLOT_TAKEN = "slot_taken"  # by the one-off post that is the target
+
+    # What became of a post
+    BY_HAND = "by_hand"
+    ADOPTED = "adopted"
+    DELETED_THERE = "deleted_there"
+    MOVED_THERE = "moved_there"
+    OVERDUE = "overdue"
+    NOT_PUBLISHED = "not_published"
+    NOT_WITHDRAWN = "not_withdrawn"
+    WITHDRAWN_TOO_LATE = "withdrawn_too_late"
+    MAYBE_OUT = "maybe_out"
+    UNCONFIRMED = "unconfirmed"
+    DROPPED = "dropped"
+    COMMENT_FAILED = "comment_failed"
+
+
+class Reason(NamedTuple):
+    code: Code
+    text: str
+    target: str | None = None  # what it is about, such as a key's name or an account's id
+
+    def saying(self, text: str) -> "Reason":
+        return self._replace(text=text)

@@ -1,0 +1,51 @@
+"""A code beside each reason, and what a send needs to be looked for and counted."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+# The sentences of format 0001 that later steps depend on, as LIKE patterns. Any other becomes `error`.
+CODES = {
+    "The account is paused.": "account_paused",
+    "Everything was paused.": "everything_paused",
+    "The automation was paused.": "automation_paused",
+    "The automation was deleted.": "automation_deleted",
+    "The automation no longer names this account.": "account_removed",
+    "The scheduler was not running at its time.": "missed",
+    "Rejected by a person.": "rejected",
+    "Skipped by a person.": "skipped",
+    "Cancelled by a person.": "cancelled",
+    "Posted by hand.": "by_hand",
+    "Today's post had already gone out%": "day_used",
+    "This slot was posted or skipped%": "slot_used",
+    "Its slot went to the one-off post %": "slot_taken",
+    "%Found at PostFast after a restore.%": "adopted",
+    "Its post was deleted at PostFast after the backup.": "deleted_there",
+    "PostFast could not publish it%": "not_published",
+    "It was deleted at PostFast only after its time%": "maybe_out",
+    "%It may or may not be on LinkedIn.%": "unconfirmed",
+    "It did not go out, and a person chose%": "dropped",
+    "POSTFAST_API_KEY is not set.%": "no_key",
+}
+TAKEN_BY = len("Its slot went to the one-off post ") + 1
+
+
+def upgrade() -> None:
+    for name, column in (("runs", "reason"), ("publications", "reason"), ("jobs", "last_error")):
+        op.add_column(name, sa.Column("code", sa.Text()))
+        op.add_column(name, sa.Column("target", sa.Text()))
+        table = sa.table(name, sa.column(column, sa.Text()), sa.column("code"), sa.column("target"))
+        text = table.c[column]
+        code = sa.case(*((text.like(pattern), code) for pattern, code in CODES.items()), else_="error")
+        op.execute(table.update().where(text.is_not(None)).values(code=code))
+        op.execute(table.update().where(table.c.code == "no_key").values(target="POSTFAST_API_KEY"))
+    op.execute(f"UPDATE runs SET target = rtrim(substr(reason, {TAKEN_BY}), '.') WHERE code = 'slot_taken'")
+
+    op.add_column("sends", sa.Column("doubt_until", sa.BigInteger()))
+    op.add_column("sends", sa.Column("published_at", sa.BigInteger()))
+    op.execute(
+        "UPDATE sends SET published_at = "
+        "(SELECT published_at FROM publications WHERE id = sends.publication_id AND post_id = sends.post_id)"
+    )
