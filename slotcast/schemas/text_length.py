@@ -9,7 +9,7 @@ from typing import Literal
 Unit = Literal["graphemes", "UTF-16 units", "UTF-8 bytes", "weighted characters", "characters and emoji bytes"]
 
 LINK_WEIGHT = 23
-_EMOJI_SCAN = 2_000  # longer than any valid post; the emoji search is quadratic in a chain of joiners
+_PIECE = 2_000  # longer than any real post that is counted in pieces
 _HEAVY = re.compile("[^\u0000-\u10ff\u2000-\u200d\u2010-\u201f\u2032-\u2037]")
 _HASHTAG = re.compile(r"(?<![&/#])[#＃](?!\d+\b)\w[^\s#＃!-/:-@\[-^`{-~]*")
 
@@ -71,12 +71,16 @@ def hashtags_in(text: str) -> list[str]:
     return _HASHTAG.findall(text)
 
 
+def _pieces(text: str) -> Iterator[str]:
+    """Searching for emoji is quadratic in a chain of joiners, and for graphemes in a row of flags."""
+    return (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
+
+
 def _emojis(text: str) -> Iterator[str]:
     if not text.isascii():
         import emoji
 
-        for start in range(0, len(text), _EMOJI_SCAN):
-            yield from (found["emoji"] for found in emoji.emoji_list(text[start : start + _EMOJI_SCAN]))
+        yield from (found["emoji"] for piece in _pieces(text) for found in emoji.emoji_list(piece))
 
 
 def _plain_weight(text: str) -> int:
@@ -111,4 +115,4 @@ def length(text: str, unit: Unit) -> int:
         case "graphemes":
             import regex
 
-            return len(regex.findall(r"\X", text))
+            return sum(len(regex.findall(r"\X", piece)) for piece in _pieces(text))
