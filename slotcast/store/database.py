@@ -14,6 +14,7 @@ from sqlalchemy import URL, ColumnElement, Connection, Engine, Table, create_eng
 from slotcast import secrets
 from slotcast.errors import InputError, PermanentError, Problem, WaitError
 from slotcast.reasons import Reason
+from slotcast.store.sqlite_log import manage_checkpoints
 
 REVISION = "0002"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15
@@ -155,8 +156,10 @@ def _sqlite(home: Path) -> Engine:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise InputError([Problem("SLOTCAST_HOME", f"cannot use the folder {home}: {error.strerror}")]) from None
-    engine = _engine(URL.create("sqlite", database=str(home / "slotcast.db")), timeout=BUSY_SECONDS)
+    file = home / "slotcast.db"
+    engine = _engine(URL.create("sqlite", database=str(file)), timeout=BUSY_SECONDS)
     event.listen(engine, "connect", _prepare_sqlite)
+    manage_checkpoints(engine, file)
     return engine
 
 
