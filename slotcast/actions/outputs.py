@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import insert, literal_column, select
 
 from slotcast import clock
+from slotcast.actions import review
 from slotcast.actions.edits.change import content_of
 from slotcast.actions.links import links_of
 from slotcast.actions.notify.reminders import version_of
@@ -77,6 +78,7 @@ def _described(run: Run, pubs: list[dict[str, Any]]) -> dict[str, Any]:
         "version": version_of(content),
         **content.words(),
         **content.model_dump(include={"slide_files", "video_files", "photos"}),
+        "files_cleared": review.files_cleared(run, content),
         "publications": pubs,
     }
 
@@ -94,6 +96,7 @@ def media_files(content: RunContent) -> dict[str, str]:
 
 def export(ctx: Context, ref: str, png: bool = False) -> dict[str, bytes]:
     """The run's slides, video and text, by file name."""
+    review.redraw(ctx, ref)
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
     content = content_of(run)

@@ -48,12 +48,10 @@ def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) ->
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
         _require_open(conn, run, version, WAITING)
-        automation = settings_of(conn, run)
-        platforms = accounts.platforms_of(targets_of(conn, run, automation))
+        job = _work_on(conn, ctx, run)
         _require_images(conn, ctx.owner, set(wanted.photos.values()))
     before = content_of(run)
-    job = Work(ctx, run.id, automation, platforms, run.slot or clock.now(), True, ctx.db.transaction, lambda *_: None)
-    content = _edited(revised(before, automation), wanted)
+    content = _edited(revised(before, job.automation), wanted)
     if run.automation_id is None and len(content.posts) > 1:
         raise InputError([Problem("posts", "a one-off post has one text; add another post for the rest")])
     if content == before:
@@ -88,6 +86,26 @@ def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     return [f"Regenerating {run.label}."]
 
 
+def files_cleared(run: Run, content: RunContent) -> bool:
+    """Whether it has waited so long that its pictures were pruned."""
+    has_pictures = run.automation_id is not None and bool(content.slides or content.photos)
+    return run.status in WAITING and content.finished and has_pictures and not content.slide_files
+
+
+def redraw(ctx: Context, ref: str) -> list[str]:
+    """Bring back the pictures of a run whose files were cleared. Its version stays the same."""
+    with ctx.db.connect() as conn:
+        run = listings.find_run(conn, ctx.owner, ref)
+        if not files_cleared(run, before := content_of(run)):
+            return [f"{run.label} has no cleared pictures to draw again."]
+        job = _work_on(conn, ctx, run)
+    content = _generated(job, before)
+    with records.locked(ctx, run.id) as (conn, run):
+        if content_of(run) == before:
+            records.change(conn, run, content=content.model_dump(mode="json"), media_at=clock.now())
+    return [f"Drew {run.label} again."]
+
+
 def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> dict[str, tuple[bool, str]]:
     """Each run is approved by itself, so one refusal holds up no other. Returns whether it was, and what to say."""
     outcomes = {}
@@ -107,6 +125,13 @@ def require_settled(conn: Connection, run: Run) -> None:
     direct.require_answered(conn, run)
     if any(send.unknown for send in ledger.sends_of(conn, run.id)):
         raise ConflictError(f"A post of {run.label} may be at PostFast. Try again once the worker has looked it up.")
+
+
+def _work_on(conn: Connection, ctx: Context, run: Run) -> Work:
+    """Work that saves nothing by itself."""
+    automation = settings_of(conn, run)
+    platforms = accounts.platforms_of(targets_of(conn, run, automation))
+    return Work(ctx, run.id, automation, platforms, run.slot or clock.now(), True, ctx.db.transaction, lambda *_: None)
 
 
 def _require_open(conn: Connection, run: Run, version: str | None, statuses: Sequence[str]) -> None:

@@ -17,6 +17,7 @@ from slotcast.store.tables import notices, runs
 BATCH = 500
 MOST_BATCHES = 20
 KEEP_NOTICES = timedelta(days=90)
+NO_FILES: dict[str, object] = {"slide_files": {}, "video_files": {}, "rendi_jobs": {}}
 
 
 def prune(ctx: Context) -> None:
@@ -52,12 +53,14 @@ def _prune_media(ctx: Context) -> int:
         old = conn.scalars(select(runs.c.id).where(runs.c.media_at < before).limit(BATCH)).all()
     for run_id in old:
         with records.locked(ctx, run_id) as (conn, run):
-            if run.status in WORKING or run.status in WAITING or run.ahead or run.check_at:
+            waits = run.status in WAITING
+            # A one-off post's files may be a person's only copy. An automation's can be drawn again.
+            if run.status in WORKING or run.ahead or run.check_at or (waits and run.automation_id is None):
                 records.change(conn, run, media_at=clock.now())
                 continue
             # Under the lock, so that an approval at this moment renders its slides after the delete, not before.
             ctx.media.delete_folder(run_folder(run.owner_id, run.id))
-            gone = {"slide_files": {}, "video_files": {}, "rendi_commands": {}, "finished": False}
+            gone = NO_FILES if waits else NO_FILES | {"finished": False}  # a finished one can still be approved
             records.change(conn, run, media_at=None, content=run.content and run.content | gone)
             if run.automation_id is None and (folder := abandoned_folder(conn, run.id)):
                 ctx.media.delete_folder(run_folder(run.owner_id, folder))

@@ -1,7 +1,6 @@
 """`why`, `doctor`, alerts and the watch that each function keeps on the other."""
 
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
@@ -141,19 +140,6 @@ def test_running_out_of_scripts_is_told_on_saving_and_again_days_before(app):
         app.tick()
     (alert,) = app.messages
     assert "running out of scripts" in alert
-
-
-def test_pruning_takes_old_jobs_and_media_but_not_what_waits(each_database, app):
-    app.apply(automation(kind="slideshow"), automation(id="waits", kind="slideshow", posting_mode="review"))
-    app.tick()
-    files = {run["automation_id"]: Path(app.json("runs", "show", run["id"])["files"][0]) for run in app.runs()}
-    app.at("11:05")
-    app.tick()
-    app("automation", "pause", "tips", "waits")
-    app.at("11:05", 40)
-    app.tick()
-    assert {name: file.exists() for name, file in files.items()} == {"tips": False, "waits": True}
-    assert (app.json("jobs", "list"), len(app.runs())) == ([], 2)
 
 
 def test_saving_a_live_automation_tells_what_would_make_it_fail_or_repeat(app, monkeypatch):

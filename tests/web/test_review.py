@@ -82,3 +82,16 @@ def test_a_regenerated_script_waits_for_approval_even_in_auto_mode(app, api):
     app.tick()
     again = ok(api.get(f"/api/runs/{run['id']}"))
     assert (again["posts"], again["status"], app.posts) == (["Single"], "ready_for_review", [])
+
+
+def test_cleared_slides_are_drawn_again_as_they_were(app, api):
+    run = waiting_run(app, api, kind="slideshow")
+    path = f"/api/runs/{run['id']}"
+    app.at("11:05", 40)
+    app.tick()
+    cleared = ok(api.get(path))
+    assert (cleared["files_cleared"], cleared["slide_files"]) == (True, {})
+    ok(api.post(f"{path}/redraw"))
+    drawn = ok(api.get(path))
+    assert not drawn["files_cleared"]
+    assert (drawn["slide_files"], drawn["version"]) == (run["slide_files"], run["version"])

@@ -83,6 +83,12 @@ def regenerate_run(ctx: Owner, run_id: str, given: Seen | None = None) -> Notes:
     return Notes(notes=review.regenerate(ctx, run_id, given.version if given else None))
 
 
+@router.post("/{run_id}/redraw")
+def redraw_run(ctx: Owner, run_id: str) -> Notes:
+    """Draws the same words and photos again for a run with `files_cleared`."""
+    return Notes(notes=review.redraw(ctx, run_id))
+
+
 @router.post("/{run_id}/reject")
 def reject_run(ctx: Owner, run_id: str) -> Notes:
     """Its script or hook is not offered again."""

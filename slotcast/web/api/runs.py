@@ -54,6 +54,7 @@ class RunWithContent(RunSummary):
     slide_files: dict[str, list[str]] = Field(description="Media keys by ratio")
     video_files: dict[str, str] = Field(description="A media key by ratio")
     photos: list[list[str]] = Field(description="Image ids for each slide")
+    files_cleared: bool = Field(description="It has waited past keep_media_days; `redraw` brings its files back")
 
 
 class Link(BaseModel):
