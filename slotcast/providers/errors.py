@@ -23,6 +23,10 @@ class BadKey(PermanentError):
     """The key is missing, malformed or refused."""
 
 
+class BadRecipient(PermanentError):
+    """The service takes the key, but no message for this chat or with these addresses."""
+
+
 class AccountDisconnected(PermanentError):
     """A person has to reconnect the account in PostFast."""
 

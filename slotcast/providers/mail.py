@@ -16,7 +16,7 @@ from urllib.parse import unquote, urlsplit
 
 from slotcast import clock, secrets
 from slotcast.errors import PermanentError, SlotcastError
-from slotcast.providers.errors import BadKey, ProviderDown
+from slotcast.providers.errors import BadKey, BadRecipient, ProviderDown
 from slotcast.providers.fetch import is_public
 from slotcast.providers.service import one_line, words
 
@@ -24,6 +24,7 @@ TIMEOUT = 20.0
 LONGEST_SUBJECT = 150
 PORTS = {"smtp": 587, "smtps": 465}
 ADDRESS = re.compile(r"[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[A-Za-z0-9.-]+")
+ADDRESS_REFUSALS = smtplib.SMTPRecipientsRefused, smtplib.SMTPSenderRefused
 BAD_URL = (
     "SMTP_URL must look like smtp://user:password@host:587 or smtps://user:password@host:465. "
     "In the user and password, write / as %2F, # as %23, ? as %3F and % as %25."
@@ -119,7 +120,8 @@ class Mail:
             return ProviderDown(f"{server} is not available ({self._safe(said)}). If this lasts, check SMTP_URL.")
         if isinstance(error, smtplib.SMTPAuthenticationError):
             return BadKey(f"{server} refused the login ({code}). Check the user and password in SMTP_URL.")
-        return PermanentError(f"{server} refused ({self._safe(said)}). Check ALERT_EMAIL_TO and ALERT_EMAIL_FROM.")
+        kind = BadRecipient if isinstance(error, ADDRESS_REFUSALS) else PermanentError
+        return kind(f"{server} refused ({self._safe(said)}). Check ALERT_EMAIL_TO and ALERT_EMAIL_FROM.")
 
     def _safe(self, said: str) -> str:
         """A server may quote what it was sent."""
@@ -133,7 +135,7 @@ class Mail:
 def _addresses(variable: str, typed: str) -> list[tuple[str, str]]:
     found = [pair for pair in getaddresses([typed.replace(";", ",").strip(", ")]) if any(pair)]
     if not (found and typed.isprintable() and all(ADDRESS.fullmatch(address) for _, address in found)):
-        raise PermanentError(
+        raise BadRecipient(
             f"{variable} is not an e-mail address. Write it like you@example.com, with commas between."
         )
     return found

@@ -21,6 +21,7 @@ from telegram.request import BaseRequest, RequestData
 from slotcast.batches import batches
 from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers import transport
+from slotcast.providers.errors import BadRecipient
 from slotcast.providers.service import SLOWEST_LINK, Service, explanation, retry_after, wait_in
 
 T = TypeVar("T")
@@ -75,6 +76,14 @@ class Telegram:
     def me(self) -> str:
         """The bot's username. Tests the token."""
         return _run(self._bot.get_me()).username or ""
+
+    def check_chat(self, chat_id: ChatId) -> None:
+        """Raises unless the bot may write there. Leaves no message."""
+        chat = _in_chat(chat_id, self._bot.get_chat)
+        if chat.type != "channel":  # knowing a chat proves little: the bot may be blocked there
+            _in_chat(chat.id, lambda here: self._bot.send_chat_action(here, "typing"))
+        elif not self.is_admin(chat.id, _run(self._bot.get_me()).id):  # channels take no chat action
+            raise BadRecipient("The bot is not an administrator of the Telegram channel, so it cannot post there.")
 
     def send(self, chat_id: ChatId, text: str, buttons: Sequence[Button] = (), reply_to: int | None = None) -> Sent:
         """Plain text, shortened to fit."""
@@ -184,14 +193,18 @@ def _failure(response: httpx.Response) -> SlotcastError | ChatMigrated:
     if isinstance(new_chat := hints.get("migrate_to_chat_id"), int):
         return ChatMigrated(new_chat)
     if status == 403 or "chat not found" in reason:
-        return PermanentError(
-            f"Telegram cannot write to the chat ({reason}). Check TELEGRAM_CHAT_ID, and send /start to the bot."
-        )
+        return _cannot_write(reason)
     if status == 409:
         return PermanentError(f"Something else reads this bot's updates ({reason}). Stop it, or use a separate bot.")
     if status == 400 and any(sign in reason for sign in ("not modified", "to edit not found", "query is too old")):
         return _NothingToDo(reason)
     return SERVICE.failure(status, reason, wait_in(hints.get("retry_after")) or retry_after(response))
+
+
+def _cannot_write(reason: str) -> BadRecipient:
+    return BadRecipient(
+        f"Telegram cannot write to the chat ({reason}). Check TELEGRAM_CHAT_ID, and send /start to the bot."
+    )
 
 
 def _run(call: Awaitable[T]) -> T:

@@ -17,6 +17,7 @@ JOB_TYPES = {
     "reminder": "send-reminder",
     "digest": "send-digest",
     "email": "send-email",  # any of those three, by the second channel
+    "backlog": "send-backlog",  # whatever one channel could not take when it was due
     "answer": "send-answer",  # to a press of a button
 }
 

@@ -15,6 +15,7 @@ from slotcast.sandbox.platforms import MEGABYTE, examine
 from slotcast.sandbox.wire import Refusal, Reply, Request, Route, only, require, utf16_length
 
 BOT = {"id": 123456789, "is_bot": True, "first_name": "Sandbox", "username": "slotcast_sandbox_bot"}
+GIFTS = "unlimited_gifts limited_gifts unique_gifts premium_subscription gifts_from_channels"
 Form = dict[str, Any]  # text for fields, bytes for files
 
 
@@ -34,6 +35,8 @@ class TelegramSandbox:
         self.token = "123456789:sandbox-telegram-token-000000000000"
         self.chat_id = -1001234567890
         self.chats = {self.chat_id}  # where the bot may write
+        self.blocked: set[int] = set()  # those of them that have since shut the bot out
+        self.channels: set[int] = set()  # those of them where only `admins` write
         self.migrated: dict[int, int] = {}  # old chat id: new one
         self.names: dict[str, int] = {}  # a public chat's @name: its id
         self.admins = {42}
@@ -75,6 +78,8 @@ class TelegramSandbox:
             self._method(
                 "sendMessage", "chat_id text reply_markup link_preview_options reply_parameters", self._send_message
             ),
+            self._method("getChat", "chat_id", self._chat),
+            self._method("sendChatAction", "chat_id action", self._chat_action),
             self._method("sendPhoto", "chat_id photo", self._send_photo),
             self._method("sendMediaGroup", "chat_id media", self._send_group),
             self._method("getUpdates", "offset limit timeout allowed_updates", self._get_updates),
@@ -106,10 +111,30 @@ class TelegramSandbox:
 
         return Route(f"telegram.{name}", "POST", f"/telegram/bot([^/]+)/{name}", method)
 
-    def _store(self, form: Form, **content: Any) -> dict[str, object]:
+    def _known(self, form: Form) -> int:
         chat_id = _number(form, "chat_id")
         require(chat_id in self.chats or chat_id in self.migrated.values(), "Bad Request: chat not found")
-        self.messages.append(Message(len(self.messages) + 1, chat_id, **content))
+        return chat_id
+
+    def _writable(self, form: Form) -> int:
+        chat_id = self._known(form)
+        require(chat_id not in self.blocked, "Forbidden: bot was blocked by the user", 403)
+        allowed = chat_id not in self.channels or BOT["id"] in self.admins
+        require(allowed, "Bad Request: need administrator rights in the channel chat")
+        return chat_id
+
+    def _chat(self, form: Form) -> object:
+        chat_id = self._known(form)
+        kind = "channel" if chat_id in self.channels else "supergroup"
+        gifts = dict.fromkeys(GIFTS.split(), False)
+        return {"id": chat_id, "type": kind, "accent_color_id": 0, "max_reaction_count": 11, "accepted_gift_types": gifts}
+
+    def _chat_action(self, form: Form) -> object:
+        require(self._writable(form) not in self.channels, "Bad Request: the method is not for channel chats")
+        return True
+
+    def _store(self, form: Form, **content: Any) -> dict[str, object]:
+        self.messages.append(Message(len(self.messages) + 1, self._writable(form), **content))
         return self._described(self.messages[-1])
 
     def _send_message(self, form: Form) -> object:

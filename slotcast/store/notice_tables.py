@@ -1,4 +1,4 @@
-"""How far each notice has got on each channel, who reads each bot's presses, and when digests are due."""
+"""How far each notice has got, whether each channel works, who reads each bot's presses, and when digests are due."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, PrimaryKeyConstraint, Table, Text
 
@@ -15,6 +15,7 @@ deliveries = Table(
     required("slides_sent", Integer, "0"),
     required("pieces_sent", Integer, "0"),  # of a text too long for one message
     Column("sent_at", Instant),
+    Column("kept_at", Instant),  # set while it is in its channel's backlog
     # The rest is for a message with buttons.
     Column("run_id", Id),
     Column("chat", Text),  # as configured
@@ -23,6 +24,18 @@ deliveries = Table(
     PrimaryKeyConstraint("notice_id", "channel"),
     Index("deliveries_by_time", "created_at"),
     partial_index("deliveries_with_buttons", "owner_id", where="message_id IS NOT NULL"),
+    partial_index("deliveries_kept", "owner_id", "channel", where="kept_at IS NOT NULL"),
+)
+
+# How the last message or check on each channel went.
+channel_checks = Table(
+    "channel_checks",
+    metadata,
+    required("owner_id"),
+    required("channel"),
+    required("at", Instant),
+    Column("fault", Text),
+    PrimaryKeyConstraint("owner_id", "channel"),
 )
 
 # Keyed by a hash of the token, not by owner: Telegram allows one reader per bot, and owners may share one.

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import Connection, Select, case, delete, func, literal, select, union_all, update
 
 from slotcast import clock
-from slotcast.actions.notify.delivery import has_channel
+from slotcast.actions.notify import channels
 from slotcast.context import Context
 from slotcast.errors import InputError, Problem
 from slotcast.runs import notices
@@ -52,7 +52,7 @@ def describe(ctx: Context) -> list[str]:
         row = conn.execute(select(digests).filter_by(owner_id=ctx.owner)).first()
     if not row:
         return ["The daily digest is off."]
-    unheard = [] if has_channel(ctx) else ["Neither Telegram nor e-mail is set up, so only `slotcast alerts` shows it."]
+    unheard = [] if channels.in_use(ctx) else ["Neither Telegram nor e-mail is set up, so only `slotcast alerts` shows it."]
     return [f"The digest comes once a day, at {row.at} {row.timezone}.", *unheard]
 
 

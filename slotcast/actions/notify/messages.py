@@ -1,8 +1,9 @@
 """What a notice says when it is sent: alone, or in a flood together with others."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Connection, Row, func, select, update
 
@@ -17,15 +18,27 @@ FLOOD = {"alert": 5, "reminder": 20}  # more than this many within the window go
 FLOOD_WINDOW = timedelta(minutes=10)
 SUMMARY_GAP = timedelta(minutes=1)
 SUMMARY_LINES = 10
+LATE = timedelta(hours=1)  # a message that comes later than this says when it was due
 
 
 class Message(NamedTuple):
-    id: str  # of the notice that carries it
-    notice_ids: list[str]
-    created_at: datetime
+    carriers: list[str]  # the notice that carries it, or all those that one summary stands for
+    notices: Sequence[Row[Any]]
     text: str
     run: Run | None = None  # set when it asks for a decision
     with_slides: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.carriers[-1]
+
+    @property
+    def notice_ids(self) -> list[str]:
+        return [row.id for row in self.notices]
+
+    @property
+    def created_at(self) -> datetime:
+        return cast(datetime, self.notices[-1].created_at)
 
 
 def compose(ctx: Context, notice_id: str) -> Message | None:
@@ -38,12 +51,40 @@ def compose(ctx: Context, notice_id: str) -> Message | None:
     if not current:
         return None
     (last, run), batch = current[-1], [row for row, _ in current]
-    ids = [row.id for row in batch]
     if len(batch) > 1:
-        return Message(notice_id, ids, last.created_at, linked(ctx, _summary(batch), None))
+        return Message([notice_id], batch, linked(ctx, _summary(batch), None))
     with ctx.db.connect() as conn:
         text = linked(ctx, reminders.in_full(conn, last.id, run) if run else last.text, last.run_id)
-    return Message(notice_id, ids, last.created_at, text, run, bool(run and not reminders.is_nudge(last.id, run)))
+    return Message([notice_id], batch, text, run, bool(run and not reminders.is_nudge(last.id, run)))
+
+
+def catch_up(ctx: Context, kept: Sequence[str]) -> list[Message]:
+    """What is still worth saying of the notices that a channel could not take: a few in full, many as a summary."""
+    by_kind: dict[str, list[Message]] = defaultdict(list)
+    for message in filter(None, (compose(ctx, notice_id) for notice_id in kept)):
+        by_kind[message.notices[0].kind].append(message)
+    found = []
+    for kind, messages in sorted(by_kind.items()):
+        if kind == "digest":
+            found.append(_dated(messages[-1]))
+        elif len(messages) <= FLOOD[kind]:
+            found += map(_dated, messages)
+        else:
+            found.append(_merged(ctx, messages))
+    return found
+
+
+def _dated(message: Message) -> Message:
+    """A reminder is worded as its run stands now, so it needs no date."""
+    if message.run or clock.now() < message.created_at + LATE:
+        return message
+    return message._replace(text=f"{message.text}\n\nThis is from {clock.show(message.created_at)}; it could not be sent then.")
+
+
+def _merged(ctx: Context, messages: Sequence[Message]) -> Message:
+    batch = sorted((row for message in messages for row in message.notices), key=lambda row: row.created_at)
+    late = f" that could not be sent since {clock.show(batch[0].created_at)}, the newest first"
+    return Message([message.id for message in messages], batch, linked(ctx, _summary(batch[::-1], late), None))
 
 
 def linked(ctx: Context, text: str, run_id: str | None) -> str:
@@ -75,9 +116,9 @@ def _take(conn: Connection, owner: str, notice_id: str) -> Sequence[Row[Any]]:
     return conn.execute(carried.order_by(notices.c.created_at)).all()
 
 
-def _summary(batch: Sequence[Row[Any]]) -> str:
+def _summary(batch: Sequence[Row[Any]], remark: str = "") -> str:
     lines = [f"• {' '.join(row.text.split())[:300]}" for row in batch[:SUMMARY_LINES]]
     more = [f"… and {len(batch) - SUMMARY_LINES} more."] if len(batch) > SUMMARY_LINES else []
     return "\n".join(
-        [f"{len(batch)} {batch[0].kind}s from Slotcast:", *lines, *more, "`slotcast alerts` has them all."]
+        [f"{len(batch)} {batch[0].kind}s from Slotcast{remark}:", *lines, *more, "`slotcast alerts` has them all."]
     )
