@@ -15,6 +15,7 @@ from slotcast.actions.edits.change import Change
 from slotcast.actions.edits.checks import check_days, check_posts
 from slotcast.actions.edits.saving import Edit
 from slotcast.actions.edits.withdrawals import changing
+from slotcast.actions.notify import channels
 from slotcast.actions.views.listings import plain, publications_of
 from slotcast.actions.views.states import state_of
 from slotcast.batches import batches
@@ -69,6 +70,7 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
         saving.save(change, changed)
         survey = Survey(change.conn, ctx)
         change.notes += dict.fromkeys([*_warnings(change, survey, changed), *_name_warnings(survey, given)])
+    change.notes += _alert_warnings(ctx, changed)
     results = dict.fromkeys(ids, "unchanged")
     return Applied(results | {edit.new.id: "updated" if edit.old else "created" for edit in changed}, change.notes)
 
@@ -107,7 +109,7 @@ def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
         check_days(change.conn, ctx.owner, [edit.new for edit in edits])
         saving.save(change, edits)
         change.notes += _warnings(change, Survey(change.conn, ctx), edits)
-    return change.notes
+    return [*change.notes, *_alert_warnings(ctx, edits)]
 
 
 def delete(ctx: Context, ids: Sequence[str], versions: Mapping[str, int] | None = None) -> list[str]:
@@ -273,6 +275,12 @@ def _switched_on(automation: Automation) -> Automation:
 
 def _name_warnings(survey: Survey, given: Sequence[Automation]) -> list[str]:
     return list(dict.fromkeys(note for automation in given[:MOST_WARNINGS] for note in survey.of_names(automation)))
+
+
+def _alert_warnings(ctx: Context, saved: Sequence[Edit]) -> list[str]:
+    """This may ask a service, so call it when nothing is locked."""
+    goes_live = any(new.status == "live" and not (old and old.live) for old, new, _ in saved)
+    return channels.warnings(ctx) if goes_live else []
 
 
 def _warnings(change: Change, survey: Survey, saved: Sequence[Edit]) -> list[str]:

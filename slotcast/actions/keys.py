@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import select
 
 from slotcast import clock
+from slotcast.actions.notify import channels
 from slotcast.context import Context
 from slotcast.errors import InputError, NotFoundError, Problem
 from slotcast.settings import KEYS, OWNER_KEYS, checked_key, hide
@@ -47,10 +48,12 @@ def set_key(ctx: Context, written: str, value: str) -> list[str]:
         hide(name, checked_key(value) if name in KEYS else value)
     except ValueError as error:
         raise InputError([Problem(name, str(error))]) from None
+    channels.refuse_if_wrong(ctx, name, value)
     with ctx.db.transaction() as conn:
         automations.lock_owner(conn, ctx.owner)
         vault.put(conn, ctx.keyring, ctx.owner, name, value)
-    return [f"Stored {name}." + (" It is used instead of the environment's." if ctx.environment_key(name) else "")]
+    stored = f"Stored {name}." + (" It is used instead of the environment's." if ctx.environment_key(name) else "")
+    return [stored, *channels.after_change(ctx, name)]
 
 
 def remove_key(ctx: Context, written: str) -> list[str]:
@@ -58,7 +61,8 @@ def remove_key(ctx: Context, written: str) -> list[str]:
     with ctx.db.connect() as conn:
         if not vault.remove(conn, ctx.owner, name):
             raise NotFoundError(f"No {name} is stored. `slotcast keys list` shows where each key comes from.")
-    return [f"Removed {name}." + (" The environment's is used again." if ctx.environment_key(name) else "")]
+    removed = f"Removed {name}." + (" The environment's is used again." if ctx.environment_key(name) else "")
+    return [removed, *channels.after_change(ctx, name)]
 
 
 def list_keys(ctx: Context) -> list[KeyState]:

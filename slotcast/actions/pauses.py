@@ -10,6 +10,7 @@ from slotcast.actions.edits.change import Change
 from slotcast.actions.edits.revision import Revision
 from slotcast.actions.edits.withdrawals import changing
 from slotcast.actions.one_offs import post_holds
+from slotcast.actions.notify import channels
 from slotcast.context import Context
 from slotcast.errors import InputError, NotFoundError, Problem
 from slotcast.publish import accounts, ledger
@@ -47,7 +48,7 @@ def resume_all(ctx: Context) -> list[str]:
         ids = change.conn.scalars(select(runs.c.automation_id).where(*to_come, runs.c.automation_id.is_not(None)))
         _bring_into_line(change, saving.lock(change, set(ids)).values())
         post_holds.release(change)
-    return [*checked, *change.notes]
+    return [*checked, *change.notes, *channels.warnings(ctx)]
 
 
 def pause_account(ctx: Context, written: str) -> list[str]:

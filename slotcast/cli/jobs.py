@@ -55,13 +55,23 @@ def retry(ref: str) -> None:
     print_lines(decisions.retry(context(), ref))
 
 
-@click.command()
+@click.group(invoke_without_command=True)
 @limit_option
 @json_option
 def alerts(limit: int | None, as_json: bool) -> None:
     """Show alerts and reminders, the newest last, whether or not Telegram is set up."""
+    if click.get_current_context().invoked_subcommand:
+        return None
     found = listings.list_notices(context(), rows_wanted(limit, as_json))
     if as_json:
         return print_json(found)
     headed = [f"{click.style(when(each['created_at']), bold=True)}  {each['kind']}\n{each['text']}" for each in found]
     return click.echo("\n\n".join(reversed(headed)) or "No alerts.")
+
+
+@alerts.command("test")
+def send_test() -> None:
+    """Send a test message to Telegram and by e-mail. Exits with 1 unless every channel that is set up takes it."""
+    from slotcast.actions.notify import channels
+
+    print_lines(channels.send_test(context()))

@@ -135,9 +135,7 @@ class Mail:
 def _addresses(variable: str, typed: str) -> list[tuple[str, str]]:
     found = [pair for pair in getaddresses([typed.replace(";", ",").strip(", ")]) if any(pair)]
     if not (found and typed.isprintable() and all(ADDRESS.fullmatch(address) for _, address in found)):
-        raise BadRecipient(
-            f"{variable} is not an e-mail address. Write it like you@example.com, with commas between."
-        )
+        raise BadRecipient(f"{variable} is not an e-mail address. Write it like you@example.com, with commas between.")
     return found
 
 

@@ -127,7 +127,13 @@ class TelegramSandbox:
         chat_id = self._known(form)
         kind = "channel" if chat_id in self.channels else "supergroup"
         gifts = dict.fromkeys(GIFTS.split(), False)
-        return {"id": chat_id, "type": kind, "accent_color_id": 0, "max_reaction_count": 11, "accepted_gift_types": gifts}
+        return {
+            "id": chat_id,
+            "type": kind,
+            "accent_color_id": 0,
+            "max_reaction_count": 11,
+            "accepted_gift_types": gifts,
+        }
 
     def _chat_action(self, form: Form) -> object:
         require(self._writable(form) not in self.channels, "Bad Request: the method is not for channel chats")

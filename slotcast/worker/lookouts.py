@@ -1,5 +1,6 @@
 """Duties that look over every owner for something to tell them."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
@@ -10,7 +11,7 @@ from slotcast.context import Context
 from slotcast.publish.members import RECONNECT, WARNING_DAYS
 from slotcast.runs import notices
 from slotcast.store.linkedin_tables import linkedin_members
-from slotcast.store.notice_tables import digests
+from slotcast.store.notice_tables import deliveries, digests
 from slotcast.store.tables import automations, owners
 from slotcast.worker.background import attempt
 
@@ -20,10 +21,20 @@ BATCH = 500
 def watch_accounts(ctx: Context) -> None:
     from slotcast.actions.accounts import watch
 
+    _for_everyone(ctx, watch)
+
+
+def check_channels(ctx: Context) -> None:
+    from slotcast.actions.notify.channels import examine_if_due
+
+    _for_everyone(ctx, examine_if_due)
+
+
+def _for_everyone(ctx: Context, duty: Callable[[Context], None]) -> None:
     with ctx.db.connect() as conn:
         everyone = conn.scalars(select(owners.c.id)).all()
     for owner in everyone:
-        attempt(partial(watch, ctx.for_owner(owner)))
+        attempt(partial(duty, ctx.for_owner(owner)))
 
 
 def plan_weeks(ctx: Context) -> None:
@@ -98,3 +109,15 @@ def send_digests(ctx: Context) -> None:
         from slotcast.actions.notify.digest import send_if_due
 
         attempt(partial(send_if_due, ctx.for_owner(owner)))
+
+
+def route_backlogs(ctx: Context) -> None:
+    """Every worker does this, since only some may have an owner's channels in their environment."""
+    with ctx.db.connect() as conn:
+        behind = conn.scalars(select(deliveries.c.owner_id).where(deliveries.c.kept_at.is_not(None)).distinct()).all()
+    for owner in map(ctx.for_owner, behind):
+        from slotcast.actions.notify import backlog, channels
+
+        if used := channels.in_use(owner):
+            with ctx.db.transaction() as conn:
+                backlog.route(conn, owner, used)

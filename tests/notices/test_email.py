@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from slotcast.actions import keys
-from slotcast.actions.notify import email_alerts
-from slotcast.errors import PermanentError, WaitError
+from slotcast.actions.notify import channels
+from slotcast.errors import InputError, PermanentError, WaitError
 from slotcast.providers import mail as provider
 from slotcast.providers.mail import Mail
 from tests.notices.support import alert, configure, review
@@ -105,8 +105,8 @@ def test_the_password_reaches_no_log_or_job(app, monkeypatch, caplog, verb):
     app.sandbox.mail.replies[verb] = "550 You said p/w#7"
     alert(app.ctx, "Something broke")
     app.tick()
-    assert [job["status"] for job in app.jobs("send-email")] == ["dead"]
-    assert "p/w#7" not in caplog.text + app("jobs", "list", "--json")
+    assert [job["status"] for job in app.jobs("send-backlog")] == ["queued"]
+    assert "p/w#7" not in caplog.text + app("jobs", "list", "--json") + str(channels.troubles(app.ctx))
 
 
 @pytest.mark.parametrize("implicit", [False, True], ids=["starttls", "smtps"])
@@ -144,22 +144,23 @@ def test_a_bad_address_is_named(to):
 
 
 def test_check_signs_in_and_sends_nothing(app, monkeypatch):
-    assert email_alerts.check(app.ctx) is None
     box = app.sandbox.mail
     configure(app, monkeypatch, **box.env | {"ALERT_EMAIL_TO": "a@example.com; Bea <b@example.com>"})
-    assert email_alerts.check(app.ctx).endswith("a@example.com, b@example.com") and box.messages == []
+    assert channels.check(app.ctx, "email").endswith("a@example.com, b@example.com") and box.messages == []
     box.replies["RCPT"] = "450 Later"
     with pytest.raises(WaitError):
-        email_alerts.check(app.ctx)
+        channels.check(app.ctx, "email")
     box.password = "changed"
     with pytest.raises(PermanentError, match="refused the login"):
-        email_alerts.check(app.ctx)
+        channels.check(app.ctx, "email")
 
 
 def test_a_stored_mail_server_may_not_be_on_a_private_address(app, monkeypatch):
     for name, value in app.sandbox.mail.env.items():
         keys.set_key(app.ctx, name, value)
+    with pytest.raises(InputError, match="SLOTCAST_ALLOW_PRIVATE_URLS"):
+        keys.set_key(app.ctx, "SMTP_URL", app.sandbox.mail.env["SMTP_URL"])
     with pytest.raises(PermanentError, match="SLOTCAST_ALLOW_PRIVATE_URLS"):
-        email_alerts.check(app.ctx)
+        channels.check(app.ctx, "email")
     configure(app, monkeypatch, SLOTCAST_ALLOW_PRIVATE_URLS="1")
-    assert "takes mail" in email_alerts.check(app.ctx)
+    assert "takes mail" in channels.check(app.ctx, "email")

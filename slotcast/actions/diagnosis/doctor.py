@@ -15,8 +15,7 @@ from slotcast.actions import accounts, automations, keys, linkedin
 from slotcast.actions.accounts import KEY
 from slotcast.actions.diagnosis.obstacles import Survey
 from slotcast.actions.diagnosis.smoke import smoke_test
-from slotcast.actions.notify import email_alerts, heartbeat
-from slotcast.actions.notify.delivery import telegram_for
+from slotcast.actions.notify import channels, heartbeat
 from slotcast.content.retirements import retirements
 from slotcast.context import Context
 from slotcast.errors import PermanentError, SlotcastError
@@ -24,7 +23,6 @@ from slotcast.providers.deepl import DeepL
 from slotcast.providers.openrouter import OpenRouter
 from slotcast.providers.rendi import Rendi
 from slotcast.publish import ledger
-from slotcast.settings import TELEGRAM
 from slotcast.store import holds, vault
 from slotcast.store.keyring import KeyMissing, KeyringError
 from slotcast.store.tables import DEAD_JOB, DEFAULT_OWNER, jobs
@@ -53,7 +51,7 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
             yield Check("hold", "failed", hold)
     yield from _keyring(ctx)
     reader = replace(ctx, only_reads=True)
-    parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _linkedin, _telegram, _email]
+    parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _linkedin, _channels]
     parts += [partial(_provider, name) for name in CLIENTS]
     for part in [*parts, _models, _withdrawals, _automations, _functions, _dead_jobs]:
         with suppress(KeyringError):  # the keyring's check has named it
@@ -137,19 +135,18 @@ def _linkedin(ctx: Context) -> Iterator[Check]:
         yield Check("LinkedIn", "warning", f"posts that wait for your answer: {count}; see `slotcast linkedin list`")
 
 
-def _telegram(ctx: Context) -> Iterator[Check]:
-    unset = [name for name in TELEGRAM if not ctx.key(name)]
-    if channel := telegram_for(ctx):
-        yield _attempt("Telegram", lambda: f"the bot is @{channel[0].me()}")
-    elif len(unset) == 1:
-        yield Check("Telegram", "failed", f"{unset[0]} is not set. Store it with `slotcast keys set`.")
-    elif not email_alerts.wanted(ctx):
-        yield Check("Telegram", "warning", "not set up, so alerts show only in `slotcast alerts`")
+def _channels(ctx: Context) -> Iterator[Check]:
+    if not (used := channels.in_use(ctx)):
+        yield Check("alerts", "warning", channels.NO_CHANNEL)
+    for channel in used:
+        yield _attempt(channels.LABELS[channel], partial(_channel_works, ctx, channel))
 
 
-def _email(ctx: Context) -> Iterator[Check]:
-    if email_alerts.wanted(ctx):
-        yield _attempt("e-mail", lambda: email_alerts.check(ctx) or "")
+def _channel_works(ctx: Context, channel: channels.Channel) -> str:
+    found = channels.examine(ctx, channel)
+    if fault := channels.faults(ctx).get(channel):
+        raise PermanentError(f"{found}, but the last message failed. {fault} `slotcast alerts test` tries again.")
+    return found
 
 
 def _withdrawals(ctx: Context) -> Iterator[Check]:

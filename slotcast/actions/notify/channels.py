@@ -29,7 +29,7 @@ NEEDS: dict[Channel, tuple[str, ...]] = {"telegram": TELEGRAM, "email": ("SMTP_U
 SENDERS: dict[str, Channel] = {"TELEGRAM_BOT_TOKEN": "telegram", "SMTP_URL": "email"}
 ADDRESSES: dict[str, Channel] = {"TELEGRAM_CHAT_ID": "telegram", "ALERT_EMAIL_TO": "email", "ALERT_EMAIL_FROM": "email"}
 CHECK_EVERY = timedelta(hours=1)
-NO_CHANNEL = "Neither Telegram nor e-mail is set up, so nobody is told when a post fails."
+NO_CHANNEL = "Neither Telegram nor e-mail is set up, so nobody is told when a post fails. Set one up in Settings."
 TEST = "A test from Slotcast. Alerts will reach you here."
 
 
@@ -155,7 +155,7 @@ def after_change(ctx: Context, name: str) -> list[str]:
 def send_test(ctx: Context) -> list[str]:
     """A real message on every channel. Raises, with each one's outcome, unless all arrive."""
     if not (used := in_use(ctx)):
-        raise PermanentError(f"{NO_CHANNEL} Set one up in the dashboard's Settings, or with `slotcast keys set`.")
+        raise PermanentError(NO_CHANNEL)
     sent, failed = [], []
     for channel in used:
         try:
@@ -177,13 +177,23 @@ def note_success(ctx: Context, channel: Channel) -> None:
         backlog.hurry(conn, ctx, channel)
 
 
+def faults(ctx: Context) -> dict[Channel, str | None]:
+    with ctx.db.connect() as conn:
+        return {row.channel: row.fault for row in conn.execute(select(channel_checks).filter_by(owner_id=ctx.owner))}
+
+
 def troubles(ctx: Context) -> list[Trouble]:
     """Why alerts would not arrive, as far as the database knows."""
     if not (used := in_use(ctx)):
         return [Trouble(None, NO_CHANNEL)]
-    with ctx.db.connect() as conn:
-        faults = {row.channel: row.fault for row in conn.execute(select(channel_checks).filter_by(owner_id=ctx.owner))}
-    return [Trouble(each, _cannot_send(each, why)) for each in used if (why := _unset(ctx, each) or faults.get(each))]
+    known = faults(ctx)
+    return [Trouble(each, _cannot_send(each, why)) for each in used if (why := _unset(ctx, each) or known.get(each))]
+
+
+def warnings(ctx: Context) -> list[str]:
+    """For a person who has just set something to post unattended."""
+    examine_if_due(ctx)
+    return [trouble.text for trouble in troubles(ctx)]
 
 
 def _unset(ctx: Context, channel: Channel) -> SlotcastError | None:

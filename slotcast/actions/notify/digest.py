@@ -52,7 +52,9 @@ def describe(ctx: Context) -> list[str]:
         row = conn.execute(select(digests).filter_by(owner_id=ctx.owner)).first()
     if not row:
         return ["The daily digest is off."]
-    unheard = [] if channels.in_use(ctx) else ["Neither Telegram nor e-mail is set up, so only `slotcast alerts` shows it."]
+    unheard = (
+        [] if channels.in_use(ctx) else ["Neither Telegram nor e-mail is set up, so only `slotcast alerts` shows it."]
+    )
     return [f"The digest comes once a day, at {row.at} {row.timezone}.", *unheard]
 
 

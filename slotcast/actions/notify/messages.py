@@ -78,7 +78,9 @@ def _dated(message: Message) -> Message:
     """A reminder is worded as its run stands now, so it needs no date."""
     if message.run or clock.now() < message.created_at + LATE:
         return message
-    return message._replace(text=f"{message.text}\n\nThis is from {clock.show(message.created_at)}; it could not be sent then.")
+    return message._replace(
+        text=f"{message.text}\n\nThis is from {clock.show(message.created_at)}; it could not be sent then."
+    )
 
 
 def _merged(ctx: Context, messages: Sequence[Message]) -> Message:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, Text, column, func, select, text, values
 
 from slotcast import clock
 from slotcast.actions.accounts import KEY, describe, first_of_each, next_slots
-from slotcast.actions.notify import heartbeat
+from slotcast.actions.notify import channels, heartbeat
 from slotcast.actions.views.listings import BATCH, accounts_of, plain
 from slotcast.batches import batches
 from slotcast.context import Context
@@ -24,9 +24,10 @@ MENU = 500  # automations, or accounts that PostFast does not list, offered in a
 
 
 def status(ctx: Context) -> dict[str, Any]:
-    """What every page shows: the emergency stop, what waits for a person, and a function that has gone quiet."""
+    """What every page shows: the emergency stop, what waits for a person, and whatever would keep trouble quiet."""
     waiting = select(func.count()).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING))
     asked = direct.unanswered(ctx.owner).subquery()
+    troubles = [trouble._asdict() for trouble in channels.troubles(ctx)]
     with ctx.db.connect() as conn:
         return {
             "owner": ctx.owner,
@@ -35,6 +36,7 @@ def status(ctx: Context) -> dict[str, Any]:
             "dead_jobs": _dead(conn, ctx.owner),
             "unconfirmed": conn.scalar(select(func.count()).select_from(asked)),
             "warnings": [each for name in heartbeat.NAMES if (each := heartbeat.silence(conn, ctx, name))],
+            "alert_troubles": troubles,
         }
 
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from slotcast.actions import decisions
+from slotcast.actions.notify import channels
 from slotcast.actions.views import listings, overview
 from slotcast.web.api.shapes import Notes, Page, Paged, Time
 from slotcast.web.deps import Owner
@@ -57,6 +58,11 @@ class Alert(BaseModel):
     sent_at: Time | None
 
 
+class AlertTrouble(BaseModel):
+    channel: channels.Channel | None = Field(description="Null when none is set up")
+    text: str
+
+
 class Status(BaseModel):
     owner: str
     paused: bool
@@ -64,6 +70,7 @@ class Status(BaseModel):
     dead_jobs: int
     unconfirmed: int = Field(description="Direct LinkedIn posts that wait for an answer")
     warnings: list[str]
+    alert_troubles: list[AlertTrouble] = Field(description="Why alerts would not arrive")
 
 
 @router.get("/status", response_model=Status)
@@ -90,3 +97,9 @@ def retry_job(ctx: Owner, job_id: str) -> Notes:
 def list_alerts(ctx: Owner, paging: Paged) -> Any:
     """Alerts and reminders, the newest first."""
     return paging.of(partial(listings.list_notices, ctx))
+
+
+@router.post("/alerts/test")
+def send_test_message(ctx: Owner) -> Notes:
+    """Send a message on every channel that is set up. Answers 409 unless all take it."""
+    return Notes(notes=channels.send_test(ctx))
