@@ -35,6 +35,7 @@ STILL_EDITABLE = timedelta(days=1)  # after its slot, while a post may be stuck 
 class Added:
     collection: str
     added: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)  # it held them already, but had lost their files
     duplicates: list[str] = field(default_factory=list)
     strays: list[str] = field(default_factory=list)
     unreadable: list[Problem] = field(default_factory=list)
@@ -76,7 +77,7 @@ def add_images(
             if not found:
                 raise InputError([Problem("", "No pictures were found. Give JPEG, PNG, WebP, HEIC or AVIF files.")])
             rows = _prepare(ctx, found, result, stored, progress)
-        if result.unreadable and not (skip_unreadable and (rows or result.duplicates)):
+        if result.unreadable and not (skip_unreadable and (rows or result.duplicates or result.restored)):
             advice = "" if skip_unreadable else " To add the readable ones, use --skip-unreadable."
             *others, last = result.unreadable
             raise InputError([*others, last._replace(message=f"{last.message} Nothing was added.{advice}")])
@@ -92,13 +93,13 @@ class _Master(NamedTuple):
     photo: "Photo"
 
 
-def _master(file: "Found", known: set[str]) -> _Master | Problem | None:
+def _master(file: "Found", is_held: Callable[[str], bool]) -> _Master | Problem | None:
     """None if the collection already has the file."""
     from slotcast.render.photos import prepare_photo
 
     try:
         digest = sha256(data := file.read()).hexdigest()
-        return None if digest in known else _Master(digest, prepare_photo(data))
+        return None if is_held(digest) else _Master(digest, prepare_photo(data))
     except PermanentError as error:
         return Problem("", str(error), file.name)
 
@@ -108,12 +109,20 @@ def _prepare(
 ) -> list[dict[str, Any]]:
     """Store a master of each new picture, and return the rows for them."""
     with ctx.db.connect() as conn:
-        known = set(conn.scalars(select(images.c.digest).where(in_collection(ctx.owner, result.collection))))
+        held = conn.execute(select(images.c.digest, images.c.id).where(in_collection(ctx.owner, result.collection)))
+        known = {digest: image_key(ctx.owner, image_id) for digest, image_id in held}
 
-    def store(file: "Found") -> dict[str, Any] | Problem | None:
-        master = decoders.submit(_master, file, known).result()
+    def is_held(digest: str) -> bool:
+        return digest in known and ctx.media.has(known[digest])
+
+    def store(file: "Found") -> dict[str, Any] | Problem | list[str]:
+        """Its new row, its fault, or the list of `result` that it belongs in."""
+        master = decoders.submit(_master, file, is_held).result()
         if not isinstance(master, _Master):
-            return master
+            return master or result.duplicates
+        if master.digest in known:  # under its old id, by which runs know it
+            ctx.media.put(known[master.digest], master.photo.jpeg)
+            return result.restored
         stored.add(image_id := uuid4().hex[:16])
         ctx.media.put(image_key(ctx.owner, image_id), master.photo.jpeg)
         size = {"width": master.photo.width, "height": master.photo.height}
@@ -125,10 +134,10 @@ def _prepare(
         for done, (file, outcome) in enumerate(zip(found, writers.map(store, found), strict=True), 1):
             if isinstance(outcome, Problem):
                 result.unreadable.append(outcome)
-            elif outcome:
+            elif isinstance(outcome, dict):
                 rows.append(outcome)
             else:
-                result.duplicates.append(PurePath(file.name).name)
+                outcome.append(PurePath(file.name).name)
             progress(done, len(found))
     finally:
         writers.shutdown(cancel_futures=True)

@@ -11,6 +11,7 @@ from slotcast.actions.backups import recovery
 from slotcast.actions.backups.adoption import ADOPTED
 from slotcast.actions.backups.recovery import Review
 from slotcast.cli.common import brief, context, json_option, print_json, print_table, when
+from slotcast.content import lost_files
 from slotcast.store.backup import Manifest
 
 
@@ -21,10 +22,12 @@ def backup(file: Path | None) -> None:
     file = file or Path()
     if file.is_dir():
         file /= f"slotcast-{clock.now():%Y%m%d-%H%M%S}.zip"
-    manifest = recovery.back_up(context(), file)
+    ctx = context()
+    manifest = recovery.back_up(ctx, file)
     click.echo(f"Saved {_size(manifest)} to {file}.")
     if manifest.tables["vault"]:
         click.echo("Stored keys are in it, encrypted. The keyring that opens them is not: keep a copy apart.")
+    lost_files.require_none(ctx, "The backup is incomplete, so keep your older ones.")
 
 
 @click.command()

@@ -32,6 +32,8 @@ def add(name: str, paths: tuple[Path, ...], skip_unreadable: bool) -> None:
     for problem in result.unreadable:
         click.echo(f"Skipped {problem}", err=True)
     click.echo(f"Added {counted(len(result.added), 'image')} to '{result.collection}'.")
+    if result.restored:
+        click.echo(f"Restored {counted(len(result.restored), 'image')} whose file was lost.")
     if result.duplicates:
         click.echo(f"Skipped {counted(len(result.duplicates), 'image')} that it already holds.")
     if strays := [Path(stray).name for stray in result.strays]:

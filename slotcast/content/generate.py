@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from slotcast.content import library, polling, pool, uses
+from slotcast.content.lost_files import without_lost
 from slotcast.content.model import Copy, RunContent
 from slotcast.content.revise import basis_of, revised
 from slotcast.content.work import Work
@@ -18,6 +19,8 @@ def generate(work: Work, content: RunContent) -> RunContent:
     automation = work.automation
     if isinstance(automation, OneOff):
         content = content.but(**automation.attached.files)
+    else:
+        content = without_lost(content, work.ctx.media.has)
     made = content.video_files if automation.video else content.slide_files
     if content.finished and all(ratio in made for ratio in work.ratios):
         _require_postable(work, content)

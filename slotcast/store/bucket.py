@@ -37,6 +37,12 @@ class BucketMedia:
             except FileNotFoundError:
                 raise MediaMissing(self.locate(key)) from None
 
+    def has(self, key: str) -> bool:
+        with self._reaching() as store, suppress(FileNotFoundError):
+            store.head(checked(key))
+            return True
+        return False
+
     def delete(self, key: str) -> None:
         with self._reaching() as store, suppress(FileNotFoundError):
             store.delete(checked(key))

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 class MediaMissing(PermanentError):
     def __init__(self, place: str) -> None:
-        super().__init__(f"Cannot read {place}: there is no such file. Every worker needs the same media store.")
+        super().__init__(
+            f"Cannot read {place}: there is no such file. `slotcast doctor` names what to add again. "
+            "Every worker needs the same media store."
+        )
 
 
 class Media(Protocol):
@@ -25,6 +28,8 @@ class Media(Protocol):
         """Store durably, whole or not at all."""
 
     def get(self, key: str) -> bytes: ...
+
+    def has(self, key: str) -> bool: ...
 
     def delete(self, key: str) -> None: ...
 
@@ -90,6 +95,9 @@ class FolderMedia:
             raise MediaMissing(self.locate(key)) from None
         except OSError as error:
             raise PermanentError(f"Cannot read {self.locate(key)}: {error.strerror}. Check its permissions.") from None
+
+    def has(self, key: str) -> bool:
+        return os.path.isfile(self._path(key))
 
     def delete(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)

@@ -30,6 +30,12 @@ def check_channels(ctx: Context) -> None:
     _for_everyone(ctx, examine_if_due)
 
 
+def watch_files(ctx: Context) -> None:
+    from slotcast.content.lost_files import watch
+
+    _for_everyone(ctx, watch)
+
+
 def _for_everyone(ctx: Context, duty: Callable[[Context], None]) -> None:
     with ctx.db.connect() as conn:
         everyone = conn.scalars(select(owners.c.id)).all()

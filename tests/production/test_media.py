@@ -22,6 +22,7 @@ def test_a_store_keeps_lists_and_deletes(kind, request):
     media.delete_folder("bob/runs/1")
     media.delete("bob/never-there")
     assert list(media.files_in("bob")) == keys[1:2]
+    assert [media.has(key) for key in keys] == [False, True, True]
     with pytest.raises(MediaMissing):
         media.get(keys[0])
     with pytest.raises(PermanentError, match="not a media key"):

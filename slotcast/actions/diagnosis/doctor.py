@@ -16,6 +16,7 @@ from slotcast.actions.accounts import KEY
 from slotcast.actions.diagnosis.obstacles import Survey
 from slotcast.actions.diagnosis.smoke import smoke_test
 from slotcast.actions.notify import channels, heartbeat
+from slotcast.content import lost_files
 from slotcast.content.retirements import retirements
 from slotcast.context import Context
 from slotcast.errors import PermanentError, SlotcastError
@@ -74,7 +75,9 @@ def _media(ctx: Context) -> str:
     ctx.media.delete(key)
     if stored != data:
         raise PermanentError("The media store gave back other bytes than were stored.")
-    return f"{ctx.media.locate(ctx.owner)} is writable"
+    if lost := lost_files.losses(ctx):
+        raise PermanentError("\n".join([f"Files are missing from {ctx.media.locate(ctx.owner)}.", *lost]))
+    return f"{ctx.media.locate(ctx.owner)} is writable, and holds every photo, asset and attachment"
 
 
 def _keyring(ctx: Context) -> Iterator[Check]:

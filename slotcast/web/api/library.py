@@ -32,6 +32,7 @@ class Image(BaseModel):
 class Added(BaseModel):
     collection: str
     added: list[str]
+    restored: list[str] = Field(description="Photos that it held already, but whose files were lost")
     duplicates: list[str]
     strays: list[str] = Field(description="Files that are not pictures")
     unreadable: list[FieldProblem]

@@ -8,7 +8,7 @@ async function upload(form, files) {
   const progress = $(".drop small", form);
   const hint = progress.textContent;
   const page = `/collections/${encodeURIComponent(form.elements.collection.value.trim())}`;
-  const tally = { added: 0, duplicates: 0 };
+  const tally = { added: 0, restored: 0, duplicates: 0 };
   const faults = [];
   for (const [index, file] of files.entries()) {
     progress.textContent = `Uploading ${index + 1} of ${files.length}…`;
@@ -17,6 +17,7 @@ async function upload(form, files) {
     try {
       const answer = await api("POST", `/api${page}/images?skip_unreadable=true`, body);
       tally.added += answer.added.length;
+      tally.restored += answer.restored.length;
       tally.duplicates += answer.duplicates.length;
       faults.push(...answer.strays.map((name) => `${name} is not a picture.`), ...answer.unreadable.map((fault) => leftOut(fault, file.name)));
     } catch (error) {
@@ -31,8 +32,12 @@ async function upload(form, files) {
       progress.textContent = hint;
     }
   }
-  const notes = [`Added ${tally.added} of your photos.`, tally.duplicates && `Already there: ${tally.duplicates}.`];
-  const elsewhere = tally.added + tally.duplicates > 0 && location.pathname !== page;
+  const notes = [
+    `Added ${tally.added} of your photos.`,
+    tally.restored && `Lost and now restored: ${tally.restored}.`,
+    tally.duplicates && `Already there: ${tally.duplicates}.`,
+  ];
+  const elsewhere = tally.added + tally.restored + tally.duplicates > 0 && location.pathname !== page;
   await finish([...notes.filter(Boolean), ...new Set(faults)], elsewhere ? page : "", faults.length > 0);
 }
 

@@ -1,0 +1,124 @@
+"""Files that the database names and the media store lacks, as after a deleted folder or a volume that was not mounted."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from slotcast import clock
+from slotcast.content.library import assets_named, image_key
+from slotcast.content.model import RunContent
+from slotcast.context import Context
+from slotcast.counts import counted
+from slotcast.errors import PermanentError
+from slotcast.runs import notices, records, work
+from slotcast.runs.records import WAITING, WORKING
+from slotcast.schemas.post import Attached
+from slotcast.store import owners
+from slotcast.store.media import open_media
+from slotcast.store.post_tables import posts
+from slotcast.store.posts import settings_of
+from slotcast.store.tables import assets, images, runs
+
+MOST_NAMED = 10
+
+
+class Original(NamedTuple):
+    """A file that only a person can bring back."""
+
+    key: str
+    kind: str  # collection, asset or post
+    name: str  # of that collection, asset or post
+
+
+def _originals(conn: Connection, owner: str) -> Iterator[Original]:
+    photos = select(images.c.id, images.c.collection).where(
+        images.c.owner_id == owner, images.c.collection.is_not(None)
+    )
+    yield from (Original(image_key(owner, id_), "collection", name) for id_, name in conn.execute(photos))
+    for key, name in conn.execute(select(assets.c.file, assets.c.name).where(assets.c.owner_id == owner)):
+        yield Original(key, "asset", name)
+    to_come = runs.c.owner_id == owner, runs.c.status.in_([*WORKING, *WAITING]), runs.c.media_at.is_not(None)
+    for id_, files in conn.execute(
+        select(posts.c.id, posts.c.attached).join(runs, runs.c.id == posts.c.id).where(*to_come)
+    ):
+        attached = Attached.model_validate(files)
+        yield from (Original(key, "post", id_) for key in chain(attached.keys, *attached.images.values()))
+
+
+def lost_originals(ctx: Context) -> set[Original]:
+    """Rows are read before and after the listing, so that a file which is just being added or removed is no loss."""
+    with ctx.db.connect() as conn:
+        expected = set(_originals(conn, ctx.owner))
+    present = set(open_media(ctx.settings).files_in(ctx.owner)) if expected else set()
+    if not (lost := {each for each in expected if each.key not in present}):
+        return lost
+    with ctx.db.connect() as conn:
+        return lost.intersection(_originals(conn, ctx.owner))
+
+
+def losses(ctx: Context) -> list[str]:
+    """What is lost and how to mend it, a line for each collection, asset and post."""
+    counts = sorted(Counter((each.kind, each.name) for each in lost_originals(ctx)).items())
+    lines = [_advice(kind, name, count) for (kind, name), count in counts[:MOST_NAMED]]
+    more = len(counts) - len(lines)
+    return [*lines, f"{more:,} more collections, assets and posts have lost files."] if more else lines
+
+
+def require_none(ctx: Context, consequence: str) -> None:
+    """Raise if any owner has lost an original."""
+    with ctx.db.connect() as conn:
+        everyone = owners.everyone(conn)
+    lines = [
+        f"Owner {owner}: " * (len(everyone) > 1) + line for owner in everyone for line in losses(ctx.for_owner(owner))
+    ]
+    if lines:
+        raise PermanentError("\n".join([f"Files are missing from the media store. {consequence}", *lines]))
+
+
+def _advice(kind: str, name: str, count: int) -> str:
+    if kind == "collection":
+        lost = f"The collection '{name}' has lost {counted(count, 'photo')}."
+        return f"{lost} Add the same files again with `slotcast collection add {shlex.quote(name)} PATH`."
+    if kind == "asset":
+        return f"The asset '{name}' has lost its file. Add it again with `slotcast asset add {shlex.quote(name)} FILE`."
+    return f"The post {name} has lost its media. Attach it again with `slotcast post edit {name} --media FILE`."
+
+
+def without_lost(content: RunContent, has: Callable[[str], bool]) -> RunContent:
+    """Without the slides and videos whose files are gone, so that they are made again from the same words and photos."""
+    slides = {ratio: keys for ratio, keys in content.slide_files.items() if all(map(has, keys))}
+    videos = {ratio: key for ratio, key in content.video_files.items() if has(key)}
+    return content.but(slide_files=slides, video_files=videos)
+
+
+def watch(ctx: Context) -> None:
+    """Alert once a day while originals are lost, and draw again what a person is still to look at."""
+    if lines := losses(ctx):
+        heading = f"Files are missing from {ctx.media.locate(ctx.owner)}, and posts that need them will fail."
+        with ctx.db.transaction() as conn:
+            notices.alert(conn, ctx, f"lost-files:{clock.now().date()}", "\n".join([heading, *lines]))
+    waiting = runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING), runs.c.scheduled_for > clock.now()
+    drawn = runs.c.automation_id.is_not(None), runs.c.media_at.is_not(None), runs.c.content.is_not(None)
+    with ctx.db.connect() as conn:
+        found = [records.Run(*row) for row in conn.execute(select(runs).where(*waiting, *drawn))]
+    for run in found:
+        _draw_again_if_lost(ctx, run)
+
+
+def _draw_again_if_lost(ctx: Context, seen: records.Run) -> None:
+    content = RunContent.model_validate(seen.content)
+    if (left := without_lost(content, ctx.media.has)) == content:
+        return
+    with ctx.db.connect() as conn:
+        named = assets.c.owner_id == ctx.owner, assets.c.name.in_(assets_named(settings_of(conn, seen)).values())
+        needed = list(conn.scalars(select(assets.c.file).where(*named)))
+    if all(map(ctx.media.has, [*needed, *(image_key(ctx.owner, image) for image in chain(*content.photos))])):
+        with records.locked(ctx, seen.id) as (conn, run):
+            if run == seen:
+                work.start(
+                    conn, ctx, run, "Drawing it again: its files are gone.", content=left.model_dump(mode="json")
+                )
