@@ -19,6 +19,7 @@ EVERY_ROUND: list[Duty] = [
     missing_key.wake_withdrawals,
     partial(heartbeat.look_out, name="worker"),
     lookouts.send_digests,
+    lookouts.route_backlogs,
 ]
 DUTIES: list[tuple[Duty, timedelta]] = [
     (lookouts.watch_accounts, timedelta(minutes=10)),
@@ -28,6 +29,8 @@ DUTIES: list[tuple[Duty, timedelta]] = [
     (lookouts.warn_of_shortages, timedelta(hours=6)),
     (lookouts.warn_of_expiries, timedelta(minutes=30)),
     (lookouts.warn_of_retirements, timedelta(hours=12)),
+    (lookouts.check_channels, timedelta(minutes=10)),
+    (lookouts.watch_files, timedelta(minutes=30)),
     (pull_results, timedelta(minutes=10)),
 ]
 

@@ -35,14 +35,14 @@ def test_every_lost_original_is_named_until_it_is_added_again(each_database, app
     app.run_until("13:00", every=timedelta(minutes=35))
     (told,) = app.messages
     for said in (told, media_check(app)["detail"], app("backup", "partial.zip", fails=True)):
-        assert all(name in said for name in ("'rooms' has lost 2 photos", "'brand'", post["id"]))
+        assert all(name in said for name in ("'rooms' has lost 2 photos", "'brand'", post))
     assert media_check(app)["state"] == "failed" and Path("partial.zip").exists()
 
     before = app.json("collection", "show", "rooms")
     assert "Restored 2 images" in app("collection", "add", "rooms", *PHOTOS)
     assert "Skipped 2 images" in app("collection", "add", "rooms", *PHOTOS)
     app("asset", "add", "brand", "a.jpg")
-    app("post", "edit", post["id"], "--media", "b.jpg")
+    app("post", "edit", post, "--media", "b.jpg")
     assert media_check(app)["state"] == "ok" and app.json("collection", "show", "rooms") == before
     app("backup", "whole.zip")
 

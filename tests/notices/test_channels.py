@@ -80,7 +80,7 @@ def test_two_days_of_outage_end_in_one_summary_and_the_reviews_that_still_wait(e
         alert(app.ctx, f"Incident {number}")
         app.tick()
         app.traveller.shift(timedelta(hours=3))
-    app.at("10:45", day=1 + 1)
+    app.at("10:45", day=2)
     app.tick()
     assert broken(app.ctx) == ["telegram"] and not app.messages
     for run in app.runs()[:-1]:
@@ -117,6 +117,7 @@ def test_an_alert_that_reached_nobody_goes_to_a_channel_that_is_set_up_later(eac
 def test_a_server_that_passes_the_check_and_refuses_messages_stays_broken(app, monkeypatch):
     box = app.sandbox.mail
     configure(app, monkeypatch, **box.env)
+    app.tick()
     box.replies["DATA"] = "550 Looks like spam"
     alert(app.ctx, "Something broke")
     app.run_until("10:50")
