@@ -12,7 +12,7 @@ from slotcast.publish.members import RECONNECT, WARNING_DAYS
 from slotcast.runs import notices
 from slotcast.store.linkedin_tables import linkedin_members
 from slotcast.store.notice_tables import deliveries, digests
-from slotcast.store.tables import automations, owners
+from slotcast.store.tables import automations, owners, runs
 from slotcast.worker.background import attempt
 
 BATCH = 500
@@ -25,9 +25,15 @@ def watch_accounts(ctx: Context) -> None:
 
 
 def check_channels(ctx: Context) -> None:
-    from slotcast.actions.notify.channels import examine_if_due
+    """Only those of owners with something to post, so that an idle install asks nobody."""
+    live = select(automations.c.id).where(automations.c.owner_id == owners.c.id, automations.c.armed_at.is_not(None))
+    coming = select(runs.c.id).where(runs.c.owner_id == owners.c.id, runs.c.scheduled_for > clock.now())
+    with ctx.db.connect() as conn:
+        posting = conn.scalars(select(owners.c.id).where(live.exists() | coming.exists())).all()
+    for owner in posting:
+        from slotcast.actions.notify.channels import examine_if_due
 
-    _for_everyone(ctx, examine_if_due)
+        attempt(partial(examine_if_due, ctx.for_owner(owner)))
 
 
 def watch_files(ctx: Context) -> None:

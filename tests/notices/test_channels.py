@@ -32,8 +32,9 @@ def test_a_chat_that_the_bot_cannot_write_to_is_found_before_any_alert(app, monk
     with pytest.raises(InputError, match="TELEGRAM_CHAT_ID"):
         keys.set_key(app.ctx, "TELEGRAM_CHAT_ID", "555")
     assert not stored(app.ctx) and not broken(app.ctx)
+    app.apply(automation("18:00"))
     configure(app, monkeypatch, TELEGRAM_CHAT_ID="555")
-    app.tick()
+    app.run_until("11:45", every=timedelta(hours=2))
     assert broken(app.ctx) == ["telegram"] and doctor(app)["Telegram"] == "failed"
     telegram.chats.add(555), telegram.blocked.clear(), telegram.admins.add(123456789)
     assert doctor(app)["Telegram"] == "ok" and not broken(app.ctx) and not app.messages
@@ -62,7 +63,7 @@ def test_mail_settings_are_refused_only_for_their_own_fault(app, monkeypatch):
     assert stored(app.ctx) == {"SMTP_URL", "ALERT_EMAIL_TO"} and broken(app.ctx) == ["email"]
 
 
-def test_an_alert_for_a_bot_with_no_chat_comes_once_it_has_one(each_database, app):
+def test_an_alert_for_a_bot_with_no_chat_comes_once_it_has_one(app):
     bea = second_owner(app, TELEGRAM_BOT_TOKEN=app.sandbox.telegram.token)
     alert(bea, "Something broke")
     app.tick()

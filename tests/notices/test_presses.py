@@ -181,7 +181,7 @@ def test_workers_that_stay_up_take_turns_at_one_long_poll(each_database, app, ca
 
 @pytest.mark.parametrize("telegram", [{}, {"TELEGRAM_BOT_TOKEN": "1:abcdefgh", "TELEGRAM_CHAT_ID": "1"}])
 def test_an_idle_cron_call_loads_no_http_code(monkeypatch, telegram):
-    for name, value in {**telegram, "TELEGRAM_API_URL": "http://127.0.0.1/unused"}.items():
+    for name, value in telegram.items():
         monkeypatch.setenv(name, value)
     code = (
         "import sys; from slotcast.context import open_context; from slotcast.worker.loop import Worker;"

@@ -54,7 +54,7 @@ def test_slides_wait_out_a_short_rate_limit(app):
 
 @pytest.mark.parametrize("decision", ["approve", "reject"])
 def test_a_reminder_is_dropped_once_its_run_is_decided(app, decision):
-    app.sandbox.fail("telegram.*", 502)
+    app.sandbox.fail("telegram.sendMessage", 502)
     app.apply(automation(posting_mode="review"))
     app.tick()
     app("runs", decision, app.run()["id"])
@@ -63,7 +63,7 @@ def test_a_reminder_is_dropped_once_its_run_is_decided(app, decision):
 
 
 def test_only_the_latest_version_is_announced(app):
-    app.sandbox.fail("telegram.*", 502)
+    app.sandbox.fail("telegram.sendMessage", 502)
     for words in ("Old words", "New words"):
         app.apply(automation(posting_mode="review", content={"scripts": [{"posts": [words]}]}))
         app.tick()
