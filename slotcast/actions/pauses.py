@@ -9,8 +9,8 @@ from slotcast.actions.edits import arming, revision, saving, stopping
 from slotcast.actions.edits.change import Change
 from slotcast.actions.edits.revision import Revision
 from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.one_offs import post_holds
 from slotcast.actions.notify import channels
+from slotcast.actions.one_offs import post_holds
 from slotcast.context import Context
 from slotcast.errors import InputError, NotFoundError, Problem
 from slotcast.publish import accounts, ledger

@@ -1,4 +1,4 @@
-"""Files that the database names and the media store lacks, as after a deleted folder or a volume that was not mounted."""
+"""Files that the database names and the media store lacks, as after a deleted folder or an unmounted volume."""
 
 import shlex
 from collections import Counter
@@ -89,7 +89,7 @@ def _advice(kind: str, name: str, count: int) -> str:
 
 
 def without_lost(content: RunContent, has: Callable[[str], bool]) -> RunContent:
-    """Without the slides and videos whose files are gone, so that they are made again from the same words and photos."""
+    """Without the slides and videos whose files are gone, to be made again from the same words and photos."""
     slides = {ratio: keys for ratio, keys in content.slide_files.items() if all(map(has, keys))}
     videos = {ratio: key for ratio, key in content.video_files.items() if has(key)}
     return content.but(slide_files=slides, video_files=videos)

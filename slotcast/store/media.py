@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import unquote, urlsplit
@@ -89,15 +90,12 @@ class FolderMedia:
             raise WaitError(f"Cannot write to {self.root}: {error.strerror}. Check its disk and permissions.") from None
 
     def get(self, key: str) -> bytes:
-        try:
+        with self._reading(key):
             return self._path(key).read_bytes()
-        except FileNotFoundError:
-            raise MediaMissing(self.locate(key)) from None
-        except OSError as error:
-            raise PermanentError(f"Cannot read {self.locate(key)}: {error.strerror}. Check its permissions.") from None
 
     def has(self, key: str) -> bool:
-        return os.path.isfile(self._path(key))
+        with self._reading(key):
+            return self._path(key).is_file()
 
     def delete(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)
@@ -112,6 +110,15 @@ class FolderMedia:
         for folder, _, names in os.walk(self._path(prefix), onerror=_unless_gone):
             inside = Path(folder).relative_to(self.root).as_posix()
             yield from (f"{inside}/{name}" for name in names if not name.startswith("."))  # those are half written
+
+    @contextmanager
+    def _reading(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise MediaMissing(self.locate(key)) from None
+        except OSError as error:
+            raise PermanentError(f"Cannot read {self.locate(key)}: {error.strerror}. Check its permissions.") from None
 
     def _path(self, key: str) -> Path:
         return self.root / checked(key)

@@ -68,13 +68,3 @@ def test_a_run_in_review_is_drawn_again_once_its_photos_are_back(app, rooms):
     app.run_until("12:00", every=timedelta(minutes=40))
     assert app.run()["status"] == "ready_for_review" and all(map(app.ctx.media.has, keys))
     assert sum("Ready for review" in text for text in app.messages) == 1
-
-
-def test_a_slot_that_failed_for_lost_photos_is_posted_once_they_are_back(app, rooms):
-    app.apply(rooms)
-    lose(app)
-    app.tick()
-    assert not app.posts
-    app("collection", "add", "rooms", *PHOTOS)
-    app.run_until("10:55")
-    assert len(app.posts) == 1

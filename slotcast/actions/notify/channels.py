@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Channel = Literal["telegram", "email"]
 Unsaved = Mapping[str, str]  # settings to use in place of the stored ones
 
+AS_STORED: Unsaved = {}
 LABELS: dict[Channel, str] = {"telegram": "Telegram", "email": "e-mail"}
 NEEDS: dict[Channel, tuple[str, ...]] = {"telegram": TELEGRAM, "email": ("SMTP_URL", "ALERT_EMAIL_TO")}
 SENDERS: dict[str, Channel] = {"TELEGRAM_BOT_TOKEN": "telegram", "SMTP_URL": "email"}
@@ -54,13 +55,13 @@ def _setting(ctx: Context, name: str, unsaved: Unsaved) -> str:
     return unsaved.get(name) or ctx.require_key(name)
 
 
-def bot(ctx: Context, unsaved: Unsaved = {}) -> "Telegram":
+def bot(ctx: Context, unsaved: Unsaved = AS_STORED) -> "Telegram":
     from slotcast.providers.telegram import Telegram
 
     return Telegram(_setting(ctx, "TELEGRAM_BOT_TOKEN", unsaved), ctx.settings.telegram_api_url)
 
 
-def _mail(ctx: Context, unsaved: Unsaved = {}) -> "Mail":
+def _mail(ctx: Context, unsaved: Unsaved = AS_STORED) -> "Mail":
     from slotcast.providers.mail import Mail
 
     url, sender = _setting(ctx, "SMTP_URL", unsaved), unsaved.get("ALERT_EMAIL_FROM") or ctx.key("ALERT_EMAIL_FROM")
@@ -76,7 +77,7 @@ def send_text(ctx: Context, channel: Channel, id_: str, text: str) -> None:
         bot(ctx).send(ctx.require_key("TELEGRAM_CHAT_ID"), text)
 
 
-def check(ctx: Context, channel: Channel, unsaved: Unsaved = {}) -> str:
+def check(ctx: Context, channel: Channel, unsaved: Unsaved = AS_STORED) -> str:
     """Ask the service whether it would take a message, sending none. Raises if it would not."""
     if channel == "email":
         return _mail(ctx, unsaved).check()

@@ -76,7 +76,7 @@ def send_backlog(ctx: Context, channel: Channel) -> None:
     try:
         _send_each(ctx, channel, messages)
     except SlotcastError as error:
-        raise WaitError(str(error), _rest_after(error)) from None
+        raise WaitError.because(error, _rest_after(error)) from None
 
 
 def _send_each(ctx: Context, channel: Channel, messages: Sequence[Message]) -> None:
@@ -104,7 +104,7 @@ def send_answer(ctx: Context, job_id: str) -> None:
     except (WaitError, TransientError) as error:
         if clock.now() > job.created_at + ANSWER_WITHIN:
             raise PermanentError(f"Gave up after a day. {error}") from None
-        raise WaitError(str(error), _rest_after(error)) from None
+        raise WaitError.because(error, _rest_after(error)) from None
 
 
 def _record(ctx: Context, channel: Channel, message: Message) -> Row[Any]:

@@ -49,3 +49,17 @@ def upgrade() -> None:
         "UPDATE sends SET published_at = "
         "(SELECT published_at FROM publications WHERE id = sends.publication_id AND post_id = sends.post_id)"
     )
+
+    op.add_column("deliveries", sa.Column("kept_at", sa.BigInteger()))
+    kept = sa.text("kept_at IS NOT NULL")
+    op.create_index("deliveries_kept", "deliveries", ["owner_id", "channel"], postgresql_where=kept, sqlite_where=kept)
+    unheard = "SELECT carrier FROM notices WHERE sent_at IS NULL"
+    op.execute(f"UPDATE deliveries SET kept_at = created_at WHERE sent_at IS NULL AND notice_id IN ({unheard})")
+    op.create_table(
+        "channel_checks",
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("fault", sa.Text()),
+        sa.PrimaryKeyConstraint("owner_id", "channel"),
+    )
