@@ -95,7 +95,7 @@ def _print(reviews: Sequence[Review]) -> None:
                         p["account"],
                         p["status"],
                         p[origin],
-                        brief(p[detail].replace(ADOPTED, "")),
+                        brief(p[detail].replace(ADOPTED.text, "")),
                     )
                     for p in posts
                 ]
