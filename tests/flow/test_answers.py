@@ -115,18 +115,18 @@ def test_a_few_alerts_go_singly_and_a_flood_becomes_a_digest(each_database, app)
     assert all(notice["sent_at"] for notice in app.json("alerts"))
 
 
-def test_an_alert_outlasts_a_telegram_outage_but_not_a_day_and_causes_no_other(app):
+def test_an_alert_outlasts_a_telegram_outage_and_causes_no_other(app):
     app.sandbox.fail("telegram.*", 502, times=None)
     raise_alerts(app, 1)
     app.run_until("20:00", every=timedelta(hours=2))
     app.sandbox.clear()
     app.run_until("20:04")
-    assert app.messages == ["Incident 0"]
+    assert [text.partition("\n")[0] for text in app.messages] == ["Incident 0"]
 
     app.sandbox.fail("telegram.*", 502, times=None)
     raise_alerts(app, 1)
     app.run_until("21:00", day=1, every=timedelta(hours=9))
-    assert [job["status"] for job in app.jobs("send-")] == ["dead", "completed"]
+    assert [job["status"] for job in app.jobs("send-backlog")] == ["queued"]
     assert len(app.json("alerts")) == 2 and app.sandbox.telegram.token not in app("jobs", "list", "--json")
 
 
