@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, func, select
 
 from slotcast import clock
+from slotcast.actions import x_allowances
 from slotcast.actions.diagnosis.obstacles import Survey, twins
 from slotcast.actions.edits import saving, stopping
 from slotcast.actions.edits.change import Change
@@ -22,6 +23,7 @@ from slotcast.batches import batches
 from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.errors import ConflictError
+from slotcast.publish import accounts
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.slots import Timetable, jittered, next_instant, seed_for
 from slotcast.store import automations as store
@@ -68,8 +70,8 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
             if new.id in held and new.status == "live"
         ]
         saving.save(change, changed)
-        survey = Survey(change.conn, ctx)
-        change.notes += dict.fromkeys([*_warnings(change, survey, changed), *_name_warnings(survey, given)])
+        notes = _warnings(change, Survey(change.conn, ctx), changed) + _general_warnings(change.conn, ctx, given)
+        change.notes += dict.fromkeys(notes)
     change.notes += _alert_warnings(ctx, changed)
     results = dict.fromkeys(ids, "unchanged")
     return Applied(results | {edit.new.id: "updated" if edit.old else "created" for edit in changed}, change.notes)
@@ -80,7 +82,7 @@ def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
     with ctx.db.connect() as conn:
         check_posts(conn, ctx.owner, given)
         check_days(conn, ctx.owner, given)
-        return _name_warnings(Survey(conn, ctx), given)
+        return _general_warnings(conn, ctx, given)
 
 
 def clone(ctx: Context, automation_id: str, new_id: str) -> Applied:
@@ -273,8 +275,13 @@ def _switched_on(automation: Automation) -> Automation:
     return automation.model_copy(update={"status": "live", "schedule": schedule})
 
 
-def _name_warnings(survey: Survey, given: Sequence[Automation]) -> list[str]:
-    return list(dict.fromkeys(note for automation in given[:MOST_WARNINGS] for note in survey.of_names(automation)))
+def _general_warnings(conn: Connection, ctx: Context, given: Sequence[Automation]) -> list[str]:
+    """Those that are worth knowing before an automation is live."""
+    survey, known = Survey(conn, ctx), accounts.directory(conn, ctx.owner)
+    notes: list[str] = []
+    for automation in given[:MOST_WARNINGS]:
+        notes += [*survey.of_names(automation), *x_allowances.automation_notes(known, automation)]
+    return list(dict.fromkeys(notes))
 
 
 def _alert_warnings(ctx: Context, saved: Sequence[Edit]) -> list[str]:

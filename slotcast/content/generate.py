@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from slotcast.content import library, polling, pool, uses
 from slotcast.content.lost_files import without_lost
-from slotcast.content.model import Copy, RunContent
+from slotcast.content.model import Copy, RunContent, clip_of
 from slotcast.content.revise import basis_of, revised
 from slotcast.content.work import Work
 from slotcast.errors import PermanentError
-from slotcast.schemas.platforms import post_faults
+from slotcast.schemas.platforms import clip_faults, post_faults
 from slotcast.schemas.post import ORIGINAL, OneOff
 
 JUST_READ = timedelta(seconds=30)  # runs that start together share one reading of the feeds
@@ -123,6 +123,9 @@ def _require_postable(work: Work, content: RunContent) -> None:
             direct=platform == "linkedin" and not video,  # either way to it may be meant; its publisher checks the rest
         )
     ]
+    for platform in work.platforms:
+        if clip := clip_of(automation, platform, len(content.slides)):
+            faults += clip_faults(platform, clip)
     if faults:
         what = "translated post" if content.original else "post"
         edit = f"post edit {work.run_id}" if isinstance(automation, OneOff) else f"automation edit {automation.id}"

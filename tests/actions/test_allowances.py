@@ -1,5 +1,6 @@
 """TikTok's five drafts, and what PostFast's plans allow on X."""
 
+from slotcast.actions.x_allowances import LINK_NOTE
 from tests.posts.support import picture
 from tests.support import automation
 
@@ -41,3 +42,16 @@ def test_a_one_off_draft_can_take_the_place_of_a_slot(app):
     app.apply(drafts(*FIVE))
     assert "TikTok holds 5" in add_draft(app, "--at", "2027-03-05T20:00:00Z", fails=True)
     add_draft(app, "--next-slot", "tips")
+
+
+def test_saving_a_link_for_x_mentions_the_plans(app):
+    linked = {"scripts": [{"posts": ["Read example.com"], "first_comment": "Or https://example.org"}]}
+    said = app.apply(automation(accounts=["x:@acme"], content=linked))
+    assert LINK_NOTE in said and "about 60 " in said
+    assert LINK_NOTE not in app.apply(automation(id="plain", accounts=["x:@acme"]), automation(id="b", content=linked))
+    assert LINK_NOTE in app("post", "add", "--account", "x:@acme", "--text", "Hi", "--first-comment", "example.com")
+    assert LINK_NOTE not in app("post", "add", "--account", "x:@acme", "--text", "Node.js")
+
+
+def test_more_x_posts_than_the_smallest_plan_takes_are_mentioned(app):
+    assert "about 10 a day" in app.apply(automation(*FIVE, accounts=["x:@acme", "x:@other"]))

@@ -9,7 +9,7 @@ import pytest
 from slotcast.render.attachments import prepare_video
 from slotcast.render.video import _find_ffmpeg
 from tests.posts.support import add, opened, picture, uploads
-from tests.support import require
+from tests.support import automation, require
 
 STORY = ("--option", "instagram.type=story")
 
@@ -84,3 +84,24 @@ def test_telegram_takes_less_text_under_a_picture(app):
     long = ("--text", "a" * 1499)
     assert "allows 1,024" in refusal(app, "telegram:@acme", *long, "--media", picture("a.jpg"))
     add(app, *long, text=None, accounts=["telegram:@acme"])
+
+
+def test_an_automations_story_keeps_its_height_and_its_video_is_a_reel(app):
+    story = {"options": {"instagram": {"type": "story"}}, "content": {"scripts": [{"slides": ["One"]}]}}
+    app.apply(
+        automation(kind="slideshow", accounts=["instagram:@acme"], **story),
+        automation(kind="slideshow", id="reel", accounts=["facebook:@acme"], video={}, content=story["content"]),
+    )
+    app.at("10:31")
+    app.tick()
+    posts = {post.platform: post for post in app.posts}
+    assert opened(uploads(app, posts["instagram"])[0]).size == (1080, 1920)
+    assert posts["facebook"].controls == {"facebookContentType": "REEL"}
+
+
+def test_a_video_is_measured_once_its_accounts_platform_is_known(app):
+    slow = {"video": {"seconds_per_slide": 30}, "content": {"scripts": [{"slides": ["One"] * 5}]}}
+    app.apply(automation(kind="slideshow", accounts=[app.sandbox.postfast.account("x").id], **slow))
+    app.at("10:31")
+    app.tick()
+    assert not app.posts and "X allows 140" in app.run()["reason"]

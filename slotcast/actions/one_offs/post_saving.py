@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from slotcast import clock
+from slotcast.actions import x_allowances
 from slotcast.actions.automations import ALL_PAUSED, MOST_WARNINGS
 from slotcast.actions.diagnosis.obstacles import obstacles
 from slotcast.actions.edits.change import Change
@@ -12,6 +13,7 @@ from slotcast.actions.one_offs.post_checks import Entry
 from slotcast.content.model import RunContent, digest
 from slotcast.errors import ConflictError
 from slotcast.jobs import queue
+from slotcast.publish import accounts
 from slotcast.runs import work
 from slotcast.runs.records import Run
 from slotcast.schemas.post import OneOff, Post
@@ -75,4 +77,5 @@ def warnings(change: Change, entries: Sequence[Entry]) -> list[str]:
     together = OneOff.of("", Post.model_construct(idea=idea, accounts=named), entries[0].attached, "UTC")
     mode = "review" if all(entry.draft for entry in entries) else "auto"
     found = obstacles(change.conn, change.ctx, together.model_copy(update={"posting_mode": mode}))
-    return list(found)[:MOST_WARNINGS]
+    known = accounts.directory(change.conn, change.ctx.owner)
+    return [*list(found)[:MOST_WARNINGS], *x_allowances.post_notes(known, (entry.post for entry in entries))]
