@@ -21,6 +21,7 @@ def left_waiting(app, mode):
     files = slides(app, run)
     drawn = [file.read_bytes() for file in files]
     app.at("11:05")
+    app.tick()
     app("automation", "pause", "tips")
     app.at("11:05", 40)
     app.tick()

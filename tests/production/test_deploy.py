@@ -61,7 +61,7 @@ def test_settings_that_only_the_shell_has_are_named_without_their_values(monkeyp
     for name, value in {"DEEPL_KEY": "same", "RENDI_API_KEY": "new", "POSTFAST_API_KEY": "only"}.items():
         monkeypatch.setenv(name, f"secret-{value}")
     result = CliRunner().invoke(cli, ["deploy", target])
-    assert result.exit_code == 0 and ".env: POSTFAST_API_KEY, RENDI_API_KEY." in result.stderr
+    assert result.exit_code == 0 and re.findall(r"\w+_KEY", result.stderr) == ["POSTFAST_API_KEY", "RENDI_API_KEY"]
     assert "secret-" not in result.output and "_KEY" not in result.stdout
 
 

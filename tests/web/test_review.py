@@ -87,6 +87,8 @@ def test_a_regenerated_script_waits_for_approval_even_in_auto_mode(app, api):
 def test_cleared_slides_are_drawn_again_as_they_were(app, api):
     run = waiting_run(app, api, kind="slideshow")
     path = f"/api/runs/{run['id']}"
+    app.at("11:05")
+    app.tick()
     app.at("11:05", 40)
     app.tick()
     cleared = ok(api.get(path))
