@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Connection, Select, func, select
 
 from slotcast import clock
 from slotcast.actions.follow_up import conclude
@@ -18,17 +18,19 @@ from slotcast.context import Context
 from slotcast.errors import WaitError
 from slotcast.jobs.leases import Lease
 from slotcast.reasons import Code, Reason
-from slotcast.runs import records, work
+from slotcast.runs import notices, records, work
+from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.secrets import redact
 from slotcast.store import automations as store
 from slotcast.store.feed_tables import feeds
-from slotcast.store.tables import automations
+from slotcast.store.tables import EPOCH, automations, runs
 
 POLL_EVERY = timedelta(minutes=15)
 POLL_SECONDS = 15  # after this, a round starts on no further automation; the next round takes those first
 AT_ONCE = 4
 RETRY_SECONDS = 120
+DRY_SLOTS = 3
 
 
 def having(source: str) -> Select[Any]:
@@ -89,8 +91,26 @@ def go_without(ctx: Context, lease: Lease, automation: Automation, error: NoArti
             work.start(conn, ctx, run, f"{error} It looks again before its slot.", automation.lead_minutes)
         elif isinstance(error, NothingNew):
             conclude(conn, ctx, records.move(conn, run, "skipped", Reason(Code.NO_ARTICLE, str(error))))
+            _report_dry_spell(conn, ctx, run)
         elif due and now + timedelta(seconds=RETRY_SECONDS) < due + timedelta(minutes=automation.max_late_minutes / 2):
             raise WaitError(str(error), RETRY_SECONDS)
         else:
             conclude(conn, ctx, records.move(conn, run, "failed", Reason(Code.NO_ARTICLE, str(error))))
             polling.report_outages(conn, ctx, automation, lasting=timedelta(0))
+
+
+def _report_dry_spell(conn: Connection, ctx: Context, run: Run) -> None:
+    """One alert for each unbroken row of slots that had nothing new. A shorter row is usual for a quiet feed."""
+    if run.slot is None:
+        return
+    so_far = runs.c.owner_id == run.owner_id, runs.c.automation_id == run.automation_id, runs.c.slot <= run.slot
+    began = conn.scalar(select(func.max(runs.c.slot)).where(*so_far, runs.c.status.in_(["posted", *records.WAITING])))
+    dry = runs.c.slot > (began or EPOCH), runs.c.status == "skipped", runs.c.code == Code.NO_ARTICLE
+    spell = select(func.count(runs.c.slot.distinct()), func.min(runs.c.slot)).where(*so_far, *dry)
+    count, first = conn.execute(spell).one()
+    if count >= DRY_SLOTS:
+        text = (
+            f"{run.automation_id} has skipped {count} slots in a row, since {clock.show(first)}: its feeds have "
+            "nothing new. It posts again when they do. Check the addresses under content.feeds, or add a feed."
+        )
+        notices.alert(conn, ctx, f"dry:{run.automation_id}:{clock.iso(first)}", text)

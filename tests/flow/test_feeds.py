@@ -92,6 +92,18 @@ def test_a_token_in_the_address_reaches_no_message_record_or_log(server, app, ca
     assert "s3cret" not in "".join([*shown, caplog.text])
 
 
+def test_each_dry_spell_alerts_once_at_its_third_slot(each_database, server, app):
+    app.apply(automation(content={"feeds": [server.serve()]}))
+    told = []
+    for day in range(9):
+        app.at("10:40", day)
+        if day == 5:
+            server.serve(item("a"))
+        app.tick()
+        told.append(len(app.messages))
+    assert told == [0, 0, 1, 1, 1, 1, 1, 1, 2] and "skipped 3 slots in a row" in app.messages[0]
+
+
 def test_a_short_failure_costs_no_post_and_no_alert(server, app):
     app.apply(automation(content={"feeds": [f"{server.root}/feed"]}))
     app.tick()
