@@ -6,11 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from slotcast import logs
+from slotcast.actions.notify import disk
 from slotcast.context import Context, open_context
 
 MOMENT = 0.001
 
 
+@disk.alarm_when_full()
 def invoke(work: Callable[[Context, float], Counter[str]], function: str, lambda_context: Any) -> dict[str, int]:
     """Nothing is kept for the next call: a process that the host froze would wake up with dead connections."""
     logs.configure(logging.INFO)

@@ -35,13 +35,21 @@ def stop_on_signal(stay_up: bool) -> Event:
     return stop
 
 
+def _install() -> "Context":
+    """Nobody reads what cron prints, so a disk that is too full to open the database raises an alert."""
+    from slotcast.actions.notify import disk
+
+    with disk.alarm_when_full():
+        return context()
+
+
 @click.command()
 @watch_option
 def scheduler(watch: bool) -> None:
     """Give every slot that is due its run and its job. Safe to call often, and from several machines."""
     from slotcast.scheduler import passes
 
-    stop, ctx = stop_on_signal(watch), context()
+    stop, ctx = stop_on_signal(watch), _install()
     click.echo(passes.summary(passes.watch(ctx, stop) if watch else passes.run_pass(ctx, stop=stop)))
 
 
@@ -53,7 +61,7 @@ def worker(concurrency: int | None, watch: bool) -> None:
     from slotcast.worker import loop
 
     stop = stop_on_signal(watch)
-    running = loop.Worker(context(), concurrency, stop)
+    running = loop.Worker(_install(), concurrency, stop)
     click.echo(loop.summary(running.watch() if watch else running.drain()))
 
 
@@ -67,7 +75,7 @@ def dev(port: int | None, host: str, concurrency: int | None) -> None:
 
     stop = stop_on_signal(stay_up=True)
     with listen(host, port) as listener:
-        run_everything(context(), listener, stop, concurrency)
+        run_everything(_install(), listener, stop, concurrency)
 
 
 def run_everything(ctx: "Context", listener: "Listener", stop: Event, concurrency: int | None = None) -> None:

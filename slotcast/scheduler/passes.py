@@ -11,7 +11,8 @@ from threading import Event
 from sqlalchemy import select
 
 from slotcast import clock
-from slotcast.actions.notify import heartbeat
+from slotcast.actions.clock_jumps import watch as clock_watch
+from slotcast.actions.notify import disk, heartbeat
 from slotcast.context import Context
 from slotcast.errors import SlotcastError
 from slotcast.runs import keyring_alerts
@@ -27,9 +28,11 @@ HOLD_POLL_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
+@disk.alarm_when_full()
 def run_pass(ctx: Context, seconds: float | None = None, stop: Event | None = None) -> Counter[str]:
     """Plan what should start within two cadences. A pass that runs out of time leaves the rest to the next."""
     give_up = time.monotonic() + (seconds or ctx.functions.scheduler.timeout_seconds) * 0.9
+    clock_watch.check(ctx)
     horizon = clock.now() + _reach(ctx)
 
     def plan_rest() -> Counter[str]:

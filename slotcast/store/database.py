@@ -20,7 +20,9 @@ REVISION = "0002"  # the newest migration; named here so that a start need not i
 BUSY_SECONDS = 15
 CONNECTIONS = 10
 LONGEST_MESSAGE = 3000
-LOCK_NOT_AVAILABLE = "55P03"
+LOCK_NOT_AVAILABLE, DISK_FULL = "55P03", "53100"
+# A quota or a limit on file size shows as a failed write.
+SQLITE_FULL = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE}
 BEGIN = {
     # Taking the write lock up front makes a busy file wait, where an upgrade from reading would fail.
     "sqlite": "BEGIN IMMEDIATE",
@@ -37,9 +39,14 @@ class RowLocked(DatabaseUnavailable):
     """An impatient transaction met a row that another one holds."""
 
 
+class DatabaseFull(DatabaseUnavailable):
+    """Its disk takes no more, so not even an alert can be stored."""
+
+
 class Database:
-    def __init__(self, url: str | None, home: Path) -> None:
-        self.engine = _postgres(url) if url else _sqlite(home)
+    def __init__(self, url: str | None, home: Path, file_only: bool = False) -> None:
+        """`file_only` reads SQLite's file without its log, for which a full disk has no room."""
+        self.engine = _postgres(url) if url else _sqlite_file(home) if file_only else _sqlite(home)
         self.name = secrets.redact(self.engine.url.set(query={}).render_as_string()).replace("+psycopg", "")
         # SQLite has one writer anyway, and its own way of waiting is to sleep and try again.
         self._writers = Semaphore(CONNECTIONS if url else 1)
@@ -55,8 +62,7 @@ class Database:
                 raise
             cause = secrets.redact(str(getattr(error, "orig", error)).strip().splitlines()[0])
             check = "DATABASE_URL and the server" if self.engine.name == "postgresql" else "the file and its disk"
-            locked = getattr(getattr(error, "orig", None), "sqlstate", None) == LOCK_NOT_AVAILABLE
-            kind = RowLocked if locked else DatabaseUnavailable
+            kind = _kind_of(getattr(error, "orig", None))
             raise kind(f"The database {self.name} is not usable: {cause}. Check {check}.") from None
 
     @contextmanager
@@ -138,6 +144,13 @@ def _is_outage(error: exc.SQLAlchemyError) -> bool:
     return type(error) is exc.DatabaseError or getattr(error, "connection_invalidated", False)
 
 
+def _kind_of(cause: Exception | None) -> type[DatabaseUnavailable]:
+    state = getattr(cause, "sqlstate", None)
+    if state == DISK_FULL or getattr(cause, "sqlite_errorcode", None) in SQLITE_FULL:
+        return DatabaseFull
+    return RowLocked if state == LOCK_NOT_AVAILABLE else DatabaseUnavailable
+
+
 def _engine(url: URL, **connect_args: Any) -> Engine:
     return create_engine(
         url,
@@ -161,6 +174,11 @@ def _sqlite(home: Path) -> Engine:
     event.listen(engine, "connect", _prepare_sqlite)
     manage_checkpoints(engine, file)
     return engine
+
+
+def _sqlite_file(home: Path) -> Engine:
+    address = (home / "slotcast.db").as_uri()
+    return _engine(URL.create("sqlite", database=address, query={"immutable": "1", "uri": "true"}))
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -11,10 +11,11 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from slotcast import hosts
+from slotcast.actions.notify import disk
 from slotcast.context import Context
 from slotcast.functions import LARGEST, Function
-from slotcast.store import holds
-from slotcast.store.database import DatabaseUnavailable
+from slotcast.store import duties, holds
+from slotcast.store.database import DatabaseFull, DatabaseUnavailable
 from slotcast.web.deps import install
 
 log = logging.getLogger(__name__)
@@ -73,12 +74,18 @@ def worker(ctx: Operator, seconds: Seconds = None) -> Response:
 
 @router.api_route("/healthz", methods=["GET", "HEAD"])
 def healthz(request: Request) -> Response:
-    """Whether this process can reach the database. Anyone may ask, so it gives no details."""
+    """Whether this process can use the database and has room to write. Anyone may ask, so it gives no details."""
+    ctx = install(request)
     try:
-        return JSONResponse({"status": "on hold" if _on_hold(install(request)) else "ok"})
+        on_hold = _on_hold(ctx)
+        with ctx.db.connect() as conn:
+            duties.mark_time(conn)  # a write, unless another process has just made one
+        if (shortage := disk.shortage(ctx)) and shortage.full:
+            raise DatabaseFull(str(shortage))
+        return JSONResponse({"status": "on hold" if on_hold else "ok"})
     except DatabaseUnavailable as error:
         log.error("%s", error)
-        return JSONResponse({"status": "database unavailable"}, 503)
+        return JSONResponse({"status": "disk full" if isinstance(error, DatabaseFull) else "database unavailable"}, 503)
 
 
 @router.get("/metrics")

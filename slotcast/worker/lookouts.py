@@ -68,7 +68,8 @@ def warn_of_shortages(ctx: Context) -> None:
 
     now = clock.now()
     soon = select(automations).where(
-        automations.c.next_due_at < now + uses.WARNING, automations.c.updated_at < now - timedelta(hours=12)
+        automations.c.next_due_at < now + uses.WARNING,
+        ~automations.c.updated_at.between(now - timedelta(hours=12), now),
     )
     after = ("", "")
     while True:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 
 from slotcast import clock
+from slotcast.actions.notify import disk
 from slotcast.context import Context
 from slotcast.errors import SlotcastError, TransientError, WaitError
 from slotcast.jobs import doorbell, leases
@@ -56,6 +57,7 @@ class Worker:
         self._on_last_attempt: Lane | None = None
         self._upkeep = upkeep.Upkeep(ctx, self.wake.set)
 
+    @disk.alarm_when_full()
     def drain(self, seconds: float | None = None) -> Counter[str]:
         """One bounded call: work until nothing is due or the time is nearly up."""
         seconds = seconds or self.limits.timeout_seconds

@@ -1,18 +1,18 @@
 """Dropping what is old, in bounded batches."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import Connection, delete, func, select
 
 from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import records
-from slotcast.runs.records import WAITING, WORKING
+from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.store.media import run_folder
 from slotcast.store.notice_tables import deliveries
 from slotcast.store.posts import abandoned_folder
-from slotcast.store.tables import notices, runs
+from slotcast.store.tables import events, notices, runs
 
 BATCH = 500
 MOST_BATCHES = 20
@@ -58,6 +58,9 @@ def _prune_media(ctx: Context) -> int:
             if run.status in WORKING or run.ahead or run.check_at or (waits and run.automation_id is None):
                 records.change(conn, run, media_at=clock.now())
                 continue
+            if (stopped_at := _stopped_at(conn, run)) and stopped_at >= before:
+                records.change(conn, run, media_at=stopped_at)
+                continue
             # Under the lock, so that an approval at this moment renders its slides after the delete, not before.
             ctx.media.delete_folder(run_folder(run.owner_id, run.id))
             gone = NO_FILES if waits else NO_FILES | {"finished": False}  # a finished one can still be approved
@@ -65,3 +68,11 @@ def _prune_media(ctx: Context) -> int:
             if run.automation_id is None and (folder := abandoned_folder(conn, run.id)):
                 ctx.media.delete_folder(run_folder(run.owner_id, folder))
     return len(old)
+
+
+def _stopped_at(conn: Connection, run: Run) -> datetime | None:
+    """A one-off post that did not go out keeps its files from that moment, since a wrong clock may be the cause."""
+    if run.automation_id or run.status not in {"missed", "failed"}:
+        return None
+    stopped_at: datetime | None = conn.scalar(select(func.max(events.c.at)).filter_by(run_id=run.id))
+    return stopped_at

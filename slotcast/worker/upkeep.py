@@ -5,10 +5,13 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
+from slotcast import clock
 from slotcast.actions.analytics.result_pulls import pull_results
-from slotcast.actions.notify import heartbeat
+from slotcast.actions.clock_jumps import watch as clock_watch
+from slotcast.actions.notify import disk, heartbeat
 from slotcast.context import Context
 from slotcast.store import duties
+from slotcast.store.tables import EPOCH
 from slotcast.worker import lookouts, missing_key, pruning
 from slotcast.worker.background import Recurring
 from slotcast.worker.listening import Listener
@@ -16,6 +19,7 @@ from slotcast.worker.listening import Listener
 Duty = Callable[[Context], None]
 
 EVERY_ROUND: list[Duty] = [
+    clock_watch.check,
     missing_key.wake_withdrawals,
     partial(heartbeat.look_out, name="worker"),
     lookouts.send_digests,
@@ -31,6 +35,7 @@ DUTIES: list[tuple[Duty, timedelta]] = [
     (lookouts.warn_of_retirements, timedelta(hours=12)),
     (lookouts.check_channels, timedelta(minutes=10)),
     (lookouts.watch_files, timedelta(minutes=30)),
+    (disk.warn_of_low_disk, timedelta(minutes=5)),
     (pull_results, timedelta(minutes=10)),
 ]
 
@@ -40,6 +45,7 @@ class Upkeep:
 
     def __init__(self, ctx: Context, on_done: Callable[[], None]) -> None:
         self.ctx = ctx
+        self._marked_at = EPOCH
         self._beat = Recurring(heartbeat.BEAT_EVERY.total_seconds(), on_done)
         self._round = Recurring(heartbeat.BEAT_EVERY.total_seconds(), on_done)
         self._duties: dict[Duty, Recurring] = defaultdict(partial(Recurring, 0, on_done))
@@ -58,6 +64,10 @@ class Upkeep:
 
     def start_if_due(self) -> None:
         self._beat.start_if_due(partial(heartbeat.note, self.ctx, "worker"))
+        if abs(clock.now() - self._marked_at) > duties.MARK_EVERY:  # here, so that it comes before any claim
+            with self.ctx.db.connect() as conn:
+                duties.mark_time(conn)
+            self._marked_at = clock.now()
         self._round.start_if_due(self._start_duties)
         self._listener.start_if_due()
 

@@ -13,9 +13,10 @@ from sqlalchemy import func, select, text
 from slotcast import clock
 from slotcast.actions import accounts, automations, keys, linkedin
 from slotcast.actions.accounts import KEY
+from slotcast.actions.clock_jumps import watch as clock_watch
 from slotcast.actions.diagnosis.obstacles import Survey
 from slotcast.actions.diagnosis.smoke import smoke_test
-from slotcast.actions.notify import channels, heartbeat
+from slotcast.actions.notify import channels, disk, heartbeat
 from slotcast.content import lost_files
 from slotcast.content.retirements import retirements
 from slotcast.context import Context
@@ -24,7 +25,7 @@ from slotcast.providers.deepl import DeepL
 from slotcast.providers.openrouter import OpenRouter
 from slotcast.providers.rendi import Rendi
 from slotcast.publish import ledger
-from slotcast.store import holds, vault
+from slotcast.store import duties, holds, vault
 from slotcast.store.keyring import KeyMissing, KeyringError
 from slotcast.store.tables import DEAD_JOB, DEFAULT_OWNER, jobs
 
@@ -47,6 +48,8 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
     yield Check("database", "ok", ctx.db.name)
     yield Check("migrations", "ok", f"up to date (format {ctx.db.revision()})")
     yield _attempt("media", partial(_media, ctx))
+    if shortage := disk.shortage(ctx):
+        yield Check("disk", "failed" if shortage.full else "warning", str(shortage))
     with ctx.db.connect() as conn:
         if hold := holds.reason(conn):
             yield Check("hold", "failed", hold)
@@ -176,6 +179,9 @@ def _automations(ctx: Context) -> Iterator[Check]:
 def _functions(ctx: Context) -> Iterator[Check]:
     any_live = bool(automations.page(ctx, limit=1, live_only=True))
     with ctx.db.connect() as conn:
+        if (latest := duties.latest(conn)) and clock_watch.went_back(latest):
+            seen = f"it has gone back from {clock.show(latest)}, or differs between machines"
+            yield Check("clock", "failed", f"{seen}. Once it is right, the scheduler or the worker mends the rest.")
         for name in heartbeat.NAMES:
             ran_at, silence = heartbeat.last_ran(conn, name), heartbeat.silence(conn, ctx, name)
             state: State = "ok" if not silence else "failed" if any_live and ran_at else "warning"

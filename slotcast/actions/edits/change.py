@@ -18,7 +18,7 @@ from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable
-from slotcast.store import automations
+from slotcast.store import automations, duties
 from slotcast.store.tables import publications, runs
 
 STOPPED = ("cancelled", "skipped", "missed")
@@ -96,5 +96,7 @@ class Change:
 
 @contextmanager
 def begin_change(ctx: Context) -> Iterator[Change]:
+    with ctx.db.connect() as conn:
+        duties.mark_time(conn)
     with ctx.db.transaction() as conn:
         yield Change(ctx, conn, automations.lock_owner(conn, ctx.owner))

@@ -71,6 +71,14 @@ def send_if_due(ctx: Context) -> None:
         conn.execute(update(digests).filter_by(owner_id=ctx.owner).values(next_at=next_at, sent_at=sent_at))
 
 
+def rewind(conn: Connection, now: datetime) -> None:
+    """The clock went back, so the next digest is due sooner than it seemed."""
+    for row in conn.execute(select(digests)).all():
+        next_at = min(row.next_at, _next(row.at, load_zone(row.timezone), now)[1])
+        sent_at = row.sent_at if row.sent_at and row.sent_at <= now else None
+        conn.execute(update(digests).filter_by(owner_id=row.owner_id).values(next_at=next_at, sent_at=sent_at))
+
+
 def _next(at: str, zone: ZoneInfo, after: datetime) -> tuple[date, datetime]:
     day = after.astimezone(zone).date()
     while (instant := datetime.combine(day, time.fromisoformat(at), zone).astimezone(UTC)) <= after:

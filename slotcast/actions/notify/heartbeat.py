@@ -9,6 +9,7 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from slotcast import clock
+from slotcast.actions.notify import disk
 from slotcast.context import Context
 from slotcast.errors import SlotcastError
 from slotcast.runs import notices
@@ -47,6 +48,7 @@ def beat(ctx: Context, name: Name) -> None:
     look_out(ctx, name)
 
 
+@disk.alarm_when_full()
 def note(ctx: Context, name: Name) -> None:
     """The beat itself: one write, which waits for no outside service."""
     with ctx.db.connect() as conn:
