@@ -54,6 +54,7 @@ class WorkerFunction(Function):
     backoff_seconds: float
     request_timeout_seconds: float
     post_margin_seconds: float
+    listing_delay_minutes: float
     overdue_minutes: float
     keep_jobs_days: float
     keep_media_days: float

@@ -34,7 +34,10 @@ class Code(StrEnum):
 
     # What became of a post
     BY_HAND = "by_hand"
-    ADOPTED = "adopted"
+    ADOPTED = "adopted"  # after a restore
+    TWIN = "twin"
+    DUPLICATED = "duplicated"
+    OUT_OF_REACH = "out_of_reach"
     DELETED_THERE = "deleted_there"
     MOVED_THERE = "moved_there"
     OVERDUE = "overdue"

@@ -1,5 +1,8 @@
 import os
+import shutil
 import socket
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 import time_machine
@@ -7,6 +10,7 @@ from hypothesis import settings as hypothesis_settings
 
 from slotcast.context import open_context
 from slotcast.settings import SERVICES, Settings
+from slotcast.store.database import Database
 from tests import postgres as server
 from tests.support import App, moment, require
 
@@ -60,11 +64,23 @@ def sandbox(monkeypatch, environment):
         yield running
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Migrated once: copying the file is many times quicker."""
+    with closing(Database(None, home := tmp_path_factory.mktemp("empty"))) as db:
+        db.migrate()
+    return home / "slotcast.db"
+
+
 @pytest.fixture
-def ctx(request, environment):
+def ctx(request, environment, empty_database):
     for name in ("each_database", "sandbox"):
         if name in request.fixturenames:
             request.getfixturevalue(name)
+    home = Path(os.environ["SLOTCAST_HOME"])
+    if not (os.environ.get("DATABASE_URL") or home.exists()):
+        home.mkdir(mode=0o700)
+        shutil.copy(empty_database, home)
     context = open_context()
     yield context
     context.db.close()

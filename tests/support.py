@@ -54,8 +54,8 @@ class App:
     def __init__(self, ctx, sandbox, traveller):
         self.ctx, self.sandbox, self.traveller = ctx, sandbox, traveller
 
-    def __call__(self, *arguments, fails=False):
-        result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+    def __call__(self, *arguments, fails=False, stdin=None):
+        result = CliRunner().invoke(cli, list(map(str, arguments)), input=stdin, catch_exceptions=False)
         assert (result.exit_code != 0) == fails, result.output
         return result.output
 

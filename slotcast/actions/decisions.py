@@ -112,7 +112,7 @@ def lock_run(change: Change, ref: str) -> Run:
 
 
 def _start(change: Change, run: Run, why: str, **values: Any) -> None:
-    ledger.reopen_refused(change.conn, run)
+    ledger.reopen_refused(change.conn, run, by_person=True)
     work.start(change.conn, change.ctx, run, why, asked_at=clock.now(), **values)
 
 

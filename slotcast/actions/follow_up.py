@@ -22,6 +22,9 @@ from slotcast.store.tables import runs
 
 
 def follow_up(ctx: Context, run_id: str) -> None:
+    from slotcast.actions import twins  # loads HTTP code
+
+    twins.look_again(ctx, run_id)
     take_files(ctx, settle(ctx, run_id))
 
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import select
 
 from slotcast import clock
+from slotcast.actions import postfast_key
 from slotcast.actions.notify import channels
 from slotcast.context import Context
 from slotcast.errors import InputError, NotFoundError, Problem
@@ -49,11 +50,13 @@ def set_key(ctx: Context, written: str, value: str) -> list[str]:
     except ValueError as error:
         raise InputError([Problem(name, str(error))]) from None
     channels.refuse_if_wrong(ctx, name, value)
+    if name == postfast_key.KEY:
+        postfast_key.refuse_if_wrong(ctx, value)
     with ctx.db.transaction() as conn:
         automations.lock_owner(conn, ctx.owner)
         vault.put(conn, ctx.keyring, ctx.owner, name, value)
     stored = f"Stored {name}." + (" It is used instead of the environment's." if ctx.environment_key(name) else "")
-    return [stored, *channels.after_change(ctx, name)]
+    return [stored, *_after_change(ctx, name)]
 
 
 def remove_key(ctx: Context, written: str) -> list[str]:
@@ -62,7 +65,11 @@ def remove_key(ctx: Context, written: str) -> list[str]:
         if not vault.remove(conn, ctx.owner, name):
             raise NotFoundError(f"No {name} is stored. `slotcast keys list` shows where each key comes from.")
     removed = f"Removed {name}." + (" The environment's is used again." if ctx.environment_key(name) else "")
-    return [removed, *channels.after_change(ctx, name)]
+    return [removed, *_after_change(ctx, name)]
+
+
+def _after_change(ctx: Context, name: str) -> list[str]:
+    return postfast_key.after_change(ctx) if name == postfast_key.KEY else channels.after_change(ctx, name)
 
 
 def list_keys(ctx: Context) -> list[KeyState]:

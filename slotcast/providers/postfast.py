@@ -1,11 +1,13 @@
 """PostFast, which holds scheduled posts and publishes them. It has no idempotency key: see `PostFast.create`."""
 
 import logging
+import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from hashlib import sha256
 from itertools import product
 from typing import Any, Protocol
 from urllib.parse import quote
@@ -38,6 +40,10 @@ IMAGES_PER_UPLOAD = 8
 # The real wording is unverified, so this takes any complaint that the time is past or must be in the future.
 PAST = re.compile(r"(?i:\bpast\b|in.?the.?past|future)|[a-z]Past")
 TOO_FAR = re.compile(r"(?i)\byear|too.?far")
+
+
+class Crowded(Exception):
+    """A listing has more posts than its caller wanted to page through."""
 
 
 class RateLimits(Protocol):
@@ -89,6 +95,7 @@ class Post:
     platform_post_id: str | None
     error: str | None
     first_comment: str | None
+    first_comment_error: str | None
 
 
 @dataclass(frozen=True)
@@ -115,6 +122,7 @@ class PostFast:
         self._url = SERVICE.checked_url(url or "https://api.postfa.st")
         self._limits = limits
         self._timeout = timeout
+        self.key_hash = key_hash(key)
 
     def require_budget(self, endpoint: str) -> None:
         """Calls made during a lock count against the limit too, so none is made."""
@@ -167,13 +175,14 @@ class PostFast:
         start: datetime | None = None,
         end: datetime | None = None,
         statuses: Sequence[str] = (),
+        most: float = math.inf,
     ) -> list[Post]:
         """Every post that fits all the filters given. An empty filter, `ids` included, does not narrow the list."""
         common = {"from": start and iso(start), "to": end and iso(end), "statuses": ",".join(statuses)}
         found: dict[str, Post] = {}
         for some_ids, some_accounts in product(_id_lists(ids), _id_lists(account_ids)):
             filters = {**common, "ids": some_ids, "socialMediaIds": some_accounts}
-            found |= self._all_pages({name: value for name, value in filters.items() if value})
+            found |= self._all_pages({name: value for name, value in filters.items() if value}, most)
         return list(found.values())
 
     def delete(self, post_id: str) -> bool:
@@ -189,7 +198,7 @@ class PostFast:
         with SERVICE.reading():
             return [_performance(row) for row in expect(list, response.json()["data"])]
 
-    def _all_pages(self, filters: Mapping[str, object]) -> dict[str, Post]:
+    def _all_pages(self, filters: Mapping[str, object], most: float) -> dict[str, Post]:
         found: dict[str, Post] = {}
         page = last_total = 0
         for _ in range(MOST_PAGES):
@@ -199,6 +208,8 @@ class PostFast:
                 rows = [_post(row) for row in expect(list, answer["data"])]
                 total = int(answer.get("totalCount") or 0)
                 more = (answer.get("pageInfo") or {}).get("hasNextPage", len(rows) == PAGE_SIZE)
+            if total > most:
+                raise Crowded
             if page and total < last_total:
                 # Pages are offsets, so a deletion has hidden a row, and a post not found would be sent again.
                 found, page = {}, 0
@@ -241,6 +252,10 @@ class PostFast:
             self._limits.block(endpoint, seconds)
         except Exception:  # the answer may hold a new post's id, which matters more than the limit
             log.warning("Could not store PostFast's rate limit for %s", endpoint, exc_info=True)
+
+
+def key_hash(key: str) -> str:
+    return sha256(key.encode()).hexdigest()[:20]
 
 
 def _calls_left(response: httpx.Response) -> dict[str, int]:
@@ -316,9 +331,6 @@ def _destination(id_: object, *names: object) -> Destination:
 
 def _post(row: Mapping[str, Any]) -> Post:
     media = sorted(row.get("mediaItems") or (), key=lambda item: item.get("sortOrder") or 0)
-    error = row.get("lastError")
-    if isinstance(error, dict):
-        error = [error[part] for part in ("message", "code") if error.get(part)]
     return Post(
         id=expect(str, row["id"]),
         account_id=row.get("socialMediaId") or "",
@@ -328,9 +340,17 @@ def _post(row: Mapping[str, Any]) -> Post:
         published_at=_instant(row.get("publishedAt")),
         media_keys=tuple(item["key"] for item in media if item.get("key")),
         platform_post_id=str(row.get("platformPostId") or "") or None,
-        error=words(error) or None,
+        error=_complaint(row.get("lastError")),
         first_comment=row.get("firstComment") or None,
+        first_comment_error=_complaint(row.get("firstCommentError")),
     )
+
+
+def _complaint(error: object) -> str | None:
+    """PostFast gives null, a sentence or an object."""
+    if isinstance(error, dict) and error:
+        return words([error[part] for part in ("message", "code") if error.get(part)]) or "it gave no reason"
+    return words(error) or None
 
 
 def _performance(row: Mapping[str, Any]) -> Performance:

@@ -12,7 +12,9 @@ from sqlalchemy import Connection, delete, select
 
 from slotcast import clock
 from slotcast.context import Context
+from slotcast.errors import WaitError
 from slotcast.publish import members
+from slotcast.reasons import Code
 from slotcast.schemas.platforms import Platform, platform_of
 from slotcast.store.database import upsert
 from slotcast.store.tables import account_pauses, accounts
@@ -21,6 +23,13 @@ if TYPE_CHECKING:
     from slotcast.providers.postfast import PostFast
 
 FRESH = timedelta(minutes=1)
+
+
+PUT_BACK = "If the key was replaced, put back a key of the earlier workspace."
+
+
+class OutOfReach(WaitError):
+    code = Code.OUT_OF_REACH
 
 
 @dataclass(frozen=True)
@@ -115,6 +124,12 @@ def current(ctx: Context, postfast: "PostFast", names: Sequence[str]) -> Directo
         known = directory(conn, ctx.owner)
     fresh = known.seen_at is not None and clock.now() - known.seen_at < FRESH
     return known if fresh and not any(account.fault for account in known.resolve(names)) else refresh(ctx, postfast)
+
+
+def require_in_reach(known: Directory, account_id: str, name: str) -> None:
+    """What PostFast says about a post means nothing unless the key belongs to the post's workspace."""
+    if not any(account.id == account_id for account in known.accounts):
+        raise OutOfReach(f"POSTFAST_API_KEY does not reach {name} as it was when the post was made. {PUT_BACK}")
 
 
 def platforms_of(targets: Iterable[Account]) -> list[Platform]:

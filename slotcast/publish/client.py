@@ -1,28 +1,27 @@
 """An owner's PostFast client, whose rate limits every worker shares."""
 
 from datetime import timedelta
-from hashlib import sha256
 
 from sqlalchemy import select
 
 from slotcast import clock
 from slotcast.context import Context
-from slotcast.providers.postfast import PostFast
+from slotcast.providers.postfast import PostFast, key_hash
 from slotcast.store.database import Database, upsert
 from slotcast.store.tables import rate_limits
 
 KEY = "POSTFAST_API_KEY"
 
 
-def postfast_for(ctx: Context) -> PostFast:
-    key, timeout = ctx.require_key(KEY), ctx.functions.worker.request_timeout_seconds
+def postfast_for(ctx: Context, key: str | None = None) -> PostFast:
+    key, timeout = key or ctx.require_key(KEY), ctx.functions.worker.request_timeout_seconds
     return PostFast(key, ctx.settings.postfast_api_url, limits=StoredLimits(ctx.db, key), timeout=timeout)
 
 
 class StoredLimits:
     def __init__(self, db: Database, key: str) -> None:
         self.db = db
-        self.key_hash = sha256(key.encode()).hexdigest()[:20]
+        self.key_hash = key_hash(key)
 
     def blocked_for(self, endpoint: str) -> float:
         mine = (rate_limits.c.key_hash == self.key_hash) & (rate_limits.c.endpoint == endpoint)

@@ -18,7 +18,6 @@ from slotcast.providers.errors import BadKey, OutcomeUnknown
 from slotcast.providers.linkedin import Duplicate, LinkedIn, NotReady
 from slotcast.publish import direct, ledger, members, timing
 from slotcast.publish.ledger import Publication, Send
-from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.database import DatabaseUnavailable
@@ -168,11 +167,8 @@ class Departure:
         if not trouble:
             records.note(conn, run, f"{self.pub.account}: first comment posted")
             return
-        reason = f"Its first comment is not confirmed. {trouble}"
-        ledger.move(conn, run, ledger.publication(conn, self.pub.id), "published", Reason(Code.COMMENT_FAILED, reason))
-        text = f"The post to {self.pub.account} ({run.label}) is out. {reason}\nIf it is missing, add it by hand:"
-        incident = f"comment:{run.id}:{self.send.id}"
-        notices.alert(conn, self.ctx, incident, f"{text}\n{self.held.first_comment}", run.id)
+        pub = ledger.publication(conn, self.pub.id)
+        ledger.comment_failed(conn, self.ctx, run, pub, trouble, self.held.first_comment)
 
 
 def _pause(error: SlotcastError) -> float | None:

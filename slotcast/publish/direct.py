@@ -88,6 +88,7 @@ def hold(conn: Connection, ctx: Context, run: Run, pub: Publication, post: Prepa
     held = {"send_id": send.id, "owner_id": run.owner_id, "job_id": job.id, "prepared_at": now}
     comment = {"first_comment": post.first_comment, "comment_state": "waiting" if post.first_comment else None}
     conn.execute(insert(direct_posts).values(deadline=max(deadline, at + timing.margin(limits)), **held, **comment))
+    may_leave(conn, ctx, run, send)  # a question is better asked now than at the post's time
 
 
 def details(conn: Connection, **which: object) -> Row[Any] | None:
@@ -107,8 +108,9 @@ def was_in_doubt(conn: Connection, publication_id: int) -> bool:
 def may_leave(conn: Connection, ctx: Context, run: Run, send: Send) -> bool:
     """Whether a held post can still go out by itself. If not, it ends here, with word to the owner."""
     lifted_at: datetime | None = conn.scalar(select(func.max(restores.c.lifted_at)))
-    due = run.scheduled_for or run.asked_at or run.created_at
-    if lifted_at and due <= lifted_at and not was_in_doubt(conn, send.publication_id):
+    # A slot is never posted early, but a one-off post or a draft can be at any time after it was saved.
+    earliest = run.scheduled_for if run.slot and run.scheduled_for else run.created_at
+    if lifted_at and earliest <= lifted_at and not was_in_doubt(conn, send.publication_id):
         ask(conn, ctx, run, send, RESTORED)
         return False
     if (held := details(conn, send_id=send.id)) and clock.now() > held.deadline:
@@ -168,5 +170,10 @@ def require_answered(conn: Connection, run: Run) -> None:
             raise ConflictError(f"The post to {pub.account} ({run.label}) may be on LinkedIn. {question(run, pub)}")
 
 
-def note_restore(conn: Connection) -> None:
+def note_restore(conn: Connection, ctx: Context) -> None:
+    """Ask at once about the held posts that the old install could have published."""
     conn.execute(insert(restores).values(lifted_at=clock.now()))
+    held = select(publications.c.run_id, sends.c.id).join(sends, sends.c.publication_id == publications.c.id)
+    for run_id, send_id in conn.execute(held.where(sends.c.state == "held").order_by(publications.c.run_id)).all():
+        run = records.lock(conn, run_id)
+        may_leave(conn, ctx.for_owner(run.owner_id), run, ledger.send(conn, send_id))

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
 from slotcast import clock
 from slotcast.batches import batches
@@ -17,6 +17,9 @@ from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.database import reason_columns
 from slotcast.store.tables import publications, runs, sends
+
+if TYPE_CHECKING:
+    from slotcast.providers.postfast import Post
 
 UNSENT = ("pending", "sending")
 STOPPABLE = (*UNSENT, "scheduled")
@@ -42,10 +45,6 @@ class Publication(NamedTuple):
     platform_post_id: str | None
     code: Code | None
     target: str | None
-
-    @property
-    def why(self) -> Reason | None:
-        return Reason(self.code, self.reason or "", self.target) if self.code else None
 
     @property
     def reached_postfast(self) -> bool:
@@ -85,8 +84,17 @@ class Send(NamedTuple):
         return self.state in {"held", "leaving", "asked"}
 
     @property
+    def short_notice(self) -> bool:
+        """Its post could go out before the search for it ends."""
+        return self.doubt_until is not None and self.doubt_until > self.scheduled_at
+
+    @property
     def unknown(self) -> bool:
-        return self.state in {"leaving", "asked"} or (self.state == "open" and self.looks < LOOKS_BEFORE_RESEND)
+        """Whether it has to be accounted for before anything is sent in its place."""
+        if self.state != "open":
+            return self.state in {"leaving", "asked"}
+        in_doubt = self.doubt_until is not None and self.looked_at < self.doubt_until
+        return self.looks < LOOKS_BEFORE_RESEND or (in_doubt and (self.wanted or self.short_notice))
 
     @property
     def kept(self) -> bool:
@@ -152,12 +160,19 @@ def add_send(conn: Connection, **values: Any) -> Send:
 
 
 def open_send(
-    conn: Connection, run: Run, pub: Publication, state: str, at: datetime, text: str, media_keys: Sequence[str]
+    conn: Connection,
+    run: Run,
+    pub: Publication,
+    state: str,
+    at: datetime,
+    text: str,
+    media_keys: Sequence[str],
+    **values: Any,
 ) -> Send:
     """A request that is about to leave (`open`), or one that Slotcast keeps until its time (`held`)."""
     move(conn, run, pub, "scheduled" if state == "held" else "sending", scheduled_at=at)
     request = {"scheduled_at": at, "text": text, "media_keys": list(media_keys), "looked_at": clock.now()}
-    return add_send(conn, owner_id=pub.owner_id, publication_id=pub.id, state=state, wanted=True, **request)
+    return add_send(conn, owner_id=pub.owner_id, publication_id=pub.id, state=state, wanted=True, **request, **values)
 
 
 def change_send(conn: Connection, which: Send, **values: Any) -> None:
@@ -206,17 +221,31 @@ def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Di
             continue
         status, reason = ("withdrawn", ACCOUNT_PAUSED) if known.is_paused(account) else ("pending", None)
         if (pub := existing.pop(account.id, None)) is None:
-            new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
-            conn.execute(insert(publications).values(status=status, **reason_columns(reason), **new))
+            _add_publication(conn, run, account, status, reason)
         elif pub.status == "withdrawn":
             move(conn, run, pub, status, reason)
     withdraw(conn, run, existing.values(), ACCOUNT_REMOVED)
 
 
-def reopen_refused(conn: Connection, run: Run) -> None:
-    """Let the posts that never reached PostFast be tried again."""
+def publication_for(conn: Connection, run: Run, account: Account) -> Publication:
+    """The run's publication on this account, added as pending if it has none."""
+    if found := [pub for pub in publications_of(conn, run.id) if pub.account_id == account.id]:
+        return found[0]
+    return _add_publication(conn, run, account, "pending", None)
+
+
+def _add_publication(conn: Connection, run: Run, account: Account, status: str, reason: Reason | None) -> Publication:
+    new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
+    added = insert(publications).values(status=status, **reason_columns(reason), **new).returning(publications)
+    return Publication._make(conn.execute(added).one())
+
+
+def reopen_refused(conn: Connection, run: Run, by_person: bool = False) -> None:
+    """Let the posts that never reached PostFast be tried again. One that may have needs a person to ask for that."""
     for pub in publications_of(conn, run.id):
-        if pub.status == "failed" and not pub.reached_postfast:
+        if pub.status == "failed" and not pub.reached_postfast and (by_person or pub.code != Code.UNCONFIRMED):
+            if pub.code == Code.UNCONFIRMED:
+                unwant(conn, pub.id)
             move(conn, run, pub, "pending")
 
 
@@ -240,14 +269,43 @@ def tie(conn: Connection, run: Run, source: Send, post_id: str) -> Send | None:
     return source._replace(state="live", post_id=post_id)
 
 
+def adopt(conn: Connection, run: Run, pub: Publication, post: "Post", reason: Reason) -> None:
+    """Make a post that no send of ours created the publication's own, in place of any other."""
+    unwant(conn, pub.id)
+    found = _add_found(conn, pub, post, wanted=True)
+    where = {"post_id": post.id, "scheduled_at": found.scheduled_at}
+    if post.status == "FAILED":
+        change_send(conn, found, state="closed")
+        move(conn, run, pub, "failed", reason.saying(f"{post.error or 'It failed.'} {reason.text}"), **where)
+    elif post.status == "PUBLISHED":
+        at = post.published_at or found.scheduled_at
+        change_send(conn, found, state="closed", published_at=at)
+        move(conn, run, pub, "published", reason, published_at=at, platform_post_id=post.platform_post_id, **where)
+    else:
+        move(conn, run, pub, "scheduled", reason, **where)
+
+
+def add_copy(conn: Connection, ctx: Context, run: Run, pub: Publication, post: "Post") -> None:
+    """Record a second post, to be deleted, or counted if it is out."""
+    copy = _add_found(conn, pub, post, wanted=False)
+    if post.status == "PUBLISHED":
+        record_published(conn, ctx, run, copy, post.id, post.platform_post_id, post.published_at or copy.scheduled_at)
+
+
+def _add_found(conn: Connection, pub: Publication, post: "Post", wanted: bool) -> Send:
+    now = clock.now()
+    sent = {"scheduled_at": post.scheduled_at or now, "text": post.content, "media_keys": list(post.media_keys)}
+    own = {"owner_id": pub.owner_id, "publication_id": pub.id, "post_id": post.id}
+    return add_send(conn, state="live", wanted=wanted, looked_at=now, **own, **sent)
+
+
 def record_published(
     conn: Connection, ctx: Context, run: Run, send: Send, post_id: str, platform_post_id: str | None, at: datetime
 ) -> None:
     pub = publication(conn, send.publication_id)
-    change_send(conn, send, state="closed")
+    change_send(conn, send, state="closed", published_at=at)
     if pub.status == "published" and pub.post_id != UNCONFIRMED:
-        text = f"The post to {pub.account} ({run.label}) went out twice. Remove one copy on the platform."
-        notices.alert(conn, ctx, f"twice:{post_id}", text, run.id)
+        _report_copies(conn, ctx, run, pub)
         return
     too_late = None if send.wanted or pub.status == "scheduled" else TOO_LATE
     unwant(conn, pub.id)
@@ -259,6 +317,24 @@ def record_published(
             "Remove it on the platform if it should not stay."
         )
         notices.alert(conn, ctx, f"too-late:{post_id}", text, run.id)
+
+
+def _report_copies(conn: Connection, ctx: Context, run: Run, pub: Publication) -> None:
+    copies = sends.c.publication_id == pub.id, sends.c.published_at.is_not(None)
+    count = 1 + conn.execute(select(func.count()).where(*copies, sends.c.post_id != (pub.post_id or ""))).scalar_one()
+    times, extra = ("twice", "one copy") if count == 2 else (f"{count} times", f"{count - 1} copies")
+    move(conn, run, pub, "published", Reason(Code.DUPLICATED, f"It went out {times}."))
+    text = f"The post to {pub.account} ({run.label}) went out {times}. Remove {extra} on the platform."
+    notices.alert(conn, ctx, f"copies:{run.id}:{pub.id}:{count}", text, run.id)
+
+
+def comment_failed(
+    conn: Connection, ctx: Context, run: Run, pub: Publication, trouble: str, comment: str | None
+) -> None:
+    reason = Reason(Code.COMMENT_FAILED, f"Its first comment is not confirmed. {trouble}")
+    text = f"The post to {pub.account} ({run.label}) is out. {reason.text}\nIf it is missing, add it by hand:"
+    if notices.alert(conn, ctx, f"comment:{run.id}:{pub.id}", f"{text}\n{comment or ''}", run.id):
+        move(conn, run, pub, "published", reason)
 
 
 def close_unsent(conn: Connection, run: Run, which: Send) -> None:

@@ -1,15 +1,17 @@
 """Did a create take effect? PostFast has no idempotency key, so its list of posts is the only witness."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
 from slotcast import clock
+from slotcast.batches import batches
 from slotcast.context import Context
 from slotcast.providers.postfast import Post, PostFast
-from slotcast.publish import ledger, timing
+from slotcast.publish import accounts, ledger, listings, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import notices, records
 from slotcast.runs.records import WORKING, Run
@@ -28,13 +30,35 @@ def look_up(ctx: Context, postfast: PostFast, run_id: str) -> None:
         due = [send for send in own if timing.next_look(send, ctx.functions.worker) <= started]
         if not due and all(send.wanted for send in own):
             continue
-        times = [send.scheduled_at for send in own]
-        posts = postfast.posts(account_ids=[pub.account_id], start=min(times) - WINDOW, end=max(times) + WINDOW)
+        times, after = [send.scheduled_at for send in own], max(send.looked_at for send in due) if due else started
+        posts = listings.between(ctx, postfast, [pub.account_id], min(times) - WINDOW, max(times) + WINDOW, after)
+        if not posts and started < max(times) + timing.GIVE_UP:  # another workspace's key finds nothing either
+            accounts.require_in_reach(accounts.current(ctx, postfast, [pub.account_id]), pub.account_id, pub.account)
         with records.locked(ctx, run_id) as (conn, run):
             _tie_matches(conn, ctx, run, pub, own, posts)
             # One request serves every sweep of the publication, so they are kept in step.
             for send in (send for send in own if send in due or not send.unknown):
                 _count_look(conn, ctx, run, send, started)
+
+
+def strangers(conn: Connection, owner: str, posts: Sequence[Post]) -> list[Post]:
+    """Those that no send of the owner made, as far as is known. Call it after listing: a send is committed first."""
+    if not (posts := _untied(conn, owner, posts)):
+        return []
+    unanswered = select(publications.c.account_id, sends).join(sends, sends.c.publication_id == publications.c.id)
+    unanswered = unanswered.where(publications.c.run_id.in_(records.unsettled(owner)), sends.c.state == "open")
+    open_sends = defaultdict(list)
+    for account_id, *send in conn.execute(unanswered):
+        open_sends[account_id].append(Send(*send))
+    # A send that was answered between the two queries is in neither, so the first is asked again.
+    return [post for post in _untied(conn, owner, posts) if not _source_of(post, open_sends[post.account_id])]
+
+
+def _untied(conn: Connection, owner: str, posts: Sequence[Post]) -> list[Post]:
+    tied = select(sends.c.post_id).where(sends.c.owner_id == owner)
+    queries = (tied.where(sends.c.post_id.in_(ids)) for ids in batches([post.id for post in posts]))
+    known = {post_id for query in queries for post_id in conn.scalars(query)}
+    return [post for post in posts if post.id not in known]
 
 
 def _tie_matches(
@@ -58,7 +82,7 @@ def _tie_matches(
 
 def _source_of(post: Post, candidates: Sequence[Send]) -> Send | None:
     """Upload keys tell requests apart. Text stands in where there are none, or PostFast changed them."""
-    timely = [send for send in candidates if _same_second(send.scheduled_at, post.scheduled_at)]
+    timely = [send for send in candidates if same_second(send.scheduled_at, post.scheduled_at)]
     matches = [send for send in timely if set(send.media_keys) & set(post.media_keys)]
     matches = matches or [send for send in timely if _plain(send.text) == _plain(post.content)]
     return max(matches, key=lambda send: (send.post_id is None, send.wanted, send.id), default=None)
@@ -81,16 +105,15 @@ def _count_look(conn: Connection, ctx: Context, run: Run, send: Send, started: d
     if (current.state, current.looked_at) != ("open", send.looked_at):  # found, or counted by another worker
         return
     ledger.change_send(conn, send, looks=send.looks + 1, looked_at=clock.now())
-    # A request that arrives after its own time is refused. But its post may be listed late, so the sweep lasts
-    # for as long as finding it can still stop a resend from going out.
+    # A request that arrives after its own time is refused. But its post may be listed late, so the search goes on.
     pub = ledger.publication(conn, send.publication_id)
     resend_to_come = pub.status == "sending" and run.status in WORKING
     last = max(send.scheduled_at, pub.scheduled_at or send.scheduled_at)
-    if not (send.unknown or resend_to_come) and started > last + 2 * timing.first_wait(ctx.functions.worker):
+    if not (send.unknown or resend_to_come) and started > last + timing.search_time(ctx.functions.worker):
         ledger.close_unsent(conn, run, send)
 
 
-def _same_second(sent: datetime, listed: datetime | None) -> bool:
+def same_second(sent: datetime, listed: datetime | None) -> bool:
     return listed is not None and abs(sent - listed) < timing.SECOND
 
 

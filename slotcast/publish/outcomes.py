@@ -1,20 +1,22 @@
 """What became of the posts that PostFast holds: confirm the ones kept, delete the rest."""
 
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import datetime
 
 from sqlalchemy import Connection
 
 from slotcast import clock
 from slotcast.context import Context
 from slotcast.providers.postfast import Post, PostFast
-from slotcast.publish import ledger, timing
-from slotcast.publish.ledger import Send
-from slotcast.publish.lookup import look_up
+from slotcast.publish import accounts, ledger, listings, timing
+from slotcast.publish.accounts import OutOfReach
+from slotcast.publish.ledger import Publication, Send
+from slotcast.publish.lookup import look_up, same_second
+from slotcast.publish.timing import GIVE_UP
 from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records
 from slotcast.runs.records import Run
 
-GIVE_UP = timedelta(days=2)
 OVERDUE = Reason(Code.OVERDUE, "Overdue: PostFast has not published it yet.")
 MAYBE_OUT = Reason(
     Code.MAYBE_OUT, "It was deleted at PostFast only after its time, so it may have gone out. Check the account."
@@ -25,12 +27,28 @@ def settle(ctx: Context, postfast: PostFast, run_id: str) -> None:
     """Bring the ledger and PostFast into line. Safe at any moment, in any number of processes, with no lease."""
     look_up(ctx, postfast, run_id)
     asked: set[tuple[int, bool]] = set()
+    out_of_reach = None
     while due := [send for send in _due(ctx, run_id) if (send.id, send.wanted) not in asked]:
         asked |= {(send.id, send.wanted) for send in due}
-        # Always read before deleting: a delete never unpublishes, and would erase the evidence.
-        posts = {post.id: post for post in postfast.posts(ids=[send.post_id for send in due if send.post_id])}
+        posts = _read(ctx, postfast, due)
         for send in due:
-            _apply(ctx, postfast, run_id, send, posts.get(send.post_id or ""))
+            try:
+                _apply(ctx, postfast, run_id, send, posts.get(send.post_id or ""))
+            except OutOfReach as error:  # it must not hold up the run's other posts
+                out_of_reach = error
+    if out_of_reach:
+        raise out_of_reach
+
+
+def _read(ctx: Context, postfast: PostFast, due: Sequence[Send]) -> dict[str, Post]:
+    """A post is always read afresh before it is deleted: a delete never unpublishes, and would erase the evidence."""
+    posts: dict[str, Post] = {}
+    if kept := [send for send in due if send.kept]:
+        times, ids = [send.scheduled_at for send in kept], {send.post_id for send in kept}
+        listed = listings.shared(ctx, postfast, min(times), max(times), max(send.looked_at for send in kept))
+        posts = {post.id: post for post in listed or () if post.id in ids}
+    rest = [send.post_id for send in due if send.post_id and send.post_id not in posts]
+    return posts | {post.id: post for post in (postfast.posts(ids=rest) if rest else ())}
 
 
 def _due(ctx: Context, run_id: str) -> list[Send]:
@@ -41,9 +59,11 @@ def _due(ctx: Context, run_id: str) -> list[Send]:
 
 def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post | None) -> None:
     final = post is not None and post.status in {"PUBLISHED", "FAILED"}
-    if send.stray and not final:
-        postfast.delete(send.post_id or "")
+    deleted = send.stray and not final and postfast.delete(send.post_id or "")
     answered_at = clock.now()
+    missing = post is None and not deleted
+    if missing and (send.stray or answered_at >= timing.overdue_at(send, ctx.functions.worker)):
+        _require_really_gone(ctx, postfast, send)
     with records.locked(ctx, run_id) as (conn, run):
         current = ledger.send(conn, send.id)
         if current.state != "live":
@@ -51,6 +71,7 @@ def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post
         if post and post.status == "PUBLISHED":
             at = post.published_at or send.scheduled_at
             ledger.record_published(conn, ctx, run, current, post.id, post.platform_post_id, at)
+            report_comment(conn, ctx, run, ledger.publication(conn, send.publication_id), post)
         elif post and final:
             _lost(
                 conn,
@@ -63,6 +84,19 @@ def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post
             _deleted(conn, ctx, run, current, post, answered_at)
         elif current.kept:
             _still_waiting(conn, ctx, run, current, post)
+
+
+def _require_really_gone(ctx: Context, postfast: PostFast, send: Send) -> None:
+    """With another workspace's key, a post that is still there looks just like one that was deleted."""
+    with ctx.db.connect() as conn:
+        pub = ledger.publication(conn, send.publication_id)
+    if clock.now() < send.scheduled_at + GIVE_UP:
+        accounts.require_in_reach(accounts.refresh(ctx, postfast), pub.account_id, pub.account)
+
+
+def report_comment(conn: Connection, ctx: Context, run: Run, pub: Publication, post: Post) -> None:
+    if post.first_comment_error and post.id == pub.post_id:
+        ledger.comment_failed(conn, ctx, run, pub, f"PostFast says: {post.first_comment_error}.", post.first_comment)
 
 
 def _lost(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason) -> None:
@@ -90,7 +124,7 @@ def _deleted(conn: Connection, ctx: Context, run: Run, send: Send, post: Post | 
 def _still_waiting(conn: Connection, ctx: Context, run: Run, send: Send, post: Post | None) -> None:
     pub, now = ledger.publication(conn, send.publication_id), clock.now()
     ledger.change_send(conn, send, looked_at=now)
-    if post and post.scheduled_at and post.scheduled_at > now:  # a person moved it in PostFast
+    if post and post.scheduled_at and post.scheduled_at > now and not same_second(send.scheduled_at, post.scheduled_at):
         ledger.change_send(conn, send, scheduled_at=post.scheduled_at)
         ledger.move(
             conn,

@@ -17,8 +17,15 @@ from slotcast.publish import ledger, timing
 from slotcast.publish.accounts import Account
 from slotcast.publish.ledger import Publication, Send
 from slotcast.publish.publishers import Publisher, publisher
+from slotcast.reasons import Code
 from slotcast.runs import records
 from slotcast.runs.records import Run
+
+MOST_TRIES = 2  # requests with no clear answer, after which a person decides
+UNANSWERED = (
+    "PostFast gave no clear answer twice, and lists no post. One may still have gone out, so Slotcast will not send it "
+    "again by itself. Look at the account and in PostFast, and retry only if it is not there."
+)
 
 
 @dataclass(frozen=True)
@@ -88,9 +95,12 @@ class Handover:
 
     def _check_clear(self, conn: Connection, pub: Publication) -> None:
         """Nothing is sent while an earlier request of the publication might have made a post."""
-        for send in ledger.sends_of(conn, pub.run_id):
-            if send.publication_id == pub.id and (send.unknown or send.stray):
+        own = [send for send in ledger.sends_of(conn, pub.run_id) if send.publication_id == pub.id]
+        for send in own:
+            if send.unknown or send.stray:
                 raise self.until_looked_up(send, f"An earlier post to {pub.account} has to be accounted for first.")
+        if sum(send.state == "open" and send.wanted for send in own) >= MOST_TRIES:
+            raise PermanentError(UNANSWERED).about(Code.UNCONFIRMED)
         if clock.now() > self.deadline:
             raise WaitError("The time for posting ran out.", 0)
 

@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from slotcast import clock
 from slotcast.errors import WaitError
 from slotcast.functions import WorkerFunction
-from slotcast.publish.ledger import Send
+from slotcast.publish.ledger import LOOKS_BEFORE_RESEND, Send
 
 SECOND = timedelta(seconds=1)
 HOUR = timedelta(hours=1)
+GIVE_UP = timedelta(days=2)  # after a post's time, on learning what became of it
 
 
 def first_wait(limits: WorkerFunction) -> timedelta:
@@ -18,6 +19,31 @@ def first_wait(limits: WorkerFunction) -> timedelta:
 
 def margin(limits: WorkerFunction) -> timedelta:
     return timedelta(seconds=limits.post_margin_seconds)
+
+
+def listing_delay(limits: WorkerFunction) -> timedelta:
+    return timedelta(minutes=limits.listing_delay_minutes)
+
+
+def search_time(limits: WorkerFunction) -> timedelta:
+    """How long after its time a post, or a copy of it, is still looked for."""
+    return 15 * listing_delay(limits)
+
+
+def last_call(at: datetime, limits: WorkerFunction) -> datetime:
+    """The last moment at which a request for this time can safely be left to a worker that cron calls."""
+    return at - 2 * margin(limits)
+
+
+def doubt_until(at: datetime, limits: WorkerFunction) -> datetime:
+    """If a request for this time gets no clear answer, when it may be taken to have made no post.
+
+    All the time before the slot goes to looking. Where that is too little to tell, a late post is better than two.
+    """
+    now, delay = clock.now(), listing_delay(limits)
+    if last_call(at, limits) - now >= 0.4 * delay:
+        return min(last_call(at, limits), now + search_time(limits))
+    return now + delay
 
 
 def answer_due(sent_at: datetime, limits: WorkerFunction) -> datetime:
@@ -50,17 +76,27 @@ def next_look(send: Send, limits: WorkerFunction) -> datetime:
         return max(send.scheduled_at, send.looked_at) + timedelta(minutes=limits.overdue_minutes)
     if send.stray:
         return send.looked_at
-    if send.unknown:
+    if send.state == "open" and send.looks < LOOKS_BEFORE_RESEND:
         return send.looked_at + wait * (send.looks + 1)
     wait = max(wait, SECOND)
     until_due = send.scheduled_at - send.looked_at
     if send.state == "open":
-        # The sweep for a late arrival quickens as its time nears, since only then can a duplicate go out.
-        # It stays brisk afterwards, when a late resend may be about to.
-        longest = wait * 10 if until_due > timedelta() else wait
-        return send.looked_at + min(max(abs(until_due) / 2, wait / 6, SECOND / 4), longest)
-    if until_due > timedelta():
-        return send.scheduled_at + wait
+        return _next_search(send, wait, limits)
+    if until_due > timedelta():  # one look for a twin while it can still be deleted, then one for the outcome
+        before = send.scheduled_at - margin(limits) / 2 if send.short_notice else last_call(send.scheduled_at, limits)
+        return before if send.looked_at < before else send.scheduled_at + wait
     later = send.looked_at + min(max(-until_due / 2, wait), HOUR)
     overdue = overdue_at(send, limits)
     return min(later, overdue) if send.looked_at < overdue else later
+
+
+def _next_search(send: Send, wait: timedelta, limits: WorkerFunction) -> datetime:
+    """The search for a post that is not listed quickens as its time nears, since only then can a copy be stopped."""
+    until_due, doubt = send.scheduled_at - send.looked_at, send.doubt_until or send.scheduled_at
+    if until_due > timedelta():
+        pause = min(max(until_due / 2, wait / 6, SECOND / 4), wait * 10)
+    elif send.looked_at < doubt + 2 * margin(limits):  # a late resend may be about to go out
+        pause = wait * 2
+    else:
+        pause = min(max(-until_due / 4, wait), HOUR)
+    return min(send.looked_at + pause, doubt) if send.looked_at < doubt else send.looked_at + pause

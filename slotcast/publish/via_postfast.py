@@ -64,7 +64,8 @@ class PostFastPublisher:
             if found is None:
                 return
             conn, run, pub = found
-            send = ledger.open_send(conn, run, pub, "open", at, message.text, keys)
+            doubt = timing.doubt_until(at, limits)
+            send = ledger.open_send(conn, run, pub, "open", at, message.text, keys, doubt_until=doubt)
             work.check_by(conn, run, timing.answer_due(send.looked_at, limits))
         try:
             timing.require_awake(send.looked_at, limits)

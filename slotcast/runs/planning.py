@@ -1,6 +1,6 @@
 """From automations' slots to runs and jobs: the work of a scheduler pass, and of an edit that settles the past."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 
 from slotcast import clock
 from slotcast.context import Context
-from slotcast.counts import counted
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
 from slotcast.reasons import Code, Reason
@@ -123,17 +122,6 @@ def _gather(batch: _Batch, row: Due, horizon: datetime, oldest: datetime) -> Non
 
 
 def _report_missed(conn: Connection, ctx: Context, missed: list[NewRun]) -> None:
-    by_owner = defaultdict(list)
-    for run in missed:
-        by_owner[run.owner_id].append(run)
-    for owner, own in by_owner.items():
-        counts = Counter(run.automation_id for run in own)
-        names = ", ".join(f"{name} ({count})" for name, count in counts.most_common(10))
-        first, last = min(run.scheduled_for for run in own), max(run.scheduled_for for run in own)
-        span = f"at {clock.show(first)}" if first == last else f"from {clock.show(first)} to {clock.show(last)}"
-        text = (
-            f"Missed {counted(len(own), 'slot')} {span}, while the scheduler was not running: "
-            f"{names}{' and others' * (len(counts) > 10)}. Nothing was posted late.\n"
-            "See them with `slotcast runs list --status missed`; `slotcast runs approve ID` posts one now."
-        )
-        notices.alert(conn, ctx.for_owner(owner), f"missed:{own[0].id}", text)
+    """A job for each owner, since PostFast has to be asked first."""
+    firsts = {run.owner_id: run.id for run in reversed(missed)}
+    queue.enqueue(conn, [work.report_missed_job(*first) for first in firsts.items()], ctx.functions.worker.max_attempts)

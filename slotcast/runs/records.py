@@ -48,7 +48,7 @@ class Run(NamedTuple):
 
     @property
     def why(self) -> Reason | None:
-        return Reason(self.code, self.reason or "", self.target) if self.code else None
+        return Reason(Code(self.code), self.reason or "", self.target) if self.code else None
 
     @property
     def ahead(self) -> bool:
@@ -71,6 +71,11 @@ def unsettled(owner: str) -> Select[Any]:
     """The ids of the owner's runs that still need following up."""
     # The range leads SQLite to `runs_to_check`, and the concatenation away from the indexes that start with the owner.
     return select(runs.c.id).where(runs.c.check_at > EPOCH, runs.c.owner_id + "" == owner)
+
+
+def get(ctx: Context, id_: str) -> Run:
+    with ctx.db.connect() as conn:
+        return Run(*conn.execute(select(runs).where(runs.c.id == id_)).one())
 
 
 def lock(conn: Connection, id_: str) -> Run:

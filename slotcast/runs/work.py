@@ -18,6 +18,7 @@ from slotcast.store.tables import jobs, runs
 JOB_TYPES = {"slideshow": "run-automation", "text": "run-x-automation"}
 KEY_PREFIXES = {"slideshow": "auto", "text": "x-auto"}
 FOLLOW_UP = "follow-up"
+REPORT_MISSED = "report-missed"
 PUBLISH, COMMENT = "publish-direct", "first-comment"
 HEAD_START = timedelta(seconds=2)  # for the publishing job to be claimed and to load its code
 POST_LEAD = timedelta(days=7)  # for a one-off post. Any sooner, and a year's import would fill PostFast's queue
@@ -60,6 +61,11 @@ def stop(conn: Connection, run: Run) -> None:
 
 def follow_up_job(owner: str, run_id: str) -> NewJob:
     return queue.new_job(owner, FOLLOW_UP, f"follow-up:{run_id}", {"runId": run_id}, run_id, queue.URGENT, clock.now())
+
+
+def report_missed_job(owner: str, first_run_id: str) -> NewJob:
+    key, payload = f"missed:{first_run_id}", {"runId": first_run_id}
+    return queue.new_job(owner, REPORT_MISSED, key, payload, first_run_id, queue.URGENT, clock.now())
 
 
 def follow_up_now(conn: Connection, ctx: Context, run: Run) -> None:

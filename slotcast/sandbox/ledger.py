@@ -23,6 +23,7 @@ class Account:
     disabled_reason: str | None = None
     stalled: bool = False
     publish_error: str | None = None
+    comment_error: str | None = None
     destinations: dict[str, str] = field(default_factory=dict)  # its boards or locations: names by id
 
 

@@ -31,6 +31,7 @@ DESTINATIONS = {
     "google_business_profile": {"accounts/1093/locations/4875": "Acme Downtown"},
 }
 TIKTOK_DRAFTS = 5  # in any 24 hours, since nobody here ever finishes one
+COMMENT_TRIES = timedelta(seconds=45)
 UNMEASURED = ("x", "bluesky", "telegram", "google_business_profile")
 
 
@@ -112,6 +113,10 @@ class PostFastSandbox:
 
     def fail_publishing(self, reason: str, account: Account | str | None = None) -> None:
         self._set_publishing(account, False, reason)
+
+    def fail_comments(self, reason: str, account: Account | str) -> None:
+        """First comments fail. A post shows that only once PostFast's three tries are over."""
+        self.account(account).comment_error = reason
 
     def publish_normally(self, account: Account | str | None = None) -> None:
         self._set_publishing(account, False, None)
@@ -374,6 +379,11 @@ def _written(instant: datetime | None) -> str | None:
     return instant.isoformat(timespec="milliseconds").replace("+00:00", "Z") if instant else None
 
 
+def _comment_error(post: Post) -> str | None:
+    tried = post.first_comment and post.published_at and datetime.now(UTC) > post.published_at + COMMENT_TRIES
+    return post.account.comment_error if tried else None
+
+
 def _listed(post: Post) -> dict[str, object]:
     return {
         "id": post.id,
@@ -387,6 +397,7 @@ def _listed(post: Post) -> dict[str, object]:
         "platformPostId": post.platform_post_id,
         "lastError": post.error,
         "firstComment": post.first_comment,
+        "firstCommentError": _comment_error(post),
         "controls": post.controls,
         # Backwards, since the real service promises no order but `sortOrder`.
         "mediaItems": [

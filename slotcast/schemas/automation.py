@@ -29,7 +29,7 @@ Status = Literal["live", "paused"]
 PostingMode = Literal["auto", "review", "manual"]
 
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
-DEFAULT_LEAD_MINUTES = {"slideshow": 30, "text": 10}
+DEFAULT_LEAD_MINUTES = 30  # time to make the post, and to find it at PostFast if a reply is lost
 
 Account = Annotated[
     str,
@@ -129,7 +129,7 @@ class Automation(Model):
     @property
     def lead_minutes(self) -> int:
         if self.generation_lead_minutes is None:
-            return DEFAULT_LEAD_MINUTES[self.kind]
+            return DEFAULT_LEAD_MINUTES
         return self.generation_lead_minutes
 
     @model_validator(mode="before")

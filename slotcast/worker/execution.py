@@ -33,9 +33,10 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(work.JOB_TYPES.values(), _handler("run_automation")),
     **dict.fromkeys(notices.JOB_TYPES.values(), _handler("send_notice")),
     work.FOLLOW_UP: _handler("follow_up"),
+    work.REPORT_MISSED: _handler("report_missed"),
     **dict.fromkeys((work.PUBLISH, work.COMMENT), _handler("publish_direct")),
 }
-OF_A_RUN = {*work.JOB_TYPES.values(), work.FOLLOW_UP, work.PUBLISH, work.COMMENT}
+OF_A_RUN = {*work.JOB_TYPES.values(), work.FOLLOW_UP, work.REPORT_MISSED, work.PUBLISH, work.COMMENT}
 
 
 def _about(lease: Lease) -> logs.About:

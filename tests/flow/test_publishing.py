@@ -37,13 +37,13 @@ def test_a_stored_post_whose_reply_is_lost_is_adopted(app, fault):
     assert app.messages == []
 
 
-def test_a_lost_request_is_sent_again_only_after_a_second_look(app):
+def test_a_lost_request_is_sent_again_only_just_before_its_slot(app):
     app.apply(automation())
     app.sandbox.fail("postfast.create", Drop())
     app.tick()
-    app.run_until("10:41:10", every=HALF_MINUTE)
-    assert (creates(app), len(app.sandbox.calls("postfast.list"))) == (1, 1)
-    app.run_until("10:43", every=HALF_MINUTE)
+    app.run_until("10:55", every=timedelta(minutes=5))
+    assert creates(app) == 1
+    app.run_until("10:57")
     assert (creates(app), app.times) == (2, [moment("11:00")])
 
 
@@ -57,13 +57,14 @@ def test_a_post_that_is_listed_late_is_adopted_at_the_second_look(app):
 
 
 def test_a_post_that_surfaces_after_its_resend_is_swept_with_an_alert(app):
-    app.sandbox.postfast.listing_delay = 400
+    app.sandbox.postfast.listing_delay = 18 * 60
     app.apply(automation())
     app.sandbox.fail("postfast.create", Drop(after=True))
     app.tick()
-    app.run_until("10:43", every=HALF_MINUTE)
+    app.sandbox.postfast.listing_delay = 0
+    app.run_until("10:57", every=timedelta(minutes=6))
     assert len(app.posts) == 2
-    app.run_until("11:06")
+    app.run_until("11:02", every=timedelta(minutes=1))
     (alert,) = app.messages
     assert [post.status for post in app.posts] == ["PUBLISHED"] and "second copy" in alert
     assert publication(app)["status"] == "published"
@@ -74,14 +75,14 @@ def test_a_look_up_leaves_other_posts_at_the_same_time_alone(app):
     postfast_for(app.ctx).create(NewPost(account, "Written in the dashboard", moment("11:00")))
     app.apply(automation())
     app.sandbox.fail("postfast.create", Drop())
-    app.run_until("10:48")
+    app.run_until("10:57", every=timedelta(minutes=4))
     assert len({post.content for post in app.posts}) == 2
 
 
 def test_two_automations_with_the_same_words_and_time_each_keep_their_post(app):
     app.apply(automation(), automation(id="twin"))
     app.sandbox.fail("postfast.create", Drop())
-    app.run_until("10:50")
+    app.run_until("10:57", every=timedelta(minutes=4))
     assert {run["publications"][0]["post_id"] for run in app.runs()} == {post.id for post in app.posts}
     assert len(app.posts) == 2
 
@@ -93,7 +94,7 @@ def test_fifteen_minutes_of_outage_cost_no_slot_and_no_attempt(app, route, fault
     app.sandbox.fail(route, fault, times=None)
     app.run_until("10:45")
     app.sandbox.clear()
-    app.run_until("10:52")
+    app.run_until("10:57", every=timedelta(minutes=4))
     assert (app.times, app.jobs()[0]["attempts"], app.messages) == ([moment("11:00")], 1, [])
 
 
@@ -302,15 +303,15 @@ def test_a_worker_that_stalls_between_its_commit_and_its_request_sends_nothing(a
     assert (creates(app), app.times) == (1, [moment("11:00")])
 
 
-def test_a_post_that_is_listed_only_after_it_went_out_stops_its_late_resend(app):
+def test_a_post_that_is_listed_only_after_it_went_out_is_not_sent_again(app):
     app.sandbox.postfast.listing_delay = 170
     app.at("10:59:45")
     app.apply(automation())
     app.sandbox.fail("postfast.create", Drop(after=True))
     app.tick()
     app.sandbox.postfast.listing_delay = 0
-    app.run_until("11:08", every=timedelta(seconds=10))
-    assert (creates(app), app.times, publication(app)["status"]) == (2, [moment("11:00")], "published")
+    app.run_until("11:08")
+    assert (creates(app), app.times, publication(app)["status"]) == (1, [moment("11:00")], "published")
 
 
 def test_a_post_that_is_listed_only_after_both_copies_went_out_is_reported(app):

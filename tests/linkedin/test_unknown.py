@@ -132,6 +132,26 @@ def test_a_restore_never_repeats_a_slot_since_the_backup(no_postfast, app, linke
     app.ctx.db.close()
 
 
+def test_a_restore_asks_about_a_post_that_could_have_gone_out_early(no_postfast, app, linkedin, monkeypatch, tmp_path):
+    for day in ("02", "20"):  # one is held already, and the other is still to be prepared
+        app("post", "add", "--text", f"Day {day}", "--account", ADA, "--at", f"2027-03-{day}T09:00Z")
+    app.tick()
+    recovery.back_up(app.ctx, Path("backup.zip"))
+    near, far = app.runs()
+    app("post", "publish", near["id"])
+    app.tick()
+    restore(app, "12:00", monkeypatch, tmp_path)
+    assert [each["text"] for each in questions(app)] == ["Day 02"]
+    for day in (1, 13):
+        tick_at(app, "09:00", day)
+    app("linkedin", "answer", far["id"], ADA, "again")
+    app.tick()
+    assert [post.content for post in linkedin.posts] == ["Day 02"]
+    tick_at(app, "09:00", 19)
+    assert [post.content for post in linkedin.posts] == ["Day 02", "Day 20"]
+    app.ctx.db.close()
+
+
 def test_a_restore_does_not_offer_a_missed_slots_script_again(no_postfast, app, linkedin, monkeypatch, tmp_path):
     app.at("10:00")
     app.apply(saying())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
 
 from slotcast import clock
 from slotcast.actions.backups import recognition
@@ -156,32 +156,16 @@ class Adoption:
             content = content.but(first_comment=post.first_comment or content.first_comment)
             run = records.change(conn, run, content=content.model_dump(mode="json"))
         uses.hold(conn, run.owner_id, run.id, automation, content, run.slot or match.at, draft=False)
-        self._record(run, self._publication(run, self._account(post)), match)
+        self._record(run, ledger.publication_for(conn, run, self._account(post)), match)
         self.touched[run.id] = automation
 
-    def _publication(self, run: Run, account: Account) -> Publication:
-        for pub in ledger.publications_of(self.conn, run.id):
-            if pub.account_id == account.id:
-                return pub
-        row = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
-        new = insert(publications).values(status="pending", **row).returning(publications.c.id)
-        return ledger.publication(self.conn, self.conn.execute(new).scalar_one())
-
     def _record(self, run: Run, pub: Publication, match: Match) -> None:
-        conn, post = self.conn, match.post
-        for send in ledger.sends_of(conn, run.id):
+        for send in ledger.sends_of(self.conn, run.id):
             if send.publication_id == pub.id and send.state == "open":  # PostFast's list has just settled it
-                ledger.change_send(conn, send, state="closed")
-        ledger.unwant(conn, pub.id)
-        status = {"PUBLISHED": "published", "FAILED": "failed"}.get(post.status, "scheduled")
-        where = {"post_id": post.id, "scheduled_at": match.at}
-        sent = {"text": post.content, "media_keys": list(post.media_keys), "looked_at": clock.now()}
-        state = "live" if status == "scheduled" else "closed"
-        ledger.add_send(conn, owner_id=run.owner_id, publication_id=pub.id, state=state, wanted=True, **where, **sent)
-        out = {"published_at": post.published_at, "platform_post_id": post.platform_post_id}
-        found = f"{ADOPTED.text} Matched by {EVIDENCE[match.evidence]}."
-        reason = ADOPTED.saying(" ".join(filter(None, [post.error, found])))
-        ledger.move(conn, run, pub, status, reason, **where, **out)
+                ledger.change_send(self.conn, send, state="closed")
+        ledger.adopt(
+            self.conn, run, pub, match.post, ADOPTED.saying(f"Matched by {EVIDENCE[match.evidence]} after a restore.")
+        )
 
     def _mark_script(self, post: Post) -> None:
         """A post that fits no run may still show which script it used."""

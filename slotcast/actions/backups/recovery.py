@@ -75,7 +75,7 @@ def lift(ctx: Context) -> None:
     with ctx.db.transaction() as conn:
         for each in reviews:
             (holds.leave_unchecked if each.trouble else holds.mark_checked)(conn, each.owner)
-        direct.note_restore(conn)
+        direct.note_restore(conn, ctx)
         holds.lift(conn)
 
 

@@ -11,6 +11,7 @@ from slotcast.actions.follow_up import settle
 from slotcast.context import Context
 from slotcast.errors import SlotcastError
 from slotcast.publish import ledger
+from slotcast.publish.accounts import OutOfReach
 from slotcast.publish.ledger import Publication
 
 
@@ -24,7 +25,10 @@ def changing(ctx: Context) -> Iterator[Change]:
         nearest_first = sorted(change.withdrawn, key=lambda pub: pub.scheduled_at or clock.now())
         # What has failed before comes last, so that it cannot hold up the rest.
         for run_id in dict.fromkeys(pub.run_id for pub in [*nearest_first, *change.left_over]):
-            settle(ctx, run_id)
+            try:
+                settle(ctx, run_id)
+            except OutOfReach as error:  # the other posts may well be within it
+                trouble = f" {error}"
     except SlotcastError as error:
         trouble = f" {error}"
     if tried := [*change.withdrawn, *change.left_over]:
@@ -45,5 +49,8 @@ def _outcome(conn: Connection, before: Publication, trouble: str) -> str:
     if left and (trouble or any(send.stray for send in left)):
         return f"Could not withdraw {post} yet.{trouble} The worker keeps trying; to be sure, delete it in PostFast."
     if left:
-        return f"Stopped {post} while it was being sent. The worker deletes it if it reaches PostFast."
+        return (
+            f"Stopped {post} while it was being sent, and PostFast does not list it yet. The worker deletes it if it "
+            "turns up in time, and an alert follows if it goes out."
+        )
     return f"Withdrew {post}."

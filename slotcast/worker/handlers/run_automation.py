@@ -8,7 +8,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from slotcast import clock
-from slotcast.actions import feeds, plans
+from slotcast.actions import feeds, missed, plans, twins
 from slotcast.actions.edits.change import content_of
 from slotcast.actions.edits.moves import take_files
 from slotcast.actions.follow_up import conclude, settle_replaced
@@ -47,14 +47,15 @@ def handle(ctx: Context, lease: Lease) -> None:
         if is_held(conn, run):
             job.cancel(conn, run, EVERYTHING_PAUSED)
             return
-        if clock.now() > job.deadline:
-            job.run_out_of_time(conn)
-            return
-        if job.posts_itself and targets and all(map(known.is_paused, targets)):
+        too_late = clock.now() > job.deadline
+        if not too_late and job.posts_itself and targets and all(map(known.is_paused, targets)):
             job.cancel(conn, run)
             return
-        if run.status == "accepted":
+        if not too_late and run.status == "accepted":
             records.move(conn, run, "generating")
+    if too_late:
+        job.run_out_of_time()
+        return
     try:
         job.make_and_post(targets)
     except NoArticle as error:
@@ -84,6 +85,8 @@ class RunJob:
         return self.run.approved_at is not None or automatic
 
     def make_and_post(self, targets: Sequence[Account]) -> None:
+        if self.run.slot and not self.run.content:
+            missed.look_first(self.ctx)
         # Files first, or a step that is saved would put back the keys that the follow-up has just replaced.
         content = self._generate(content_of(take_files(self.ctx, self.run)), targets)
         if resting := self._resting_place(content):
@@ -96,6 +99,7 @@ class RunJob:
         with self._locked() as (conn, run):
             records.move(conn, run, "generated")
             ledger.open_for(conn, run, targets, accounts.directory(conn, run.owner_id))
+        away = away or twins.look_before_sending(self.ctx, self.run, targets)
         until = self.deadline if self.run.approved_at else self.automatic_until
         Handover(self.ctx, self.lease, self.run, until, partial(self._message, content)).send_all(targets, away)
         self._finish()
@@ -115,17 +119,25 @@ class RunJob:
                 notices.alert(conn, self.ctx, f"late:{run.id}:{run.asked_at}", text, run.id)
         return WaitError.because(error, seconds)
 
-    def run_out_of_time(self, conn: Connection) -> None:
+    def run_out_of_time(self) -> None:
+        twins.look_before_giving_up(self.ctx, self.run)
+        with self._locked() as (conn, run):
+            if run.status in WORKING:
+                self._give_up(conn, run)
+
+    def _give_up(self, conn: Connection, run: Run) -> None:
         job = queue.find(conn, self.lease.id)
         cause = (job and job.last_error) or "No worker got to it."
         reason = f"It was not done by {clock.show(self.deadline)}, the limit that max_late_minutes sets. {cause}"
         finished = content_of(self.run).finished
         status = "ready_for_review" if finished else "missed"
-        run = conclude(conn, self.ctx, records.move(conn, self.run, status, Reason(Code.TOO_LATE, reason)))
-        if not finished:
+        run = conclude(conn, self.ctx, records.move(conn, run, status, Reason(Code.TOO_LATE, reason)))
+        if not (finished or any(pub.reached_postfast for pub in ledger.publications_of(conn, run.id))):
             uses.release(conn, run.owner_id, run.id)
         if run.status != "posted":
             text = f"Not posted: {run.label}.\n{reason}\n`slotcast runs approve {run.id}` posts it now."
+            if any(send.state == "open" for send in ledger.sends_of(conn, run.id)):
+                text += " A request got no clear answer and may have made a post, so look at the account first."
             notices.alert(conn, self.ctx, f"too-late:{self.lease.token}", text, run.id)
 
     def cancel(self, conn: Connection, run: Run, reason: Reason = ledger.ACCOUNT_PAUSED) -> None:
