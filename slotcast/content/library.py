@@ -70,7 +70,10 @@ def longest_unused(conn: Connection, owner: str, name: str, needed: int, choice:
     """The ids of up to `needed * choice` images, least recently used first. Other runs wait for the transaction."""
     take_turn(conn, "images", owner)
     queue = select(images.c.id, images.c.turn).where(in_collection(owner, name)).order_by(images.c.turn, images.c.id)
-    rows = conn.execute(queue.limit(needed * (choice + 1))).all()
+    front = queue.limit(needed * (choice + 1))
+    rows = conn.execute(front.where(images.c.lost_at.is_(None))).all()
+    if len(rows) < needed:  # better to stop at a lost photo than to repeat the few that are left
+        rows = conn.execute(front).all()
     if not rows:
         require_collection(conn, owner, name)
     # A wide choice from a small collection must still leave out what the last post showed.

@@ -1,15 +1,17 @@
 """Files that the database names and the media store lacks, as after a deleted folder or an unmounted volume."""
 
 import shlex
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, update
 
 from slotcast import clock
+from slotcast.batches import batches
 from slotcast.content.library import assets_named, image_key
+from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent
 from slotcast.context import Context
 from slotcast.counts import counted
@@ -32,13 +34,14 @@ class Original(NamedTuple):
     key: str
     kind: str  # collection, asset or post
     name: str  # of that collection, asset or post
+    photo: str = ""  # its id, in a collection
 
 
 def _originals(conn: Connection, owner: str) -> Iterator[Original]:
     photos = select(images.c.id, images.c.collection).where(
         images.c.owner_id == owner, images.c.collection.is_not(None)
     )
-    yield from (Original(image_key(owner, id_), "collection", name) for id_, name in conn.execute(photos))
+    yield from (Original(image_key(owner, id_), "collection", name, id_) for id_, name in conn.execute(photos))
     for key, name in conn.execute(select(assets.c.file, assets.c.name).where(assets.c.owner_id == owner)):
         yield Original(key, "asset", name)
     to_come = runs.c.owner_id == owner, runs.c.status.in_([*WORKING, *WAITING]), runs.c.media_at.is_not(None)
@@ -62,9 +65,15 @@ def lost_originals(ctx: Context) -> set[Original]:
 
 def losses(ctx: Context) -> list[str]:
     """What is lost and how to mend it, a line for each collection, asset and post."""
-    counts = sorted(Counter((each.kind, each.name) for each in lost_originals(ctx)).items())
-    lines = [_advice(kind, name, count) for (kind, name), count in counts[:MOST_NAMED]]
-    more = len(counts) - len(lines)
+    return _described(lost_originals(ctx))
+
+
+def _described(lost: set[Original]) -> list[str]:
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in sorted(lost):
+        groups[each.kind, each.name].append(each.photo)
+    lines = [_advice(kind, name, photos) for (kind, name), photos in sorted(groups.items())[:MOST_NAMED]]
+    more = len(groups) - len(lines)
     return [*lines, f"{more:,} more collections, assets and posts have lost files."] if more else lines
 
 
@@ -79,10 +88,12 @@ def require_none(ctx: Context, consequence: str) -> None:
         raise PermanentError("\n".join([f"Files are missing from the media store. {consequence}", *lines]))
 
 
-def _advice(kind: str, name: str, count: int) -> str:
+def _advice(kind: str, name: str, photos: list[str]) -> str:
     if kind == "collection":
-        lost = f"The collection '{name}' has lost {counted(count, 'photo')}."
-        return f"{lost} Add the same files again with `slotcast collection add {shlex.quote(name)} PATH`."
+        lost = f"The collection '{name}' has lost {counted(len(photos), 'photo')}."
+        again = f"Add the same files again with `slotcast collection add {shlex.quote(name)} PATH`"
+        remove = f", or take them out with `slotcast collection remove {shlex.join([name, *photos])}`"
+        return f"{lost} {again}{remove if len(photos) <= MOST_NAMED else ''}."
     if kind == "asset":
         return f"The asset '{name}' has lost its file. Add it again with `slotcast asset add {shlex.quote(name)} FILE`."
     return f"The post {name} has lost its media. Attach it again with `slotcast post edit {name} --media FILE`."
@@ -97,8 +108,10 @@ def without_lost(content: RunContent, has: Callable[[str], bool]) -> RunContent:
 
 def watch(ctx: Context) -> None:
     """Alert once a day while originals are lost, and draw again what a person is still to look at."""
-    if lines := losses(ctx):
-        heading = f"Files are missing from {ctx.media.locate(ctx.owner)}, and posts that need them will fail."
+    lost = lost_originals(ctx)
+    _set_aside(ctx, {each.photo for each in lost if each.photo})
+    if lines := _described(lost):
+        heading = f"Files are missing from {ctx.media.locate(ctx.owner)}, so posts may fail."
         with ctx.db.transaction() as conn:
             notices.alert(conn, ctx, f"lost-files:{clock.now().date()}", "\n".join([heading, *lines]))
     waiting = runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING), runs.c.scheduled_for > clock.now()
@@ -107,6 +120,17 @@ def watch(ctx: Context) -> None:
         found = [records.Run(*row) for row in conn.execute(select(runs).where(*waiting, *drawn))]
     for run in found:
         _draw_again_if_lost(ctx, run)
+
+
+def _set_aside(ctx: Context, photos: set[str]) -> None:
+    """New runs choose other photos until these are back."""
+    marked = select(images.c.id).where(images.c.owner_id == ctx.owner, images.c.lost_at.is_not(None))
+    with ctx.db.transaction() as conn:
+        take_turn(conn, "images", ctx.owner)
+        before = set(conn.scalars(marked))
+        for ids, lost_at in ((photos - before, clock.now()), (before - photos, None)):
+            for batch in batches(sorted(ids)):
+                conn.execute(update(images).where(images.c.id.in_(batch)).values(lost_at=lost_at))
 
 
 def _draw_again_if_lost(ctx: Context, seen: records.Run) -> None:

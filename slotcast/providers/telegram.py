@@ -203,7 +203,7 @@ def _failure(response: httpx.Response) -> SlotcastError | ChatMigrated:
 
 def _cannot_write(reason: str) -> BadRecipient:
     return BadRecipient(
-        f"Telegram cannot write to the chat ({reason}). Check TELEGRAM_CHAT_ID, and send /start to the bot."
+        f"The bot cannot write to the chat ({reason}). Check TELEGRAM_CHAT_ID, and send /start to the bot."
     )
 
 

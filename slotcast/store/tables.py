@@ -325,6 +325,7 @@ images = Table(
     Column("description", Text),
     required("added_at", Instant),
     required("turn", BigInteger, "0"),  # the lowest was used longest ago
+    Column("lost_at", Instant),  # set while its file is found missing
     Index("images_once", "owner_id", "collection", "digest", unique=True),
     Index("images_by_use", "owner_id", "collection", "turn", "id"),
 )

@@ -68,3 +68,15 @@ def test_a_run_in_review_is_drawn_again_once_its_photos_are_back(app, rooms):
     app.run_until("12:00", every=timedelta(minutes=40))
     assert app.run()["status"] == "ready_for_review" and all(map(app.ctx.media.has, keys))
     assert sum("Ready for review" in text for text in app.messages) == 1
+
+
+def test_lost_photos_cost_no_post_while_their_collection_has_enough_others(app, rooms):
+    lose(app)
+    others = [picture(f"{number}.jpg", (1000 + number, 900)) for number in range(2)]
+    app("collection", "add", "rooms", *others)
+    app.tick()
+    app.apply(rooms | {"schedule": {"timezone": "UTC", "posting_times": [{"time": "13:00"}, {"time": "14:00"}]}})
+    app.tick()
+    assert len(app.posts) == 2
+    app(*media_check(app)["detail"].split("`")[-2].split()[1:])
+    assert media_check(app)["state"] == "ok" and len(app.json("collection", "show", "rooms")) == 2

@@ -50,6 +50,8 @@ def upgrade() -> None:
         "(SELECT published_at FROM publications WHERE id = sends.publication_id AND post_id = sends.post_id)"
     )
 
+    op.add_column("images", sa.Column("lost_at", sa.BigInteger()))
+
     op.add_column("deliveries", sa.Column("kept_at", sa.BigInteger()))
     kept = sa.text("kept_at IS NOT NULL")
     op.create_index("deliveries_kept", "deliveries", ["owner_id", "channel"], postgresql_where=kept, sqlite_where=kept)
