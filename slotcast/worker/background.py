@@ -42,7 +42,7 @@ class Recurring:
             self.on_done()
 
 
-def attempt(step: Callable[[], None]) -> None:
+def attempt(step: Callable[[], object]) -> None:
     try:
         step()
     except Exception as error:

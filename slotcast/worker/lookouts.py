@@ -42,11 +42,18 @@ def watch_files(ctx: Context) -> None:
     _for_everyone(ctx, watch)
 
 
-def _for_everyone(ctx: Context, duty: Callable[[Context], None]) -> None:
+def _for_everyone(ctx: Context, duty: Callable[[Context], object]) -> None:
     with ctx.db.connect() as conn:
         everyone = conn.scalars(select(owners.c.id)).all()
     for owner in everyone:
         attempt(partial(duty, ctx.for_owner(owner)))
+
+
+def recheck_posts(ctx: Context) -> None:
+    from slotcast.actions import postfast_key, rechecks
+
+    _for_everyone(ctx, postfast_key.warn_of_unreachable)
+    _for_everyone(ctx, rechecks.recheck_published)
 
 
 def plan_weeks(ctx: Context) -> None:

@@ -36,6 +36,7 @@ DUTIES: list[tuple[Duty, timedelta]] = [
     (lookouts.check_channels, timedelta(minutes=10)),
     (lookouts.watch_files, timedelta(minutes=30)),
     (disk.warn_of_low_disk, timedelta(minutes=5)),
+    (lookouts.recheck_posts, timedelta(minutes=10)),
     (pull_results, timedelta(minutes=10)),
 ]
 

@@ -43,6 +43,11 @@ def upgrade() -> None:
         op.execute(table.update().where(table.c.code == "no_key").values(target="POSTFAST_API_KEY"))
     op.execute(f"UPDATE runs SET target = rtrim(substr(reason, {TAKEN_BY}), '.') WHERE code = 'slot_taken'")
 
+    # The default lead of text automations grows from 10 minutes to 30.
+    op.execute(
+        "UPDATE automations SET lead_minutes = 30, next_due_at = next_due_at - 20 * 60000 "
+        """WHERE kind = 'text' AND spec LIKE '%"generation_lead_minutes"_null%'"""
+    )
     op.add_column("sends", sa.Column("doubt_until", sa.BigInteger()))
     op.add_column("sends", sa.Column("published_at", sa.BigInteger()))
     op.execute(
