@@ -8,13 +8,25 @@ class Code(StrEnum):
     """Stored in the database, so a value never changes."""
 
     ERROR = "error"  # a failure that has no code of its own
-    NO_KEY = "no_key"
+
+    # What a person can mend
+    NO_KEY = "no_key"  # the target of these three is the key's name
+    KEY_REFUSED = "key_refused"
+    NO_CREDIT = "no_credit"
+    SUBSCRIPTION_LAPSED = "subscription_lapsed"
+    ACCOUNT_DOWN = "account_down"  # disconnected, unknown or signed out; the target is its name
+    NO_PHOTOS = "no_photos"  # in the collection that is the target
+    NO_ASSET = "no_asset"  # the target is `kind:name`
+    FILES_LOST = "files_lost"
+    SPEND_CAP = "spend_cap"
+    RUN_OUT = "run_out"  # of scripts or hooks; the target is the automation
 
     # On its way
     STARTED = "started"
     NEEDS_REVIEW = "needs_review"
     TOO_LATE = "too_late"
     MISSED = "missed"
+    NOT_MENDED = "not_mended"  # in time, and the owner has been told
     NO_ARTICLE = "no_article"
 
     # Stopped by a person or an edit
@@ -50,10 +62,19 @@ class Code(StrEnum):
     COMMENT_FAILED = "comment_failed"
 
 
+# Only a service or the media store can say that one of these is mended. For the others, the database can.
+MENDED_OUTSIDE = {Code.KEY_REFUSED, Code.NO_CREDIT, Code.SUBSCRIPTION_LAPSED, Code.ACCOUNT_DOWN, Code.FILES_LOST}
+MENDABLE = {*MENDED_OUTSIDE, Code.NO_KEY, Code.NO_PHOTOS, Code.NO_ASSET, Code.SPEND_CAP, Code.RUN_OUT}
+
+
 class Reason(NamedTuple):
     code: Code
     text: str
     target: str | None = None  # what it is about, such as a key's name or an account's id
+
+    @property
+    def mendable(self) -> bool:
+        return self.code in MENDABLE
 
     def saying(self, text: str) -> "Reason":
         return self._replace(text=text)

@@ -1,20 +1,21 @@
 """Listing accounts, and warning about one that cannot take its next post."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, func, select
 
 from slotcast import clock
+from slotcast.actions.mending.restarts import carry_on
 from slotcast.batches import batches
 from slotcast.context import Context
+from slotcast.errors import PermanentError
 from slotcast.publish import accounts
 from slotcast.publish.accounts import Account, Directory
-from slotcast.runs import notices
-from slotcast.runs.records import WORKING
-from slotcast.store import tables
-from slotcast.store.tables import automation_accounts, automations, publications, runs
+from slotcast.reasons import Code
+from slotcast.runs import causes
+from slotcast.store.tables import automation_accounts, automations, publications
 
 KEY = "POSTFAST_API_KEY"
 
@@ -77,44 +78,39 @@ def first_of_each(known: Directory, times: Iterable[tuple[Account, datetime]]) -
     return found
 
 
+def look_again(ctx: Context) -> Directory:
+    """List the accounts afresh, and restart the posts of those that are back."""
+    known = refresh(ctx)
+    carry_on(ctx, Code.ACCOUNT_DOWN)
+    carry_on(ctx, Code.KEY_REFUSED, target=KEY)
+    return known
+
+
 def watch(ctx: Context) -> None:
-    """Warn once per disconnection. An owner who has only ever reviewed is not yet using PostFast, and is left alone."""
+    """Warn before a post meets the fault. An owner who has only ever reviewed is not yet using PostFast."""
     links = automation_accounts.c
     automatic = select(links.account).where(links.owner_id == ctx.owner, links.posting_mode == "auto").limit(1)
     with ctx.db.connect() as conn:
-        if not (ctx.key(KEY) and (accounts.directory(conn, ctx.owner).seen_at or conn.scalar(automatic))):
-            return
-    known = refresh(ctx)
-    with ctx.db.transaction() as conn:
-        for account, first in in_trouble(conn, ctx.owner, known).items():
-            if not _run_will_tell(conn, ctx.owner, account):
-                _warn(conn, ctx, known, account, first)
+        known = accounts.directory(conn, ctx.owner)
+        in_use = known.seen_at or conn.scalar(automatic)
+    listed = _listed(ctx) if in_use and ctx.key(KEY) else None
+    if not (listed or any(account.direct for account in known.accounts)):
+        return
+    with ctx.db.connect() as conn:
+        troubled = in_trouble(conn, ctx.owner, listed or known)
+    for account, first in troubled.items():
+        if account.obstacle and (listed or account.direct):
+            headline = f"{account.name} cannot take its next post, due at {clock.show(first)}."
+            with ctx.db.transaction() as conn:
+                causes.report(conn, ctx, account.obstacle, headline)
 
 
-def _run_will_tell(conn: Connection, owner: str, account: Account) -> bool:
-    """One incident gives one alert, and a run that is failing on this account raises its own."""
-    links, now = automation_accounts.c, clock.now()
-    named = select(links.automation_id).where(
-        links.owner_id == owner, links.account.in_(account.spellings), links.posting_mode == "auto"
-    )
-    own = (automations.c.owner_id == runs.c.owner_id) & (automations.c.id == runs.c.automation_id)
-    troubled = select(runs.c.scheduled_for, automations.c.lead_minutes).join(automations, own)
-    troubled = troubled.where(
-        runs.c.owner_id == owner,
-        runs.c.automation_id.in_(named),
-        runs.c.status.in_([*WORKING, "failed"]),
-        runs.c.slot > now - timedelta(hours=6),
-    )
-    return any(due - timedelta(minutes=lead) <= now for due, lead in conn.execute(troubled))
-
-
-def _warn(conn: Connection, ctx: Context, known: Directory, account: Account, first: datetime) -> None:
-    incident = f"account:{account.id}"
-    if account in known.accounts:
-        row = tables.accounts.c
-        unwarned = update(tables.accounts).where(row.owner_id == ctx.owner, row.id == account.id, ~row.warned)
-        if not conn.execute(unwarned.values(warned=True)).rowcount:
-            return
-        incident += f":{clock.now()}"
-    text = f"{account.name} cannot take its next post, due at {clock.show(first)}. {account.fault}"
-    notices.alert(conn, ctx, incident, text)
+def _listed(ctx: Context) -> Directory | None:
+    try:
+        return look_again(ctx)
+    except PermanentError as error:
+        if not error.reason.mendable:
+            raise
+        with ctx.db.transaction() as conn:
+            causes.report(conn, ctx, error.reason, "Nothing can be posted through PostFast.")
+        return None

@@ -6,10 +6,12 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, delete, insert, select
 
+from slotcast.actions.mending.restarts import carry_on
 from slotcast.content.library import AssetKind, assets_named, checked_name, stored_automations, stored_name
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.reasons import Code
 from slotcast.store.tables import assets
 
 SUFFIXES: dict[AssetKind, tuple[str, ...]] = {
@@ -42,6 +44,7 @@ def add_asset(ctx: Context, name: str, source: Path | tuple[str, bytes]) -> Asse
         raise
     if old:
         ctx.media.delete(old[1])
+    carry_on(ctx, Code.NO_ASSET, Code.FILES_LOST)
     return Asset(name, kind, len(data))
 
 

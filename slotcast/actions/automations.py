@@ -16,6 +16,7 @@ from slotcast.actions.edits.change import Change
 from slotcast.actions.edits.checks import check_days, check_posts
 from slotcast.actions.edits.saving import Edit
 from slotcast.actions.edits.withdrawals import changing
+from slotcast.actions.mending.restarts import carry_on
 from slotcast.actions.notify import channels
 from slotcast.actions.views.listings import plain, publications_of
 from slotcast.actions.views.states import state_of
@@ -24,6 +25,7 @@ from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.errors import ConflictError
 from slotcast.publish import accounts
+from slotcast.reasons import Code
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.slots import Timetable, jittered, next_instant, seed_for
 from slotcast.store import automations as store
@@ -72,6 +74,7 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
         saving.save(change, changed)
         notes = _warnings(change, Survey(change.conn, ctx), changed) + _general_warnings(change.conn, ctx, given)
         change.notes += dict.fromkeys(notes)
+    change.notes += carry_on(ctx, Code.RUN_OUT, Code.NO_PHOTOS, Code.NO_ASSET, Code.NO_KEY)
     change.notes += _alert_warnings(ctx, changed)
     results = dict.fromkeys(ids, "unchanged")
     return Applied(results | {edit.new.id: "updated" if edit.old else "created" for edit in changed}, change.notes)

@@ -14,11 +14,13 @@ from uuid import uuid4
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from slotcast import clock
+from slotcast.actions.mending.restarts import carry_on
 from slotcast.batches import batches
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.reasons import Code
 from slotcast.store.database import upsert
 from slotcast.store.tables import images, runs
 
@@ -85,6 +87,7 @@ def add_images(
     finally:
         for image_id in stored:
             ctx.media.delete(image_key(ctx.owner, image_id))
+    carry_on(ctx, Code.NO_PHOTOS, Code.FILES_LOST)
     return result
 
 

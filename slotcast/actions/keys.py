@@ -8,9 +8,11 @@ from sqlalchemy import select
 
 from slotcast import clock
 from slotcast.actions import postfast_key
+from slotcast.actions.mending.restarts import carry_on
 from slotcast.actions.notify import channels
 from slotcast.context import Context
 from slotcast.errors import InputError, NotFoundError, Problem
+from slotcast.reasons import Code
 from slotcast.settings import KEYS, OWNER_KEYS, checked_key, hide
 from slotcast.store import automations, tables, vault
 from slotcast.store.keyring import KeyringError
@@ -69,7 +71,8 @@ def remove_key(ctx: Context, written: str) -> list[str]:
 
 
 def _after_change(ctx: Context, name: str) -> list[str]:
-    return postfast_key.after_change(ctx) if name == postfast_key.KEY else channels.after_change(ctx, name)
+    notes = postfast_key.after_change(ctx) if name == postfast_key.KEY else channels.after_change(ctx, name)
+    return notes + carry_on(ctx, Code.NO_KEY, Code.KEY_REFUSED, Code.NO_CREDIT, target=name)
 
 
 def list_keys(ctx: Context) -> list[KeyState]:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, select
 
 from slotcast import clock
 from slotcast.actions.edits.withdrawals import changing
+from slotcast.actions.mending.restarts import carry_on
 from slotcast.actions.views import listings
 from slotcast.context import Context
 from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
@@ -164,7 +165,8 @@ def _store(ctx: Context, grant: "Grant", wanted: str | None) -> list[str]:
         fresh = {"full_name": storable(full_name), "connected_at": clock.now(), "expires_at": grant.expires_at}
         row = upsert(change.conn, linkedin_members).values(owner_id=ctx.owner, id=account_id, name=name, **fresh)
         change.conn.execute(row.on_conflict_do_update(index_elements=["owner_id", "id"], set_=fresh | {"fault": None}))
-    return [f"Connected {name} until {clock.show(grant.expires_at)}. Use that name under `accounts`."]
+    connected = f"Connected {name} until {clock.show(grant.expires_at)}. Use that name under `accounts`."
+    return [connected, *carry_on(ctx, Code.ACCOUNT_DOWN, target=name.lower())]
 
 
 def _name_for(conn: Connection, owner: str, account_id: str, wanted: str | None, full_name: str) -> str:

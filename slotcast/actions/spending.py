@@ -6,9 +6,11 @@ from typing import NamedTuple
 from sqlalchemy import update
 
 from slotcast import clock
+from slotcast.actions.mending.restarts import carry_on
 from slotcast.content.spend import Spend, month_spend, monthly_cap
 from slotcast.context import Context
 from slotcast.errors import InputError, Problem
+from slotcast.reasons import Code
 from slotcast.store.tables import owners
 
 
@@ -30,3 +32,4 @@ def set_cap(ctx: Context, dollars: float | None) -> None:
         raise InputError([Problem("cap", "must be a number of US dollars, 0 or more, such as 20")])
     with ctx.db.connect() as conn:
         conn.execute(update(owners).where(owners.c.id == ctx.owner).values(monthly_cap=dollars))
+    carry_on(ctx, Code.SPEND_CAP)

@@ -15,7 +15,7 @@ def account() -> None:
 @json_option
 def list_accounts(as_json: bool) -> None:
     """Ask PostFast for the accounts, under the names that automations use."""
-    found = accounts.describe(accounts.refresh(context()))
+    found = accounts.describe(accounts.look_again(context()))
     if as_json:
         return print_json(found)
     rows = [(each["name"], each["id"], "paused" if each["paused"] else each["fault"] or "connected") for each in found]

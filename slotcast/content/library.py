@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, and_, case, func, select, upda
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.errors import InputError, NotFoundError, Problem
+from slotcast.reasons import Code
 from slotcast.schemas.automation import Automation, Images
 from slotcast.store.automations import Stored
 from slotcast.store.tables import assets, automations, images
@@ -63,7 +64,7 @@ def require_collection(conn: Connection, owner: str, name: str) -> None:
     if conn.scalar(select(images.c.id).where(in_collection(owner, name)).limit(1)) is None:
         raise NotFoundError(
             f"The collection '{name}' has no images. Add some with `slotcast collection add {shlex.quote(name)} PATH`."
-        )
+        ).about(Code.NO_PHOTOS, stored_name(name))
 
 
 def longest_unused(conn: Connection, owner: str, name: str, needed: int, choice: int) -> list[str]:
@@ -110,7 +111,7 @@ def asset_file(conn: Connection, owner: str, kind: AssetKind, name: str) -> str:
         return str(key)
     raise NotFoundError(
         f"There is no {kind} named '{name}'. Add it with `slotcast asset add {shlex.quote(name)} FILE`."
-    )
+    ).about(Code.NO_ASSET, f"{kind}:{name}")
 
 
 def load_assets(ctx: Context, automation: Automation) -> dict[AssetKind, bytes]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from slotcast.errors import PermanentError
+from slotcast.reasons import Code
 from slotcast.store.tables import model_calls, owners
 
 
@@ -45,4 +46,4 @@ def require_budget(conn: Connection, owner: str, now: datetime) -> None:
         raise PermanentError(
             f"Model calls have cost ${spent:,.2f} this month, and the cap is ${cap:,.2f}. "
             "Raise it with `slotcast spend --cap DOLLARS`, or remove it with `slotcast spend --no-cap`."
-        )
+        ).about(Code.SPEND_CAP)

@@ -15,6 +15,7 @@ from slotcast.content.likeness import repeated
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent, Source
 from slotcast.errors import PermanentError
+from slotcast.reasons import Code
 from slotcast.runs.records import WAITING, WORKING
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import quoted
@@ -102,7 +103,8 @@ def choose(
     if not second_best and automation.content.feeds:
         raise articles.why_none(conn, owner, automation)
     if not second_best:
-        raise RunOut(f"{automation.id} has run out of {_noun(automation)}. {_advice(automation)}")
+        run_out = RunOut(f"{automation.id} has run out of {_noun(automation)}. {_advice(automation)}")
+        raise run_out.about(Code.RUN_OUT, automation.id)
     return min(second_best, key=lambda source: reluctance[source.key])
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import httpx
 
-from slotcast.errors import PermanentError
 from slotcast.providers.service import Service, expect, json_request
 
 SERVICE = Service("DeepL", "DEEPL_KEY", "DEEPL_API_URL", key_statuses=(401, 403))
@@ -14,7 +13,7 @@ TEXTS_PER_REQUEST = 50
 BYTES_PER_REQUEST = 127 * 1024
 DEFAULT_VARIANTS = {"EN": "EN-US", "PT": "PT-BR"}  # the bare codes are deprecated as targets
 ALWAYS_ACCEPTED = {"more": "prefer_more", "less": "prefer_less"}  # the plain forms fail in many languages
-QUOTA_USED = "The DeepL quota for DEEPL_KEY is used up. Raise the plan or its cost cap, then retry."
+QUOTA_USED = "The DeepL quota for DEEPL_KEY is used up. Raise the plan or its cost cap."
 
 
 class DeepL:
@@ -58,13 +57,13 @@ class DeepL:
         with SERVICE.reading():
             usage = response.json()
             if 0 < (usage.get("character_limit") or 0) <= usage["character_count"]:
-                raise PermanentError(QUOTA_USED)
+                raise SERVICE.no_credit(QUOTA_USED)
 
     def _call(self, method: str, path: str, body: object = None) -> httpx.Response:
         response = SERVICE.send(json_request(method, f"{self._url}/v2{path}", self._headers, body), TIMEOUT)
         if response.is_success:
             return response
-        raise PermanentError(QUOTA_USED) if response.status_code == 456 else SERVICE.refusal(response)
+        raise SERVICE.no_credit(QUOTA_USED) if response.status_code == 456 else SERVICE.refusal(response)
 
 
 def _requests(texts: Sequence[str], room: int) -> Iterator[list[str]]:

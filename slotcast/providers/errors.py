@@ -1,6 +1,7 @@
 """The failures of outside services that callers tell apart."""
 
 from slotcast.errors import PermanentError, WaitError
+from slotcast.reasons import Code
 
 
 class ProviderDown(WaitError):
@@ -29,6 +30,8 @@ class BadRecipient(PermanentError):
 
 class AccountDisconnected(PermanentError):
     """A person has to reconnect the account in PostFast."""
+
+    code = Code.ACCOUNT_DOWN
 
 
 class TimeInPast(PermanentError):

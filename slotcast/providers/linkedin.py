@@ -12,6 +12,7 @@ from slotcast import clock, secrets
 from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers.errors import BadKey
 from slotcast.providers.service import SLOWEST_LINK, Service, expect, explanation, json_request, retry_after
+from slotcast.reasons import Code
 
 SERVICE = Service("LinkedIn", "The LinkedIn token", "LINKEDIN_API_URL")
 POSTING_SCOPE = "w_member_social"
@@ -162,7 +163,7 @@ def _checked(response: httpx.Response) -> httpx.Response:
 def _failure(response: httpx.Response) -> SlotcastError:
     status, reason = response.status_code, explanation(response)
     if status in (401, 403):
-        return BadKey(f"LinkedIn refused the token ({status}: {reason or 'no reason given'}).")
+        return BadKey(f"LinkedIn refused the token ({status}: {reason or 'no reason given'}).").about(Code.ACCOUNT_DOWN)
     if status == 426:
         return PermanentError(f"LinkedIn has retired this version ({reason}). Set LINKEDIN_API_VERSION to a newer one.")
     if status == 422 and (found := DUPLICATE.search(reason)):

@@ -19,7 +19,7 @@ from slotcast.providers.throttle import throttle_for
 SERVICE = Service("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_API_URL")
 CHECK_TIMEOUT = 20.0
 MADE_UP_KEY = "slotcast-checks-that-this-key-is-refused"
-OUT_OF_CREDIT = "OpenRouter has no credit left for OPENROUTER_API_KEY. Add credit or raise the key's limit, then retry."
+OUT_OF_CREDIT = "OpenRouter has no credit left for OPENROUTER_API_KEY. Add credit or raise the key's limit."
 CREDIT_RESERVED = "Calls under way have reserved all the OpenRouter credit that is left. If this repeats, add credit."
 
 Message = Mapping[str, Any]
@@ -129,7 +129,7 @@ class OpenRouter:
         with SERVICE.reading():
             left = reply["data"].get("limit_remaining") if self._is_openrouter else None
             if left is not None and left <= 0:
-                raise PermanentError(OUT_OF_CREDIT)
+                raise SERVICE.no_credit(OUT_OF_CREDIT)
 
     def require_keys_checked(self) -> None:
         """Raises if the server would answer whoever asks."""
@@ -191,7 +191,7 @@ def _failure(status: int, error: object, wait: float | None) -> SlotcastError:
     if status == 402 and "in_flight_budget_exhausted" in (details.get("metadata") or {}).values():
         return RateLimited(CREDIT_RESERVED, (wait or DEFAULT_WAIT) * random.uniform(1, 1.5))  # not all at once again
     if status == 402 or details.get("code") == "insufficient_quota":  # OpenAI's server says so with a 429
-        return PermanentError(OUT_OF_CREDIT)
+        return SERVICE.no_credit(OUT_OF_CREDIT)
     if status == 404 or availability.get("retryable") is False:
         return PermanentError(
             f"The model is not available ({reason or status}). Choose one that supports structured output, "

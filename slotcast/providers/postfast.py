@@ -29,6 +29,7 @@ from slotcast.providers.service import (
     words,
 )
 from slotcast.providers.throttle import throttle_for
+from slotcast.reasons import Code
 
 log = logging.getLogger(__name__)
 
@@ -283,9 +284,9 @@ def _failure(response: httpx.Response) -> SlotcastError:
     if re.search(r"sub\.\w+\.max", reason):
         return QueueFull(f"PostFast's queue is full ({reason}). Let posts go out, delete some, or upgrade the plan.")
     if "subscription.required" in reason:
-        return PermanentError("The PostFast subscription has lapsed. Renew it, then retry.")
+        return PermanentError("The PostFast subscription has lapsed. Renew it.").about(Code.SUBSCRIPTION_LAPSED)
     if "socialMediaDisconnected" in reason:
-        return AccountDisconnected("The account is disconnected. Reconnect it in PostFast, then retry.")
+        return AccountDisconnected("The account is disconnected. Reconnect it in PostFast.")
     if status == 400 and PAST.search(reason) and not TOO_FAR.search(reason):
         return TimeInPast(f"PostFast takes only times in the future ({reason}). Choose a later time.")
     return SERVICE.failure(status, reason)

@@ -13,6 +13,7 @@ from slotcast import latency, secrets
 from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers import transport
 from slotcast.providers.errors import BadKey, OutcomeUnknown, ProviderDown, RateLimited
+from slotcast.reasons import Code
 
 T = TypeVar("T")
 DEFAULT_WAIT = 60.0  # after a 429 that names no time
@@ -30,9 +31,12 @@ class Service:
     def checked_key(self, key: str) -> str:
         key = key.strip()
         if not key:
-            raise BadKey(f"{self.key_variable} is not set. Set it to your {self.name} key.")
+            unset = BadKey(f"{self.key_variable} is not set. Set it to your {self.name} key.")
+            raise unset.about(Code.NO_KEY, self.key_variable)
         if not all("!" <= character <= "~" for character in key):
-            raise BadKey(f"{self.key_variable} holds a space or an unusual character. Copy it from {self.name} again.")
+            raise self.bad_key(
+                f"{self.key_variable} holds a space or an unusual character. Copy it from {self.name} again."
+            )
         secrets.register(key)
         return key
 
@@ -80,10 +84,16 @@ class Service:
         if status == 408 or status >= 500:
             return self.down(said)
         if status in self.key_statuses:
-            return BadKey(f"{self.name} refused the key ({said}). Set {self.key_variable} to a valid one.")
+            return self.bad_key(f"{self.name} refused the key ({said}). Set {self.key_variable} to a valid one.")
         if status < 400:
             return PermanentError(f"{self.name} answered with a redirect ({status}). Check {self.url_variable}.")
         return PermanentError(f"{self.name} refused the request ({said}). Correct that, then retry.")
+
+    def bad_key(self, message: str) -> BadKey:
+        return BadKey(message).about(Code.KEY_REFUSED, self.key_variable)
+
+    def no_credit(self, message: str) -> PermanentError:
+        return PermanentError(message).about(Code.NO_CREDIT, self.key_variable)
 
     def down(self, reason: str) -> ProviderDown:
         return ProviderDown(

@@ -14,7 +14,7 @@ from slotcast import clock
 from slotcast.context import Context
 from slotcast.errors import WaitError
 from slotcast.publish import members
-from slotcast.reasons import Code
+from slotcast.reasons import Code, Reason
 from slotcast.schemas.platforms import Platform, platform_of
 from slotcast.store.database import upsert
 from slotcast.store.tables import account_pauses, accounts
@@ -37,6 +37,11 @@ class Account:
     id: str
     name: str
     fault: str | None = None  # what stops it from posting, and the fix
+    barred_by: Reason | None = None  # a fault that is not the account's own, such as a refused key
+
+    @property
+    def obstacle(self) -> Reason | None:
+        return self.barred_by or (Reason(Code.ACCOUNT_DOWN, self.fault, self.name.lower()) if self.fault else None)
 
     @property
     def platform(self) -> Platform | None:
@@ -106,11 +111,10 @@ def refresh(ctx: Context, postfast: "PostFast") -> Directory:
         name = f"{account.platform}:@{(account.username or account.display_name or account.id).removeprefix('@')}"
         cause = account.disabled_reason or "no reason given"
         fault = None if account.connected else f"The account is disconnected ({cause}). Reconnect it in PostFast."
-        rows.append({"owner_id": ctx.owner, "id": account.id, "name": name, "fault": fault, "warned": False})
+        rows.append({"owner_id": ctx.owner, "id": account.id, "name": name, "fault": fault})
     with ctx.db.transaction() as conn:
         insert = upsert(conn, accounts).values(seen_at=now)
         seen = {column: insert.excluded[column] for column in ("name", "fault", "seen_at")}
-        seen["warned"] = accounts.c.warned & insert.excluded.fault.is_not(None)
         if rows:
             conn.execute(insert.on_conflict_do_update(index_elements=["owner_id", "id"], set_=seen), rows)
         gone = accounts.c.id.not_in([account.id for account in listed])

@@ -116,10 +116,10 @@ class Departure:
         elif send.wanted and self._can_wait(error, left_at):
             return self._hold_again(conn, run, send, error)
         elif isinstance(error, BadKey):
-            news = members.refused(conn, run.owner_id, self.pub.account_id, str(error), left_at)
-            direct.fail(conn, ctx, run, send, error.reason.saying(f"{error} {members.RECONNECT}"), tell=news)
+            members.refused(conn, run.owner_id, self.pub.account_id, str(error), left_at)
+            direct.fail(conn, ctx, run, send, error.reason.saying(f"{error} {members.RECONNECT}"))
         else:
-            direct.fail(conn, ctx, run, send, error.reason, tell=not isinstance(error, members.Refused))
+            direct.fail(conn, ctx, run, send, error.reason)
         return work.follow_up_now(conn, ctx, run)
 
     def _is_our_own(self, conn: Connection, urn: str) -> bool:

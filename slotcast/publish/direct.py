@@ -15,10 +15,10 @@ from slotcast.context import Context
 from slotcast.errors import ConflictError, PermanentError
 from slotcast.jobs import queue
 from slotcast.providers.errors import BadKey
-from slotcast.publish import ledger, members, timing
+from slotcast.publish import ledger, members, stoppages, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.reasons import Code, Reason
-from slotcast.runs import notices, records, work
+from slotcast.runs import causes, notices, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import post_faults
 from slotcast.store.linkedin_tables import direct_posts, restores
@@ -76,7 +76,7 @@ class DirectPublisher:
         except BadKey as error:  # the run's own alert tells of it
             with self.ctx.db.connect() as conn:
                 members.refused(conn, pub.owner_id, pub.account_id, str(error), read_at)
-            raise PermanentError(f"{error} {members.RECONNECT}") from None
+            raise PermanentError(f"{error} {members.RECONNECT}").about(error.code) from None
 
 
 def hold(conn: Connection, ctx: Context, run: Run, pub: Publication, post: Prepared, deadline: datetime) -> None:
@@ -128,10 +128,13 @@ def fail(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason, t
     ledger.change_send(conn, send, state="closed")
     if not send.wanted:
         return
+    reason = stoppages.for_account(reason, pub.account)
     ledger.move(conn, run, pub, "failed", reason, post_id=None)
     if run.status == "posted":
         records.move(conn, run, "failed", reason.saying(f"{pub.account}: {reason.text}"))
-    if tell:
+    if reason.mendable:
+        causes.report(conn, ctx, reason, f"Cannot post to {pub.account}: {run.label}.", run)
+    elif tell:
         step = f"`slotcast runs approve {run.id}` posts it."
         text = f"Not posted to {pub.account}: {run.label}.\n{reason.text}\nOnce that is dealt with, {step}"
         notices.alert(conn, ctx, f"not-published:{run.id}:{send.id}", text, run.id)

@@ -47,6 +47,10 @@ class Publication(NamedTuple):
     target: str | None
 
     @property
+    def why(self) -> Reason | None:
+        return Reason(self.code, self.reason or "", self.target) if self.code else None
+
+    @property
     def reached_postfast(self) -> bool:
         """A failed post that PostFast once held may yet be public, so it is never sent again."""
         return self.status in HANDED_OVER or (self.status == "failed" and self.post_id is not None)

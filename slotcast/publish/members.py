@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, case, select, update
 from slotcast import clock
 from slotcast.context import Context
 from slotcast.errors import PermanentError
+from slotcast.reasons import Code
 from slotcast.store import vault
 from slotcast.store.linkedin_tables import PREFIX, linkedin_members
 
@@ -17,10 +18,6 @@ if TYPE_CHECKING:
 WARNING_DAYS = (14, 3)  # before a token runs out
 RECONNECT = "Connect it again on the dashboard's LinkedIn page, or with `slotcast linkedin connect`."
 REMOVED = f"The account was disconnected from Slotcast. {RECONNECT}"
-
-
-class Refused(PermanentError):
-    """LinkedIn has refused the account's token before, and the owner has been told."""
 
 
 def is_direct(account_id: str) -> bool:
@@ -57,14 +54,14 @@ def client_for(ctx: Context, account_id: str) -> "LinkedIn":
         member = conn.execute(select(linkedin_members).filter_by(owner_id=ctx.owner, id=account_id)).first()
         token = vault.get(conn, ctx.keyring, ctx.owner, token_name(account_id))
     if not (member and token):
-        raise PermanentError(REMOVED)
+        raise PermanentError(REMOVED).about(Code.ACCOUNT_DOWN)
     if fault := fault_of(member):
-        raise Refused(fault) if member.fault else PermanentError(fault)
+        raise PermanentError(fault).about(Code.ACCOUNT_DOWN)
     return client(ctx, token)
 
 
-def refused(conn: Connection, owner: str, account_id: str, cause: str, read_at: datetime) -> bool:
-    """Disconnect the account, unless it has a newer token than the one read then. False if it was already."""
+def refused(conn: Connection, owner: str, account_id: str, cause: str, read_at: datetime) -> None:
+    """Disconnect the account, unless it has a newer token than the one read then."""
     stale = case((linkedin_members.c.connected_at <= read_at, cause))
     member = update(linkedin_members).filter_by(owner_id=owner, id=account_id, fault=None)
-    return bool(conn.execute(member.values(fault=stale)).rowcount)
+    conn.execute(member.values(fault=stale))

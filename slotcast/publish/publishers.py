@@ -55,5 +55,5 @@ def reach(ctx: Context, names: Sequence[str]) -> tuple[list[Account], WaitError 
         if not any(each.direct for each in targets):
             raise
         if isinstance(error, PermanentError):
-            return [each if each.direct else replace(each, fault=str(error)) for each in targets], None
+            return [each if each.direct else replace(each, barred_by=error.reason) for each in targets], None
         return [each for each in targets if each in known.accounts], error

@@ -89,8 +89,8 @@ class Handover:
     def _send(self, through: Publisher, pub: Publication, account: Account) -> None:
         with self.ctx.db.connect() as conn:
             self._check_clear(conn, pub)
-        if account.fault:
-            raise PermanentError(account.fault)
+        if why := account.obstacle:
+            raise PermanentError(why.text).about(why.code, why.target)
         through.hand_over(self, pub, self.compose(account))
 
     def _check_clear(self, conn: Connection, pub: Publication) -> None:

@@ -22,6 +22,7 @@ REPORT_MISSED = "report-missed"
 PUBLISH, COMMENT = "publish-direct", "first-comment"
 HEAD_START = timedelta(seconds=2)  # for the publishing job to be claimed and to load its code
 POST_LEAD = timedelta(days=7)  # for a one-off post. Any sooner, and a year's import would fill PostFast's queue
+PATIENCE = timedelta(hours=1)  # at least this long is spent on what a person asked for
 RECHECK = timedelta(hours=1)  # only matters if a follow-up dies: it sets the real time itself
 
 
@@ -46,6 +47,13 @@ def job_of(run: Run, lead_minutes: int | None = None) -> NewJob:
     start = now if lead_minutes is None else due - timedelta(minutes=lead_minutes)
     slot = clock.iso(run.slot) if run.slot else run.id
     return slot_job(run.owner_id, run.automation_id, run.kind, run.account, run.id, slot, due, start)
+
+
+def deadline(run: Run, max_late_minutes: int) -> datetime:
+    """After this, nothing works on the run until a person asks again."""
+    late = timedelta(minutes=max_late_minutes)
+    asked = run.asked_at + max(late, PATIENCE) if run.asked_at else run.created_at
+    return max((run.scheduled_for or run.created_at) + late, asked)
 
 
 def start(conn: Connection, ctx: Context, run: Run, why: str, lead_minutes: int | None = None, **values: Any) -> Run:

@@ -124,7 +124,7 @@ def storable(message: str) -> str:
 def reason_columns(reason: Reason | None, sentence: str = "reason") -> dict[str, str | None]:
     if reason is None:
         return dict.fromkeys((sentence, "code", "target"))
-    return {sentence: storable(reason.text), "code": reason.code.value, "target": reason.target}
+    return {sentence: storable(reason.text), "code": str(reason.code), "target": reason.target}
 
 
 def upsert(conn: Connection, table: Table) -> Any:

@@ -11,12 +11,15 @@ from urllib.parse import unquote, urlsplit
 from uuid import uuid4
 
 from slotcast.errors import InputError, PermanentError, Problem, WaitError
+from slotcast.reasons import Code
 
 if TYPE_CHECKING:
     from slotcast.settings import Settings
 
 
 class MediaMissing(PermanentError):
+    code = Code.FILES_LOST
+
     def __init__(self, place: str) -> None:
         super().__init__(
             f"Cannot read {place}: there is no such file. `slotcast doctor` names what to add again. "

@@ -250,7 +250,6 @@ accounts = Table(
     required("id"),
     required("name"),  # platform:@name
     Column("fault", Text),  # why it is disconnected; null while connected
-    required("warned", Boolean),  # whether the owner has been told of that fault
     required("seen_at", Instant),
     PrimaryKeyConstraint("owner_id", "id"),
 )

@@ -13,7 +13,7 @@ from slotcast.errors import PermanentError, SlotcastError, WaitError
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease, LeaseLost
 from slotcast.reasons import Code, Reason
-from slotcast.runs import keyring_alerts, notices, records, work
+from slotcast.runs import causes, keyring_alerts, notices, records, work
 from slotcast.runs.records import WORKING
 from slotcast.store import provider_calls
 from slotcast.store.keyring import KeyMissing
@@ -103,13 +103,21 @@ def _fail(conn: Connection, ctx: Context, lease: Lease, error: Exception) -> str
 
 
 def _dead_letter(conn: Connection, ctx: Context, lease: Lease, reason: Reason) -> None:
+    from slotcast.publish import ledger, stoppages  # an idle call does without them
+
     run = records.lock(conn, lease.subject)
     leases.bury(conn, lease, reason)
     retry = f"Once that is fixed, run `slotcast jobs retry {lease.id}`."
     if lease.type == work.FOLLOW_UP:  # it comes back by itself, so only its first death is news
+        if reason.mendable:
+            causes.report(conn, ctx, reason, f"Cannot confirm or withdraw the posts of {run.label}.", run)
+            if all(send.wanted for send in ledger.sends_of(conn, run.id)):  # or a stopped post may go out
+                return
         text = f"Cannot confirm or withdraw the posts of {run.label}.\n{reason.text}\n{retry}"
         notices.alert(conn, ctx, f"dead:{lease.id}", text, run.id)
         return
+    told = stoppages.report(conn, ctx, run, reason)
     if run.status in WORKING and lease.type in work.JOB_TYPES.values():
         records.move(conn, run, "failed", reason)
-    notices.alert(conn, ctx, f"dead:{lease.token}", f"Failed: {run.label}.\n{reason.text}\n{retry}", run.id)
+    if not told:
+        notices.alert(conn, ctx, f"dead:{lease.token}", f"Failed: {run.label}.\n{reason.text}\n{retry}", run.id)

@@ -12,7 +12,7 @@ from slotcast.actions.notify import disk, heartbeat
 from slotcast.context import Context
 from slotcast.store import duties
 from slotcast.store.tables import EPOCH
-from slotcast.worker import lookouts, missing_key, pruning
+from slotcast.worker import lookouts, mending, missing_key, pruning
 from slotcast.worker.background import Recurring
 from slotcast.worker.listening import Listener
 
@@ -21,6 +21,7 @@ Duty = Callable[[Context], None]
 EVERY_ROUND: list[Duty] = [
     clock_watch.check,
     missing_key.wake_withdrawals,
+    mending.look_for_mends,
     partial(heartbeat.look_out, name="worker"),
     lookouts.send_digests,
     lookouts.route_backlogs,

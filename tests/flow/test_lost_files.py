@@ -80,3 +80,13 @@ def test_lost_photos_cost_no_post_while_their_collection_has_enough_others(app, 
     assert len(app.posts) == 2
     app(*media_check(app)["detail"].split("`")[-2].split()[1:])
     assert media_check(app)["state"] == "ok" and len(app.json("collection", "show", "rooms")) == 2
+
+
+def test_a_slot_that_failed_for_lost_photos_is_posted_once_they_are_back(app, rooms):
+    app.apply(rooms)
+    lose(app)
+    app.tick()
+    assert not app.posts
+    app("collection", "add", "rooms", *PHOTOS)
+    app.run_until("10:55")
+    assert len(app.posts) == 1

@@ -129,12 +129,11 @@ def test_a_missing_collection_dead_letters_at_once_and_names_itself(app):
     app.tick()
     (job,), (alert,) = app.jobs(), app.messages
     assert (job["status"], job["attempts"], app.run()["status"]) == ("dead", 1, "failed")
-    for part in ("tips", "2027-03-01 11:00 UTC", "bedrooms", f"slotcast jobs retry {job['id']}"):
+    for part in ("tips", "2027-03-01 11:00 UTC", "bedrooms"):
         assert part in alert
 
     Image.new("RGB", (1200, 2000), "navy").save("photo.jpg")
     app("collection", "add", "bedrooms", "photo.jpg")
-    app("jobs", "retry", job["id"])
     app.tick()
     assert app.times == [moment("11:00")]
 

@@ -158,9 +158,6 @@ def test_a_refused_token_disconnects_with_one_alert_and_spares_postfast(app, lin
     assert app.json("linkedin", "list")["members"][0]["fault"]
     app.sandbox.clear()
     connect(linkedin.token())
-    for run in app.runs():
-        assert f"runs approve {run['id']}" in app("why", run["id"])
-        app("runs", "approve", run["id"])
     app.tick()
     assert sorted(post.content for post in linkedin.posts) == ["Hello", "Other"]
     assert len(app.posts) == 1

@@ -25,6 +25,7 @@ from slotcast.runs import notices, records, work
 from slotcast.runs.records import WORKING, Run
 from slotcast.store import duties, owners, tables
 from slotcast.store.automations import lock_owner
+from slotcast.store.cause_tables import causes
 from slotcast.store.feed_tables import articles, feeds
 from slotcast.store.notice_tables import deliveries, telegram_bots
 from slotcast.store.plan_tables import planned
@@ -37,6 +38,9 @@ SHOWN = 5
 LAST_TIMES: list[Column[Any]] = [
     accounts.c.seen_at,
     articles.c.published_at,
+    causes.c.look_at,
+    causes.c.losses_told_at,
+    causes.c.seen_at,
     deliveries.c.sent_at,
     feeds.c.failing_since,
     feeds.c.first_read_at,

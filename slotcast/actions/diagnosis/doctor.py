@@ -25,6 +25,7 @@ from slotcast.providers.deepl import DeepL
 from slotcast.providers.openrouter import OpenRouter
 from slotcast.providers.rendi import Rendi
 from slotcast.publish import ledger
+from slotcast.reasons import Code, Reason
 from slotcast.store import duties, holds, vault
 from slotcast.store.keyring import KeyMissing, KeyringError
 from slotcast.store.tables import DEAD_JOB, DEFAULT_OWNER, jobs
@@ -36,6 +37,7 @@ CLIENTS: dict[str, type[OpenRouter | DeepL | Rendi]] = {
     "RENDI_API_KEY": Rendi,
 }
 MOST_AUTOMATIONS = 1000
+DAMAGED = Reason(Code.ERROR, "Damaged; apply it again.")
 
 
 class Check(NamedTuple):
@@ -169,8 +171,8 @@ def _automations(ctx: Context) -> Iterator[Check]:
     with ctx.db.connect() as conn:
         survey = Survey(conn, ctx)
         for stored in live[:MOST_AUTOMATIONS]:
-            found = survey.obstacles(stored.readable) if stored.readable else ["Damaged; apply it again."]
-            yield from (Check(stored.id, "warning" if "is paused" in each else "failed", each) for each in found)
+            for why in survey.reasons(stored.readable) if stored.readable else [DAMAGED]:
+                yield Check(stored.id, "warning" if why.code == Code.ACCOUNT_PAUSED else "failed", why.text)
     if len(live) > MOST_AUTOMATIONS:
         checked = f"only the first {MOST_AUTOMATIONS:,} live ones were checked; `slotcast why ID` checks any other"
         yield Check("automations", "warning", checked)

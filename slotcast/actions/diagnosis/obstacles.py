@@ -10,6 +10,7 @@ from slotcast.content import library, pool
 from slotcast.context import Context
 from slotcast.errors import NotFoundError, PermanentError
 from slotcast.publish import accounts
+from slotcast.reasons import Code, Reason
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations
 from slotcast.store.keyring import KeyringError
@@ -25,6 +26,13 @@ class Survey:
         self._of_asset = cache(self._asset_fault)
 
     def obstacles(self, automation: Automation) -> Iterator[str]:
+        return (reason.text for reason in self.reasons(automation))
+
+    def of_names(self, automation: Automation) -> Iterator[str]:
+        """Those of the collections, assets and accounts that it names, which are worth knowing before it is live."""
+        return (reason.text for reason in self._of_names(automation))
+
+    def reasons(self, automation: Automation) -> Iterator[Reason]:
         targets = self._known.resolve(automation.accounts)
         needs = {
             KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
@@ -33,37 +41,38 @@ class Survey:
             "RENDI_API_KEY": automation.video and automation.video.renderer == "rendi",
         }
         yield from filter(None, (self._of_key(name) for name in needs if needs[name]))
-        yield from self.of_names(automation)
+        yield from self._of_names(automation)
 
-    def of_names(self, automation: Automation) -> Iterator[str]:
-        """Those of the collections, assets and accounts that it names, which are worth knowing before it is live."""
+    def _of_names(self, automation: Automation) -> Iterator[Reason]:
         known = self._known
         yield from filter(None, map(self._of_collection, sorted(library.collections_named(automation))))
         yield from filter(None, (self._of_asset(*named) for named in library.assets_named(automation).items()))
         for account in known.resolve(automation.accounts) if automation.posting_mode != "manual" else ():
             if known.is_paused(account):
-                yield f"{account.name} is paused until `slotcast account resume {account.name}`."
-            elif account.fault and (known.seen_at or account.direct):
-                yield f"{account.name}: {account.fault}"
+                paused = f"{account.name} is paused until `slotcast account resume {account.name}`."
+                yield Reason(Code.ACCOUNT_PAUSED, paused)
+            elif account.obstacle and (known.seen_at or account.direct):
+                yield account.obstacle.saying(f"{account.name}: {account.fault}")
 
-    def _key_fault(self, name: str) -> str | None:
+    def _key_fault(self, name: str) -> Reason | None:
         try:
-            return None if self._ctx.key(name) else f"{name} is missing. {self._ctx.how_to_set(name)}"
+            missing = Reason(Code.NO_KEY, f"{name} is missing. {self._ctx.how_to_set(name)}", name)
+            return None if self._ctx.key(name) else missing
         except KeyringError as error:
-            return str(error)
+            return error.reason
 
-    def _collection_fault(self, name: str) -> str | None:
+    def _collection_fault(self, name: str) -> Reason | None:
         try:
             library.require_collection(self._conn, self._ctx.owner, name)
         except PermanentError as error:
-            return str(error)
+            return error.reason
         return None
 
-    def _asset_fault(self, kind: library.AssetKind, name: str) -> str | None:
+    def _asset_fault(self, kind: library.AssetKind, name: str) -> Reason | None:
         try:
             library.asset_file(self._conn, self._ctx.owner, kind, name)
         except NotFoundError as error:
-            return str(error)
+            return error.reason
         return None
 
 

@@ -22,6 +22,7 @@ from slotcast.publish import ledger
 from slotcast.publish.members import is_direct
 from slotcast.reasons import Code
 from slotcast.runs import notices, planning, work
+from slotcast.runs.causes import CARRIES_ON
 from slotcast.runs.records import WAITING, WORKING, Run, run_id
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations, holds
@@ -108,7 +109,7 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
         return f"{run.label}, {how}. {' '.join(_publications(conn, run))}"
     again = f"jobs retry {job.id}" if job and job.status == "dead" else f"runs approve {run.id}"
     steps = {
-        "failed": f"Once that is fixed, `slotcast {again}`.",
+        "failed": CARRIES_ON if run.why and run.why.mendable else f"Once that is fixed, `slotcast {again}`.",
         "missed": f"`slotcast runs approve {run.id}` posts it now.",
         "cancelled": "It reopens if that is undone before its time." if run.ahead else None,
     }

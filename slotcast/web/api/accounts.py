@@ -65,7 +65,7 @@ def list_locations(ctx: Owner, account: Only = None) -> Any:
 
 @router.post("/accounts/refresh", response_model=Accounts)
 def refresh_accounts(ctx: Owner) -> Any:
-    accounts.refresh(ctx)
+    accounts.look_again(ctx)
     return overview.of_accounts(ctx)
 
 

@@ -23,17 +23,16 @@ from slotcast.context import Context
 from slotcast.errors import PermanentError, WaitError
 from slotcast.jobs import queue
 from slotcast.jobs.leases import Lease
-from slotcast.publish import accounts, ledger, publishers
+from slotcast.publish import accounts, ledger, publishers, stoppages
 from slotcast.publish.accounts import Account
 from slotcast.publish.sending import Handover, Message
 from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records
 from slotcast.runs.records import WORKING, Run
+from slotcast.runs.work import deadline
 from slotcast.schemas.automation import Automation
 from slotcast.store.database import DatabaseUnavailable
 from slotcast.store.posts import settings_of
-
-PATIENCE = timedelta(hours=1)  # at least this long is spent on what a person asked for
 
 
 def handle(ctx: Context, lease: Lease) -> None:
@@ -75,9 +74,7 @@ class RunJob:
         self.names = [run.account] if run.account else automation.accounts
         late = timedelta(minutes=automation.max_late_minutes)
         self.automatic_until = (run.scheduled_for or run.created_at) + late
-        self.deadline = max(
-            self.automatic_until, run.asked_at + max(late, PATIENCE) if run.asked_at else run.created_at
-        )
+        self.deadline = deadline(run, automation.max_late_minutes)
 
     @property
     def posts_itself(self) -> bool:
@@ -203,7 +200,9 @@ class RunJob:
         if any(pub.status in ledger.UNSENT for pub in pubs):
             raise WaitError("A post still has to be accounted for.")
         if refused := [pub for pub in pubs if not pub.reached_postfast]:
-            raise PermanentError(_refusals(refused, len(pubs)))
+            whys = [stoppages.for_account(pub.why, pub.account) for pub in refused if pub.why]
+            cause = next((why for why in whys if why.mendable), Reason(Code.ERROR, ""))
+            raise PermanentError(_refusals(refused, len(pubs))).about(cause.code, cause.target)
 
 
 def _refusals(refused: Sequence[ledger.Publication], total: int) -> str:

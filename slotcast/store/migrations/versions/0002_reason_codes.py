@@ -1,5 +1,8 @@
 """A code beside each reason, and what a send needs to be looked for and counted."""
 
+import re
+import time
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -29,6 +32,18 @@ CODES = {
     "It did not go out, and a person chose%": "dropped",
     "POSTFAST_API_KEY is not set.%": "no_key",
 }
+# Those that a person can mend. The groups make the target, and that of `account_down` is the account.
+MENDABLE = {
+    r"(\w+_KEY) is not set\.": "no_key",
+    r"Set (\w+_KEY) to a valid one": "key_refused",
+    r"(?:no credit left|DeepL quota) for (\w+_KEY)": "no_credit",
+    r"PostFast subscription has lapsed": "subscription_lapsed",
+    r"account is disconnected|[Nn]o such account|LinkedIn (?:refused the token|sign-in ran out)": "account_down",
+    r"The collection '(.+)' has no images": "no_photos",
+    r"There is no (font|logo|audio) named '(.+)'\. Add": "no_asset",
+    r"^Model calls have cost": "spend_cap",
+    r"^(\S+) has run out of": "run_out",
+}
 TAKEN_BY = len("Its slot went to the one-off post ") + 1
 
 
@@ -42,6 +57,8 @@ def upgrade() -> None:
         op.execute(table.update().where(text.is_not(None)).values(code=code))
         op.execute(table.update().where(table.c.code == "no_key").values(target="POSTFAST_API_KEY"))
     op.execute(f"UPDATE runs SET target = rtrim(substr(reason, {TAKEN_BY}), '.') WHERE code = 'slot_taken'")
+    _add_causes()
+    op.drop_column("accounts", "warned")  # a row in `causes` says that now
 
     # The default lead of text automations grows from 10 minutes to 30.
     op.execute(
@@ -70,3 +87,35 @@ def upgrade() -> None:
         sa.Column("fault", sa.Text()),
         sa.PrimaryKeyConstraint("owner_id", "channel"),
     )
+
+
+def _add_causes() -> None:
+    """Failed posts whose time is still to come carry on once their cause is mended. Their alerts have gone out."""
+    causes = op.create_table(
+        "causes",
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("owner_id", "code", "target", "text")),
+        sa.Column("sightings", sa.Integer(), nullable=False),
+        sa.Column("seen_at", sa.BigInteger(), nullable=False),
+        sa.Column("look_at", sa.BigInteger(), nullable=False),
+        sa.Column("trial", sa.JSON()),
+        sa.Column("losses_told_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("owner_id", "code", "target"),
+    )
+    conn, now, found = op.get_bind(), int(time.time() * 1000), {}
+    to_come = f"SELECT id FROM runs WHERE status = 'failed' AND scheduled_for > {now}"
+    failures = {
+        "publications": f"status = 'failed' AND post_id IS NULL AND run_id IN ({to_come})",
+        "runs": f"id IN ({to_come}) AND id NOT IN (SELECT run_id FROM publications WHERE status = 'failed')",
+    }
+    for table, which in failures.items():
+        for row in conn.execute(sa.text(f"SELECT id, owner_id, account, reason FROM {table} WHERE {which}")).all():
+            for pattern, code in MENDABLE.items():
+                if match := re.search(pattern, row.reason or ""):
+                    target = (row.account.lower() if code == "account_down" else ":".join(match.groups())) or None
+                    coded = sa.text(f"UPDATE {table} SET code = :code, target = :target WHERE id = :id")
+                    conn.execute(coded, {"code": code, "target": target, "id": row.id})
+                    found[row.owner_id, code, target or ""] = row.reason
+                    break
+    for (owner, code, target), text in found.items():
+        named = {"owner_id": owner, "code": code, "target": target, "text": text}
+        conn.execute(causes.insert().values(**named, sightings=1, seen_at=now, look_at=now))

@@ -1,0 +1,1 @@
+"""A cause that is mended in time costs no post."""

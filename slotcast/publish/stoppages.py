@@ -1,0 +1,34 @@
+"""Which mendable causes have stopped a run, as a whole or for some of its accounts."""
+
+from sqlalchemy import Connection
+
+from slotcast.context import Context
+from slotcast.publish import ledger
+from slotcast.publish.ledger import Publication
+from slotcast.reasons import Code, Reason
+from slotcast.runs import causes
+from slotcast.runs.records import Run
+
+
+def for_account(reason: Reason, account: str) -> Reason:
+    """A client does not know the account's name. That is the target, since a reconnect can change the id."""
+    return reason._replace(target=account.lower()) if reason.code == Code.ACCOUNT_DOWN else reason
+
+
+def refused(conn: Connection, run: Run) -> list[tuple[Publication, Reason]]:
+    """The publications that failed and are certainly not out."""
+    failed = (pub for pub in ledger.publications_of(conn, run.id) if pub.status == "failed")
+    unsent = (pub for pub in failed if not pub.reached_postfast and pub.code != Code.UNCONFIRMED)
+    return [(pub, for_account(pub.why, pub.account)) for pub in unsent if pub.why]
+
+
+def report(conn: Connection, ctx: Context, run: Run, reason: Reason) -> bool:
+    """Report what can be mended of a run's failure. False if some of it needs an alert of its own."""
+    of_accounts = [why for _, why in refused(conn, run)]
+    whole = [] if any((why.code, why.target) == (reason.code, reason.target) for why in of_accounts) else [reason]
+    found = {(why.code, why.target or ""): why for why in [*of_accounts, *whole]}
+    for (code, target), why in sorted(found.items()):
+        if why.mendable:
+            where = f" to {target}" if code == Code.ACCOUNT_DOWN else ""
+            causes.report(conn, ctx, why, f"Cannot post{where}: {run.label}.", run)
+    return all(why.mendable for why in found.values())

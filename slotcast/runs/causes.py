@@ -1,0 +1,86 @@
+"""One alert for each cause that a person can mend, however many posts it stops. Lock a run before its cause."""
+
+from datetime import datetime, timedelta
+from secrets import token_hex
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, and_, delete, select, update
+
+from slotcast import clock
+from slotcast.batches import batches
+from slotcast.context import Context
+from slotcast.reasons import MENDED_OUTSIDE, Code, Reason
+from slotcast.runs import notices
+from slotcast.runs.records import WORKING, Run
+from slotcast.store.cause_tables import causes
+from slotcast.store.database import storable, upsert
+from slotcast.store.tables import runs
+
+SOON = timedelta(seconds=50)  # under a minute, so that a worker that is called every minute looks every time
+CARRIES_ON = "Once that is mended, Slotcast carries on by itself with every post whose time allows."
+
+
+class Cause(NamedTuple):
+    owner_id: str
+    code: Code
+    target: str
+    text: str
+    sightings: int
+    seen_at: datetime
+    look_at: datetime
+    trial: list[str] | None
+    losses_told_at: datetime | None
+
+    @property
+    def row(self) -> ColumnElement[bool]:
+        return and_(causes.c.owner_id == self.owner_id, causes.c.code == self.code, causes.c.target == self.target)
+
+    def explains(self, reason: Reason) -> bool:
+        return (reason.code, reason.target or "") == (self.code, self.target)
+
+
+def report(conn: Connection, ctx: Context, reason: Reason, headline: str, run: Run | None = None) -> None:
+    """Note that the cause stands, and alert if that is news. A run that it stops is reported before it is failed."""
+    now = clock.now()
+    look_at = now + SOON if reason.code in MENDED_OUTSIDE else now
+    new = Cause(ctx.owner, reason.code, reason.target or "", storable(reason.text), 1, now, look_at, None, None)
+    again = {"text": new.text, "seen_at": now, "sightings": causes.c.sightings + 1}
+    insert = upsert(conn, causes).values(new._asdict())
+    insert = insert.on_conflict_do_update(index_elements=list(causes.primary_key), set_=again)
+    cause = Cause(*conn.execute(insert.returning(causes)).one())
+    if cause.sightings == 1 or (cause.trial and not any_working(conn, cause.trial)):
+        change(conn, cause, trial=None, look_at=look_at, losses_told_at=None)
+        text = f"{headline}\n{reason.text}\n{CARRIES_ON}"
+        notices.alert(conn, ctx, f"cause:{token_hex(8)}", text, run.id if run else None)
+    elif run and run.id not in (cause.trial or ()):
+        change(conn, cause, trial=None, look_at=min(cause.look_at, now + SOON))
+    else:
+        change(conn, cause, trial=None)
+
+
+def any_working(conn: Connection, run_ids: list[str]) -> bool:
+    working = select(runs.c.id).where(runs.c.status.in_(WORKING)).limit(1)
+    return any(conn.scalar(working.where(runs.c.id.in_(some))) for some in batches(run_ids))
+
+
+def standing(conn: Connection, *where: ColumnElement[bool]) -> list[Cause]:
+    return [Cause(*row) for row in conn.execute(select(causes).where(*where).order_by(causes.c.look_at))]
+
+
+def due(conn: Connection) -> list[Cause]:
+    return standing(conn, causes.c.look_at <= clock.now())
+
+
+def take_turn(conn: Connection, cause: Cause, look_at: datetime) -> bool:
+    """True for one of the workers that found it due."""
+    turn = update(causes).where(cause.row, causes.c.look_at == cause.look_at).values(look_at=look_at)
+    return bool(conn.execute(turn).rowcount)
+
+
+def change(conn: Connection, cause: Cause, **values: Any) -> None:
+    conn.execute(update(causes).where(cause.row).values(values))
+
+
+def close(conn: Connection, cause: Cause) -> None:
+    """Unless it has been seen again since it was read: the run that met it would wait for nothing."""
+    conn.execute(delete(causes).where(cause.row, causes.c.sightings == cause.sightings))
