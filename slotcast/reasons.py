@@ -23,6 +23,7 @@ class Code(StrEnum):
 
     # On its way
     STARTED = "started"
+    RESTARTED = "restarted"  # by a mend
     NEEDS_REVIEW = "needs_review"
     TOO_LATE = "too_late"
     MISSED = "missed"

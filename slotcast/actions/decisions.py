@@ -37,6 +37,8 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     with changing(ctx) as change:
         run = lock_run(change, ref)
         direct.require_answered(change.conn, run)
+        if run.code == Code.RESTARTED:
+            return _already_restarted(run)
         if run.status == "posted" or (run.status in WORKING and run.approved_at):
             return [f"{run.label} is already {'posted' if run.status == 'posted' else 'approved'}."]
         automation = settings_of(change.conn, run)
@@ -84,6 +86,8 @@ def retry(ctx: Context, ref: str) -> list[str]:
         if run or job.type == work.PUBLISH:
             direct.require_answered(change.conn, run or records.lock(change.conn, job.subject))
         job = listings.find_job(change.conn, ctx.owner, job.id)  # as it stands now that its run is locked
+        if run and run.code == Code.RESTARTED:
+            return _already_restarted(run)
         if job.status != "dead" and not (job.status == "queued" and job.last_error):
             raise ConflictError(f"Job {job.id} is {job.status}. Only a job that is dead or backing off can be retried.")
         if run:
@@ -100,11 +104,17 @@ def retry_run(ctx: Context, ref: str) -> list[str]:
     with changing(ctx) as change:
         run = lock_run(change, ref)
         direct.require_answered(change.conn, run)
+        if run.code == Code.RESTARTED:
+            return _already_restarted(run)
         if run.status != "failed":
             raise ConflictError(f"{run.label} is {run.status}. Only a failed run can be retried.")
         _check_sendable(change, run)
         _start(change, run, RETRIED)
     return [f"Trying {run.label} again."]
+
+
+def _already_restarted(run: Run) -> list[str]:
+    return [f"{run.label} has started again by itself."]
 
 
 def lock_run(change: Change, ref: str) -> Run:

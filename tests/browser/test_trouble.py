@@ -23,10 +23,11 @@ def test_an_obstacle_is_told_until_it_is_mended_and_the_post_retried(app, page, 
     expect(page.locator("#entry .why")).to_contain_text("generated at Tue 2 Mar, 18:30, and then posts by itself")
     expect(page.locator("#entry .why")).to_contain_text("has no images")
     page.keyboard.press("Escape")
-    upload(api, "teal", "navy")
     page.locator(".entry[data-state=failed]").click()
     button(page, "Retry").click()
     told(page, "again")
+    app.tick()
+    upload(api, "teal", "navy")
     app.tick()
     assert len(app.posts) == 1
 

@@ -133,6 +133,8 @@ def test_photos_then_a_logo_are_added(app):
     app.tick()
     assert codes(app) == [Code.NO_ASSET]
     app("asset", "add", "mark", "a.jpg")
+    app("jobs", "retry", app.jobs()[0]["id"])  # a person who also does this is not refused
+    app("runs", "approve", app.run()["id"])
     app.tick()
     assert app.times == [moment("11:00")]
 

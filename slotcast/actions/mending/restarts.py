@@ -136,7 +136,7 @@ def _restart(change: Change, cause: Cause, run_id: str, why: str) -> bool:
     for pub, reason in stoppages.refused(conn, run):
         if reason.mendable:  # those of other causes too: they may be mended in the same round
             ledger.move(conn, run, pub, "pending")
-    work.start(conn, change.ctx, run, why)
+    records.change(conn, work.start(conn, change.ctx, run, why), code=Code.RESTARTED)
     return True
 
 
