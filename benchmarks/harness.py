@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from slotcast.context import Context, open_context
-from slotcast.functions import load_functions
-from slotcast.settings import Settings
+from slotcast.support.functions import load_functions
+from slotcast.support.settings import Settings
 
 HERE = Path(__file__).parent
 ROUNDS = 3

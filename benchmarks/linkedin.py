@@ -9,12 +9,12 @@ from statistics import median
 from zoneinfo import ZoneInfo
 
 from benchmarks.harness import check, install
-from slotcast import clock
 from slotcast.actions import automations, linkedin
 from slotcast.context import Context
 from slotcast.sandbox import Delay, Sandbox
 from slotcast.schemas.automation import Automation, parse_automation
-from slotcast.settings import Settings
+from slotcast.support import clock
+from slotcast.support.settings import Settings
 
 POSTS = 10
 AHEAD = 8  # seconds, for the worker to prepare them

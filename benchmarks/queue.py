@@ -10,10 +10,10 @@ import psycopg
 from sqlalchemy import func, select
 
 from benchmarks.harness import check, in_turns, install, peer, report, seconds
-from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.store.tables import jobs
+from slotcast.support import clock
 from slotcast.worker.execution import HANDLERS
 from slotcast.worker.loop import Worker
 from tests.postgres import Postgres

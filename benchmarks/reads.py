@@ -12,15 +12,15 @@ from statistics import median
 from sqlalchemy import Connection
 
 from benchmarks.harness import check, install, seconds
-from slotcast import clock
 from slotcast.actions import automations, outputs
-from slotcast.actions.diagnosis import why
-from slotcast.actions.views import calendar, listings
 from slotcast.context import Context
+from slotcast.diagnosis import why
 from slotcast.schemas.automation import parse_automation
 from slotcast.schemas.zones import load_zone
 from slotcast.store import tables
 from slotcast.store.tables import millis
+from slotcast.support import clock
+from slotcast.views import calendar, listings
 from tests.postgres import Postgres
 
 AUTOMATIONS = 200

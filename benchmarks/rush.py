@@ -22,14 +22,14 @@ from sqlalchemy import func, select
 
 from benchmarks.harness import check, install
 from benchmarks.render import WIDE, camera_photos
-from slotcast import clock
 from slotcast.actions import automations, collections, keys, owners
 from slotcast.context import Context
 from slotcast.sandbox import Sandbox
 from slotcast.scheduler.passes import run_pass
 from slotcast.schemas.automation import Automation, parse_automation
-from slotcast.settings import Settings
 from slotcast.store.tables import runs
+from slotcast.support import clock
+from slotcast.support.settings import Settings
 from tests.postgres import Postgres, free_port
 
 COUNT, PER_OWNER, PER_ACCOUNT = 5_000, 50, 10  # TikTok takes 15 posts a day from an account

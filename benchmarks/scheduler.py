@@ -9,13 +9,13 @@ from statistics import median
 from sqlalchemy import func, select
 
 from benchmarks.harness import ZONES, check, in_turns, install, peer, report, seconds
-from slotcast import clock
 from slotcast.actions import automations
 from slotcast.context import Context
 from slotcast.scheduler.passes import run_pass
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.zones import load_zone
 from slotcast.store.tables import jobs, runs
+from slotcast.support import clock
 from tests.postgres import Postgres
 
 DUE = 10_000

@@ -2,8 +2,8 @@
 
 import logging
 
-from slotcast import logs
 from slotcast.context import open_context
+from slotcast.support import logs
 from slotcast.web.app import create_app
 
 logs.configure(logging.INFO)

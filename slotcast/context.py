@@ -1,18 +1,19 @@
 """What every action and job works with: one owner's view of one install."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
-from slotcast.errors import PermanentError
-from slotcast.functions import Functions, load_functions
-from slotcast.reasons import Code
-from slotcast.settings import ALERT_KEYS, Settings, hide, load_settings
-from slotcast.store import holds, vault
+from slotcast.store import vault
 from slotcast.store.database import Database
 from slotcast.store.keyring import Keyring, KeyringError
-from slotcast.store.media import Media, open_media
+from slotcast.store.media import FolderMedia, Media, Store
 from slotcast.store.tables import DEFAULT_OWNER
+from slotcast.support.errors import InputError, PermanentError, Problem
+from slotcast.support.functions import Functions, load_functions
+from slotcast.support.reasons import Code
+from slotcast.support.settings import ALERT_KEYS, Settings, hide, load_settings
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,7 @@ class Context:
         return self._open(name, entry)
 
     def require_key(self, name: str) -> str:
-        with self.db.connect() as conn:
-            entry = vault.find(conn, self.owner, name)
-        # Every post and delete needs this key, and the hold arrives in the same row.
-        if entry.held_since and name == "POSTFAST_API_KEY" and not self.only_reads:
-            raise holds.OnHold(holds.explain(entry.held_since))
-        if key := self._open(name, entry):
+        if key := self.key(name):
             return key
         raise PermanentError(f"{name} is not set. {self.how_to_set(name)}").about(Code.NO_KEY, name)
 
@@ -61,8 +57,8 @@ class Context:
     def environment_key(self, name: str) -> str | None:
         return getattr(self.settings, name.lower(), None) if self.owner == DEFAULT_OWNER else None
 
-    def _open(self, name: str, entry: vault.Entry) -> str | None:
-        if not (entry.key_id and entry.sealed):
+    def _open(self, name: str, entry: vault.Entry | None) -> str | None:
+        if entry is None:
             return self.environment_key(name)
         try:
             value = self.keyring.open(self.owner, name, entry.key_id, entry.sealed)
@@ -84,3 +80,17 @@ def open_context(settings: Settings | None = None, functions: Functions | None =
     db = Database(settings.database_url, settings.slotcast_home)
     db.migrate()
     return Context(settings, functions, db, media)
+
+
+def open_media(settings: Settings) -> Store:
+    address = settings.slotcast_media_url
+    if not address:
+        return FolderMedia(settings.slotcast_home / "media")
+    if address.startswith("file:///"):
+        return FolderMedia(Path(unquote(urlsplit(address).path)))
+    if match := re.fullmatch(r"(?i:s3)://([\w.-]+)((?:/[\w-][\w.-]*)*)/?", address, re.ASCII):
+        from slotcast.store.bucket import BucketMedia
+
+        return BucketMedia(match[1], match[2].lstrip("/"), settings)
+    fix = "must look like s3://bucket/prefix or file:///shared/folder. A server's address goes in AWS_ENDPOINT_URL."
+    raise InputError([Problem("SLOTCAST_MEDIA_URL", fix)])

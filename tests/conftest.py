@@ -9,8 +9,8 @@ import time_machine
 from hypothesis import settings as hypothesis_settings
 
 from slotcast.context import open_context
-from slotcast.settings import SERVICES, Settings
 from slotcast.store.database import Database
+from slotcast.support.settings import SERVICES, Settings
 from tests import postgres as server
 from tests.support import App, moment, require
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from xml.sax.saxutils import escape
 
-from slotcast import clock
+from slotcast.support import clock
 
 
 def item(name, hours_old=0.0, **changes):

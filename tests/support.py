@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from slotcast import clock
 from slotcast.cli import cli
 from slotcast.scheduler import passes
+from slotcast.support import clock
 from slotcast.worker.loop import Worker
 
 TOPICS = ["dim the lights", "skip the nap", "walk at noon", "read on paper", "cool the room", "keep one alarm"]

@@ -15,16 +15,18 @@ from sqlalchemy import delete, insert, select
 
 from benchmarks.harness import check, install
 from benchmarks.reads import ORIGINALS, daily, fill
-from slotcast import clock
-from slotcast.actions import accounts, automations, collections, linkedin, outputs, tokens
+from slotcast.access import tokens
+from slotcast.actions import automations, collections, linkedin, outputs
 from slotcast.actions.one_offs import posts
-from slotcast.actions.views import listings
 from slotcast.context import Context
+from slotcast.lifecycle.account_checks import refresh
 from slotcast.render.samples import sample_photos
 from slotcast.sandbox import Drop, Sandbox
 from slotcast.schemas.automation import parse_automation
-from slotcast.store.result_tables import FIGURES, results
 from slotcast.store.tables import duties, publications
+from slotcast.store.tables.figures import FIGURES, results
+from slotcast.support import clock
+from slotcast.views import listings
 from slotcast.worker.loop import Worker
 from tests.support import automation, script
 
@@ -102,7 +104,7 @@ def staged(new_url: Callable[[], str | None], count: int, runs: int) -> Iterator
     with Sandbox() as sandbox, install(new_url(), **environment(sandbox)) as ctx, install(new_url()) as restored:
         for number in range(min(count, ORIGINALS)):
             sandbox.postfast.add_account("threads", f"tips-{number}")
-        accounts.refresh(ctx)
+        refresh(ctx)
         _add_photos_and_files(ctx)
         automations.apply(ctx, [parse_automation(DECK)])
         _add_trouble(ctx, sandbox)

@@ -6,13 +6,13 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, delete, insert, select
 
-from slotcast.actions.mending.restarts import carry_on
 from slotcast.content.library import AssetKind, assets_named, checked_name, stored_automations, stored_name
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
-from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
-from slotcast.reasons import Code
+from slotcast.lifecycle.mending import carry_on
 from slotcast.store.tables import assets
+from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.support.reasons import Code
 
 SUFFIXES: dict[AssetKind, tuple[str, ...]] = {
     "font": (".ttf", ".otf", ".ttc", ".woff", ".woff2"),
@@ -74,7 +74,7 @@ def _take_out(conn: Connection, owner: str, name: str) -> tuple[str, str] | None
 
 
 def _read(source: Path | tuple[str, bytes]) -> tuple[AssetKind, bytes]:
-    from slotcast.actions.files.image_files import read_file
+    from slotcast.imports.image_files import read_file
 
     file_name = str(source) if isinstance(source, Path) else source[0]
     suffix = PurePath(file_name).suffix.lower()

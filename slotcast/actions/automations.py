@@ -8,29 +8,30 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, func, select
 
-from slotcast import clock
-from slotcast.actions import x_allowances
-from slotcast.actions.diagnosis.obstacles import Survey, twins
-from slotcast.actions.edits import saving, stopping
-from slotcast.actions.edits.change import Change
-from slotcast.actions.edits.checks import check_days, check_posts
-from slotcast.actions.edits.saving import Edit
-from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.mending.restarts import carry_on
-from slotcast.actions.notify import channels
-from slotcast.actions.views.listings import plain, publications_of
-from slotcast.actions.views.states import state_of
-from slotcast.batches import batches
+from slotcast.accounts import directory
+from slotcast.checks import x_allowances
+from slotcast.checks.automations import check_days, check_posts
+from slotcast.checks.obstacles import Survey, twins
 from slotcast.content import uses
 from slotcast.context import Context
-from slotcast.errors import ConflictError
-from slotcast.publish import accounts
-from slotcast.reasons import Code
+from slotcast.lifecycle import saving, stopping
+from slotcast.lifecycle.change import Change
+from slotcast.lifecycle.mending import carry_on
+from slotcast.lifecycle.saving import Edit
+from slotcast.lifecycle.withdrawals import changing
+from slotcast.notify import channels
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.slots import Timetable, jittered, next_instant, seed_for
 from slotcast.store import automations as store
 from slotcast.store.automations import Stored
+from slotcast.store.rows import plain
 from slotcast.store.tables import MILLISECOND, automations, publications, runs
+from slotcast.support import clock
+from slotcast.support.counting import batches
+from slotcast.support.errors import ConflictError
+from slotcast.support.reasons import Code
+from slotcast.views.listings import publications_of
+from slotcast.views.states import state_of
 
 ALL_PAUSED = "Everything is paused, so nothing posts until `slotcast resume-all`."
 MOST_WARNINGS = 20
@@ -280,7 +281,7 @@ def _switched_on(automation: Automation) -> Automation:
 
 def _general_warnings(conn: Connection, ctx: Context, given: Sequence[Automation]) -> list[str]:
     """Those that are worth knowing before an automation is live."""
-    survey, known = Survey(conn, ctx), accounts.directory(conn, ctx.owner)
+    survey, known = Survey(conn, ctx), directory.load(conn, ctx.owner)
     notes: list[str] = []
     for automation in given[:MOST_WARNINGS]:
         notes += [*survey.of_names(automation), *x_allowances.automation_notes(known, automation)]

@@ -13,19 +13,19 @@ from uuid import uuid4
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
-from slotcast import clock
-from slotcast.actions.mending.restarts import carry_on
-from slotcast.batches import batches
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
-from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
-from slotcast.reasons import Code
+from slotcast.lifecycle.mending import carry_on
 from slotcast.store.database import upsert
 from slotcast.store.tables import images, runs
+from slotcast.support import clock
+from slotcast.support.counting import batches
+from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.support.reasons import Code
 
 if TYPE_CHECKING:
-    from slotcast.actions.files.image_files import Found, Upload
+    from slotcast.imports.image_files import Found, Upload
     from slotcast.render.photos import Photo
 
 THREADS = min(4, os.cpu_count() or 1)  # each holds one decoded photo
@@ -68,7 +68,7 @@ def add_images(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Added:
     """Add files, folders, zip files and `(name, bytes)` uploads: all of them, or on any error none."""
-    from slotcast.actions.files.image_files import Finder
+    from slotcast.imports.image_files import Finder
 
     result = Added(checked_name(collection))
     stored: set[str] = set()  # files that no row names yet
@@ -96,13 +96,13 @@ class _Master(NamedTuple):
     photo: "Photo"
 
 
-def _master(file: "Found", is_held: Callable[[str], bool]) -> _Master | Problem | None:
+def _master(file: "Found", is_stopped_by_pause: Callable[[str], bool]) -> _Master | Problem | None:
     """None if the collection already has the file."""
     from slotcast.render.photos import prepare_photo
 
     try:
         digest = sha256(data := file.read()).hexdigest()
-        return None if is_held(digest) else _Master(digest, prepare_photo(data))
+        return None if is_stopped_by_pause(digest) else _Master(digest, prepare_photo(data))
     except PermanentError as error:
         return Problem("", str(error), file.name)
 
@@ -115,12 +115,12 @@ def _prepare(
         held = conn.execute(select(images.c.digest, images.c.id).where(in_collection(ctx.owner, result.collection)))
         known = {digest: image_key(ctx.owner, image_id) for digest, image_id in held}
 
-    def is_held(digest: str) -> bool:
+    def is_stopped_by_pause(digest: str) -> bool:
         return digest in known and ctx.media.has(known[digest])
 
     def store(file: "Found") -> dict[str, Any] | Problem | list[str]:
         """Its new row, its fault, or the list of `result` that it belongs in."""
-        master = decoders.submit(_master, file, is_held).result()
+        master = decoders.submit(_master, file, is_stopped_by_pause).result()
         if not isinstance(master, _Master):
             return master or result.duplicates
         if master.digest in known:  # under its old id, by which runs know it

@@ -5,27 +5,27 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from slotcast import clock
 from slotcast.actions.automations import ALL_PAUSED
-from slotcast.actions.edits.change import Change, content_of, is_out, planned_runs
-from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.notify.reminders import version_of
-from slotcast.actions.one_offs import post_slots
-from slotcast.actions.views import listings
 from slotcast.content import uses
+from slotcast.content.model import content_of, version_of
 from slotcast.content.revise import revised
 from slotcast.context import Context
-from slotcast.errors import ConflictError, NotFoundError
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
+from slotcast.lifecycle import one_offs
+from slotcast.lifecycle.change import Change, is_out, planned_runs
+from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import direct, ledger
-from slotcast.reasons import Code, Reason
 from slotcast.runs import records, work
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
 from slotcast.store.posts import row_of, settings_of
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, NotFoundError
+from slotcast.support.reasons import Code, Reason
+from slotcast.views import listings
 
 REJECTED = Reason(Code.REJECTED, "Rejected by a person.")
 SKIPPED = Reason(Code.SKIPPED, "Skipped by a person.")
@@ -163,7 +163,7 @@ def stop(change: Change, ref: str, reason: Reason, give_back: bool = True, statu
     if run.status == "posted" and not any(pub.status in ledger.STOPPABLE for pub in pubs):
         raise too_late(change.conn, run)
     if run.automation_id is None and not is_out(pubs):
-        post_slots.give_back(change, row_of(change.conn, run.id))
+        one_offs.give_back(change, row_of(change.conn, run.id))
     return run if run.status == "skipped" else change.cancel(run, reason, status, give_back)
 
 

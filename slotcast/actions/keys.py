@@ -6,16 +6,16 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import select
 
-from slotcast import clock
-from slotcast.actions import postfast_key
-from slotcast.actions.mending.restarts import carry_on
-from slotcast.actions.notify import channels
+from slotcast.accounts import postfast_key
 from slotcast.context import Context
-from slotcast.errors import InputError, NotFoundError, Problem
-from slotcast.reasons import Code
-from slotcast.settings import KEYS, OWNER_KEYS, checked_key, hide
+from slotcast.lifecycle.mending import carry_on
+from slotcast.notify import channels
 from slotcast.store import automations, tables, vault
 from slotcast.store.keyring import KeyringError
+from slotcast.support import clock
+from slotcast.support.errors import InputError, NotFoundError, Problem
+from slotcast.support.reasons import Code
+from slotcast.support.settings import KEYS, OWNER_KEYS, checked_key, hide
 
 LONGEST = 4096
 FORMS = {

@@ -8,23 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, delete, select
 
-from slotcast import clock
-from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.mending.restarts import carry_on
-from slotcast.actions.views import listings
+from slotcast.accounts import directory, members
+from slotcast.accounts.directory import Account
 from slotcast.context import Context
-from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.lifecycle.mending import carry_on
+from slotcast.lifecycle.withdrawals import changing
 from slotcast.providers.errors import BadKey
-from slotcast.publish import accounts, direct, ledger, members
-from slotcast.publish.accounts import Account
-from slotcast.reasons import Code, Reason
+from slotcast.publish import direct, ledger
 from slotcast.runs import records
-from slotcast.settings import checked_key
 from slotcast.store import automations, vault
 from slotcast.store.database import storable, upsert
 from slotcast.store.keyring import KeyringError
-from slotcast.store.linkedin_tables import PREFIX, linkedin_members
+from slotcast.store.rows import plain
 from slotcast.store.tables import publications, sends
+from slotcast.store.tables.direct import PREFIX, linkedin_members
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.support.reasons import Code, Reason
+from slotcast.support.settings import checked_key
 
 if TYPE_CHECKING:
     from slotcast.providers.linkedin import Grant, SignIn
@@ -80,11 +81,8 @@ def overview(ctx: Context) -> dict[str, Any]:
     """The members, and the posts that wait for an answer. Nothing here asks LinkedIn."""
     soon, asked = clock.now() + timedelta(days=max(members.WARNING_DAYS)), direct.unanswered(ctx.owner)
     with ctx.db.connect() as conn:
-        rows, questions = members.of(conn, ctx.owner), [listings.plain(row._mapping) for row in conn.execute(asked)]
-    shown = [
-        listings.plain(row._mapping) | {"fault": members.fault_of(row), "expiring": row.expires_at <= soon}
-        for row in rows
-    ]
+        rows, questions = members.of(conn, ctx.owner), [plain(row._mapping) for row in conn.execute(asked)]
+    shown = [plain(row._mapping) | {"fault": members.fault_of(row), "expiring": row.expires_at <= soon} for row in rows]
     return {"members": shown, "questions": questions, "can_sign_in": _has_app(ctx)}
 
 
@@ -134,7 +132,7 @@ def spelling(written: str) -> str:
 
 
 def _member(conn: Connection, owner: str, written: str) -> Account:
-    for account in accounts.directory(conn, owner).accounts:
+    for account in directory.load(conn, owner).accounts:
         if account.direct and account.spellings & {spelling(written), f"linkedin:@{written.lower()}"}:
             return account
     raise NotFoundError("No LinkedIn member of that name is connected. `slotcast linkedin list` shows them.")
@@ -171,7 +169,7 @@ def _store(ctx: Context, grant: "Grant", wanted: str | None) -> list[str]:
 
 def _name_for(conn: Connection, owner: str, account_id: str, wanted: str | None, full_name: str) -> str:
     """A member keeps the name that automations know it by, and never takes another account's."""
-    known = {account.id: account.name for account in accounts.directory(conn, owner).accounts}
+    known = {account.id: account.name for account in directory.load(conn, owner).accounts}
     if (own := known.get(account_id)) and wanted and own != f"linkedin:@{wanted}":
         raise ConflictError(f"This member is connected as {own}. Leave the name out, or disconnect it first.")
     if own:

@@ -4,31 +4,31 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
-from slotcast import clock
+from slotcast.accounts.directory import UNNAMED
 from slotcast.actions.decisions import lock_run
-from slotcast.actions.edits.change import Change, content_of
-from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.follow_up import conclude
-from slotcast.actions.post_urls import PostUrl, read_post_url, refusal
 from slotcast.actions.review import require_settled, targets_of
-from slotcast.actions.views import listings
 from slotcast.content import uses
+from slotcast.content.model import content_of
 from slotcast.context import Context
-from slotcast.errors import ConflictError
+from slotcast.lifecycle.change import Change
+from slotcast.lifecycle.follow_up import conclude
+from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import ledger
-from slotcast.publish.accounts import Account
-from slotcast.reasons import Code, Reason
 from slotcast.runs import records, work
 from slotcast.runs.records import WORKING, Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import LIMITS, platform_of
+from slotcast.schemas.post_urls import PostUrl, read_post_url, refusal
 from slotcast.store.database import reason_columns
-from slotcast.store.link_tables import post_links
 from slotcast.store.posts import settings_of
+from slotcast.store.rows import plain
 from slotcast.store.tables import publications
+from slotcast.store.tables.figures import post_links
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError
+from slotcast.support.reasons import Code, Reason
 
 BY_HAND = Reason(Code.BY_HAND, "Posted by hand.")
-UNNAMED = Account("by hand", "by hand")  # for an automation with no accounts
 
 
 def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
@@ -61,7 +61,7 @@ def unlink(ctx: Context, ref: str) -> list[str]:
 def links_of(conn: Connection, run: Run) -> list[dict[str, Any]]:
     shown = select(*(post_links.c[name] for name in ("platform", "url", "platform_post_id", "linked_at")))
     rows = conn.execute(shown.where(post_links.c.run_id == run.id).order_by(post_links.c.linked_at))
-    return [listings.plain(row._mapping) for row in rows]
+    return [plain(row._mapping) for row in rows]
 
 
 def _count_as_posted(change: Change, run: Run, automation: Automation) -> None:
@@ -82,7 +82,7 @@ def _count_as_posted(change: Change, run: Run, automation: Automation) -> None:
             ledger.move(conn, run, pub, "published", BY_HAND, **out)
     holder = run.owner_id, run.id, automation, content, run.slot or now
     if not uses.reclaim(conn, *holder):
-        uses.hold(conn, *holder, draft=False)
+        uses.reserve(conn, *holder, draft=False)
         change.notes.append("Another run may have the same script or hook. Skip that one if it is still to come.")
     conclude(conn, change.ctx, records.move(conn, run, "posted", BY_HAND))
 

@@ -3,7 +3,7 @@
 import re
 
 from slotcast.context import Context
-from slotcast.errors import NotFoundError, PermanentError
+from slotcast.support.errors import NotFoundError, PermanentError
 
 _SHOWN = re.compile(r"(?:images|runs/[0-9a-f]{1,64})/[0-9a-f]{1,64}\.(?:jpg|mp4)")
 

@@ -5,26 +5,25 @@ from typing import Any
 
 from sqlalchemy import insert, literal_column, select
 
-from slotcast import clock
+from slotcast.accounts import directory
 from slotcast.actions import review
-from slotcast.actions.edits.change import content_of
 from slotcast.actions.links import links_of
-from slotcast.actions.notify.reminders import version_of
-from slotcast.actions.views import listings
-from slotcast.actions.views.states import state_of
 from slotcast.content import uses
 from slotcast.content.generate import generate
-from slotcast.content.model import RunContent
+from slotcast.content.model import RunContent, content_of, version_of
 from slotcast.content.spend import run_spend
 from slotcast.content.work import Work
 from slotcast.context import Context
-from slotcast.errors import ConflictError
-from slotcast.publish import accounts
 from slotcast.runs.records import WAITING, Run
 from slotcast.schemas.post import ORIGINAL
 from slotcast.store import automations
 from slotcast.store.media import run_folder
+from slotcast.store.rows import plain
 from slotcast.store.tables import runs
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError
+from slotcast.views import listings
+from slotcast.views.states import state_of
 
 
 def generate_now(ctx: Context, automation_id: str) -> str:
@@ -32,7 +31,7 @@ def generate_now(ctx: Context, automation_id: str) -> str:
     run_id, now = token_hex(10), clock.now()
     with ctx.db.connect() as conn:
         automation = automations.get(conn, ctx.owner, automation_id).automation
-        platforms = accounts.platforms_of(accounts.directory(conn, ctx.owner).resolve(automation.accounts))
+        platforms = directory.platforms_of(directory.load(conn, ctx.owner).resolve(automation.accounts))
     work = Work(ctx, run_id, automation, platforms, now, True, ctx.db.transaction, lambda conn, content: None)
     try:
         content = generate(work, RunContent())
@@ -72,7 +71,7 @@ def review_queue(ctx: Context, limit: int, offset: int = 0) -> list[dict[str, An
 
 def _described(run: Run, pubs: list[dict[str, Any]]) -> dict[str, Any]:
     content = content_of(run)
-    return listings.plain({name: getattr(run, name) for name in (*listings.RUN_FIELDS, "created_at")}) | {
+    return plain({name: getattr(run, name) for name in (*listings.RUN_FIELDS, "created_at")}) | {
         "account": run.account or None,
         "state": state_of(run.status, {pub["status"] for pub in pubs}),
         "version": version_of(content),

@@ -5,14 +5,13 @@ from typing import Any
 from sqlalchemy import delete, func, select
 
 from slotcast.actions import pauses
-from slotcast.context import Context
-from slotcast.errors import ConflictError, InputError, PermanentError, Problem
+from slotcast.context import Context, open_media
 from slotcast.store import owners as store
 from slotcast.store.automations import lock_owner
 from slotcast.store.database import upsert
-from slotcast.store.media import open_media
 from slotcast.store.schema import every_table
 from slotcast.store.tables import DEFAULT_OWNER, automations, owners, sends
+from slotcast.support.errors import ConflictError, InputError, PermanentError, Problem
 
 
 def add(ctx: Context, written: str) -> str:

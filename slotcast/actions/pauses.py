@@ -4,50 +4,50 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import ColumnElement, delete, func, select, update
 
-from slotcast import clock
-from slotcast.actions.edits import arming, revision, saving, stopping
-from slotcast.actions.edits.change import Change
-from slotcast.actions.edits.revision import Revision
-from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.notify import channels
-from slotcast.actions.one_offs import post_holds
+from slotcast.accounts import directory
+from slotcast.accounts.directory import Account
 from slotcast.context import Context
-from slotcast.errors import InputError, NotFoundError, Problem
-from slotcast.publish import accounts, ledger
-from slotcast.publish.accounts import Account
+from slotcast.lifecycle import one_offs, revision, saving, stopping
+from slotcast.lifecycle.change import Change
+from slotcast.lifecycle.revision import Revision
+from slotcast.lifecycle.withdrawals import changing
+from slotcast.notify import channels
+from slotcast.publish import ledger
 from slotcast.runs import records
 from slotcast.runs.records import WORKING, Run
 from slotcast.schemas.accounts import read_account
 from slotcast.store import automations
 from slotcast.store.automations import Stored
 from slotcast.store.database import upsert
-from slotcast.store.post_tables import posts
 from slotcast.store.posts import naming
 from slotcast.store.tables import account_pauses, owners, publications, runs
+from slotcast.store.tables.one_offs import posts
+from slotcast.support import clock
+from slotcast.support.errors import InputError, NotFoundError, Problem
 
 
 def pause_all(ctx: Context) -> list[str]:
     """Stop all posting. Each automation keeps its own status, so `resume_all` restores exactly what was live."""
     with changing(ctx) as change:
         _set_all_paused(change, True)
-        arming.disarm_all(change)
-        stopping.stop_all(change, post_holds.EVERYTHING_PAUSED)
-        post_holds.hold(change)
+        saving.disarm_all(change)
+        stopping.stop_all(change, one_offs.EVERYTHING_PAUSED)
+        one_offs.stop_for_pause(change)
         change.retry_withdrawals()
     return change.notes
 
 
 def resume_all(ctx: Context) -> list[str]:
-    from slotcast.actions.backups import recovery  # loads Alembic and HTTP, which no other pause needs
+    from slotcast.actions import backups  # loads Alembic and HTTP, which no other pause needs
 
-    checked = recovery.catch_up(ctx)
+    checked = backups.catch_up(ctx)
     with changing(ctx) as change:
         _set_all_paused(change, False)
-        arming.arm_all(change)
+        saving.arm_all(change)
         to_come = runs.c.owner_id == ctx.owner, runs.c.status == "cancelled", runs.c.scheduled_for > clock.now()
         ids = change.conn.scalars(select(runs.c.automation_id).where(*to_come, runs.c.automation_id.is_not(None)))
         _bring_into_line(change, saving.lock(change, set(ids)).values())
-        post_holds.release(change)
+        one_offs.release(change)
     return [*checked, *change.notes, *channels.warnings(ctx)]
 
 
@@ -72,7 +72,7 @@ def resume_account(ctx: Context, written: str) -> list[str]:
         mine = (account_pauses.c.owner_id == ctx.owner) & account_pauses.c.account.in_(spellings)
         if change.conn.execute(delete(account_pauses).where(mine)).rowcount:
             _bring_into_line(change, automations.on_accounts(change.conn, ctx.owner, spellings), accounts_changed=True)
-            post_holds.release(change)
+            one_offs.release(change)
     return change.notes
 
 
@@ -113,7 +113,7 @@ def _account(change: Change, written: str) -> Account:
         name = read_account(written)
     except ValueError as error:
         raise InputError([Problem("account", str(error))]) from None
-    known = accounts.directory(change.conn, change.ctx.owner)
+    known = directory.load(change.conn, change.ctx.owner)
     account = known.find(name)
     if account in known.accounts or known.is_paused(account):
         return account

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
 
-from slotcast import clock
 from slotcast.content import articles, library, pool
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, ratio_of
@@ -16,6 +15,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import platform_of
 from slotcast.store.media import Media
 from slotcast.store.tables import images
+from slotcast.support import clock
 
 SAMPLE_TEXT = "Your opening line goes here"
 

@@ -6,27 +6,26 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
 
-from slotcast import clock
+from slotcast.accounts import directory
+from slotcast.accounts.directory import Account
 from slotcast.actions import decisions
-from slotcast.actions.edits.change import content_of
-from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.notify.reminders import version_of
-from slotcast.actions.views import listings
 from slotcast.content import library
 from slotcast.content.generate import generate
-from slotcast.content.model import RunContent, has_media
+from slotcast.content.model import RunContent, content_of, has_media, version_of
 from slotcast.content.revise import revised, with_photo, with_text, without_copy
 from slotcast.content.work import Work
 from slotcast.context import Context
-from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, WaitError
-from slotcast.publish import accounts, direct, ledger
-from slotcast.publish.accounts import Account
+from slotcast.lifecycle.withdrawals import changing
+from slotcast.publish import direct, ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import text_faults, title_faults
 from slotcast.store.posts import settings_of
 from slotcast.store.tables import images
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, WaitError
+from slotcast.views import listings
 
 REGENERATED = "You asked for a new version, so it waits for your approval."
 VIDEO_SECONDS = 120
@@ -118,7 +117,7 @@ def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> dict[str, 
 
 
 def targets_of(conn: Connection, run: Run, automation: Automation) -> list[Account]:
-    return accounts.directory(conn, run.owner_id).resolve([run.account] if run.account else automation.accounts)
+    return directory.load(conn, run.owner_id).resolve([run.account] if run.account else automation.accounts)
 
 
 def require_settled(conn: Connection, run: Run) -> None:
@@ -130,7 +129,7 @@ def require_settled(conn: Connection, run: Run) -> None:
 def _work_on(conn: Connection, ctx: Context, run: Run) -> Work:
     """Work that saves nothing by itself."""
     automation = settings_of(conn, run)
-    platforms = accounts.platforms_of(targets_of(conn, run, automation))
+    platforms = directory.platforms_of(targets_of(conn, run, automation))
     return Work(ctx, run.id, automation, platforms, run.slot or clock.now(), True, ctx.db.transaction, lambda *_: None)
 
 

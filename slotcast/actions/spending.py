@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from sqlalchemy import update
 
-from slotcast import clock
-from slotcast.actions.mending.restarts import carry_on
 from slotcast.content.spend import Spend, month_spend, monthly_cap
 from slotcast.context import Context
-from slotcast.errors import InputError, Problem
-from slotcast.reasons import Code
+from slotcast.lifecycle.mending import carry_on
 from slotcast.store.tables import owners
+from slotcast.support import clock
+from slotcast.support.errors import InputError, Problem
+from slotcast.support.reasons import Code
 
 
 class Spending(NamedTuple):

@@ -3,22 +3,23 @@
 from datetime import timedelta
 from typing import Literal
 
-from slotcast import clock
+from slotcast.accounts import directory, members
+from slotcast.accounts.directory import Account
 from slotcast.actions.automations import ALL_PAUSED
-from slotcast.actions.edits.change import Change
-from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.follow_up import conclude
 from slotcast.actions.linkedin import spelling
-from slotcast.actions.views import listings
 from slotcast.context import Context
-from slotcast.errors import ConflictError
-from slotcast.publish import accounts, direct, ledger, members
-from slotcast.publish.accounts import Account
+from slotcast.lifecycle.change import Change
+from slotcast.lifecycle.follow_up import conclude
+from slotcast.lifecycle.withdrawals import changing
+from slotcast.publish import direct, ledger
 from slotcast.publish.direct import Prepared
 from slotcast.publish.ledger import Publication
-from slotcast.reasons import Code, Reason
 from slotcast.runs import records
 from slotcast.runs.records import Run
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError
+from slotcast.support.reasons import Code, Reason
+from slotcast.views import listings
 
 Answer = Literal["there", "again", "drop"]
 PATIENCE = timedelta(hours=1)
@@ -59,12 +60,12 @@ def _send_again(change: Change, run: Run, pub: Publication, post: Prepared) -> l
     if change.all_paused:
         raise ConflictError(ALL_PAUSED)
     conn, now = change.conn, clock.now()
-    known = accounts.directory(conn, run.owner_id)
+    known = directory.load(conn, run.owner_id)
     if (account := known.find(pub.account_id)).fault or known.is_paused(account):
         cause = (account.fault or ledger.ACCOUNT_PAUSED.text) if account in known.accounts else members.REMOVED
         raise ConflictError(f"{pub.account} cannot take it now. {cause}")
     ledger.move(conn, run, pub, "pending", Reason(Code.STARTED, "Sent again by a person."), post_id=None)
-    direct.hold(conn, change.ctx, run, pub, post, now + PATIENCE)
+    direct.schedule(conn, change.ctx, run, pub, post, now + PATIENCE)
     conclude(conn, change.ctx, records.change(conn, run, asked_at=now))
     return [f"The worker sends the post to {pub.account} again."]
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
-from slotcast import logs
 from slotcast.cli.common import OWNER
-from slotcast.errors import InputError, SlotcastError
-from slotcast.secrets import redact
+from slotcast.support import logs
+from slotcast.support.errors import InputError, SlotcastError
+from slotcast.support.secrets import redact
 
 # command -> (module, line in --help)
 COMMANDS = {

@@ -2,8 +2,10 @@
 
 import click
 
-from slotcast.actions import accounts, destinations, pauses
+from slotcast.actions import accounts, pauses
 from slotcast.cli.common import context, json_option, print_json, print_lines, print_table
+from slotcast.lifecycle.account_checks import look_again
+from slotcast.views.overview import describe
 
 
 @click.group()
@@ -15,7 +17,7 @@ def account() -> None:
 @json_option
 def list_accounts(as_json: bool) -> None:
     """Ask PostFast for the accounts, under the names that automations use."""
-    found = accounts.describe(accounts.look_again(context()))
+    found = describe(look_again(context()))
     if as_json:
         return print_json(found)
     rows = [(each["name"], each["id"], "paused" if each["paused"] else each["fault"] or "connected") for each in found]
@@ -38,8 +40,8 @@ def locations(name: str | None, as_json: bool) -> None:
     _print_destinations("locations", name, as_json)
 
 
-def _print_destinations(kind: destinations.Kind, name: str | None, as_json: bool) -> None:
-    found = destinations.list_destinations(context(), kind, name)
+def _print_destinations(kind: accounts.Kind, name: str | None, as_json: bool) -> None:
+    found = accounts.list_destinations(context(), kind, name)
     if as_json:
         return print_json(found)
     rows = [(each["account"], each["name"], each["id"]) for each in found]

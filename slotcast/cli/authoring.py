@@ -7,7 +7,7 @@ import click
 
 from slotcast.cli.common import automations_in, context, print_json, print_lines
 from slotcast.cli.files import write_files
-from slotcast.errors import PermanentError
+from slotcast.support.errors import PermanentError
 
 
 @click.command()
@@ -17,7 +17,7 @@ from slotcast.errors import PermanentError
 @click.option("--account", "accounts", multiple=True, help="Such as tiktok:@acme. May be repeated.")
 def init(automation_id: str, kind: Literal["slideshow", "text"], timezone: str, accounts: tuple[str, ...]) -> None:
     """Write ID.yaml: a commented automation that works as it stands, paused."""
-    from slotcast.actions.files.starter import starter
+    from slotcast.actions.starter import starter
 
     text, name = starter(kind, automation_id, timezone, accounts), f"{automation_id}.yaml"
     if Path(name).exists():

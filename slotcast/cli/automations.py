@@ -13,8 +13,6 @@ import click
 from pydantic_core import to_json
 
 from slotcast.actions import automations as actions
-from slotcast.actions.files.automation_files import read_automations, to_yaml
-from slotcast.batches import batches
 from slotcast.cli import describe
 from slotcast.cli.common import (
     context,
@@ -28,9 +26,11 @@ from slotcast.cli.common import (
     when,
 )
 from slotcast.context import Context
-from slotcast.errors import InputError, Problem, SlotcastError
+from slotcast.imports.automation_files import read_automations, to_yaml
 from slotcast.schemas.automation import Automation
 from slotcast.store.automations import Stored
+from slotcast.support.counting import batches
+from slotcast.support.errors import InputError, Problem, SlotcastError
 
 MOST_LINES = 50
 

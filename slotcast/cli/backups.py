@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from slotcast import clock
-from slotcast.actions.backups import recovery
-from slotcast.actions.backups.adoption import ADOPTED
-from slotcast.actions.backups.recovery import Review
+from slotcast.actions import backups
+from slotcast.actions.backups import Review
 from slotcast.cli.common import brief, context, json_option, print_json, print_table, when
 from slotcast.content import lost_files
-from slotcast.store.backup import Manifest
+from slotcast.lifecycle.adoption import ADOPTED
+from slotcast.store.backup.writing import Manifest
+from slotcast.support import clock
 
 
 @click.command()
@@ -23,7 +23,7 @@ def backup(file: Path | None) -> None:
     if file.is_dir():
         file /= f"slotcast-{clock.now():%Y%m%d-%H%M%S}.zip"
     ctx = context()
-    manifest = recovery.back_up(ctx, file)
+    manifest = backups.back_up(ctx, file)
     click.echo(f"Saved {_size(manifest)} to {file}.")
     if manifest.tables["vault"]:
         click.echo("Stored keys are in it, encrypted. The keyring that opens them is not: keep a copy apart.")
@@ -35,9 +35,9 @@ def backup(file: Path | None) -> None:
 def restore(file: Path) -> None:
     """Load a backup into an empty install, on SQLite or PostgreSQL. It stays on hold until `slotcast hold lift`."""
     ctx = context()
-    manifest = recovery.restore(ctx, file)
+    manifest = backups.restore(ctx, file)
     click.echo(f"Restored {_size(manifest)} from {clock.show(manifest.created_at)}.")
-    _print(recovery.review(ctx))
+    _print(backups.review(ctx))
     click.echo("\nOn hold. Stop the old install, pause what should not be live, then run `slotcast hold lift`.")
 
 
@@ -50,7 +50,7 @@ def hold() -> None:
 @json_option
 def show(as_json: bool) -> None:
     """Adopt PostFast's posts since the backup, and show what is live and what fits no run."""
-    reviews = recovery.review(context())
+    reviews = backups.review(context())
     if as_json:
         print_json([asdict(review) for review in reviews])
     else:
@@ -62,10 +62,10 @@ def show(as_json: bool) -> None:
 def lift(yes: bool) -> None:
     """Confirm what is live, and let every owner post again."""
     ctx = context()
-    _print(reviews := recovery.review(ctx))
-    recovery.require_checked(reviews)
+    _print(reviews := backups.review(ctx))
+    backups.require_checked(reviews)
     if yes or click.confirm("\nIs the old install stopped, and should these automations post?", abort=True):
-        recovery.lift(ctx)
+        backups.lift(ctx)
         click.echo("The hold is lifted.")
 
 

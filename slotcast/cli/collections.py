@@ -7,8 +7,8 @@ import click
 
 from slotcast.actions import collections
 from slotcast.cli.common import context, json_option, print_json, print_table
-from slotcast.clock import iso
-from slotcast.counts import counted
+from slotcast.support.clock import iso
+from slotcast.support.counting import counted
 
 
 @click.group()

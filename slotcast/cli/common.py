@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from slotcast import clock
+from slotcast.support import clock
 
 if TYPE_CHECKING:
     from slotcast.context import Context
@@ -56,7 +56,7 @@ def context() -> "Context":
 def automations_in(file_or_id: str) -> "list[Automation]":
     """An id has no dot or slash, so anything that has one is a file."""
     if file_or_id == "-" or set(file_or_id) & set("./\\"):
-        from slotcast.actions.files.automation_files import read_automations
+        from slotcast.imports.automation_files import read_automations
 
         return read_automations([Path(file_or_id)])
     from slotcast.actions.automations import get

@@ -7,9 +7,7 @@ from pathlib import Path
 
 import click
 
-from slotcast import clock
 from slotcast.actions import outputs
-from slotcast.actions.views import listings
 from slotcast.cli.common import brief, print_table, when
 from slotcast.cli.files import write_files
 from slotcast.cli.processes import port_option, run_everything, stop_on_signal
@@ -18,6 +16,8 @@ from slotcast.demo.scene import open_demo, set_up
 from slotcast.demo.showcase import fill
 from slotcast.sandbox import Sandbox
 from slotcast.scheduler import passes
+from slotcast.support import clock
+from slotcast.views import listings
 from slotcast.web.listener import Listener, listen
 from slotcast.worker import loop
 

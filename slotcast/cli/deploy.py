@@ -9,9 +9,9 @@ import click
 from dotenv import dotenv_values
 
 from slotcast.cli.files import write_files
-from slotcast.deploy import TARGETS, Site, configuration
-from slotcast.functions import load_functions
-from slotcast.settings import Settings, load_settings
+from slotcast.hosting.deploy import TARGETS, Site, configuration
+from slotcast.support.functions import load_functions
+from slotcast.support.settings import Settings, load_settings
 
 ON_THIS_MACHINE = ("crontab", "systemd")
 

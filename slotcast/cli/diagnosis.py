@@ -3,7 +3,7 @@
 import click
 
 from slotcast.cli.common import context, json_option, print_json
-from slotcast.errors import SlotcastError
+from slotcast.support.errors import SlotcastError
 
 COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -12,7 +12,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 @click.argument("ref", metavar="ID")
 def why(ref: str) -> None:
     """Say what state an automation, run or job is in, why, and what to do next."""
-    from slotcast.actions.diagnosis.why import why as explain
+    from slotcast.diagnosis.why import why as explain
 
     click.echo(explain(context(), ref))
 
@@ -22,7 +22,7 @@ def why(ref: str) -> None:
 @json_option
 def doctor(smoke: bool, as_json: bool) -> None:
     """Check everything that a post depends on. Exits with 1 if a check fails."""
-    from slotcast.actions.diagnosis.doctor import Check, examine
+    from slotcast.diagnosis.doctor import Check, examine
 
     checks: list[Check] = []
     try:

@@ -2,8 +2,8 @@
 
 import click
 
-from slotcast.actions.feeds import list_feeds
 from slotcast.cli.common import context, json_option, print_json, print_table, when
+from slotcast.lifecycle.feeds import list_feeds
 
 
 @click.group()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from slotcast.errors import PermanentError
+from slotcast.support.errors import PermanentError
 
 
 def require_writable(target: Path) -> None:

@@ -2,7 +2,6 @@
 
 import click
 
-from slotcast.actions.views import listings
 from slotcast.cli.common import (
     brief,
     context,
@@ -15,6 +14,7 @@ from slotcast.cli.common import (
     rows_wanted,
     when,
 )
+from slotcast.views import listings
 
 
 @click.group()
@@ -72,6 +72,6 @@ def alerts(limit: int | None, as_json: bool) -> None:
 @alerts.command("test")
 def send_test() -> None:
     """Send a test message to Telegram and by e-mail. Exits with 1 unless every channel that is set up takes it."""
-    from slotcast.actions.notify import channels
+    from slotcast.notify import channels
 
     print_lines(channels.send_test(context()))

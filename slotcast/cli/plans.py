@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 import click
 
-from slotcast.actions.plans import plan_week
 from slotcast.cli.common import context, json_option, print_json, print_lines
+from slotcast.lifecycle.plans import plan_week
 
 
 @click.command()

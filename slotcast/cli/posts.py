@@ -18,7 +18,7 @@ from slotcast.cli.common import (
     when,
 )
 from slotcast.cli.files import write_files
-from slotcast.errors import InputError, PermanentError
+from slotcast.support.errors import InputError, PermanentError
 
 if TYPE_CHECKING:
     from slotcast.context import Context
@@ -159,8 +159,8 @@ def list_(which: Any, limit: int | None, as_json: bool) -> None:
 @json_option
 def show(ref: str, as_json: bool) -> None:
     """Print a post in full."""
-    from slotcast.actions.diagnosis import why
     from slotcast.actions.one_offs import post_list
+    from slotcast.diagnosis import why
 
     ctx = context()
     found = post_list.show(ctx, ref)
@@ -214,7 +214,7 @@ def export(file: Path | None) -> None:
 @json_option
 def import_scripts(automation_id: str, file: Path, sheet: str | None, as_json: bool) -> None:
     """Add scripts or hooks from a CSV or xlsx file."""
-    from slotcast.actions.files import script_sheets
+    from slotcast.actions import script_sheets
 
     _import(lambda data: script_sheets.import_scripts(context(), automation_id, file.name, data, sheet), file, as_json)
 
@@ -246,7 +246,7 @@ def _report(ctx: "Context", id_: str, notes: list[str], as_json: bool) -> None:
 
 
 def _import(load: Callable[[bytes], Any], file: Path, as_json: bool) -> None:
-    from slotcast.actions.files.spreadsheets_in import MAX_MB
+    from slotcast.imports.spreadsheets_in import MAX_MB
 
     try:
         with file.open("rb") as source:

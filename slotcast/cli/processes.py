@@ -37,7 +37,7 @@ def stop_on_signal(stay_up: bool) -> Event:
 
 def _install() -> "Context":
     """Nobody reads what cron prints, so a disk that is too full to open the database raises an alert."""
-    from slotcast.actions.notify import disk
+    from slotcast.notify import disk
 
     with disk.alarm_when_full():
         return context()
@@ -95,7 +95,7 @@ def run_everything(ctx: "Context", listener: "Listener", stop: Event, concurrenc
 @contextmanager
 def dashboard(ctx: "Context", listener: "Listener", stop: Event) -> Iterator[None]:
     """Serve in the background, and say how to get in."""
-    from slotcast.actions import tokens
+    from slotcast.access import tokens
     from slotcast.web.server import serving
 
     with serving(ctx, listener, stop):

@@ -5,8 +5,8 @@ from datetime import datetime
 
 import click
 
-from slotcast.actions.analytics import results as reports
-from slotcast.actions.analytics.result_shapes import ENOUGH, Compared, Group, Metric, Report, Step
+from slotcast.analytics import results as reports
+from slotcast.analytics.shapes import ENOUGH, Compared, Group, Metric, Report, Step
 from slotcast.cli.common import IsoTime, brief, context, json_option, print_json, print_lines, print_table, when
 
 BAR = 20

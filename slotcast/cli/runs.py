@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from slotcast.actions.views import listings
 from slotcast.cli.common import (
     IsoTime,
     brief,
@@ -22,8 +21,9 @@ from slotcast.cli.common import (
 )
 from slotcast.cli.files import require_writable, write_files
 from slotcast.context import Context
-from slotcast.reasons import Code
 from slotcast.runs.records import STATUSES
+from slotcast.support.reasons import Code
+from slotcast.views import listings
 
 id_argument = click.argument("ref", metavar="ID")
 out_option = click.option("--out", type=click.Path(path_type=Path), help="Save its files in this folder or .zip file.")
@@ -156,7 +156,7 @@ def generate(automation_id: str, out: Path | None, png: bool, as_json: bool) -> 
 
 def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) -> None:
     from slotcast.actions import outputs
-    from slotcast.actions.diagnosis import why
+    from slotcast.diagnosis import why
 
     run = outputs.show(ctx, ref)
     if out:

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 
 import click
 
-from slotcast import clock
 from slotcast.cli.common import IsoTime, automations_in, json_option, print_json, print_table
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Slot, Timetable, seed_for, slots_between
+from slotcast.support import clock
 
 
 @click.command()

@@ -16,7 +16,7 @@ def telegram() -> None:
 @click.option("--off", is_flag=True, help="Send no digest.")
 def digest(at: str | None, timezone: str | None, off: bool) -> None:
     """Get a daily message of what went out, what failed and what is waiting. With no option, show the setting."""
-    from slotcast.actions.notify import digest as daily
+    from slotcast.notify import digest as daily
 
     if off and (at or timezone):
         raise click.UsageError("Give --off alone.")
@@ -33,7 +33,7 @@ def digest(at: str | None, timezone: str | None, off: bool) -> None:
 @click.option("--off", is_flag=True, help="Go back to polling.")
 def webhook(url: str | None, off: bool) -> None:
     """Have Telegram bring presses to the dashboard at URL. Needs TELEGRAM_WEBHOOK_SECRET."""
-    from slotcast.actions.notify.webhook import turn_off, turn_on
+    from slotcast.telegram.webhook import turn_off, turn_on
 
     if bool(url) == off:
         raise click.UsageError("Give either the dashboard's public URL or --off.")

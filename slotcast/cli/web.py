@@ -2,7 +2,7 @@
 
 import click
 
-from slotcast.actions import tokens
+from slotcast.access import tokens
 from slotcast.cli.common import context, json_option, print_json, print_table, when
 from slotcast.cli.processes import dashboard, host_option, port_option, stop_on_signal
 from slotcast.context import Context

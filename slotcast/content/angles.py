@@ -7,7 +7,6 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
-from slotcast import clock
 from slotcast.content import pool
 from slotcast.content.answers import Unfit, list_field, text_field
 from slotcast.content.asking import DEADLINE_SECONDS, ask
@@ -17,12 +16,13 @@ from slotcast.content.locks import take_turn
 from slotcast.content.model import Angle, Source, digest
 from slotcast.content.prompting import prompt
 from slotcast.content.work import Work
-from slotcast.errors import WaitError
 from slotcast.runs.records import WORKING
 from slotcast.schemas.fields import Range
 from slotcast.store.database import upsert
-from slotcast.store.plan_tables import planned
 from slotcast.store.tables import runs
+from slotcast.store.tables.sources import planned
+from slotcast.support import clock
+from slotcast.support.errors import WaitError
 
 AT_ONCE = 40  # angles in one answer
 REMEMBERED, SHOWN = 200, 60  # earlier angles that new ones are compared with, and that the model sees

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, exists, select
 
-from slotcast import clock
 from slotcast.content import polling
 from slotcast.content.model import Article, Source, digest
 from slotcast.context import Context
-from slotcast.errors import PermanentError
 from slotcast.schemas.automation import Automation
-from slotcast.store.feed_tables import articles
 from slotcast.store.tables import uses
+from slotcast.store.tables.sources import articles
+from slotcast.support import clock
+from slotcast.support.errors import PermanentError
 
 
 class NoArticle(PermanentError):

@@ -10,10 +10,10 @@ from slotcast.content.answers import Schema, list_field, text_field
 from slotcast.content.checks import length_faults, split_links
 from slotcast.content.model import Copy, Source, has_media
 from slotcast.content.work import Work
-from slotcast.errors import PermanentError
 from slotcast.schemas.fields import Range
 from slotcast.schemas.platforms import LIMITS, Platform, text_faults, text_length, text_limit, title_faults
 from slotcast.schemas.text_length import hashtags_in
+from slotcast.support.errors import PermanentError
 
 Answer = dict[str, Any]
 TRANSLATION_ROOM = 0.75  # a translation often runs a third longer

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, or_, select
 
 from slotcast.schemas.automation import Automation
-from slotcast.store.result_tables import counted, results
+from slotcast.store.tables.figures import counted, results
 
 REMEMBERED = 600  # the latest posts; a pattern that has dropped out of them is untested again
 NEIGHBOURS = 15  # on each side, in time

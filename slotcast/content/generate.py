@@ -7,9 +7,9 @@ from slotcast.content.lost_files import without_lost
 from slotcast.content.model import Copy, RunContent, clip_of
 from slotcast.content.revise import basis_of, revised
 from slotcast.content.work import Work
-from slotcast.errors import PermanentError
 from slotcast.schemas.platforms import clip_faults, post_faults
 from slotcast.schemas.post import ORIGINAL, OneOff
+from slotcast.support.errors import PermanentError
 
 JUST_READ = timedelta(seconds=30)  # runs that start together share one reading of the feeds
 
@@ -100,7 +100,7 @@ def _with_source(work: Work, content: RunContent) -> RunContent:
         source = uses.choose(conn, *holder, content.passed_over, work.when, work.tentative)
         script = pool.script_for(automation, source.key)
         content = content.but(source=source, **(Copy(**script.model_dump()).words() if script else {}))
-        uses.hold(conn, *holder, content, work.when, work.tentative)
+        uses.reserve(conn, *holder, content, work.when, work.tentative)
         work.save(conn, content)
     return content
 

@@ -4,13 +4,13 @@ import re
 import time
 from datetime import timedelta
 
-from slotcast import clock
 from slotcast.content.model import RendiJob, RunContent
 from slotcast.content.work import Work
-from slotcast.errors import NotFoundError, SlotcastError, TransientError, WaitError
 from slotcast.providers.rendi import Command, Rendi
 from slotcast.render.video import ffmpeg_arguments
 from slotcast.schemas.look import Ratio, Video
+from slotcast.support import clock
+from slotcast.support.errors import NotFoundError, SlotcastError, TransientError, WaitError
 
 PAUSES = (0.3, 0.7, 2.0, 2.0)  # between looks; after them the worker has better things to do
 WAIT_SECONDS = 5

@@ -11,11 +11,11 @@ from sqlalchemy import ColumnElement, Connection, and_, case, func, select, upda
 
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
-from slotcast.errors import InputError, NotFoundError, Problem
-from slotcast.reasons import Code
 from slotcast.schemas.automation import Automation, Images
 from slotcast.store.automations import Stored
 from slotcast.store.tables import assets, automations, images
+from slotcast.support.errors import InputError, NotFoundError, Problem
+from slotcast.support.reasons import Code
 
 AssetKind = Literal["font", "logo", "audio"]
 

@@ -8,22 +8,20 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select, update
 
-from slotcast import clock
-from slotcast.batches import batches
 from slotcast.content.library import assets_named, image_key
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent
-from slotcast.context import Context
-from slotcast.counts import counted
-from slotcast.errors import PermanentError
+from slotcast.context import Context, open_media
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import WAITING, WORKING
 from slotcast.schemas.post import Attached
 from slotcast.store import owners
-from slotcast.store.media import open_media
-from slotcast.store.post_tables import posts
 from slotcast.store.posts import settings_of
 from slotcast.store.tables import assets, images, runs
+from slotcast.store.tables.one_offs import posts
+from slotcast.support import clock
+from slotcast.support.counting import batches, counted
+from slotcast.support.errors import PermanentError
 
 MOST_NAMED = 10
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.clips import Clip
 from slotcast.schemas.look import Ratio
@@ -134,3 +135,12 @@ class RunContent(Copy):
         if automation.video:
             return [self.video_files[ratio]] if ratio in self.video_files else [], "video/mp4"
         return self.slide_files.get(ratio, []), "image/jpeg"
+
+
+def content_of(run: Run) -> RunContent:
+    return RunContent.model_validate(run.content or {})
+
+
+def version_of(content: RunContent) -> str:
+    """Names what a person saw, so that an approval cannot land on a later version."""
+    return digest([content.words(), content.photos, content.basis])[:8]

@@ -8,15 +8,15 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, delete, insert, select
 
-from slotcast import clock
 from slotcast.content.locks import take_turn
 from slotcast.content.model import digest
 from slotcast.context import Context
 from slotcast.runs import notices
 from slotcast.schemas.automation import Automation
 from slotcast.store.database import storable, upsert
-from slotcast.store.feed_tables import article_marks, articles, feeds
 from slotcast.store.tables import EPOCH, MILLISECOND
+from slotcast.store.tables.sources import article_marks, articles, feeds
+from slotcast.support import clock
 
 if TYPE_CHECKING:
     from slotcast.providers.feeds import Entry

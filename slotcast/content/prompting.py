@@ -12,7 +12,7 @@ from pathlib import Path
 from slotcast.content import template
 from slotcast.content.likeness import plain
 from slotcast.content.work import Work
-from slotcast.errors import PermanentError
+from slotcast.support.errors import PermanentError
 
 BUILT_IN = Path(__file__).parent / "prompts"
 NAMES = ("voice", "slideshow", "text", "article", "plan", "describe", "match")
@@ -52,7 +52,7 @@ def _built_in_words() -> str:
 
 
 def _read(file: Path) -> str:
-    from slotcast.charsets import encoding_of
+    from slotcast.support.charsets import encoding_of
 
     try:
         data = file.read_bytes() if file.stat().st_size <= MAX_FILE_BYTES else None

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from slotcast import clock
 from slotcast.context import Context
 from slotcast.store.automations import Stored
 from slotcast.store.tables import automations
+from slotcast.support import clock
 
 WARNING = timedelta(days=30)
 MOST_NAMED = 5

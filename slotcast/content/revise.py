@@ -8,10 +8,10 @@ from pydantic import ValidationError
 from slotcast.content.library import shows_pictures
 from slotcast.content.model import Copy, RunContent, Step, digest
 from slotcast.content.pool import is_listed
-from slotcast.errors import ConflictError, InputError, Problem
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
 from slotcast.schemas.problems import problems_of
+from slotcast.support.errors import ConflictError, InputError, Problem
 
 
 def basis_of(automation: Automation) -> dict[Step, str]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from slotcast.errors import PermanentError
-from slotcast.reasons import Code
 from slotcast.store.tables import model_calls, owners
+from slotcast.support.errors import PermanentError
+from slotcast.support.reasons import Code
 
 
 class Spend(NamedTuple):

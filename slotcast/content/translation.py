@@ -5,10 +5,10 @@ import re
 
 from slotcast.content.model import Copy, RunContent
 from slotcast.context import Context
-from slotcast.errors import PermanentError
 from slotcast.providers.deepl import DeepL
 from slotcast.schemas.automation import Translation
 from slotcast.schemas.text_length import hashtags_in, links_in
+from slotcast.support.errors import PermanentError
 
 KEEP = "x"
 _HANDLE = re.compile(r"[\w.+-]{0,64}@\w+(?:[.-]\w+)*", re.ASCII)  # or an email address

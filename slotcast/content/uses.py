@@ -8,20 +8,20 @@ from math import ceil
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
 
-from slotcast import clock
 from slotcast.content import articles, favour, library, pool
 from slotcast.content.corrections import is_correction, likely_edits
 from slotcast.content.likeness import repeated
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent, Source
-from slotcast.errors import PermanentError
-from slotcast.reasons import Code
 from slotcast.runs.records import WAITING, WORKING
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import quoted
 from slotcast.schemas.content import Script
 from slotcast.slots import Timetable, instants
 from slotcast.store.tables import runs, uses
+from slotcast.support import clock
+from slotcast.support.errors import PermanentError
+from slotcast.support.reasons import Code
 
 WARNING = timedelta(days=5)
 ENDLESS = 20_001  # more hooks than a list can hold; only word lists get there
@@ -64,7 +64,7 @@ def _written(automation: Automation, content: RunContent) -> str:
     return "\n".join(" ".join(part.split()) for part in parts if part.strip())[:1_500]
 
 
-def hold(
+def reserve(
     conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime, draft: bool
 ) -> None:
     text = None if automation.content.scripts else _written(automation, content) or None
@@ -87,7 +87,7 @@ def choose(
     when: datetime,
     draft: bool,
 ) -> Source:
-    """This run's script, hook or article. No other can choose until the transaction, which must `hold` it, ends."""
+    """This run's script, hook or article. No other can choose until the transaction, which must `reserve` it, ends."""
     take_turn(conn, "uses", owner, automation.id)
     own = _held(conn, owner, run_id, automation, when, draft)
     if own and own.key not in passed_over:
@@ -170,7 +170,7 @@ def reclaim(
     by_model = content.parts and not automation.content.scripts
     if by_model and repeat_of(conn, owner, run_id, automation, content, when, draft=False):
         return False
-    hold(conn, owner, run_id, automation, content, when, draft=False)
+    reserve(conn, owner, run_id, automation, content, when, draft=False)
     library.mark_used(conn, owner, [image for cells in content.photos for image in cells])
     return True
 

@@ -36,7 +36,7 @@ def written(work: Work, content: RunContent) -> RunContent:
         with work.transaction() as conn:
             if earlier := uses.repeat_of(conn, *holder, done, work.when, work.tentative):
                 raise Unfit([f"it is too close to the earlier post {earlier[:120]!r}; take another subject and hook"])
-            uses.hold(conn, *holder, done, work.when, work.tentative)
+            uses.reserve(conn, *holder, done, work.when, work.tentative)
             work.save(conn, done)
         return done
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import yaml
 
-from slotcast import clock
 from slotcast.actions import automations, collections
 from slotcast.context import Context, open_context
-from slotcast.functions import load_functions
 from slotcast.render.samples import sample_photos
 from slotcast.sandbox import Sandbox
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.zones import load_zone
-from slotcast.settings import Settings
+from slotcast.support import clock
+from slotcast.support.functions import load_functions
+from slotcast.support.settings import Settings
 
 MINUTES_AHEAD = {"sleep-tips": 20, "coffee-notes": 25, "founder-posts": 9}  # each inside its generation lead
 

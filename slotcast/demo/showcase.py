@@ -2,13 +2,15 @@
 
 from datetime import timedelta
 
-from slotcast import clock
-from slotcast.actions import accounts, automations, plans
+from slotcast.actions import automations
 from slotcast.actions.one_offs import posts
 from slotcast.context import Context
 from slotcast.demo.scene import read_automations
+from slotcast.lifecycle import plans
+from slotcast.lifecycle.account_checks import refresh
 from slotcast.sandbox import Sandbox
 from slotcast.scheduler import passes
+from slotcast.support import clock
 from slotcast.worker.loop import Worker
 
 MINUTES_AHEAD = {"trail-guides": 28, "launch-threads": 8, "product-tips": 29}  # each inside its generation lead
@@ -16,7 +18,7 @@ ONE_OFF = {"text": "We are taking questions on Friday. What should we cover?", "
 
 
 def fill(ctx: Context, sandbox: Sandbox) -> None:
-    accounts.refresh(ctx)
+    refresh(ctx)
     automations.apply(ctx, read_automations("showcase.yaml", MINUTES_AHEAD, weekly=True))
     plans.plan_week(ctx, "slow-mornings")
     in_two_days = clock.now().replace(minute=0, second=0, microsecond=0) + timedelta(days=2)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select, text, update
 
-from slotcast import clock
 from slotcast.jobs.queue import NO_LEASE, PUNCTUAL
-from slotcast.reasons import Reason
 from slotcast.store.database import earliest, reason_columns
 from slotcast.store.statements import Statement
 from slotcast.store.tables import OPEN_JOB, jobs, millis
+from slotcast.support import clock
+from slotcast.support.reasons import Reason
 
 LONGEST_BACKOFF = 3600
 BACKLOG = 8  # claims in a row, after which owners take turns
@@ -142,13 +142,13 @@ def next_due(conn: Connection, within: float, punctual: bool = False) -> datetim
     return earliest(conn, func.coalesce(jobs.c.leased_until, jobs.c.available_at), soon & is_open)
 
 
-def holds(conn: Connection, lease: Lease) -> bool:
+def stands(conn: Connection, lease: Lease) -> bool:
     """Whether the lease still stands. If so, nobody can take it before the transaction ends."""
     return conn.scalar(_HOLD, _mine(lease)) is not None
 
 
 def prove(conn: Connection, lease: Lease) -> None:
-    if not holds(conn, lease):
+    if not stands(conn, lease):
         raise LeaseLost(lease.id)
 
 

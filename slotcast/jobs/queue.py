@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
-from slotcast import clock
 from slotcast.store import bulk
 from slotcast.store.database import upsert
 from slotcast.store.tables import jobs
+from slotcast.support import clock
 
 NO_LEASE = {"leased_by": None, "leased_until": None, "lease_token": None}
 URGENT = 0

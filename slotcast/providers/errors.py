@@ -1,7 +1,7 @@
 """The failures of outside services that callers tell apart."""
 
-from slotcast.errors import PermanentError, WaitError
-from slotcast.reasons import Code
+from slotcast.support.errors import PermanentError, WaitError
+from slotcast.support.reasons import Code
 
 
 class ProviderDown(WaitError):

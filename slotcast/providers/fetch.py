@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import httpx
 
-from slotcast.errors import TransientError
 from slotcast.providers import transport
+from slotcast.support.errors import TransientError
 
 SECONDS = 20.0  # for the look-ups, the redirects and the body together
 CONNECT_SECONDS = 5.0  # for each of a name's addresses

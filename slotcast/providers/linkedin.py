@@ -8,11 +8,11 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
-from slotcast import clock, secrets
-from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers.errors import BadKey
 from slotcast.providers.service import SLOWEST_LINK, Service, expect, explanation, json_request, retry_after
-from slotcast.reasons import Code
+from slotcast.support import clock, secrets
+from slotcast.support.errors import PermanentError, SlotcastError
+from slotcast.support.reasons import Code
 
 SERVICE = Service("LinkedIn", "The LinkedIn token", "LINKEDIN_API_URL")
 POSTING_SCOPE = "w_member_social"

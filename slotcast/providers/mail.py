@@ -14,11 +14,11 @@ from email.utils import format_datetime, formataddr, getaddresses
 from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
-from slotcast import clock, secrets
-from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers.errors import BadKey, BadRecipient, ProviderDown
 from slotcast.providers.fetch import is_public
 from slotcast.providers.service import one_line, words
+from slotcast.support import clock, secrets
+from slotcast.support.errors import PermanentError, SlotcastError
 
 TIMEOUT = 20.0
 LONGEST_SUBJECT = 150

@@ -14,9 +14,6 @@ from urllib.parse import quote
 
 import httpx
 
-from slotcast.batches import batches
-from slotcast.clock import iso
-from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers.errors import AccountDisconnected, QueueFull, TimeInPast
 from slotcast.providers.service import (
     DEFAULT_WAIT,
@@ -29,7 +26,10 @@ from slotcast.providers.service import (
     words,
 )
 from slotcast.providers.throttle import throttle_for
-from slotcast.reasons import Code
+from slotcast.support.clock import iso
+from slotcast.support.counting import batches
+from slotcast.support.errors import PermanentError, SlotcastError, TransientError
+from slotcast.support.reasons import Code
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from uuid import UUID
 
 import httpx
 
-from slotcast.errors import NotFoundError, SlotcastError, TransientError
 from slotcast.providers.service import Service, expect, json_request, words
+from slotcast.support.errors import NotFoundError, SlotcastError, TransientError
 
 log = logging.getLogger(__name__)
 

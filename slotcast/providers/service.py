@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import httpx
 
-from slotcast import latency, secrets
-from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers import transport
 from slotcast.providers.errors import BadKey, OutcomeUnknown, ProviderDown, RateLimited
-from slotcast.reasons import Code
+from slotcast.support import latency, secrets
+from slotcast.support.errors import PermanentError, SlotcastError, TransientError
+from slotcast.support.reasons import Code
 
 T = TypeVar("T")
 DEFAULT_WAIT = 60.0  # after a 429 that names no time

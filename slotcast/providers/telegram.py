@@ -18,11 +18,11 @@ from telegram import (
 from telegram.error import ChatMigrated, TelegramError
 from telegram.request import BaseRequest, RequestData
 
-from slotcast.batches import batches
-from slotcast.errors import PermanentError, SlotcastError
 from slotcast.providers import transport
 from slotcast.providers.errors import BadRecipient
 from slotcast.providers.service import SLOWEST_LINK, Service, explanation, retry_after, wait_in
+from slotcast.support.counting import batches
+from slotcast.support.errors import PermanentError, SlotcastError
 
 T = TypeVar("T")
 ChatId = int | str

@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 import httpx
 
-from slotcast import latency
-from slotcast.secrets import redact
+from slotcast.support import latency
+from slotcast.support.secrets import redact
 
 T = TypeVar("T")
 MEGABYTE = 1_000_000

@@ -6,26 +6,25 @@ so a send whose outcome is unknown becomes `asked`, and only a person's answer o
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Select, func, insert, select, update
 
-from slotcast import clock
+from slotcast.accounts import members
 from slotcast.context import Context
-from slotcast.errors import ConflictError, PermanentError
 from slotcast.jobs import queue
 from slotcast.providers.errors import BadKey
-from slotcast.publish import ledger, members, stoppages, timing
+from slotcast.publish import ledger, stoppages, timing
+from slotcast.publish.handover import Handover, Message
 from slotcast.publish.ledger import Publication, Send
-from slotcast.reasons import Code, Reason
 from slotcast.runs import causes, notices, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import post_faults
-from slotcast.store.linkedin_tables import direct_posts, restores
 from slotcast.store.tables import publications, runs, sends
-
-if TYPE_CHECKING:
-    from slotcast.publish.sending import Handover, Message
+from slotcast.store.tables.direct import direct_posts, restores
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, PermanentError
+from slotcast.support.reasons import Code, Reason
 
 CRASHED = "Its worker stopped while sending it."
 RESTORED = "Slotcast was restored from a backup, and the old install may have published it."
@@ -41,12 +40,14 @@ class Prepared(NamedTuple):
 class DirectPublisher:
     ctx: Context
 
-    def hand_over(self, handover: "Handover", pub: Publication, message: "Message") -> None:
+    def hand_over(self, handover: Handover, pub: Publication, message: Message) -> None:
         images = self._upload(pub, message)
         with handover.recording(pub) as found:
             if found:
                 conn, run, pub = found
-                hold(conn, self.ctx, run, pub, Prepared(message.text, images, message.first_comment), handover.deadline)
+                schedule(
+                    conn, self.ctx, run, pub, Prepared(message.text, images, message.first_comment), handover.deadline
+                )
 
     def settle(self, run_id: str) -> None:
         """Take over from a job that has died, or from a worker that never came back from its request."""
@@ -57,7 +58,7 @@ class DirectPublisher:
                 elif send.state == "held" and may_leave(conn, self.ctx, run, send):
                     ledger.change_send(conn, send, looked_at=clock.now())
 
-    def _upload(self, pub: Publication, message: "Message") -> list[str]:
+    def _upload(self, pub: Publication, message: Message) -> list[str]:
         video, files = message.content_type.startswith("video/"), message.files
         faults = post_faults(
             "linkedin",
@@ -79,7 +80,7 @@ class DirectPublisher:
             raise PermanentError(f"{error} {members.RECONNECT}").about(error.code) from None
 
 
-def hold(conn: Connection, ctx: Context, run: Run, pub: Publication, post: Prepared, deadline: datetime) -> None:
+def schedule(conn: Connection, ctx: Context, run: Run, pub: Publication, post: Prepared, deadline: datetime) -> None:
     """Keep the post for the run's time, or for now if that has passed."""
     now, limits = clock.now(), ctx.functions.worker
     at = max(run.scheduled_for or now, now)

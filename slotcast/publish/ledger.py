@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
-from slotcast import clock
-from slotcast.batches import batches
+from slotcast.accounts.directory import Account, Directory
+from slotcast.accounts.members import is_direct
 from slotcast.context import Context
 from slotcast.jobs import queue
-from slotcast.publish.accounts import Account, Directory
-from slotcast.publish.members import is_direct
-from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.database import reason_columns
 from slotcast.store.tables import publications, runs, sends
+from slotcast.support import clock
+from slotcast.support.counting import batches
+from slotcast.support.reasons import Code, Reason
 
 if TYPE_CHECKING:
     from slotcast.providers.postfast import Post

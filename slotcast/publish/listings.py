@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from threading import Lock
 from weakref import WeakKeyDictionary
 
-from slotcast import clock
 from slotcast.context import Context
 from slotcast.providers.postfast import Crowded, Post, PostFast
 from slotcast.publish import timing
 from slotcast.store.database import Database
+from slotcast.support import clock
 
 MOST_POSTS = 500  # past this, asking about a run's own accounts takes fewer requests
 DAY = timedelta(days=1)

@@ -7,15 +7,16 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
-from slotcast import clock
-from slotcast.batches import batches
+from slotcast.accounts import directory
 from slotcast.context import Context
 from slotcast.providers.postfast import Post, PostFast
-from slotcast.publish import accounts, ledger, listings, timing
+from slotcast.publish import ledger, listings, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import notices, records
 from slotcast.runs.records import WORKING, Run
 from slotcast.store.tables import publications, sends
+from slotcast.support import clock
+from slotcast.support.counting import batches
 
 WINDOW = timedelta(seconds=60)
 
@@ -33,7 +34,7 @@ def look_up(ctx: Context, postfast: PostFast, run_id: str) -> None:
         times, after = [send.scheduled_at for send in own], max(send.looked_at for send in due) if due else started
         posts = listings.between(ctx, postfast, [pub.account_id], min(times) - WINDOW, max(times) + WINDOW, after)
         if not posts and started < max(times) + timing.GIVE_UP:  # another workspace's key finds nothing either
-            accounts.require_in_reach(accounts.current(ctx, postfast, [pub.account_id]), pub.account_id, pub.account)
+            directory.require_in_reach(directory.current(ctx, postfast, [pub.account_id]), pub.account_id, pub.account)
         with records.locked(ctx, run_id) as (conn, run):
             _tie_matches(conn, ctx, run, pub, own, posts)
             # One request serves every sweep of the publication, so they are kept in step.

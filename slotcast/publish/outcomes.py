@@ -5,17 +5,18 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from slotcast import clock
+from slotcast.accounts import directory
+from slotcast.accounts.directory import OutOfReach
 from slotcast.context import Context
 from slotcast.providers.postfast import Post, PostFast
-from slotcast.publish import accounts, ledger, listings, timing
-from slotcast.publish.accounts import OutOfReach
+from slotcast.publish import ledger, listings, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.publish.lookup import look_up, same_second
 from slotcast.publish.timing import GIVE_UP
-from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, records
 from slotcast.runs.records import Run
+from slotcast.support import clock
+from slotcast.support.reasons import Code, Reason
 
 OVERDUE = Reason(Code.OVERDUE, "Overdue: PostFast has not published it yet.")
 MAYBE_OUT = Reason(
@@ -91,7 +92,7 @@ def _require_really_gone(ctx: Context, postfast: PostFast, send: Send) -> None:
     with ctx.db.connect() as conn:
         pub = ledger.publication(conn, send.publication_id)
     if clock.now() < send.scheduled_at + GIVE_UP:
-        accounts.require_in_reach(accounts.refresh(ctx, postfast), pub.account_id, pub.account)
+        directory.require_in_reach(directory.refresh(ctx, postfast), pub.account_id, pub.account)
 
 
 def report_comment(conn: Connection, ctx: Context, run: Run, pub: Publication, post: Post) -> None:

@@ -5,9 +5,9 @@ from sqlalchemy import Connection
 from slotcast.context import Context
 from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
-from slotcast.reasons import Code, Reason
 from slotcast.runs import causes
 from slotcast.runs.records import Run
+from slotcast.support.reasons import Code, Reason
 
 
 def for_account(reason: Reason, account: str) -> Reason:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from slotcast import clock
-from slotcast.errors import WaitError
-from slotcast.functions import WorkerFunction
 from slotcast.publish.ledger import LOOKS_BEFORE_RESEND, Send
+from slotcast.support import clock
+from slotcast.support.errors import WaitError
+from slotcast.support.functions import WorkerFunction
 
 SECOND = timedelta(seconds=1)
 HOUR = timedelta(hours=1)

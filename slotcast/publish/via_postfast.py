@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from slotcast import clock
+from slotcast.accounts.client import postfast_for
 from slotcast.context import Context
-from slotcast.errors import PermanentError, SlotcastError
 from slotcast.jobs import leases
 from slotcast.jobs.leases import LeaseLost
 from slotcast.providers.errors import OutcomeUnknown, TimeInPast
 from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.publish import ledger, outcomes, timing
-from slotcast.publish.client import postfast_for
+from slotcast.publish.handover import Handover, Message
 from slotcast.publish.ledger import Publication, Send
-from slotcast.publish.sending import Handover, Message
 from slotcast.runs import records, work
 from slotcast.schemas.platforms import comment_faults, platform_of
+from slotcast.support import clock
+from slotcast.support.errors import PermanentError, SlotcastError
 
 
 @dataclass
@@ -87,7 +87,7 @@ class PostFastPublisher:
 
     def _accepted(self, handover: Handover, send: Send, post_id: str) -> None:
         with records.locked(self.ctx, handover.run.id) as (conn, run):
-            held = leases.holds(conn, handover.lease)
+            held = leases.stands(conn, handover.lease)
             # A lease cannot recall a request, so the post is taken back, unless it is still wanted and nearly due.
             margin = timing.margin(self.ctx.functions.worker)
             if not held and send.scheduled_at > clock.now() + margin and ledger.send(conn, send.id).post_id is None:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from PIL import Image, ImageFilter, ImageOps
 
-from slotcast.errors import PermanentError
 from slotcast.render.decoding import read_picture
 from slotcast.render.frame import Box, Size
 from slotcast.render.pixels import fitted, resized, size_within, to_jpeg
 from slotcast.render.video import run_ffmpeg
 from slotcast.schemas.clips import Clip
+from slotcast.support.errors import PermanentError
 
 LONGEST_SIDE = 2048
 MOST_BYTES = 1_900_000  # Bluesky takes 2 MB, the least of all

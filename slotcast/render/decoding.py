@@ -12,9 +12,9 @@ import pillow_heif
 import pyvips
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from slotcast.errors import PermanentError
 from slotcast.render.frame import Box, Size
 from slotcast.render.pixels import filling, fitted, from_vips, middle, to_vips, vips_middle
+from slotcast.support.errors import PermanentError
 
 MAX_MEGAPIXELS = 210  # the largest phone cameras take 200
 MAX_SIDE = 30_000

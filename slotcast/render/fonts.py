@@ -11,7 +11,7 @@ import regex
 from fontTools.ttLib import TTFont
 from PIL import ImageFont
 
-from slotcast.errors import PermanentError
+from slotcast.support.errors import PermanentError
 
 FOLDER = Path(__file__).parent / "typefaces"
 MAX_FONT_MB = 50

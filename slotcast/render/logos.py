@@ -4,8 +4,8 @@ import io
 
 from PIL import Image
 
-from slotcast.errors import PermanentError
 from slotcast.render.decoding import read_picture
+from slotcast.support.errors import PermanentError
 
 LOGO_SIZE = (300, 84)
 

@@ -3,7 +3,6 @@
 import unicodedata
 from dataclasses import dataclass
 
-from slotcast.errors import PermanentError
 from slotcast.render.colors import ON_PHOTO
 from slotcast.render.fonts import UserFont, uncovered
 from slotcast.render.frame import SIZES, Box, Size, safe_zone
@@ -11,6 +10,7 @@ from slotcast.render.layout import Block, fit, fits_easily, right_to_left, tidy
 from slotcast.render.logos import LOGO_SIZE
 from slotcast.render.styles import STYLES, Paint, Style, choose_paint
 from slotcast.schemas.look import Look, Ratio
+from slotcast.support.errors import PermanentError
 
 MAX_CHARACTERS = 1500  # more than fits in any style, so longer text is refused unmeasured
 _LOGO_GAP = 36

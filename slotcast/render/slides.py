@@ -8,7 +8,6 @@ from typing import Literal
 
 from PIL import Image
 
-from slotcast.errors import PermanentError
 from slotcast.render.backgrounds import Background, plain_master
 from slotcast.render.colors import BLACK, ON_PHOTO, Palette, pick_palette
 from slotcast.render.fonts import read_font
@@ -20,6 +19,7 @@ from slotcast.render.shading import darken, paint_shade, shade_needed
 from slotcast.render.strips import Strip
 from slotcast.render.styles import choose_paint, fixed_colors
 from slotcast.schemas.look import Look, Ratio
+from slotcast.support.errors import PermanentError
 
 Role = Literal["hook", "body", "cta"]
 

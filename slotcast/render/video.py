@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from slotcast.errors import PermanentError, TransientError
 from slotcast.schemas.look import Video
+from slotcast.support.errors import PermanentError, TransientError
 
 FPS = 30
 MIN_SECONDS = 3  # the shortest that TikTok and Reels accept

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, select, update
 
-from slotcast import clock
-from slotcast.batches import batches
 from slotcast.context import Context
-from slotcast.reasons import MENDED_OUTSIDE, Code, Reason
 from slotcast.runs import notices
 from slotcast.runs.records import WORKING, Run
-from slotcast.store.cause_tables import causes
 from slotcast.store.database import storable, upsert
 from slotcast.store.tables import runs
+from slotcast.store.tables.alerts import causes
+from slotcast.support import clock
+from slotcast.support.counting import batches
+from slotcast.support.reasons import MENDED_OUTSIDE, Code, Reason
 
 SOON = timedelta(seconds=50)  # under a minute, so that a worker that is called every minute looks every time
 CARRIES_ON = "Once that is mended, Slotcast carries on by itself with every post whose time allows."

@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.store.database import storable, upsert
 from slotcast.store.tables import notices
+from slotcast.support import clock
 
 JOB_TYPES = {
     "alert": "send-alert",

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
-from slotcast.reasons import Code, Reason
 from slotcast.runs import notices, work
 from slotcast.runs.records import run_id
 from slotcast.slots import Timetable, instants, jittered, next_instant, seed_for
@@ -20,6 +18,8 @@ from slotcast.slots.projection import MAX_WINDOW
 from slotcast.store import bulk
 from slotcast.store.database import reason_columns
 from slotcast.store.tables import MILLISECOND, automations, runs
+from slotcast.support import clock
+from slotcast.support.reasons import Code, Reason
 
 MISSED = Reason(Code.MISSED, "The scheduler was not running at its time.")
 RETRY_BROKEN = timedelta(hours=1)

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, insert, select, update
 
-from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease
-from slotcast.reasons import Code, Reason
 from slotcast.store.database import reason_columns, storable
 from slotcast.store.tables import EPOCH, events, runs
+from slotcast.support import clock
+from slotcast.support.reasons import Code, Reason
 
 WORKING = ("accepted", "generating", "generated")
 WAITING = ("ready_for_review", "awaiting_manual_post", "draft")

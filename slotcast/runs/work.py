@@ -5,15 +5,15 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
-from slotcast.reasons import Code, Reason
 from slotcast.runs import records
 from slotcast.runs.records import Run
 from slotcast.store.database import earliest
 from slotcast.store.tables import jobs, runs
+from slotcast.support import clock
+from slotcast.support.reasons import Code, Reason
 
 JOB_TYPES = {"slideshow": "run-automation", "text": "run-x-automation"}
 KEY_PREFIXES = {"slideshow": "auto", "text": "x-auto"}

@@ -10,16 +10,15 @@ from threading import Event
 
 from sqlalchemy import select
 
-from slotcast import clock
-from slotcast.actions.clock_jumps import watch as clock_watch
-from slotcast.actions.notify import disk, heartbeat
 from slotcast.context import Context
-from slotcast.errors import SlotcastError
-from slotcast.runs import keyring_alerts
+from slotcast.lifecycle import clock_watch
+from slotcast.notify import disk, heartbeat, keyring_alerts
 from slotcast.runs.planning import DUE_COLUMNS, Due, plan
 from slotcast.store import holds
 from slotcast.store.database import earliest
 from slotcast.store.tables import automations
+from slotcast.support import clock
+from slotcast.support.errors import SlotcastError
 
 PAGE = 1000
 POLL_SECONDS = 0.2  # how soon an edit made by another process is noticed

@@ -14,7 +14,6 @@ from pydantic import (
     model_validator,
 )
 
-from slotcast.errors import InputError
 from slotcast.schemas.accounts import read_account
 from slotcast.schemas.base import Fault, Model, refuse
 from slotcast.schemas.content import Content, Script
@@ -23,6 +22,7 @@ from slotcast.schemas.look import Look, Video
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.problems import problems_of
 from slotcast.schemas.schedule import Schedule
+from slotcast.support.errors import InputError
 
 Kind = Literal["slideshow", "text"]
 Status = Literal["live", "paused"]

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Literal
 
-from slotcast import clock
 from slotcast.schemas.base import quoted
 from slotcast.schemas.spellings import read_time
+from slotcast.support import clock
 
 DateOrder = Literal["dmy", "mdy"]
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from slotcast.counts import counted
 from slotcast.schemas.clips import Clip, ClipLimits
 from slotcast.schemas.text_length import Unit, hashtags_in, length, links_in
+from slotcast.support.counting import counted
 
 if TYPE_CHECKING:
     from slotcast.schemas.look import Ratio

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from slotcast.errors import InputError, Problem
 from slotcast.schemas.automation import Account, Automation
 from slotcast.schemas.base import Model, quoted, refuse
 from slotcast.schemas.clips import Clip
@@ -15,6 +14,7 @@ from slotcast.schemas.look import Video
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.problems import problems_of
 from slotcast.schemas.schedule import Schedule
+from slotcast.support.errors import InputError, Problem
 
 ORIGINAL = "original"  # stands for a shape in a run's files: the person's own, for platforms that need no other
 _NO_OPTIONS = PlatformOptions()

@@ -5,8 +5,8 @@ import re
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from slotcast.errors import Problem
 from slotcast.schemas.base import Location, closest, quoted
+from slotcast.support.errors import Problem
 
 _MAPPING = "must be a mapping of keys to values, not {input}"
 _WHOLE = "must be a whole number, not {input}"

@@ -12,9 +12,9 @@ from typing import Any
 from yaml import CBaseLoader, MarkedYAMLError, events, parse
 from yaml.reader import ReaderError
 
-from slotcast.errors import InputError, Problem
 from slotcast.schemas.base import Location, quoted
 from slotcast.schemas.problems import field_path
+from slotcast.support.errors import InputError, Problem
 
 MAX_DEPTH = 20
 MAX_ALIASED = 20_000_000

@@ -8,10 +8,10 @@ from itertools import pairwise
 from math import ceil, inf
 from typing import NamedTuple
 
-from slotcast import clock
-from slotcast.errors import InputError, Problem
 from slotcast.slots.offsets import DAY, weeks
 from slotcast.slots.timetable import Timetable
+from slotcast.support import clock
+from slotcast.support.errors import InputError, Problem
 
 MAX_WINDOW = timedelta(days=370)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

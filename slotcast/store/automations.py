@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 from sqlalchemy import Connection, Row, select
 
-from slotcast.batches import batches
-from slotcast.errors import NotFoundError, PermanentError
 from slotcast.schemas.automation import Automation, Kind, PostingMode, Status
 from slotcast.store.tables import automation_accounts, automations, owners
+from slotcast.support.counting import batches
+from slotcast.support.errors import NotFoundError, PermanentError
 
 _parse = lru_cache(maxsize=64)(Automation.model_validate_json)  # a run reads its automation at every step
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from slotcast import clock
 from slotcast.store.database import upsert
-from slotcast.store.notice_tables import telegram_bots as bots
 from slotcast.store.tables import EPOCH
+from slotcast.store.tables.alerts import telegram_bots as bots
+from slotcast.support import clock
 
 
 def take_turn(conn: Connection, token: str, until: datetime) -> Row[Any] | None:

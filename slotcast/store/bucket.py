@@ -7,10 +7,10 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from slotcast.errors import InputError, Problem, WaitError
-from slotcast.secrets import redact
-from slotcast.settings import Settings
 from slotcast.store.media import MediaMissing, checked
+from slotcast.support.errors import InputError, Problem, WaitError
+from slotcast.support.secrets import redact
+from slotcast.support.settings import Settings
 
 if TYPE_CHECKING:
     from obstore.store import S3Store

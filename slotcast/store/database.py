@@ -11,10 +11,10 @@ from typing import Any
 
 from sqlalchemy import URL, ColumnElement, Connection, Engine, Table, create_engine, event, exc, func, make_url, select
 
-from slotcast import secrets
-from slotcast.errors import InputError, PermanentError, Problem, WaitError
-from slotcast.reasons import Reason
 from slotcast.store.sqlite_log import manage_checkpoints
+from slotcast.support import secrets
+from slotcast.support.errors import InputError, PermanentError, Problem, WaitError
+from slotcast.support.reasons import Reason
 
 REVISION = "0002"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15

@@ -4,10 +4,10 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from slotcast import clock
-from slotcast.errors import WaitError
-from slotcast.store.hold_tables import unchecked_owners
 from slotcast.store.tables import holds
+from slotcast.store.tables.access import unchecked_owners
+from slotcast.support import clock
+from slotcast.support.errors import WaitError
 
 _SINCE = select(func.min(holds.c.backup_at))
 
@@ -33,6 +33,11 @@ def reason(conn: Connection) -> str | None:
     """A sentence for a person if the install is on hold."""
     backup_at = since(conn)
     return explain(backup_at) if backup_at else None
+
+
+def require_lifted(conn: Connection) -> None:
+    if why := reason(conn):
+        raise OnHold(why)
 
 
 def begin(conn: Connection, backup_at: datetime) -> None:

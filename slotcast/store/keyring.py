@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING
 
-from slotcast import secrets
-from slotcast.errors import InputError, PermanentError, Problem, WaitError
-from slotcast.settings import Settings
+from slotcast.support import secrets
+from slotcast.support.errors import InputError, PermanentError, Problem, WaitError
+from slotcast.support.settings import Settings
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM

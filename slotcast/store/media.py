@@ -1,20 +1,18 @@
 """Where images, slides and videos are kept. A key is a relative path that starts with the owner's id."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
-from urllib.parse import unquote, urlsplit
 from uuid import uuid4
 
-from slotcast.errors import InputError, PermanentError, Problem, WaitError
-from slotcast.reasons import Code
+from slotcast.support.errors import PermanentError, WaitError
+from slotcast.support.reasons import Code
 
 if TYPE_CHECKING:
-    from slotcast.settings import Settings
+    pass
 
 
 class MediaMissing(PermanentError):
@@ -56,20 +54,6 @@ def checked(key: str) -> str:
     if {"", ".", ".."} & set(key.split("/")) or "\\" in key or not key.isprintable():
         raise PermanentError(f"{key!r} is not a media key.")
     return key
-
-
-def open_media(settings: "Settings") -> Store:
-    address = settings.slotcast_media_url
-    if not address:
-        return FolderMedia(settings.slotcast_home / "media")
-    if address.startswith("file:///"):
-        return FolderMedia(Path(unquote(urlsplit(address).path)))
-    if match := re.fullmatch(r"(?i:s3)://([\w.-]+)((?:/[\w-][\w.-]*)*)/?", address, re.ASCII):
-        from slotcast.store.bucket import BucketMedia
-
-        return BucketMedia(match[1], match[2].lstrip("/"), settings)
-    fix = "must look like s3://bucket/prefix or file:///shared/folder. A server's address goes in AWS_ENDPOINT_URL."
-    raise InputError([Problem("SLOTCAST_MEDIA_URL", fix)])
 
 
 class FolderMedia:

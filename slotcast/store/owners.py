@@ -4,9 +4,9 @@ import re
 
 from sqlalchemy import Connection, exists, select
 
-from slotcast import clock
-from slotcast.errors import NotFoundError
 from slotcast.store.tables import DEFAULT_OWNER, automations, owners, runs
+from slotcast.support import clock
+from slotcast.support.errors import NotFoundError
 
 # An id starts every media key, so it is safe as a folder's name, also where letter case is ignored.
 OWNER_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")

@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Connection, false, func, or_, select
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.post import Attached, OneOff, Post
 from slotcast.store import automations
-from slotcast.store.post_tables import posts
 from slotcast.store.tables import runs
+from slotcast.store.tables.one_offs import posts
 
 
 class PostRow(NamedTuple):

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from slotcast import latency
 from slotcast.store.database import Database, DatabaseUnavailable, upsert
 from slotcast.store.tables import provider_calls
+from slotcast.support import latency
 
 
 def save(db: Database) -> None:

@@ -1,36 +1,30 @@
 """Encrypted values by owner and name: provider keys, and any token that a feature has to keep."""
 
-from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
-from slotcast import clock
 from slotcast.store.database import upsert
 from slotcast.store.keyring import Keyring
 from slotcast.store.statements import Statement
-from slotcast.store.tables import instant_of, vault
+from slotcast.store.tables import vault
+from slotcast.support import clock
 
-_FIND = Statement("""
-    SELECT key_id, sealed, (SELECT min(backup_at) FROM holds)
-    FROM (SELECT 1) AS always LEFT JOIN vault ON owner_id = :owner AND name = :name
-""")
+_FIND = Statement("SELECT key_id, sealed FROM vault WHERE owner_id = :owner AND name = :name")
 
 
 class Entry(NamedTuple):
-    key_id: str | None
-    sealed: str | None
-    held_since: datetime | None  # the install's hold, which would cost every job a query of its own
+    key_id: str
+    sealed: str
 
 
-def find(conn: Connection, owner: str, name: str) -> Entry:
-    [(key_id, sealed, held)] = _FIND.rows(conn, {"owner": owner, "name": name})
-    return Entry(key_id, sealed, None if held is None else instant_of(held))
+def find(conn: Connection, owner: str, name: str) -> Entry | None:
+    return next(map(Entry._make, _FIND.rows(conn, {"owner": owner, "name": name})), None)
 
 
 def get(conn: Connection, keyring: Keyring, owner: str, name: str) -> str | None:
-    key_id, sealed, _ = find(conn, owner, name)
-    return keyring.open(owner, name, key_id, sealed) if key_id and sealed else None
+    entry = find(conn, owner, name)
+    return keyring.open(owner, name, *entry) if entry else None
 
 
 def put(conn: Connection, keyring: Keyring, owner: str, name: str, value: str) -> None:

@@ -26,8 +26,9 @@ from slotcast.web.api import (
     runs,
     tokens,
 )
+from slotcast.web.api.shapes import Failure
 from slotcast.web.deps import owner_context
-from slotcast.web.errors import Failure, handle_errors
+from slotcast.web.errors import handle_errors
 from slotcast.web.guard import Guard
 from slotcast.web.pages import (
     automation_pages,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from slotcast.actions import tokens
+from slotcast.access import tokens
 from slotcast.context import Context
 
 CSRF_HEADER = "X-Requested-With"

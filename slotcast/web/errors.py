@@ -6,31 +6,19 @@ from collections.abc import Iterable, Mapping
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
-from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from slotcast.actions.automations import StaleError
-from slotcast.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, SlotcastError
 from slotcast.schemas.problems import field_path
-from slotcast.secrets import redact
 from slotcast.store.database import DatabaseUnavailable
+from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, SlotcastError
+from slotcast.support.secrets import redact
 from slotcast.web.pages.shell import render
 
 MOST_PROBLEMS = 100
 STATUSES = {InputError: 422, NotFoundError: 404, StaleError: 412, ConflictError: 409, PermanentError: 409}
 
 log = logging.getLogger(__name__)
-
-
-class FieldProblem(BaseModel):
-    field: str
-    message: str
-    source: str
-
-
-class Failure(BaseModel):
-    message: str
-    problems: list[FieldProblem]
 
 
 def handle_errors(app: FastAPI) -> None:

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from slotcast.actions import tokens
-from slotcast.actions.views import calendar_feed
+from slotcast.access import tokens
+from slotcast.views import calendar_feed
 from slotcast.web.api.calendar import Filtered
 from slotcast.web.deps import install
 

@@ -11,9 +11,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from slotcast.errors import InputError, Problem, SlotcastError
 from slotcast.schemas.base import Location
 from slotcast.schemas.problems import field_path
+from slotcast.support.errors import InputError, Problem, SlotcastError
 from slotcast.web import errors
 from slotcast.web.deps import owner_context
 

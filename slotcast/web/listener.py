@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from slotcast.errors import PermanentError
+from slotcast.support.errors import PermanentError
 
 DEFAULT_PORT = 8400
 PORTS_TRIED = 100

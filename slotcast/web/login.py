@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from slotcast.actions import tokens
+from slotcast.access import tokens
 from slotcast.web.deps import Owner, base_url, cookie_name, install, owner_context
 from slotcast.web.pages.shell import render
 

@@ -10,12 +10,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from slotcast import hosts
-from slotcast.actions.notify import disk
 from slotcast.context import Context
-from slotcast.functions import LARGEST, Function
-from slotcast.store import duties, holds
+from slotcast.notify import disk
+from slotcast.store import holds, last_runs
 from slotcast.store.database import DatabaseFull, DatabaseUnavailable
+from slotcast.support import settings
+from slotcast.support.functions import LARGEST, Function
 from slotcast.web.deps import install
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def _on_hold(ctx: Context, tries: int = 2) -> bool:
 
 
 def _call(work: Callable[[float], Counter[str]], function: Function, seconds: float | None) -> Response:
-    allowed = seconds or hosts.REQUEST_SECONDS.get(hosts.current() or "", LARGEST)
+    allowed = seconds or settings.REQUEST_SECONDS.get(settings.current() or "", LARGEST)
     return JSONResponse(work(min(allowed, function.timeout_seconds)))
 
 
@@ -79,7 +79,7 @@ def healthz(request: Request) -> Response:
     try:
         on_hold = _on_hold(ctx)
         with ctx.db.connect() as conn:
-            duties.mark_time(conn)  # a write, unless another process has just made one
+            last_runs.mark_time(conn)  # a write, unless another process has just made one
         if (shortage := disk.shortage(ctx)) and shortage.full:
             raise DatabaseFull(str(shortage))
         return JSONResponse({"status": "on hold" if on_hold else "ok"})
@@ -92,6 +92,6 @@ def healthz(request: Request) -> Response:
 def metrics(ctx: Operator) -> Response:
     from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-    from slotcast.actions.diagnosis.metrics import Metrics
+    from slotcast.diagnosis.metrics import Metrics
 
     return Response(generate_latest(Metrics(ctx)), media_type=CONTENT_TYPE_LATEST)

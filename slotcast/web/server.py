@@ -7,7 +7,7 @@ from threading import Event, Thread
 import uvicorn
 
 from slotcast.context import Context
-from slotcast.errors import PermanentError
+from slotcast.support.errors import PermanentError
 from slotcast.web.app import create_app
 from slotcast.web.listener import Listener
 

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from slotcast.errors import SlotcastError
 from slotcast.store.tables import DEFAULT_OWNER
+from slotcast.support.errors import SlotcastError
 from slotcast.web.deps import install
 
 router = APIRouter(include_in_schema=False)
@@ -18,7 +18,7 @@ async def telegram_webhook(
     owner: Annotated[str, Query(pattern=r"^[^\x00]{1,200}$")] = DEFAULT_OWNER,
     secret: Annotated[str, Header(alias="X-Telegram-Bot-Api-Secret-Token")] = "",
 ) -> Response:
-    from slotcast.actions.notify import webhook  # Telegram's library would slow every start
+    from slotcast.telegram import webhook  # Telegram's library would slow every start
 
     ctx = install(request).for_owner(owner)
     try:

@@ -5,7 +5,7 @@ from typing import Any
 
 def handler(event: object, context: Any) -> dict[str, int]:
     """The entry point for AWS Lambda: work until nothing is due or the time that remains is nearly up."""
-    from slotcast.invocation import invoke
+    from slotcast.hosting.invocation import invoke
     from slotcast.worker.loop import Worker
 
     return invoke(lambda ctx, seconds: Worker(ctx).drain(seconds), "worker", context)

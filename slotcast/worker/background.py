@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from threading import Thread
 
-from slotcast.errors import SlotcastError
+from slotcast.support.errors import SlotcastError
 
 log = logging.getLogger(__name__)
 

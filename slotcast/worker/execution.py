@@ -2,41 +2,25 @@
 
 import logging
 import random
-from collections.abc import Callable
-from importlib import import_module
 
 from sqlalchemy import Connection
 
-from slotcast import logs
 from slotcast.context import Context
-from slotcast.errors import PermanentError, SlotcastError, WaitError
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease, LeaseLost
-from slotcast.reasons import Code, Reason
-from slotcast.runs import causes, keyring_alerts, notices, records, work
+from slotcast.notify import keyring_alerts
+from slotcast.runs import causes, notices, records, work
 from slotcast.runs.records import WORKING
 from slotcast.store import provider_calls
 from slotcast.store.keyring import KeyMissing
+from slotcast.support import logs
+from slotcast.support.errors import PermanentError, SlotcastError, WaitError
+from slotcast.support.reasons import Code, Reason
+from slotcast.worker.handlers import HANDLERS, OF_A_RUN
 
-Handler = Callable[[Context, Lease], None]
 KILLED = "The job's worker died on every attempt. Look for a crash or a lack of memory in the worker's log."
 
 log = logging.getLogger(__name__)
-
-
-def _handler(module: str) -> Handler:
-    """Loaded on first use, so that an idle worker imports no imaging, HTTP or Telegram code."""
-    return lambda ctx, lease: import_module(f"slotcast.worker.handlers.{module}").handle(ctx, lease)
-
-
-HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys(work.JOB_TYPES.values(), _handler("run_automation")),
-    **dict.fromkeys(notices.JOB_TYPES.values(), _handler("send_notice")),
-    work.FOLLOW_UP: _handler("follow_up"),
-    work.REPORT_MISSED: _handler("report_missed"),
-    **dict.fromkeys((work.PUBLISH, work.COMMENT), _handler("publish_direct")),
-}
-OF_A_RUN = {*work.JOB_TYPES.values(), work.FOLLOW_UP, work.REPORT_MISSED, work.PUBLISH, work.COMMENT}
 
 
 def _about(lease: Lease) -> logs.About:

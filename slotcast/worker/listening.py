@@ -7,7 +7,7 @@ from functools import partial
 from sqlalchemy import select
 
 from slotcast.context import Context
-from slotcast.store.notice_tables import deliveries
+from slotcast.store.tables.alerts import deliveries
 from slotcast.worker.background import Recurring, attempt
 
 REST_SECONDS = 1.0
@@ -40,7 +40,7 @@ class Listener:
         for owner in owners:
             attempt(partial(note, self.ctx.for_owner(owner)))
         for token, users in bots.items():
-            from slotcast.actions.notify.polling import read_presses
+            from slotcast.telegram.polling import read_presses
 
             step = partial(read_presses, users, LONG_POLL_SECONDS if self.long_polls else 0)
             self._readers[token].start_if_due(step)

@@ -10,14 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 
-from slotcast import clock
-from slotcast.actions.notify import disk
 from slotcast.context import Context
-from slotcast.errors import SlotcastError, TransientError, WaitError
-from slotcast.jobs import doorbell, leases
+from slotcast.jobs import announcements, leases
 from slotcast.jobs.leases import Lease
+from slotcast.notify import disk
 from slotcast.runs import work
 from slotcast.store.database import DatabaseUnavailable, RowLocked
+from slotcast.support import clock
+from slotcast.support.errors import SlotcastError, TransientError, WaitError
 from slotcast.worker import execution, upkeep
 
 POLL_SECONDS = 0.2
@@ -77,7 +77,7 @@ class Worker:
     def watch(self) -> Counter[str]:
         """Work until `stop` is set."""
         self._upkeep.stay_up()
-        Thread(target=doorbell.listen, args=[self.ctx.db, self.stop, self._start_jobs], daemon=True).start()
+        Thread(target=announcements.listen, args=[self.ctx.db, self.stop, self._start_jobs], daemon=True).start()
         while not self.stop.is_set():
             try:
                 self.wake.wait(self._step())

@@ -4,15 +4,15 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, func, select
 
-from slotcast import clock
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import records
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.store.media import run_folder
-from slotcast.store.notice_tables import deliveries
 from slotcast.store.posts import abandoned_folder
 from slotcast.store.tables import events, notices, runs
+from slotcast.store.tables.alerts import deliveries
+from slotcast.support import clock
 
 BATCH = 500
 MOST_BATCHES = 20

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from slotcast import clock
-from slotcast.actions.analytics.result_pulls import pull_results
-from slotcast.actions.clock_jumps import watch as clock_watch
-from slotcast.actions.notify import disk, heartbeat
+from slotcast.analytics.pulls import pull_results
 from slotcast.context import Context
-from slotcast.store import duties
+from slotcast.lifecycle import clock_watch
+from slotcast.notify import disk, heartbeat
+from slotcast.store import last_runs
 from slotcast.store.tables import EPOCH
-from slotcast.worker import lookouts, mending, missing_key, pruning
+from slotcast.support import clock
+from slotcast.worker import duties, pruning
 from slotcast.worker.background import Recurring
 from slotcast.worker.listening import Listener
 
@@ -20,24 +20,24 @@ Duty = Callable[[Context], None]
 
 EVERY_ROUND: list[Duty] = [
     clock_watch.check,
-    missing_key.wake_withdrawals,
-    mending.look_for_mends,
+    duties.wake_withdrawals,
+    duties.look_for_mends,
     partial(heartbeat.look_out, name="worker"),
-    lookouts.send_digests,
-    lookouts.route_backlogs,
+    duties.send_digests,
+    duties.route_backlogs,
 ]
 DUTIES: list[tuple[Duty, timedelta]] = [
-    (lookouts.watch_accounts, timedelta(minutes=10)),
-    (lookouts.plan_weeks, timedelta(minutes=5)),
-    (lookouts.poll_feeds, timedelta(minutes=5)),
+    (duties.watch_accounts, timedelta(minutes=10)),
+    (duties.plan_weeks, timedelta(minutes=5)),
+    (duties.poll_feeds, timedelta(minutes=5)),
     (pruning.prune, timedelta(minutes=30)),
-    (lookouts.warn_of_shortages, timedelta(hours=6)),
-    (lookouts.warn_of_expiries, timedelta(minutes=30)),
-    (lookouts.warn_of_retirements, timedelta(hours=12)),
-    (lookouts.check_channels, timedelta(minutes=10)),
-    (lookouts.watch_files, timedelta(minutes=30)),
+    (duties.warn_of_shortages, timedelta(hours=6)),
+    (duties.warn_of_expiries, timedelta(minutes=30)),
+    (duties.warn_of_retirements, timedelta(hours=12)),
+    (duties.check_channels, timedelta(minutes=10)),
+    (duties.watch_files, timedelta(minutes=30)),
     (disk.warn_of_low_disk, timedelta(minutes=5)),
-    (lookouts.recheck_posts, timedelta(minutes=10)),
+    (duties.recheck_posts, timedelta(minutes=10)),
     (pull_results, timedelta(minutes=10)),
 ]
 
@@ -66,9 +66,9 @@ class Upkeep:
 
     def start_if_due(self) -> None:
         self._beat.start_if_due(partial(heartbeat.note, self.ctx, "worker"))
-        if abs(clock.now() - self._marked_at) > duties.MARK_EVERY:  # here, so that it comes before any claim
+        if abs(clock.now() - self._marked_at) > last_runs.MARK_EVERY:  # here, so that it comes before any claim
             with self.ctx.db.connect() as conn:
-                duties.mark_time(conn)
+                last_runs.mark_time(conn)
             self._marked_at = clock.now()
         self._round.start_if_due(self._start_duties)
         self._listener.start_if_due()
@@ -83,4 +83,4 @@ class Upkeep:
 
     def _is_my_turn(self, duty: Duty, every: timedelta) -> bool:
         with self.ctx.db.connect() as conn:
-            return duties.take_turn(conn, duty.__name__, every)
+            return last_runs.take_turn(conn, duty.__name__, every)

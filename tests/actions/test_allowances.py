@@ -1,6 +1,6 @@
 """TikTok's five drafts, and what PostFast's plans allow on X."""
 
-from slotcast.actions.x_allowances import LINK_NOTE
+from slotcast.checks.x_allowances import LINK_NOTE
 from tests.posts.support import picture
 from tests.support import automation
 

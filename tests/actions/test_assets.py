@@ -2,8 +2,8 @@ import pytest
 
 from slotcast.actions.assets import add_asset, list_assets, remove_asset
 from slotcast.actions.preview import sample_slide
-from slotcast.errors import ConflictError, InputError, NotFoundError
 from slotcast.render.fonts import FOLDER
+from slotcast.support.errors import ConflictError, InputError, NotFoundError
 from tests.content.support import files_of, picture, slideshow, store_automation
 
 FONT = FOLDER / "Inter-SemiBold.otf"

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from slotcast.actions.files import automation_files
-from slotcast.actions.files.automation_files import parse_text, read_automations, to_yaml
-from slotcast.actions.limits import limit_problems
-from slotcast.errors import InputError
+from slotcast.checks.limits import limit_problems
+from slotcast.imports import automation_files
+from slotcast.imports.automation_files import parse_text, read_automations, to_yaml
 from slotcast.schemas.automation import parse_automation
 from slotcast.schemas.json_schema import json_schema
+from slotcast.support.errors import InputError
 
 EXAMPLES = sorted(
     path for kind in ("yaml", "json", "toml") for path in (Path(__file__).parents[2] / "examples").glob(f"*.{kind}")

@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import insert, update
 
-from slotcast import clock
 from slotcast.actions import collections
-from slotcast.errors import ConflictError, InputError, NotFoundError
 from slotcast.store.tables import runs
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, InputError, NotFoundError
 from tests.content.support import Run, add_pictures, files_of, picture, slideshow, store_automation
 
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 import time_machine
 
-from slotcast.actions.limits import limit_problems
-from slotcast.actions.slide_limits import surely_fits
+from slotcast.checks.limits import limit_problems
+from slotcast.checks.slide_limits import surely_fits
 from slotcast.render.fonts import uncovered
 from slotcast.render.frame import SIZES
 from slotcast.render.slides import text_faults

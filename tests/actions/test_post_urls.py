@@ -1,7 +1,7 @@
 import pytest
 
-from slotcast.actions.post_urls import read_post_url
-from slotcast.errors import InputError
+from slotcast.schemas.post_urls import read_post_url
+from slotcast.support.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from slotcast.actions.files.automation_files import parse_text
-from slotcast.actions.files.starter import starter
-from slotcast.actions.limits import limit_problems
-from slotcast.errors import InputError
+from slotcast.actions.starter import starter
+from slotcast.checks.limits import limit_problems
+from slotcast.imports.automation_files import parse_text
 from slotcast.slots import Timetable
+from slotcast.support.errors import InputError
 
 
 @pytest.mark.parametrize(("kind", "account"), [("slideshow", "instagram:@acme"), ("text", "x:@acme")])

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from slotcast.actions import tokens
+from slotcast.access import tokens
 from tests.support import require
 from tests.web.conftest import api, url  # noqa: F401
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from slotcast.settings import load_settings
+from slotcast.support.settings import load_settings
 
 
 def test_the_environment_wins_over_the_file_under_any_of_a_settings_names(monkeypatch):

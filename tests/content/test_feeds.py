@@ -5,12 +5,12 @@ from datetime import timedelta
 
 import pytest
 
-from slotcast.actions.limits import limit_problems
 from slotcast.actions.preview import preview
+from slotcast.checks.limits import limit_problems
 from slotcast.content import articles, favour, polling, uses
 from slotcast.content.articles import NothingNew
 from slotcast.content.revise import revised
-from slotcast.errors import InputError, TransientError
+from slotcast.support.errors import InputError, TransientError
 from tests.content.support import Run, automation, write
 from tests.feeds import FeedServer, item
 

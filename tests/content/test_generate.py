@@ -12,7 +12,7 @@ from slotcast.actions.assets import add_asset
 from slotcast.actions.collections import list_images
 from slotcast.content import hosted_video
 from slotcast.content.revise import revised
-from slotcast.errors import PermanentError, TransientError, WaitError
+from slotcast.support.errors import PermanentError, TransientError, WaitError
 from tests.content.support import Run, add_pictures, automation, slideshow, texts
 
 BEDS = {"collection": "beds"}

@@ -1,7 +1,7 @@
 """A model that is gone, or about to be, is reported before it costs a post."""
 
-from slotcast.actions.diagnosis import doctor
 from slotcast.content.asking import DEFAULT_MODEL, FALLBACKS
+from slotcast.diagnosis import doctor
 from tests.support import automation
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from slotcast.content import pool
 from slotcast.content.revise import revised, with_photo, with_text
-from slotcast.errors import InputError
+from slotcast.support.errors import InputError
 from tests.content.support import SLOT, Run, add_pictures, automation, slideshow
 
 PHOTOS = {"images": {"collection": "beds"}}

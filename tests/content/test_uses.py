@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from slotcast import clock
 from slotcast.content import uses
 from slotcast.content.revise import revised, without_copy
-from slotcast.errors import PermanentError
+from slotcast.support import clock
+from slotcast.support.errors import PermanentError
 from tests.content.support import LINES, SLOT, Run, add_pictures, automation, texts, write
 
 pytestmark = pytest.mark.usefixtures("each_database")

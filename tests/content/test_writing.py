@@ -15,11 +15,11 @@ from slotcast.content.likeness import repeated
 from slotcast.content.model import RunContent
 from slotcast.content.spend import run_spend
 from slotcast.content.work import Work
-from slotcast.errors import ConflictError, InputError, PermanentError, TransientError, WaitError
 from slotcast.providers import openrouter
 from slotcast.sandbox.faults import Delay, Status, Trickle
 from slotcast.sandbox.openrouter import Completion
 from slotcast.schemas.platforms import text_length
+from slotcast.support.errors import ConflictError, InputError, PermanentError, TransientError, WaitError
 from tests.content.support import LINES, SLOT, Run, automation, write
 
 GOOD = {"posts": [LINES[0]]}

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from slotcast import clock
-from slotcast.actions.views import overview
 from slotcast.jobs import leases
 from slotcast.runs import notices
 from slotcast.sandbox import Status
+from slotcast.support import clock
+from slotcast.views import overview
 from tests.support import automation
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from slotcast import clock
 from slotcast.actions.keys import set_key
 from slotcast.context import open_context
-from slotcast.reasons import Code
 from slotcast.runs.causes import CARRIES_ON, standing
 from slotcast.sandbox.faults import Status
 from slotcast.store import migrations
 from slotcast.store.database import Database
 from slotcast.store.tables import millis, runs
+from slotcast.support import clock
+from slotcast.support.reasons import Code
 from tests.linkedin.support import ADA, alerts, connect, saying
 from tests.posts.support import add, picture
 from tests.support import automation, moment

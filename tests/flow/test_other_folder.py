@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from slotcast.settings import TELEGRAM
+from slotcast.support.settings import TELEGRAM
 from tests.support import automation
 
 pytestmark = pytest.mark.usefixtures("each_database")

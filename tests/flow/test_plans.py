@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from slotcast.actions import review
-from slotcast.store.plan_tables import planned
+from slotcast.store.tables.sources import planned
 from tests.support import automation, moment
 from tests.web.support import client, served
 

@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
+from slotcast.accounts.client import postfast_for
 from slotcast.providers.postfast import NewPost
 from slotcast.publish import ledger
-from slotcast.publish.client import postfast_for
 from slotcast.sandbox import Delay, Drop, Hold, RateLimit, Status
 from slotcast.store.tables import jobs
 from tests.support import automation, moment

@@ -9,10 +9,10 @@ from threading import Event, Thread
 import pytest
 import time_machine
 
-from slotcast import clock, secrets
-from slotcast.jobs import doorbell, leases, queue
+from slotcast.jobs import announcements, leases, queue
 from slotcast.jobs.leases import LeaseLost
-from slotcast.reasons import Code, Reason
+from slotcast.support import clock, secrets
+from slotcast.support.reasons import Code, Reason
 from tests.support import moment
 
 FAULT = Reason(Code.ERROR, "error")
@@ -66,7 +66,7 @@ def test_an_expired_lease_goes_before_a_newer_backlog_and_its_holder_is_fenced_o
         with pytest.raises(LeaseLost):
             write(conn, stale)
     claim(conn, done=stale)
-    assert leases.holds(conn, fresh)
+    assert leases.stands(conn, fresh)
 
 
 def test_a_renewed_lease_is_not_taken(conn, travel):
@@ -140,7 +140,7 @@ def test_threads_never_share_a_job(conn, ctx):
 
 def test_postgresql_announces_a_new_job_to_a_listening_worker(conn, ctx, each_database):
     stop, rung = Event(), Event()
-    listener = Thread(target=doorbell.listen, args=[ctx.db, stop, rung.set])
+    listener = Thread(target=announcements.listen, args=[ctx.db, stop, rung.set])
     listener.start()
     for number in range(100 if each_database == "postgresql" else 1):  # until it has begun to listen
         queue.enqueue(conn, [job(str(number))], 3)

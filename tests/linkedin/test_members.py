@@ -4,10 +4,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from slotcast.actions import tokens
-from slotcast.errors import TransientError
+from slotcast.access import tokens
 from slotcast.providers.linkedin import LinkedIn
 from slotcast.sandbox import Drop, Status
+from slotcast.support.errors import TransientError
 from tests.linkedin.support import ADA, alerts, connect, prepare, saying, statuses, tick_at
 from tests.web.support import client, fields, ok, served
 

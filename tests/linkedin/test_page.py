@@ -2,7 +2,7 @@ import shutil
 
 from playwright.sync_api import expect, sync_playwright
 
-from slotcast.actions import tokens
+from slotcast.access import tokens
 from slotcast.sandbox import Drop
 from tests.linkedin.support import prepare, tick_at
 from tests.support import require

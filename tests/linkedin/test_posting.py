@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 from hypothesis import given, settings, strategies
 
-from slotcast import clock
 from slotcast.providers.linkedin import LinkedIn
 from slotcast.sandbox import Drop, Hold, RateLimit, Sandbox, Status
+from slotcast.support import clock
 from slotcast.worker.loop import Worker
 from tests.linkedin.support import ADA, alerts, connect, prepare, saying, slideshow, statuses, tick_at
 from tests.support import moment

@@ -7,13 +7,12 @@ from threading import Thread
 
 import pytest
 
-from slotcast import clock
-from slotcast.actions import automations, linkedin
-from slotcast.actions.backups import recovery
+from slotcast.actions import automations, backups, linkedin
 from slotcast.context import open_context
 from slotcast.sandbox import Drop, Hold, Status
 from slotcast.scheduler import passes
 from slotcast.schemas.automation import parse_automation
+from slotcast.support import clock
 from slotcast.worker.loop import Worker
 from tests.linkedin.support import ADA, alerts, prepare, saying, statuses, tick_at
 from tests.reliability.processes import Processes, wait_for, write_functions
@@ -30,8 +29,8 @@ def restore(app, time, monkeypatch, tmp_path):
     monkeypatch.setenv("SLOTCAST_HOME", str(tmp_path / "restored"))
     app.ctx = open_context()
     app.at(time)
-    recovery.restore(app.ctx, Path("backup.zip"))
-    recovery.lift(app.ctx)
+    backups.restore(app.ctx, Path("backup.zip"))
+    backups.lift(app.ctx)
 
 
 def questions(app):
@@ -122,7 +121,7 @@ def test_a_restore_never_repeats_a_slot_since_the_backup(no_postfast, app, linke
     app.at("10:00")
     app.apply(saying(), saying("Later", id="later", at="11:10"))
     tick_at(app, backup_at)
-    recovery.back_up(app.ctx, Path("backup.zip"))
+    backups.back_up(app.ctx, Path("backup.zip"))
     tick_at(app, "11:00")
     restore(app, "11:04", monkeypatch, tmp_path)
     app.tick()
@@ -136,7 +135,7 @@ def test_a_restore_asks_about_a_post_that_could_have_gone_out_early(no_postfast,
     for day in ("02", "20"):  # one is held already, and the other is still to be prepared
         app("post", "add", "--text", f"Day {day}", "--account", ADA, "--at", f"2027-03-{day}T09:00Z")
     app.tick()
-    recovery.back_up(app.ctx, Path("backup.zip"))
+    backups.back_up(app.ctx, Path("backup.zip"))
     near, far = app.runs()
     app("post", "publish", near["id"])
     app.tick()
@@ -155,7 +154,7 @@ def test_a_restore_asks_about_a_post_that_could_have_gone_out_early(no_postfast,
 def test_a_restore_does_not_offer_a_missed_slots_script_again(no_postfast, app, linkedin, monkeypatch, tmp_path):
     app.at("10:00")
     app.apply(saying())
-    recovery.back_up(app.ctx, Path("backup.zip"))
+    backups.back_up(app.ctx, Path("backup.zip"))
     tick_at(app, "11:00")
     restore(app, "15:00", monkeypatch, tmp_path)
     app.tick()

@@ -2,9 +2,9 @@ import time
 from contextlib import contextmanager
 from threading import Thread
 
-from slotcast import clock
 from slotcast.actions import keys, owners
 from slotcast.runs import notices
+from slotcast.support import clock
 from slotcast.worker.loop import Worker
 from tests.support import automation
 

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 from slotcast.actions import keys
-from slotcast.actions.notify import channels
-from slotcast.errors import InputError
+from slotcast.notify import channels
+from slotcast.support.errors import InputError
 from tests.notices.support import alert, asking, configure, second_owner
 from tests.support import automation
 

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from slotcast.actions.notify import digest
-from slotcast.actions.views import listings
+from slotcast.notify import digest
+from slotcast.views import listings
 from slotcast.worker.loop import Worker
 from tests.notices.support import second_owner
 from tests.support import automation

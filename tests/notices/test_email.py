@@ -9,10 +9,10 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from slotcast.actions import keys
-from slotcast.actions.notify import channels
-from slotcast.errors import InputError, PermanentError, WaitError
+from slotcast.notify import channels
 from slotcast.providers import mail as provider
 from slotcast.providers.mail import Mail
+from slotcast.support.errors import InputError, PermanentError, WaitError
 from tests.notices.support import alert, configure, review
 
 

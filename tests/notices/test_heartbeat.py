@@ -4,7 +4,7 @@ from threading import Event
 import pytest
 
 from slotcast.actions import owners
-from slotcast.actions.notify import heartbeat
+from slotcast.notify import heartbeat
 from slotcast.sandbox import Trickle
 from slotcast.scheduler import passes
 from slotcast.worker import upkeep

@@ -5,10 +5,10 @@ import threading
 import pytest
 
 from slotcast.actions import automations, decisions
-from slotcast.actions.views import listings
-from slotcast.errors import WaitError
 from slotcast.sandbox import Delay
 from slotcast.schemas.automation import Automation
+from slotcast.support.errors import WaitError
+from slotcast.views import listings
 from tests.notices.support import asking, configure, review, second_owner, until, watching
 from tests.support import automation, moment
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook
 
-from slotcast import clock
 from slotcast.schemas.moments import read_moment
 from slotcast.schemas.zones import load_zone
+from slotcast.support import clock
 from tests.posts.support import BLUESKY, THREADS, add, listed, picture, published
 from tests.support import automation
 

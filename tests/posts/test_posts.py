@@ -5,11 +5,11 @@ import pytest
 
 from slotcast.actions import review
 from slotcast.actions.one_offs import posts
-from slotcast.actions.views import calendar
-from slotcast.errors import ConflictError
 from slotcast.providers.postfast import PostFast
 from slotcast.render.video import _find_ffmpeg
 from slotcast.sandbox import Drop
+from slotcast.support.errors import ConflictError
+from slotcast.views import calendar
 from tests.posts.support import BLUESKY, THREADS, add, listed, opened, picture, published, uploads
 from tests.support import automation, moment, require
 from tests.web.support import client, served

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from slotcast.actions.backups import recovery
+from slotcast.actions import backups
 from slotcast.context import open_context
 from slotcast.worker.pruning import prune
 from tests.posts.support import THREADS, add, picture, published
@@ -13,7 +13,7 @@ def test_a_post_that_was_sent_after_the_backup_is_not_sent_again(app, monkeypatc
     monkeypatch.setenv("SLOTCAST_HOME", str(tmp_path / "restored"))
     app("restore", "backup.zip")
     app.ctx = open_context()
-    recovery.lift(app.ctx)
+    backups.lift(app.ctx)
     app.run_until("12:10")
     app.ctx.db.close()
     assert len(published(app)) == 1

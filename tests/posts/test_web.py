@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from slotcast.actions import tokens
+from slotcast.access import tokens
 from tests.posts.support import THREADS, listed, picture
 from tests.support import automation, moment, require
 from tests.web.support import client, fields, ok, served

@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 
-from slotcast import hosts
+from slotcast.support import settings
 from tests.production.s3 import S3Server, weed
 from tests.support import require
 
@@ -11,7 +11,7 @@ from tests.support import require
 @pytest.fixture(autouse=True)
 def no_cloud(monkeypatch, environment):
     """No test sees the developer's own AWS settings, or takes the machine for a cloud host."""
-    for name in [name for name in os.environ if name.startswith("AWS_") or name in hosts.THROWAWAY]:
+    for name in [name for name in os.environ if name.startswith("AWS_") or name in settings.THROWAWAY]:
         monkeypatch.delenv(name)
 
 

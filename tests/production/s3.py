@@ -11,9 +11,9 @@ from pathlib import Path
 
 import httpx
 
-from slotcast.errors import SlotcastError
-from slotcast.settings import Settings
 from slotcast.store.bucket import BucketMedia
+from slotcast.support.errors import SlotcastError
+from slotcast.support.settings import Settings
 
 KEY, SECRET = "test-access-key", "test-secret-access-key"
 

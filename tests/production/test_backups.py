@@ -7,13 +7,13 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from sqlalchemy import insert, select
 
-from slotcast.actions.analytics import result_pulls
-from slotcast.context import open_context
+from slotcast.accounts.client import postfast_for
+from slotcast.analytics import pulls
+from slotcast.context import open_context, open_media
 from slotcast.providers.postfast import NewPost
-from slotcast.publish.client import postfast_for
 from slotcast.sandbox import Status
-from slotcast.store import backup, restore, tables
-from slotcast.store.media import open_media
+from slotcast.store import tables
+from slotcast.store.backup import restoring, writing
 from slotcast.store.schema import every_table
 from tests.feeds import FeedServer, item
 from tests.production.support import add_owner, add_photos, slotcast
@@ -158,7 +158,7 @@ def test_a_run_cut_off_between_two_accounts_serves_only_the_other(app, move):
 
 
 def test_a_backup_is_one_snapshot_while_others_write(each_database, ctx, monkeypatch):
-    dump = backup._dump
+    dump = writing._dump
 
     def dump_then_write(conn, table, archive):
         count = dump(conn, table, archive)
@@ -166,8 +166,8 @@ def test_a_backup_is_one_snapshot_while_others_write(each_database, ctx, monkeyp
             other.execute(insert(tables.owners).values(id=f"after-{table.name}"))
         return count
 
-    monkeypatch.setattr(backup, "_dump", dump_then_write)
-    assert backup.write_backup(ctx.db, ctx.media, Path("old.zip")).tables["owners"] == 1
+    monkeypatch.setattr(writing, "_dump", dump_then_write)
+    assert writing.write_backup(ctx.db, ctx.media, Path("old.zip")).tables["owners"] == 1
     assert Path("old.zip").stat().st_mode & 0o077 == 0
     assert "exists already" in slotcast("backup", "old.zip", fails=True)
 
@@ -264,13 +264,13 @@ def test_an_article_posted_since_the_backup_is_not_posted_again(app, move, monke
 
 
 def test_an_install_that_has_only_been_running_counts_as_empty(app, move):
-    named = [name for names in restore.CONTENTS.values() for name in names]
-    assert sorted([*named, *restore.BOOKKEEPING]) == sorted(every_table().tables)
+    named = [name for names in restoring.CONTENTS.values() for name in names]
+    assert sorted([*named, *restoring.BOOKKEEPING]) == sorted(every_table().tables)
     app("backup", "old.zip")
     move()
     for day in (0, 1):
         app.at("12:00", day)
         app("scheduler")
         app.tick()
-    result_pulls.pull(app.ctx)
+    pulls.pull(app.ctx)
     assert "Restored" in app("restore", "old.zip")

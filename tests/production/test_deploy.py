@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from ruamel.yaml import YAML
 
 from slotcast.cli import cli
-from slotcast.functions import KINDS
-from slotcast.settings import Settings
+from slotcast.support.functions import KINDS
+from slotcast.support.settings import Settings
 from tests.production.support import slotcast
 from tests.support import require
 

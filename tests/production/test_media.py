@@ -5,9 +5,10 @@ import os
 import httpx
 import pytest
 
-from slotcast.errors import InputError, PermanentError, WaitError
-from slotcast.settings import load_settings
-from slotcast.store.media import MediaMissing, open_media
+from slotcast.context import open_media
+from slotcast.store.media import MediaMissing
+from slotcast.support.errors import InputError, PermanentError, WaitError
+from slotcast.support.settings import load_settings
 
 
 @pytest.mark.parametrize("kind", ["folder", "bucket"])

@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 from sqlalchemy import func, select, update
 
-from slotcast import clock
+from slotcast.accounts.client import StoredLimits
 from slotcast.cli import COMMANDS, cli
 from slotcast.context import open_context
 from slotcast.jobs import leases, queue
-from slotcast.publish.client import StoredLimits
 from slotcast.store import tables, vault
 from slotcast.store.keyring import KeyringError
 from slotcast.store.schema import every_table
+from slotcast.support import clock
 from slotcast.worker import execution
 from slotcast.worker.loop import Worker
 from tests.production.support import add_owner, add_photos, slotcast

@@ -10,13 +10,13 @@ import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from slotcast import clock, latency, logs, scheduler, worker
-from slotcast.context import open_context
-from slotcast.errors import InputError
+from slotcast import scheduler, worker
+from slotcast.context import open_context, open_media
 from slotcast.sandbox import Hold, Status
-from slotcast.settings import load_settings
 from slotcast.store.database import REVISION
-from slotcast.store.media import open_media
+from slotcast.support import clock, latency, logs
+from slotcast.support.errors import InputError
+from slotcast.support.settings import load_settings
 from tests.production.support import add_photos, finish, serving, slotcast, start
 from tests.support import automation
 from tests.web import support as web

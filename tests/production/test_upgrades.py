@@ -13,7 +13,8 @@ import time_machine
 from sqlalchemy import JSON, BigInteger, MetaData, delete, func, insert, null, select
 
 from slotcast.context import open_context
-from slotcast.store import backup_rows, migrations, restore
+from slotcast.store import migrations
+from slotcast.store.backup import restoring, rows
 from slotcast.store.database import REVISION, Database
 from slotcast.store.schema import every_table
 from slotcast.store.tables import millis
@@ -76,7 +77,7 @@ def test_a_backup_goes_through_the_migrations_that_came_after_it(app, monkeypatc
     copy = shutil.copytree(Path(migrations.__file__).parent, tmp_path / "migrations")
     (copy / "versions/9000_later.py").write_text(LATER_MIGRATION)
     monkeypatch.setattr(migrations, "__file__", str(copy / "__init__.py"))
-    for module in (restore, backup_rows):
+    for module in (restoring, rows):
         monkeypatch.setattr(module, "REVISION", "9000")
     app.sandbox.fail("postfast.accounts", 503, times=None)
     app("restore", BACKUP)

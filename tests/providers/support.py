@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from PIL import Image
 
-from slotcast.clock import now
 from slotcast.providers.deepl import DeepL
 from slotcast.providers.openrouter import OpenRouter
 from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.providers.rendi import Rendi
 from slotcast.providers.telegram import Telegram
+from slotcast.support.clock import now
 
 HELLO = [{"role": "user", "content": "Write a hook."}]
 

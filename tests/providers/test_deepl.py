@@ -1,7 +1,7 @@
 import pytest
 
-from slotcast.errors import PermanentError, TransientError
 from slotcast.sandbox import Status
+from slotcast.support.errors import PermanentError, TransientError
 from tests.providers.support import deepl
 
 

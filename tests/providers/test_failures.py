@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import pytest
 
-from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers import transport
 from slotcast.providers.deepl import DeepL
 from slotcast.providers.errors import BadKey, ProviderDown, RateLimited
@@ -17,6 +16,7 @@ from slotcast.providers.postfast import PostFast
 from slotcast.providers.rendi import Rendi
 from slotcast.providers.telegram import Telegram
 from slotcast.sandbox import Drop, RateLimit, Status
+from slotcast.support.errors import PermanentError, SlotcastError, TransientError
 from tests.providers.support import ask, postfast
 
 

@@ -12,11 +12,11 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from slotcast import clock
 from slotcast.providers import feeds
 from slotcast.providers import fetch as fetching
 from slotcast.providers.feeds import canonical, clean_link, entries_in, read_feed
 from slotcast.providers.fetch import FetchError, is_public
+from slotcast.support import clock
 from tests.feeds import FeedServer, item, rss
 
 BASE = "https://example.com/blog/feed"

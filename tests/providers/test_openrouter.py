@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers.errors import ProviderDown, RateLimited
 from slotcast.providers.openrouter import OpenRouter, image_part
 from slotcast.sandbox import Completion, Status, Trickle
+from slotcast.support.errors import PermanentError, SlotcastError, TransientError
 from tests.providers.support import ask, openrouter, picture
 
 

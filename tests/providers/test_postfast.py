@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from slotcast.errors import PermanentError, SlotcastError, TransientError
 from slotcast.providers.errors import (
     AccountDisconnected,
     BadKey,
@@ -16,6 +15,7 @@ from slotcast.providers.errors import (
 )
 from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.sandbox import Drop, Hold, RateLimit, Status, Trickle
+from slotcast.support.errors import PermanentError, SlotcastError, TransientError
 from tests.providers.support import later, movie, new_post, picture, postfast
 
 

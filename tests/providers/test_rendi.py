@@ -2,12 +2,12 @@ import shlex
 
 import pytest
 
-from slotcast.errors import NotFoundError, PermanentError, TransientError
 from slotcast.providers.errors import BadKey
 from slotcast.providers.rendi import Rendi
 from slotcast.render.video import ffmpeg_arguments
 from slotcast.sandbox import Status
 from slotcast.schemas.look import Video
+from slotcast.support.errors import NotFoundError, PermanentError, TransientError
 from tests.providers.support import picture, rendi
 
 OUT = {"out_1": "slides.mp4"}

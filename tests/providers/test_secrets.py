@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from slotcast.secrets import RedactingFormatter, redact, register
+from slotcast.support.secrets import RedactingFormatter, redact, register
 
 
 @pytest.mark.parametrize(

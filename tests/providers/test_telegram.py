@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from slotcast.errors import PermanentError
 from slotcast.providers.telegram import Button, Telegram, parse_press
 from slotcast.sandbox import Hold
+from slotcast.support.errors import PermanentError
 from tests.providers.support import picture, telegram
 
 

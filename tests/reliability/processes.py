@@ -20,13 +20,13 @@ FORKS.set_forkserver_preload(
         "sqlalchemy.dialects.sqlite",
         "httpcore",
         "anyio._backends._asyncio",
-        "slotcast.actions.diagnosis.doctor",
-        "slotcast.actions.files.automation_files",
+        "slotcast.diagnosis.doctor",
+        "slotcast.imports.automation_files",
         "slotcast.content.pictures",
         "slotcast.providers.telegram",
         "slotcast.scheduler.passes",
         "slotcast.worker.loop",
-        "slotcast.worker.handlers.run_automation",
+        "slotcast.lifecycle.making",
     ]
 )
 PATIENCE = 90

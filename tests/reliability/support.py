@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from slotcast import clock
+from slotcast.support import clock
 from tests.support import automation
 
 

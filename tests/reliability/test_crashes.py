@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from slotcast import clock
 from slotcast.scheduler import passes
+from slotcast.support import clock
 from tests.reliability import patches
 from tests.support import automation, moment
 

@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
-from slotcast import clock
 from slotcast.sandbox import RateLimit
+from slotcast.support import clock
 from tests.reliability import patches
 from tests.reliability.support import creates, enqueue
 from tests.support import automation, moment

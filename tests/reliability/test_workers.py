@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select, update
 
-from slotcast import clock
 from slotcast.jobs import queue
 from slotcast.runs import work
 from slotcast.sandbox import Hold
 from slotcast.store.tables import events, jobs, runs
+from slotcast.support import clock
 from tests.postgres import free_port
 from tests.reliability import patches
 from tests.reliability.processes import wait_for, write_functions

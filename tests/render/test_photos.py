@@ -8,13 +8,13 @@ import pytest
 import pyvips
 from PIL import ExifTags, Image, ImageChops, ImageCms, ImageOps, ImageStat
 
-from slotcast.errors import PermanentError
 from slotcast.render.fonts import read_font
 from slotcast.render.frame import SIZES
 from slotcast.render.logos import prepare_logo, read_logo
 from slotcast.render.photos import prepare_photo, thumbnail
 from slotcast.render.slides import Slide, render_slides
 from slotcast.schemas.look import Look
+from slotcast.support.errors import PermanentError
 
 RED, BLUE, WHITE = (220, 30, 30), (30, 30, 220), (255, 255, 255)
 

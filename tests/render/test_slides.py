@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageOps, ImageStat
 from pydantic import ValidationError
 
-from slotcast.errors import PermanentError
 from slotcast.render import fonts
 from slotcast.render.colors import ON_PHOTO, PALETTES, contrast
 from slotcast.render.frame import Box
@@ -23,6 +22,7 @@ from slotcast.render.slides import Slide, photos_per_slide, render_slides, text_
 from slotcast.render.styles import STYLES, choose_paint
 from slotcast.render.wrap import split_wide, words, wrap
 from slotcast.schemas.look import Look, StyleName
+from slotcast.support.errors import PermanentError
 
 GREY = "#808080"
 ZONES = {

@@ -7,7 +7,6 @@ import pytest
 import pyvips
 from PIL import Image, ImageChops, ImageFilter
 
-from slotcast.errors import PermanentError
 from slotcast.render import backgrounds
 from slotcast.render.frame import SIZES
 from slotcast.render.photos import prepare_photo
@@ -15,6 +14,7 @@ from slotcast.render.pixels import to_jpeg
 from slotcast.render.slides import Slide, render_slides
 from slotcast.render.strips import stacked_bands
 from slotcast.schemas.look import Look, StyleName
+from slotcast.support.errors import PermanentError
 
 TEXT = "Sleep better: ten minutes of daylight before breakfast"
 

@@ -9,11 +9,11 @@ import wave
 import pytest
 from PIL import Image
 
-from slotcast.errors import PermanentError, TransientError
 from slotcast.render import video as module
 from slotcast.render.pixels import to_jpeg
 from slotcast.render.video import check_audio, duration, ffmpeg_arguments, render_video
 from slotcast.schemas.look import Video
+from slotcast.support.errors import PermanentError, TransientError
 
 FFMPEG = shutil.which("ffmpeg") or pytest.importorskip("imageio_ffmpeg", reason="needs FFmpeg").get_ffmpeg_exe()
 COLORS = [(220, 40, 40), (40, 200, 60), (30, 30, 220)]

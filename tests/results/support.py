@@ -3,7 +3,7 @@ from itertools import count
 
 from sqlalchemy import insert
 
-from slotcast.store.result_tables import FIGURES, results
+from slotcast.store.tables.figures import FIGURES, results
 from tests.support import moment
 
 _numbers = count()

@@ -6,11 +6,11 @@ import httpx
 import pytest
 from sqlalchemy import update
 
-from slotcast import clock
-from slotcast.actions.analytics.result_pulls import pull_results
+from slotcast.accounts.client import postfast_for
 from slotcast.actions.links import mark_published, unlink
-from slotcast.publish.client import postfast_for
+from slotcast.analytics.pulls import pull_results
 from slotcast.store.tables import runs
+from slotcast.support import clock
 from tests.support import automation, moment
 
 

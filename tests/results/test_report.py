@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from slotcast.actions import tokens
-from slotcast.actions.files.spreadsheets_out import csv_text
+from slotcast.access import tokens
+from slotcast.imports.spreadsheets_out import csv_text
 from tests.results.support import result, store
 from tests.web.support import client, served
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slotcast.errors import PermanentError
 from slotcast.providers.openrouter import image_part
 from slotcast.sandbox.writer import Writer
+from slotcast.support.errors import PermanentError
 from tests.providers.support import ask, openrouter, picture, strict
 
 

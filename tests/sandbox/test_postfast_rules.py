@@ -4,11 +4,11 @@ import httpx
 import pytest
 import time_machine
 
-from slotcast.clock import iso
-from slotcast.errors import PermanentError
 from slotcast.providers.errors import RateLimited
 from slotcast.providers.postfast import NewPost, PostFast
 from slotcast.sandbox import Sandbox
+from slotcast.support.clock import iso
+from slotcast.support.errors import PermanentError
 from tests.providers.support import later, movie, new_post, picture, postfast
 
 

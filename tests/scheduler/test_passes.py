@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from sqlalchemy import delete, update
 
-from slotcast import clock
 from slotcast.scheduler import passes
 from slotcast.store.tables import automations, jobs
+from slotcast.support import clock
 from tests.support import automation, moment
 
 pytestmark = pytest.mark.usefixtures("each_database")

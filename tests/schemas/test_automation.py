@@ -4,10 +4,10 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from slotcast.errors import InputError
 from slotcast.schemas.automation import parse_automation
 from slotcast.schemas.clips import Clip
 from slotcast.schemas.json_schema import json_schema
+from slotcast.support.errors import InputError
 
 BASE = {
     "id": "sleep-tips",

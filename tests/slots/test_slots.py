@@ -8,10 +8,10 @@ from itertools import pairwise
 import pytest
 from pydantic import ValidationError
 
-from slotcast.errors import InputError
 from slotcast.schemas.schedule import Schedule
 from slotcast.schemas.zones import load_zone, zone_names
 from slotcast.slots import Timetable, instants, jittered, next_instant, slots_between
+from slotcast.support.errors import InputError
 
 DAY = timedelta(days=1)
 CLOCK_CHANGES = [

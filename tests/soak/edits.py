@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
-from slotcast import clock
 from slotcast.actions import automations, decisions, pauses
 from slotcast.actions.one_offs import posts
-from slotcast.errors import ConflictError, InputError, NotFoundError
 from slotcast.store.database import DatabaseUnavailable
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, InputError, NotFoundError
 from tests.reliability.processes import wait_for
 
 

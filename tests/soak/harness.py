@@ -17,14 +17,14 @@ from unittest.mock import patch
 
 from sqlalchemy import func, select
 
-from slotcast import clock
 from slotcast.actions import linkedin
 from slotcast.context import open_context
-from slotcast.functions import load_functions
 from slotcast.runs.records import WORKING
 from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
-from slotcast.settings import Settings
 from slotcast.store.tables import jobs, runs, sends
+from slotcast.support import clock
+from slotcast.support.functions import load_functions
+from slotcast.support.settings import Settings
 from tests.postgres import Postgres
 from tests.reliability.processes import Processes, wait_for, write_functions
 from tests.soak import edits

@@ -3,10 +3,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import insert, select
 
-from slotcast.errors import PermanentError
 from slotcast.store.database import REVISION
 from slotcast.store.schema import every_table
 from slotcast.store.tables import owners
+from slotcast.support.errors import PermanentError
 
 pytestmark = pytest.mark.usefixtures("each_database")
 

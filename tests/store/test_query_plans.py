@@ -9,14 +9,14 @@ import pytest
 from sqlalchemy import event
 
 from benchmarks.reads import fill
-from slotcast import clock
-from slotcast.actions.views import calendar, overview
 from slotcast.jobs import leases, queue
 from slotcast.publish import ledger
 from slotcast.scheduler.passes import run_pass
 from slotcast.schemas.zones import load_zone
 from slotcast.store.statements import Statement
 from slotcast.store.tables import automations
+from slotcast.support import clock
+from slotcast.views import calendar, overview
 
 pytestmark = pytest.mark.usefixtures("each_database")
 SORT = r"\bSort\b|TEMP B-TREE"

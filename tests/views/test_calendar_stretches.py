@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from icalendar import Calendar
 
-from slotcast.actions.views import calendar, calendar_feed
 from slotcast.schemas.zones import load_zone
+from slotcast.views import calendar, calendar_feed
 from tests.support import automation, moment
 
 EVERYTHING = calendar.Filter()

@@ -1,4 +1,4 @@
-from slotcast.actions.diagnosis import doctor
+from slotcast.diagnosis import doctor
 from tests.support import automation
 
 

@@ -7,7 +7,7 @@ from threading import Event
 import httpx
 from PIL import Image
 
-from slotcast.actions import tokens
+from slotcast.access import tokens
 from slotcast.web.listener import listen
 from slotcast.web.server import serving
 from tests.support import automation

@@ -3,7 +3,7 @@ import sqlite3
 
 import pytest
 
-from slotcast.actions import tokens
+from slotcast.access import tokens
 from slotcast.web import guard
 from tests.support import automation
 from tests.web.support import client, fields, ok, served, upload

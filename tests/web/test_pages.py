@@ -1,7 +1,7 @@
 from sqlalchemy import update
 
-from slotcast.settings import OWNER_KEYS
 from slotcast.store.tables import automations
+from slotcast.support.settings import OWNER_KEYS
 from slotcast.web.pages.shell import MAIN_TABS, MORE_TABS
 from tests.results.support import result, store
 from tests.support import automation
@@ -101,7 +101,7 @@ def test_keys_are_set_and_removed_but_never_read(ctx, api):
 
 
 def test_a_window_with_too_many_slots_is_refused_but_keeps_its_filters(app, api, monkeypatch):
-    monkeypatch.setattr("slotcast.actions.views.calendar.MOST_SLOTS", 10)
+    monkeypatch.setattr("slotcast.views.calendar.MOST_SLOTS", 10)
     app.apply(automation(), automation(id="other"))
     assert api.get("/api/calendar/days", params={"from": "2027-03-01"}).status_code == 422
     assert "Too many slots" in api.get("/").text and "data-filters" in api.get("/").text

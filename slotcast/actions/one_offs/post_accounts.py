@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from slotcast.actions.files.spreadsheets_in import Row, parts_of
-from slotcast.actions.one_offs.post_checks import Names
-from slotcast.errors import InputError, Problem
+from slotcast.checks.posts import Names
+from slotcast.imports.spreadsheets_in import Row, parts_of
 from slotcast.schemas.accounts import read_account
 from slotcast.schemas.base import quoted
 from slotcast.schemas.platforms import LIMITS, platform_named
+from slotcast.support.errors import InputError, Problem
 
 PLATFORM_COLUMNS = ("channel", "platform", "network")  # each holds accounts, or bare names of platforms
 _SHORT = {"ig": "instagram", "insta": "instagram", "fb": "facebook", "li": "linkedin", "yt": "youtube", "tt": "tiktok"}

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from slotcast import clock
-from slotcast.actions.files.spreadsheets_out import csv_bytes
 from slotcast.actions.one_offs import post_list
 from slotcast.context import Context
+from slotcast.imports.spreadsheets_out import csv_bytes
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import written_options
+from slotcast.support import clock
 
 COLUMNS = ("text", "at", "account", "media", "first_comment", "idea", "draft", "options")
 

@@ -5,20 +5,19 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, func, null, select
 
-from slotcast import clock
-from slotcast.actions.edits.change import content_of
-from slotcast.actions.notify.reminders import version_of
+from slotcast.accounts import directory
 from slotcast.actions.one_offs.posts import find
-from slotcast.actions.views import listings
-from slotcast.actions.views.states import state_of
+from slotcast.content.model import content_of, version_of
 from slotcast.context import Context
-from slotcast.publish import accounts
 from slotcast.runs.records import WAITING, WORKING, Run
 from slotcast.schemas.platforms import LIMITS, body_of, text_length, text_limit
 from slotcast.schemas.post import Attached
-from slotcast.store.post_tables import posts
 from slotcast.store.posts import PostRow
 from slotcast.store.tables import publications, runs
+from slotcast.store.tables.one_offs import posts
+from slotcast.support import clock
+from slotcast.views import listings
+from slotcast.views.states import state_of
 
 Which = Literal["all", "coming", "past"]
 
@@ -41,12 +40,12 @@ def show(ctx: Context, ref: str) -> dict[str, Any]:
 
 def account_choices(ctx: Context) -> list[str]:
     with ctx.db.connect() as conn:
-        return [account.name for account in accounts.directory(conn, ctx.owner).accounts]
+        return [account.name for account in directory.load(conn, ctx.owner).accounts]
 
 
 def lengths(ctx: Context, text: str, names: Sequence[str], media: bool, video: bool) -> list[dict[str, Any]]:
     with ctx.db.connect() as conn:
-        platforms = accounts.platforms_of(accounts.directory(conn, ctx.owner).resolve(names))
+        platforms = directory.platforms_of(directory.load(conn, ctx.owner).resolve(names))
     return [
         {
             "platform": limits.name,

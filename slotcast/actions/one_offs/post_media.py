@@ -6,11 +6,11 @@ from hashlib import sha256
 from pathlib import Path, PurePath
 
 from slotcast.context import Context
-from slotcast.errors import InputError, PermanentError, Problem
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.platforms import Platform
 from slotcast.schemas.post import ORIGINAL, Attached
 from slotcast.store.media import run_folder
+from slotcast.support.errors import InputError, PermanentError, Problem
 
 File = Path | tuple[str, bytes]  # on the command's own machine, or an upload with its name
 
@@ -19,7 +19,7 @@ VIDEOS = {".mp4", ".mov", ".m4v", ".webm"}
 NOTHING = Attached()
 
 
-class Shelf:
+class MediaSaver:
     """One folder of files, named by content. A file that several posts show is prepared once."""
 
     def __init__(self, ctx: Context, folder: str) -> None:
@@ -60,7 +60,7 @@ class Shelf:
         return self._fitted[which]
 
     def _prepare(self, file: File) -> Attached:
-        from slotcast.actions.files.image_files import read_file
+        from slotcast.imports.image_files import read_file
         from slotcast.render.attachments import prepare_picture, prepare_video
 
         if file not in self._prepared:
@@ -87,13 +87,13 @@ class Shelf:
 
 
 @contextmanager
-def new_shelf(ctx: Context, folder: str) -> Iterator[Shelf]:
+def new_shelf(ctx: Context, folder: str) -> Iterator[MediaSaver]:
     """Emptied if the posts are refused. Any other failure may have come after their commit."""
-    shelf = Shelf(ctx, folder)
+    saver = MediaSaver(ctx, folder)
     try:
-        yield shelf
+        yield saver
     except PermanentError:
-        shelf.clear()
+        saver.clear()
         raise
 
 

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
-from slotcast import clock
-from slotcast.actions.edits.change import NOT_GOING
-from slotcast.actions.one_offs.post_checks import Entry, Names
 from slotcast.actions.one_offs.post_saving import mark
-from slotcast.errors import Problem
-from slotcast.store.post_tables import posts
+from slotcast.checks.posts import Entry, Names
+from slotcast.lifecycle.change import NOT_GOING
 from slotcast.store.tables import runs
+from slotcast.store.tables.one_offs import posts
+from slotcast.support import clock
+from slotcast.support.errors import Problem
 
 
 class Repeats:

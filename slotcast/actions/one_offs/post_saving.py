@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from slotcast import clock
-from slotcast.actions import x_allowances
+from slotcast.accounts import directory
 from slotcast.actions.automations import ALL_PAUSED, MOST_WARNINGS
-from slotcast.actions.diagnosis.obstacles import obstacles
-from slotcast.actions.edits.change import Change
-from slotcast.actions.one_offs.post_checks import Entry
+from slotcast.checks import x_allowances
+from slotcast.checks.obstacles import obstacles
+from slotcast.checks.posts import Entry
 from slotcast.content.model import RunContent, digest
-from slotcast.errors import ConflictError
 from slotcast.jobs import queue
-from slotcast.publish import accounts
+from slotcast.lifecycle.change import Change
 from slotcast.runs import work
 from slotcast.runs.records import Run
 from slotcast.schemas.post import OneOff, Post
 from slotcast.store import bulk
-from slotcast.store.post_tables import posts
 from slotcast.store.posts import PostRow
 from slotcast.store.tables import runs
+from slotcast.store.tables.one_offs import posts
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError
 
 
 def mark(at: datetime | None, words: str) -> list[str]:
@@ -77,5 +77,5 @@ def warnings(change: Change, entries: Sequence[Entry]) -> list[str]:
     together = OneOff.of("", Post.model_construct(idea=idea, accounts=named), entries[0].attached, "UTC")
     mode = "review" if all(entry.draft for entry in entries) else "auto"
     found = obstacles(change.conn, change.ctx, together.model_copy(update={"posting_mode": mode}))
-    known = accounts.directory(change.conn, change.ctx.owner)
+    known = directory.load(change.conn, change.ctx.owner)
     return [*list(found)[:MOST_WARNINGS], *x_allowances.post_notes(known, (entry.post for entry in entries))]

@@ -7,23 +7,22 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from secrets import token_hex
 
-from slotcast import clock
-from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.files.refusals import refusal
-from slotcast.actions.files.sheet_layout import Layout
-from slotcast.actions.files.spreadsheets_in import Imported, Row, Table, parts_of, read_table
 from slotcast.actions.one_offs import post_saving
 from slotcast.actions.one_offs.post_accounts import PLATFORM_COLUMNS, about_other_things, accounts_of, ids_in
-from slotcast.actions.one_offs.post_checks import Entry, Names, day_problems, past, platform_problems
-from slotcast.actions.one_offs.post_media import NOTHING, File, Shelf, new_shelf
+from slotcast.actions.one_offs.post_media import NOTHING, File, MediaSaver, new_shelf
 from slotcast.actions.one_offs.post_repeats import Repeats
 from slotcast.actions.one_offs.posts import checked_moment, checked_zone
+from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
 from slotcast.context import Context
-from slotcast.counts import counted
-from slotcast.errors import InputError, Problem
+from slotcast.imports.sheet_layout import Layout, refusal
+from slotcast.imports.spreadsheets_in import Imported, Row, Table, parts_of, read_table
+from slotcast.lifecycle.withdrawals import changing
 from slotcast.schemas.base import quoted
 from slotcast.schemas.moments import DateOrder, order_shown
 from slotcast.schemas.post import parse_post, read_options
+from slotcast.support import clock
+from slotcast.support.counting import counted
+from slotcast.support.errors import InputError, Problem
 
 _HEADINGS = {
     "text": "text,post,post text,content,caption,message,body,copy,tweet",
@@ -97,8 +96,8 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
     cells = {row.place: row.cells for row in table.rows}
     with ctx.db.connect() as conn:
         new = list(Repeats(conn, ctx.owner, entries, names).unseen(entries, problems))
-    with new_shelf(ctx, token_hex(10)) as shelf:
-        ready = [one for entry in new if (one := _checked(entry, cells[entry.source], shelf, find, names, problems))]
+    with new_shelf(ctx, token_hex(10)) as saver:
+        ready = [one for entry in new if (one := _checked(entry, cells[entry.source], saver, find, names, problems))]
         with changing(ctx) as change:
             # Again, since another import may have run.
             ready = list(Repeats(change.conn, ctx.owner, entries, names).unseen(ready, problems))
@@ -108,9 +107,9 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
             post_saving.require_running(change, ready)
             change.notes += post_saving.warnings(change, ready)
             if not check:
-                post_saving.insert(change, ready, shelf.folder)
+                post_saving.insert(change, ready, saver.folder)
         if check or not ready:
-            shelf.clear()
+            saver.clear()
     existing = len(entries) - len(ready)
     return Imported(len(ready), existing, [_summary(ready, existing, check), *table.notes, *change.notes])
 
@@ -178,7 +177,7 @@ def _time(written: str, zone: str | None, order: DateOrder | None, draft: bool) 
 
 
 def _checked(
-    entry: Entry, cells: dict[str, str], shelf: Shelf, find: Finder, names: Names, problems: list[Problem]
+    entry: Entry, cells: dict[str, str], saver: MediaSaver, find: Finder, names: Names, problems: list[Problem]
 ) -> Entry | None:
     found = [past(entry.at)] if entry.at and entry.at <= clock.now() else []
     try:
@@ -186,7 +185,7 @@ def _checked(
         if any("://" in name for name in written):
             raise InputError([Problem("media", "web addresses are not fetched; download the file and give its name")])
         platforms = names.platforms(entry.post.accounts)
-        entry = replace(entry, attached=shelf.attach(list(map(find, written)), platforms, entry.post.options))
+        entry = replace(entry, attached=saver.attach(list(map(find, written)), platforms, entry.post.options))
         found += platform_problems(entry, names)
     except InputError as error:
         found += error.problems

@@ -8,19 +8,16 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, update
 
-from slotcast import clock
 from slotcast.actions import decisions
-from slotcast.actions.edits.change import Change, content_of, is_out
-from slotcast.actions.edits.withdrawals import changing
-from slotcast.actions.notify.reminders import version_of
-from slotcast.actions.one_offs import post_saving, post_slots
-from slotcast.actions.one_offs.post_checks import Entry, Names, day_problems, past, platform_problems
-from slotcast.actions.one_offs.post_media import File, Shelf, new_shelf
-from slotcast.actions.views import listings
+from slotcast.actions.one_offs import post_saving
+from slotcast.actions.one_offs.post_media import File, MediaSaver, new_shelf
+from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
+from slotcast.content.model import content_of, version_of
 from slotcast.context import Context
-from slotcast.errors import ConflictError, InputError, NotFoundError, Problem
+from slotcast.lifecycle import one_offs
+from slotcast.lifecycle.change import Change, is_out
+from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import ledger
-from slotcast.reasons import Code, Reason
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.moments import DateOrder, read_moment
@@ -28,8 +25,12 @@ from slotcast.schemas.post import Post, parse_post
 from slotcast.schemas.spellings import read_zone
 from slotcast.schemas.zones import load_zone
 from slotcast.store import automations
-from slotcast.store.post_tables import posts
 from slotcast.store.posts import PostRow, row_of
+from slotcast.store.tables.one_offs import posts
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, InputError, NotFoundError, Problem
+from slotcast.support.reasons import Code, Reason
+from slotcast.views import listings
 
 CANCELLED = Reason(Code.CANCELLED, "Cancelled by a person.")
 
@@ -93,8 +94,8 @@ def add(ctx: Context, given: Mapping[str, Any], when: When, files: Sequence[File
     if post.idea and when.now:
         raise InputError([Problem("idea", "stays a draft until you have seen what the model wrote; leave out now")])
     names = Names.of(ctx, post.accounts)
-    with new_shelf(ctx, id_) as shelf:
-        attached = shelf.attach(files, names.platforms(post.accounts), post.options)
+    with new_shelf(ctx, id_) as saver:
+        attached = saver.attach(files, names.platforms(post.accounts), post.options)
         entry = Entry(id_, post, attached, at, bool(when.draft or post.idea or not when.given), zone or "UTC")
         with changing(ctx) as change:
             entry, slot = _placed(change, entry, when, names)
@@ -116,11 +117,11 @@ def edit(
     with ctx.db.connect() as conn:
         row = row_of(conn, find(conn, ctx.owner, ref).id)
     post = _parsed(given, row.spec | {"accounts": row.names})
-    names, shelf, attached = Names.of(ctx, post.accounts), Shelf(ctx, row.folder), row.settings.attached
+    names, saver, attached = Names.of(ctx, post.accounts), MediaSaver(ctx, row.folder), row.settings.attached
     if files is not None:
-        attached = shelf.attach(files, names.platforms(post.accounts), post.options)
+        attached = saver.attach(files, names.platforms(post.accounts), post.options)
     elif (post.accounts, post.options) != (row.names, row.settings.options):
-        attached = shelf.fit(attached, names.platforms(post.accounts), post.options)
+        attached = saver.fit(attached, names.platforms(post.accounts), post.options)
     with changing(ctx) as change:
         run = records.lock(change.conn, row.id)
         if row_of(change.conn, run.id) != row or (version and version != version_of(content_of(run))):
@@ -132,7 +133,7 @@ def edit(
             return Saved(run.id, [f"Nothing changed. {_summary(old)}"])
         _require_changeable(change.conn, run, old, entry, when)
         if when.given:
-            post_slots.give_back(change, row)
+            one_offs.give_back(change, row)
         entry, slot = _placed(change, replace(entry, timezone=checked_zone(when.timezone) or old.timezone), when, names)
         taken = {"slot_of": when.next_slot, "slot": slot} if when.given else {}
         change.conn.execute(update(posts).where(posts.c.id == run.id).values(post_saving.columns_for(entry) | taken))
@@ -204,7 +205,7 @@ def _placed(change: Change, entry: Entry, when: When, names: Names) -> tuple[Ent
     post_saving.require_running(change, [entry])
     slot = None
     if when.next_slot:
-        slot, at = post_slots.take(change, when.next_slot, entry.id)
+        slot, at = one_offs.take(change, when.next_slot, entry.id)
         entry = replace(entry, at=at)
     if problems := [*platform_problems(entry, names), *day_problems(change.conn, change.ctx.owner, [entry], names)]:
         raise InputError(problems)

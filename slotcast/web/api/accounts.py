@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, Field
 
-from slotcast.actions import accounts, destinations, pauses
-from slotcast.actions.views import overview
+from slotcast.actions import accounts, pauses
+from slotcast.lifecycle.account_checks import look_again
+from slotcast.views import overview
 from slotcast.web.api.shapes import Notes, Time
 from slotcast.web.deps import Owner
 
@@ -54,18 +55,18 @@ def list_accounts(ctx: Owner) -> Any:
 @router.get("/accounts/boards", response_model=Destinations)
 def list_boards(ctx: Owner, account: Only = None) -> Any:
     """Pinterest boards, as PostFast has them now."""
-    return {"items": destinations.list_destinations(ctx, "boards", account)}
+    return {"items": accounts.list_destinations(ctx, "boards", account)}
 
 
 @router.get("/accounts/locations", response_model=Destinations)
 def list_locations(ctx: Owner, account: Only = None) -> Any:
     """Google Business locations, as PostFast has them now."""
-    return {"items": destinations.list_destinations(ctx, "locations", account)}
+    return {"items": accounts.list_destinations(ctx, "locations", account)}
 
 
 @router.post("/accounts/refresh", response_model=Accounts)
 def refresh_accounts(ctx: Owner) -> Any:
-    accounts.look_again(ctx)
+    look_again(ctx)
     return overview.of_accounts(ctx)
 
 

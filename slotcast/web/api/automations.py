@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field, WithJsonSchema
 
 from slotcast.actions import automations, decisions, outputs
 from slotcast.actions.automations import StaleError
-from slotcast.actions.views.states import State
 from slotcast.context import Context
-from slotcast.errors import InputError, Problem
+from slotcast.support.errors import InputError, Problem
+from slotcast.views.states import State
 from slotcast.web.api.runs import RunDetail
 from slotcast.web.api.shapes import Given, GivenAutomation, Moment, Notes, Page, Paged, Time
 from slotcast.web.deps import Owner

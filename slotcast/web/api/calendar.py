@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
-from slotcast.actions.diagnosis import why
-from slotcast.actions.views import calendar
-from slotcast.actions.views.states import State
-from slotcast.errors import InputError, Problem
+from slotcast.diagnosis import why
 from slotcast.schemas.zones import load_zone
+from slotcast.support.errors import InputError, Problem
+from slotcast.views import calendar
+from slotcast.views.states import State
 from slotcast.web.api.shapes import Date, DayOrMoment, Moment, Page, Paged, Time
 from slotcast.web.deps import Owner
 

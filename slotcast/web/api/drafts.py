@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
 from slotcast.actions import automations, preview
-from slotcast.actions.views import calendar
 from slotcast.schemas.json_schema import json_schema
 from slotcast.schemas.zones import zone_names
+from slotcast.views import calendar
 from slotcast.web.api.shapes import GivenAutomation, Notes, Time
 from slotcast.web.deps import Owner
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from slotcast.actions import feeds
+from slotcast.lifecycle import feeds
 from slotcast.web.api.shapes import Time
 from slotcast.web.deps import Owner
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from slotcast.actions import decisions
-from slotcast.actions.notify import channels
-from slotcast.actions.views import listings, overview
+from slotcast.notify import channels
+from slotcast.views import listings, overview
 from slotcast.web.api.shapes import Notes, Page, Paged, Time
 from slotcast.web.deps import Owner
 

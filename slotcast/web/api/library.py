@@ -6,10 +6,9 @@ from fastapi import APIRouter, UploadFile
 from pydantic import BaseModel, Field
 
 from slotcast.actions import assets, collections
-from slotcast.actions.views.listings import plain
-from slotcast.web.api.shapes import Page, Paged, Time, read_upload
+from slotcast.store.rows import plain
+from slotcast.web.api.shapes import FieldProblem, Page, Paged, Time, read_upload
 from slotcast.web.deps import Owner
-from slotcast.web.errors import FieldProblem
 
 router = APIRouter(tags=["library"])
 

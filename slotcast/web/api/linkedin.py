@@ -43,7 +43,7 @@ class PastedToken(Given):
     expires: date | Literal[""] | None = Field(None, description="Used if LinkedIn cannot be asked; else in 60 days")
 
 
-class Sighting(Given):
+class GivenAnswer(Given):
     run_id: str = Field(max_length=200)
     account: str = Field(max_length=200)
     answer: unconfirmed.Answer
@@ -67,6 +67,6 @@ def disconnect_linkedin_member(ctx: Owner, account: Annotated[str, Path(max_leng
 
 
 @router.post("/answers")
-def answer_for_linkedin_post(ctx: Owner, given: Sighting) -> Notes:
+def answer_for_linkedin_post(ctx: Owner, given: GivenAnswer) -> Notes:
     """Say that a post of unknown outcome is `there`, or that it is not: send it `again`, or `drop` it."""
     return Notes(notes=unconfirmed.answer(ctx, given.run_id, given.account, given.answer))

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from slotcast.actions import plans
+from slotcast.lifecycle import plans
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["automations"])

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, File, Form, Response, UploadFile
 from pydantic import BaseModel, Field, ValidationError
 
-from slotcast.actions.files import script_sheets
+from slotcast.actions import script_sheets
 from slotcast.actions.one_offs import post_export, post_list, post_sheets, posts
 from slotcast.actions.one_offs.post_list import Which
 from slotcast.actions.one_offs.post_sheets import Reading
-from slotcast.actions.views.states import State
 from slotcast.context import Context
-from slotcast.errors import InputError
 from slotcast.schemas.moments import DateOrder
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import read_options
 from slotcast.schemas.problems import problems_of
+from slotcast.support.errors import InputError
+from slotcast.views.states import State
 from slotcast.web.api.shapes import Given, Notes, Page, Paged, Time, read_upload
 from slotcast.web.deps import Owner
 

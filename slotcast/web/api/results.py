@@ -5,8 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from slotcast.actions.analytics import results
-from slotcast.actions.analytics.result_shapes import Metric, Report, Step
+from slotcast.analytics import results
+from slotcast.analytics.shapes import Metric, Report, Step
 from slotcast.web.api.shapes import Notes
 from slotcast.web.deps import Owner
 

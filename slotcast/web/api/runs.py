@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from slotcast.actions import outputs
-from slotcast.actions.views import listings
-from slotcast.actions.views.states import State
 from slotcast.runs.records import STATUSES
+from slotcast.views import listings
+from slotcast.views.states import State
 from slotcast.web.api.shapes import Page, Paged, Time
 from slotcast.web.deps import Owner
 

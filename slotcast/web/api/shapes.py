@@ -9,8 +9,8 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Body, Depends, Query, UploadFile
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
-from slotcast import clock
 from slotcast.schemas.automation import Automation, parse_automation
+from slotcast.support import clock
 
 T = TypeVar("T")
 
@@ -75,3 +75,14 @@ class Paging:
 
 
 Paged = Annotated[Paging, Depends()]
+
+
+class FieldProblem(BaseModel):
+    field: str
+    message: str
+    source: str
+
+
+class Failure(BaseModel):
+    message: str
+    problems: list[FieldProblem]

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from slotcast.actions import tokens
+from slotcast.access import tokens
 from slotcast.web.api.shapes import Given, Notes, Page, Paged, Time
 from slotcast.web.deps import Owner, base_url
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions import automations, feeds
-from slotcast.actions.views import overview
+from slotcast.actions import automations
+from slotcast.lifecycle import feeds
+from slotcast.views import overview
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page
 

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, NamedTuple, get_args
 
 from fastapi import APIRouter, Query, Request, Response
 
-from slotcast import clock
 from slotcast.actions.one_offs import post_list
-from slotcast.actions.views import calendar, overview
-from slotcast.actions.views.states import State
+from slotcast.support import clock
+from slotcast.views import calendar, overview
+from slotcast.views.states import State
 from slotcast.web.api.calendar import Filtered
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page, viewer_zone

@@ -8,9 +8,9 @@ from urllib.parse import quote
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from slotcast import clock
-from slotcast.counts import counted
 from slotcast.schemas.platforms import LIMITS
+from slotcast.support import clock
+from slotcast.support.counting import counted
 
 NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 PLATFORM_NAMES: dict[str, str] = {platform: limits.name for platform, limits in LIMITS.items()}

@@ -6,8 +6,8 @@ from datetime import timedelta
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from slotcast import clock
 from slotcast.actions import linkedin
+from slotcast.support import clock
 from slotcast.web.deps import Owner, base_url, cookie_name
 from slotcast.web.pages.shell import page
 

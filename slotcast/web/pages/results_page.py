@@ -4,9 +4,9 @@ from math import ceil, log10
 
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions.analytics import results
-from slotcast.actions.analytics.result_shapes import Metric
-from slotcast.actions.views import overview
+from slotcast.analytics import results
+from slotcast.analytics.shapes import Metric
+from slotcast.views import overview
 from slotcast.web.api.results import Filtered
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import page

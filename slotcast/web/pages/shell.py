@@ -8,9 +8,9 @@ from fastapi import Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from slotcast.actions.views import overview
 from slotcast.context import Context
 from slotcast.schemas.zones import load_zone
+from slotcast.views import overview
 from slotcast.web.pages import formats
 
 ZONE_COOKIE = "slotcast_zone"  # set by shell.js

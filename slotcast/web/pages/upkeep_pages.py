@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions import keys, tokens
-from slotcast.actions.views import listings, overview
+from slotcast.access import tokens
+from slotcast.actions import keys
+from slotcast.views import listings, overview
 from slotcast.web.api.jobs import JobStatus
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page

@@ -1,0 +1,98 @@
+"""API tokens, calendar feed tokens, sign-in links and sessions. Only a digest of each secret is stored."""
+
+from datetime import timedelta
+from hashlib import sha256
+from secrets import token_hex, token_urlsafe
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, delete, insert, select, update
+
+from slotcast.context import Context
+from slotcast.store.rows import plain
+from slotcast.store.tables import owners
+from slotcast.store.tables.access import tokens
+from slotcast.support import clock
+from slotcast.support.errors import InputError, NotFoundError, Problem
+
+Kind = Literal["api", "feed", "link", "session"]
+
+LIFETIMES: dict[Kind, timedelta] = {"link": timedelta(minutes=15), "session": timedelta(days=30)}
+NOTE_USE_EVERY = timedelta(hours=1)  # so that reading stays free of writes
+LONGEST_NAME = 100
+
+
+class Token(NamedTuple):
+    id: str
+    secret: str
+
+
+def create(ctx: Context, kind: Kind, name: str = "", parent_id: str | None = None) -> Token:
+    """The secret is known only to the caller."""
+    if len(name) > LONGEST_NAME or not name.isprintable():
+        raise InputError([Problem("name", f"must be one line of at most {LONGEST_NAME} characters")])
+    token, now = Token(token_hex(6), f"slotcast_{token_urlsafe(32)}"), clock.now()
+    row = {"id": token.id, "owner_id": ctx.owner, "kind": kind, "name": name, "parent_id": parent_id}
+    expires_at = now + LIFETIMES[kind] if kind in LIFETIMES else None
+    with ctx.db.transaction() as conn:
+        conn.execute(delete(tokens).where(tokens.c.expires_at <= now))
+        conn.execute(insert(tokens).values(digest=_digest(token.secret), created_at=now, expires_at=expires_at, **row))
+    return token
+
+
+def sign_in_link(ctx: Context, base_url: str) -> str:
+    return f"{base_url}/login?token={create(ctx, 'link').secret}"
+
+
+def feed_url(base_url: str, token: Token) -> str:
+    return f"{base_url}/calendar.ics?token={token.secret}"
+
+
+def owner_of(ctx: Context, secret: str, kind: Kind) -> str | None:
+    with ctx.db.connect() as conn:
+        row = conn.execute(select(tokens).where(_valid(secret, kind))).first()
+        if row and (row.used_at is None or row.used_at < clock.now() - NOTE_USE_EVERY):
+            conn.execute(update(tokens).where(tokens.c.id == row.id).values(used_at=clock.now()))
+    return row.owner_id if row else None
+
+
+def open_session(ctx: Context, secret: str, kind: Literal["link", "api"]) -> Token | None:
+    """Exchange a sign-in link, which this uses up, or an API token, whose revocation ends the session too."""
+    with ctx.db.connect() as conn:
+        found = delete(tokens).returning(tokens) if kind == "link" else select(tokens)
+        row = conn.execute(found.where(_valid(secret, kind))).first()
+    if row is None:
+        return None
+    return create(ctx.for_owner(row.owner_id), "session", row.name, row.id if kind == "api" else None)
+
+
+def close_session(ctx: Context, secret: str) -> None:
+    with ctx.db.connect() as conn:
+        conn.execute(delete(tokens).where(_valid(secret, "session")))
+
+
+def list_tokens(ctx: Context) -> list[dict[str, Any]]:
+    shown = select(*(tokens.c[name] for name in ("id", "kind", "name", "created_at", "expires_at", "used_at")))
+    shown = shown.where(tokens.c.owner_id == ctx.owner, _unexpired()).order_by(tokens.c.created_at, tokens.c.id)
+    with ctx.db.connect() as conn:
+        return [plain(row._mapping) for row in conn.execute(shown)]
+
+
+def revoke(ctx: Context, token_id: str) -> None:
+    named = (tokens.c.id == token_id) | (tokens.c.parent_id == token_id)
+    with ctx.db.connect() as conn:
+        if not conn.execute(delete(tokens).where(tokens.c.owner_id == ctx.owner, named)).rowcount:
+            raise NotFoundError("There is no token with that id. `slotcast token list` shows the ids.")
+
+
+def _digest(secret: str) -> str:
+    """256 random bits cannot be guessed, so a slow hash would add nothing."""
+    return sha256(secret.strip().encode(errors="replace")).hexdigest()
+
+
+def _unexpired() -> ColumnElement[bool]:
+    return tokens.c.expires_at.is_(None) | (tokens.c.expires_at > clock.now())
+
+
+def _valid(secret: str, kind: Kind) -> ColumnElement[bool]:
+    known = (tokens.c.digest == _digest(secret)) & (tokens.c.kind == kind)
+    return known & _unexpired() & tokens.c.owner_id.in_(select(owners.c.id))

@@ -1,0 +1,47 @@
+"""An owner's PostFast client, whose rate limits every worker shares."""
+
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from slotcast.context import Context
+from slotcast.providers.postfast import PostFast, key_hash
+from slotcast.store import holds
+from slotcast.store.database import Database, upsert
+from slotcast.store.tables import rate_limits
+from slotcast.support import clock
+
+KEY = "POSTFAST_API_KEY"
+
+
+def postfast_for(ctx: Context, key: str | None = None) -> PostFast:
+    """Every post and delete starts here, so this is where the hold after a restore stops them."""
+    if not ctx.only_reads:
+        with ctx.db.connect() as conn:
+            holds.require_lifted(conn)
+    key, timeout = key or ctx.require_key(KEY), ctx.functions.worker.request_timeout_seconds
+    return PostFast(key, ctx.settings.postfast_api_url, limits=StoredLimits(ctx.db, key), timeout=timeout)
+
+
+class StoredLimits:
+    def __init__(self, db: Database, key: str) -> None:
+        self.db = db
+        self.key_hash = key_hash(key)
+
+    def blocked_for(self, endpoint: str) -> float:
+        mine = (rate_limits.c.key_hash == self.key_hash) & (rate_limits.c.endpoint == endpoint)
+        with self.db.connect() as conn:
+            until = conn.scalar(select(rate_limits.c.blocked_until).where(mine))
+        return max((until - clock.now()).total_seconds(), 0) if until else 0
+
+    def block(self, endpoint: str, seconds: float) -> None:
+        until = clock.now() + timedelta(seconds=seconds)
+        with self.db.connect() as conn:
+            insert = upsert(conn, rate_limits).values(key_hash=self.key_hash, endpoint=endpoint, blocked_until=until)
+            conn.execute(
+                insert.on_conflict_do_update(
+                    index_elements=["key_hash", "endpoint"],
+                    set_={"blocked_until": until},
+                    where=rate_limits.c.blocked_until < until,
+                )
+            )

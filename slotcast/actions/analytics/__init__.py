@@ -1,1 +1,0 @@
-"""Pulling PostFast's figures, and reporting them."""

@@ -1,0 +1,178 @@
+"""Backup, restore, and the review that ends a restored install's hold."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, TypeGuard
+
+from sqlalchemy import select
+
+from slotcast.accounts import directory
+from slotcast.accounts.client import KEY, postfast_for
+from slotcast.actions import automations
+from slotcast.content import uses
+from slotcast.content.model import RunContent
+from slotcast.context import Context, open_media
+from slotcast.lifecycle.adoption import ADOPTED, DELETED, Adoption
+from slotcast.lifecycle.change import begin_change, planned_runs
+from slotcast.publish import direct
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Timetable, instants
+from slotcast.store import holds, owners, tables
+from slotcast.store.automations import on_accounts
+from slotcast.store.backup.restoring import restore_backup
+from slotcast.store.backup.writing import Manifest, write_backup
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, SlotcastError
+
+SLACK = timedelta(minutes=10)  # for clocks that differ
+
+
+@dataclass
+class Review:
+    """One owner's part of a restored install."""
+
+    owner: str
+    paused: bool = False
+    trouble: str | None = None  # why PostFast could not be asked
+    live: list[dict[str, Any]] = field(default_factory=list)
+    adopted: list[dict[str, Any]] = field(default_factory=list)
+    deleted: list[dict[str, Any]] = field(default_factory=list)
+    unmatched: list[dict[str, Any]] = field(default_factory=list)
+
+
+def back_up(ctx: Context, path: Path) -> Manifest:
+    return write_backup(ctx.db, open_media(ctx.settings), path)
+
+
+def restore(ctx: Context, path: Path) -> Manifest:
+    return restore_backup(ctx.db, open_media(ctx.settings), path)
+
+
+def review(ctx: Context) -> list[Review]:
+    """Adopt every owner's posts since the backup, and say what a person has to judge. PostFast is only read."""
+    with ctx.db.connect() as conn:
+        backup_at, everyone = holds.since(conn), owners.everyone(conn)
+        if backup_at is None:
+            raise ConflictError("Slotcast is not on hold.")
+        known_until = {owner: holds.unchecked_since(conn, owner) or backup_at for owner in everyone}
+    return [_review(replace(ctx, owner=owner, only_reads=True), at - SLACK) for owner, at in known_until.items()]
+
+
+def require_checked(reviews: list[Review]) -> None:
+    if unchecked := [f"{each.owner}: {each.trouble}" for each in reviews if each.trouble and not each.paused]:
+        advice = "Mend that, or leave an owner out with `slotcast pause-all --owner ID`."
+        advice += " They can resume once PostFast can be asked."
+        raise ConflictError(
+            "\n".join(["Still on hold: PostFast could not be asked what went out.", *unchecked, advice])
+        )
+
+
+def lift(ctx: Context) -> None:
+    """For a person who has seen the review. It is made once more, since they may have taken their time."""
+    require_checked(reviews := review(ctx))
+    with ctx.db.transaction() as conn:
+        for each in reviews:
+            (holds.leave_unchecked if each.trouble else holds.mark_checked)(conn, each.owner)
+        direct.note_restore(conn, ctx)
+        holds.lift(conn)
+
+
+def catch_up(ctx: Context) -> list[str]:
+    """Before an owner resumes: make the review that a hold was lifted without, or refuse."""
+    with ctx.db.connect() as conn:
+        backup_at = holds.unchecked_since(conn, ctx.owner)
+    if backup_at is None:
+        return []
+    found, backup = _review(replace(ctx, only_reads=True), backup_at - SLACK), clock.show(backup_at)
+    if found.trouble:
+        raise ConflictError(
+            f"Still paused: PostFast could not be asked what went out since the restored backup of {backup}, so a "
+            f"post could go out twice. Mend this, then resume again: {found.trouble}"
+        )
+    with ctx.db.transaction() as conn:
+        holds.mark_checked(conn, ctx.owner)
+    return [
+        f"Checked PostFast for posts since the restored backup of {backup}: {len(found.adopted):,} adopted, so not "
+        f"sent again, and {len(found.unmatched):,} fitting no run, so left alone."
+    ]
+
+
+def _review(ctx: Context, since: datetime) -> Review:
+    found = Review(ctx.owner)
+    try:
+        if ctx.key(KEY) or _could_post(ctx):
+            found.unmatched = _adopt(ctx, since)
+    except SlotcastError as error:
+        found.trouble = str(error)
+    _use_up_direct_slots(ctx, since)
+    found.live = list(automations.summaries(ctx, live_only=True))
+    pubs, runs = tables.publications.c, tables.runs.c
+    changed = select(
+        pubs.run_id, runs.automation_id, pubs.account, pubs.status, pubs.scheduled_at, pubs.reason, pubs.code
+    )
+    changed = changed.join(tables.runs, runs.id == pubs.run_id).where(
+        pubs.owner_id == ctx.owner, pubs.scheduled_at >= since, pubs.code.in_([ADOPTED.code, DELETED.code])
+    )
+    with ctx.db.connect() as conn:
+        found.paused = bool(conn.scalar(select(tables.owners.c.paused_at).where(tables.owners.c.id == ctx.owner)))
+        for row in conn.execute(changed.order_by(pubs.scheduled_at, pubs.id)):
+            shown = row._asdict() | {"scheduled_at": clock.iso(row.scheduled_at)}
+            (found.deleted if row.code == DELETED.code else found.adopted).append(shown)
+    return found
+
+
+def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
+    """LinkedIn cannot say which scripts went out, so each slot since the backup takes the one that it would have."""
+    with begin_change(ctx) as change:
+        conn, known = change.conn, directory.load(change.conn, ctx.owner)
+        runs = tables.runs.c
+        settled = set(
+            conn.scalars(
+                select(runs.id).where(runs.owner_id == ctx.owner, runs.slot >= since, runs.status != "accepted")
+            )
+        )
+        members = [spelling for account in known.accounts if account.direct for spelling in account.spellings]
+        live = [stored.readable for stored in on_accounts(conn, ctx.owner, members) if stored.live]
+        for automation in filter(_takes_scripts_unaided, live):
+            timetable = Timetable.of(automation.schedule)
+            slots = instants(timetable, since, clock.now() + timetable.jitter)
+            for run in (run for slot in slots for run in planned_runs(ctx.owner, automation, slot)):
+                targets = known.resolve([run.account] if run.account else automation.accounts)
+                if run.id not in settled and all(each.direct for each in targets):
+                    with suppress(uses.RunOut):
+                        source = uses.choose(conn, ctx.owner, run.id, automation, [], run.slot, False)
+                        uses.reserve(conn, ctx.owner, run.id, automation, RunContent(source=source), run.slot, False)
+
+
+def _takes_scripts_unaided(automation: Automation | None) -> TypeGuard[Automation]:
+    return bool(
+        automation and automation.posting_mode == "auto" and (automation.content.scripts or automation.content.hooks)
+    )
+
+
+def _could_post(ctx: Context) -> bool:
+    """Whether the old install may have had a key that this one lacks."""
+    links = tables.automation_accounts.c
+    automatic = select(links.account).where(links.owner_id == ctx.owner, links.posting_mode == "auto")
+    with ctx.db.connect() as conn:
+        known = directory.load(conn, ctx.owner)
+        return not all(each.direct for each in [*known.accounts, *known.resolve(conn.scalars(automatic.distinct()))])
+
+
+def _adopt(ctx: Context, since: datetime) -> list[dict[str, Any]]:
+    postfast = postfast_for(ctx)
+    known, listed = directory.refresh(ctx, postfast), postfast.posts(start=since)
+    with begin_change(ctx) as change:
+        unmatched = Adoption(change, since, listed).carry_out()
+    return [
+        {
+            "post_id": post.id,
+            "account": known.find(post.account_id).name,
+            "status": post.status.lower(),
+            "scheduled_at": clock.iso(post.scheduled_at or since),
+            "text": post.content,
+        }
+        for post in unmatched
+    ]

@@ -1,1 +1,0 @@
-"""A clock that was wrong: noticing that it went back, and undoing what it caused."""

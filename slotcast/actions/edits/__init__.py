@@ -1,1 +1,0 @@
-"""Saving a change, and what it does to runs and to the posts that they have handed over."""

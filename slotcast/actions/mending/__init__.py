@@ -1,1 +1,0 @@
-"""A cause that is mended in time costs no post."""

@@ -1,1 +1,0 @@
-"""Telling a person, by Telegram and e-mail, and hearing back."""

@@ -1,1 +1,0 @@
-"""Read-only answers, for listings and pages."""

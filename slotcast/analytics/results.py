@@ -1,0 +1,169 @@
+"""The results report. It reads only what has been pulled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, or_, select
+
+from slotcast.accounts import directory
+from slotcast.analytics import shapes
+from slotcast.analytics.groups import BEST, Comparison, Post, largest, split, summary, trend
+from slotcast.analytics.pulls import pull
+from slotcast.analytics.shapes import Metric, PostResult, Report, Step
+from slotcast.context import Context
+from slotcast.imports.spreadsheets_out import csv_bytes
+from slotcast.schemas.platforms import platform_of
+from slotcast.store import automations
+from slotcast.store.rows import plain
+from slotcast.store.tables import automation_accounts
+from slotcast.store.tables.figures import counted, result_pulls, results
+from slotcast.support import clock
+from slotcast.support.errors import InputError, NotFoundError, Problem
+
+USUAL_DAYS = 30
+MOST_DAYS = 3_660
+DAILY_UP_TO = 45
+ONE_OFF = "(one-off posts)"
+
+
+@dataclass(frozen=True)
+class Filter:
+    """The period is in the posts' local days, and includes both ends."""
+
+    automation: str | None = None
+    account: str | None = None
+    first: date | None = None
+    last: date | None = None
+    days: int | None = None  # in place of `first`
+
+    def period(self) -> tuple[date, date]:
+        for field, day in (("from", self.first), ("to", self.last)):
+            if day and day.year not in clock.YEARS:
+                raise InputError([Problem(field, clock.OUT_OF_YEARS)])
+        if self.days is not None and (self.first or not 1 <= self.days <= MOST_DAYS):
+            raise InputError([Problem("days", f"must be 1 to {MOST_DAYS:,}, and cannot stand beside a first day")])
+        last = self.last or clock.now().date()
+        first = self.first or last - timedelta(days=(self.days or USUAL_DAYS) - 1)
+        if not 0 <= (last - first).days < MOST_DAYS:
+            raise InputError([Problem("from", f"must be on or before {last}, by less than {MOST_DAYS:,} days")])
+        return first, last
+
+
+def refresh(ctx: Context, which: Filter) -> int:
+    """Pull the period's figures now, and return how many posts have some."""
+    return pull(ctx, clock.now().date() - which.period()[0] + timedelta(days=2))
+
+
+def report(ctx: Context, which: Filter, metric: Metric = "views", by: Step | None = None) -> Report:
+    first, last = which.period()
+    figure, hook = results.c[metric], func.coalesce(results.c.template, results.c.opening)
+    columns = [*(results.c[name] for name in Post._fields[:-2]), hook, figure]
+    with ctx.db.connect() as conn:
+        where = _conditions(conn, ctx.owner, which)
+        # Other automations' posts are read too: they are part of what is usual for an account.
+        everything = list(map(Post._make, conn.execute(select(*columns).where(*where)).all()))
+        best = _listing(which, where).where(figure.is_not(None)).order_by(figure.desc(), results.c.run_id)
+        top = [PostResult(**plain(row._mapping)) for row in conn.execute(best.limit(BEST))]
+        pulled = conn.execute(select(result_pulls).filter_by(owner_id=ctx.owner)).first()
+        covered = _accounts_covered(conn, ctx.owner, which)
+    posts = [post for post in everything if not which.automation or post.automation_id == which.automation]
+    by_account, compared = split(posts, lambda post: post.account), Comparison(posts, everything)
+    last = max([last, *map(date.fromisoformat, {post.day for post in posts})])
+    by = by or ("day" if (last - first).days < DAILY_UP_TO else "week")
+    platforms = set(map(platform_of, [*covered, *by_account]))
+    return Report(
+        first=first,
+        last=last,
+        metric=metric,
+        by=by,
+        timezones=sorted({post.timezone for post in posts}),
+        pulled_at=clock.iso(pulled.pulled_at) if pulled and pulled.pulled_at else None,
+        overall=summary("All posts", posts),
+        trend=trend(posts, first, last, by),
+        hooks=compared.hooks(),
+        times=compared.times(),
+        weekdays=compared.weekdays(),
+        hours=compared.hours(),
+        automations=largest(split(posts, lambda post: post.automation_id or ONE_OFF)),
+        accounts=largest(by_account),
+        top_posts=top,
+        unmeasured_platforms=list(shapes.unmeasured(platforms)),
+        notes=[*_pull_notes(pulled), *shapes.notes(platforms), *_gaps(by_account, metric)],
+    )
+
+
+def export(ctx: Context, which: Filter) -> bytes:
+    """A CSV file with one row for each post, the newest first."""
+    with ctx.db.connect() as conn:
+        listing = _listing(which, _conditions(conn, ctx.owner, which))
+        rows = conn.execute(listing.order_by(results.c.published_at.desc(), results.c.run_id, results.c.account))
+        return csv_bytes(list(PostResult.model_fields), (list(plain(row._mapping).values()) for row in rows))
+
+
+def _conditions(conn: Connection, owner: str, which: Filter) -> list[ColumnElement[bool]]:
+    """All of the filter but its automation. A name that is wrong is refused, lest it look like a quiet month."""
+    first, last = which.period()
+    if which.automation and not _any(conn, owner, results.c.automation_id == which.automation):
+        automations.get(conn, owner, which.automation)
+    where = [counted(owner), results.c.day >= first.isoformat()]
+    if which.last:  # else open, since a post's local day may be ahead of today in UTC
+        where.append(results.c.day <= last.isoformat())
+    if which.account:
+        wanted = directory.load(conn, owner).find(which.account.strip())
+        # By id too, since a database may know the case of ASCII letters only.
+        named = [func.lower(column).in_(wanted.spellings) for column in (results.c.account, results.c.account_id)]
+        where.append(or_(*named))
+        if not (_accounts_covered(conn, owner, Filter(account=which.account)) or _any(conn, owner, where[-1])):
+            raise NotFoundError(f"There is no account {which.account!r}. `slotcast account list` shows them all.")
+    return where
+
+
+def _any(conn: Connection, owner: str, condition: ColumnElement[bool]) -> bool:
+    return conn.scalar(select(results.c.run_id).where(results.c.owner_id == owner, condition).limit(1)) is not None
+
+
+def _listing(which: Filter, where: Sequence[ColumnElement[bool]]) -> Select[Any]:
+    query = select(*(results.c[name] for name in PostResult.model_fields)).where(*where)
+    return query.where(results.c.automation_id == which.automation) if which.automation else query
+
+
+def _accounts_covered(conn: Connection, owner: str, which: Filter) -> list[str]:
+    """The accounts that the filter covers, whether or not they have posted."""
+    known, links = directory.load(conn, owner), automation_accounts.c
+    written = select(links.account).distinct().where(links.owner_id == owner)
+    if which.account:
+        wanted = known.find(which.account.strip())
+        listed, written = (
+            [wanted] if wanted in known.accounts else [],
+            written.where(links.account.in_(wanted.spellings)),
+        )
+    else:
+        listed = list(known.accounts)
+    if which.automation:
+        listed, written = [], written.where(links.automation_id == which.automation)
+    return [*conn.scalars(written), *(account.name for account in listed)]
+
+
+def _pull_notes(pulled: Row[Any] | None) -> list[str]:
+    if pulled and pulled.error:
+        return [f"The last pull failed, so figures may be old or missing. {pulled.error}"]
+    if pulled and pulled.pulled_at:
+        return []
+    return [
+        "Nothing has been pulled yet. The worker does that once a post is out, as does `slotcast results --refresh`."
+    ]
+
+
+def _gaps(by_account: dict[str, list[Post]], metric: Metric) -> list[str]:
+    posts = [post for account, own in by_account.items() if shapes.gives_figures(account) for post in own]
+    notes = []
+    if missing := sum(post.figure is None for post in posts):
+        notes.append(
+            f"No {metric} yet for {missing:,} of {len(posts):,} posts that could have them. Figures can lag by "
+            "48 hours, and a post made by hand needs its link."
+        )
+    if early := sum(post.figure is not None and not post.settled for post in posts):
+        notes.append(f"Hooks and times leave out figures from a post's first 48 hours: {early:,} of them.")
+    return notes

@@ -1,0 +1,82 @@
+"""The results report, as the command prints it and the API returns it. A missing figure is null, never 0."""
+
+from collections.abc import Container, Iterator
+from datetime import date
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from slotcast.schemas.platforms import LIMITS, Platform, platform_of
+
+Metric = Literal["views", "interactions"]
+Step = Literal["day", "week"]
+ENOUGH = 5  # posts, below which a median is thin evidence
+
+
+class Group(BaseModel):
+    """Some posts, measured by the report's metric."""
+
+    label: str
+    posts: int = Field(description="How many were published")
+    measured: int = Field(description="How many have a figure, and so stand behind `median` and `total`")
+    median: float | None
+    total: int | None
+    thin: bool = Field(description=f"Fewer than {ENOUGH} runs have a figure")
+
+
+class Compared(Group):
+    """Only posts with settled figures count."""
+
+    lift: float = Field(description="The median of each post's figure over its account's median; 1 is usual")
+
+
+class PostResult(BaseModel):
+    run_id: str
+    automation_id: str | None
+    account: str
+    published_at: str = Field(json_schema_extra={"format": "date-time"})
+    template: str | None
+    opening: str
+    views: int | None
+    interactions: int | None
+    likes: int | None
+    comments: int | None
+    shares: int | None
+
+
+class Report(BaseModel):
+    first: date
+    last: date
+    metric: Metric
+    by: Step
+    timezones: list[str] = Field(description="Whose clocks the days and hours are on")
+    pulled_at: str | None
+    overall: Group
+    trend: list[Group] = Field(description="Every day or week in order, labelled by its first date")
+    hooks: list[Compared] = Field(description="The best first, and thin evidence after the rest")
+    times: list[Compared] = Field(description="Weekday and hour, such as `Mon 09:00`, in the same order as hooks")
+    weekdays: list[Compared] = Field(description="From Monday")
+    hours: list[Compared] = Field(description="From midnight")
+    automations: list[Group]
+    accounts: list[Group]
+    top_posts: list[PostResult]
+    unmeasured_platforms: list[str]
+    notes: list[str] = Field(description="Sentences on what is missing and why")
+
+
+UNMEASURED: tuple[Platform, ...] = ("x", "bluesky", "telegram", "google_business_profile")
+
+
+def gives_figures(account: str) -> bool:
+    return platform_of(account) not in UNMEASURED
+
+
+def unmeasured(platforms: Container[Platform | None]) -> list[Platform]:
+    return [platform for platform in UNMEASURED if platform in platforms]
+
+
+def notes(platforms: Container[Platform | None]) -> Iterator[str]:
+    if names := [LIMITS[platform].name for platform in unmeasured(platforms)]:
+        yield f"PostFast gives no figures for {', '.join(names)}. Posts there are counted but not measured."
+    if "linkedin" in platforms:
+        yield "LinkedIn gives figures only for company pages that post through PostFast, not for profiles."

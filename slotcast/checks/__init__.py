@@ -1,0 +1,1 @@
+"""What an automation or a post is checked against when it is saved."""

@@ -1,0 +1,94 @@
+"""Trouble that is known before a run starts, for `apply`, `why` and `doctor` to tell."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from sqlalchemy import Connection
+
+from slotcast.accounts import directory
+from slotcast.content import library, pool
+from slotcast.context import Context
+from slotcast.lifecycle.account_checks import KEY
+from slotcast.schemas.automation import Automation
+from slotcast.store import automations
+from slotcast.store.keyring import KeyringError
+from slotcast.support.errors import NotFoundError, PermanentError
+from slotcast.support.reasons import Code, Reason
+
+
+class Survey:
+    """Finds the obstacles of many automations, looking up each key, collection and asset once."""
+
+    def __init__(self, conn: Connection, ctx: Context) -> None:
+        self._conn, self._ctx = conn, ctx
+        self._known = directory.load(conn, ctx.owner)
+        self._of_key, self._of_collection = cache(self._key_fault), cache(self._collection_fault)
+        self._of_asset = cache(self._asset_fault)
+
+    def obstacles(self, automation: Automation) -> Iterator[str]:
+        return (reason.text for reason in self.reasons(automation))
+
+    def of_names(self, automation: Automation) -> Iterator[str]:
+        """Those of the collections, assets and accounts that it names, which are worth knowing before it is live."""
+        return (reason.text for reason in self._of_names(automation))
+
+    def reasons(self, automation: Automation) -> Iterator[Reason]:
+        targets = self._known.resolve(automation.accounts)
+        needs = {
+            KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
+            "OPENROUTER_API_KEY": not automation.content.scripts and not self._ctx.has_own_model,
+            "DEEPL_KEY": automation.translate,
+            "RENDI_API_KEY": automation.video and automation.video.renderer == "rendi",
+        }
+        yield from filter(None, (self._of_key(name) for name in needs if needs[name]))
+        yield from self._of_names(automation)
+
+    def _of_names(self, automation: Automation) -> Iterator[Reason]:
+        known = self._known
+        yield from filter(None, map(self._of_collection, sorted(library.collections_named(automation))))
+        yield from filter(None, (self._of_asset(*named) for named in library.assets_named(automation).items()))
+        for account in known.resolve(automation.accounts) if automation.posting_mode != "manual" else ():
+            if known.is_paused(account):
+                paused = f"{account.name} is paused until `slotcast account resume {account.name}`."
+                yield Reason(Code.ACCOUNT_PAUSED, paused)
+            elif account.obstacle and (known.seen_at or account.direct):
+                yield account.obstacle.saying(f"{account.name}: {account.fault}")
+
+    def _key_fault(self, name: str) -> Reason | None:
+        try:
+            missing = Reason(Code.NO_KEY, f"{name} is missing. {self._ctx.how_to_set(name)}", name)
+            return None if self._ctx.key(name) else missing
+        except KeyringError as error:
+            return error.reason
+
+    def _collection_fault(self, name: str) -> Reason | None:
+        try:
+            library.require_collection(self._conn, self._ctx.owner, name)
+        except PermanentError as error:
+            return error.reason
+        return None
+
+    def _asset_fault(self, kind: library.AssetKind, name: str) -> Reason | None:
+        try:
+            library.asset_file(self._conn, self._ctx.owner, kind, name)
+        except NotFoundError as error:
+            return error.reason
+        return None
+
+
+def obstacles(conn: Connection, ctx: Context, automation: Automation) -> Iterator[str]:
+    """What would make the automation's next run fail, as far as the database knows."""
+    return Survey(conn, ctx).obstacles(automation)
+
+
+def twins(conn: Connection, owner: str, automation: Automation) -> Iterator[str]:
+    """Each automation keeps its own history, so one applied under a new id repeats the old one's posts."""
+    own = {pool.script_key(script) for script in automation.content.scripts}
+    for stored in automations.on_accounts(conn, owner, automation.accounts) if own else ():
+        other = stored.readable if stored.live and stored.id != automation.id else None
+        if other and own.intersection(map(pool.script_key, other.content.scripts)):
+            yield (
+                f"{automation.id} shares scripts and an account with {other.id}, so those posts would go out twice. "
+                f"If it replaces that one, run `slotcast automation delete {other.id}`."
+            )
+            return

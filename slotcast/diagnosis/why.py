@@ -1,0 +1,188 @@
+"""`why`: the state of an automation, run or job, the reason for it, and the next step."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select, text, tuple_
+
+from slotcast.accounts.members import is_direct
+from slotcast.actions.automations import ALL_PAUSED, needs_approval, next_post, with_runs
+from slotcast.actions.decisions import slot_at
+from slotcast.checks.obstacles import obstacles
+from slotcast.content import uses
+from slotcast.context import Context
+from slotcast.jobs import queue
+from slotcast.lifecycle.change import planned_runs
+from slotcast.notify import heartbeat, reminders
+from slotcast.publish import ledger
+from slotcast.runs import notices, planning, work
+from slotcast.runs.causes import CARRIES_ON
+from slotcast.runs.records import WAITING, WORKING, Run, run_id
+from slotcast.schemas.automation import Automation
+from slotcast.store import automations, holds
+from slotcast.store.automations import Stored
+from slotcast.store.tables import OPEN_JOB, jobs, owners, runs
+from slotcast.support import clock
+from slotcast.support.counting import counted
+from slotcast.support.errors import NotFoundError
+from slotcast.support.reasons import Code
+from slotcast.views import listings
+
+STATES = {
+    "ready_for_review": "is awaiting review",
+    "awaiting_manual_post": "is waiting for you to post it",
+    "draft": "is a draft",
+    "failed": "failed",
+    "missed": "was missed",
+    "skipped": "was skipped",
+    "cancelled": "was cancelled",
+}
+
+
+def why(ctx: Context, ref: str) -> str:
+    with ctx.db.connect() as conn:
+        if stored := automations.find(conn, ctx.owner, ref):
+            sentences = [_automation(conn, ctx, stored), *_lingering(conn, ctx, stored)]
+            return " ".join(filter(None, sentences))
+        try:
+            return about_run(conn, ctx, listings.find_run(conn, ctx.owner, ref))
+        except NotFoundError:
+            pass
+        try:
+            job = listings.find_job(conn, ctx.owner, ref)
+        except NotFoundError:
+            raise NotFoundError(
+                f"No automation, run or job is called {ref!r}. `slotcast automation list` shows them."
+            ) from None
+        if job.status == "completed" and job.type not in notices.JOB_TYPES.values():
+            return f"Job {job.id} is completed. {about_run(conn, ctx, listings.find_run(conn, ctx.owner, job.subject))}"
+        return f"Job {job.id} ({job.type}) {_job(conn, ctx, job)}"
+
+
+def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = "") -> str:
+    """One slot, by its time before jitter: when its post is made, what happens then, and what stands in the way."""
+    with ctx.db.connect() as conn:
+        stored, now = automations.get(conn, ctx.owner, automation_id), clock.now()
+        automation, id_ = stored.automation, run_id(ctx.owner, stored.id, clock.iso(slot), account)
+        if row := conn.execute(select(runs).where(runs.c.owner_id == ctx.owner, runs.c.id == id_)).first():
+            run = Run(*row)
+            job = queue.find(conn, work.job_of(run).id)
+            if not (run.status == "accepted" and job and job.available_at > now and not job.last_error):
+                return about_run(conn, ctx, run)
+            due, start = row.scheduled_for, job.available_at
+        elif not stored.live:
+            return _automation(conn, ctx, stored)
+        else:
+            planned = planned_runs(ctx.owner, automation, slot_at(ctx.owner, automation, slot))
+            due = next((new for new in planned if new.account.lower() == account.lower()), planned[0]).scheduled_for
+            start = due - timedelta(minutes=automation.lead_minutes)
+        if due < now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes):
+            story = [f"The slot of {clock.show(due)} was missed. {planning.MISSED.text}"]
+        else:
+            story = [f"This post is planned for {clock.show(due)}.", _plan(automation, start)]
+        if account:
+            automation = automation.model_copy(update={"accounts": [account]})
+        silent = [holds.reason(conn) or heartbeat.silence(conn, ctx, name) for name in heartbeat.NAMES]
+        trouble = [*obstacles(conn, ctx, automation), uses.shortage(conn, ctx.owner, stored.automation, now), *silent]
+        return " ".join(dict.fromkeys(filter(None, [*story, *trouble])))
+
+
+def _plan(automation: Automation, start: datetime) -> str:
+    made = "is due to be generated now" if start <= clock.now() else f"will be generated at {clock.show(start)}"
+    if automation.content.themes:
+        made = f"is written with its week's plan, or else {made}"
+    if automation.posting_mode == "manual":
+        return f"It {made}, and then waits for you to post it."
+    return f"It {made}, and then {'waits for your approval' if needs_approval(automation) else 'posts by itself'}."
+
+
+def about_run(conn: Connection, ctx: Context, run: Run) -> str:
+    job = queue.find(conn, work.job_of(run).id)
+    if run.status in WORKING and job:
+        return f"{run.label}, {_job(conn, ctx, job)}"
+    if run.status == "posted":
+        direct = any(is_direct(pub.account_id) for pub in ledger.publications_of(conn, run.id))
+        how = (
+            "was posted by hand" if run.code == Code.BY_HAND else "is prepared" if direct else "was handed to PostFast"
+        )
+        return f"{run.label}, {how}. {' '.join(_publications(conn, run))}"
+    again = f"jobs retry {job.id}" if job and job.status == "dead" else f"runs approve {run.id}"
+    steps = {
+        "failed": CARRIES_ON if run.why and run.why.mendable else f"Once that is fixed, `slotcast {again}`.",
+        "missed": f"`slotcast runs approve {run.id}` posts it now.",
+        "cancelled": "It reopens if that is undone before its time." if run.ahead else None,
+    }
+    if run.automation_id is None and run.status == "cancelled":
+        steps["cancelled"] = f"`slotcast post schedule {run.id}` brings it back."
+    step = reminders.next_step(run) if run.status in WAITING else steps.get(run.status)
+    parts = [f"{run.label}, {STATES.get(run.status, 'is ' + run.status)}.", run.reason, *_unsettled(conn, run), step]
+    return " ".join(filter(None, parts))
+
+
+def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
+    automation, resume = stored.automation, f"`slotcast automation resume {stored.id}`"
+    if automation.status != "live" and not stored.held:
+        return f"{stored.id} is not live: its status is paused. {resume} starts it."
+    if stored.held or automation.schedule.paused:
+        return f"{stored.id} is paused{'' if stored.held else ' by schedule.paused'}. {resume} starts it again."
+    if conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)):
+        return f"{stored.id} is on hold. {ALL_PAUSED}"
+    upcoming = next_post(with_runs(conn, ctx.owner, [stored])[0])
+    if upcoming is None:
+        return f"{stored.id} is live but has no slots: every posting time is switched off. Enable one."
+    opening = f"{stored.id} is live; its next slot is {clock.show(upcoming)}."
+    trouble = [holds.reason(conn) or heartbeat.silence(conn, ctx, "scheduler"), *obstacles(conn, ctx, automation)]
+    mine = select(runs).where(runs.c.owner_id == ctx.owner, runs.c.automation_id == stored.id, runs.c.slot.is_not(None))
+    latest = conn.execute(mine.order_by(runs.c.slot.desc()).limit(1)).first()
+    story = f"Latest run: {about_run(conn, ctx, Run(*latest))}" if latest else None
+    if not (latest and latest.status in WORKING):
+        trouble += [heartbeat.silence(conn, ctx, "worker"), uses.shortage(conn, ctx.owner, automation, clock.now())]
+    news = [each for each in trouble if each and each not in (story or "")]
+    return " ".join(filter(None, [opening, *news, story]))
+
+
+def _lingering(conn: Connection, ctx: Context, stored: Stored) -> Iterator[str]:
+    """Posts that were withdrawn here, but that PostFast still has."""
+    for pub, send in ledger.lingering(conn, ctx.owner, ledger.of_automations([stored.id])):
+        if send.stray:
+            yield f"Its post to {pub.account} for {clock.show(send.scheduled_at)} is still at PostFast and may go out."
+
+
+def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
+    now, attempt = clock.now(), f"attempt {job.attempts} of {job.max_attempts}"
+    if job.status == "completed":
+        return "is completed."
+    if job.status == "dead":
+        return f"is dead after {attempt}. {job.last_error} Once that is fixed, `slotcast jobs retry {job.id}`."
+    if job.status == "processing" and job.leased_until > now:
+        return f"is in progress: lease held by {job.leased_by} until {clock.show(job.leased_until)} ({attempt})."
+    if job.status == "processing":
+        state = f"is waiting for another worker: the lease of {job.leased_by} ran out."
+    elif job.available_at > now and job.last_error:
+        state = f"is backing off until {clock.show(job.available_at)}. {job.last_error} It will try again by itself."
+    elif job.available_at > now:
+        state = f"starts at {clock.show(job.available_at)}."
+    else:
+        before = tuple_(jobs.c.priority, jobs.c.available_at, jobs.c.id) < (job.priority, job.available_at, job.id)
+        ahead = conn.scalar(select(func.count()).where(text(OPEN_JOB), jobs.c.available_at <= now, before))
+        state = f"is waiting behind {counted(ahead, 'job')}." if ahead else "is next in the queue."
+    return " ".join(filter(None, [state, holds.reason(conn) or heartbeat.silence(conn, ctx, "worker")]))
+
+
+def _publications(conn: Connection, run: Run) -> Iterator[str]:
+    for pub in ledger.publications_of(conn, run.id):
+        at = pub.published_at or (pub.scheduled_at if pub.status == "scheduled" else None)
+        when = f" {'for' if pub.status == 'scheduled' else 'at'} {clock.show(at)}" if at else ""
+        yield f"{pub.account}: {pub.status}{when}." + (f" {pub.reason}" if pub.reason else "")
+    yield from _unsettled(conn, run)
+
+
+def _unsettled(conn: Connection, run: Run) -> Iterator[str]:
+    sends = ledger.sends_of(conn, run.id)
+    if any(send.stray for send in sends):
+        yield "A post is still at PostFast; the worker keeps trying to delete it."
+    if any(send.state == "asked" for send in sends):
+        yield "`slotcast linkedin list` shows the post that waits for your answer."
+    if any(send.unknown and not send.direct for send in sends):
+        yield "A request to PostFast got no clear answer; the worker is looking it up."

@@ -1,0 +1,1 @@
+"""Running on somebody's platform: its configuration, and one call of a cloud function."""

@@ -1,0 +1,97 @@
+"""Following a run up: ask PostFast what happened, draw the conclusions, and set the next time to ask."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, select
+
+from slotcast.content import uses
+from slotcast.content.model import content_of
+from slotcast.context import Context
+from slotcast.lifecycle.change import begin_change
+from slotcast.lifecycle.same_day import DAY_USED, REACH, SLOT_USED, has_slot
+from slotcast.notify import reminders
+from slotcast.publish import ledger, publishers, timing
+from slotcast.runs import records, work
+from slotcast.runs.records import Run
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Timetable
+from slotcast.store import automations
+from slotcast.store.tables import runs
+from slotcast.support import clock
+from slotcast.support.errors import WaitError
+
+
+def settle(ctx: Context, run_id: str) -> Run:
+    """The part of a follow-up that concerns posts."""
+    publishers.settle(ctx, run_id)
+    with records.locked(ctx, run_id) as (conn, run):
+        stopped = run.status in {"cancelled", "skipped"}
+        slipped_out = stopped and any(pub.reached_postfast for pub in ledger.publications_of(conn, run_id))
+        if not slipped_out:
+            conclude(conn, ctx, run)
+        if run.status == "ready_for_review" and (at := _reminder_time(run)) and at <= clock.now():
+            reminders.still_open(conn, ctx, run)
+    if slipped_out:
+        _count_as_posted(ctx, run_id)
+    return run
+
+
+def settle_replaced(ctx: Context, run: Run) -> None:
+    """A run that an edit put in another's place sends nothing while the other's post could still go out."""
+    if run.slot is None:
+        return
+    same_slot = (runs.c.slot == run.slot) & ((runs.c.account == "") if run.account else (runs.c.account != ""))
+    replaced = select(runs.c.id).where(
+        runs.c.owner_id == run.owner_id,
+        runs.c.automation_id == run.automation_id,
+        runs.c.slot >= run.slot - REACH,
+        runs.c.status == "cancelled",
+        runs.c.check_at.is_not(None),
+        same_slot | (runs.c.moved_to == run.slot),
+    )
+    with ctx.db.connect() as conn:
+        ids = conn.scalars(replaced).all()
+    for run_id in ids:
+        settle(ctx, run_id)
+        with ctx.db.connect() as conn:
+            if any(send.stray or send.unknown for send in ledger.sends_of(conn, run_id)):
+                raise WaitError("The post that this one replaces has to be withdrawn first.")
+
+
+def conclude(conn: Connection, ctx: Context, run: Run) -> Run:
+    """Mark a stalled run posted if its posts turned up after all, and set when to check on it next."""
+    pubs = [pub for pub in ledger.publications_of(conn, run.id) if pub.status != "withdrawn"]
+    if run.status in {"failed", "ready_for_review"} and pubs and all(pub.reached_postfast for pub in pubs):
+        work.stop(conn, run)
+        run = records.move(conn, run, "posted")
+    sends = [send for send in ledger.sends_of(conn, run.id) if send.state != "asked"]  # those wait for a person
+    times = [timing.next_look(send, ctx.functions.worker) for send in sends]
+    if run.status == "ready_for_review" and (at := _reminder_time(run)) and at > clock.now():
+        times.append(at)
+    return records.change(conn, run, check_at=min(times, default=None))
+
+
+def _regrouped(run: Run, automation: Automation, slot: datetime) -> bool:
+    """Whether a switch of `per_account` has given the run's slot to other runs."""
+    return bool(run.account) != automation.per_account and has_slot(Timetable.of(automation.schedule), slot)
+
+
+def _reminder_time(run: Run) -> datetime | None:
+    """Ten minutes before the slot, or more for a review that opened hours ahead."""
+    if run.scheduled_for is None:
+        return None
+    return run.scheduled_for - max(timedelta(minutes=10), (run.scheduled_for - run.created_at) / 8)
+
+
+def _count_as_posted(ctx: Context, run_id: str) -> None:
+    """A withdrawal came too late, so the post has used up its script and its day after all."""
+    with begin_change(ctx) as change:
+        conn = change.conn
+        run = records.move(conn, records.lock(conn, run_id), "posted", ledger.TOO_LATE)
+        if stored := automations.find(conn, ctx.owner, run.automation_id):
+            if run.moved_to:
+                change.skip_slot(stored.automation, run.moved_to, DAY_USED)
+            elif run.slot and _regrouped(run, stored.automation, run.slot):
+                change.skip_slot(stored.automation, run.slot, SLOT_USED)
+            uses.reclaim(conn, ctx.owner, run.id, stored.automation, content_of(run), run.slot or clock.now())
+        conclude(conn, ctx, run)

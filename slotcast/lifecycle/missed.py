@@ -1,0 +1,65 @@
+"""Slots that passed while the scheduler was away. PostFast is asked about them before they are reported as missed."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlalchemy import select, text
+
+from slotcast.context import Context
+from slotcast.jobs import queue
+from slotcast.runs import notices, work
+from slotcast.runs.records import Run
+from slotcast.store.tables import OPEN_JOB, jobs, runs
+from slotcast.support import clock
+from slotcast.support.counting import counted
+from slotcast.support.errors import SlotcastError
+from slotcast.support.reasons import Code
+
+
+def report(ctx: Context, first_run_id: str) -> None:
+    """One alert for the runs that one pass recorded."""
+    trouble = _look(ctx, first_run_id)
+    if not (missed := _recorded_with(ctx, first_run_id)):
+        return
+    unchecked = f"\nPostFast could not be asked whether another install posted them. {trouble}" if trouble else ""
+    with ctx.db.transaction() as conn:
+        notices.alert(conn, ctx, f"missed:{first_run_id}", _summary(missed) + unchecked)
+
+
+def look_first(ctx: Context) -> None:
+    """For a run that is about to choose a script: those that went out unrecorded have to be marked as used first."""
+    waiting = select(jobs.c.subject).filter_by(owner_id=ctx.owner, priority=queue.URGENT, type=work.REPORT_MISSED)
+    with ctx.db.connect() as conn:
+        firsts = conn.scalars(waiting.where(text(OPEN_JOB))).all()
+    for first_run_id in firsts:
+        _look(ctx, first_run_id)
+
+
+def _look(ctx: Context, first_run_id: str) -> SlotcastError | None:
+    from slotcast.lifecycle import twins  # loads HTTP code
+
+    for run in _recorded_with(ctx, first_run_id):
+        if trouble := twins.look_before_giving_up(ctx, run):
+            return None if trouble.code == Code.NO_KEY else trouble
+    return None
+
+
+def _recorded_with(ctx: Context, run_id: str) -> list[Run]:
+    """In order of time, as their scripts would have been taken."""
+    first = runs.alias()
+    same_pass = runs.c.created_at == select(first.c.created_at).where(first.c.id == run_id).scalar_subquery()
+    missed = select(runs).filter_by(owner_id=ctx.owner, status="missed", code=Code.MISSED).where(same_pass)
+    with ctx.db.connect() as conn:
+        return [Run(*row) for row in conn.execute(missed.order_by(runs.c.scheduled_for, runs.c.id))]
+
+
+def _summary(missed: Sequence[Run]) -> str:
+    counts = Counter(run.automation_id for run in missed)
+    names = ", ".join(f"{name} ({count})" for name, count in counts.most_common(10))
+    first, last = (clock.show(run.scheduled_for or run.created_at) for run in (missed[0], missed[-1]))
+    span = f"at {first}" if first == last else f"from {first} to {last}"
+    return (
+        f"Missed {counted(len(missed), 'slot')} {span}, while the scheduler was not running: "
+        f"{names}{' and others' * (len(counts) > 10)}. Nothing was posted late.\n"
+        "See them with `slotcast runs list --status missed`; `slotcast runs approve ID` posts one now."
+    )

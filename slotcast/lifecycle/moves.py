@@ -1,0 +1,89 @@
+"""A run whose slot moves within its day passes what it has to the run of the new slot."""
+
+from datetime import datetime
+from itertools import chain
+
+from sqlalchemy import Connection, select, update
+
+from slotcast.content import uses
+from slotcast.content.locks import take_turn
+from slotcast.content.model import RunContent, content_of
+from slotcast.context import Context
+from slotcast.lifecycle.change import Change, planned_runs
+from slotcast.runs import planning, records, work
+from slotcast.runs.records import Run
+from slotcast.schemas.automation import Automation
+from slotcast.store import tables
+from slotcast.store.database import upsert
+from slotcast.store.media import MediaMissing, run_folder
+from slotcast.store.tables.sources import is_planned, planned
+from slotcast.support import clock
+from slotcast.support.reasons import Code, Reason
+
+MOVED_HERE = Reason(Code.SLOT_MOVED, "Its time was moved here.")
+
+
+def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, live: bool) -> bool:
+    """Whether a run of `slot` took it over. That one is left cancelled, to reopen as it would after a pause."""
+    conn, in_plan = change.conn, is_planned(change.conn, run.id)
+    # A slot that was turned down in a plan stays so, or auto mode would fill it with what nobody saw.
+    turned_down = run.status == "skipped"
+    if not (in_plan or ((run.content or run.approved_at) and not turned_down)):
+        return False
+    same = (new for new in planned_runs(run.owner_id, automation, slot) if new.account.lower() == run.account.lower())
+    new = next(same, None)
+    if not (new and run.ahead and new.scheduled_for > clock.now()):
+        return False
+    planning.add_runs(conn, [new], "cancelled", MOVED_HERE)
+    heir = records.lock(conn, new.id)
+    if heir.status != "cancelled":
+        return False
+    if in_plan:
+        _pass_plan(conn, run, heir, automation)
+    if turned_down:
+        records.move(conn, heir, "skipped", run.why)
+        return True
+    records.change(conn, heir, content=run.content, approved_at=run.approved_at, media_at=clock.now())
+    if _borrowed(heir, content_of(run)):
+        work.follow_up_now(conn, change.ctx, heir)
+    records.change(conn, run, approved_at=None, media_at=clock.now())  # its files have to last until they are copied
+    records.note(conn, heir, f"Took over from run {run.id} ({run.label}).")
+    if live:
+        uses.release(conn, heir.owner_id, heir.id)
+        held = update(tables.uses).filter_by(owner_id=run.owner_id, run_id=run.id)
+        conn.execute(held.values(run_id=heir.id, used_at=slot))
+    return True
+
+
+def take_files(ctx: Context, run: Run) -> Run:
+    """Copy what a run took over into its own folder, since files are pruned with the run that made them.
+
+    Its follow-up or its own job does this, so that no edit holds its locks while a bucket answers.
+    """
+    if run.automation_id is None or not (borrowed := _borrowed(run, content_of(run))):
+        return run
+    own = {key: f"{run_folder(run.owner_id, run.id)}/{key.rpartition('/')[2]}" for key in borrowed}
+    try:
+        for key, copy in own.items():
+            ctx.media.put(copy, ctx.media.get(key))
+    except MediaMissing:  # the run's own job says so if it needs them
+        return run
+    with records.locked(ctx, run.id) as (conn, run):
+        content = content_of(run)  # as it is now
+        slides = {ratio: [own.get(key, key) for key in keys] for ratio, keys in content.slide_files.items()}
+        videos = {ratio: own.get(key, key) for ratio, key in content.video_files.items()}
+        content = content.but(slide_files=slides, video_files=videos)
+        return records.change(conn, run, content=content.model_dump(mode="json"))
+
+
+def _borrowed(run: Run, content: RunContent) -> list[str]:
+    keys = chain(*content.slide_files.values(), content.video_files.values())
+    return [key for key in keys if not key.startswith(run_folder(run.owner_id, run.id))]
+
+
+def _pass_plan(conn: Connection, run: Run, heir: Run, automation: Automation) -> None:
+    take_turn(conn, "angles", run.owner_id, automation.id)
+    angle = conn.execute(select(planned.c.theme, planned.c.angle).where(planned.c.run_id == run.id)).one()._asdict()
+    row = {"run_id": heir.id, "owner_id": heir.owner_id, "automation_id": automation.id, "slot": heir.slot}
+    conn.execute(upsert(conn, planned).values(row | angle).on_conflict_do_update(index_elements=["run_id"], set_=angle))
+    conn.execute(update(planned).where(planned.c.run_id == run.id).values(theme=None, angle=None))

@@ -1,0 +1,95 @@
+"""What pause-all and an account's pause do to one-off posts."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, select, update
+
+from slotcast.lifecycle import revision, saving
+from slotcast.lifecycle.change import Change, planned_runs
+from slotcast.publish import ledger
+from slotcast.runs import records, work
+from slotcast.runs.records import WORKING, Run
+from slotcast.slots import Timetable, instants
+from slotcast.store import automations
+from slotcast.store.posts import PostRow
+from slotcast.store.tables import owners, publications, runs
+from slotcast.store.tables.one_offs import posts
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError
+from slotcast.support.reasons import Code, Reason
+
+EVERYTHING_PAUSED = Reason(Code.EVERYTHING_PAUSED, "Everything was paused.")
+
+
+def stop_for_pause(change: Change) -> None:
+    """Cancel those that could be on their way. The worker cancels a later one if the pause lasts until its turn."""
+    near = runs.c.scheduled_for.between(clock.now() - revision.RECENT, clock.now() + work.POST_LEAD)
+    open_ = _having(publications.c.status.in_(ledger.STOPPABLE))
+    going = near & (runs.c.status.in_(WORKING) | open_)
+    for run in revision.lock_runs(change, None, runs.c.approved_at.is_not(None) & going):
+        change.cancel(run, EVERYTHING_PAUSED)
+
+
+def is_stopped_by_pause(conn: Connection, run: Run) -> bool:
+    """Whether this is a one-off post whose turn has come while everything is paused."""
+    paused = select(owners.c.paused_at).where(owners.c.id == run.owner_id)
+    return run.automation_id is None and run.approved_at is not None and conn.scalar(paused) is not None
+
+
+def release(change: Change) -> None:
+    """Set those that a pause stopped to work again. The worker leaves out any account that is still paused."""
+    if change.all_paused:
+        return
+    stopped = (runs.c.status == "cancelled") & runs.c.code.in_([Code.EVERYTHING_PAUSED, Code.ACCOUNT_PAUSED])
+    partly = runs.c.status.in_([*WORKING, "posted"]) & _having(publications.c.code == Code.ACCOUNT_PAUSED)
+    recent = runs.c.scheduled_for > clock.now() - revision.RECENT
+    for run in revision.lock_runs(change, None, runs.c.approved_at.is_not(None) & recent & (stopped | partly)):
+        if run.ahead:
+            work.start(change.conn, change.ctx, run, "Reopened.")
+        elif run.status == "cancelled":
+            change.notes.append(f"A pause outlasted {run.label}. `slotcast post publish {run.id}` posts it now.")
+
+
+def _having(which: ColumnElement[bool]) -> ColumnElement[bool]:
+    return select(publications.c.id).where(publications.c.run_id == runs.c.id, which).exists()
+
+
+SEARCHED = timedelta(days=366)
+
+
+class Taken(NamedTuple):
+    slot: datetime
+    at: datetime  # after jitter
+
+
+def take(change: Change, automation_id: str, post_id: str) -> Taken:
+    """The first slot that is not skipped, and for which nothing has been written."""
+    conn, owner, now = change.conn, change.ctx.owner, clock.now()
+    stored = saving.lock(change, [automation_id]).get(automation_id) or automations.get(conn, owner, automation_id)
+    timetable = Timetable.of(stored.automation.schedule)
+    mine = select(runs.c.slot).where(runs.c.owner_id == owner, runs.c.automation_id == stored.id, runs.c.slot > now)
+    untouched = runs.c.content.is_(None) & runs.c.asked_at.is_(None)
+    free = (runs.c.status == "cancelled") | ((runs.c.status == "accepted") & untouched)
+    used = set(conn.scalars(mine.where(~free)))
+    for slot in instants(timetable, now + timetable.jitter + timedelta(seconds=1), now + SEARCHED):
+        if slot not in used:
+            taken = Reason(Code.SLOT_TAKEN, f"Its slot went to the one-off post {post_id}.", post_id)
+            change.skip_slot(stored.automation, slot, taken)
+            return Taken(slot, planned_runs(owner, stored.automation, slot)[0].scheduled_for)
+    raise ConflictError(f"{stored.id} has no free slot in the next year. Give the post a time of its own.")
+
+
+def give_back(change: Change, row: PostRow) -> None:
+    """The automation posts in the slot after all, if it is live and the slot is still to come."""
+    if row.slot_of is None:
+        return
+    stored = saving.lock(change, [row.slot_of]).get(row.slot_of)
+    change.conn.execute(update(posts).where(posts.c.id == row.id).values(slot_of=None, slot=None))
+    for run in revision.lock_runs(change, row.slot_of, (runs.c.slot == row.slot) & (runs.c.target == row.id)):
+        if run.ahead:
+            records.move(
+                change.conn, run, "cancelled", Reason(Code.SLOT_MOVED, f"The one-off post {row.id} gave its slot back.")
+            )
+    if stored and (same := stored.readable):
+        revision.Revision(change, same, same, stored.live).apply()

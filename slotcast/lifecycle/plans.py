@@ -1,0 +1,190 @@
+"""Making an automation's next week now, for approval in one sitting."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+
+from sqlalchemy import Connection, select, update
+
+from slotcast.content import uses
+from slotcast.content.locks import take_turn
+from slotcast.content.model import RunContent, content_of
+from slotcast.context import Context
+from slotcast.lifecycle import revision, saving
+from slotcast.lifecycle.change import Change, planned_runs
+from slotcast.lifecycle.feeds import having
+from slotcast.lifecycle.withdrawals import changing
+from slotcast.notify import reminders
+from slotcast.runs import notices, planning, records, work
+from slotcast.runs.planning import NewRun
+from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Timetable, instants
+from slotcast.store import automations as store
+from slotcast.store.database import upsert
+from slotcast.store.tables import automations, jobs, runs
+from slotcast.store.tables.sources import is_planned, planned
+from slotcast.support import clock
+from slotcast.support.counting import counted
+from slotcast.support.errors import ConflictError, SlotcastError
+
+WEEK = timedelta(days=7)
+NOTICE = timedelta(days=2)  # how long before it starts a week of themes is planned
+MOST_RUNS = 1_000
+SOON = timedelta(minutes=10)  # the reminder waits for a run whose job starts within this
+PATIENCE = timedelta(minutes=30)  # but no longer than this
+SHOWN = 15
+PLANNED = "Planned ahead."
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    runs: list[str]  # the ids of the week's runs, the earliest first
+    added: int  # how many of them were planned just now
+    notes: list[str]
+
+
+def plan_week(ctx: Context, automation_id: str, start: datetime | None = None) -> Plan:
+    """Set the worker to every slot until a week after `start`. A run that has its words already is left alone."""
+    with changing(ctx) as change:
+        (stored,) = saving.lock_all(change, [automation_id])
+        if not stored.live:
+            fix = "resume-all" if change.all_paused else f"automation resume {stored.id}"
+            raise ConflictError(f"{stored.id} is paused, so it has no slots to plan. Run `slotcast {fix}` first.")
+        week = _coming(ctx.owner, stored.automation, start or clock.now())
+        ids, added = _start_all(change, stored.automation, week)
+    if added:
+        summary = (
+            f"Planned {counted(added, 'post')} of {stored.id}. The worker writes them now, and each waits for you."
+        )
+    else:
+        summary = f"Nothing new to plan: {stored.id} has {counted(len(ids), 'post')} in the next seven days."
+    capped = [f"One plan holds {MOST_RUNS:,} posts at most."] if len(week) == MOST_RUNS else []
+    return Plan(ids, added, [summary, *change.notes, *capped])
+
+
+def needs_approval(conn: Connection, run: Run, automation: Automation) -> bool:
+    """Whether the run belongs to a plan. With themes, so does one that the scheduler reached first."""
+    return run.slot is not None and (bool(automation.content.themes) or is_planned(conn, run.id))
+
+
+def defer_reminder(conn: Connection, run: Run) -> None:
+    """The run is ready. `remind` says so once the rest of its batch is."""
+    _record(conn, run, untold_since=clock.now())
+
+
+def remind(ctx: Context, automation_id: str) -> None:
+    """One reminder for all the planned runs that have become ready. Call it after the run's own commit."""
+    mine = (planned.c.owner_id == ctx.owner) & (planned.c.automation_id == automation_id)
+    of_plan = select(runs).join(planned, planned.c.run_id == runs.c.id).where(mine).order_by(runs.c.scheduled_for)
+    with ctx.db.transaction() as conn:
+        take_turn(conn, "plan-reminder", ctx.owner, automation_id)
+        # Asked first, so that a run that becomes ready between the two questions is in one answer or both.
+        unready = conn.execute(of_plan.where(runs.c.status.in_(WORKING), runs.c.approved_at.is_(None))).all()
+        untold = conn.execute(select(planned).where(mine, planned.c.untold_since.is_not(None))).all()
+        if not untold:
+            return
+        ids, since = [row.run_id for row in untold], min(row.untold_since for row in untold)
+        ready = [Run(*row) for row in conn.execute(of_plan.where(runs.c.id.in_(ids), runs.c.status.in_(WAITING)))]
+        if clock.now() < since + PATIENCE and _under_way(conn, [Run(*row) for row in unready]):
+            return
+        take_turn(conn, "angles", ctx.owner, automation_id)  # the other writer of many of these rows
+        conn.execute(update(planned).where(planned.c.run_id.in_(ids)).values(untold_since=None))
+        if len(ready) == 1:
+            reminders.waiting(conn, ctx, ready[0])
+        elif ready:
+            notices.remind(conn, ctx, f"plan:{ready[0].id}:{clock.iso(since)}", _batch_text(ready), None)
+
+
+def keep_up(ctx: Context) -> None:
+    """Plan the next week of each automation with themes, and send any reminder that a failed run has held back."""
+    untold = select(planned.c.owner_id, planned.c.automation_id).where(planned.c.untold_since.is_not(None))
+    with ctx.db.connect() as conn:
+        themed = conn.execute(having("themes").where(automations.c.armed_at.is_not(None))).all()
+        held_back = conn.execute(untold.distinct()).all()
+    for owner, automation_id in held_back:
+        remind(ctx.for_owner(owner), automation_id)
+    for row in themed:
+        own = ctx.for_owner(row.owner_id)
+        try:
+            automation = store.Stored.of(row).automation
+            if automation.content.themes and (start := _next_week(own, automation)):
+                plan_week(own, row.id, start)
+        except SlotcastError as error:  # such as a pause at this moment, which must not hold up the others
+            log.warning("The week of %s is not planned yet: %s", row.id, error)
+
+
+def _next_week(ctx: Context, automation: Automation) -> datetime | None:
+    """The first slot that has no run, if it is near or nothing comes before it."""
+    week = _coming(ctx.owner, automation, clock.now())
+    with ctx.db.connect() as conn:
+        made = set(conn.scalars(select(runs.c.id).where(runs.c.id.in_([new.id for new in week]))))
+    first = next((new for new in week if new.id not in made), None)
+    return first.slot if first and (not made or first.slot <= clock.now() + NOTICE) else None
+
+
+def _coming(owner: str, automation: Automation, start: datetime) -> list[NewRun]:
+    timetable, now = Timetable.of(automation.schedule), clock.now()
+    slots = instants(timetable, now - timetable.jitter, start + WEEK)
+    coming = (new for slot in slots for new in planned_runs(owner, automation, slot) if new.scheduled_for > now)
+    return list(islice(coming, MOST_RUNS))
+
+
+def _start_all(change: Change, automation: Automation, week: Sequence[NewRun]) -> tuple[list[str], int]:
+    conn, ids, added = change.conn, [], 0
+    existing = {run.id: run for run in revision.lock_runs(change, automation.id, runs.c.id.in_([n.id for n in week]))}
+    for new in week:
+        run = existing.get(new.id)
+        if run is None or (run.status == "accepted" and not run.approved_at and not content_of(run).parts):
+            if not _reserve(change, automation, new):
+                break
+            planning.add_runs(conn, [new], "accepted")
+            added += not is_planned(conn, new.id)
+            _record(conn, work.start(conn, change.ctx, records.lock(conn, new.id), PLANNED), untold_since=None)
+        ids.append(new.id)
+    return ids, added
+
+
+def _reserve(change: Change, automation: Automation, new: NewRun) -> bool:
+    """Hand scripts and hooks out here, in the order of the slots, which workers side by side would not keep."""
+    if automation.content.scripts or automation.content.hooks:
+        holder = change.conn, new.owner_id, new.id, automation
+        try:
+            source = uses.choose(*holder, [], new.slot, draft=False)
+        except uses.RunOut as error:
+            change.notes.append(f"The slots from {clock.show(new.scheduled_for)} on are not planned: {error}")
+            return False
+        uses.reserve(*holder, RunContent(source=source), new.slot, draft=False)
+    return True
+
+
+def _record(conn: Connection, run: Run, untold_since: datetime | None) -> None:
+    row = {"run_id": run.id, "owner_id": run.owner_id, "automation_id": run.automation_id, "slot": run.slot}
+    state = {"untold_since": untold_since}
+    conn.execute(upsert(conn, planned).values(row | state).on_conflict_do_update(index_elements=["run_id"], set_=state))
+
+
+def _under_way(conn: Connection, unready: Sequence[Run]) -> bool:
+    theirs = jobs.c.id.in_([work.job_of(run).id for run in unready])
+    return conn.scalar(select(jobs.c.id).where(theirs, jobs.c.available_at < clock.now() + SOON).limit(1)) is not None
+
+
+def _batch_text(ready: Sequence[Run]) -> str:
+    def line(run: Run) -> str:
+        opening = " ".join((content_of(run).parts or [""])[0].split())[:80]
+        return f"• {clock.show(run.scheduled_for or run.created_at)}, {run.id[:8]}: “{opening}”"
+
+    more = [f"… and {len(ready) - SHOWN} more."] if len(ready) > SHOWN else []
+    return "\n".join(
+        [
+            f"{counted(len(ready), 'post')} of {ready[0].automation_id} are planned. "
+            "None goes out until you approve it.",
+            *map(line, ready[:SHOWN]),
+            *more,
+            "See each with `slotcast runs show ID`, then `slotcast runs approve ID`.",
+        ]
+    )

@@ -1,0 +1,45 @@
+"""Second looks at what PostFast has published: copies and failed first comments can show hours later."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Select, select
+
+from slotcast.accounts.directory import Account
+from slotcast.context import Context
+from slotcast.publish import ledger, timing
+from slotcast.publish.ledger import Publication
+from slotcast.runs import records
+from slotcast.store.tables import accounts, publications
+from slotcast.support import clock
+
+
+def recheck_published(ctx: Context) -> None:
+    """One listing covers all of an owner's posts of the last hours."""
+    since = clock.now() - timing.search_time(ctx.functions.worker)
+    with ctx.db.connect() as conn:
+        pubs = [Publication._make(row) for row in conn.execute(_published_since(ctx.owner, since))]
+    if not pubs:
+        return
+    from slotcast.accounts.client import postfast_for
+    from slotcast.lifecycle import twins  # these load HTTP code
+    from slotcast.publish import lookup, outcomes
+
+    posts = {post.id: post for post in postfast_for(ctx).posts(start=since, statuses=["PUBLISHED"])}
+    strangers = defaultdict(list)
+    with ctx.db.connect() as conn:
+        for post in lookup.strangers(conn, ctx.owner, list(posts.values())):
+            strangers[post.account_id].append(post)
+    for pub in pubs:
+        if (own := posts.get(pub.post_id or "")) and own.first_comment_error:
+            with records.locked(ctx, pub.run_id) as (conn, run):
+                outcomes.report_comment(conn, ctx, run, ledger.publication(conn, pub.id), own)
+        if others := strangers[pub.account_id]:
+            twins.take_in(ctx, pub.run_id, [Account(pub.account_id, pub.account)], others)
+
+
+def _published_since(owner: str, since: datetime) -> Select[Any]:
+    pub, known = publications.c, select(accounts.c.id).filter_by(owner_id=owner)
+    lately = select(publications).where(pub.owner_id == owner, pub.account_id.in_(known), pub.scheduled_at >= since)
+    return lately.where(pub.status == "published", pub.post_id.is_not(None))

@@ -1,0 +1,191 @@
+"""What an edit does to the runs that an automation already has."""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from sqlalchemy import ColumnElement
+
+from slotcast.accounts import directory
+from slotcast.content import uses
+from slotcast.content.model import RunContent, content_of
+from slotcast.content.revise import revised
+from slotcast.lifecycle.change import STOPPED, Change, is_out, planned_runs, run_accounts
+from slotcast.lifecycle.moves import pass_on
+from slotcast.lifecycle.same_day import guard_day, has_slot
+from slotcast.publish import ledger
+from slotcast.publish.ledger import Publication
+from slotcast.runs import work
+from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Timetable
+from slotcast.store.tables import runs
+from slotcast.store.tables.sources import is_planned
+from slotcast.support import clock
+from slotcast.support.counting import batches, counted
+from slotcast.support.reasons import Code, Reason
+
+BATCH = 500  # automations whose runs are held in memory together
+RECENT = timedelta(days=2)  # an older run that waits is brought up to date if it is ever approved
+MAKES_CONTENT = ("kind", "content", "recycle_after_days", "translate", "images", "look", "video")
+# The settings that a run's job has already read in each status, or that may have made it fail.
+READ_WHILE = {
+    "accepted": ("kind", "lead_minutes"),
+    "generating": (*MAKES_CONTENT, "options", "max_late_minutes"),
+    "generated": ("options", "max_late_minutes"),
+    "failed": (*MAKES_CONTENT, "options"),
+}
+
+
+def _within_reach() -> ColumnElement[bool]:
+    since = clock.now() - RECENT
+    return (runs.c.slot >= since) | (runs.c.asked_at >= since) | runs.c.status.in_(WORKING)
+
+
+def in_play() -> ColumnElement[bool]:
+    """The runs that a change can still do something to: not those that are posted and confirmed, or long past."""
+    unfinished = runs.c.status.in_([*WORKING, *WAITING, "failed"]) | runs.c.check_at.is_not(None)
+    return _within_reach() & (unfinished | (runs.c.scheduled_for > clock.now()))
+
+
+def lock_runs(change: Change, automation_id: str | None, which: ColumnElement[bool]) -> list[Run]:
+    return change.lock_runs(runs.c.owner_id == change.ctx.owner, runs.c.automation_id == automation_id, which)
+
+
+def lock_runs_of(change: Change, ids: Sequence[str], which: ColumnElement[bool]) -> list[Run]:
+    return change.lock_runs(runs.c.owner_id == change.ctx.owner, runs.c.automation_id.in_(ids), which) if ids else []
+
+
+def apply_all(change: Change, revisions: Sequence["Revision"]) -> None:
+    """Runs are read for many automations at once, since in a large file few have one that needs revising."""
+
+    def runs_by_id(some: Sequence[Revision], which: ColumnElement[bool]) -> dict[str | None, list[Run]]:
+        found = defaultdict(list)
+        for run in lock_runs_of(change, [each.new.id for each in some], which):
+            found[run.automation_id].append(run)
+        return found
+
+    for batch in batches(revisions, BATCH):
+        current, passed_on = runs_by_id(batch, in_play()), set[str]()
+        for each in batch:
+            if each.old:
+                change.notes += uses.carry_over(change.conn, change.ctx.owner, each.old, each.new)
+        moved = [each for each in batch if each.slots_changed]
+        if recent := runs_by_id(moved, _within_reach()):
+            out = ledger.runs_out(change.conn, [run.id for own in recent.values() for run in own])
+            for each in moved:
+                passed_on |= each.follow_moves(recent[each.new.id], out)
+            current = runs_by_id(batch, in_play())
+        for each in batch:
+            each.revise(current[each.new.id], passed_on)
+
+
+@dataclass(frozen=True)
+class Revision:
+    change: Change
+    old: Automation | None
+    new: Automation
+    live: bool
+    accounts_changed: bool = False  # in a way that the settings do not show, as when an account is resumed
+
+    def apply(self) -> None:
+        apply_all(self.change, [self])
+
+    def follow_moves(self, own: Sequence[Run], out: Set[str]) -> set[str]:
+        """Returns the ids of the runs that another has taken over from."""
+        moved = guard_day(self.change, self.old, self.new, own, out)
+        moving = [(run, moved[run.slot]) for run in own if run.slot in moved]
+        return {run.id for run, slot in moving if pass_on(self.change, run, self.new, slot, self.live)}
+
+    def revise(self, own: Sequence[Run], passed_on: Set[str]) -> None:
+        change, conn, dropped = self.change, self.change.conn, 0
+        for run in (run for run in own if run.status not in STOPPED):
+            pubs = ledger.publications_of(conn, run.id)
+            if self._lost_its_slot(run, pubs):
+                change.cancel(run, Reason(Code.SLOT_MOVED, "Its time or account is no longer in the schedule."))
+                dropped += run.id not in passed_on and is_planned(conn, run.id)
+            elif self._can_change(run, pubs) or run.status in WAITING:
+                self._update(run, pubs)
+        # Cancelled runs come last, so that they find the scripts that the others have just given back.
+        for run in (run for run in own if run.status == "cancelled"):
+            self._reopen(run)
+        if dropped:
+            change.notes.append(
+                f"Cancelled {counted(dropped, 'planned post')} of {self.new.id} that the new schedule has "
+                f"no slot for. `slotcast plan {self.new.id}` plans any new slots."
+            )
+
+    @cached_property
+    def _timetable(self) -> Timetable:
+        return Timetable.of(self.new.schedule)
+
+    @cached_property
+    def slots_changed(self) -> bool:
+        old = self.old and (Timetable.of(self.old.schedule), run_accounts(self.old))
+        return old != (self._timetable, run_accounts(self.new))
+
+    def _differs(self, *names: str) -> bool:
+        return any(getattr(self.old, name, None) != getattr(self.new, name) for name in names)
+
+    def _planned(self, run: Run) -> bool:
+        if run.slot is None or not has_slot(self._timetable, run.slot):
+            return False
+        return any(run.id == new.id for new in planned_runs(run.owner_id, self.new, run.slot))
+
+    def _reopen(self, run: Run) -> None:
+        if not (self.live and run.scheduled_for and run.ahead and self._planned(run)):
+            return
+        content = revised(content_of(run), self.new)
+        if not uses.reclaim(self.change.conn, run.owner_id, run.id, self.new, content, run.slot or run.scheduled_for):
+            content = RunContent()
+        self._restart(run, "Reopened.", content)
+
+    def _lost_its_slot(self, run: Run, pubs: list[Publication]) -> bool:
+        return bool(run.slot) and self.slots_changed and not self._planned(run) and self._still_to_come(run, pubs)
+
+    def _can_change(self, run: Run, pubs: list[Publication]) -> bool:
+        """One account's post can be out while another's, which was held up, is still to come."""
+        held_up = any(pub.on_its_way and not pub.out for pub in pubs)
+        return held_up or run.status in WORKING or self._still_to_come(run, pubs)
+
+    def _still_to_come(self, run: Run, pubs: list[Publication]) -> bool:
+        if is_out(pubs):
+            return False
+        return run.ahead or run.status in WORKING or any(pub.on_its_way for pub in pubs)
+
+    def _update(self, run: Run, pubs: list[Publication]) -> None:
+        content = revised(content_of(run), self.new)
+        if content != content_of(run) or (pubs and self._differs("options")):
+            self.change.withdraw(run, pubs, Reason(Code.EDITED, "The automation changed what this post says or shows."))
+            self._restart(run, "Starting again after an edit.", content)
+        elif self._differs("posting_mode") and run.slot and not run.approved_at and self._can_change(run, pubs):
+            self.change.withdraw(
+                run, pubs, Reason(Code.EDITED, f"The automation is now in {self.new.posting_mode} mode.")
+            )
+            self._restart(run, f"The mode is now {self.new.posting_mode}.", content)
+        elif (self.accounts_changed or self._differs("accounts")) and (run.status not in WAITING or run.ahead):
+            self._withdraw_removed(run, pubs)
+            self._restart(run, "Its accounts changed.", content)
+        elif self._differs(*READ_WHILE.get(run.status, ())):
+            self._restart(run, "Starting again after an edit.", content)
+
+    def _withdraw_removed(self, run: Run, pubs: list[Publication]) -> None:
+        known = directory.load(self.change.conn, run.owner_id)
+        named = {account.id for account in known.resolve(self.new.accounts)}
+        removed = [pub for pub in pubs if pub.account_id not in named]
+        self.change.withdraw(run, removed, ledger.ACCOUNT_REMOVED)
+
+    def _restart(self, run: Run, why: str, content: RunContent) -> None:
+        conn, values = self.change.conn, dict[str, object]()
+        if content != content_of(run):
+            values |= {"content": content.model_dump(mode="json"), "approved_at": None}  # nobody has seen this version
+        if run.status in WAITING and not run.ahead:
+            values["asked_at"] = clock.now()  # or it would count as missed
+        if run.kind != self.new.kind:
+            work.stop(conn, run)
+            values["kind"] = self.new.kind
+        ledger.reopen_refused(conn, run)
+        at_once = content.parts or is_planned(conn, run.id)
+        work.start(conn, self.change.ctx, run, why, None if at_once else self.new.lead_minutes, **values)

@@ -1,0 +1,86 @@
+"""Posts that are out count against their local day, however the schedule is then rearranged."""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from datetime import datetime, timedelta
+
+from slotcast.lifecycle.change import Change, planned_runs
+from slotcast.runs import planning, records
+from slotcast.runs.records import Run
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Timetable, instants, next_instant
+from slotcast.support import clock
+from slotcast.support.reasons import Code, Reason
+
+DAY_USED = Reason(Code.DAY_USED, "Today's post had already gone out when its time was moved here.")
+SLOT_USED = Reason(Code.SLOT_USED, "This slot was posted or skipped before its accounts changed.")
+REACH = timedelta(days=2)
+
+
+def has_slot(timetable: Timetable, slot: datetime) -> bool:
+    return next_instant(timetable, slot) == slot
+
+
+def guard_day(
+    change: Change, old: Automation | None, new: Automation, runs: Sequence[Run], runs_out: Set[str]
+) -> dict[datetime, datetime]:
+    """Pair each slot that an edit removed with one that it added to the same day, and skip those already served.
+
+    Returns the new slot of each that is still to come.
+    """
+    before, after, now = old and Timetable.of(old.schedule), Timetable.of(new.schedule), clock.now()
+    by_slot = defaultdict(list)
+    for run in runs:
+        if run.slot and run.status != "missed":
+            by_slot[run.slot].append(run)
+    pairs: dict[datetime, datetime] = {}
+    taken: set[datetime] = set()
+    served: set[datetime] = set()
+
+    def pair(slot: datetime) -> datetime | None:
+        if slot not in pairs:
+            days = {after.local_day(slot), (before or after).local_day(slot)}
+            near = instants(after, max(now - after.jitter, slot - REACH), max(now, slot) + REACH)
+            free = (each for each in near if each not in taken and after.local_day(each) in days)
+            if added := next((each for each in free if not (before and has_slot(before, each))), None):
+                pairs[slot] = added
+                taken.add(added)
+        return pairs.get(slot)
+
+    for slot, group in sorted(by_slot.items()):
+        out = any(run.id in runs_out for run in group)
+        previous, kept = group[0].moved_to, has_slot(after, slot)
+        if previous and not kept and has_slot(after, previous):
+            continue
+        target = None
+        if kept:
+            _guard_accounts(change, new, slot, group, out)
+        elif out or (before and has_slot(before, slot) and group[0].ahead and group[0].code != Code.DAY_USED):
+            target = pair(slot)
+        elif previous and previous > now and before and has_slot(before, previous):
+            target = pair(previous)  # moved again, perhaps while its post is still being withdrawn
+        if target and out:
+            served.add(slot)
+            change.skip_slot(new, target, DAY_USED)
+        if target != previous:
+            _repoint(change, group, target, by_slot.get(previous, []) if previous else [])
+    return {slot: target for slot, target in pairs.items() if slot not in served}
+
+
+def _repoint(change: Change, group: Sequence[Run], target: datetime | None, covered: Sequence[Run]) -> None:
+    for run in group:
+        records.change(change.conn, run, moved_to=target)
+    for run in covered:
+        if run.code == Code.DAY_USED:  # as a cancelled run, it reopens if its slot is wanted after all
+            records.move(change.conn, run, "cancelled", Reason(Code.SLOT_MOVED, "Its time was moved again."))
+
+
+def _guard_accounts(change: Change, new: Automation, slot: datetime, group: Sequence[Run], out: bool) -> None:
+    """Switching `per_account` gives a slot runs with new ids, which must not serve it a second time."""
+    planned = planned_runs(change.ctx.owner, new, slot)
+    replaced = {run.id for run in group} - {run.id for run in planned}
+    if replaced and (out or all(run.status == "skipped" for run in group)):
+        planning.add_runs(change.conn, planned, "skipped", SLOT_USED)
+        for run in group:
+            if run.status == "cancelled" and run.id not in replaced:
+                records.move(change.conn, run, "skipped", SLOT_USED)

@@ -1,0 +1,169 @@
+"""Writing automations: settle the old schedule, store the new one, and bring existing runs into line."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import delete, insert, select, update
+
+from slotcast.lifecycle import revision, stopping
+from slotcast.lifecycle.change import Change, run_accounts
+from slotcast.lifecycle.revision import BATCH, Revision
+from slotcast.runs import planning
+from slotcast.runs.planning import DUE_COLUMNS, Due
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Timetable, next_instant
+from slotcast.store import automations as store
+from slotcast.store import bulk
+from slotcast.store.automations import Stored, is_switched_on
+from slotcast.store.database import upsert
+from slotcast.store.tables import automation_accounts, automations
+from slotcast.support import clock
+from slotcast.support.counting import IN_A_STATEMENT, batches
+
+
+class Edit(NamedTuple):
+    old: Stored | None
+    new: Automation
+    held: bool
+
+
+class Cursor(NamedTuple):
+    """The columns by which the scheduler finds an automation."""
+
+    armed_at: datetime | None
+    next_slot: datetime | None
+    next_due_at: datetime | None
+
+    @staticmethod
+    def armed(timetable: Timetable, lead_minutes: int, now: datetime) -> "Cursor":
+        slot = next_instant(timetable, now - timetable.jitter)
+        return Cursor(now, slot, planning.earliest_start(timetable, lead_minutes, slot))
+
+
+IDLE = Cursor(None, None, None)
+
+
+def lock(change: Change, ids: Collection[str], seen: Mapping[str, Stored] = {}) -> dict[str, Stored]:
+    """Those of these automations that exist, out of the scheduler's reach until the change commits.
+
+    One that is still as it was `seen` before the change began need not be parsed again.
+    """
+    found = store.by_id(change.conn, change.ctx.owner, ids, lock=True)
+    return found | {id_: stored for id_, stored in seen.items() if stored == found.get(id_)}
+
+
+def lock_all(change: Change, ids: Sequence[str], seen: Mapping[str, Stored] = {}) -> list[Stored]:
+    """Like `lock`, but each has to exist."""
+    found = lock(change, ids, seen)
+    return [found.get(id_) or store.get(change.conn, change.ctx.owner, id_) for id_ in dict.fromkeys(ids)]
+
+
+def save(change: Change, edits: Sequence[Edit]) -> None:
+    for batch in batches(edits, BATCH):
+        now = clock.now()  # the old schedule ends where the new one starts, so that no slot falls between them
+        plan_past_slots(change, {new.id: new.schedule.jitter_minutes for old, new, _ in batch if old}, now)
+        _write(change, batch, now)
+        paused = [new.id for old, new, _ in batch if old and old.live and not _is_live(change, new)]
+        stopping.stop_paused(change, paused)
+        revisions = [
+            Revision(change, old.readable if old else None, new, _is_live(change, new)) for old, new, _ in batch
+        ]
+        revision.apply_all(change, revisions)
+
+
+def remove(change: Change, ids: Sequence[str]) -> None:
+    """Their runs stay, so that applying the file again repeats no slot."""
+    mine = delete(automations).where(automations.c.owner_id == change.ctx.owner)
+    for batch in batches(ids, BATCH):
+        plan_past_slots(change, dict.fromkeys(batch, 0), clock.now())
+        stopping.stop_deleted(change, batch)
+        _unlink(change, batch)
+        change.conn.execute(mine.where(automations.c.id.in_(batch)))
+
+
+def _is_live(change: Change, automation: Automation) -> bool:
+    return is_switched_on(automation) and not change.all_paused
+
+
+def plan_past_slots(change: Change, new_jitters: dict[str, int], now: datetime) -> None:
+    """Give a run to each slot that is past under the old schedule, or that a wider jitter could throw into the past."""
+    live = select(*DUE_COLUMNS).where(automations.c.owner_id == change.ctx.owner, automations.c.next_slot.is_not(None))
+    rows = map(Due._make, change.conn.execute(live.where(automations.c.id.in_(new_jitters))))
+    horizons = [(row, now + timedelta(minutes=new_jitters[row.id] - row.lead_minutes)) for row in rows]
+    planning.plan(change.conn, change.ctx, horizons)
+
+
+def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
+    conn, owner = change.conn, change.ctx.owner
+    rows = [_row(change, edit, now) for edit in edits]
+    statement = upsert(conn, automations)
+    replaced = {name: statement.excluded[name] for name in rows[0]}
+    conn.execute(statement.on_conflict_do_update(index_elements=["owner_id", "id"], set_=replaced), rows)
+    _unlink(change, [edit.new.id for edit in edits if edit.old])
+    links = [
+        {"owner_id": owner, "automation_id": new.id, "account": account, "posting_mode": new.posting_mode}
+        for _, new, _ in edits
+        for account in {account.lower() for account in new.accounts}
+    ]
+    if links:
+        conn.execute(insert(automation_accounts), links)
+
+
+def _row(change: Change, edit: Edit, now: datetime) -> dict[str, Any]:
+    old, new, held = edit
+    timetable, spec = Timetable.of(new.schedule), new.model_dump_json()
+    cursor = Cursor.armed(timetable, new.lead_minutes, now) if _is_live(change, new) else IDLE
+    return {
+        "owner_id": change.ctx.owner,
+        "id": new.id,
+        "spec": spec,
+        "version": old.version + (spec != old.spec) if old else 1,
+        "held": held,
+        "updated_at": now,
+        "name": new.name,
+        "kind": new.kind,
+        "source": next((name for name in ("scripts", "feeds", "themes") if getattr(new.content, name)), "topic"),
+        "timetable": timetable.to_text(),
+        "lead_minutes": new.lead_minutes,
+        "run_accounts": run_accounts(new),
+        **cursor._asdict(),
+    }
+
+
+def _unlink(change: Change, ids: Sequence[str]) -> None:
+    links = automation_accounts.c
+    change.conn.execute(
+        delete(automation_accounts).where(links.owner_id == change.ctx.owner, links.automation_id.in_(ids))
+    )
+
+
+row = automations.c
+
+
+def disarm_all(change: Change) -> None:
+    """A slot that is past already gets its run first, so that it ends with a reason like any other."""
+    now = clock.now()
+    live = row.owner_id == change.ctx.owner, row.armed_at.is_not(None)
+    due = select(row.id).where(*live, row.next_due_at <= now).with_for_update()
+    for ids in batches(change.conn.scalars(due).all()):
+        plan_past_slots(change, dict.fromkeys(ids, 0), now)
+    change.conn.execute(update(automations).where(*live).values(IDLE._asdict()))
+
+
+def arm_all(change: Change) -> None:
+    conn, owner, now, after = change.conn, change.ctx.owner, clock.now(), ""
+    idle = select(automations).where(row.owner_id == owner, row.armed_at.is_(None))
+    page = idle.order_by(row.id).limit(IN_A_STATEMENT)
+    while rows := conn.execute(page.where(row.id > after)).all():
+        on = [each for each in rows if (heading := Stored.of(each).heading) and is_switched_on(heading)]
+        cursors = [(owner, each.id, *_cursor(each.timetable, each.lead_minutes, now)) for each in on]
+        bulk.update_each(conn, automations, ("owner_id", "id", *Cursor._fields), cursors)
+        after = rows[-1].id
+
+
+def _cursor(timetable: str, lead_minutes: int, now: datetime) -> Cursor:
+    try:
+        return Cursor.armed(Timetable.from_text(timetable), lead_minutes, now)
+    except (KeyError, ValueError):  # left due at once, for the scheduler to report
+        return Cursor(now, now, now)

@@ -1,0 +1,56 @@
+"""Changes take effect at once: their posts are deleted at PostFast before the command returns."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection
+
+from slotcast.accounts.directory import OutOfReach
+from slotcast.context import Context
+from slotcast.lifecycle.change import Change, begin_change
+from slotcast.lifecycle.follow_up import settle
+from slotcast.publish import ledger
+from slotcast.publish.ledger import Publication
+from slotcast.support import clock
+from slotcast.support.errors import SlotcastError
+
+
+@contextmanager
+def changing(ctx: Context) -> Iterator[Change]:
+    """Commit the change, then withdraw its posts. Each also has a job by then, in case this process cannot."""
+    with begin_change(ctx) as change:
+        yield change
+    trouble = ""
+    try:
+        nearest_first = sorted(change.withdrawn, key=lambda pub: pub.scheduled_at or clock.now())
+        # What has failed before comes last, so that it cannot hold up the rest.
+        for run_id in dict.fromkeys(pub.run_id for pub in [*nearest_first, *change.left_over]):
+            try:
+                settle(ctx, run_id)
+            except OutOfReach as error:  # the other posts may well be within it
+                trouble = f" {error}"
+    except SlotcastError as error:
+        trouble = f" {error}"
+    if tried := [*change.withdrawn, *change.left_over]:
+        with ctx.db.connect() as conn:
+            change.notes += [_outcome(conn, pub, trouble) for pub in tried]
+
+
+def _outcome(conn: Connection, before: Publication, trouble: str) -> str:
+    pub = ledger.publication(conn, before.id)
+    left = [send for send in ledger.sends_of(conn, pub.run_id) if send.publication_id == pub.id and not send.wanted]
+    post = f"the post to {pub.account}" + (f" for {clock.show(before.scheduled_at)}" if before.scheduled_at else "")
+    if pub.status == "published":
+        return f"Too late to withdraw {post}: it is already published."
+    if pub.status == "failed":
+        return f"It may have been too late to withdraw {post}. {pub.reason}"
+    if any(send.direct for send in left):
+        return f"It may have been too late to withdraw {post}: it was being sent. An alert follows if it went out."
+    if left and (trouble or any(send.stray for send in left)):
+        return f"Could not withdraw {post} yet.{trouble} The worker keeps trying; to be sure, delete it in PostFast."
+    if left:
+        return (
+            f"Stopped {post} while it was being sent, and PostFast does not list it yet. The worker deletes it if it "
+            "turns up in time, and an alert follows if it goes out."
+        )
+    return f"Withdrew {post}."

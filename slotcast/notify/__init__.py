@@ -1,0 +1,1 @@
+"""Telling a person: alerts, reminders and digests, by Telegram and e-mail."""

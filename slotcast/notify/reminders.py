@@ -1,0 +1,93 @@
+"""What a person is told about a run that waits for them."""
+
+from sqlalchemy import Connection
+
+from slotcast.content.model import content_of, version_of
+from slotcast.context import Context
+from slotcast.runs import notices
+from slotcast.runs.records import WAITING, Run
+from slotcast.schemas.zones import load_zone
+from slotcast.store.posts import settings_of
+from slotcast.store.tables import millis
+from slotcast.support.errors import PermanentError
+
+HEADINGS = {
+    "ready_for_review": "Ready for review",
+    "awaiting_manual_post": "Ready for you to post",
+    "draft": "A thread is ready for you to post",
+}
+
+
+def next_step(run: Run) -> str:
+    content = content_of(run)
+    if len(content.posts) > 1:
+        return f"PostFast cannot post threads. `slotcast runs show {run.id}` prints it, ready to copy."
+    approve = f"`slotcast runs approve {run.id} --version {version_of(content)}`"
+    if run.status == "awaiting_manual_post":
+        return f"`slotcast runs show {run.id} --out DIR` saves it for you to post; {approve} posts it through PostFast."
+    return f"See it with `slotcast runs show {run.id}`, then {approve} or `slotcast runs reject {run.id}`."
+
+
+def waiting(conn: Connection, ctx: Context, run: Run) -> None:
+    content = content_of(run)
+    opening = (content.parts or [""])[0][:280]
+    lines = [_heading(run), run.reason, f"“{opening}”", next_step(run)]
+    notices.remind(conn, ctx, _arrival(run), "\n".join(filter(None, lines)), run.id)
+
+
+def still_open(conn: Connection, ctx: Context, run: Run) -> None:
+    notices.remind(conn, ctx, _nudge(run), f"{_still_waiting(run)}\n{next_step(run)}", run.id)
+
+
+def is_nudge(notice_id: str, run: Run) -> bool:
+    return notice_id == notices.notice_id(run.owner_id, _nudge(run))
+
+
+def is_current(conn: Connection, notice_id: str, run: Run) -> bool:
+    """Whether the run still waits, and no reminder about a later version has taken this one's place."""
+    if is_nudge(notice_id, run):
+        return run.status == "ready_for_review"
+    latest = notices.notice_id(run.owner_id, _arrival(run))
+    return run.status in WAITING and (notice_id == latest or not notices.exists(conn, latest))
+
+
+def in_full(conn: Connection, notice_id: str, run: Run) -> str:
+    """Every word that would be posted, as the run stands now."""
+    content = content_of(run)
+    heading = _still_waiting(run) if is_nudge(notice_id, run) else _heading(run)
+    slides = "\n".join(f"Slide {number}: {text}" for number, text in enumerate(content.slides, 1))
+    total = len(content.posts)
+    posts = [f"Post {n} of {total}\n{post}" if total > 1 else post for n, post in enumerate(content.posts, 1)]
+    named = {"Title": content.title, "Caption": content.caption, "First comment": content.first_comment}
+    extras = [f"{name}\n{text}" for name, text in named.items() if text]
+    return "\n\n".join(
+        filter(None, [heading + _local_time(conn, run), run.reason, slides, *posts, *extras, next_step(run)])
+    )
+
+
+def _local_time(conn: Connection, run: Run) -> str:
+    try:
+        zone = settings_of(conn, run).schedule.timezone
+    except PermanentError:  # deleted or damaged, which must not cost the reminder
+        return ""
+    if run.scheduled_for is None or not (local := run.scheduled_for.astimezone(load_zone(zone))).utcoffset():
+        return ""
+    return f"\nThat is {local:%a %d %b, %H:%M} in {zone}."
+
+
+def _heading(run: Run) -> str:
+    status = run.status if run.automation_id else "ready_for_review"
+    return f"{HEADINGS[status]}: {run.label}."
+
+
+def _still_waiting(run: Run) -> str:
+    return f"Still waiting for review: {run.label}. Nothing goes out until you approve it."
+
+
+def _arrival(run: Run) -> str:
+    """A run that comes back unchanged from work that a person asked for is news too."""
+    return f"{run.status}:{run.id}:{version_of(content_of(run))}:{run.asked_at and millis(run.asked_at)}"
+
+
+def _nudge(run: Run) -> str:
+    return f"still-open:{run.id}"

@@ -1,0 +1,1 @@
+"""A backup file: writing it, and loading it into an empty install."""

@@ -1,0 +1,70 @@
+"""When each function and each periodic duty last ran."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Row, case, delete, func, select, update
+
+from slotcast.store.database import upsert
+from slotcast.store.tables import automations, duties, runs
+from slotcast.support import clock
+
+CLOCK = "clock"  # its time only moves forward, so that a clock that goes back is noticed
+MARK_EVERY = timedelta(seconds=30)
+
+
+def last(conn: Connection, name: str) -> Row[Any] | None:
+    return conn.execute(select(duties).where(duties.c.name == name)).first()
+
+
+def beat(conn: Connection, name: str, quiet_after: timedelta) -> None:
+    """Note that a function runs. A gap longer than `quiet_after` starts a new streak."""
+    now = clock.now()
+    insert = upsert(conn, duties).values(name=name, ran_at=now, since=now)
+    since = case((duties.c.ran_at < now - quiet_after, insert.excluded.since), else_=duties.c.since)
+    conn.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"ran_at": now, "since": since}))
+
+
+def take_turn(conn: Connection, name: str, every: timedelta) -> bool:
+    """True for one caller per interval, however many processes ask."""
+    now = clock.now()
+    insert = upsert(conn, duties).values(name=name, ran_at=now, since=now)
+    turn = insert.on_conflict_do_update(
+        index_elements=["name"], set_={"ran_at": now}, where=duties.c.ran_at <= now - every
+    )
+    return conn.execute(turn.returning(duties.c.name)).first() is not None
+
+
+def mark_time(conn: Connection) -> None:
+    """Put this process's time on record before it acts on it. It writes only if the record is behind."""
+    mark, now = last(conn, CLOCK), clock.now()
+    if mark and mark.ran_at > now - MARK_EVERY:
+        return
+    if not mark:  # restored or upgraded, perhaps after a jump
+        missed_at = conn.scalar(select(func.max(runs.c.created_at)).where(runs.c.status == "missed"))
+        now = max(now, missed_at or now, conn.scalar(select(func.max(automations.c.armed_at))) or now)
+    insert = upsert(conn, duties).values(name=CLOCK, ran_at=now, since=now)
+    conn.execute(
+        insert.on_conflict_do_update(index_elements=["name"], set_={"ran_at": now}, where=duties.c.ran_at < now)
+    )
+
+
+def latest(conn: Connection) -> datetime | None:
+    """The latest that any process has taken the time to be."""
+    found: datetime | None = conn.scalar(select(func.max(duties.c.ran_at)))
+    return found
+
+
+def rewind(conn: Connection, now: datetime) -> None:
+    """The clock went back: each function counts as just started, and each duty has its turn at once."""
+    ahead, kept = duties.c.ran_at > now, duties.c.name.in_([CLOCK, "scheduler", "worker"])
+    conn.execute(delete(duties).where(ahead, ~kept))
+    conn.execute(update(duties).where(kept, ahead | (duties.c.since > now)).values(ran_at=now, since=now))
+
+
+TOLERANCE = timedelta(minutes=2)  # a smaller step delays work by no more than that
+
+
+def went_back(latest: datetime | None) -> bool:
+    """Give it a time that was read before now, so that a process that froze in between sees no jump."""
+    return latest is not None and latest > clock.now() + TOLERANCE

@@ -1,0 +1,76 @@
+"""How far each notice has got, whether each channel works, who reads each bot's presses, and when digests are due."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, PrimaryKeyConstraint, Table, Text
+
+from slotcast.store.tables import Id, Instant, Json, metadata, partial_index, required
+
+# Each step is noted as it succeeds, so that a retry repeats none.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    required("notice_id", Id),  # in a flood, the one that carries the others
+    required("channel"),  # telegram or email
+    required("owner_id"),
+    required("created_at", Instant),
+    required("slides_sent", Integer, "0"),
+    required("pieces_sent", Integer, "0"),  # of a text too long for one message
+    Column("sent_at", Instant),
+    Column("kept_at", Instant),  # set while it is in its channel's backlog
+    # The rest is for a message with buttons.
+    Column("run_id", Id),
+    Column("chat", Text),  # as configured
+    Column("chat_id", BigInteger),  # where it arrived, which differs for an @name or a group that has moved
+    Column("message_id", BigInteger),  # null once the buttons are gone
+    PrimaryKeyConstraint("notice_id", "channel"),
+    Index("deliveries_by_time", "created_at"),
+    partial_index("deliveries_with_buttons", "owner_id", where="message_id IS NOT NULL"),
+    partial_index("deliveries_kept", "owner_id", "channel", where="kept_at IS NOT NULL"),
+)
+
+# How the last message or check on each channel went.
+channel_checks = Table(
+    "channel_checks",
+    metadata,
+    required("owner_id"),
+    required("channel"),
+    required("at", Instant),
+    Column("fault", Text),
+    PrimaryKeyConstraint("owner_id", "channel"),
+)
+
+# Keyed by a hash of the token, not by owner: Telegram allows one reader per bot, and owners may share one.
+telegram_bots = Table(
+    "telegram_bots",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    required("webhook", Boolean),
+    required("taken_until", Instant),  # the end of the current reader's turn
+    Column("next_offset", BigInteger),
+    Column("offset_at", Instant),
+)
+
+digests = Table(
+    "digests",
+    metadata,
+    Column("owner_id", Text, primary_key=True),
+    required("at"),  # local time of day
+    required("timezone"),
+    required("next_at", Instant),
+    Column("sent_at", Instant),  # the next one reports from here
+)
+
+
+causes = Table(
+    "causes",
+    metadata,
+    required("owner_id"),
+    required("code"),
+    required("target"),  # empty if the code needs none
+    required("text"),
+    required("sightings", Integer),
+    required("seen_at", Instant),  # the last of those
+    required("look_at", Instant),  # when to see whether it is mended
+    Column("trial", Json),  # the ids of the runs that were restarted when it seemed mended
+    Column("losses_told_at", Instant),
+    PrimaryKeyConstraint("owner_id", "code", "target"),
+)

@@ -1,0 +1,68 @@
+"""The kinds of failure. Each message is written for a person: what happened, then what to do."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+from slotcast.support.reasons import Code, Reason
+
+
+class SlotcastError(Exception):
+    """A failure with a message fit to show. Anything else that is raised is a bug."""
+
+    code = Code.ERROR
+    target: str | None = None
+
+    def about(self, code: Code, target: str | None = None) -> Self:
+        self.code, self.target = code, target
+        return self
+
+    @property
+    def reason(self) -> Reason:
+        return Reason(self.code, str(self), self.target)
+
+
+class PermanentError(SlotcastError):
+    """Trying again cannot help until a person acts, so the job is dead at once."""
+
+
+class TransientError(SlotcastError):
+    """The next try may work. It costs the job an attempt."""
+
+
+class WaitError(SlotcastError):
+    """Nothing is wrong with the job (a rate limit, a provider that is down), so it waits and keeps its attempt."""
+
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+    @staticmethod
+    def because(error: SlotcastError, seconds: float | None = None) -> "WaitError":
+        return WaitError(str(error), seconds).about(error.code, error.target)
+
+
+class NotFoundError(PermanentError):
+    """The owner has nothing by that name."""
+
+
+class ConflictError(PermanentError):
+    """The request does not fit the state that the thing is in now."""
+
+
+class Problem(NamedTuple):
+    """One fault in what a person wrote: `field` is a path such as `schedule.posting_times[0].time`."""
+
+    field: str
+    message: str
+    source: str = ""
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.source, self.field, self.message) if part)
+
+
+class InputError(PermanentError):
+    """Everything that is wrong with an input, reported together."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = list(problems)
+        super().__init__("\n".join(map(str, self.problems)))

@@ -1,0 +1,182 @@
+"""The environment, also read from `.env` in the working folder."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from dotenv import dotenv_values
+from platformdirs import user_data_path
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from slotcast.support import secrets
+from slotcast.support.errors import InputError, Problem
+
+KEYS = (
+    "POSTFAST_API_KEY",
+    "OPENROUTER_API_KEY",
+    "DEEPL_KEY",
+    "RENDI_API_KEY",
+    "TELEGRAM_BOT_TOKEN",
+    "TELEGRAM_WEBHOOK_SECRET",
+    "LINKEDIN_CLIENT_SECRET",
+)
+# What each owner has of their own, read through `Context.key`.
+ALERT_KEYS = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID", "SMTP_URL", "ALERT_EMAIL_TO", "ALERT_EMAIL_FROM")
+OWNER_KEYS = tuple(dict.fromkeys([*KEYS, "LINKEDIN_CLIENT_ID", *ALERT_KEYS]))
+SERVICES = ("postfast", "openrouter", "deepl", "rendi", "telegram", "linkedin")
+TELEGRAM = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID")
+# The names that AWS's tools accept for one setting. The later one wins.
+SPELLINGS = {
+    **dict.fromkeys(("aws_default_region", "aws_region"), "aws_region"),
+    **dict.fromkeys(("aws_endpoint", "aws_endpoint_url", "aws_endpoint_url_s3"), "aws_endpoint_url"),
+}
+
+
+def checked_key(key: str) -> str:
+    secrets.register(key)
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise ValueError("holds a space or a character that no key has; copy it again")
+    return key
+
+
+def hide(name: str, value: str) -> None:
+    """Keep what is secret in an owner's credential out of logs. Addresses and chat ids stay readable."""
+    if name in KEYS:
+        secrets.register(value)
+    elif name == "SMTP_URL":
+        secrets.register(unquote(value.rpartition("@")[0].partition("://")[2].partition(":")[2]))
+
+
+class Settings(BaseModel):
+    """A plain model: importing pydantic-settings would add a tenth to every idle cron call."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    slotcast_home: Path = Field(default_factory=lambda: user_data_path("slotcast"))
+    database_url: str | None = None
+    slotcast_heartbeat_url: str | None = None
+    slotcast_public_url: str | None = None  # where people reach the dashboard, if not on loopback
+    slotcast_media_url: str | None = None
+    slotcast_allow_private_urls: bool = False
+    slotcast_keyring: str | None = None
+    slotcast_owner: str | None = None
+    cron_secret: str | None = None
+
+    aws_access_key_id: str | None = None
+    aws_secret_access_key: str | None = None
+    aws_session_token: str | None = None
+    aws_region: str | None = None
+    aws_endpoint_url: str | None = None
+
+    postfast_api_key: str | None = None
+    openrouter_api_key: str | None = None
+    deepl_key: str | None = None
+    rendi_api_key: str | None = None
+    telegram_bot_token: str | None = None
+    telegram_chat_id: str | None = None
+    telegram_webhook_secret: str | None = None
+    linkedin_client_id: str | None = None
+    linkedin_client_secret: str | None = None
+    linkedin_api_version: str = "202610"  # LinkedIn retires each after about a year
+    smtp_url: str | None = None
+    alert_email_to: str | None = None
+    alert_email_from: str | None = None
+
+    postfast_api_url: str | None = None
+    openrouter_api_url: str | None = None
+    deepl_api_url: str | None = None
+    rendi_api_url: str | None = None
+    telegram_api_url: str | None = None
+    linkedin_api_url: str | None = None
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        return []  # most of these are secrets
+
+    @field_validator("slotcast_home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @field_validator("linkedin_api_version")
+    @classmethod
+    def _year_and_month(cls, version: str) -> str:
+        if not re.fullmatch(r"20[0-9]{2}(0[1-9]|1[0-2])", version):
+            raise ValueError("must be a year and a month, such as 202610")
+        return version
+
+    @field_validator("cron_secret", "aws_secret_access_key", "aws_session_token", *(name.lower() for name in KEYS))
+    @classmethod
+    def _secret(cls, key: str | None) -> str | None:
+        return key and checked_key(key)
+
+    @field_validator(
+        "slotcast_heartbeat_url",
+        "slotcast_public_url",
+        "aws_endpoint_url",
+        *(f"{service}_api_url" for service in SERVICES),
+    )
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url and ((parts := urlsplit(url)).scheme not in {"http", "https"} or not parts.hostname or parts.port == 0):
+            raise ValueError("must be a full address that starts with https:// or http://")
+        return url
+
+
+def _by_field(source: Mapping[str, str | None]) -> dict[str, str]:
+    given = {name.lower(): text for name, text in source.items() if text}
+    return given | {field: given[name] for name, field in SPELLINGS.items() if name in given}
+
+
+def load_settings() -> Settings:
+    try:
+        in_file = dotenv_values(".env", encoding="utf-8-sig")
+        settings = Settings.model_validate(_by_field(in_file) | _by_field(os.environ))
+    except ValidationError as error:
+        faults = [
+            (str(fault["loc"][0]).upper(), fault["msg"].removeprefix("Value error, ")) for fault in error.errors()
+        ]
+        raise InputError(Problem(*fault) for fault in faults) from None
+    except (OSError, UnicodeError) as error:
+        raise InputError([Problem("", f"is not readable; save it as UTF-8 ({type(error).__name__})", ".env")]) from None
+    if bool(settings.telegram_bot_token) != bool(settings.telegram_chat_id):
+        given, missing = TELEGRAM if settings.telegram_bot_token else reversed(TELEGRAM)
+        raise InputError([Problem(missing, f"is not set, but {given} is. Set both for alerts, or neither.")])
+    hide("SMTP_URL", settings.smtp_url or "")
+    require_lasting_storage(settings.slotcast_home, settings.database_url, settings.slotcast_media_url)
+    return settings
+
+
+THROWAWAY = {
+    "VERCEL": "Vercel",
+    "AWS_LAMBDA_FUNCTION_NAME": "AWS Lambda",
+    "K_SERVICE": "Cloud Run",
+    "CLOUD_RUN_JOB": "Cloud Run",
+    "RAILWAY_ENVIRONMENT_ID": "Railway",
+    "DYNO": "Heroku",
+}
+REQUEST_SECONDS = {"Vercel": 300, "Cloud Run": 300}  # by default, these end a request after that long
+
+
+def current() -> str | None:
+    return next((name for variable, name in THROWAWAY.items() if os.environ.get(variable)), None)
+
+
+def require_lasting_storage(home: Path, database_url: str | None, media_url: str | None) -> None:
+    host, volume = current(), os.environ.get("RAILWAY_VOLUME_MOUNT_PATH")
+    if not host or (volume and home.is_relative_to(volume)):
+        return
+    needs = [
+        ("DATABASE_URL", database_url, "a PostgreSQL database"),
+        ("SLOTCAST_MEDIA_URL", media_url, "s3://bucket/prefix"),
+    ]
+    other_way = ", or put SLOTCAST_HOME on a volume" if host == "Railway" else ""
+    problems = [
+        Problem(name, f"is not set, and {host} throws its disk away. Set it to {what}{other_way}.")
+        for name, value, what in needs
+        if not value
+    ]
+    if problems:
+        raise InputError(problems)

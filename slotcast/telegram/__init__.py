@@ -1,0 +1,1 @@
+"""Telegram as a way in: the presses of its buttons become actions."""

@@ -1,0 +1,126 @@
+"""Acting on a press of a button, whether polling or the webhook brought it."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from sqlalchemy import or_, select, update
+
+from slotcast.actions import decisions, links, review
+from slotcast.content.model import content_of, version_of
+from slotcast.context import Context
+from slotcast.jobs import queue
+from slotcast.notify import buttons
+from slotcast.notify.buttons import Choice
+from slotcast.notify.messages import linked
+from slotcast.providers.telegram import Press, Telegram
+from slotcast.runs import notices
+from slotcast.runs.records import WAITING, Run
+from slotcast.store.database import storable
+from slotcast.store.tables import runs
+from slotcast.store.tables.alerts import deliveries
+from slotcast.support.errors import PermanentError, SlotcastError
+
+TOKEN = "TELEGRAM_BOT_TOKEN"
+REMOVALS_AT_ONCE = 10
+ACTIONS: dict[str, Callable[[Context, Choice], list[str]]] = {
+    "approve": lambda ctx, choice: decisions.approve(ctx, choice.run_id, choice.version),
+    "reject": lambda ctx, choice: decisions.reject(ctx, choice.run_id),
+    "regenerate": lambda ctx, choice: review.regenerate(ctx, choice.run_id, choice.version),
+    "posted": lambda ctx, choice: links.mark_published(ctx, choice.run_id),
+}
+
+log = logging.getLogger(__name__)
+
+
+def bot_of(ctx: Context) -> Telegram:
+    return Telegram(ctx.require_key(TOKEN), ctx.settings.telegram_api_url)
+
+
+def handle(reader: Context, press: Press, shared: tuple[str, ...] = (TOKEN,)) -> None:
+    """Act for the run's owner, if their `shared` keys are those of the `reader` who received the press.
+
+    It raises only where reading the press again can help.
+    """
+    bot, choice = bot_of(reader), buttons.read(press.data)
+    run = choice and _find(reader, choice.run_id)
+    ctx = reader.for_owner(run.owner_id) if run else reader
+    if not (choice and run and all(ctx.key(key) == reader.key(key) for key in shared) and _in_own_chat(ctx, press)):
+        return _toast(bot, press, "This button does nothing here.")
+    if press.public and not _by_admin(bot, press):
+        return _toast(bot, press, "In a public chat, only its administrators can use these buttons.")
+    subject = notices.notice_id(ctx.owner, f"press:{press.id}")
+    with ctx.db.connect() as conn:
+        if queue.find(conn, queue.job_id(ctx.owner, notices.job_key("answer", subject))):
+            return None  # delivered twice
+    text, spent = _act(ctx, run, choice)
+    # A toast shows only in the seconds after the press, so the answer is also a message, with a job's retries.
+    answer = {"chatId": press.chat_id, "messageId": press.message_id, "text": linked(ctx, text, run.id)}
+    with ctx.db.transaction() as conn:
+        notices.add_job(conn, ctx, "answer", subject, answer)
+    _toast(bot, press, text)
+    if spent:
+        with suppress(SlotcastError):  # `remove_spent_buttons` tries again
+            _remove_buttons(ctx, bot, press.chat_id, press.message_id)
+    return None
+
+
+def remove_spent_buttons(ctx: Context) -> None:
+    """Take the buttons off messages whose run was decided or reworked, here or anywhere else."""
+    showing = select(deliveries.c.chat_id, deliveries.c.message_id).join(runs, runs.c.id == deliveries.c.run_id)
+    showing = showing.where(deliveries.c.owner_id == ctx.owner, deliveries.c.message_id.is_not(None))
+    spent = or_(runs.c.status.not_in(WAITING), runs.c.asked_at > deliveries.c.sent_at)
+    with ctx.db.connect() as conn:
+        rows = conn.execute(showing.where(spent).limit(REMOVALS_AT_ONCE)).all()
+    for row in rows:
+        _remove_buttons(ctx, bot_of(ctx), row.chat_id, row.message_id)
+
+
+def _find(ctx: Context, run_id: str) -> Run | None:
+    with ctx.db.connect() as conn:
+        row = conn.execute(select(runs).where(runs.c.id == run_id)).first()
+    return Run._make(row) if row else None
+
+
+def _in_own_chat(ctx: Context, press: Press) -> bool:
+    """A chat given as @name, or one that has moved, is known by where the owner's messages to it arrived."""
+    chat = ctx.key("TELEGRAM_CHAT_ID")
+    if not chat or chat == str(press.chat_id):
+        return bool(chat)
+    arrivals = select(deliveries.c.chat_id).filter_by(owner_id=ctx.owner, chat=chat).distinct()
+    with ctx.db.connect() as conn:
+        return press.chat_id in conn.scalars(arrivals).all()
+
+
+def _by_admin(bot: Telegram, press: Press) -> bool:
+    with suppress(PermanentError):  # Telegram will not say
+        return bot.is_admin(press.chat_id, press.user_id)
+    return False
+
+
+def _act(ctx: Context, run: Run, choice: Choice) -> tuple[str, bool]:
+    """What to tell the person, and whether the message's buttons are of no more use."""
+    if choice.version != version_of(content_of(run)):
+        return f"Nothing was done: {run.label} has changed since this message.", True
+    try:
+        return storable("\n".join(ACTIONS[choice.action](ctx, choice))), True
+    except PermanentError as error:
+        return storable(str(error)), run.status not in WAITING
+    except SlotcastError:
+        raise
+    except Exception:  # read again, it would hold up every press behind it
+        log.exception("A press on run %s hit an unexpected error", run.id)
+        return f"That did not work for {run.label}. The log of Slotcast says why.", False
+
+
+def _toast(bot: Telegram, press: Press, text: str) -> None:
+    with suppress(SlotcastError):
+        bot.answer_press(press.id, text)
+
+
+def _remove_buttons(ctx: Context, bot: Telegram, chat_id: int, message_id: int) -> None:
+    with suppress(PermanentError):  # the chat is out of reach, and so are its buttons
+        bot.remove_buttons(chat_id, message_id)
+    message = update(deliveries).filter_by(owner_id=ctx.owner, chat_id=chat_id, message_id=message_id)
+    with ctx.db.connect() as conn:
+        conn.execute(message.values(message_id=None))

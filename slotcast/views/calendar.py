@@ -1,0 +1,135 @@
+"""The calendar: one entry per slot. All slots are counted, and only those shown get details."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import islice, pairwise
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Connection, Row, func, select
+
+from slotcast.context import Context
+from slotcast.lifecycle.change import planned_runs
+from slotcast.runs.planning import NewRun
+from slotcast.schemas.automation import Automation
+from slotcast.slots import Timetable, next_instant
+from slotcast.store.rows import plain
+from slotcast.store.tables import MILLISECOND, instant_of, millis, runs
+from slotcast.store.tables.one_offs import posts
+from slotcast.support import clock
+from slotcast.support.counting import batches
+from slotcast.support.errors import InputError, Problem
+from slotcast.views import listings
+from slotcast.views.calendar_slots import Filter as Filter
+from slotcast.views.calendar_slots import Finder, Slot
+from slotcast.views.calendar_slots import TooManySlots as TooManySlots
+
+LONGEST_WINDOW = timedelta(days=100)
+MOST_SLOTS = 200_000  # still to come, in one window
+FIRST_STRETCH = timedelta(hours=1)
+GROWTH = 6
+
+
+def entries(
+    ctx: Context, start: datetime, end: datetime, which: Filter, limit: int, offset: int = 0
+) -> list[dict[str, Any]]:
+    """The first of what goes or went out in `[start, end)`, in order."""
+    start, end = _window(start, end)
+    with ctx.db.connect() as conn:
+        finder = Finder(conn, ctx, which, MOST_SLOTS)
+        slots = (slot for near, far in _stretches(end - start) for slot in finder.between(start + near, start + far))
+        return _detailed(finder, list(islice(slots, offset, offset + limit)))
+
+
+def latest(ctx: Context, start: datetime, end: datetime, which: Filter, limit: int) -> list[dict[str, Any]]:
+    """The last of them, in order."""
+    start, end = _window(start, end)
+    with ctx.db.connect() as conn:
+        finder = Finder(conn, ctx, which, MOST_SLOTS)
+        slots = (slot for near, far in _stretches(end - start) for slot in finder.between(end - far, end - near)[::-1])
+        return _detailed(finder, list(islice(slots, limit))[::-1])
+
+
+def upcoming(automation: Automation, count: int) -> list[dict[str, Any]]:
+    """The next slots of an automation that need not be saved or live."""
+    timetable, now = Timetable.of(automation.schedule), clock.now()
+    found: list[NewRun] = []
+    slot = next_instant(timetable, now - timetable.jitter)
+    while slot and len(found) < count:
+        found += [run for run in planned_runs("", automation, slot) if run.scheduled_for > now]
+        slot = next_instant(timetable, slot + MILLISECOND)
+    return [
+        plain({"slot": run.slot, "scheduled_for": run.scheduled_for, "account": run.account or None})
+        for run in sorted(found, key=lambda run: run.scheduled_for)[:count]
+    ]
+
+
+def days(ctx: Context, first: date, count: int, zone: ZoneInfo, which: Filter, shown: int) -> list[dict[str, Any]]:
+    """For each local day, how many slots are in each state, and its first few entries."""
+    midnights = [datetime.combine(first + timedelta(days=number), time(), zone) for number in range(count + 1)]
+    with ctx.db.connect() as conn:
+        finder = Finder(conn, ctx, which, MOST_SLOTS)
+        slots = finder.between(*_window(midnights[0], midnights[-1]))
+        cuts = [bisect_left(slots, (millis(midnight),)) for midnight in midnights]
+        by_day = [slots[low:high] for low, high in pairwise(cuts)]
+        details = iter(_detailed(finder, [slot for own in by_day for slot in own[:shown]]))
+    return [
+        {
+            "date": midnight.date().isoformat(),
+            "total": len(own),
+            "counts": Counter(slot.state for slot in own),
+            "entries": [next(details) for _ in own[:shown]],
+        }
+        for midnight, own in zip(midnights, by_day, strict=False)
+    ]
+
+
+def _window(start: datetime, end: datetime) -> tuple[datetime, datetime]:
+    """In UTC, where adding an hour is not bent by daylight saving."""
+    if not timedelta() <= end - start <= LONGEST_WINDOW:
+        raise InputError([Problem("to", f"must be after `from`, by at most {LONGEST_WINDOW.days} days")])
+    return start.astimezone(UTC), end.astimezone(UTC)
+
+
+def _stretches(span: timedelta) -> Iterator[tuple[timedelta, timedelta]]:
+    """Ever longer parts of a window, so that a page of entries costs about what it shows."""
+    near, far = timedelta(), FIRST_STRETCH
+    while near < span:
+        yield near, min(far, span)
+        near, far = far, far * GROWTH
+
+
+def _detailed(finder: Finder, slots: Sequence[Slot]) -> list[dict[str, Any]]:
+    conn, run_ids = finder.conn, [slot.run_id for slot in slots if slot.run_id]
+    made, sent = _made(conn, run_ids), listings.publications_of(conn, run_ids)
+    named = listings.accounts_of(conn, finder.owner, finder.known, {slot.automation_id for slot in slots})
+    return [_entry(slot, made.get(slot.run_id), sent[slot.run_id], named[slot.automation_id]) for slot in slots]
+
+
+def _made(conn: Connection, run_ids: Sequence[str]) -> dict[str, Row[Any]]:
+    content = runs.c.content
+    opening = func.coalesce(content[("slides", 0)].as_string(), content[("posts", 0)].as_string()).label("text")
+    shown = select(runs.c.id, runs.c.status, runs.c.reason, opening, content["slide_files"].label("files"))
+    shown = shown.add_columns(posts.c.accounts).outerjoin(posts, posts.c.id == runs.c.id)
+    queries = (shown.where(runs.c.id.in_(batch)) for batch in batches(run_ids, listings.BATCH))
+    return {row.id: row for query in queries for row in conn.execute(query)}
+
+
+def _entry(slot: Slot, run: Row[Any] | None, pubs: list[dict[str, Any]], named: list[str]) -> dict[str, Any]:
+    faults = (f"{pub['account']}: {pub['reason']}" for pub in pubs if pub["status"] == "failed")
+    one_off = run.accounts.split("\n") if run and run.accounts else []
+    return {
+        "automation_id": slot.automation_id,
+        "account": slot.account or None,
+        "accounts": one_off or [pub["account"] for pub in pubs] or ([slot.account] if slot.account else named),
+        "slot": slot.slot and clock.iso(instant_of(slot.slot)),
+        "scheduled_for": clock.iso(instant_of(slot.at)),
+        "state": slot.state,
+        "run_id": slot.run_id or None,
+        "status": run and run.status,
+        "reason": (run.reason or " ".join(faults) or None) if run else None,
+        "text": run and run.text,
+        "thumbnail": next((keys[0] for keys in (run.files or {}).values() if keys), None) if run else None,
+    }

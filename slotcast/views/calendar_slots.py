@@ -1,0 +1,170 @@
+"""Finding the calendar's slots: each from its run if it has one, and from the timetable if not.
+
+A month can hold tens of thousands, so they are bare tuples, with instants in milliseconds as they are stored.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import BigInteger, ColumnElement, Connection, Select, case, func, select, text, type_coerce
+
+from slotcast.accounts import directory
+from slotcast.context import Context
+from slotcast.slots import Timetable, instants, jittered, seed_for
+from slotcast.store import tables
+from slotcast.store.posts import naming
+from slotcast.store.tables import OPEN_JOB, instant_of, jobs, millis
+from slotcast.store.tables.one_offs import posts
+from slotcast.support import clock
+from slotcast.support.errors import InputError, Problem
+from slotcast.views.states import State, state_of
+
+DRIFT = timedelta(days=1)  # how far an edit of jitter can put a projected time from its run's
+PROJECTED: set[State] = {"planned", "missed", "cancelled"}  # the states that a slot can have without a run
+
+Live = Any  # a row of `_live_before`, only ever unpacked: naming 100,000 of them would double their cost
+runs, pubs, links = tables.runs.c, tables.publications.c, tables.automation_accounts.c
+
+
+class TooManySlots(InputError):
+    """More than anyone could look through."""
+
+
+@dataclass(frozen=True)
+class Filter:
+    automation: str | None = None
+    account: str | None = None
+    states: frozenset[State] = frozenset()
+
+
+class Slot(NamedTuple):
+    at: int
+    automation_id: str
+    account: str
+    run_id: str  # empty until it has a run
+    slot: int | None
+    state: State
+
+
+def _raw(instant: ColumnElement[Any]) -> ColumnElement[int]:
+    return type_coerce(instant, BigInteger)
+
+
+class Finder:
+    """Finds one owner's slots that pass a filter. It refuses to project more than `most` at once."""
+
+    def __init__(self, conn: Connection, ctx: Context, which: Filter, most: int) -> None:
+        self.conn, self.owner, self.which, self._most = conn, ctx.owner, which, most
+        self.known = directory.load(conn, ctx.owner)
+        self._spellings = self.known.find(which.account).spellings if which.account else set()
+        self._missed_before = clock.now() - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
+
+    def between(self, start: datetime, end: datetime) -> list[Slot]:
+        """What goes or went out in `[start, end)`, in order."""
+        states = self.which.states
+        # Projected first: a slot that a pass turns into a run meanwhile is then found twice, not lost.
+        projected = list(self._projected(start, end)) if not states or states & PROJECTED else []
+        found = [*self._stored(start, end), *self._without_runs(projected, end)]
+        return sorted(slot for slot in found if not states or slot.state in states)
+
+    def _posting_to(self, spellings: set[str]) -> Select[Any]:
+        return select(links.automation_id).where(links.owner_id == self.owner, links.account.in_(spellings))
+
+    def _stored(self, start: datetime, end: datetime) -> Iterator[Slot]:
+        own_pubs = pubs.run_id == runs.id
+        outcomes = select(func.aggregate_strings(pubs.status, " ")).where(own_pubs).scalar_subquery()
+        columns = runs.automation_id, runs.account, runs.id, _raw(runs.slot), runs.status, outcomes
+        dated = select(_raw(runs.scheduled_for), *columns).where(runs.scheduled_for >= start, runs.scheduled_for < end)
+        # A post made by hand has no slot, so it stands where it went out.
+        sent_at = select(func.min(pubs.scheduled_at)).where(own_pubs).scalar_subquery()
+        undated = select(_raw(sent_at), *columns).where(runs.scheduled_for.is_(None), sent_at >= start, sent_at < end)
+        wanted = list(self._run_conditions())
+        rows = [row for query in (dated, undated) for row in self.conn.execute(query.where(*wanted)).all()]
+        not_begun = self._not_begun() if any(row.status == "accepted" for row in rows) else set()
+        for at, automation_id, account, id_, slot, status, statuses in rows:
+            waits = status == "accepted" and id_ in not_begun
+            state: State = "planned" if waits else state_of(status, (statuses or "").split())
+            yield Slot(at, automation_id or "", account, id_, slot, state)
+
+    def _run_conditions(self) -> Iterator[ColumnElement[bool]]:
+        yield runs.owner_id == self.owner
+        # As an expression, which keeps the planner on the window and off an automation's whole history.
+        automation_id = runs.automation_id + ""
+        if self.which.automation:
+            yield automation_id == self.which.automation
+        if spellings := self._spellings:
+            named = func.lower(pubs.account_id).in_(spellings) | func.lower(pubs.account).in_(spellings)
+            shared = (runs.account == "") & automation_id.in_(self._posting_to(spellings))
+            one_off = runs.id.in_(select(posts.c.id).where(naming(self.owner, spellings)))
+            intended = case((shared | one_off | func.lower(runs.account).in_(spellings), 1), else_=0)
+            # An aggregate, null without publications. PostgreSQL would answer an EXISTS by reading the whole table.
+            sent = select(func.max(case((named, 1), else_=0))).where(pubs.run_id == runs.id).scalar_subquery()
+            yield func.coalesce(sent, intended) == 1
+
+    def _not_begun(self) -> set[str]:
+        early = select(jobs.c.subject).where(text(OPEN_JOB), jobs.c.owner_id == self.owner)
+        return set(self.conn.scalars(early.where(jobs.c.available_at > clock.now(), jobs.c.last_error.is_(None))))
+
+    def _without_runs(self, projected: list[Slot], end: datetime) -> list[Slot]:
+        if not projected:
+            return []
+        near = runs.scheduled_for.between(instant_of(min(projected).at) - DRIFT, end + DRIFT)
+        since = _raw(runs.slot) >= min(each.slot or 0 for each in projected)
+        query = select(runs.automation_id, _raw(runs.slot), runs.account).where(
+            runs.owner_id == self.owner, near, since
+        )
+        taken = {(id_, slot, account.lower()) for id_, slot, account in self.conn.execute(query)}
+        return [each for each in projected if (each.automation_id, each.slot, each.account.lower()) not in taken]
+
+    def _projected(self, start: datetime, end: datetime) -> Iterator[Slot]:
+        """The slots that the scheduler has not reached, by the rules that it will apply."""
+        held, live = self._held(), self._live_before(end)
+        self._require_few(live, end - max(start, self._missed_before))
+        first, last, missed_before = millis(start), millis(end), millis(self._missed_before)
+        for timetable, rows in live.items():
+            since = max(instant_of(min(next_slot for _, _, _, _, next_slot in rows)), start - timetable.jitter)
+            slots = [(each, millis(each)) for each in instants(timetable, since, end + timetable.jitter)]
+            for _, id_, run_accounts, armed_at, next_slot in rows if slots else ():
+                for account in run_accounts.split("\n"):
+                    if account and self._spellings and account.lower() not in self._spellings:
+                        continue
+                    seed, earliest = seed_for(id_, account), max(first, armed_at)
+                    ahead: State = "cancelled" if (id_, account.lower()) in held else "planned"
+                    for instant, slot in slots:
+                        if slot >= next_slot and earliest <= (at := millis(jittered(timetable, seed, instant))) < last:
+                            yield Slot(at, id_, account, "", slot, "missed" if at < missed_before else ahead)
+
+    def _live_before(self, end: datetime) -> dict[Timetable, list[Live]]:
+        """The automations that may post before then, by timetable, so that a shared one is worked out once."""
+        row = tables.automations.c
+        live = select(row.timetable, row.id, row.run_accounts, _raw(row.armed_at), _raw(row.next_slot))
+        live = live.where(row.owner_id == self.owner, row.next_due_at < end)
+        if self.which.automation:
+            live = live.where(row.id == self.which.automation)
+        if self._spellings:
+            live = live.where(row.id.in_(self._posting_to(self._spellings)))
+        by_text = defaultdict(list)
+        for each in self.conn.execute(live).all():
+            by_text[each[0]].append(each)
+        return {Timetable.from_text(stored): rows for stored, rows in by_text.items()}
+
+    def _require_few(self, live: dict[Timetable, list[Live]], ahead: timedelta) -> None:
+        a_week = sum(len(timetable.times) * self._runs_a_slot(rows) for timetable, rows in live.items())
+        if a_week * (ahead / timedelta(weeks=1)) > self._most:
+            raise TooManySlots([Problem("to", f"the window holds over {self._most:,} slots; shorten it or filter")])
+
+    def _runs_a_slot(self, rows: Sequence[Live]) -> int:
+        return len(rows) + (0 if self._spellings else sum(names.count("\n") for _, _, names, _, _ in rows))
+
+    def _held(self) -> set[tuple[str, str]]:
+        """The automatic slots that will be cancelled because their account, or every one of them, is paused."""
+        if not (paused := self.known.paused):
+            return set()
+        automatic = select(links.automation_id, links.account).filter_by(owner_id=self.owner, posting_mode="auto")
+        rows = self.conn.execute(automatic.where(links.automation_id.in_(self._posting_to(set(paused))))).all()
+        held = {(id_, account) for id_, account in rows if account in paused}
+        running = {id_ for id_, account in rows if account not in paused}
+        return held | {(id_, "") for id_, _ in held if id_ not in running}

@@ -1,0 +1,178 @@
+"""How the accounts and the queue stand. Everything comes from the database; nothing here asks PostFast."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, time, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Row, Text, column, func, select, text, values
+
+from slotcast.accounts import directory
+from slotcast.accounts.directory import Account, Directory
+from slotcast.accounts.members import is_direct
+from slotcast.accounts.upcoming import first_of_each, next_slots
+from slotcast.context import Context
+from slotcast.lifecycle.account_checks import KEY
+from slotcast.notify import channels, heartbeat
+from slotcast.publish import direct, ledger
+from slotcast.runs.records import WAITING, WORKING
+from slotcast.schemas.platforms import LIMITS
+from slotcast.store.rows import plain
+from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
+from slotcast.support import clock
+from slotcast.support.counting import batches
+from slotcast.views.listings import BATCH, accounts_of
+
+MOST_LEASES = 100
+MENU = 500  # automations, or accounts that PostFast does not list, offered in a menu
+
+
+def status(ctx: Context) -> dict[str, Any]:
+    """What every page shows: the emergency stop, what waits for a person, and whatever would keep trouble quiet."""
+    waiting = select(func.count()).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING))
+    asked = direct.unanswered(ctx.owner).subquery()
+    troubles = [trouble._asdict() for trouble in channels.troubles(ctx)]
+    with ctx.db.connect() as conn:
+        return {
+            "owner": ctx.owner,
+            "paused": conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)) is not None,
+            "waiting": conn.scalar(waiting),
+            "dead_jobs": _dead(conn, ctx.owner),
+            "unconfirmed": conn.scalar(select(func.count()).select_from(asked)),
+            "warnings": [each for name in heartbeat.NAMES if (each := heartbeat.silence(conn, ctx, name))],
+            "alert_troubles": troubles,
+        }
+
+
+def names(ctx: Context, also: Iterable[str | None] = ()) -> dict[str, str]:
+    """What to call automations, by id: as many as a menu can offer, and those in `also`."""
+    mine = select(automations.c.id, automations.c.name).where(automations.c.owner_id == ctx.owner)
+    queries = mine.order_by(automations.c.id).limit(MENU), mine.where(automations.c.id.in_(set(filter(None, also))))
+    with ctx.db.connect() as conn:
+        return {id_: name or id_ for query in queries for id_, name in conn.execute(query)}
+
+
+def search(ctx: Context, words: str, limit: int, offset: int) -> tuple[list[str], int]:
+    """A page of the ids whose id or name holds the words, and how many automations there are in all."""
+    mine, wanted = automations.c.owner_id == ctx.owner, words.strip().casefold()
+    with ctx.db.connect() as conn:
+        # Matched here, since SQLite knows the case of ASCII letters only.
+        everyone = select(automations.c.id, automations.c.name).where(mine).order_by(automations.c.id)
+        rows = conn.execute(everyone.limit(None if wanted else offset + limit))
+        found = [id_ for id_, name in rows if wanted in f"{id_}\n{name}".casefold()]
+        return found[offset : offset + limit], conn.scalar(select(func.count()).where(mine)) or 0
+
+
+def account_names(ctx: Context) -> list[str]:
+    """The accounts that automations post to."""
+    with ctx.db.connect() as conn:
+        return sorted({each.name for each in directory.load(conn, ctx.owner).resolve(_named(conn, ctx.owner))})
+
+
+def targets(ctx: Context, ids: Iterable[str]) -> dict[str, list[str]]:
+    """The accounts of each of these automations."""
+    with ctx.db.connect() as conn:
+        return dict(accounts_of(conn, ctx.owner, directory.load(conn, ctx.owner), ids))
+
+
+def _named(conn: Connection, owner: str) -> list[str]:
+    links = automation_accounts.c
+    named = select(links.account).distinct().where(links.owner_id == owner)
+    return list(conn.scalars(named.order_by(links.account).limit(MENU)))
+
+
+def of_accounts(ctx: Context) -> dict[str, Any]:
+    """PostFast's accounts as last seen, then those that only an automation names."""
+    has_key = bool(ctx.key(KEY))
+    with ctx.db.connect() as conn:
+        known = directory.load(conn, ctx.owner)
+        everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
+        planned, activity = next_slots(conn, ctx.owner, known, everyone), _activity(conn, ctx.owner, everyone)
+        planned = first_of_each(known, [*planned.items(), *_in_the_making(conn, ctx.owner, known)])
+    items = [
+        shown | _standing(account, activity[account.id], planned.get(account))
+        for account, shown in zip(everyone, describe(Directory(everyone, known.paused, None)), strict=True)
+    ]
+    if known.seen_at is None:  # PostFast has not been asked, so its silence is no fault
+        items = [item if is_direct(item["id"]) else item | {"connected": None, "fault": None} for item in items]
+    return plain({"items": items, "seen_at": known.seen_at, "has_key": has_key})
+
+
+def of_jobs(ctx: Context) -> dict[str, Any]:
+    now, mine = clock.now(), (text(OPEN_JOB), jobs.c.owner_id == ctx.owner)
+    queued = select(func.count(), func.min(jobs.c.available_at)).where(*mine, jobs.c.status == "queued")
+    leased = select(jobs).where(*mine, jobs.c.status == "processing").order_by(jobs.c.leased_until)
+    with ctx.db.connect() as conn:
+        due, oldest = conn.execute(queued.where(jobs.c.available_at <= now)).one()
+        functions = [
+            {"name": name, "ran_at": heartbeat.last_ran(conn, name), "warning": heartbeat.silence(conn, ctx, name)}
+            for name in heartbeat.NAMES
+        ]
+        found = {
+            "due": due,
+            "oldest_due_at": oldest,
+            "later": conn.scalar(queued.where(jobs.c.available_at > now)),
+            "dead": _dead(conn, ctx.owner),
+            "leases": [plain(row._mapping) for row in conn.execute(leased.limit(MOST_LEASES))],
+            "functions": [plain(each) for each in functions],
+        }
+    return plain(found)
+
+
+def _dead(conn: Connection, owner: str) -> int:
+    return conn.scalar(select(func.count()).where(jobs.c.owner_id == owner, text(DEAD_JOB))) or 0
+
+
+def _in_the_making(conn: Connection, owner: str, known: Directory) -> list[tuple[Account, datetime]]:
+    """The first post of each account that its automation has moved on from, but that is not handed over yet."""
+    links = automation_accounts.c
+    linked = (links.owner_id == runs.c.owner_id) & (links.automation_id == runs.c.automation_id)
+    first = select(links.account, func.min(runs.c.scheduled_for)).join_from(runs, automation_accounts, linked)
+    first = first.group_by(links.account).where(
+        runs.c.owner_id == owner,
+        runs.c.status.in_([*WORKING, "ready_for_review"]),
+        runs.c.scheduled_for > clock.now(),
+        (runs.c.account == "") | (func.lower(runs.c.account) == links.account),
+        links.posting_mode != "manual",
+    )
+    return [(known.find(name), at) for name, at in conn.execute(first)]
+
+
+def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict[str, Any]:
+    """By account id: its last post, the next that is handed over, and how many count against today's cap."""
+    pub, now, found = publications.c, clock.now(), dict[str, Any]()
+    midnight = datetime.combine(now.date(), time(), UTC)  # PostFast counts by UTC day
+    today = pub.scheduled_at >= midnight, pub.scheduled_at < midnight + timedelta(days=1)
+    for batch in batches(everyone, BATCH):
+        ids = values(column("id", Text), name="ids").data([(account.id,) for account in batch]).cte()
+        mine = pub.owner_id == owner, pub.account_id == ids.c.id
+        times = select(pub.scheduled_at).where(*mine, pub.scheduled_at.is_not(None)).limit(1)
+        last = times.where(pub.status == "published").order_by(pub.scheduled_at.desc())
+        handed = times.where(pub.status == "scheduled", pub.scheduled_at > now).order_by(pub.scheduled_at)
+        count = select(func.count()).where(*mine, *today, pub.status.in_(ledger.HANDED_OVER), pub.post_id.is_not(None))
+        rows = conn.execute(select(ids.c.id, last.label("last"), handed.label("handed"), count.label("today")))
+        found |= {row.id: row for row in rows}
+    return found
+
+
+def _standing(account: Account, activity: Row[Any], planned: datetime | None) -> dict[str, Any]:
+    found = {
+        "platform": account.platform,
+        "last_post_at": activity.last,
+        "next_post_at": min(filter(None, [activity.handed, planned]), default=None),
+        "posts_today": activity.today,
+        "daily_cap": account.platform and LIMITS[account.platform].daily_posts,
+    }
+    return plain(found)
+
+
+def describe(known: Directory) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": each.id,
+            "name": each.name,
+            "connected": not each.fault,
+            "fault": each.fault,
+            "paused": known.is_paused(each),
+        }
+        for each in known.accounts
+    ]

@@ -1,0 +1,170 @@
+"""Duties that look over every owner for something to tell them."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+
+from sqlalchemy import select, text, tuple_, update
+
+from slotcast.accounts.members import RECONNECT, WARNING_DAYS
+from slotcast.context import Context
+from slotcast.jobs import queue
+from slotcast.runs import causes, notices, work
+from slotcast.store.tables import OPEN_JOB, automations, jobs, owners, runs
+from slotcast.store.tables.alerts import deliveries, digests
+from slotcast.store.tables.direct import linkedin_members
+from slotcast.support import clock
+from slotcast.support.reasons import Code
+from slotcast.worker.background import attempt
+
+BATCH = 500
+
+
+def watch_accounts(ctx: Context) -> None:
+    from slotcast.lifecycle.account_checks import watch
+
+    _for_everyone(ctx, watch)
+
+
+def check_channels(ctx: Context) -> None:
+    """Only those of owners with something to post, so that an idle install asks nobody."""
+    live = select(automations.c.id).where(automations.c.owner_id == owners.c.id, automations.c.armed_at.is_not(None))
+    coming = select(runs.c.id).where(runs.c.owner_id == owners.c.id, runs.c.scheduled_for > clock.now())
+    with ctx.db.connect() as conn:
+        posting = conn.scalars(select(owners.c.id).where(live.exists() | coming.exists())).all()
+    for owner in posting:
+        from slotcast.notify.channels import examine_if_due
+
+        attempt(partial(examine_if_due, ctx.for_owner(owner)))
+
+
+def watch_files(ctx: Context) -> None:
+    from slotcast.content.lost_files import watch
+
+    _for_everyone(ctx, watch)
+
+
+def _for_everyone(ctx: Context, duty: Callable[[Context], object]) -> None:
+    with ctx.db.connect() as conn:
+        everyone = conn.scalars(select(owners.c.id)).all()
+    for owner in everyone:
+        attempt(partial(duty, ctx.for_owner(owner)))
+
+
+def recheck_posts(ctx: Context) -> None:
+    from slotcast.accounts import postfast_key
+    from slotcast.lifecycle import rechecks
+
+    _for_everyone(ctx, postfast_key.warn_of_unreachable)
+    _for_everyone(ctx, rechecks.recheck_published)
+
+
+def plan_weeks(ctx: Context) -> None:
+    from slotcast.lifecycle.plans import keep_up
+
+    keep_up(ctx)
+
+
+def poll_feeds(ctx: Context) -> None:
+    from slotcast.lifecycle.feeds import poll_due
+
+    poll_due(ctx)
+
+
+def warn_of_shortages(ctx: Context) -> None:
+    """Alert once per version of an automation. Saving it gave the warning too, so a fresh edit is left alone."""
+    from slotcast.content import uses
+    from slotcast.store.automations import Stored
+
+    now = clock.now()
+    soon = select(automations).where(
+        automations.c.next_due_at < now + uses.WARNING,
+        ~automations.c.updated_at.between(now - timedelta(hours=12), now),
+    )
+    after = ("", "")
+    while True:
+        key = automations.c.owner_id, automations.c.id
+        with ctx.db.connect() as conn:
+            rows = conn.execute(soon.where(tuple_(*key) > after).order_by(*key).limit(BATCH)).all()
+            readable = [(row, automation) for row in rows if (automation := Stored.of(row).readable)]
+            short = [(row, text) for row, each in readable if (text := uses.shortage(conn, row.owner_id, each, now))]
+        for row, text in short:
+            with ctx.db.transaction() as conn:
+                notices.alert(conn, ctx.for_owner(row.owner_id), f"shortage:{row.id}:{row.version}", text)
+        if len(rows) < BATCH:
+            return
+        after = rows[-1].owner_id, rows[-1].id
+
+
+def warn_of_expiries(ctx: Context) -> None:
+    """A LinkedIn token cannot be renewed without a person, so each warning asks for one in good time."""
+    member, now = linkedin_members.c, clock.now()
+    ending = member.expires_at > now, member.expires_at <= now + timedelta(days=max(WARNING_DAYS))
+    with ctx.db.connect() as conn:
+        rows = conn.execute(select(linkedin_members).where(member.fault.is_(None), *ending)).all()
+    for row in rows:
+        days = min(days for days in WARNING_DAYS if row.expires_at <= now + timedelta(days=days))
+        text = f"The sign-in of {row.name} runs out within {days} days, at {clock.show(row.expires_at)}. {RECONNECT}"
+        with ctx.db.transaction() as conn:
+            notices.alert(conn, ctx.for_owner(row.owner_id), f"expiry:{row.id}:{row.expires_at}:{days}", text)
+
+
+def warn_of_retirements(ctx: Context) -> None:
+    """Alert once before a model's last day, and once more if it is still in use when it has gone."""
+    with ctx.db.connect() as conn:
+        live = conn.scalars(select(automations.c.owner_id).where(automations.c.armed_at.is_not(None)).distinct()).all()
+    for owner in live:
+        attempt(partial(_warn_of_retirements, ctx.for_owner(owner)))
+
+
+def _warn_of_retirements(ctx: Context) -> None:
+    from slotcast.content.retirements import retirements
+
+    for found in retirements(ctx):
+        with ctx.db.transaction() as conn:
+            notices.alert(conn, ctx, f"retirement:{found.model}:{found.last_day}:{found.covered}", str(found))
+
+
+def send_digests(ctx: Context) -> None:
+    with ctx.db.connect() as conn:
+        due = conn.scalars(select(digests.c.owner_id).where(digests.c.next_at <= clock.now())).all()
+    for owner in due:
+        from slotcast.notify.digest import send_if_due
+
+        attempt(partial(send_if_due, ctx.for_owner(owner)))
+
+
+def route_backlogs(ctx: Context) -> None:
+    """Every worker does this, since only some may have an owner's channels in their environment."""
+    with ctx.db.connect() as conn:
+        behind = conn.scalars(select(deliveries.c.owner_id).where(deliveries.c.kept_at.is_not(None)).distinct()).all()
+    for owner in map(ctx.for_owner, behind):
+        from slotcast.notify import backlog, channels
+
+        if used := channels.in_use(owner):
+            with ctx.db.transaction() as conn:
+                backlog.route(conn, owner, used)
+
+
+def look_for_mends(ctx: Context) -> None:
+    with ctx.db.connect() as conn:
+        due = causes.due(conn)
+    for cause in due:
+        from slotcast.lifecycle.mending import look_in_turn
+
+        attempt(partial(look_in_turn, ctx.for_owner(cause.owner_id), cause))
+
+
+KEY = "POSTFAST_API_KEY"  # not imported: the modules that name it would slow every idle call
+
+
+def wake_withdrawals(ctx: Context) -> None:
+    """A worker that has the key does not sit out a wait that was set by one without it."""
+    follow_ups = text(OPEN_JOB), jobs.c.priority == queue.URGENT, jobs.c.type == work.FOLLOW_UP
+    waiting = *follow_ups, jobs.c.status == "queued", jobs.c.code == Code.NO_KEY
+    with ctx.db.connect() as conn:
+        owners = set(conn.scalars(select(jobs.c.owner_id).where(*waiting)))
+    for owner in filter(lambda owner: ctx.for_owner(owner).key(KEY), owners):
+        free = select(jobs.c.id).where(*waiting, jobs.c.owner_id == owner).with_for_update(skip_locked=True)
+        with ctx.db.transaction() as conn:
+            conn.execute(update(jobs).where(jobs.c.id.in_(free)).values(available_at=clock.now()))
