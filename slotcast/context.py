@@ -1,8 +1,10 @@
 """What every action and job works with: one owner's view of one install."""
 
 import re
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from slotcast.store import vault
@@ -16,6 +18,15 @@ from slotcast.support.reasons import Code
 from slotcast.support.settings import ALERT_KEYS, Settings, hide, load_settings
 
 
+class Actor(NamedTuple):
+    """Who acts. Each way in sets it."""
+
+    name: str  # as a timeline shows it after "by"
+
+
+SLOTCAST, COMMAND_LINE = Actor(Database.actor), Actor("the command line")
+
+
 @dataclass(frozen=True)
 class Context:
     settings: Settings
@@ -23,10 +34,16 @@ class Context:
     db: Database
     media: Media
     owner: str = DEFAULT_OWNER
+    actor: Actor = SLOTCAST
     only_reads: bool = False  # the caller's word that it changes nothing at PostFast, which a hold allows
 
     def for_owner(self, owner: str) -> "Context":
         return self if owner == self.owner else replace(self, owner=owner)
+
+    def acting_as(self, actor: Actor) -> "Context":
+        db = copy(self.db)  # shares the pool and the writers' queue
+        db.actor = actor.name
+        return replace(self, db=db, actor=actor)
 
     @property
     def keyring(self) -> Keyring:

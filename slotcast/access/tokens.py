@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
-from slotcast.context import Context
+from slotcast.context import Actor, Context
 from slotcast.store.rows import plain
 from slotcast.store.tables import owners
 from slotcast.store.tables.access import tokens
@@ -47,12 +47,17 @@ def feed_url(base_url: str, token: Token) -> str:
     return f"{base_url}/calendar.ics?token={token.secret}"
 
 
-def owner_of(ctx: Context, secret: str, kind: Kind) -> str | None:
+def authenticate(ctx: Context, secret: str, kind: Kind) -> Context | None:
+    """The install as the token's owner sees it, with the token as the actor."""
     with ctx.db.connect() as conn:
         row = conn.execute(select(tokens).where(_valid(secret, kind))).first()
         if row and (row.used_at is None or row.used_at < clock.now() - NOTE_USE_EVERY):
             conn.execute(update(tokens).where(tokens.c.id == row.id).values(used_at=clock.now()))
-    return row.owner_id if row else None
+    if row is None:
+        return None
+    by_link = kind == "session" and row.parent_id is None
+    name = "the dashboard" if by_link else f"token {row.name or row.parent_id or row.id}"
+    return ctx.for_owner(row.owner_id).acting_as(Actor(name))
 
 
 def open_session(ctx: Context, secret: str, kind: Literal["link", "api"]) -> Token | None:

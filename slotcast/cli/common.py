@@ -40,17 +40,19 @@ class IsoTime(click.ParamType[datetime]):
 
 def context() -> "Context":
     """The install, as the owner that `--owner` or SLOTCAST_OWNER names sees it."""
-    from slotcast.context import open_context
+    from slotcast.context import COMMAND_LINE, open_context
     from slotcast.store import owners
 
     ctx, call = open_context(), click.get_current_context()
     call.call_on_close(ctx.db.close)
+    serves = call.find_root().invoked_subcommand in SERVE_EVERYONE
+    ctx = ctx if serves else ctx.acting_as(COMMAND_LINE)
     named = call.meta.get(OWNER, ctx.settings.slotcast_owner)
     if named is None:
         return ctx
     with ctx.db.connect() as conn:
         owner = owners.require(conn, named)
-    return ctx if call.find_root().invoked_subcommand in SERVE_EVERYONE else ctx.for_owner(owner)
+    return ctx if serves else ctx.for_owner(owner)
 
 
 def automations_in(file_or_id: str) -> "list[Automation]":

@@ -182,7 +182,10 @@ def _print_sections(run: dict[str, Any]) -> None:
         "Model": [
             spend["calls"] and f"${spend['cost']:.4f}, {spend['prompt_tokens'] + spend['completion_tokens']:,} tokens"
         ],
-        "Timeline": [f"{when(event['at'])}  {event['text']}" for event in run["events"]],
+        "Timeline": [
+            f"{when(event['at'])}  {event['text']}" + (f"  [{event['actor']}]" if event["actor"] else "")
+            for event in run["events"]
+        ],
     }
     for heading, lines in sections.items():
         if any(lines):

@@ -52,6 +52,7 @@ class Press(NamedTuple):
     message_id: int
     data: str
     public: bool  # anyone can join the chat
+    user_name: str = ""
 
 
 class Sent(NamedTuple):
@@ -143,10 +144,11 @@ def parse_press(update: Mapping[str, Any]) -> Press | None:
         message = query["message"]
         numbers = update["update_id"], message["chat"]["id"], query["from"]["id"], message["message_id"]
         public = "username" in message["chat"] and message["chat"]["type"] != "private"
-        press = Press(query["id"], *numbers, query["data"], public)
+        name = f"@{query['from']['username']}" if "username" in query["from"] else query["from"].get("first_name", "")
+        press = Press(query["id"], *numbers, query["data"], public, name)
     except (LookupError, TypeError):
         return None
-    return press if [type(part) for part in press] == [str, int, int, int, int, str, bool] else None
+    return press if [type(part) for part in press] == [str, int, int, int, int, str, bool, str] else None
 
 
 class _Sender(BaseRequest):

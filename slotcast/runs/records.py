@@ -106,4 +106,5 @@ def move(conn: Connection, run: Run, status: str, reason: Reason | None = None, 
 
 
 def note(conn: Connection, run: Run, text: str) -> None:
-    conn.execute(_NOTE, {"owner_id": run.owner_id, "run_id": run.id, "at": clock.now(), "text": storable(text)})
+    event = {"at": clock.now(), "text": storable(text), "actor": conn.info["actor"]}
+    conn.execute(_NOTE, {"owner_id": run.owner_id, "run_id": run.id, **event})

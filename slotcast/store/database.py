@@ -16,7 +16,7 @@ from slotcast.support import secrets
 from slotcast.support.errors import InputError, PermanentError, Problem, WaitError
 from slotcast.support.reasons import Reason
 
-REVISION = "0002"  # the newest migration; named here so that a start need not import Alembic
+REVISION = "0003"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15
 CONNECTIONS = 10
 LONGEST_MESSAGE = 3000
@@ -44,6 +44,8 @@ class DatabaseFull(DatabaseUnavailable):
 
 
 class Database:
+    actor = "Slotcast"  # whom the events written through it name; `Context.acting_as` sets it on a copy
+
     def __init__(self, url: str | None, home: Path, file_only: bool = False) -> None:
         """`file_only` reads SQLite's file without its log, for which a full disk has no room."""
         self.engine = _postgres(url) if url else _sqlite_file(home) if file_only else _sqlite(home)
@@ -56,6 +58,7 @@ class Database:
         """A connection on which each statement commits by itself."""
         try:
             with self.engine.connect() as conn:
+                conn.info["actor"] = self.actor
                 yield conn
         except (exc.DBAPIError, exc.TimeoutError) as error:
             if not _is_outage(error):

@@ -8,7 +8,7 @@ from sqlalchemy import or_, select, update
 
 from slotcast.actions import decisions, links, review
 from slotcast.content.model import content_of, version_of
-from slotcast.context import Context
+from slotcast.context import Actor, Context
 from slotcast.jobs import queue
 from slotcast.notify import buttons
 from slotcast.notify.buttons import Choice
@@ -53,7 +53,8 @@ def handle(reader: Context, press: Press, shared: tuple[str, ...] = (TOKEN,)) ->
     with ctx.db.connect() as conn:
         if queue.find(conn, queue.job_id(ctx.owner, notices.job_key("answer", subject))):
             return None  # delivered twice
-    text, spent = _act(ctx, run, choice)
+    user = storable(" ".join(f"{press.user_name} (Telegram user {press.user_id})".split()))
+    text, spent = _act(ctx.acting_as(Actor(user)), run, choice)
     # A toast shows only in the seconds after the press, so the answer is also a message, with a job's retries.
     answer = {"chatId": press.chat_id, "messageId": press.message_id, "text": linked(ctx, text, run.id)}
     with ctx.db.transaction() as conn:

@@ -84,8 +84,8 @@ def accounts_of(conn: Connection, owner: str, known: "Directory", ids: Iterable[
 
 
 def timeline(conn: Connection, run: Run) -> list[dict[str, Any]]:
-    rows = conn.execute(select(events.c.at, events.c.text).where(events.c.run_id == run.id).order_by(events.c.id))
-    return [plain({"at": run.created_at, "text": "created"}), *(plain(row._mapping) for row in rows)]
+    rows = conn.execute(select(*events.c["at", "text", "actor"]).where(events.c.run_id == run.id).order_by(events.c.id))
+    return [plain({"at": run.created_at, "text": "created", "actor": None}), *(plain(row._mapping) for row in rows)]
 
 
 def list_jobs(

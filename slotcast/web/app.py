@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
 
-from slotcast.context import Context
+from slotcast.context import SLOTCAST, Context
 from slotcast.web import feed, login, media, operations, telegram
 from slotcast.web.api import (
     accounts,
@@ -97,7 +97,7 @@ def create_app(ctx: Context, host: str = "127.0.0.1") -> FastAPI:
         responses=FAILURES,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.ctx = ctx
+    app.state.ctx = ctx.acting_as(SLOTCAST)
     signed_in = [Depends(HTTPBearer(auto_error=False)), Depends(owner_context)]  # the first only tells OpenAPI
     for router in API:
         app.include_router(router, prefix="/api", dependencies=signed_in)

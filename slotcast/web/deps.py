@@ -21,7 +21,8 @@ def owner_context(request: Request) -> Context:
     """The context of the owner whose API token or session cookie came with the request."""
     if not hasattr(request.state, "owner"):
         request.state.owner = _authenticate(request)
-    return install(request).for_owner(request.state.owner)
+    ctx: Context = request.state.owner
+    return ctx
 
 
 Owner = Annotated[Context, Depends(owner_context)]
@@ -36,13 +37,13 @@ def base_url(request: Request) -> str:
     return (install(request).settings.slotcast_public_url or str(request.base_url)).rstrip("/")
 
 
-def _authenticate(request: Request) -> str:
+def _authenticate(request: Request) -> Context:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     owner = None
     if scheme.lower() == "bearer":
-        owner = tokens.owner_of(install(request), secret, "api")
+        owner = tokens.authenticate(install(request), secret, "api")
     elif session := request.cookies.get(cookie_name(request)):
-        owner = tokens.owner_of(install(request), session, "session")
+        owner = tokens.authenticate(install(request), session, "session")
         # Another site can make a browser send the cookie, but not a header of its choice.
         if owner and request.method not in READS and CSRF_HEADER not in request.headers:
             raise HTTPException(403, f"A change made with a session cookie needs the header {CSRF_HEADER}: fetch.")

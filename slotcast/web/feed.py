@@ -14,6 +14,6 @@ router = APIRouter(tags=["calendar"])
 def calendar_feed_file(request: Request, which: Filtered, token: str = "") -> Response:
     """The last 14 and the next 60 days. `token` is a feed token."""
     ctx = install(request)
-    if not (owner := tokens.owner_of(ctx, token, "feed")):
+    if not (owner := tokens.authenticate(ctx, token, "feed")):
         raise HTTPException(401, "This feed's address is not valid. `slotcast token create --feed` makes one.")
-    return Response(calendar_feed.ical(ctx.for_owner(owner), which), media_type="text/calendar")
+    return Response(calendar_feed.ical(owner, which), media_type="text/calendar")

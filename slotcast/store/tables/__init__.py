@@ -225,6 +225,7 @@ events = Table(
     required("run_id", Id),
     required("at", Instant),
     required("text"),
+    Column("actor", Text),
     Index("events_of_run", "run_id"),
 )
 

@@ -74,6 +74,7 @@ class Spend(BaseModel):
 class Event(BaseModel):
     at: Time
     text: str
+    actor: str | None
 
 
 class RunDetail(RunWithContent):
