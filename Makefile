@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint lock bench soak
+.PHONY: install demo test test-slow lint lock bench soak
 
 install: .venv/.installed
 
@@ -15,7 +16,10 @@ demo: install
 	$(BIN)/slotcast demo
 
 test: install
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 3
+
+test-slow: install
+	$(BIN)/pytest -q -n 4 -m slow
 
 lint: install
 	$(BIN)/ruff check .

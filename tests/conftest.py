@@ -14,6 +14,8 @@ from slotcast.support.settings import SERVICES, Settings
 from tests import postgres as server
 from tests.support import App, moment, require
 
+pytest_plugins = ["tests.speed"]
+
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
@@ -35,6 +37,7 @@ def environment(monkeypatch, tmp_path, closed_port):
     for service in SERVICES:
         monkeypatch.setenv(f"{service.upper()}_API_URL", f"http://127.0.0.1:{closed_port}")
     monkeypatch.setenv("SLOTCAST_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each new process compiles Slotcast again
     monkeypatch.chdir(tmp_path)
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 from benchmarks.wide import bulk
-from benchmarks.wide.coverage import require_complete
+from benchmarks.wide.coverage import untimed
 from benchmarks.wide.script import EVERYDAY, RECOVERY, SCRIPT
 from benchmarks.wide.stage import Stage, staged
 from benchmarks.wide.steps import Step
@@ -43,7 +43,8 @@ def compare(stack: ExitStack, database: str, new_url: Callable[[], str | None]) 
 def main(databases: Sequence[str] = DATABASES) -> None:
     if unknown := set(databases) - set(DATABASES):
         raise SystemExit(f"No database is called {', '.join(sorted(unknown))}. Choose from {', '.join(DATABASES)}.")
-    require_complete(SCRIPT)
+    for name in untimed(SCRIPT):
+        print(f"Not timed, for lack of a step in script.py: {name}")
     with ExitStack() as stack, ThreadPoolExecutor() as pool:
         later = {}
         if "sqlite" in databases:

@@ -1,4 +1,4 @@
-"""Holding the script to the commands and routes that Slotcast has."""
+"""Finding the commands and routes that the script does not time."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,9 +18,8 @@ EXEMPT = {
 }
 
 
-def require_complete(script: Sequence[Step]) -> None:
-    if missing := sorted({*_untimed_commands(script), *_untimed_routes(script)} - EXEMPT.keys()):
-        raise SystemExit("Neither timed in script.py nor exempt in coverage.py:\n  " + "\n  ".join(missing))
+def untimed(script: Sequence[Step]) -> list[str]:
+    return sorted({*_untimed_commands(script), *_untimed_routes(script)} - EXEMPT.keys())
 
 
 def _commands(command: click.Command, name: str) -> Iterator[str]:

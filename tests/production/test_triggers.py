@@ -90,6 +90,7 @@ def test_the_whole_flow_with_a_new_process_and_folder_for_each_call(call, postgr
             assert host.get("/healthz").json() == {"status": "ok"}
 
 
+@pytest.mark.slow
 def test_eight_processes_migrate_an_empty_database_once(each_database, tmp_path):
     for process in [start("-m", "slotcast", "scheduler", home=tmp_path / "home") for _ in range(8)]:
         assert finish(process) == ("scheduler: 0 due, 0 enqueued, 0 missed\n", "")

@@ -29,7 +29,7 @@ def test_on_a_small_disk(tmp_path):
     environment = os.environ | {"SMALL_DISK": str(tmp_path)}
     if not shutil.which("unshare") or subprocess.run([*MOUNT, "true"], env=environment, check=False).returncode:
         pytest.skip("this system lets no user mount a file system")
-    inner = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", f"{__file__}::TestInside"]
+    inner = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-m", "slow", f"{__file__}::TestInside"]
     done = subprocess.run(
         [*MOUNT, *inner], env=environment, cwd=Path(__file__).parents[2], capture_output=True, check=False
     )

@@ -9,6 +9,8 @@ from tests.web.support import client, ok
 
 SLOTCAST = [sys.executable, "-m", "slotcast"]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("command", "stop"), [("dev", signal.SIGTERM), ("web", signal.SIGINT)])
 def test_the_printed_link_signs_in_and_a_signal_stops_cleanly(command, stop):

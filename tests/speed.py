@@ -1,0 +1,47 @@
+"""Sorting the tests into quick and slow, and sparing them work that a real process does only once."""
+
+import gc
+from functools import partial
+from unittest.mock import patch
+
+import pytest
+from sqlalchemy import create_engine
+
+from slotcast.store import database
+
+SLOW_FOLDERS = {"browser", "reliability", "soak"}
+SLOW_FIXTURES = {"browser", "postgres", "s3_server"}
+
+
+def is_slow(test):
+    database = test.callspec.params.get("each_database") if hasattr(test, "callspec") else None
+    return database == "postgresql" or test.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES & {*test.fixturenames}
+
+
+def pytest_itemcollected(item):
+    if is_slow(item):
+        item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """What was imported stays for good, so the collector need not walk it again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+class CompiledSql(dict):
+    """SQLAlchemy's cache, keyed by the kind of database where it would be by one engine's dialect."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_sql():
+    """Every command of every test opens an engine, which would compile each query anew."""
+    sharing = partial(create_engine, execution_options={"compiled_cache": CompiledSql()})
+    with patch.object(database, "create_engine", sharing):
+        yield
