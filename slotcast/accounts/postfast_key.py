@@ -9,6 +9,7 @@ from slotcast.context import Context
 from slotcast.providers.errors import BadKey
 from slotcast.runs import notices, records
 from slotcast.store import tables
+from slotcast.store.states import SendState
 from slotcast.store.tables import publications, sends
 from slotcast.support import clock
 from slotcast.support.counting import counted
@@ -65,7 +66,7 @@ def _unreachable(conn: Connection, owner: str) -> dict[int, str]:
     pub, known = publications.c, select(tables.accounts.c.id).filter_by(owner_id=owner)
     waiting = select(sends.c.id, pub.account, sends.c.scheduled_at).join(sends, sends.c.publication_id == pub.id)
     waiting = waiting.where(
-        pub.run_id.in_(records.unsettled(owner)), sends.c.state == "live", pub.account_id.not_in(known)
+        pub.run_id.in_(records.unsettled(owner)), sends.c.state == SendState.LIVE, pub.account_id.not_in(known)
     )
     rows = conn.execute(waiting.where(sends.c.scheduled_at > clock.now()).order_by(sends.c.scheduled_at, sends.c.id))
     return {send_id: f"{account} at {clock.show(at)}" for send_id, account, at in rows}

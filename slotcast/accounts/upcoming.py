@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, func, select
 
 from slotcast.accounts.directory import Account, Directory
+from slotcast.store.states import PubStatus
 from slotcast.store.tables import automation_accounts, automations, publications
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -31,7 +32,7 @@ def in_trouble(conn: Connection, owner: str, known: Directory) -> dict[Account, 
     planned = next_slots(conn, owner, known, [account for account in named if account.fault])
     faulty = pub.owner_id == owner, pub.account_id.in_([account.id for account in known.accounts if account.fault])
     coming = select(pub.account_id, func.min(pub.scheduled_at)).group_by(pub.account_id)
-    handed_over = conn.execute(coming.where(*faulty, pub.scheduled_at > clock.now(), pub.status == "scheduled"))
+    handed_over = conn.execute(coming.where(*faulty, pub.scheduled_at > clock.now(), pub.status == PubStatus.SCHEDULED))
     times = [*planned.items(), *((known.find(id_), first) for id_, first in handed_over)]
     return {account: first for account, first in first_of_each(known, times).items() if account.fault}
 

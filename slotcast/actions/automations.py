@@ -25,6 +25,7 @@ from slotcast.slots import Timetable, jittered, next_instant, seed_for
 from slotcast.store import automations as store
 from slotcast.store.automations import Stored
 from slotcast.store.rows import plain
+from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, automations, publications, runs
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -150,7 +151,7 @@ def page(
 
 
 def with_runs(conn: Connection, owner: str, found: Sequence[Stored]) -> list[Outlook]:
-    out = select(func.count()).where(publications.c.run_id == runs.c.id, publications.c.status == "published")
+    out = select(func.count()).where(publications.c.run_id == runs.c.id, publications.c.status == PubStatus.PUBLISHED)
     recent = select(*RUN_FACTS, out.scalar_subquery().label("published"))
     recent = recent.where(runs.c.owner_id == owner, runs.c.slot > clock.now() - WIDEST_JITTER)
     near: dict[str, list[Any]] = defaultdict(list)
@@ -219,7 +220,7 @@ def _next_post(stored: Stored, near: Sequence[Row[Any]], timetable: Timetable) -
     """A slot that has a run goes by that run: at its fixed time, or not at all if it was stopped or is out already."""
     now, jitter = clock.now(), timetable.jitter
     taken = {(run.slot, run.account.lower()) for run in near}
-    standing = [run for run in near if run.status not in {"skipped", "cancelled"} and not run.published]
+    standing = [run for run in near if run.status not in {RunStatus.SKIPPED, RunStatus.CANCELLED} and not run.published]
     soonest = min((run.scheduled_for for run in standing if run.scheduled_for > now), default=None)
     slot = next_instant(timetable, now - jitter)
     while slot and (soonest is None or slot - jitter < soonest):
@@ -233,7 +234,7 @@ def _next_post(stored: Stored, near: Sequence[Row[Any]], timetable: Timetable) -
 
 def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> dict[str, dict[str, Any]]:
     """For each, the latest of: its last past slot, a post made by hand, and a run settled ahead of its slot."""
-    now, settled = clock.now(), ("posted", "failed")
+    now, settled = clock.now(), (RunStatus.POSTED, RunStatus.FAILED)
     own = select(runs.c.id).where(runs.c.owner_id == owner, runs.c.automation_id == automations.c.id).limit(1)
     past = own.where(runs.c.slot <= now).order_by(runs.c.slot.desc())
     undated = own.where(runs.c.slot.is_(None), runs.c.status.in_(settled))

@@ -18,6 +18,7 @@ from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.lifecycle.mending import carry_on
 from slotcast.store.database import upsert
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import images, runs
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -234,7 +235,9 @@ def _require_unneeded(conn: Connection, owner: str, collection: str) -> None:
 
 def _shown(conn: Connection, owner: str) -> Iterator[str]:
     """The photos of every run that might be drawn again."""
-    undone = runs.c.status.not_in(("posted", "skipped")) | (runs.c.scheduled_for >= clock.now() - STILL_EDITABLE)
+    undone = runs.c.status.not_in((RunStatus.POSTED, RunStatus.SKIPPED)) | (
+        runs.c.scheduled_for >= clock.now() - STILL_EDITABLE
+    )
     shown = select(runs.c.content["photos"], runs.c.content["candidates"])
     for photos, candidates in conn.execute(shown.where(runs.c.owner_id == owner, runs.c.content.is_not(None), undone)):
         for cells in [*(photos or []), *(candidates or {}).values()]:

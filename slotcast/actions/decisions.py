@@ -17,11 +17,12 @@ from slotcast.lifecycle.change import Change, is_out, planned_runs
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import direct, ledger
 from slotcast.runs import records, work
-from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
 from slotcast.store.posts import row_of, settings_of
+from slotcast.store.states import WAITING, WORKING, JobStatus, RunStatus, SendState
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, NotFoundError
 from slotcast.support.reasons import Code, Reason
@@ -39,8 +40,8 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         direct.require_answered(change.conn, run)
         if run.code == Code.RESTARTED:
             return _already_restarted(run)
-        if run.status == "posted" or (run.status in WORKING and run.approved_at):
-            return [f"{run.label} is already {'posted' if run.status == 'posted' else 'approved'}."]
+        if run.status == RunStatus.POSTED or (run.status in WORKING and run.approved_at):
+            return [f"{run.label} is already {'posted' if run.status == RunStatus.POSTED else 'approved'}."]
         automation = settings_of(change.conn, run)
         _check_approvable(change, run, automation, version)
         content = revised(content_of(run), automation)
@@ -88,7 +89,7 @@ def retry(ctx: Context, ref: str) -> list[str]:
         job = listings.find_job(change.conn, ctx.owner, job.id)  # as it stands now that its run is locked
         if run and run.code == Code.RESTARTED:
             return _already_restarted(run)
-        if job.status != "dead" and not (job.status == "queued" and job.last_error):
+        if job.status != JobStatus.DEAD and not (job.status == JobStatus.QUEUED and job.last_error):
             raise ConflictError(f"Job {job.id} is {job.status}. Only a job that is dead or backing off can be retried.")
         if run:
             _check_sendable(change, run)
@@ -106,7 +107,7 @@ def retry_run(ctx: Context, ref: str) -> list[str]:
         direct.require_answered(change.conn, run)
         if run.code == Code.RESTARTED:
             return _already_restarted(run)
-        if run.status != "failed":
+        if run.status != RunStatus.FAILED:
             raise ConflictError(f"{run.label} is {run.status}. Only a failed run can be retried.")
         _check_sendable(change, run)
         _start(change, run, RETRIED)
@@ -130,7 +131,7 @@ def _check_approvable(change: Change, run: Run, automation: Automation, version:
     content = content_of(run)
     if run.status in WORKING:
         raise ConflictError(f"{run.label} is not ready for review yet. `slotcast why {run.id}` says where it stands.")
-    if run.status in {"skipped", "cancelled"}:
+    if run.status in {RunStatus.SKIPPED, RunStatus.CANCELLED}:
         raise ConflictError(f"{run.label} is {run.status}, so it cannot be approved. {run.reason}")
     if len(content.posts) > 1:
         raise ConflictError(f"PostFast cannot post threads. Copy this one from `slotcast runs show {run.id}`.")
@@ -152,19 +153,21 @@ def _check_sendable(change: Change, run: Run) -> None:
 
 
 def too_late(conn: Connection, run: Run) -> ConflictError:
-    if any(send.state == "asked" for send in ledger.sends_of(conn, run.id)):
+    if any(send.state == SendState.ASKED for send in ledger.sends_of(conn, run.id)):
         return ConflictError(f"{run.label} may have gone out. Look, then say with `slotcast linkedin answer`.")
     return ConflictError(f"Too late: {run.label} has already gone out. `slotcast why {run.id}` says where.")
 
 
-def stop(change: Change, ref: str, reason: Reason, give_back: bool = True, status: str = "skipped") -> Run:
+def stop(
+    change: Change, ref: str, reason: Reason, give_back: bool = True, status: RunStatus = RunStatus.SKIPPED
+) -> Run:
     run = lock_run(change, ref)
     pubs = ledger.publications_of(change.conn, run.id)
-    if run.status == "posted" and not any(pub.status in ledger.STOPPABLE for pub in pubs):
+    if run.status == RunStatus.POSTED and not any(pub.status in ledger.STOPPABLE for pub in pubs):
         raise too_late(change.conn, run)
     if run.automation_id is None and not is_out(pubs):
         one_offs.give_back(change, row_of(change.conn, run.id))
-    return run if run.status == "skipped" else change.cancel(run, reason, status, give_back)
+    return run if run.status == RunStatus.SKIPPED else change.cancel(run, reason, status, give_back)
 
 
 def slot_at(owner: str, automation: Automation, at: datetime | None) -> datetime:

@@ -20,6 +20,7 @@ from slotcast.store import automations, vault
 from slotcast.store.database import storable, upsert
 from slotcast.store.keyring import KeyringError
 from slotcast.store.rows import plain
+from slotcast.store.states import SendState
 from slotcast.store.tables import publications, sends
 from slotcast.store.tables.direct import PREFIX, linkedin_members
 from slotcast.support import clock
@@ -65,9 +66,9 @@ def disconnect(ctx: Context, written: str) -> list[str]:
         vault.remove(conn, ctx.owner, members.token_name(account.id))
         waiting = select(publications.c.run_id, sends.c.id).join(sends, sends.c.publication_id == publications.c.id)
         waiting = waiting.where(publications.c.owner_id == ctx.owner, publications.c.account_id == account.id)
-        for run_id, send_id in conn.execute(waiting.where(sends.c.state == "held").order_by(sends.c.id)).all():
+        for run_id, send_id in conn.execute(waiting.where(sends.c.state == SendState.HELD).order_by(sends.c.id)).all():
             run, send = records.lock(conn, run_id), ledger.send(conn, send_id)
-            if send.state == "held":
+            if send.state == SendState.HELD:
                 direct.fail(conn, ctx, run, send, Reason(Code.ERROR, members.REMOVED), tell=False)
                 change.notes.append(
                     f"Stopped {run.label}. `slotcast runs approve {run.id}` posts it after a reconnect."

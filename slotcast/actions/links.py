@@ -15,13 +15,14 @@ from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import ledger
 from slotcast.runs import records, work
-from slotcast.runs.records import WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import LIMITS, platform_of
 from slotcast.schemas.post_urls import PostUrl, read_post_url, refusal
 from slotcast.store.database import reason_columns
 from slotcast.store.posts import settings_of
 from slotcast.store.rows import plain
+from slotcast.store.states import WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications
 from slotcast.store.tables.figures import post_links
 from slotcast.support import clock
@@ -36,7 +37,7 @@ def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
     post = read_post_url(url) if url and url.strip() else None
     with changing(ctx) as change:
         run = lock_run(change, ref)
-        if run.status == "posted":
+        if run.status == RunStatus.POSTED:
             said = [] if post else [f"{run.label} is already posted."]
         else:
             _count_as_posted(change, run, settings_of(change.conn, run))
@@ -66,7 +67,7 @@ def links_of(conn: Connection, run: Run) -> list[dict[str, Any]]:
 
 def _count_as_posted(change: Change, run: Run, automation: Automation) -> None:
     conn, content, now = change.conn, content_of(run), clock.now()
-    if run.status in {*WORKING, "skipped"} or not content.parts:
+    if run.status in {*WORKING, RunStatus.SKIPPED} or not content.parts:
         raise ConflictError(f"{run.label} is {run.status}, so it cannot be marked as published.")
     require_settled(conn, run)
     work.stop(conn, run)
@@ -76,15 +77,17 @@ def _count_as_posted(change: Change, run: Run, automation: Automation) -> None:
     for account in targets_of(conn, run, automation) or [UNNAMED]:
         if (pub := existing.get(account.id)) is None:
             new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
-            conn.execute(insert(publications).values(status="published", **reason_columns(BY_HAND), **new, **out))
+            conn.execute(
+                insert(publications).values(status=PubStatus.PUBLISHED, **reason_columns(BY_HAND), **new, **out)
+            )
         elif pub.status not in ledger.HANDED_OVER:
             ledger.unwant(conn, pub.id)
-            ledger.move(conn, run, pub, "published", BY_HAND, **out)
+            ledger.move(conn, run, pub, PubStatus.PUBLISHED, BY_HAND, **out)
     holder = run.owner_id, run.id, automation, content, run.slot or now
     if not uses.reclaim(conn, *holder):
         uses.reserve(conn, *holder, draft=False)
         change.notes.append("Another run may have the same script or hook. Skip that one if it is still to come.")
-    conclude(conn, change.ctx, records.move(conn, run, "posted", BY_HAND))
+    conclude(conn, change.ctx, records.move(conn, run, RunStatus.POSTED, BY_HAND))
 
 
 def _link(conn: Connection, run: Run, post: PostUrl) -> None:

@@ -14,11 +14,12 @@ from slotcast.content.model import RunContent, content_of, version_of
 from slotcast.content.spend import run_spend
 from slotcast.content.work import Work
 from slotcast.context import Context
-from slotcast.runs.records import WAITING, Run
+from slotcast.runs.records import Run
 from slotcast.schemas.post import ORIGINAL
 from slotcast.store import automations
 from slotcast.store.media import run_folder
 from slotcast.store.rows import plain
+from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import runs
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError
@@ -43,7 +44,9 @@ def generate_now(ctx: Context, automation_id: str) -> str:
     row = {"id": run_id, "owner_id": ctx.owner, "automation_id": automation.id, "kind": automation.kind}
     times = {"created_at": now, "asked_at": now, "media_at": now}
     with ctx.db.transaction() as conn:
-        conn.execute(insert(runs).values(status="draft", content=content.model_dump(mode="json"), **row, **times))
+        conn.execute(
+            insert(runs).values(status=RunStatus.DRAFT, content=content.model_dump(mode="json"), **row, **times)
+        )
     return run_id
 
 

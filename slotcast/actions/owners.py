@@ -10,6 +10,7 @@ from slotcast.store import owners as store
 from slotcast.store.automations import lock_owner
 from slotcast.store.database import upsert
 from slotcast.store.schema import every_table
+from slotcast.store.states import SendState
 from slotcast.store.tables import DEFAULT_OWNER, automations, owners, sends
 from slotcast.support.errors import ConflictError, InputError, PermanentError, Problem
 
@@ -44,7 +45,9 @@ def remove(ctx: Context, written: str, force: bool = False) -> list[str]:
     """Withdraw the owner's posts, then delete every file and row of theirs. If it stops half-way, run it again."""
     owner = removable(ctx, written)
     notes = pauses.pause_all(ctx.for_owner(owner))
-    unsettled = select(func.count()).where(sends.c.owner_id == owner, sends.c.state != "closed", ~sends.c.wanted)
+    unsettled = select(func.count()).where(
+        sends.c.owner_id == owner, sends.c.state != SendState.CLOSED, ~sends.c.wanted
+    )
     with ctx.db.connect() as conn:
         left = conn.scalar(unsettled)
     if left and not force:

@@ -14,12 +14,13 @@ from slotcast.lifecycle.withdrawals import changing
 from slotcast.notify import channels
 from slotcast.publish import ledger
 from slotcast.runs import records
-from slotcast.runs.records import WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.schemas.accounts import read_account
 from slotcast.store import automations
 from slotcast.store.automations import Stored
 from slotcast.store.database import upsert
 from slotcast.store.posts import naming
+from slotcast.store.states import WORKING, PubStatus, RunStatus
 from slotcast.store.tables import account_pauses, owners, publications, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -44,7 +45,7 @@ def resume_all(ctx: Context) -> list[str]:
     with changing(ctx) as change:
         _set_all_paused(change, False)
         saving.arm_all(change)
-        to_come = runs.c.owner_id == ctx.owner, runs.c.status == "cancelled", runs.c.scheduled_for > clock.now()
+        to_come = runs.c.owner_id == ctx.owner, runs.c.status == RunStatus.CANCELLED, runs.c.scheduled_for > clock.now()
         ids = change.conn.scalars(select(runs.c.automation_id).where(*to_come, runs.c.automation_id.is_not(None)))
         _bring_into_line(change, saving.lock(change, set(ids)).values())
         one_offs.release(change)
@@ -95,7 +96,7 @@ def _open_runs(change: Change, account: Account) -> Sequence[str]:
 def _withdraw_from(change: Change, run: Run, account: Account) -> None:
     pubs = ledger.publications_of(change.conn, run.id)
     own = [pub for pub in pubs if account.spellings & {pub.account_id.lower(), pub.account.lower()}]
-    if all(pub in own or pub.status == "withdrawn" for pub in pubs):
+    if all(pub in own or pub.status == PubStatus.WITHDRAWN for pub in pubs):
         change.cancel(run, ledger.ACCOUNT_PAUSED)
     else:
         change.withdraw(run, own, ledger.ACCOUNT_PAUSED)

@@ -18,10 +18,11 @@ from slotcast.context import Context
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import direct, ledger
 from slotcast.runs import records, work
-from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import text_faults, title_faults
 from slotcast.store.posts import settings_of
+from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import images
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, WaitError
@@ -63,7 +64,7 @@ def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) ->
         _require_open(change.conn, run, version_of(before), WAITING)
         library.mark_used(change.conn, ctx.owner, list(wanted.photos.values()) if run.slot else [])
         records.note(change.conn, run, "Edited by a person.")
-        status = "draft" if len(content.posts) > 1 else run.status  # PostFast cannot post a thread
+        status = RunStatus.DRAFT if len(content.posts) > 1 else run.status  # PostFast cannot post a thread
         records.move(change.conn, run, status, run.why, content=content.model_dump(mode="json"), media_at=clock.now())
     return [f"Saved {run.label} as version {version_of(content)}."]
 
@@ -74,7 +75,7 @@ def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         run = decisions.lock_run(change, ref)
         if run.status in WORKING and not run.approved_at:
             return [f"{run.label} is already being generated."]
-        _require_open(change.conn, run, version, (*WAITING, "failed", "missed"))
+        _require_open(change.conn, run, version, (*WAITING, RunStatus.FAILED, RunStatus.MISSED))
         automation = settings_of(change.conn, run)
         if run.automation_id is None and not automation.content.topic:
             raise ConflictError(f"Post {run.id} is in your own words, so no model can write it again. Edit it instead.")

@@ -16,6 +16,7 @@ from slotcast.publish.direct import Prepared
 from slotcast.publish.ledger import Publication
 from slotcast.runs import records
 from slotcast.runs.records import Run
+from slotcast.store.states import PubStatus, SendState
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code, Reason
@@ -31,8 +32,8 @@ def answer(ctx: Context, ref: str, account: str, said: Answer) -> list[str]:
         run = records.lock(conn, listings.find_run(conn, ctx.owner, ref).id)
         for send in ledger.sends_of(conn, run.id):
             pub = ledger.publication(conn, send.publication_id)
-            if send.state == "asked" and spelling(account) in Account(pub.account_id, pub.account).spellings:
-                ledger.change_send(conn, send, state="closed")
+            if send.state == SendState.ASKED and spelling(account) in Account(pub.account_id, pub.account).spellings:
+                ledger.change_send(conn, send, state=SendState.CLOSED)
                 held = direct.details(conn, send_id=send.id)
                 post = Prepared(send.text, send.media_keys, held.first_comment if held else None)
                 return _ANSWERS[said](change, run, pub, post)
@@ -46,7 +47,7 @@ def _is_there(change: Change, run: Run, pub: Publication, post: Prepared) -> lis
         change.conn,
         run,
         pub,
-        "published",
+        PubStatus.PUBLISHED,
         Reason(Code.BY_HAND, "A person saw it on LinkedIn."),
         published_at=pub.scheduled_at,
     )
@@ -64,7 +65,7 @@ def _send_again(change: Change, run: Run, pub: Publication, post: Prepared) -> l
     if (account := known.find(pub.account_id)).fault or known.is_paused(account):
         cause = (account.fault or ledger.ACCOUNT_PAUSED.text) if account in known.accounts else members.REMOVED
         raise ConflictError(f"{pub.account} cannot take it now. {cause}")
-    ledger.move(conn, run, pub, "pending", Reason(Code.STARTED, "Sent again by a person."), post_id=None)
+    ledger.move(conn, run, pub, PubStatus.PENDING, Reason(Code.STARTED, "Sent again by a person."), post_id=None)
     direct.schedule(conn, change.ctx, run, pub, post, now + PATIENCE)
     conclude(conn, change.ctx, records.change(conn, run, asked_at=now))
     return [f"The worker sends the post to {pub.account} again."]
@@ -72,7 +73,11 @@ def _send_again(change: Change, run: Run, pub: Publication, post: Prepared) -> l
 
 def _drop(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
     ledger.move(
-        change.conn, run, pub, "failed", Reason(Code.DROPPED, "It did not go out, and a person chose to go without it.")
+        change.conn,
+        run,
+        pub,
+        PubStatus.FAILED,
+        Reason(Code.DROPPED, "It did not go out, and a person chose to go without it."),
     )
     return [f"The post to {pub.account} will not be sent."]
 

@@ -19,6 +19,7 @@ from slotcast.schemas.platforms import platform_of
 from slotcast.schemas.zones import load_zone
 from slotcast.store import automations
 from slotcast.store.database import storable, upsert
+from slotcast.store.states import PubStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.figures import FIGURES, SETTLES_AFTER, link_stands, post_links, results
 from slotcast.support.counting import batches
@@ -76,7 +77,7 @@ def _published(owner: str, start: datetime) -> Select[Any, Any, Any, Any]:
     pub = publications.c
     # Implied by the rest, but the index can answer it, which spares reading every older row.
     lately = (pub.scheduled_at >= start - LATEST) | pub.scheduled_at.is_(None)
-    published = pub.status == "published", pub.published_at >= start, pub.account_id != UNNAMED.id
+    published = pub.status == PubStatus.PUBLISHED, pub.published_at >= start, pub.account_id != UNNAMED.id
     found = select(pub.run_id, pub.account_id, pub.account, pub.published_at)
     return found.where(pub.owner_id == owner, lately, *published)
 

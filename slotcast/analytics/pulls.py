@@ -9,6 +9,7 @@ from sqlalchemy import exists, or_, select
 
 from slotcast.context import Context
 from slotcast.store.database import storable, upsert
+from slotcast.store.states import PubStatus
 from slotcast.store.tables import owners, publications
 from slotcast.store.tables.figures import result_pulls
 from slotcast.support import clock
@@ -26,7 +27,9 @@ log = logging.getLogger(__name__)
 def pull_results(ctx: Context) -> None:
     """The worker's duty: pull for each owner who is due and has published lately."""
     started, pub, due_at = clock.now(), publications.c, result_pulls.c.due_at
-    lately = exists().where(pub.owner_id == owners.c.id, pub.status == "published", pub.scheduled_at > started - RECENT)
+    lately = exists().where(
+        pub.owner_id == owners.c.id, pub.status == PubStatus.PUBLISHED, pub.scheduled_at > started - RECENT
+    )
     due = (
         select(owners.c.id)
         .outerjoin(result_pulls, result_pulls.c.owner_id == owners.c.id)

@@ -16,6 +16,7 @@ from slotcast.schemas.platforms import LIMITS, platform_of
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
 from slotcast.store.automations import is_switched_on
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -93,7 +94,7 @@ def _posts_by_day(conn: Connection, owner: str, automation: Automation, written:
 
     def goes_out(run: NewRun) -> bool:
         status = statuses.get(run.id)
-        return status != "skipped" if run.scheduled_for > now else status == "posted"
+        return status != RunStatus.SKIPPED if run.scheduled_for > now else status == RunStatus.POSTED
 
     account = written if automation.per_account else ""
     slots = instants(timetable, start, min(end, start + timedelta(days=367)))

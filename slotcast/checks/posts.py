@@ -27,6 +27,7 @@ from slotcast.schemas.platforms import (
 from slotcast.schemas.post import Attached, Post
 from slotcast.slots import Timetable, seed_for, slots_between
 from slotcast.store import automations
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -135,7 +136,9 @@ def day_problems(conn: Connection, owner: str, entries: Sequence[Entry], names: 
         for name in map(names.one, written.split("\n")) if id_ not in own else ():
             booked[name, when.date()] += 1
             said[name, when, text] = id_
-    skipped = select(runs.c.automation_id, runs.c.account, runs.c.slot).where(window, runs.c.status == "skipped")
+    skipped = select(runs.c.automation_id, runs.c.account, runs.c.slot).where(
+        window, runs.c.status == RunStatus.SKIPPED
+    )
     slots = _Slots(conn, owner, names, {tuple(row) for row in conn.execute(skipped)})
     for entry, at in dated:
         for account in map(names.account, entry.post.accounts):

@@ -14,6 +14,7 @@ from slotcast.lifecycle.change import NOT_GOING
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -75,7 +76,9 @@ def _stored_one_offs(conn: Connection, owner: str, apart_from: Collection[str]) 
 def _of_slots(conn: Connection, owner: str, drafting: Iterable[Automation], end: datetime) -> Iterator[Draft]:
     """Before jitter, which would otherwise rule out five a day."""
     query = select(runs.c.automation_id, runs.c.account, runs.c.slot).where(runs.c.owner_id == owner)
-    skipped = set(map(tuple, conn.execute(query.where(runs.c.scheduled_for > clock.now(), runs.c.status == "skipped"))))
+    skipped = set(
+        map(tuple, conn.execute(query.where(runs.c.scheduled_for > clock.now(), runs.c.status == RunStatus.SKIPPED)))
+    )
     for automation in drafting:
         for slot in instants(Timetable.of(automation.schedule), clock.now(), end):
             names = [

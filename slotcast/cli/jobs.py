@@ -14,6 +14,7 @@ from slotcast.cli.common import (
     rows_wanted,
     when,
 )
+from slotcast.store.states import JobStatus
 from slotcast.views import listings
 
 
@@ -23,7 +24,7 @@ def jobs() -> None:
 
 
 @jobs.command("list")
-@click.option("--status", type=click.Choice(["queued", "processing", "completed", "dead"], case_sensitive=False))
+@click.option("--status", type=click.Choice([status.value for status in JobStatus], case_sensitive=False))
 @limit_option
 @json_option
 def list_jobs(status: str | None, limit: int | None, as_json: bool) -> None:

@@ -21,7 +21,7 @@ from slotcast.cli.common import (
 )
 from slotcast.cli.files import require_writable, write_files
 from slotcast.context import Context
-from slotcast.runs.records import STATUSES
+from slotcast.store.states import RunStatus
 from slotcast.support.reasons import Code
 from slotcast.views import listings
 
@@ -38,7 +38,7 @@ def runs() -> None:
 
 @runs.command("list")
 @click.option("--automation", metavar="ID")
-@click.option("--status", type=click.Choice(STATUSES, case_sensitive=False))
+@click.option("--status", type=click.Choice([status.value for status in RunStatus], case_sensitive=False))
 @limit_option
 @json_option
 def list_runs(automation: str | None, status: str | None, limit: int | None, as_json: bool) -> None:

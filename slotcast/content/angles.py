@@ -16,9 +16,9 @@ from slotcast.content.locks import take_turn
 from slotcast.content.model import Angle, Source, digest
 from slotcast.content.prompting import prompt
 from slotcast.content.work import Work
-from slotcast.runs.records import WORKING
 from slotcast.schemas.fields import Range
 from slotcast.store.database import upsert
+from slotcast.store.states import WORKING
 from slotcast.store.tables import runs
 from slotcast.store.tables.sources import planned
 from slotcast.support import clock

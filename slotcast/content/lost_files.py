@@ -13,10 +13,10 @@ from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent
 from slotcast.context import Context, open_media
 from slotcast.runs import notices, records, work
-from slotcast.runs.records import WAITING, WORKING
 from slotcast.schemas.post import Attached
 from slotcast.store import owners
 from slotcast.store.posts import settings_of
+from slotcast.store.states import WAITING, WORKING
 from slotcast.store.tables import assets, images, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock

@@ -13,11 +13,11 @@ from slotcast.content.corrections import is_correction, likely_edits
 from slotcast.content.likeness import repeated
 from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent, Source
-from slotcast.runs.records import WAITING, WORKING
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import quoted
 from slotcast.schemas.content import Script
 from slotcast.slots import Timetable, instants
+from slotcast.store.states import WAITING, WORKING
 from slotcast.store.tables import runs, uses
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError

@@ -13,6 +13,7 @@ from sqlalchemy import BigInteger, Connection, case, func, select, text, type_co
 from slotcast.context import Context
 from slotcast.notify import heartbeat
 from slotcast.store import holds, owners, tables
+from slotcast.store.states import JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import OPEN_JOB, jobs, provider_calls, publications, runs
 from slotcast.support import clock, latency
 
@@ -46,7 +47,7 @@ def _queue(conn: Connection, everyone: list[str]) -> Iterator[Metric]:
     yield _by_owner("queue_depth", "Jobs that are due and have no worker.", everyone, {o: n for o, n, _ in due})
     ages = {owner: (now - first).total_seconds() for owner, _, first in due}
     yield _by_owner("queue_age_seconds", "How long the oldest of those has been due.", everyone, ages)
-    dead = select(jobs.c.owner_id, func.count()).where(jobs.c.finished_at > now - DAY, jobs.c.status == "dead")
+    dead = select(jobs.c.owner_id, func.count()).where(jobs.c.finished_at > now - DAY, jobs.c.status == JobStatus.DEAD)
     counts = dict(conn.execute(dead.group_by(jobs.c.owner_id)).all())
     yield _by_owner("dead_jobs", "Jobs that died in the last day and were not retried.", everyone, counts)
 
@@ -59,13 +60,13 @@ def _lateness(conn: Connection, everyone: list[str]) -> Iterator[Metric]:
     posts = posts.join(publications, publications.c.run_id == runs.c.id)
     # A post that waited for a person's decision is not Slotcast's lateness.
     unaided = runs.c.asked_at.is_(None) | (runs.c.asked_at < runs.c.scheduled_for)
-    posts = posts.where(*lately, unaided, publications.c.status.in_(["scheduled", "published"]))
+    posts = posts.where(*lately, unaided, publications.c.status.in_([PubStatus.SCHEDULED, PubStatus.PUBLISHED]))
     late = conn.execute(posts.group_by(runs.c.owner_id)).all()
     counts = {owner: count for owner, count, _ in late}
     yield _by_owner("late_posts", "Posts of the last day that were scheduled after their slot.", everyone, counts)
     worst = {owner: max(millis or 0, 0) / 1000 for owner, _, millis in late}
     yield _by_owner("lateness_seconds", "The longest delay among those.", everyone, worst)
-    lost = select(runs.c.owner_id, func.count()).where(*lately, runs.c.status.in_(["missed", "failed"]))
+    lost = select(runs.c.owner_id, func.count()).where(*lately, runs.c.status.in_([RunStatus.MISSED, RunStatus.FAILED]))
     counts = dict(conn.execute(lost.group_by(runs.c.owner_id)).all())
     yield _by_owner("unposted_slots", "Slots of the last day that were missed or failed.", everyone, counts)
 

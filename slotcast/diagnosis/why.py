@@ -18,10 +18,11 @@ from slotcast.notify import heartbeat, reminders
 from slotcast.publish import ledger
 from slotcast.runs import notices, planning, work
 from slotcast.runs.causes import CARRIES_ON
-from slotcast.runs.records import WAITING, WORKING, Run, run_id
+from slotcast.runs.records import Run, run_id
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations, holds
 from slotcast.store.automations import Stored
+from slotcast.store.states import WAITING, WORKING, JobStatus, PubStatus, RunStatus, SendState
 from slotcast.store.tables import OPEN_JOB, jobs, owners, runs
 from slotcast.support import clock
 from slotcast.support.counting import counted
@@ -55,7 +56,7 @@ def why(ctx: Context, ref: str) -> str:
             raise NotFoundError(
                 f"No automation, run or job is called {ref!r}. `slotcast automation list` shows them."
             ) from None
-        if job.status == "completed" and job.type not in notices.JOB_TYPES.values():
+        if job.status == JobStatus.COMPLETED and job.type not in notices.JOB_TYPES.values():
             return f"Job {job.id} is completed. {about_run(conn, ctx, listings.find_run(conn, ctx.owner, job.subject))}"
         return f"Job {job.id} ({job.type}) {_job(conn, ctx, job)}"
 
@@ -68,7 +69,7 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
         if row := conn.execute(select(runs).where(runs.c.owner_id == ctx.owner, runs.c.id == id_)).first():
             run = Run(*row)
             job = queue.find(conn, work.job_of(run).id)
-            if not (run.status == "accepted" and job and job.available_at > now and not job.last_error):
+            if not (run.status == RunStatus.ACCEPTED and job and job.available_at > now and not job.last_error):
                 return about_run(conn, ctx, run)
             due, start = row.scheduled_for, job.available_at
         elif not stored.live:
@@ -101,19 +102,19 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
     job = queue.find(conn, work.job_of(run).id)
     if run.status in WORKING and job:
         return f"{run.label}, {_job(conn, ctx, job)}"
-    if run.status == "posted":
+    if run.status == RunStatus.POSTED:
         direct = any(is_direct(pub.account_id) for pub in ledger.publications_of(conn, run.id))
         how = (
             "was posted by hand" if run.code == Code.BY_HAND else "is prepared" if direct else "was handed to PostFast"
         )
         return f"{run.label}, {how}. {' '.join(_publications(conn, run))}"
-    again = f"jobs retry {job.id}" if job and job.status == "dead" else f"runs approve {run.id}"
+    again = f"jobs retry {job.id}" if job and job.status == JobStatus.DEAD else f"runs approve {run.id}"
     steps = {
         "failed": CARRIES_ON if run.why and run.why.mendable else f"Once that is fixed, `slotcast {again}`.",
         "missed": f"`slotcast runs approve {run.id}` posts it now.",
         "cancelled": "It reopens if that is undone before its time." if run.ahead else None,
     }
-    if run.automation_id is None and run.status == "cancelled":
+    if run.automation_id is None and run.status == RunStatus.CANCELLED:
         steps["cancelled"] = f"`slotcast post schedule {run.id}` brings it back."
     step = reminders.next_step(run) if run.status in WAITING else steps.get(run.status)
     parts = [f"{run.label}, {STATES.get(run.status, 'is ' + run.status)}.", run.reason, *_unsettled(conn, run), step]
@@ -151,13 +152,13 @@ def _lingering(conn: Connection, ctx: Context, stored: Stored) -> Iterator[str]:
 
 def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
     now, attempt = clock.now(), f"attempt {job.attempts} of {job.max_attempts}"
-    if job.status == "completed":
+    if job.status == JobStatus.COMPLETED:
         return "is completed."
-    if job.status == "dead":
+    if job.status == JobStatus.DEAD:
         return f"is dead after {attempt}. {job.last_error} Once that is fixed, `slotcast jobs retry {job.id}`."
-    if job.status == "processing" and job.leased_until > now:
+    if job.status == JobStatus.PROCESSING and job.leased_until > now:
         return f"is in progress: lease held by {job.leased_by} until {clock.show(job.leased_until)} ({attempt})."
-    if job.status == "processing":
+    if job.status == JobStatus.PROCESSING:
         state = f"is waiting for another worker: the lease of {job.leased_by} ran out."
     elif job.available_at > now and job.last_error:
         state = f"is backing off until {clock.show(job.available_at)}. {job.last_error} It will try again by itself."
@@ -172,8 +173,8 @@ def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
 
 def _publications(conn: Connection, run: Run) -> Iterator[str]:
     for pub in ledger.publications_of(conn, run.id):
-        at = pub.published_at or (pub.scheduled_at if pub.status == "scheduled" else None)
-        when = f" {'for' if pub.status == 'scheduled' else 'at'} {clock.show(at)}" if at else ""
+        at = pub.published_at or (pub.scheduled_at if pub.status == PubStatus.SCHEDULED else None)
+        when = f" {'for' if pub.status == PubStatus.SCHEDULED else 'at'} {clock.show(at)}" if at else ""
         yield f"{pub.account}: {pub.status}{when}." + (f" {pub.reason}" if pub.reason else "")
     yield from _unsettled(conn, run)
 
@@ -182,7 +183,7 @@ def _unsettled(conn: Connection, run: Run) -> Iterator[str]:
     sends = ledger.sends_of(conn, run.id)
     if any(send.stray for send in sends):
         yield "A post is still at PostFast; the worker keeps trying to delete it."
-    if any(send.state == "asked" for send in sends):
+    if any(send.state == SendState.ASKED for send in sends):
         yield "`slotcast linkedin list` shows the post that waits for your answer."
     if any(send.unknown and not send.direct for send in sends):
         yield "A request to PostFast got no clear answer; the worker is looking it up."

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select, text, update
 from slotcast.jobs.queue import NO_LEASE, PUNCTUAL
 from slotcast.store.database import earliest, reason_columns
 from slotcast.store.statements import Statement
+from slotcast.store.states import JobStatus
 from slotcast.store.tables import OPEN_JOB, jobs, millis
 from slotcast.support import clock
 from slotcast.support.reasons import Reason
@@ -157,23 +158,38 @@ def renew(conn: Connection, lease: Lease, seconds: float) -> None:
 
 
 def complete(conn: Connection, lease: Lease) -> None:
-    _end(conn, lease, None, status="completed", finished_at=clock.now())
+    _end(conn, lease, None, status=JobStatus.COMPLETED, finished_at=clock.now())
 
 
 def back_off(conn: Connection, lease: Lease, error: Reason, first_seconds: float) -> None:
     """Try again later, having spent the attempt."""
     seconds = min(first_seconds * 2 ** min(lease.attempts - 1, 20) * random.uniform(1, 1.25), LONGEST_BACKOFF)
-    _end(conn, lease, error, status="queued", available_at=clock.now() + timedelta(seconds=seconds))
+    _end(conn, lease, error, status=JobStatus.QUEUED, available_at=clock.now() + timedelta(seconds=seconds))
 
 
 def wait(conn: Connection, lease: Lease, reason: Reason, seconds: float) -> None:
     """Try again later, with the attempt refunded."""
     until = clock.now() + timedelta(seconds=seconds)
-    _end(conn, lease, reason, status="queued", available_at=until, attempts=lease.attempts - 1, waits=lease.waits + 1)
+    _end(
+        conn,
+        lease,
+        reason,
+        status=JobStatus.QUEUED,
+        available_at=until,
+        attempts=lease.attempts - 1,
+        waits=lease.waits + 1,
+    )
 
 
 def bury(conn: Connection, lease: Lease, error: Reason) -> None:
-    _end(conn, lease, error, status="dead", finished_at=clock.now(), attempts=min(lease.attempts, lease.max_attempts))
+    _end(
+        conn,
+        lease,
+        error,
+        status=JobStatus.DEAD,
+        finished_at=clock.now(),
+        attempts=min(lease.attempts, lease.max_attempts),
+    )
 
 
 def _mine(lease: Lease) -> dict[str, Any]:

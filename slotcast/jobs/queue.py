@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from slotcast.store import bulk
 from slotcast.store.database import upsert
+from slotcast.store.states import JobStatus
 from slotcast.store.tables import jobs
 from slotcast.support import clock
 
@@ -16,7 +17,7 @@ NO_LEASE = {"leased_by": None, "leased_until": None, "lease_token": None}
 URGENT = 0
 PUNCTUAL = -1  # must start at its very time, so it does not wait for a free thread
 
-_CANCEL = update(jobs).where(jobs.c.id == bindparam("job_id"), jobs.c.status != "completed")
+_CANCEL = update(jobs).where(jobs.c.id == bindparam("job_id"), jobs.c.status != JobStatus.COMPLETED)
 
 
 class NewJob(NamedTuple):
@@ -48,7 +49,7 @@ def enqueue(conn: Connection, new: Sequence[NewJob], max_attempts: int) -> int:
 def restart(conn: Connection, job: NewJob, max_attempts: int) -> None:
     """Queue the job afresh whatever became of it. A worker that holds it loses its lease."""
     fresh = job._asdict() | NO_LEASE
-    fresh |= {"status": "queued", "attempts": 0, "max_attempts": max_attempts, "waits": 0}
+    fresh |= {"status": JobStatus.QUEUED, "attempts": 0, "max_attempts": max_attempts, "waits": 0}
     fresh |= {"last_error": None, "code": None, "target": None, "finished_at": None}
     insert = upsert(conn, jobs).values(fresh | {"created_at": clock.now()})
     conn.execute(insert.on_conflict_do_update(index_elements=["id"], set_=fresh))
@@ -56,7 +57,7 @@ def restart(conn: Connection, job: NewJob, max_attempts: int) -> None:
 
 def cancel(conn: Connection, id_: str) -> None:
     """Finish the job without running it. A worker that holds it loses its lease."""
-    conn.execute(_CANCEL, {"job_id": id_, "status": "completed", "finished_at": clock.now(), **NO_LEASE})
+    conn.execute(_CANCEL, {"job_id": id_, "status": JobStatus.COMPLETED, "finished_at": clock.now(), **NO_LEASE})
 
 
 def find(conn: Connection, id_: str) -> Row[Any] | None:

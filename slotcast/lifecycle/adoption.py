@@ -25,6 +25,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
 from slotcast.store.posts import naming, settings_of
+from slotcast.store.states import PubStatus, RunStatus, SendState
 from slotcast.store.tables import publications, runs, sends
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -81,14 +82,14 @@ class Adoption:
         """What PostFast no longer has was withdrawn since, or replaced by a post that is adopted next."""
         waiting = select(publications.c.run_id, sends.c.id, sends.c.post_id)
         waiting = waiting.join(publications, publications.c.id == sends.c.publication_id).where(
-            sends.c.owner_id == self.ctx.owner, sends.c.state == "live", sends.c.scheduled_at >= self.since
+            sends.c.owner_id == self.ctx.owner, sends.c.state == SendState.LIVE, sends.c.scheduled_at >= self.since
         )
         for run_id, send_id, post_id in self.conn.execute(waiting.where(sends.c.wanted)).all():
             if post_id not in self.listed:
                 run, send = records.lock(self.conn, run_id), ledger.send(self.conn, send_id)
-                ledger.change_send(self.conn, send, state="closed", wanted=False)
+                ledger.change_send(self.conn, send, state=SendState.CLOSED, wanted=False)
                 pub = ledger.publication(self.conn, send.publication_id)
-                ledger.move(self.conn, run, pub, "withdrawn", DELETED, post_id=None)
+                ledger.move(self.conn, run, pub, PubStatus.WITHDRAWN, DELETED, post_id=None)
                 self.touched[run_id] = None
 
     def _account(self, post: Post) -> Account:
@@ -99,7 +100,7 @@ class Adoption:
         if post.account_id not in self._on_account:
             recent = runs.c.scheduled_for >= self.since - timedelta(days=1)
             mine = select(runs).where(runs.c.owner_id == self.ctx.owner)
-            mine = mine.where((runs.c.status != "posted") | runs.c.id.in_(self.touched) | recent)
+            mine = mine.where((runs.c.status != RunStatus.POSTED) | runs.c.id.in_(self.touched) | recent)
             stored = automations.on_accounts(self.conn, self.ctx.owner, self._account(post).spellings)
             self._on_account[post.account_id] = [
                 (automation, [Run(*row) for row in self.conn.execute(mine.where(runs.c.automation_id == each.id))])
@@ -149,7 +150,7 @@ class Adoption:
     def _adopt(self, match: Match) -> None:
         conn, post, automation = self.conn, match.post, match.automation
         if isinstance(match.run, NewRun):
-            planning.add_runs(conn, [match.run], "accepted")
+            planning.add_runs(conn, [match.run], RunStatus.ACCEPTED)
         run = records.lock(conn, match.run.id)
         content = content_of(run)
         if not (content.parts and plain(content.text) == plain(post.content)):
@@ -162,8 +163,8 @@ class Adoption:
 
     def _record(self, run: Run, pub: Publication, match: Match) -> None:
         for send in ledger.sends_of(self.conn, run.id):
-            if send.publication_id == pub.id and send.state == "open":  # PostFast's list has just settled it
-                ledger.change_send(self.conn, send, state="closed")
+            if send.publication_id == pub.id and send.state == SendState.OPEN:  # PostFast's list has just settled it
+                ledger.change_send(self.conn, send, state=SendState.CLOSED)
         ledger.adopt(
             self.conn, run, pub, match.post, ADOPTED.saying(f"Matched by {EVIDENCE[match.evidence]} after a restore.")
         )
@@ -193,12 +194,12 @@ class Adoption:
         left = [each for each in self.known.resolve(names) if each.id not in settled and not self.known.is_paused(each)]
         if not served:
             work.stop(self.conn, run)
-            run = records.move(self.conn, run, "skipped", DELETED)
-        elif automation and left and run.status not in {"cancelled", "skipped"}:
+            run = records.move(self.conn, run, RunStatus.SKIPPED, DELETED)
+        elif automation and left and run.status not in {RunStatus.CANCELLED, RunStatus.SKIPPED}:
             run = self._finish_later(run, automation, content_of(run))
         elif automation:
             work.stop(self.conn, run)
-            run = records.move(self.conn, run, "posted", ADOPTED)
+            run = records.move(self.conn, run, RunStatus.POSTED, ADOPTED)
         conclude(self.conn, self.ctx, run)
 
     def _finish_later(self, run: Run, automation: Automation, content: RunContent) -> Run:

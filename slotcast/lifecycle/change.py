@@ -17,11 +17,12 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable
 from slotcast.store import automations, last_runs
+from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.support.reasons import Reason
 
-STOPPED = ("cancelled", "skipped", "missed")
-NOT_GOING = (*STOPPED, "failed")
+STOPPED = (RunStatus.CANCELLED, RunStatus.SKIPPED, RunStatus.MISSED)
+NOT_GOING = (*STOPPED, RunStatus.FAILED)
 
 
 def is_out(pubs: Iterable[Publication]) -> bool:
@@ -50,19 +51,22 @@ class Change:
     def retry_withdrawals(self, *where: ColumnElement[bool]) -> None:
         """Take up again what earlier changes left at PostFast."""
         taken = {pub.id for pub in [*self.withdrawn, *self.left_over]}
-        found = ledger.lingering(self.conn, self.ctx.owner, publications.c.status == "withdrawn", *where)
+        found = ledger.lingering(self.conn, self.ctx.owner, publications.c.status == PubStatus.WITHDRAWN, *where)
         for pub in dict.fromkeys(pub for pub, _ in found if pub.id not in taken):
             self.left_over.append(pub)
             work.follow_up_now(self.conn, self.ctx, records.lock(self.conn, pub.run_id))
 
-    def cancel(self, run: Run, reason: Reason, status: str = "cancelled", give_back: bool = True) -> Run:
+    def cancel(self, run: Run, reason: Reason, status: RunStatus = RunStatus.CANCELLED, give_back: bool = True) -> Run:
         """Stop the run's job and withdraw its posts. Its script or hook is free again unless a post is out."""
         pubs = ledger.publications_of(self.conn, run.id)
         work.stop(self.conn, run)
         self.withdraw(run, pubs, reason)
-        if any(pub.status == "published" for pub in pubs):
+        if any(pub.status == PubStatus.PUBLISHED for pub in pubs):
             return records.move(
-                self.conn, run, "posted", reason.saying(f"Stopped after part of it was published. {reason.text}")
+                self.conn,
+                run,
+                RunStatus.POSTED,
+                reason.saying(f"Stopped after part of it was published. {reason.text}"),
             )
         if give_back and not is_out(pubs):
             uses.release(self.conn, run.owner_id, run.id)
@@ -71,13 +75,13 @@ class Change:
     def skip_slot(self, automation: Automation, slot: datetime, reason: Reason) -> None:
         """Nothing goes out for this slot, whether or not the scheduler has reached it."""
         planned = planned_runs(self.ctx.owner, automation, slot)
-        added = planning.add_runs(self.conn, planned, "skipped", reason)
+        added = planning.add_runs(self.conn, planned, RunStatus.SKIPPED, reason)
         for run in (records.lock(self.conn, new.id) for new in planned if new.id not in added):
             pubs = ledger.publications_of(self.conn, run.id)
-            if run.status == "posted" and not any(pub.status in ledger.STOPPABLE for pub in pubs):
+            if run.status == RunStatus.POSTED and not any(pub.status in ledger.STOPPABLE for pub in pubs):
                 self.notes.append(f"Too late: {run.label} has already gone out.")
-            elif run.status != "skipped":
-                self.cancel(run, reason, "skipped")
+            elif run.status != RunStatus.SKIPPED:
+                self.cancel(run, reason, RunStatus.SKIPPED)
 
 
 @contextmanager

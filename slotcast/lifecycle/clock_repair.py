@@ -17,11 +17,12 @@ from slotcast.notify import digest
 from slotcast.publish import ledger
 from slotcast.runs import notices, records, work
 from slotcast.runs.planning import earliest_start
-from slotcast.runs.records import WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.slots import Timetable, next_instant
 from slotcast.store import last_runs, owners, tables
 from slotcast.store.automations import lock_owner
 from slotcast.store.last_runs import went_back
+from slotcast.store.states import WORKING, PubStatus, RunStatus, SendState
 from slotcast.store.tables import OPEN_JOB, accounts, automations, events, jobs, publications, rate_limits, runs, sends
 from slotcast.store.tables.alerts import causes, deliveries, telegram_bots
 from slotcast.store.tables.figures import result_pulls
@@ -84,7 +85,7 @@ def _moved_after(now: datetime) -> ColumnElement[bool]:
 
 def _restart_runs(conn: Connection, ctx: Context, now: datetime) -> list[Run]:
     """Those whose time is still to come, and that were given up as too late or for want of a fresh article."""
-    gave_up = runs.c.code.in_([Code.TOO_LATE, Code.NO_ARTICLE]), runs.c.status.not_in([*WORKING, "posted"])
+    gave_up = runs.c.code.in_([Code.TOO_LATE, Code.NO_ARTICLE]), runs.c.status.not_in([*WORKING, RunStatus.POSTED])
     armed = automations.c.owner_id == runs.c.owner_id, automations.c.id == runs.c.automation_id
     live = runs.c.automation_id.is_(None) | exists().where(*armed, automations.c.armed_at.is_not(None))
     found = _locked(conn, *gave_up, live, runs.c.scheduled_for > now, _moved_after(now))
@@ -106,19 +107,21 @@ def _follow_posts_again(conn: Connection, now: datetime) -> list[Run]:
     pub = publications.c
     its_post = (sends.c.publication_id == pub.id) & (sends.c.post_id == pub.post_id)
     given_up = select(sends.c.id, pub.id, pub.run_id).join_from(publications, sends, its_post)
-    given_up = given_up.where(pub.status == "failed", pub.code == Code.NOT_PUBLISHED, sends.c.looked_at > now)
+    given_up = given_up.where(pub.status == PubStatus.FAILED, pub.code == Code.NOT_PUBLISHED, sends.c.looked_at > now)
     found = {}
     for send_id, publication_id, run_id in conn.execute(given_up).all():
         run = found[run_id] = records.lock(conn, run_id)
-        wanted = run.status not in {"cancelled", "skipped"}
-        conn.execute(update(sends).filter_by(id=send_id).values(state="live", wanted=wanted))
-        ledger.move(conn, run, ledger.publication(conn, publication_id), "scheduled" if wanted else "withdrawn")
+        wanted = run.status not in {RunStatus.CANCELLED, RunStatus.SKIPPED}
+        conn.execute(update(sends).filter_by(id=send_id).values(state=SendState.LIVE, wanted=wanted))
+        ledger.move(
+            conn, run, ledger.publication(conn, publication_id), PubStatus.SCHEDULED if wanted else PubStatus.WITHDRAWN
+        )
         work.check_by(conn, run, now)
     for row in conn.execute(select(publications).filter_by(code=Code.OVERDUE).where(pub.scheduled_at > now)).all():
         run = found[row.run_id] = records.lock(conn, row.run_id)
-        ledger.move(conn, run, ledger.Publication(*row), "scheduled")
+        ledger.move(conn, run, ledger.Publication(*row), PubStatus.SCHEDULED)
     conn.execute(update(runs).where(runs.c.check_at > now).values(check_at=now))
-    conn.execute(update(sends).where(sends.c.state != "closed", sends.c.looked_at > now).values(looked_at=now))
+    conn.execute(update(sends).where(sends.c.state != SendState.CLOSED, sends.c.looked_at > now).values(looked_at=now))
     return list(found.values())
 
 
@@ -148,7 +151,7 @@ def _hasten_jobs(conn: Connection, ctx: Context, now: datetime) -> None:
     for run in _locked(conn, runs.c.status.in_(WORKING)):
         asked_early = run.asked_at is not None and run.asked_at > now
         starts.append(work.job_of(run, None if asked_early or not run.scheduled_for else _lead_of(conn, run)))
-    held = select(sends.c.id, sends.c.scheduled_at, publications.c.run_id).where(sends.c.state == "held")
+    held = select(sends.c.id, sends.c.scheduled_at, publications.c.run_id).where(sends.c.state == SendState.HELD)
     for send_id, at, run_id in conn.execute(held.join(publications, publications.c.id == sends.c.publication_id)).all():
         starts.append(work.publish_job(records.lock(conn, run_id), send_id, at))
     for job in starts:
@@ -169,7 +172,7 @@ def _reset_times(conn: Connection, now: datetime) -> None:
 def _sent_for_later(conn: Connection, owner: str, now: datetime) -> list[Run]:
     """Posts that a person wanted at once, and that got their time from the later clock."""
     at_once = runs.c.asked_at > now, func.coalesce(runs.c.scheduled_for, runs.c.asked_at) <= runs.c.asked_at
-    unpublished = exists().where(publications.c.run_id == runs.c.id, publications.c.status == "scheduled") | (
+    unpublished = exists().where(publications.c.run_id == runs.c.id, publications.c.status == PubStatus.SCHEDULED) | (
         runs.c.status.in_(WORKING) & (runs.c.scheduled_for > now)
     )
     found = select(runs).where(runs.c.owner_id == owner, *at_once, unpublished).order_by(runs.c.asked_at)
@@ -211,7 +214,7 @@ def rewind_cursors(conn: Connection, now: datetime, oldest: datetime) -> None:
 def reopen_missed(conn: Connection, now: datetime, oldest: datetime) -> tuple[list[Run], Counter[str]]:
     """Forget the runs that only say of a slot to come that it was missed. Count by owner those that really were."""
     untouched = runs.c.content.is_(None), ~exists().where(publications.c.run_id == runs.c.id)
-    missed = select(runs).where(runs.c.status == "missed", runs.c.code == Code.MISSED, runs.c.created_at > now)
+    missed = select(runs).where(runs.c.status == RunStatus.MISSED, runs.c.code == Code.MISSED, runs.c.created_at > now)
     found = [Run(*row) for row in conn.execute(missed.where(*untouched).with_for_update())]
     its_own = automations.c.owner_id == runs.c.owner_id, automations.c.id == runs.c.automation_id
     fires_late = exists().where(

@@ -19,6 +19,7 @@ from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations as store
+from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import EPOCH, automations, runs
 from slotcast.store.tables.sources import feeds
 from slotcast.support import clock
@@ -90,12 +91,12 @@ def go_without(ctx: Context, lease: Lease, automation: Automation, error: NoArti
             # It was planned ahead, and its article may not have been written yet.
             work.start(conn, ctx, run, f"{error} It looks again before its slot.", automation.lead_minutes)
         elif isinstance(error, NothingNew):
-            conclude(conn, ctx, records.move(conn, run, "skipped", Reason(Code.NO_ARTICLE, str(error))))
+            conclude(conn, ctx, records.move(conn, run, RunStatus.SKIPPED, Reason(Code.NO_ARTICLE, str(error))))
             _report_dry_spell(conn, ctx, run)
         elif due and now + timedelta(seconds=RETRY_SECONDS) < due + timedelta(minutes=automation.max_late_minutes / 2):
             raise WaitError(str(error), RETRY_SECONDS)
         else:
-            conclude(conn, ctx, records.move(conn, run, "failed", Reason(Code.NO_ARTICLE, str(error))))
+            conclude(conn, ctx, records.move(conn, run, RunStatus.FAILED, Reason(Code.NO_ARTICLE, str(error))))
             polling.report_outages(conn, ctx, automation, lasting=timedelta(0))
 
 
@@ -104,8 +105,8 @@ def _report_dry_spell(conn: Connection, ctx: Context, run: Run) -> None:
     if run.slot is None:
         return
     so_far = runs.c.owner_id == run.owner_id, runs.c.automation_id == run.automation_id, runs.c.slot <= run.slot
-    began = conn.scalar(select(func.max(runs.c.slot)).where(*so_far, runs.c.status.in_(["posted", *records.WAITING])))
-    dry = runs.c.slot > (began or EPOCH), runs.c.status == "skipped", runs.c.code == Code.NO_ARTICLE
+    began = conn.scalar(select(func.max(runs.c.slot)).where(*so_far, runs.c.status.in_([RunStatus.POSTED, *WAITING])))
+    dry = runs.c.slot > (began or EPOCH), runs.c.status == RunStatus.SKIPPED, runs.c.code == Code.NO_ARTICLE
     spell = select(func.count(runs.c.slot.distinct()), func.min(runs.c.slot)).where(*so_far, *dry)
     count, first = conn.execute(spell).one()
     if count >= DRY_SLOTS:

@@ -16,6 +16,7 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable
 from slotcast.store import automations
+from slotcast.store.states import PubStatus, RunStatus, SendState
 from slotcast.store.tables import runs
 from slotcast.support import clock
 from slotcast.support.errors import WaitError
@@ -25,11 +26,11 @@ def settle(ctx: Context, run_id: str) -> Run:
     """The part of a follow-up that concerns posts."""
     publishers.settle(ctx, run_id)
     with records.locked(ctx, run_id) as (conn, run):
-        stopped = run.status in {"cancelled", "skipped"}
+        stopped = run.status in {RunStatus.CANCELLED, RunStatus.SKIPPED}
         slipped_out = stopped and any(pub.reached_postfast for pub in ledger.publications_of(conn, run_id))
         if not slipped_out:
             conclude(conn, ctx, run)
-        if run.status == "ready_for_review" and (at := _reminder_time(run)) and at <= clock.now():
+        if run.status == RunStatus.READY_FOR_REVIEW and (at := _reminder_time(run)) and at <= clock.now():
             reminders.still_open(conn, ctx, run)
     if slipped_out:
         _count_as_posted(ctx, run_id)
@@ -45,7 +46,7 @@ def settle_replaced(ctx: Context, run: Run) -> None:
         runs.c.owner_id == run.owner_id,
         runs.c.automation_id == run.automation_id,
         runs.c.slot >= run.slot - REACH,
-        runs.c.status == "cancelled",
+        runs.c.status == RunStatus.CANCELLED,
         runs.c.check_at.is_not(None),
         same_slot | (runs.c.moved_to == run.slot),
     )
@@ -60,13 +61,17 @@ def settle_replaced(ctx: Context, run: Run) -> None:
 
 def conclude(conn: Connection, ctx: Context, run: Run) -> Run:
     """Mark a stalled run posted if its posts turned up after all, and set when to check on it next."""
-    pubs = [pub for pub in ledger.publications_of(conn, run.id) if pub.status != "withdrawn"]
-    if run.status in {"failed", "ready_for_review"} and pubs and all(pub.reached_postfast for pub in pubs):
+    pubs = [pub for pub in ledger.publications_of(conn, run.id) if pub.status != PubStatus.WITHDRAWN]
+    if (
+        run.status in {RunStatus.FAILED, RunStatus.READY_FOR_REVIEW}
+        and pubs
+        and all(pub.reached_postfast for pub in pubs)
+    ):
         work.stop(conn, run)
-        run = records.move(conn, run, "posted")
-    sends = [send for send in ledger.sends_of(conn, run.id) if send.state != "asked"]  # those wait for a person
+        run = records.move(conn, run, RunStatus.POSTED)
+    sends = [send for send in ledger.sends_of(conn, run.id) if send.state != SendState.ASKED]  # those wait for a person
     times = [timing.next_look(send, ctx.functions.worker) for send in sends]
-    if run.status == "ready_for_review" and (at := _reminder_time(run)) and at > clock.now():
+    if run.status == RunStatus.READY_FOR_REVIEW and (at := _reminder_time(run)) and at > clock.now():
         times.append(at)
     return records.change(conn, run, check_at=min(times, default=None))
 
@@ -87,7 +92,7 @@ def _count_as_posted(ctx: Context, run_id: str) -> None:
     """A withdrawal came too late, so the post has used up its script and its day after all."""
     with begin_change(ctx) as change:
         conn = change.conn
-        run = records.move(conn, records.lock(conn, run_id), "posted", ledger.TOO_LATE)
+        run = records.move(conn, records.lock(conn, run_id), RunStatus.POSTED, ledger.TOO_LATE)
         if stored := automations.find(conn, ctx.owner, run.automation_id):
             if run.moved_to:
                 change.skip_slot(stored.automation, run.moved_to, DAY_USED)

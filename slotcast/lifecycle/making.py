@@ -25,11 +25,12 @@ from slotcast.notify import reminders
 from slotcast.publish import ledger, publishers, stoppages
 from slotcast.publish.handover import Handover, Message
 from slotcast.runs import notices, records
-from slotcast.runs.records import WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.runs.work import deadline
 from slotcast.schemas.automation import Automation
 from slotcast.store.database import DatabaseUnavailable
 from slotcast.store.posts import settings_of
+from slotcast.store.states import WORKING, PubStatus, RunStatus, SendState
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError, WaitError
 from slotcast.support.reasons import Code, Reason
@@ -50,8 +51,8 @@ def handle(ctx: Context, lease: Lease) -> None:
         if not too_late and job.posts_itself and targets and all(map(known.is_paused, targets)):
             job.cancel(conn, run)
             return
-        if not too_late and run.status == "accepted":
-            records.move(conn, run, "generating")
+        if not too_late and run.status == RunStatus.ACCEPTED:
+            records.move(conn, run, RunStatus.GENERATING)
     if too_late:
         job.run_out_of_time()
         return
@@ -94,7 +95,7 @@ class RunJob:
         content = self._generate(content, targets)  # an account named by id may turn out to need another shape
         settle_replaced(self.ctx, self.run)
         with self._locked() as (conn, run):
-            records.move(conn, run, "generated")
+            records.move(conn, run, RunStatus.GENERATED)
             ledger.open_for(conn, run, targets, directory.load(conn, run.owner_id))
         away = away or twins.look_before_sending(self.ctx, self.run, targets)
         until = self.deadline if self.run.approved_at else self.automatic_until
@@ -128,19 +129,19 @@ class RunJob:
         cause = (job and job.last_error) or "No worker got to it."
         reason = f"It was not done by {clock.show(self.deadline)}, the limit that max_late_minutes sets. {cause}"
         finished = content_of(self.run).finished
-        status = "ready_for_review" if finished else "missed"
+        status = RunStatus.READY_FOR_REVIEW if finished else RunStatus.MISSED
         run = conclude(conn, self.ctx, records.move(conn, run, status, Reason(Code.TOO_LATE, reason)))
         if not (finished or any(pub.reached_postfast for pub in ledger.publications_of(conn, run.id))):
             uses.release(conn, run.owner_id, run.id)
-        if run.status != "posted":
+        if run.status != RunStatus.POSTED:
             text = f"Not posted: {run.label}.\n{reason}\n`slotcast runs approve {run.id}` posts it now."
-            if any(send.state == "open" for send in ledger.sends_of(conn, run.id)):
+            if any(send.state == SendState.OPEN for send in ledger.sends_of(conn, run.id)):
                 text += " A request got no clear answer and may have made a post, so look at the account first."
             notices.alert(conn, self.ctx, f"too-late:{self.lease.token}", text, run.id)
 
     def cancel(self, conn: Connection, run: Run, reason: Reason = ledger.ACCOUNT_PAUSED) -> None:
         uses.release(conn, run.owner_id, run.id)
-        conclude(conn, self.ctx, records.move(conn, run, "cancelled", reason))
+        conclude(conn, self.ctx, records.move(conn, run, RunStatus.CANCELLED, reason))
 
     def _locked(self) -> AbstractContextManager[tuple[Connection, Run]]:
         return records.locked(self.ctx, self.run.id, self.lease)
@@ -161,20 +162,25 @@ class RunJob:
         work = Work(self.ctx, run.id, self.automation, platforms, when, tentative, self._transaction, save)
         return generate(work, content)
 
-    def _resting_place(self, content: RunContent) -> tuple[str, Reason | None] | None:
+    def _resting_place(self, content: RunContent) -> tuple[RunStatus, Reason | None] | None:
         """The status in which the run waits for a person, and why; None if it goes out."""
         doubts = Reason(Code.NEEDS_REVIEW, " ".join(content.review_reasons)) if content.review_reasons else None
         if len(content.posts) > 1 or (self.run.slot is None and not self.run.approved_at):
-            return "draft", doubts
+            return RunStatus.DRAFT, doubts
         if not self.posts_itself:
-            return "ready_for_review" if self.automation.posting_mode != "manual" else "awaiting_manual_post", doubts
+            return (
+                RunStatus.READY_FOR_REVIEW
+                if self.automation.posting_mode != "manual"
+                else RunStatus.AWAITING_MANUAL_POST,
+                doubts,
+            )
         if not self.run.approved_at and clock.now() > self.automatic_until:
-            return "ready_for_review", Reason(
+            return RunStatus.READY_FOR_REVIEW, Reason(
                 Code.TOO_LATE, "It is later than max_late_minutes allows for posting unaided."
             )
-        return ("ready_for_review", doubts) if doubts else None
+        return (RunStatus.READY_FOR_REVIEW, doubts) if doubts else None
 
-    def _rest(self, conn: Connection, run: Run, status: str, reason: Reason | None) -> None:
+    def _rest(self, conn: Connection, run: Run, status: RunStatus, reason: Reason | None) -> None:
         run = conclude(conn, self.ctx, records.move(conn, run, status, reason, approved_at=None))
         if self.planned and run.status == status:
             plans.defer_reminder(conn, run)
@@ -192,12 +198,12 @@ class RunJob:
 
     def _finish(self) -> None:
         with self._locked() as (conn, run):
-            pubs = [pub for pub in ledger.publications_of(conn, run.id) if pub.status != "withdrawn"]
+            pubs = [pub for pub in ledger.publications_of(conn, run.id) if pub.status != PubStatus.WITHDRAWN]
             if not pubs:
                 self.cancel(conn, run)
                 return
             done = all(pub.reached_postfast for pub in pubs)
-            conclude(conn, self.ctx, records.move(conn, run, "posted") if done else run)
+            conclude(conn, self.ctx, records.move(conn, run, RunStatus.POSTED) if done else run)
         if any(pub.status in ledger.UNSENT for pub in pubs):
             raise WaitError("A post still has to be accounted for.")
         if refused := [pub for pub in pubs if not pub.reached_postfast]:

@@ -19,6 +19,7 @@ from slotcast.runs.causes import SOON, Cause
 from slotcast.runs.records import Run
 from slotcast.slots import Timetable
 from slotcast.store.posts import settings_of
+from slotcast.store.states import JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import alerts, automations, jobs, publications, runs
 from slotcast.support import clock
 from slotcast.support.counting import counted
@@ -100,8 +101,10 @@ def _look(ctx: Context, cause: Cause, stopped: Sequence[Stopped]) -> int:
 def _stopped_by(ctx: Context, cause: Cause) -> list[Stopped]:
     """Nearest first."""
     pub = publications.c
-    partly = select(pub.id).where(pub.run_id == runs.c.id, pub.status == "failed", pub.code == cause.code).exists()
-    failed = runs.c.owner_id == ctx.owner, runs.c.status == "failed", (runs.c.code == cause.code) | partly
+    partly = (
+        select(pub.id).where(pub.run_id == runs.c.id, pub.status == PubStatus.FAILED, pub.code == cause.code).exists()
+    )
+    failed = runs.c.owner_id == ctx.owner, runs.c.status == RunStatus.FAILED, (runs.c.code == cause.code) | partly
     with ctx.db.connect() as conn:
         found = [_assess(conn, cause, Run(*row)) for row in conn.execute(select(runs).where(*failed)).all()]
     return sorted(filter(None, found), key=lambda each: each.due)
@@ -109,7 +112,7 @@ def _stopped_by(ctx: Context, cause: Cause) -> list[Stopped]:
 
 def _assess(conn: Connection, cause: Cause, run: Run) -> Stopped | None:
     reasons = [run.why, *(why for _, why in stoppages.refused(conn, run))]
-    if run.status != "failed" or not any(why and cause.explains(why) for why in reasons):
+    if run.status != RunStatus.FAILED or not any(why and cause.explains(why) for why in reasons):
         return None
     try:
         settings = settings_of(conn, run)
@@ -134,13 +137,13 @@ def _restart(change: Change, cause: Cause, run_id: str, why: str) -> bool:
         return False
     for pub, reason in stoppages.refused(conn, run):
         if reason.mendable:  # those of other causes too: they may be mended in the same round
-            ledger.move(conn, run, pub, "pending")
+            ledger.move(conn, run, pub, PubStatus.PENDING)
     records.change(conn, work.start(conn, change.ctx, run, why), code=Code.RESTARTED)
     return True
 
 
 def _follow_up_again(change: Change, cause: Cause) -> None:
-    dead = jobs.c.owner_id == cause.owner_id, jobs.c.type == work.FOLLOW_UP, jobs.c.status == "dead"
+    dead = jobs.c.owner_id == cause.owner_id, jobs.c.type == work.FOLLOW_UP, jobs.c.status == JobStatus.DEAD
     same = jobs.c.finished_at.is_not(None), jobs.c.last_error.is_not(None), jobs.c.code == cause.code
     for job in change.conn.execute(select(jobs.c.subject, jobs.c.target).where(*dead, *same)).all():
         if (job.target or "") == cause.target:
@@ -155,7 +158,7 @@ def _give_up(change: Change, cause: Cause, lost: Sequence[Stopped], sign: Sign) 
             continue
         for pub, why in stoppages.refused(conn, run):
             if cause.explains(why):
-                ledger.move(conn, run, pub, "failed", why._replace(code=Code.NOT_MENDED))
+                ledger.move(conn, run, pub, PubStatus.FAILED, why._replace(code=Code.NOT_MENDED))
         if run.code == cause.code:
             records.change(conn, run, code=Code.NOT_MENDED)
         records.note(conn, run, "What stopped it was not mended in time.")

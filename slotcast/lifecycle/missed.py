@@ -9,6 +9,7 @@ from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import notices, work
 from slotcast.runs.records import Run
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import OPEN_JOB, jobs, runs
 from slotcast.support import clock
 from slotcast.support.counting import counted
@@ -48,7 +49,7 @@ def _recorded_with(ctx: Context, run_id: str) -> list[Run]:
     """In order of time, as their scripts would have been taken."""
     first = runs.alias()
     same_pass = runs.c.created_at == select(first.c.created_at).where(first.c.id == run_id).scalar_subquery()
-    missed = select(runs).filter_by(owner_id=ctx.owner, status="missed", code=Code.MISSED).where(same_pass)
+    missed = select(runs).filter_by(owner_id=ctx.owner, status=RunStatus.MISSED, code=Code.MISSED).where(same_pass)
     with ctx.db.connect() as conn:
         return [Run(*row) for row in conn.execute(missed.order_by(runs.c.scheduled_for, runs.c.id))]
 

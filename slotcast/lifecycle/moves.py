@@ -16,6 +16,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.store import tables
 from slotcast.store.database import upsert
 from slotcast.store.media import MediaMissing, run_folder
+from slotcast.store.states import RunStatus
 from slotcast.store.tables.sources import is_planned, planned
 from slotcast.support import clock
 from slotcast.support.reasons import Code, Reason
@@ -27,21 +28,21 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
     """Whether a run of `slot` took it over. That one is left cancelled, to reopen as it would after a pause."""
     conn, in_plan = change.conn, is_planned(change.conn, run.id)
     # A slot that was turned down in a plan stays so, or auto mode would fill it with what nobody saw.
-    turned_down = run.status == "skipped"
+    turned_down = run.status == RunStatus.SKIPPED
     if not (in_plan or ((run.content or run.approved_at) and not turned_down)):
         return False
     same = (new for new in planned_runs(run.owner_id, automation, slot) if new.account.lower() == run.account.lower())
     new = next(same, None)
     if not (new and run.ahead and new.scheduled_for > clock.now()):
         return False
-    planning.add_runs(conn, [new], "cancelled", MOVED_HERE)
+    planning.add_runs(conn, [new], RunStatus.CANCELLED, MOVED_HERE)
     heir = records.lock(conn, new.id)
-    if heir.status != "cancelled":
+    if heir.status != RunStatus.CANCELLED:
         return False
     if in_plan:
         _pass_plan(conn, run, heir, automation)
     if turned_down:
-        records.move(conn, heir, "skipped", run.why)
+        records.move(conn, heir, RunStatus.SKIPPED, run.why)
         return True
     records.change(conn, heir, content=run.content, approved_at=run.approved_at, media_at=clock.now())
     if _borrowed(heir, content_of(run)):

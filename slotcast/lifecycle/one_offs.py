@@ -9,10 +9,11 @@ from slotcast.lifecycle import revision, saving
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.publish import ledger
 from slotcast.runs import records, work
-from slotcast.runs.records import WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
 from slotcast.store.posts import PostRow
+from slotcast.store.states import WORKING, RunStatus
 from slotcast.store.tables import owners, publications, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -41,13 +42,13 @@ def release(change: Change) -> None:
     """Set those that a pause stopped to work again. The worker leaves out any account that is still paused."""
     if change.all_paused:
         return
-    stopped = (runs.c.status == "cancelled") & runs.c.code.in_([Code.EVERYTHING_PAUSED, Code.ACCOUNT_PAUSED])
-    partly = runs.c.status.in_([*WORKING, "posted"]) & _having(publications.c.code == Code.ACCOUNT_PAUSED)
+    stopped = (runs.c.status == RunStatus.CANCELLED) & runs.c.code.in_([Code.EVERYTHING_PAUSED, Code.ACCOUNT_PAUSED])
+    partly = runs.c.status.in_([*WORKING, RunStatus.POSTED]) & _having(publications.c.code == Code.ACCOUNT_PAUSED)
     recent = runs.c.scheduled_for > clock.now() - revision.RECENT
     for run in revision.lock_runs(change, None, runs.c.approved_at.is_not(None) & recent & (stopped | partly)):
         if run.ahead:
             work.start(change.conn, change.ctx, run, "Reopened.")
-        elif run.status == "cancelled":
+        elif run.status == RunStatus.CANCELLED:
             change.notes.append(f"A pause outlasted {run.label}. `slotcast post publish {run.id}` posts it now.")
 
 
@@ -70,7 +71,7 @@ def take(change: Change, automation_id: str, post_id: str) -> Taken:
     timetable = Timetable.of(stored.automation.schedule)
     mine = select(runs.c.slot).where(runs.c.owner_id == owner, runs.c.automation_id == stored.id, runs.c.slot > now)
     untouched = runs.c.content.is_(None) & runs.c.asked_at.is_(None)
-    free = (runs.c.status == "cancelled") | ((runs.c.status == "accepted") & untouched)
+    free = (runs.c.status == RunStatus.CANCELLED) | ((runs.c.status == RunStatus.ACCEPTED) & untouched)
     used = set(conn.scalars(mine.where(~free)))
     for slot in instants(timetable, now + timetable.jitter + timedelta(seconds=1), now + SEARCHED):
         if slot not in used:
@@ -89,7 +90,10 @@ def give_back(change: Change, row: PostRow) -> None:
     for run in revision.lock_runs(change, row.slot_of, (runs.c.slot == row.slot) & (runs.c.target == row.id)):
         if run.ahead:
             records.move(
-                change.conn, run, "cancelled", Reason(Code.SLOT_MOVED, f"The one-off post {row.id} gave its slot back.")
+                change.conn,
+                run,
+                RunStatus.CANCELLED,
+                Reason(Code.SLOT_MOVED, f"The one-off post {row.id} gave its slot back."),
             )
     if stored and (same := stored.readable):
         revision.Revision(change, same, same, stored.live).apply()

@@ -19,11 +19,12 @@ from slotcast.lifecycle.withdrawals import changing
 from slotcast.notify import reminders
 from slotcast.runs import notices, planning, records, work
 from slotcast.runs.planning import NewRun
-from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations as store
 from slotcast.store.database import upsert
+from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import automations, jobs, runs
 from slotcast.store.tables.sources import is_planned, planned
 from slotcast.support import clock
@@ -139,10 +140,10 @@ def _start_all(change: Change, automation: Automation, week: Sequence[NewRun]) -
     existing = {run.id: run for run in revision.lock_runs(change, automation.id, runs.c.id.in_([n.id for n in week]))}
     for new in week:
         run = existing.get(new.id)
-        if run is None or (run.status == "accepted" and not run.approved_at and not content_of(run).parts):
+        if run is None or (run.status == RunStatus.ACCEPTED and not run.approved_at and not content_of(run).parts):
             if not _reserve(change, automation, new):
                 break
-            planning.add_runs(conn, [new], "accepted")
+            planning.add_runs(conn, [new], RunStatus.ACCEPTED)
             added += not is_planned(conn, new.id)
             _record(conn, work.start(conn, change.ctx, records.lock(conn, new.id), PLANNED), untold_since=None)
         ids.append(new.id)

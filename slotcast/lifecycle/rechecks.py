@@ -11,6 +11,7 @@ from slotcast.context import Context
 from slotcast.publish import ledger, timing
 from slotcast.publish.ledger import Publication
 from slotcast.runs import records
+from slotcast.store.states import PubStatus
 from slotcast.store.tables import accounts, publications
 from slotcast.support import clock
 
@@ -42,4 +43,4 @@ def recheck_published(ctx: Context) -> None:
 def _published_since(owner: str, since: datetime) -> Select[Any]:
     pub, known = publications.c, select(accounts.c.id).filter_by(owner_id=owner)
     lately = select(publications).where(pub.owner_id == owner, pub.account_id.in_(known), pub.scheduled_at >= since)
-    return lately.where(pub.status == "published", pub.post_id.is_not(None))
+    return lately.where(pub.status == PubStatus.PUBLISHED, pub.post_id.is_not(None))

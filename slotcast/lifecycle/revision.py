@@ -18,9 +18,10 @@ from slotcast.lifecycle.same_day import guard_day, has_slot
 from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
 from slotcast.runs import work
-from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable
+from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.sources import is_planned
 from slotcast.support import clock
@@ -32,10 +33,10 @@ RECENT = timedelta(days=2)  # an older run that waits is brought up to date if i
 MAKES_CONTENT = ("kind", "content", "recycle_after_days", "translate", "images", "look", "video")
 # The settings that a run's job has already read in each status, or that may have made it fail.
 READ_WHILE = {
-    "accepted": ("kind", "lead_minutes"),
-    "generating": (*MAKES_CONTENT, "options", "max_late_minutes"),
-    "generated": ("options", "max_late_minutes"),
-    "failed": (*MAKES_CONTENT, "options"),
+    RunStatus.ACCEPTED: ("kind", "lead_minutes"),
+    RunStatus.GENERATING: (*MAKES_CONTENT, "options", "max_late_minutes"),
+    RunStatus.GENERATED: ("options", "max_late_minutes"),
+    RunStatus.FAILED: (*MAKES_CONTENT, "options"),
 }
 
 
@@ -46,7 +47,7 @@ def _within_reach() -> ColumnElement[bool]:
 
 def in_play() -> ColumnElement[bool]:
     """The runs that a change can still do something to: not those that are posted and confirmed, or long past."""
-    unfinished = runs.c.status.in_([*WORKING, *WAITING, "failed"]) | runs.c.check_at.is_not(None)
+    unfinished = runs.c.status.in_([*WORKING, *WAITING, RunStatus.FAILED]) | runs.c.check_at.is_not(None)
     return _within_reach() & (unfinished | (runs.c.scheduled_for > clock.now()))
 
 
@@ -109,7 +110,7 @@ class Revision:
             elif self._can_change(run, pubs) or run.status in WAITING:
                 self._update(run, pubs)
         # Cancelled runs come last, so that they find the scripts that the others have just given back.
-        for run in (run for run in own if run.status == "cancelled"):
+        for run in (run for run in own if run.status == RunStatus.CANCELLED):
             self._reopen(run)
         if dropped:
             change.notes.append(

@@ -9,6 +9,7 @@ from slotcast.runs import planning, records
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants, next_instant
+from slotcast.store.states import RunStatus
 from slotcast.support import clock
 from slotcast.support.reasons import Code, Reason
 
@@ -31,7 +32,7 @@ def guard_day(
     before, after, now = old and Timetable.of(old.schedule), Timetable.of(new.schedule), clock.now()
     by_slot = defaultdict(list)
     for run in runs:
-        if run.slot and run.status != "missed":
+        if run.slot and run.status != RunStatus.MISSED:
             by_slot[run.slot].append(run)
     pairs: dict[datetime, datetime] = {}
     taken: set[datetime] = set()
@@ -72,15 +73,15 @@ def _repoint(change: Change, group: Sequence[Run], target: datetime | None, cove
         records.change(change.conn, run, moved_to=target)
     for run in covered:
         if run.code == Code.DAY_USED:  # as a cancelled run, it reopens if its slot is wanted after all
-            records.move(change.conn, run, "cancelled", Reason(Code.SLOT_MOVED, "Its time was moved again."))
+            records.move(change.conn, run, RunStatus.CANCELLED, Reason(Code.SLOT_MOVED, "Its time was moved again."))
 
 
 def _guard_accounts(change: Change, new: Automation, slot: datetime, group: Sequence[Run], out: bool) -> None:
     """Switching `per_account` gives a slot runs with new ids, which must not serve it a second time."""
     planned = planned_runs(change.ctx.owner, new, slot)
     replaced = {run.id for run in group} - {run.id for run in planned}
-    if replaced and (out or all(run.status == "skipped" for run in group)):
-        planning.add_runs(change.conn, planned, "skipped", SLOT_USED)
+    if replaced and (out or all(run.status == RunStatus.SKIPPED for run in group)):
+        planning.add_runs(change.conn, planned, RunStatus.SKIPPED, SLOT_USED)
         for run in group:
-            if run.status == "cancelled" and run.id not in replaced:
-                records.move(change.conn, run, "skipped", SLOT_USED)
+            if run.status == RunStatus.CANCELLED and run.id not in replaced:
+                records.move(change.conn, run, RunStatus.SKIPPED, SLOT_USED)

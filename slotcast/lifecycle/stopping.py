@@ -8,7 +8,8 @@ from slotcast.lifecycle.change import STOPPED, Change
 from slotcast.lifecycle.revision import in_play, lock_runs_of
 from slotcast.publish import ledger
 from slotcast.runs import records
-from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.runs.records import Run
+from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import runs
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -25,7 +26,7 @@ def stop_paused(change: Change, ids: Sequence[str]) -> None:
 
 def stop_deleted(change: Change, ids: Sequence[str]) -> None:
     for run in lock_runs_of(change, ids, in_play() | runs.c.status.in_(WAITING)):
-        if run.status not in STOPPED and (run.status != "posted" or _on_its_way(change, run)):
+        if run.status not in STOPPED and (run.status != RunStatus.POSTED or _on_its_way(change, run)):
             change.cancel(run, Reason(Code.AUTOMATION_DELETED, "The automation was deleted."))
 
 
@@ -33,7 +34,7 @@ def stop_all(change: Change, reason: Reason) -> None:
     """Also the approved posts of paused automations. Each way to be on its way is asked apart, to use its own index."""
     mine = select(runs.c.id).where(runs.c.owner_id == change.ctx.owner)
     candidates = union_all(
-        mine.where(runs.c.status.in_([*WORKING, "failed"])),
+        mine.where(runs.c.status.in_([*WORKING, RunStatus.FAILED])),
         mine.where(runs.c.scheduled_for > clock.now()),
         records.unsettled(change.ctx.owner),
     )
@@ -43,7 +44,7 @@ def stop_all(change: Change, reason: Reason) -> None:
 def _stop(change: Change, locked: Sequence[Run], reason: Reason) -> None:
     """Cancel everything that would go out by itself. What waits for a person past its time can go on waiting."""
     for run in locked:
-        to_come = run.status in WORKING or (run.ahead and run.status != "posted")
+        to_come = run.status in WORKING or (run.ahead and run.status != RunStatus.POSTED)
         if run.status not in STOPPED and (to_come or _on_its_way(change, run)):
             change.cancel(run, reason)
 

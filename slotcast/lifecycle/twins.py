@@ -26,6 +26,7 @@ from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.store.posts import settings_of
+from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import runs
 from slotcast.support import clock
 from slotcast.support.errors import NotFoundError, PermanentError, SlotcastError, TransientError, WaitError
@@ -70,7 +71,7 @@ def look_before_giving_up(ctx: Context, run: Run) -> SlotcastError | None:
             with records.locked(ctx, run.id) as (conn, now):
                 served = {pub.account_id for pub in ledger.publications_of(conn, run.id) if pub.reached_postfast}
                 if now.status == run.status and served >= {account.id for account in targets}:
-                    records.move(conn, now, "posted", ADOPTED)
+                    records.move(conn, now, RunStatus.POSTED, ADOPTED)
     except NotFoundError:  # its automation has been deleted
         return None
     except SlotcastError as error:
@@ -135,10 +136,10 @@ class _Search:
         return sorted(own, key=lambda post: (post.status != "PUBLISHED", _rank(post.scheduled_at, post.id)))
 
     def take(self, pub: Publication, post: Post) -> None:
-        if pub.status == "withdrawn" or (post.status == "FAILED" and pub.reached_postfast):
+        if pub.status == PubStatus.WITHDRAWN or (post.status == "FAILED" and pub.reached_postfast):
             return
         ours, theirs = _rank(pub.scheduled_at, pub.post_id), _rank(post.scheduled_at, post.id)
-        if pub.status not in ledger.HANDED_OVER or (pub.status == "scheduled" and theirs < ours):
+        if pub.status not in ledger.HANDED_OVER or (pub.status == PubStatus.SCHEDULED and theirs < ours):
             self._tell(f"PostFast already had the post to {pub.account} ({self.run.label}), so Slotcast kept that one.")
             ledger.adopt(self.conn, self.run, pub, post, ADOPTED)
             self._take_wording(post)

@@ -11,6 +11,7 @@ from slotcast.lifecycle.change import Change, begin_change
 from slotcast.lifecycle.follow_up import settle
 from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
+from slotcast.store.states import PubStatus
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError
 
@@ -40,9 +41,9 @@ def _outcome(conn: Connection, before: Publication, trouble: str) -> str:
     pub = ledger.publication(conn, before.id)
     left = [send for send in ledger.sends_of(conn, pub.run_id) if send.publication_id == pub.id and not send.wanted]
     post = f"the post to {pub.account}" + (f" for {clock.show(before.scheduled_at)}" if before.scheduled_at else "")
-    if pub.status == "published":
+    if pub.status == PubStatus.PUBLISHED:
         return f"Too late to withdraw {post}: it is already published."
-    if pub.status == "failed":
+    if pub.status == PubStatus.FAILED:
         return f"It may have been too late to withdraw {post}. {pub.reason}"
     if any(send.direct for send in left):
         return f"It may have been too late to withdraw {post}: it was being sent. An alert follows if it went out."

@@ -9,6 +9,7 @@ from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs.notices import JOB_TYPES, job_key
 from slotcast.store.database import upsert
+from slotcast.store.states import JobStatus
 from slotcast.store.tables import Instant, jobs, notices
 from slotcast.store.tables.alerts import deliveries
 from slotcast.support import clock
@@ -62,7 +63,7 @@ def hurry(conn: Connection, ctx: Context, channel: str) -> bool:
     """The channel seems to work, so its job need not sit out its wait. False if it keeps nothing."""
     if not kept(conn, ctx.owner, channel):
         return False
-    waiting = update(jobs).filter_by(id=queue.job_id(ctx.owner, job_key("backlog", channel)), status="queued")
+    waiting = update(jobs).filter_by(id=queue.job_id(ctx.owner, job_key("backlog", channel)), status=JobStatus.QUEUED)
     conn.execute(waiting.values(available_at=clock.now()))
     return True
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from slotcast.content.model import content_of, version_of
 from slotcast.runs.records import Run
+from slotcast.store.states import RunStatus
 
 REVIEW = {"approve": "Approve", "reject": "Reject", "regenerate": "Regenerate"}
 BY_HAND = {"posted": "Mark as posted"}
@@ -19,7 +20,7 @@ class Choice(NamedTuple):
 
 def of(run: Run) -> list[tuple[str, str]]:
     """Each button's label and data."""
-    offered, version = REVIEW if run.status == "ready_for_review" else BY_HAND, version_of(content_of(run))
+    offered, version = REVIEW if run.status == RunStatus.READY_FOR_REVIEW else BY_HAND, version_of(content_of(run))
     return [(label, f"{action}:{run.id}:{version}") for action, label in offered.items()]
 
 

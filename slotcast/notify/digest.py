@@ -9,10 +9,10 @@ from sqlalchemy import Connection, Select, case, delete, func, literal, select, 
 from slotcast.context import Context
 from slotcast.notify import channels
 from slotcast.runs import notices
-from slotcast.runs.records import WAITING
 from slotcast.schemas.spellings import read_time, read_zone
 from slotcast.schemas.zones import load_zone
 from slotcast.store.database import upsert
+from slotcast.store.states import WAITING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.alerts import digests
 from slotcast.support import clock
@@ -21,7 +21,11 @@ from slotcast.support.errors import InputError, Problem
 DAY = timedelta(days=1)
 LINES = 6  # of each section; with the width, they keep the text within what a notice holds
 WIDTH = 145
-WAITS_FOR = {"ready_for_review": "to review", "awaiting_manual_post": "to post by hand", "draft": "to post by hand"}
+WAITS_FOR = {
+    RunStatus.READY_FOR_REVIEW: "to review",
+    RunStatus.AWAITING_MANUAL_POST: "to post by hand",
+    RunStatus.DRAFT: "to post by hand",
+}
 
 
 def turn_on(ctx: Context, at: str, timezone: str) -> list[str]:
@@ -94,13 +98,16 @@ def _report(conn: Connection, owner: str, since: datetime, now: datetime, zone: 
     posts = posts.where(pub.owner_id == owner, when > since, when <= now)
     dated = select(runs.c.scheduled_for.label("at"), name.label("what")).where(runs.c.owner_id == owner)
 
-    unconfirmed = case((pub.status == "published", literal("")), else_=literal("not confirmed yet"))
-    out = posts.add_columns(unconfirmed).where(pub.status.in_(["published", "scheduled"]))
-    refused = select(pub.id).where(pub.run_id == runs.c.id, pub.status == "failed").exists()
+    unconfirmed = case((pub.status == PubStatus.PUBLISHED, literal("")), else_=literal("not confirmed yet"))
+    out = posts.add_columns(unconfirmed).where(pub.status.in_([PubStatus.PUBLISHED, PubStatus.SCHEDULED]))
+    refused = select(pub.id).where(pub.run_id == runs.c.id, pub.status == PubStatus.FAILED).exists()
     stopped = dated.add_columns(func.coalesce(runs.c.reason, runs.c.status)).where(
-        runs.c.status.in_(["failed", "missed"]), runs.c.scheduled_for > since, runs.c.scheduled_for <= now, ~refused
+        runs.c.status.in_([RunStatus.FAILED, RunStatus.MISSED]),
+        runs.c.scheduled_for > since,
+        runs.c.scheduled_for <= now,
+        ~refused,
     )
-    failed = select(union_all(posts.add_columns(pub.reason).where(pub.status == "failed"), stopped).subquery())
+    failed = select(union_all(posts.add_columns(pub.reason).where(pub.status == PubStatus.FAILED), stopped).subquery())
     waiting = dated.add_columns(case(WAITS_FOR, value=runs.c.status))
     waiting = waiting.where(runs.c.status.in_(WAITING), runs.c.scheduled_for.is_not(None))
 

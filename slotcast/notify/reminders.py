@@ -5,16 +5,17 @@ from sqlalchemy import Connection
 from slotcast.content.model import content_of, version_of
 from slotcast.context import Context
 from slotcast.runs import notices
-from slotcast.runs.records import WAITING, Run
+from slotcast.runs.records import Run
 from slotcast.schemas.zones import load_zone
 from slotcast.store.posts import settings_of
+from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import millis
 from slotcast.support.errors import PermanentError
 
 HEADINGS = {
-    "ready_for_review": "Ready for review",
-    "awaiting_manual_post": "Ready for you to post",
-    "draft": "A thread is ready for you to post",
+    RunStatus.READY_FOR_REVIEW: "Ready for review",
+    RunStatus.AWAITING_MANUAL_POST: "Ready for you to post",
+    RunStatus.DRAFT: "A thread is ready for you to post",
 }
 
 
@@ -23,7 +24,7 @@ def next_step(run: Run) -> str:
     if len(content.posts) > 1:
         return f"PostFast cannot post threads. `slotcast runs show {run.id}` prints it, ready to copy."
     approve = f"`slotcast runs approve {run.id} --version {version_of(content)}`"
-    if run.status == "awaiting_manual_post":
+    if run.status == RunStatus.AWAITING_MANUAL_POST:
         return f"`slotcast runs show {run.id} --out DIR` saves it for you to post; {approve} posts it through PostFast."
     return f"See it with `slotcast runs show {run.id}`, then {approve} or `slotcast runs reject {run.id}`."
 
@@ -46,7 +47,7 @@ def is_nudge(notice_id: str, run: Run) -> bool:
 def is_current(conn: Connection, notice_id: str, run: Run) -> bool:
     """Whether the run still waits, and no reminder about a later version has taken this one's place."""
     if is_nudge(notice_id, run):
-        return run.status == "ready_for_review"
+        return run.status == RunStatus.READY_FOR_REVIEW
     latest = notices.notice_id(run.owner_id, _arrival(run))
     return run.status in WAITING and (notice_id == latest or not notices.exists(conn, latest))
 
@@ -76,7 +77,7 @@ def _local_time(conn: Connection, run: Run) -> str:
 
 
 def _heading(run: Run) -> str:
-    status = run.status if run.automation_id else "ready_for_review"
+    status = run.status if run.automation_id else RunStatus.READY_FOR_REVIEW
     return f"{HEADINGS[status]}: {run.label}."
 
 

@@ -20,6 +20,7 @@ from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import causes, notices, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import post_faults
+from slotcast.store.states import PubStatus, RunStatus, SendState
 from slotcast.store.tables import publications, runs, sends
 from slotcast.store.tables.direct import direct_posts, restores
 from slotcast.support import clock
@@ -53,9 +54,9 @@ class DirectPublisher:
         """Take over from a job that has died, or from a worker that never came back from its request."""
         with records.locked(self.ctx, run_id) as (conn, run):
             for send in ledger.sends_of(conn, run_id):
-                if send.state == "leaving" and timing.next_look(send, self.ctx.functions.worker) <= clock.now():
+                if send.state == SendState.LEAVING and timing.next_look(send, self.ctx.functions.worker) <= clock.now():
                     ask(conn, self.ctx, run, send, CRASHED)
-                elif send.state == "held" and may_leave(conn, self.ctx, run, send):
+                elif send.state == SendState.HELD and may_leave(conn, self.ctx, run, send):
                     ledger.change_send(conn, send, looked_at=clock.now())
 
     def _upload(self, pub: Publication, message: Message) -> list[str]:
@@ -84,7 +85,7 @@ def schedule(conn: Connection, ctx: Context, run: Run, pub: Publication, post: P
     """Keep the post for the run's time, or for now if that has passed."""
     now, limits = clock.now(), ctx.functions.worker
     at = max(run.scheduled_for or now, now)
-    send = ledger.open_send(conn, run, pub, "held", at, post.text, post.images)
+    send = ledger.open_send(conn, run, pub, SendState.HELD, at, post.text, post.images)
     queue.restart(conn, job := work.publish_job(run, send.id, at), limits.max_attempts)
     held = {"send_id": send.id, "owner_id": run.owner_id, "job_id": job.id, "prepared_at": now}
     comment = {"first_comment": post.first_comment, "comment_state": "waiting" if post.first_comment else None}
@@ -126,13 +127,13 @@ def may_leave(conn: Connection, ctx: Context, run: Run, send: Send) -> bool:
 def fail(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason, tell: bool = True) -> None:
     """The post certainly did not go out, so approving the run sends it again."""
     pub = ledger.publication(conn, send.publication_id)
-    ledger.change_send(conn, send, state="closed")
+    ledger.change_send(conn, send, state=SendState.CLOSED)
     if not send.wanted:
         return
     reason = stoppages.for_account(reason, pub.account)
-    ledger.move(conn, run, pub, "failed", reason, post_id=None)
-    if run.status == "posted":
-        records.move(conn, run, "failed", reason.saying(f"{pub.account}: {reason.text}"))
+    ledger.move(conn, run, pub, PubStatus.FAILED, reason, post_id=None)
+    if run.status == RunStatus.POSTED:
+        records.move(conn, run, RunStatus.FAILED, reason.saying(f"{pub.account}: {reason.text}"))
     if reason.mendable:
         causes.report(conn, ctx, reason, f"Cannot post to {pub.account}: {run.label}.", run)
     elif tell:
@@ -144,10 +145,10 @@ def fail(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason, t
 def ask(conn: Connection, ctx: Context, run: Run, send: Send, cause: str) -> None:
     """The post may be public. Nothing sends it again until a person has looked."""
     pub = ledger.publication(conn, send.publication_id)
-    ledger.change_send(conn, send, state="asked")
+    ledger.change_send(conn, send, state=SendState.ASKED)
     change(conn, send, asked_at=clock.now())
     reason = f"{cause} It may or may not be on LinkedIn. {question(run, pub)}"
-    ledger.move(conn, run, pub, "failed", Reason(Code.UNCONFIRMED, reason), post_id=ledger.UNCONFIRMED)
+    ledger.move(conn, run, pub, PubStatus.FAILED, Reason(Code.UNCONFIRMED, reason), post_id=ledger.UNCONFIRMED)
     text = f"Did the post to {pub.account} ({run.label}) go out? Slotcast will not send it again by itself.\n{reason}"
     notices.alert(conn, ctx, f"unconfirmed:{run.id}:{send.id}", text, run.id)
 
@@ -162,14 +163,14 @@ def unanswered(owner: str) -> Select[Any]:
     asked = select(pub.run_id, runs.c.automation_id, pub.account, sends.c.scheduled_at, sends.c.text)
     asked = asked.select_from(direct_posts).join(sends, sends.c.id == post.send_id)
     asked = asked.join(publications, pub.id == sends.c.publication_id).join(runs, runs.c.id == pub.run_id)
-    return asked.where(post.owner_id == owner, post.asked_at.is_not(None), sends.c.state == "asked").order_by(
+    return asked.where(post.owner_id == owner, post.asked_at.is_not(None), sends.c.state == SendState.ASKED).order_by(
         sends.c.id
     )
 
 
 def require_answered(conn: Connection, run: Run) -> None:
     for send in ledger.sends_of(conn, run.id):
-        if send.state == "asked":
+        if send.state == SendState.ASKED:
             pub = ledger.publication(conn, send.publication_id)
             raise ConflictError(f"The post to {pub.account} ({run.label}) may be on LinkedIn. {question(run, pub)}")
 
@@ -178,6 +179,8 @@ def note_restore(conn: Connection, ctx: Context) -> None:
     """Ask at once about the held posts that the old install could have published."""
     conn.execute(insert(restores).values(lifted_at=clock.now()))
     held = select(publications.c.run_id, sends.c.id).join(sends, sends.c.publication_id == publications.c.id)
-    for run_id, send_id in conn.execute(held.where(sends.c.state == "held").order_by(publications.c.run_id)).all():
+    for run_id, send_id in conn.execute(
+        held.where(sends.c.state == SendState.HELD).order_by(publications.c.run_id)
+    ).all():
         run = records.lock(conn, run_id)
         may_leave(conn, ctx.for_owner(run.owner_id), run, ledger.send(conn, send_id))

@@ -20,6 +20,7 @@ from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.database import DatabaseUnavailable
+from slotcast.store.states import PubStatus, SendState
 from slotcast.store.tables import sends
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError, WaitError
@@ -47,7 +48,9 @@ class DirectSend:
             return DirectSend(ctx, lease, held, send, ledger.publication(conn, send.publication_id))
 
     def publish(self) -> None:
-        if self.send.state != "held":  # if it is `leaving`, the run's follow-up waits for the answer, and then asks
+        if (
+            self.send.state != SendState.HELD
+        ):  # if it is `leaving`, the run's follow-up waits for the answer, and then asks
             return
         while (early := (self.send.scheduled_at - clock.now()).total_seconds()) > 0:
             time.sleep(min(early, 0.1))
@@ -67,10 +70,10 @@ class DirectSend:
         """Commit `sending` before the request, under the lock that every withdrawal takes."""
         with records.locked(self.ctx, self.lease.subject, self.lease) as (conn, run):
             send = ledger.send(conn, self.send.id)
-            if send.state != "held" or not direct.may_leave(conn, self.ctx, run, send):
+            if send.state != SendState.HELD or not direct.may_leave(conn, self.ctx, run, send):
                 return None
-            ledger.change_send(conn, send, state="leaving", looked_at=(now := clock.now()))
-            ledger.move(conn, run, ledger.publication(conn, self.pub.id), "sending")
+            ledger.change_send(conn, send, state=SendState.LEAVING, looked_at=(now := clock.now()))
+            ledger.move(conn, run, ledger.publication(conn, self.pub.id), PubStatus.SENDING)
             work.check_by(conn, run, timing.answer_due(now, self.ctx.functions.worker))
             return now
 
@@ -110,7 +113,7 @@ class DirectSend:
         ctx, send = self.ctx, ledger.send(conn, self.send.id)
         if isinstance(error, Duplicate) and self._is_our_own(conn, error.urn):
             return self._published(error.urn, conn, run)
-        if send.state != "leaving" or send.looked_at > left_at:  # a person has been asked meanwhile
+        if send.state != SendState.LEAVING or send.looked_at > left_at:  # a person has been asked meanwhile
             return None
         if isinstance(error, OutcomeUnknown):
             direct.ask(conn, ctx, run, send, str(error))
@@ -133,8 +136,8 @@ class DirectSend:
         return processing or isinstance(error, WaitError)
 
     def _hold_again(self, conn: Connection, run: Run, send: Send, error: SlotcastError) -> None:
-        ledger.change_send(conn, send, state="held")
-        ledger.move(conn, run, ledger.publication(conn, self.pub.id), "scheduled", error.reason)
+        ledger.change_send(conn, send, state=SendState.HELD)
+        ledger.move(conn, run, ledger.publication(conn, self.pub.id), PubStatus.SCHEDULED, error.reason)
         limits = self.ctx.functions.worker
         if not leases.stands(conn, self.lease):  # the job's next worker may have found it leaving, and finished
             queue.restart(conn, work.publish_job(run, send.id, clock.now()), limits.max_attempts)

@@ -15,6 +15,7 @@ from slotcast.publish import ledger, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import records
 from slotcast.runs.records import Run
+from slotcast.store.states import PubStatus, SendState
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError, WaitError
 from slotcast.support.reasons import Code
@@ -62,7 +63,7 @@ class Handover:
         for send in own:
             if send.unknown or send.stray:
                 raise self.until_looked_up(send, f"An earlier post to {pub.account} has to be accounted for first.")
-        if sum(send.state == "open" and send.wanted for send in own) >= MOST_TRIES:
+        if sum(send.state == SendState.OPEN and send.wanted for send in own) >= MOST_TRIES:
             raise PermanentError(UNANSWERED).about(Code.UNCONFIRMED)
         if clock.now() > self.deadline:
             raise WaitError("The time for posting ran out.", 0)
@@ -70,4 +71,4 @@ class Handover:
     def refused(self, pub: Publication, error: PermanentError) -> None:
         with records.locked(self.ctx, self.run.id, self.lease) as (conn, run):
             if (pub := ledger.publication(conn, pub.id)).status in ledger.UNSENT:
-                ledger.move(conn, run, pub, "failed", error.reason)
+                ledger.move(conn, run, pub, PubStatus.FAILED, error.reason)

@@ -13,6 +13,7 @@ from slotcast.jobs import queue
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.database import reason_columns
+from slotcast.store.states import PubStatus, SendState, require_move
 from slotcast.store.tables import publications, runs, sends
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -21,9 +22,9 @@ from slotcast.support.reasons import Code, Reason
 if TYPE_CHECKING:
     from slotcast.providers.postfast import Post
 
-UNSENT = ("pending", "sending")
-STOPPABLE = (*UNSENT, "scheduled")
-HANDED_OVER = ("scheduled", "published")
+UNSENT = (PubStatus.PENDING, PubStatus.SENDING)
+STOPPABLE = (*UNSENT, PubStatus.SCHEDULED)
+HANDED_OVER = (PubStatus.SCHEDULED, PubStatus.PUBLISHED)
 ACCOUNT_PAUSED = Reason(Code.ACCOUNT_PAUSED, "The account is paused.")
 ACCOUNT_REMOVED = Reason(Code.ACCOUNT_REMOVED, "The automation no longer names this account.")
 TOO_LATE = Reason(Code.WITHDRAWN_TOO_LATE, "It was too late to withdraw it.")
@@ -37,7 +38,7 @@ class Publication(NamedTuple):
     run_id: str
     account_id: str
     account: str
-    status: str
+    status: PubStatus
     reason: str | None
     post_id: str | None
     scheduled_at: datetime | None
@@ -53,26 +54,28 @@ class Publication(NamedTuple):
     @property
     def reached_postfast(self) -> bool:
         """A failed post that PostFast once held may yet be public, so it is never sent again."""
-        return self.status in HANDED_OVER or (self.status == "failed" and self.post_id is not None)
+        return self.status in HANDED_OVER or (self.status == PubStatus.FAILED and self.post_id is not None)
 
     @property
     def on_its_way(self) -> bool:
-        return self.status in {"sending", "scheduled"}
+        return self.status in {PubStatus.SENDING, PubStatus.SCHEDULED}
 
     @property
     def out(self) -> bool:
         """Published, or past its time at PostFast. A post that Slotcast still holds is never out."""
-        if self.status == "scheduled" and is_direct(self.account_id):
+        if self.status == PubStatus.SCHEDULED and is_direct(self.account_id):
             return False
         due = self.scheduled_at is not None and self.scheduled_at <= clock.now()
-        return self.status == "published" or (due and (self.reached_postfast or self.status == "sending"))
+        return self.status == PubStatus.PUBLISHED or (
+            due and (self.reached_postfast or self.status == PubStatus.SENDING)
+        )
 
 
 class Send(NamedTuple):
     id: int
     owner_id: str
     publication_id: int
-    state: str
+    state: SendState
     wanted: bool
     scheduled_at: datetime
     text: str
@@ -85,7 +88,7 @@ class Send(NamedTuple):
 
     @property
     def direct(self) -> bool:
-        return self.state in {"held", "leaving", "asked"}
+        return self.state in {SendState.HELD, SendState.LEAVING, SendState.ASKED}
 
     @property
     def short_notice(self) -> bool:
@@ -95,18 +98,18 @@ class Send(NamedTuple):
     @property
     def unknown(self) -> bool:
         """Whether it has to be accounted for before anything is sent in its place."""
-        if self.state != "open":
-            return self.state in {"leaving", "asked"}
+        if self.state != SendState.OPEN:
+            return self.state in {SendState.LEAVING, SendState.ASKED}
         in_doubt = self.doubt_until is not None and self.looked_at < self.doubt_until
         return self.looks < LOOKS_BEFORE_RESEND or (in_doubt and (self.wanted or self.short_notice))
 
     @property
     def kept(self) -> bool:
-        return self.state == "live" and self.wanted
+        return self.state == SendState.LIVE and self.wanted
 
     @property
     def stray(self) -> bool:
-        return self.state == "live" and not self.wanted
+        return self.state == SendState.LIVE and not self.wanted
 
 
 # Built once: every step of a post reads these, and building a query costs more than running it.
@@ -116,7 +119,7 @@ _SEND = select(sends).where(sends.c.id == bindparam("id"))
 _SENDS = (
     select(sends)
     .join(publications, publications.c.id == sends.c.publication_id)
-    .where(publications.c.run_id == bindparam("run_id"), sends.c.state != "closed")
+    .where(publications.c.run_id == bindparam("run_id"), sends.c.state != SendState.CLOSED)
     .order_by(sends.c.id)
 )
 
@@ -134,7 +137,7 @@ def runs_out(conn: Connection, run_ids: Sequence[str]) -> set[str]:
 def lingering(conn: Connection, owner: str, *where: ColumnElement[bool]) -> list[tuple[Publication, Send]]:
     """The posts that have to be deleted and that PostFast holds, or may hold, nearest first."""
     found = select(publications, sends).join_from(publications, sends, publications.c.id == sends.c.publication_id)
-    unwanted = ~sends.c.wanted, sends.c.state.in_(["open", "live"])
+    unwanted = ~sends.c.wanted, sends.c.state.in_([SendState.OPEN, SendState.LIVE])
     found = found.where(publications.c.run_id.in_(records.unsettled(owner)), *unwanted)
     rows, split = conn.execute(found.where(*where).order_by(sends.c.scheduled_at, sends.c.id)), len(publications.c)
     return [(Publication(*row[:split]), Send(*row[split:])) for row in rows]
@@ -167,14 +170,14 @@ def open_send(
     conn: Connection,
     run: Run,
     pub: Publication,
-    state: str,
+    state: SendState,
     at: datetime,
     text: str,
     media_keys: Sequence[str],
     **values: Any,
 ) -> Send:
     """A request that is about to leave (`open`), or one that Slotcast keeps until its time (`held`)."""
-    move(conn, run, pub, "scheduled" if state == "held" else "sending", scheduled_at=at)
+    move(conn, run, pub, PubStatus.SCHEDULED if state == SendState.HELD else PubStatus.SENDING, scheduled_at=at)
     request = {"scheduled_at": at, "text": text, "media_keys": list(media_keys), "looked_at": clock.now()}
     return add_send(conn, owner_id=pub.owner_id, publication_id=pub.id, state=state, wanted=True, **request, **values)
 
@@ -188,13 +191,16 @@ def unwant(conn: Connection, publication_id: int) -> None:
     own = update(sends).where(sends.c.publication_id == publication_id)
     conn.execute(own.values(wanted=False))
     if is_direct(publication(conn, publication_id).account_id):
-        for held in conn.execute(own.where(sends.c.state == "held").values(state="closed").returning(sends)).all():
+        for held in conn.execute(
+            own.where(sends.c.state == SendState.HELD).values(state=SendState.CLOSED).returning(sends)
+        ).all():
             queue.cancel(conn, queue.job_id(held.owner_id, work.publish_key(held.id)))
 
 
 def move(
-    conn: Connection, run: Run, pub: Publication, status: str, reason: Reason | None = None, **values: Any
+    conn: Connection, run: Run, pub: Publication, status: PubStatus, reason: Reason | None = None, **values: Any
 ) -> None:
+    require_move(pub.status, status)
     why = reason_columns(reason)
     conn.execute(update(publications).where(publications.c.id == pub.id).values(status=status, **why, **values))
     if (status, why["reason"]) != (pub.status, pub.reason):
@@ -203,11 +209,13 @@ def move(
 
 def withdraw(conn: Connection, run: Run, pubs: Iterable[Publication], reason: Reason) -> list[Publication]:
     """Stop these from going out, and return those that PostFast may hold. A follow-up deletes them there."""
-    stopped = [pub for pub in pubs if pub.status in STOPPABLE or (pub.status == "failed" and not pub.reached_postfast)]
+    stopped = [
+        pub for pub in pubs if pub.status in STOPPABLE or (pub.status == PubStatus.FAILED and not pub.reached_postfast)
+    ]
     at_postfast = {each.publication_id for each in sends_of(conn, run.id)} if stopped else set()
     for pub in stopped:
         unwant(conn, pub.id)
-        move(conn, run, pub, "withdrawn", reason, post_id=None)
+        move(conn, run, pub, PubStatus.WITHDRAWN, reason, post_id=None)
     return [pub for pub in stopped if pub.id in at_postfast]
 
 
@@ -223,10 +231,12 @@ def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Di
         if account.id not in existing and (twin := served.pop(account.name, None)):
             del existing[twin.account_id]
             continue
-        status, reason = ("withdrawn", ACCOUNT_PAUSED) if known.is_paused(account) else ("pending", None)
+        status, reason = (
+            (PubStatus.WITHDRAWN, ACCOUNT_PAUSED) if known.is_paused(account) else (PubStatus.PENDING, None)
+        )
         if (pub := existing.pop(account.id, None)) is None:
             _add_publication(conn, run, account, status, reason)
-        elif pub.status == "withdrawn":
+        elif pub.status == PubStatus.WITHDRAWN:
             move(conn, run, pub, status, reason)
     withdraw(conn, run, existing.values(), ACCOUNT_REMOVED)
 
@@ -235,10 +245,12 @@ def publication_for(conn: Connection, run: Run, account: Account) -> Publication
     """The run's publication on this account, added as pending if it has none."""
     if found := [pub for pub in publications_of(conn, run.id) if pub.account_id == account.id]:
         return found[0]
-    return _add_publication(conn, run, account, "pending", None)
+    return _add_publication(conn, run, account, PubStatus.PENDING, None)
 
 
-def _add_publication(conn: Connection, run: Run, account: Account, status: str, reason: Reason | None) -> Publication:
+def _add_publication(
+    conn: Connection, run: Run, account: Account, status: PubStatus, reason: Reason | None
+) -> Publication:
     new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
     added = insert(publications).values(status=status, **reason_columns(reason), **new).returning(publications)
     return Publication._make(conn.execute(added).one())
@@ -247,10 +259,10 @@ def _add_publication(conn: Connection, run: Run, account: Account, status: str, 
 def reopen_refused(conn: Connection, run: Run, by_person: bool = False) -> None:
     """Let the posts that never reached PostFast be tried again. One that may have needs a person to ask for that."""
     for pub in publications_of(conn, run.id):
-        if pub.status == "failed" and not pub.reached_postfast and (by_person or pub.code != Code.UNCONFIRMED):
+        if pub.status == PubStatus.FAILED and not pub.reached_postfast and (by_person or pub.code != Code.UNCONFIRMED):
             if pub.code == Code.UNCONFIRMED:
                 unwant(conn, pub.id)
-            move(conn, run, pub, "pending")
+            move(conn, run, pub, PubStatus.PENDING)
 
 
 def tie(conn: Connection, run: Run, source: Send, post_id: str) -> Send | None:
@@ -263,14 +275,14 @@ def tie(conn: Connection, run: Run, source: Send, post_id: str) -> Send | None:
         return None
     source = send(conn, source.id)
     if source.post_id:  # a second post that matches the same request
-        copy = source._replace(state="live", wanted=False, post_id=post_id)._asdict()
+        copy = source._replace(state=SendState.LIVE, wanted=False, post_id=post_id)._asdict()
         return add_send(conn, **{name: value for name, value in copy.items() if name != "id"})
     if source.wanted:
         unwant(conn, source.publication_id)
         pub = publication(conn, source.publication_id)
-        move(conn, run, pub, "scheduled", post_id=post_id, scheduled_at=source.scheduled_at)
-    change_send(conn, source, state="live", wanted=source.wanted, post_id=post_id)
-    return source._replace(state="live", post_id=post_id)
+        move(conn, run, pub, PubStatus.SCHEDULED, post_id=post_id, scheduled_at=source.scheduled_at)
+    change_send(conn, source, state=SendState.LIVE, wanted=source.wanted, post_id=post_id)
+    return source._replace(state=SendState.LIVE, post_id=post_id)
 
 
 def adopt(conn: Connection, run: Run, pub: Publication, post: "Post", reason: Reason) -> None:
@@ -279,14 +291,23 @@ def adopt(conn: Connection, run: Run, pub: Publication, post: "Post", reason: Re
     found = _add_found(conn, pub, post, wanted=True)
     where = {"post_id": post.id, "scheduled_at": found.scheduled_at}
     if post.status == "FAILED":
-        change_send(conn, found, state="closed")
-        move(conn, run, pub, "failed", reason.saying(f"{post.error or 'It failed.'} {reason.text}"), **where)
+        change_send(conn, found, state=SendState.CLOSED)
+        move(conn, run, pub, PubStatus.FAILED, reason.saying(f"{post.error or 'It failed.'} {reason.text}"), **where)
     elif post.status == "PUBLISHED":
         at = post.published_at or found.scheduled_at
-        change_send(conn, found, state="closed", published_at=at)
-        move(conn, run, pub, "published", reason, published_at=at, platform_post_id=post.platform_post_id, **where)
+        change_send(conn, found, state=SendState.CLOSED, published_at=at)
+        move(
+            conn,
+            run,
+            pub,
+            PubStatus.PUBLISHED,
+            reason,
+            published_at=at,
+            platform_post_id=post.platform_post_id,
+            **where,
+        )
     else:
-        move(conn, run, pub, "scheduled", reason, **where)
+        move(conn, run, pub, PubStatus.SCHEDULED, reason, **where)
 
 
 def add_copy(conn: Connection, ctx: Context, run: Run, pub: Publication, post: "Post") -> None:
@@ -300,21 +321,21 @@ def _add_found(conn: Connection, pub: Publication, post: "Post", wanted: bool) -
     now = clock.now()
     sent = {"scheduled_at": post.scheduled_at or now, "text": post.content, "media_keys": list(post.media_keys)}
     own = {"owner_id": pub.owner_id, "publication_id": pub.id, "post_id": post.id}
-    return add_send(conn, state="live", wanted=wanted, looked_at=now, **own, **sent)
+    return add_send(conn, state=SendState.LIVE, wanted=wanted, looked_at=now, **own, **sent)
 
 
 def record_published(
     conn: Connection, ctx: Context, run: Run, send: Send, post_id: str, platform_post_id: str | None, at: datetime
 ) -> None:
     pub = publication(conn, send.publication_id)
-    change_send(conn, send, state="closed", published_at=at)
-    if pub.status == "published" and pub.post_id != UNCONFIRMED:
+    change_send(conn, send, state=SendState.CLOSED, published_at=at)
+    if pub.status == PubStatus.PUBLISHED and pub.post_id != UNCONFIRMED:
         _report_copies(conn, ctx, run, pub)
         return
-    too_late = None if send.wanted or pub.status == "scheduled" else TOO_LATE
+    too_late = None if send.wanted or pub.status == PubStatus.SCHEDULED else TOO_LATE
     unwant(conn, pub.id)
     out = {"post_id": post_id, "platform_post_id": platform_post_id, "scheduled_at": send.scheduled_at}
-    move(conn, run, pub, "published", too_late, published_at=at, **out)
+    move(conn, run, pub, PubStatus.PUBLISHED, too_late, published_at=at, **out)
     if too_late:
         text = (
             f"Too late to withdraw the post to {pub.account} ({run.label}): it is already published. "
@@ -327,7 +348,7 @@ def _report_copies(conn: Connection, ctx: Context, run: Run, pub: Publication) -
     copies = sends.c.publication_id == pub.id, sends.c.published_at.is_not(None)
     count = 1 + conn.execute(select(func.count()).where(*copies, sends.c.post_id != (pub.post_id or ""))).scalar_one()
     times, extra = ("twice", "one copy") if count == 2 else (f"{count} times", f"{count - 1} copies")
-    move(conn, run, pub, "published", Reason(Code.DUPLICATED, f"It went out {times}."))
+    move(conn, run, pub, PubStatus.PUBLISHED, Reason(Code.DUPLICATED, f"It went out {times}."))
     text = f"The post to {pub.account} ({run.label}) went out {times}. Remove {extra} on the platform."
     notices.alert(conn, ctx, f"copies:{run.id}:{pub.id}:{count}", text, run.id)
 
@@ -338,12 +359,14 @@ def comment_failed(
     reason = Reason(Code.COMMENT_FAILED, f"Its first comment is not confirmed. {trouble}")
     text = f"The post to {pub.account} ({run.label}) is out. {reason.text}\nIf it is missing, add it by hand:"
     if notices.alert(conn, ctx, f"comment:{run.id}:{pub.id}", f"{text}\n{comment or ''}", run.id):
-        move(conn, run, pub, "published", reason)
+        move(conn, run, pub, PubStatus.PUBLISHED, reason)
 
 
 def close_unsent(conn: Connection, run: Run, which: Send) -> None:
     """The request made no post."""
-    conn.execute(update(sends).where(sends.c.id == which.id, sends.c.state == "open").values(state="closed"))
+    conn.execute(
+        update(sends).where(sends.c.id == which.id, sends.c.state == SendState.OPEN).values(state=SendState.CLOSED)
+    )
     pub = publication(conn, which.publication_id)
-    if pub.status == "sending" and not any(each.publication_id == pub.id for each in sends_of(conn, run.id)):
-        move(conn, run, pub, "pending")
+    if pub.status == PubStatus.SENDING and not any(each.publication_id == pub.id for each in sends_of(conn, run.id)):
+        move(conn, run, pub, PubStatus.PENDING)

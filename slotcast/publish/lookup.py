@@ -13,7 +13,8 @@ from slotcast.providers.postfast import Post, PostFast
 from slotcast.publish import ledger, listings, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import notices, records
-from slotcast.runs.records import WORKING, Run
+from slotcast.runs.records import Run
+from slotcast.store.states import WORKING, PubStatus, SendState
 from slotcast.store.tables import publications, sends
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -25,7 +26,7 @@ def look_up(ctx: Context, postfast: PostFast, run_id: str) -> None:
     """Look for the post of every open send that is due a look. A withdrawn one is looked for at once."""
     with ctx.db.connect() as conn:
         pubs = ledger.publications_of(conn, run_id)
-        open_sends = [send for send in ledger.sends_of(conn, run_id) if send.state == "open"]
+        open_sends = [send for send in ledger.sends_of(conn, run_id) if send.state == SendState.OPEN]
     for pub in pubs:
         own, started = [send for send in open_sends if send.publication_id == pub.id], clock.now()
         due = [send for send in own if timing.next_look(send, ctx.functions.worker) <= started]
@@ -47,7 +48,7 @@ def strangers(conn: Connection, owner: str, posts: Sequence[Post]) -> list[Post]
     if not (posts := _untied(conn, owner, posts)):
         return []
     unanswered = select(publications.c.account_id, sends).join(sends, sends.c.publication_id == publications.c.id)
-    unanswered = unanswered.where(publications.c.run_id.in_(records.unsettled(owner)), sends.c.state == "open")
+    unanswered = unanswered.where(publications.c.run_id.in_(records.unsettled(owner)), sends.c.state == SendState.OPEN)
     open_sends = defaultdict(list)
     for account_id, *send in conn.execute(unanswered):
         open_sends[account_id].append(Send(*send))
@@ -103,12 +104,12 @@ def _uploads_of_other_runs(conn: Connection, pub: Publication, own: Sequence[Sen
 
 def _count_look(conn: Connection, ctx: Context, run: Run, send: Send, started: datetime) -> None:
     current = ledger.send(conn, send.id)
-    if (current.state, current.looked_at) != ("open", send.looked_at):  # found, or counted by another worker
+    if (current.state, current.looked_at) != (SendState.OPEN, send.looked_at):  # found, or counted by another worker
         return
     ledger.change_send(conn, send, looks=send.looks + 1, looked_at=clock.now())
     # A request that arrives after its own time is refused. But its post may be listed late, so the search goes on.
     pub = ledger.publication(conn, send.publication_id)
-    resend_to_come = pub.status == "sending" and run.status in WORKING
+    resend_to_come = pub.status == PubStatus.SENDING and run.status in WORKING
     last = max(send.scheduled_at, pub.scheduled_at or send.scheduled_at)
     if not (send.unknown or resend_to_come) and started > last + timing.search_time(ctx.functions.worker):
         ledger.close_unsent(conn, run, send)

@@ -15,6 +15,7 @@ from slotcast.publish.lookup import look_up, same_second
 from slotcast.publish.timing import GIVE_UP
 from slotcast.runs import notices, records
 from slotcast.runs.records import Run
+from slotcast.store.states import PubStatus, SendState
 from slotcast.support import clock
 from slotcast.support.reasons import Code, Reason
 
@@ -54,7 +55,7 @@ def _read(ctx: Context, postfast: PostFast, due: Sequence[Send]) -> dict[str, Po
 
 def _due(ctx: Context, run_id: str) -> list[Send]:
     with ctx.db.connect() as conn:
-        live = [send for send in ledger.sends_of(conn, run_id) if send.state == "live"]
+        live = [send for send in ledger.sends_of(conn, run_id) if send.state == SendState.LIVE]
     return [send for send in live if send.stray or timing.next_look(send, ctx.functions.worker) <= clock.now()]
 
 
@@ -67,7 +68,7 @@ def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post
         _require_really_gone(ctx, postfast, send)
     with records.locked(ctx, run_id) as (conn, run):
         current = ledger.send(conn, send.id)
-        if current.state != "live":
+        if current.state != SendState.LIVE:
             return
         if post and post.status == "PUBLISHED":
             at = post.published_at or send.scheduled_at
@@ -103,10 +104,10 @@ def report_comment(conn: Connection, ctx: Context, run: Run, pub: Publication, p
 def _lost(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason) -> None:
     """The post ended without being seen to go out. It might still be public, so nothing sends it again."""
     pub = ledger.publication(conn, send.publication_id)
-    ledger.change_send(conn, send, state="closed")
+    ledger.change_send(conn, send, state=SendState.CLOSED)
     if send.wanted or not pub.reached_postfast:
         ledger.unwant(conn, pub.id)
-        ledger.move(conn, run, pub, "failed", reason, post_id=send.post_id)
+        ledger.move(conn, run, pub, PubStatus.FAILED, reason, post_id=send.post_id)
     elif reason.code != Code.MAYBE_OUT:  # an extra copy that failed harms nobody
         return
     text = f"The post to {pub.account} ({run.label}) needs a look. {reason.text}\nSlotcast will not send it again."
@@ -117,7 +118,7 @@ def _deleted(conn: Connection, ctx: Context, run: Run, send: Send, post: Post | 
     if deleted_at >= ((post and post.scheduled_at) or send.scheduled_at):
         _lost(conn, ctx, run, send, MAYBE_OUT)
         return
-    ledger.change_send(conn, send, state="closed")
+    ledger.change_send(conn, send, state=SendState.CLOSED)
     account = ledger.publication(conn, send.publication_id).account
     records.note(conn, run, f"{account}: deleted post {send.post_id} at PostFast")
 
@@ -131,7 +132,7 @@ def _still_waiting(conn: Connection, ctx: Context, run: Run, send: Send, post: P
             conn,
             run,
             pub,
-            "scheduled",
+            PubStatus.SCHEDULED,
             Reason(Code.MOVED_THERE, "Its time was changed in PostFast."),
             scheduled_at=post.scheduled_at,
         )
@@ -154,7 +155,7 @@ def _still_waiting(conn: Connection, ctx: Context, run: Run, send: Send, post: P
             Reason(Code.NOT_PUBLISHED, f"PostFast has not published it after {GIVE_UP.days} days."),
         )
     else:
-        ledger.move(conn, run, pub, "scheduled", OVERDUE)
+        ledger.move(conn, run, pub, PubStatus.SCHEDULED, OVERDUE)
         text = (
             f"The post to {pub.account} ({run.label}) is overdue: PostFast has not published it. "
             "Check the post and the account's connection in PostFast."

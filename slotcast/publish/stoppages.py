@@ -7,6 +7,7 @@ from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
 from slotcast.runs import causes
 from slotcast.runs.records import Run
+from slotcast.store.states import PubStatus
 from slotcast.support.reasons import Code, Reason
 
 
@@ -17,7 +18,7 @@ def for_account(reason: Reason, account: str) -> Reason:
 
 def refused(conn: Connection, run: Run) -> list[tuple[Publication, Reason]]:
     """The publications that failed and are certainly not out."""
-    failed = (pub for pub in ledger.publications_of(conn, run.id) if pub.status == "failed")
+    failed = (pub for pub in ledger.publications_of(conn, run.id) if pub.status == PubStatus.FAILED)
     unsent = (pub for pub in failed if not pub.reached_postfast and pub.code != Code.UNCONFIRMED)
     return [(pub, for_account(pub.why, pub.account)) for pub in unsent if pub.why]
 

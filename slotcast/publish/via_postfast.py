@@ -16,6 +16,7 @@ from slotcast.publish.handover import Handover, Message
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import records, work
 from slotcast.schemas.platforms import comment_faults, platform_of
+from slotcast.store.states import SendState
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError, SlotcastError
 
@@ -65,7 +66,7 @@ class PostFastPublisher:
                 return
             conn, run, pub = found
             doubt = timing.doubt_until(at, limits)
-            send = ledger.open_send(conn, run, pub, "open", at, message.text, keys, doubt_until=doubt)
+            send = ledger.open_send(conn, run, pub, SendState.OPEN, at, message.text, keys, doubt_until=doubt)
             work.check_by(conn, run, timing.answer_due(send.looked_at, limits))
         try:
             timing.require_awake(send.looked_at, limits)

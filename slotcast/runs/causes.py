@@ -8,8 +8,9 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, select, update
 
 from slotcast.context import Context
 from slotcast.runs import notices
-from slotcast.runs.records import WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.store.database import storable, upsert
+from slotcast.store.states import WORKING
 from slotcast.store.tables import runs
 from slotcast.store.tables.alerts import causes
 from slotcast.support import clock

@@ -17,6 +17,7 @@ from slotcast.slots import Timetable, instants, jittered, next_instant, seed_for
 from slotcast.slots.projection import MAX_WINDOW
 from slotcast.store import bulk
 from slotcast.store.database import reason_columns
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import MILLISECOND, automations, runs
 from slotcast.support import clock
 from slotcast.support.reasons import Code, Reason
@@ -73,7 +74,7 @@ def runs_at(
         yield NewRun(run_id(owner, automation_id, slot_iso, account), owner, automation_id, account, kind, slot, due)
 
 
-def add_runs(conn: Connection, new: Sequence[NewRun], status: str, reason: Reason | None = None) -> set[str]:
+def add_runs(conn: Connection, new: Sequence[NewRun], status: RunStatus, reason: Reason | None = None) -> set[str]:
     why = reason_columns(reason) if reason else {}
     return bulk.insert_new(conn, runs, NewRun._fields, new, status=status, created_at=clock.now(), **why)
 
@@ -92,10 +93,10 @@ def plan(conn: Connection, ctx: Context, horizons: Sequence[tuple[Due, datetime]
             text = f"The schedule of {row.id} cannot be read ({error}), so it posts nothing. Apply its file again."
             notices.alert(conn, ctx.for_owner(row.owner_id), f"broken:{row.id}:{row.next_slot}", text)
     # The run is the lasting guard: only a slot that had none gets a job.
-    fresh = add_runs(conn, batch.runs, "accepted")
+    fresh = add_runs(conn, batch.runs, RunStatus.ACCEPTED)
     jobs = [job for job in batch.jobs if job.subject in fresh]
     counts["enqueued"] = queue.enqueue(conn, jobs, ctx.functions.worker.max_attempts)
-    missed = add_runs(conn, batch.missed, "missed", MISSED)
+    missed = add_runs(conn, batch.missed, RunStatus.MISSED, MISSED)
     counts["missed"] = len(missed)
     _report_missed(conn, ctx, [run for run in batch.missed if run.id in missed])
     bulk.update_each(conn, automations, ("owner_id", "id", "next_slot", "next_due_at"), batch.cursors)

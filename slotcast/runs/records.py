@@ -12,13 +12,10 @@ from slotcast.context import Context
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease
 from slotcast.store.database import reason_columns, storable
+from slotcast.store.states import RunStatus, require_move
 from slotcast.store.tables import EPOCH, events, runs
 from slotcast.support import clock
 from slotcast.support.reasons import Code, Reason
-
-WORKING = ("accepted", "generating", "generated")
-WAITING = ("ready_for_review", "awaiting_manual_post", "draft")
-STATUSES = (*WORKING, *WAITING, "posted", "failed", "missed", "skipped", "cancelled")
 
 # Built once: every step of a run uses these, and building a statement costs more than running it.
 _LOCK = select(runs).where(runs.c.id == bindparam("run_id")).with_for_update()
@@ -34,7 +31,7 @@ class Run(NamedTuple):
     kind: str
     slot: datetime | None
     scheduled_for: datetime | None
-    status: str
+    status: RunStatus
     reason: str | None
     content: dict[str, Any] | None
     approved_at: datetime | None
@@ -48,7 +45,7 @@ class Run(NamedTuple):
 
     @property
     def why(self) -> Reason | None:
-        return Reason(Code(self.code), self.reason or "", self.target) if self.code else None
+        return Reason(self.code, self.reason or "", self.target) if self.code else None
 
     @property
     def ahead(self) -> bool:
@@ -98,7 +95,8 @@ def change(conn: Connection, run: Run, **values: Any) -> Run:
     return run._replace(**values)
 
 
-def move(conn: Connection, run: Run, status: str, reason: Reason | None = None, **values: Any) -> Run:
+def move(conn: Connection, run: Run, status: RunStatus, reason: Reason | None = None, **values: Any) -> Run:
+    require_move(run.status, status)
     why = reason_columns(reason)
     if (status, why["reason"]) != (run.status, run.reason):
         note(conn, run, f"{status}: {reason.text}" if reason else status)

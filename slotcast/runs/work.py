@@ -11,6 +11,7 @@ from slotcast.jobs.queue import NewJob
 from slotcast.runs import records
 from slotcast.runs.records import Run
 from slotcast.store.database import earliest
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import jobs, runs
 from slotcast.support import clock
 from slotcast.support.reasons import Code, Reason
@@ -58,7 +59,7 @@ def deadline(run: Run, max_late_minutes: int) -> datetime:
 
 def start(conn: Connection, ctx: Context, run: Run, why: str, lead_minutes: int | None = None, **values: Any) -> Run:
     """Set the run to work again from its saved steps. A worker that has it now is fenced out."""
-    run = records.move(conn, run, "accepted", Reason(Code.STARTED, why), **values)
+    run = records.move(conn, run, RunStatus.ACCEPTED, Reason(Code.STARTED, why), **values)
     queue.restart(conn, job_of(run, lead_minutes), ctx.functions.worker.max_attempts)
     return run
 

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, case, delete, func, select, update
 
 from slotcast.store.database import upsert
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import automations, duties, runs
 from slotcast.support import clock
 
@@ -41,7 +42,7 @@ def mark_time(conn: Connection) -> None:
     if mark and mark.ran_at > now - MARK_EVERY:
         return
     if not mark:  # restored or upgraded, perhaps after a jump
-        missed_at = conn.scalar(select(func.max(runs.c.created_at)).where(runs.c.status == "missed"))
+        missed_at = conn.scalar(select(func.max(runs.c.created_at)).where(runs.c.status == RunStatus.MISSED))
         now = max(now, missed_at or now, conn.scalar(select(func.max(automations.c.armed_at))) or now)
     insert = upsert(conn, duties).values(name=CLOCK, ran_at=now, since=now)
     conn.execute(

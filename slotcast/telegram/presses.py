@@ -15,8 +15,9 @@ from slotcast.notify.buttons import Choice
 from slotcast.notify.messages import linked
 from slotcast.providers.telegram import Press, Telegram
 from slotcast.runs import notices
-from slotcast.runs.records import WAITING, Run
+from slotcast.runs.records import Run
 from slotcast.store.database import storable
+from slotcast.store.states import WAITING
 from slotcast.store.tables import runs
 from slotcast.store.tables.alerts import deliveries
 from slotcast.support.errors import PermanentError, SlotcastError

@@ -16,6 +16,7 @@ from slotcast.context import Context
 from slotcast.slots import Timetable, instants, jittered, seed_for
 from slotcast.store import tables
 from slotcast.store.posts import naming
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import OPEN_JOB, instant_of, jobs, millis
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -83,9 +84,9 @@ class Finder:
         undated = select(_raw(sent_at), *columns).where(runs.scheduled_for.is_(None), sent_at >= start, sent_at < end)
         wanted = list(self._run_conditions())
         rows = [row for query in (dated, undated) for row in self.conn.execute(query.where(*wanted)).all()]
-        not_begun = self._not_begun() if any(row.status == "accepted" for row in rows) else set()
+        not_begun = self._not_begun() if any(row.status == RunStatus.ACCEPTED for row in rows) else set()
         for at, automation_id, account, id_, slot, status, statuses in rows:
-            waits = status == "accepted" and id_ in not_begun
+            waits = status == RunStatus.ACCEPTED and id_ in not_begun
             state: State = "planned" if waits else state_of(status, (statuses or "").split())
             yield Slot(at, automation_id or "", account, id_, slot, state)
 

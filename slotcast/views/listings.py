@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, Table, func, select
 from slotcast.context import Context
 from slotcast.runs.records import Run
 from slotcast.store.rows import plain
+from slotcast.store.states import SendState
 from slotcast.store.tables import automation_accounts, events, jobs, notices, publications, runs, sends
 from slotcast.support.counting import batches
 from slotcast.support.errors import ConflictError, NotFoundError
@@ -60,7 +61,7 @@ def list_runs(
 
 def publications_of(conn: Connection, run_ids: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
     found = defaultdict(list)
-    stray = (sends.c.publication_id == publications.c.id) & (sends.c.state == "live") & ~sends.c.wanted
+    stray = (sends.c.publication_id == publications.c.id) & (sends.c.state == SendState.LIVE) & ~sends.c.wanted
     strays = select(func.count()).where(stray).scalar_subquery().label("strays")
     for batch in batches(run_ids, BATCH):
         own = select(publications, strays).where(publications.c.run_id.in_(batch))

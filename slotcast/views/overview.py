@@ -14,9 +14,9 @@ from slotcast.context import Context
 from slotcast.lifecycle.account_checks import KEY
 from slotcast.notify import channels, heartbeat
 from slotcast.publish import direct, ledger
-from slotcast.runs.records import WAITING, WORKING
 from slotcast.schemas.platforms import LIMITS
 from slotcast.store.rows import plain
+from slotcast.store.states import WAITING, WORKING, JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -99,8 +99,8 @@ def of_accounts(ctx: Context) -> dict[str, Any]:
 
 def of_jobs(ctx: Context) -> dict[str, Any]:
     now, mine = clock.now(), (text(OPEN_JOB), jobs.c.owner_id == ctx.owner)
-    queued = select(func.count(), func.min(jobs.c.available_at)).where(*mine, jobs.c.status == "queued")
-    leased = select(jobs).where(*mine, jobs.c.status == "processing").order_by(jobs.c.leased_until)
+    queued = select(func.count(), func.min(jobs.c.available_at)).where(*mine, jobs.c.status == JobStatus.QUEUED)
+    leased = select(jobs).where(*mine, jobs.c.status == JobStatus.PROCESSING).order_by(jobs.c.leased_until)
     with ctx.db.connect() as conn:
         due, oldest = conn.execute(queued.where(jobs.c.available_at <= now)).one()
         functions = [
@@ -129,7 +129,7 @@ def _in_the_making(conn: Connection, owner: str, known: Directory) -> list[tuple
     first = select(links.account, func.min(runs.c.scheduled_for)).join_from(runs, automation_accounts, linked)
     first = first.group_by(links.account).where(
         runs.c.owner_id == owner,
-        runs.c.status.in_([*WORKING, "ready_for_review"]),
+        runs.c.status.in_([*WORKING, RunStatus.READY_FOR_REVIEW]),
         runs.c.scheduled_for > clock.now(),
         (runs.c.account == "") | (func.lower(runs.c.account) == links.account),
         links.posting_mode != "manual",
@@ -146,8 +146,8 @@ def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict
         ids = values(column("id", Text), name="ids").data([(account.id,) for account in batch]).cte()
         mine = pub.owner_id == owner, pub.account_id == ids.c.id
         times = select(pub.scheduled_at).where(*mine, pub.scheduled_at.is_not(None)).limit(1)
-        last = times.where(pub.status == "published").order_by(pub.scheduled_at.desc())
-        handed = times.where(pub.status == "scheduled", pub.scheduled_at > now).order_by(pub.scheduled_at)
+        last = times.where(pub.status == PubStatus.PUBLISHED).order_by(pub.scheduled_at.desc())
+        handed = times.where(pub.status == PubStatus.SCHEDULED, pub.scheduled_at > now).order_by(pub.scheduled_at)
         count = select(func.count()).where(*mine, *today, pub.status.in_(ledger.HANDED_OVER), pub.post_id.is_not(None))
         rows = conn.execute(select(ids.c.id, last.label("last"), handed.label("handed"), count.label("today")))
         found |= {row.id: row for row in rows}

@@ -10,6 +10,7 @@ from slotcast.accounts.members import RECONNECT, WARNING_DAYS
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import causes, notices, work
+from slotcast.store.states import JobStatus
 from slotcast.store.tables import OPEN_JOB, automations, jobs, owners, runs
 from slotcast.store.tables.alerts import deliveries, digests
 from slotcast.store.tables.direct import linkedin_members
@@ -161,7 +162,7 @@ KEY = "POSTFAST_API_KEY"  # not imported: the modules that name it would slow ev
 def wake_withdrawals(ctx: Context) -> None:
     """A worker that has the key does not sit out a wait that was set by one without it."""
     follow_ups = text(OPEN_JOB), jobs.c.priority == queue.URGENT, jobs.c.type == work.FOLLOW_UP
-    waiting = *follow_ups, jobs.c.status == "queued", jobs.c.code == Code.NO_KEY
+    waiting = *follow_ups, jobs.c.status == JobStatus.QUEUED, jobs.c.code == Code.NO_KEY
     with ctx.db.connect() as conn:
         owners = set(conn.scalars(select(jobs.c.owner_id).where(*waiting)))
     for owner in filter(lambda owner: ctx.for_owner(owner).key(KEY), owners):

@@ -10,9 +10,9 @@ from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease, LeaseLost
 from slotcast.notify import keyring_alerts
 from slotcast.runs import causes, notices, records, work
-from slotcast.runs.records import WORKING
 from slotcast.store import provider_calls
 from slotcast.store.keyring import KeyMissing
+from slotcast.store.states import WORKING, RunStatus
 from slotcast.support import logs
 from slotcast.support.errors import PermanentError, SlotcastError, WaitError
 from slotcast.support.reasons import Code, Reason
@@ -102,6 +102,6 @@ def _dead_letter(conn: Connection, ctx: Context, lease: Lease, reason: Reason) -
         return
     told = stoppages.report(conn, ctx, run, reason)
     if run.status in WORKING and lease.type in work.JOB_TYPES.values():
-        records.move(conn, run, "failed", reason)
+        records.move(conn, run, RunStatus.FAILED, reason)
     if not told:
         notices.alert(conn, ctx, f"dead:{lease.token}", f"Failed: {run.label}.\n{reason.text}\n{retry}", run.id)

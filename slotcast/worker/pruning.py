@@ -7,9 +7,10 @@ from sqlalchemy import Connection, delete, func, select
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import records
-from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.store.media import run_folder
 from slotcast.store.posts import abandoned_folder
+from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import events, notices, runs
 from slotcast.store.tables.alerts import deliveries
 from slotcast.support import clock
@@ -72,7 +73,7 @@ def _prune_media(ctx: Context) -> int:
 
 def _stopped_at(conn: Connection, run: Run) -> datetime | None:
     """A one-off post that did not go out keeps its files from that moment, since a wrong clock may be the cause."""
-    if run.automation_id or run.status not in {"missed", "failed"}:
+    if run.automation_id or run.status not in {RunStatus.MISSED, RunStatus.FAILED}:
         return None
     stopped_at: datetime | None = conn.scalar(select(func.max(events.c.at)).filter_by(run_id=run.id))
     return stopped_at

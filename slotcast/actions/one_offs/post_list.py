@@ -9,10 +9,11 @@ from slotcast.accounts import directory
 from slotcast.actions.one_offs.posts import find
 from slotcast.content.model import content_of, version_of
 from slotcast.context import Context
-from slotcast.runs.records import WAITING, WORKING, Run
+from slotcast.runs.records import Run
 from slotcast.schemas.platforms import LIMITS, body_of, text_length, text_limit
 from slotcast.schemas.post import Attached
 from slotcast.store.posts import PostRow
+from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -24,8 +25,12 @@ Which = Literal["all", "coming", "past"]
 
 def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
     """Undated drafts first, then by time; `past` has the latest first. What failed or waits counts as coming."""
-    held = select(publications.c.id).where(publications.c.run_id == runs.c.id, publications.c.status == "scheduled")
-    coming = runs.c.status.in_([*WORKING, *WAITING, "failed"]) | ((runs.c.status == "posted") & held.exists())
+    held = select(publications.c.id).where(
+        publications.c.run_id == runs.c.id, publications.c.status == PubStatus.SCHEDULED
+    )
+    coming = runs.c.status.in_([*WORKING, *WAITING, RunStatus.FAILED]) | (
+        (runs.c.status == RunStatus.POSTED) & held.exists()
+    )
     where = [] if which == "all" else [coming if which == "coming" else ~coming]
     time = func.coalesce(runs.c.scheduled_for, null())  # an expression, or SQLite walks every run in order of time
     order = time.desc().nulls_last() if which == "past" else time.asc().nulls_first()
@@ -69,14 +74,14 @@ def _described(
 
 def _one(run: Run, row: PostRow, pubs: list[dict[str, Any]]) -> dict[str, Any]:
     content = content_of(run)
-    waits = run.status == "accepted" and run.approved_at is not None
+    waits = run.status == RunStatus.ACCEPTED and run.approved_at is not None
     return {
         "id": run.id,
         "status": run.status,
         "state": "planned" if waits else state_of(run.status, {pub["status"] for pub in pubs}),
         "reason": None if run.status in WORKING else run.reason,
         "draft": run.approved_at is None,
-        "out": any(pub["status"] == "published" for pub in pubs) or (run.status == "posted" and _due(pubs)),
+        "out": any(pub["status"] == "published" for pub in pubs) or (run.status == RunStatus.POSTED and _due(pubs)),
         "scheduled_for": run.scheduled_for and clock.iso(run.scheduled_for),
         "timezone": row.timezone,
         "slot_of": row.slot_of,

@@ -17,6 +17,7 @@ from slotcast.runs.records import Run
 from slotcast.schemas.post import OneOff, Post
 from slotcast.store import bulk
 from slotcast.store.posts import PostRow
+from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -59,12 +60,12 @@ def insert(change: Change, entries: Sequence[Entry], folder: str) -> None:
         )
         run: dict[str, Any] = {"id": entry.id, "owner_id": owner, "account": "", "kind": "text"}
         run |= {"scheduled_for": entry.at, "content": content_for(entry), "created_at": now, "asked_at": now}
-        run |= {"status": "draft" if entry.draft and not entry.unwritten else "accepted"}
+        run |= {"status": RunStatus.DRAFT if entry.draft and not entry.unwritten else RunStatus.ACCEPTED}
         run |= {"approved_at": None if entry.draft else now, "media_at": now if entry.attached.keys else None}
         made.append(Run._make(map(run.get, Run._fields)))
     bulk.insert_new(change.conn, posts, PostRow._fields, rows)
     bulk.insert_new(change.conn, runs, Run._fields, made)
-    jobs = [work.job_of(run) for run in made if run.status == "accepted"]
+    jobs = [work.job_of(run) for run in made if run.status == RunStatus.ACCEPTED]
     queue.enqueue(change.conn, jobs, change.ctx.functions.worker.max_attempts)
 
 

@@ -26,6 +26,7 @@ from slotcast.schemas.spellings import read_zone
 from slotcast.schemas.zones import load_zone
 from slotcast.store import automations
 from slotcast.store.posts import PostRow, row_of
+from slotcast.store.states import WORKING, RunStatus
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, Problem
@@ -145,7 +146,7 @@ def cancel(ctx: Context, refs: Sequence[str]) -> list[str]:
     """All of them or none."""
     with changing(ctx) as change:
         ids = dict.fromkeys(find(change.conn, ctx.owner, ref).id for ref in refs)
-        stopped = [decisions.stop(change, id_, CANCELLED, status="cancelled") for id_ in ids]
+        stopped = [decisions.stop(change, id_, CANCELLED, status=RunStatus.CANCELLED) for id_ in ids]
     return [*(f"Cancelled {run.label}." for run in stopped), *change.notes]
 
 
@@ -181,17 +182,17 @@ def _stays_draft(run: Run, entry: Entry, when: When) -> bool:
 
 def _needs_nothing(conn: Connection, run: Run, old: Entry, new: Entry, when: When) -> bool:
     """A request that is repeated must not withdraw a post that is on its way."""
-    waiting = run.status == "posted" and not is_out(ledger.publications_of(conn, run.id))
-    if when.now and not old.draft and old.at and not run.ahead and (run.status in records.WORKING or waiting):
+    waiting = run.status == RunStatus.POSTED and not is_out(ledger.publications_of(conn, run.id))
+    if when.now and not old.draft and old.at and not run.ahead and (run.status in WORKING or waiting):
         new = replace(new, at=old.at)
-    settled = run.status in {*records.WORKING, "posted"} or (run.status == "draft" and new.draft)
+    settled = run.status in {*WORKING, RunStatus.POSTED} or (run.status == RunStatus.DRAFT and new.draft)
     return settled and new == old and not when.next_slot
 
 
 def _require_changeable(conn: Connection, run: Run, old: Entry, new: Entry, when: When) -> None:
     if is_out(ledger.publications_of(conn, run.id)):
         raise decisions.too_late(conn, run)
-    if run.status in {"cancelled", "skipped"} and when.draft is None and not when.now:
+    if run.status in {RunStatus.CANCELLED, RunStatus.SKIPPED} and when.draft is None and not when.now:
         raise ConflictError(f"Post {run.id} is {run.status}. `slotcast post schedule {run.id}` brings it back.")
     if not (new.draft or when.given):
         if old.at is None:
@@ -221,7 +222,7 @@ def _restart(change: Change, run: Run, entry: Entry) -> None:
     records.note(conn, run, "Changed by a person" + (f", for {clock.show(entry.at)}." if entry.at else "."))
     if entry.draft and not entry.unwritten:
         work.stop(conn, run)
-        records.move(conn, run, "draft", **values)
+        records.move(conn, run, RunStatus.DRAFT, **values)
     else:
         work.start(conn, change.ctx, run, "Waiting for the model." if entry.draft else "Scheduled.", **values)
 

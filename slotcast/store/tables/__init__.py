@@ -1,6 +1,7 @@
 """The core tables. A change to any table needs a migration beside it; a test checks that the two agree."""
 
 from datetime import UTC, datetime, timedelta
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import (
@@ -20,6 +21,9 @@ from sqlalchemy import (
     TypeDecorator,
     text,
 )
+
+from slotcast.store.states import JobStatus, PubStatus, RunStatus, SendState
+from slotcast.support.reasons import Code
 
 DEFAULT_OWNER = "default"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -47,13 +51,31 @@ class Instant(TypeDecorator[datetime]):
         return None if value is None else instant_of(value)
 
 
+class Named(TypeDecorator[StrEnum]):
+    """Text that is read back as a member of an enum."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, kind: type[StrEnum]) -> None:
+        super().__init__()
+        self.kind = kind
+
+    @property
+    def python_type(self) -> type[StrEnum]:
+        return self.kind
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
+        return None if value is None else self.kind(value)
+
+
 def required(name: str, kind: Any = Text, default: str | None = None) -> Column[Any]:
     return Column(name, kind, nullable=False, server_default=None if default is None else text(default))
 
 
 def reason_code() -> list[Column[Any]]:
     """The part of a `Reason` that logic reads, beside the column that holds its sentence."""
-    return [Column("code", Text), Column("target", Text)]
+    return [Column("code", Named(Code)), Column("target", Text)]
 
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
@@ -123,7 +145,7 @@ runs = Table(
     required("kind"),
     Column("slot", Instant),  # before jitter; null when made by hand
     Column("scheduled_for", Instant),
-    required("status"),
+    required("status", Named(RunStatus)),
     Column("reason", Text),
     Column("content", Json),  # every finished step of generation
     Column("approved_at", Instant),
@@ -154,7 +176,7 @@ jobs = Table(
     required("dedupe_key"),
     required("payload", Json),
     Column("subject", Id),  # the id of what the job works on
-    required("status", default="'queued'"),
+    required("status", Named(JobStatus), default="'queued'"),
     required("priority", BigInteger),  # lower goes first
     required("available_at", Instant),
     required("attempts", Integer, "0"),
@@ -184,7 +206,7 @@ publications = Table(
     required("run_id", Id),
     required("account_id"),  # PostFast's id, or the name as written if PostFast has no such account
     required("account"),  # platform:@name
-    required("status"),
+    required("status", Named(PubStatus)),
     Column("reason", Text),
     Column("post_id", Text),
     Column("scheduled_at", Instant),
@@ -202,7 +224,7 @@ sends = Table(
     Column("id", Serial, primary_key=True),
     required("owner_id"),
     required("publication_id", BigInteger),
-    required("state"),  # open: outcome unknown; live: waits at PostFast; closed: nothing more can come of it
+    required("state", Named(SendState)),
     required("wanted", Boolean),  # false once the post, if it exists, has to be deleted
     required("scheduled_at", Instant),
     required("text"),

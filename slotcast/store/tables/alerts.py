@@ -2,7 +2,8 @@
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, PrimaryKeyConstraint, Table, Text
 
-from slotcast.store.tables import Id, Instant, Json, metadata, partial_index, required
+from slotcast.store.tables import Id, Instant, Json, Named, metadata, partial_index, required
+from slotcast.support.reasons import Code
 
 # Each step is noted as it succeeds, so that a retry repeats none.
 deliveries = Table(
@@ -64,7 +65,7 @@ causes = Table(
     "causes",
     metadata,
     required("owner_id"),
-    required("code"),
+    required("code", Named(Code)),
     required("target"),  # empty if the code needs none
     required("text"),
     required("sightings", Integer),

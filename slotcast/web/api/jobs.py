@@ -1,20 +1,19 @@
 """The queue, alerts, and the state of the install."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from slotcast.actions import decisions
 from slotcast.notify import channels
+from slotcast.store.states import JobStatus
 from slotcast.views import listings, overview
 from slotcast.web.api.shapes import Notes, Page, Paged, Time
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["jobs"])
-
-JobStatus = Literal["queued", "processing", "completed", "dead"]
 
 
 class Job(BaseModel):

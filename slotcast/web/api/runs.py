@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from slotcast.actions import outputs
-from slotcast.runs.records import STATUSES
+from slotcast.store.states import RunStatus
 from slotcast.views import listings
 from slotcast.views.states import State
 from slotcast.web.api.shapes import Page, Paged, Time
@@ -88,7 +88,7 @@ def list_runs(
     ctx: Owner,
     paging: Paged,
     automation: str | None = None,
-    status: Annotated[str | None, Query(pattern=f"^({'|'.join(STATUSES)})$")] = None,
+    status: Annotated[str | None, Query(pattern=f"^({'|'.join([status.value for status in RunStatus])})$")] = None,
 ) -> Any:
     """Those without a date first, then the latest first."""
     return paging.of(partial(listings.list_runs, ctx, automation, status))

@@ -8,7 +8,7 @@ from slotcast.actions import outputs
 from slotcast.actions.one_offs import post_list
 from slotcast.context import Context
 from slotcast.render.frame import SIZES, safe_zone
-from slotcast.runs.records import WAITING
+from slotcast.store.states import WAITING
 from slotcast.views import overview
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request, Response
 
 from slotcast.access import tokens
 from slotcast.actions import keys
+from slotcast.store.states import JobStatus
 from slotcast.views import listings, overview
-from slotcast.web.api.jobs import JobStatus
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page
 
