@@ -10,6 +10,7 @@ import click
 
 from slotcast.cli.common import OWNER
 from slotcast.support import logs
+from slotcast.support.advice import with_commands
 from slotcast.support.errors import InputError, SlotcastError
 from slotcast.support.secrets import redact
 
@@ -105,8 +106,8 @@ class Slotcast(click.Group):
 
 def describe(error: SlotcastError) -> str:
     if not (isinstance(error, InputError) and len(error.problems) > 1):
-        return redact(str(error))
-    lines = [f"  {problem}" for problem in error.problems[:MOST_PROBLEMS]]
+        return redact(with_commands(str(error)))
+    lines = [f"  {with_commands(str(problem))}" for problem in error.problems[:MOST_PROBLEMS]]
     more = f"; the first {MOST_PROBLEMS}" if len(error.problems) > MOST_PROBLEMS else ""
     return redact("\n".join([f"{len(error.problems):,} problems{more}:", *lines]))
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slotcast.support import clock
+from slotcast.support.advice import with_commands
 
 if TYPE_CHECKING:
     from slotcast.context import Context
@@ -87,7 +88,7 @@ def brief(text: str | None, width: int = 70) -> str:
 
 def print_lines(lines: Iterable[str]) -> None:
     for line in lines:
-        click.echo(line)
+        click.echo(with_commands(line))
 
 
 def print_json(value: object) -> None:
@@ -96,7 +97,7 @@ def print_json(value: object) -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "Nothing to show.") -> None:
     """Plain columns that are never cut or wrapped, so that an id can be copied and a line can be piped."""
-    cells = [[str(cell) for cell in row] for row in rows]
+    cells = [[with_commands(str(cell)) for cell in row] for row in rows]
     if not cells:
         click.echo(empty)
         return

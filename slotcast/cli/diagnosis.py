@@ -3,6 +3,7 @@
 import click
 
 from slotcast.cli.common import context, json_option, print_json
+from slotcast.support.advice import with_commands
 from slotcast.support.errors import SlotcastError
 
 COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
@@ -14,7 +15,7 @@ def why(ref: str) -> None:
     """Say what state an automation, run or job is in, why, and what to do next."""
     from slotcast.diagnosis.why import why as explain
 
-    click.echo(explain(context(), ref))
+    click.echo(with_commands(explain(context(), ref)))
 
 
 @click.command()
@@ -29,6 +30,7 @@ def doctor(smoke: bool, as_json: bool) -> None:
         checks.extend(examine(context(), smoke))
     except SlotcastError as error:
         checks.append(Check("install", "failed", str(error)))
+    checks = [check._replace(detail=with_commands(check.detail)) for check in checks]
     if as_json:
         print_json([check._asdict() for check in checks])
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
+from slotcast.support.advice import Note
 from slotcast.support.reasons import Code, Reason
 
 
@@ -14,6 +15,7 @@ class SlotcastError(Exception):
 
     def about(self, code: Code, target: str | None = None) -> Self:
         self.code, self.target = code, target
+        self.args = (self.reason.note,)
         return self
 
     @property
@@ -57,7 +59,7 @@ class Problem(NamedTuple):
     source: str = ""
 
     def __str__(self) -> str:
-        return ": ".join(part for part in (self.source, self.field, self.message) if part)
+        return Note(self.source, self.field, self.message, sep=": ")
 
 
 class InputError(PermanentError):
@@ -65,4 +67,4 @@ class InputError(PermanentError):
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = list(problems)
-        super().__init__("\n".join(map(str, self.problems)))
+        super().__init__(Note(*self.problems, sep="\n"))

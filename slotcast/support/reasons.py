@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from slotcast.support.advice import Advice, Note, Step
+
 
 class Code(StrEnum):
     """Stored in the database, so a value never changes."""
@@ -68,6 +70,20 @@ MENDED_OUTSIDE = {Code.KEY_REFUSED, Code.NO_CREDIT, Code.SUBSCRIPTION_LAPSED, Co
 MENDABLE = {*MENDED_OUTSIDE, Code.NO_KEY, Code.NO_PHOTOS, Code.NO_ASSET, Code.SPEND_CAP, Code.RUN_OUT}
 
 
+def advice_for(code: str | None, target: str | None) -> Advice | None:
+    """What follows from a code, so that a stored reason needs no advice of its own."""
+    match code:
+        case Code.NO_KEY | Code.KEY_REFUSED:
+            return Step.SETTINGS()
+        case Code.NO_PHOTOS if target:
+            return Step.ADD_PHOTOS(target)
+        case Code.NO_ASSET if target:
+            return Step.ADD_ASSET(target.partition(":")[2])
+        case Code.RUN_OUT if target:
+            return Step.EDIT_AUTOMATION(target)
+    return None
+
+
 class Reason(NamedTuple):
     code: Code
     text: str
@@ -76,6 +92,10 @@ class Reason(NamedTuple):
     @property
     def mendable(self) -> bool:
         return self.code in MENDABLE
+
+    @property
+    def note(self) -> Note:
+        return Note(self.text, advice_for(self.code, self.target))
 
     def saying(self, text: str) -> "Reason":
         return self._replace(text=text)
