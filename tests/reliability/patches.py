@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from threading import Event
+from unittest.mock import patch
 
 import time_machine
 from sqlalchemy import select
@@ -24,6 +25,11 @@ from tests.reliability.processes import wait_for
 
 def _signal_self(number):
     os.kill(os.getpid(), number)
+
+
+def replace(owner, name, value):
+    """Unlike an assignment, this fails if the name is gone."""
+    patch.object(owner, name, value).start()
 
 
 def _after(owner, name, then):
@@ -76,7 +82,7 @@ def die_at_boundary(fatal):
     Database.transaction = committing
     _after(leases, "claim", lambda lease: lease and passed("claim"))
     _after(transport, "run", lambda _: passed("request"))
-    upkeep.Upkeep.start_if_due = lambda self: None  # its thread would make the count vary
+    replace(upkeep.Upkeep, "start_if_due", lambda self: None)  # its thread would make the count vary
 
 
 def refuse_first_write_of_a_post():
@@ -116,11 +122,11 @@ def hang():
 
 
 def grace(seconds):
-    loop.GRACE_SECONDS = seconds
+    replace(loop, "GRACE_SECONDS", seconds)
 
 
 def short_lock_wait():
-    database.BUSY_SECONDS = 0.2
+    replace(database, "BUSY_SECONDS", 0.2)
 
 
 def full_disk():

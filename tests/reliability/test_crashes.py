@@ -24,8 +24,10 @@ def priced(price):
 
 
 def recover(app, day):
-    """Long enough for a lease to run out and for both looks."""
-    app.run_until("10:48", day, every=timedelta(seconds=100))
+    """Long enough for a lease to run out and for the first looks, and then on to the last moment for a resend."""
+    app.run_until("10:46", day, every=timedelta(seconds=100))
+    app.at("10:56", day)
+    app.tick()
 
 
 def published(app, day):

@@ -65,7 +65,7 @@ def test_a_worker_frozen_mid_request_leaves_one_post(live, start, tmp_path, stor
     frozen = start("worker", "--concurrency", 1)
     wait_for(held.arrived.is_set)
     frozen.send(signal.SIGSTOP)
-    write_functions(tmp_path, backoff_seconds=0.2)
+    write_functions(tmp_path, backoff_seconds=0.2, listing_delay_minutes=0.002)
     other = start("worker", "--watch")
     wait_for(lambda: all_posted(live))
     other.stop()

@@ -2,12 +2,18 @@
 
 from datetime import timedelta
 
+from sqlalchemy import select
+
+from slotcast import clock
 from slotcast.actions import automations, decisions, pauses
 from slotcast.actions.one_offs import posts
+from slotcast.errors import ConflictError, InputError, NotFoundError
+from slotcast.runs.records import WORKING
 from slotcast.store.database import DatabaseUnavailable
-from slotcast.support import clock
-from slotcast.support.errors import ConflictError, InputError, NotFoundError
+from slotcast.store.tables import runs
 from tests.reliability.processes import wait_for
+
+EDITED = 0.25
 
 
 def pause(ctx, plan):
@@ -83,6 +89,28 @@ def cancel_and_schedule(ctx, plan):
 ONE_OFF_EDITS = [cancel, cancel_and_schedule, move, move, reword, remove_account, pause_account]
 
 
+def approve(ctx, plan):
+    """The first post of a weekly plan, once it is ready."""
+
+    def ready():
+        own = select(runs.c.id).filter_by(automation_id=plan.id, slot=plan.slot).where(runs.c.status.not_in(WORKING))
+        with ctx.db.connect() as conn:
+            return conn.scalar(own)
+
+    run_id = wait_for(lambda: insist(ready))
+    yield lambda: decisions.approve(ctx, run_id)
+
+
+def choose(kind, dice):
+    """The edit that a plan of this kind gets, if any."""
+    if kind.planned:
+        return approve
+    if kind.twinned or dice.random() >= EDITED:  # an edit in one install does not reach the other
+        return None
+    fitting = [edit for edit in EDITS if not (kind.written and edit is reword)]
+    return dice.choice(ONE_OFF_EDITS if kind.one_off else fitting)
+
+
 def insist(command):
     """Run the command, again and again while the database is away."""
 
@@ -97,11 +125,11 @@ def insist(command):
 
 def carry_out(ctx, plan, edit):
     for command in edit(ctx, plan):
+        began = clock.now()
         try:
-            plan.notes += insist(command)
-        except (ConflictError, InputError) as refusal:
+            plan.notes += [(began, note) for note in insist(command)]
+        except (ConflictError, InputError):
             # A one-off post whose time has come refuses changes. Nothing else may.
             if not (plan.kind.one_off and clock.now() >= (plan.old_slot or plan.slot)):
                 raise
-            plan.notes.append(str(refusal))
     plan.edited_at = clock.now()

@@ -2,22 +2,38 @@
 
 from sqlalchemy import Text, bindparam, select, update
 
+from slotcast.actions import twins
 from slotcast.jobs import leases
-from slotcast.providers.postfast import PostFast
+from slotcast.publish import lookup, outcomes
 from slotcast.store.tables import jobs
+from tests.reliability.patches import replace
 
 
 def without_lookup():
-    """No look for a post of unknown outcome finds anything. Reading a known post by its id still works."""
-    posts = PostFast.posts
-    PostFast.posts = lambda self, **filters: posts(self, **filters) if filters.get("ids") else []
+    """No look for a post of unknown outcome finds anything."""
+    replace(lookup, "_tie_matches", lambda *_: None)
+
+
+def without_twin_look():
+    """Another install's posts are never recognised."""
+    replace(twins, "take_in", lambda *_: False)
+
+
+def without_reach_check():
+    """A post that another workspace's key cannot delete counts as gone."""
+    replace(outcomes, "_require_really_gone", lambda *_: None)
 
 
 def without_lease_token():
     """Whoever once leased a job may go on writing."""
     any_token = jobs.c.id == bindparam("job_id"), bindparam("token", type_=Text) != ""
-    leases._HOLD = select(jobs.c.id).where(*any_token).with_for_update()
-    leases._CHANGE = update(jobs).where(*any_token)
+    replace(leases, "_HOLD", select(jobs.c.id).where(*any_token).with_for_update())
+    replace(leases, "_CHANGE", update(jobs).where(*any_token))
 
 
-GUARDS = {"lookup": without_lookup, "lease-token": without_lease_token}
+GUARDS = {
+    "lookup": without_lookup,
+    "twin-look": without_twin_look,
+    "reach-check": without_reach_check,
+    "lease-token": without_lease_token,
+}

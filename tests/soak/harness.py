@@ -9,7 +9,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 from threading import Event, Lock
@@ -17,29 +18,41 @@ from unittest.mock import patch
 
 from sqlalchemy import func, select
 
-from slotcast.actions import linkedin
+from slotcast import clock
+from slotcast.actions import keys, linkedin, rechecks
 from slotcast.context import open_context
+from slotcast.errors import SlotcastError
+from slotcast.functions import load_functions
 from slotcast.runs.records import WORKING
 from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
+from slotcast.settings import Settings
+from slotcast.store import vault
 from slotcast.store.tables import jobs, runs, sends
-from slotcast.support import clock
-from slotcast.support.functions import load_functions
-from slotcast.support.settings import Settings
+from tests.feeds import FeedServer
 from tests.postgres import Postgres
+from tests.reliability import patches
 from tests.reliability.processes import Processes, wait_for, write_functions
 from tests.soak import edits
 from tests.soak.guards import GUARDS
 from tests.soak.posts import DIRECT, KINDS, Plan
-from tests.soak.verdict import judge
+from tests.soak.verdict import judge, records_of
 
 SCHEDULERS, WORKERS = 3, 4
 LEASE = 3
-TIMES = {"lease_seconds": LEASE, "backoff_seconds": 2, "request_timeout_seconds": 4, "post_margin_seconds": 6}
-LONGEST_LISTING_DELAY = 4  # the two looks before a resend take three times backoff_seconds
+TIMES = {
+    "lease_seconds": LEASE,
+    "backoff_seconds": 2,
+    "request_timeout_seconds": 4,
+    "post_margin_seconds": 6,
+    "listing_delay_minutes": 0.1,
+    "overdue_minutes": 0.5,
+}
+USUAL_LISTING_DELAY = 4  # seconds at most
+KEY, OTHER_KEY, REVOKED_KEY = "POSTFAST_API_KEY", "otherWorkspaceKey/otherWorkspaceKey+0000000=", "revokedKey"
+JUMPS = timedelta(days=2, hours=3), timedelta(hours=-3)
 PER_SECOND = 25  # publications, unless the workers fall behind
 BACKLOG = 12
 PLANS_PER_ACCOUNT = {"tiktok": 12}  # below each platform's daily cap
-EDITED = 0.25
 REQUEST_FAULTS = [
     ("postfast.create", Drop(after=True), 0.02),
     ("postfast.create", Status(502, after=True), 0.01),
@@ -72,23 +85,51 @@ def soak(options, folder):
     with ExitStack() as stack:
         sandbox = stack.enter_context(Sandbox(keep_uploads=False))
         environment = {name: value for name, value in os.environ.items() if name.lower() not in Settings.model_fields}
-        environment |= sandbox.env | {"SLOTCAST_HOME": str(folder / "home"), "SLOTCAST_KEYRING": f"v1:{'k' * 43}"}
-        server = stack.enter_context(Postgres()) if options.database == "postgresql" else None
-        if server:
-            environment["DATABASE_URL"] = server.new_database()
+        environment |= sandbox.env | {"SLOTCAST_KEYRING": f"v1:{'k' * 43}", "SLOTCAST_ALLOW_PRIVATE_URLS": "1"}
         stack.enter_context(patch.dict(os.environ, environment, clear=True))
+        server = stack.enter_context(Postgres()) if options.database == "postgresql" else None
+        first = stack.enter_context(Install(folder / "first", server and server.new_database()))
+        second = stack.enter_context(Install(folder / "second", None))
+        return Soak(options, first, second, sandbox, server, stack.enter_context(FeedServer())).run()
+
+
+class Install(Processes):
+    """A folder with a database and processes of its own. All installs have the same keys."""
+
+    def __init__(self, folder, database_url):
+        super().__init__(folder)
+        folder.mkdir()
         write_functions(folder, **TIMES)
-        settings = Settings(**{name.lower(): value for name, value in environment.items()})
-        ctx = open_context(settings, load_functions(folder))
-        stack.callback(ctx.db.close)
-        return Soak(options, ctx, sandbox, server, stack.enter_context(Processes(folder))).run()
+        self.own = {"SLOTCAST_HOME": str(folder / "home")} | ({"DATABASE_URL": database_url} if database_url else {})
+        settings = Settings(**{name.lower(): value for name, value in (os.environ | self.own).items()})
+        self.ctx = open_context(settings, load_functions(folder))
+
+    def __call__(self, *arguments, patches=()):
+        return super().__call__(*arguments, patches=[partial(_set_environment, self.own), *patches])
+
+    def __exit__(self, *_):
+        super().__exit__()
+        self.ctx.db.close()
+
+    def ask(self, query):
+        def rows():
+            with self.ctx.db.connect() as conn:
+                return conn.execute(query).all()
+
+        return edits.insist(rows)
+
+
+def _set_environment(values):
+    os.environ.update(values)
 
 
 class Soak:
-    def __init__(self, options, ctx, sandbox, server, start):
-        self.options, self.ctx, self.sandbox, self.server, self.start = options, ctx, sandbox, server, start
-        self.plans, self.tally, self.edits = {}, Counter(), []
+    def __init__(self, options, first, second, sandbox, server, feeds):
+        self.options, self.sandbox, self.server, self.feeds = options, sandbox, server, feeds
+        self.first, self.second, self.installs, self.ctx = first, second, (first, second), first.ctx
+        self.plans, self.tally, self.edits, self.chores = {}, Counter(), [], []
         self.calm, self.every_fault_struck, self.lock = Event(), Event(), Lock()
+        self.right_key = Lock()
         self.people = ThreadPoolExecutor(64)
         self.accounts, self.members = Counter(), set()
         self.fleet = {"scheduler": [], "worker": []}
@@ -98,11 +139,13 @@ class Soak:
     def run(self):
         began = time.monotonic()
         self.sandbox.postfast.scale = 1000
+        self.sandbox.postfast.add_workspace(OTHER_KEY)
         self.sandbox.linkedin.duplicate_window = timedelta()  # or its refusals would hide a second request
         for number, (route, fault, probability) in enumerate(REQUEST_FAULTS):
             self.sandbox.fail(route, fault, probability=probability, seed=self.options.seed * 100 + number)
         for role, size in (("scheduler", SCHEDULERS), ("worker", WORKERS)):
             self.fleet[role] += [self._launch(role) for _ in range(size)]
+            self._launch(role, self.second)
         with self.people, ThreadPoolExecutor(1) as weather:
             storm = weather.submit(self._storm)
             try:
@@ -112,19 +155,21 @@ class Soak:
             finally:
                 self.calm.set()
             storm.result()
-        for edit in self.edits:
-            edit.result()
+        for task in self.edits + self.chores:
+            task.result()
         self.sandbox.clear()
         self._supervise()
         with suppress(AssertionError):  # the verdict names what is still open
-            wait_for(self._settled, 60)
+            wait_for(self._settled, 60 + self.options.ahead)
+        self._recheck()
         self._supervise()
         return self._verdict(time.monotonic() - began)
 
     def _verdict(self, seconds):
         history = self.sandbox.postfast.history
-        with self.ctx.db.connect() as conn:
-            verdict = judge(self.plans.values(), history, self.sandbox.linkedin.posts, conn)
+        plans, logs = list(self.plans.values()), [each.output for one in self.installs for each in one.started]
+        records = records_of(plans, [install.ctx for install in self.installs])
+        verdict = judge(plans, history, self.sandbox.linkedin.posts, records)
         calls = self.sandbox.calls("postfast.*") + self.sandbox.calls("linkedin.*")
         verdict.figures.update(
             {
@@ -136,53 +181,63 @@ class Soak:
                 "429": sum(call.status == 429 for call in calls),
                 "edits": len(self.edits),
                 **self.tally,
-                "unexpected errors in the logs": sum(each.output.count("Traceback") for each in self.start.started),
+                "unexpected errors in the logs": sum(log.count("Traceback") for log in logs),
                 "seconds": round(seconds),
             }
         )
         return verdict
 
-    def _launch(self, role):
+    def _launch(self, role, install=None):
         without = self.options.without
-        return self.start(role, "--watch", patches=[GUARDS[without]] if without else [])
+        return (install or self.first)(role, "--watch", patches=[GUARDS[without]] if without else [])
 
     def _supervise(self):
         """A process that finds the database down as it starts says so and exits. No other may end by itself."""
+        assert all(process.alive for process in self.second.started), self.second.folder
         for role, processes in self.fleet.items():
             for place, process in enumerate(processes):
                 if not process.alive:
                     assert process.output.startswith("Error: The database"), (process.wait(), process.log)
                     processes[place] = self._launch(role)
 
-    def _ask(self, query):
-        def rows():
-            with self.ctx.db.connect() as conn:
-                return conn.execute(query).all()
-
-        return edits.insist(rows)
+    def _recheck(self):
+        """Upkeep's own turns at this are minutes apart, which is too seldom for times so scaled down."""
+        for install in self.installs:
+            with suppress(SlotcastError):
+                rechecks.recheck_published(install.ctx)
 
     def _settled(self):
-        working = select(runs.c.id).where(runs.c.status.in_(WORKING))
-        unsettled = select(sends.c.id).where(sends.c.state.not_in(["closed", "asked"]))
+        """Every post is listed by now, and every request without an answer has been looked for since."""
         last = max(plan.slot for plan in self.plans.values())
-        return clock.now() > last and not (self._ask(working.limit(1)) or self._ask(unsettled.limit(1)))
+        listed = max(last.timestamp(), *(post.listed_from for post in self.sandbox.postfast.posts))
+        listed = datetime.fromtimestamp(listed, UTC)
+        working = select(runs.c.id).where(runs.c.status.in_(WORKING), runs.c.scheduled_for <= last)
+        in_vain = (sends.c.state == "open") & (sends.c.looked_at > listed + timedelta(seconds=TIMES["backoff_seconds"]))
+        unsettled = select(sends.c.id).where(sends.c.state.not_in(["closed", "asked"]), ~in_vain)
+        busy = (install.ask(query.limit(1)) for install in self.installs for query in (working, unsettled))
+        return clock.now() > listed and not any(busy)
 
     # Slots and edits
 
     def _supply(self, storm):
         """Add plans until enough publications are left alone by edits, and every kind of fault has struck."""
         dice = random.Random(self.options.seed)
-        backlog = select(func.count()).where(runs.c.status == "accepted")
+        backlog = select(func.count()).where(
+            runs.c.status == "accepted", runs.c.scheduled_for < clock.now() + JUMPS[0] / 3
+        )
         for number in count():
             untouched = sum(len(plan.accounts) for plan in self.plans.values() if not plan.edit)
             if storm.done() or (untouched >= self.options.publications and self.every_fault_struck.is_set()):
                 return
             assert time.monotonic() < self.give_up, "the workers could not keep up"
             began = time.monotonic()
-            wait_for(lambda: self._ask(backlog)[0][0] < BACKLOG)
-            (kind,) = dice.choices(KINDS, [kind.share for kind in KINDS])
-            edit = dice.choice(edits.ONE_OFF_EDITS if kind.one_off else edits.EDITS) if dice.random() < EDITED else None
-            plan = self._new_plan(f"plan-{number}", kind, own_account=edit is edits.pause_account)
+            wait_for(lambda: self.first.ask(backlog)[0][0] < BACKLOG)
+            kind = KINDS[number] if number < len(KINDS) else dice.choices(KINDS, [kind.share for kind in KINDS])[0]
+            edit = edits.choose(kind, dice)
+            # A model's slot takes any unknown post at its very second for its twin, so it shares no account.
+            plan = self._new_plan(f"plan-{number}", kind, own_account=kind.written or edit is edits.pause_account)
+            if kind.twinned:  # at once, so that both send, or later, so that the second finds the post
+                self.chores.append(self.people.submit(self._twin, plan, dice.choice([0, dice.uniform(0, 8)])))
             if edit:
                 # Half of the edits race with the sending; the others fall anywhere up to just after the slot.
                 self._edit(plan, edit, dice.choice([dice.uniform(0, 1.5), dice.uniform(0, self.options.ahead + 2)]))
@@ -198,14 +253,19 @@ class Soak:
             )
         if own_account:
             names[-1] = names[-1][0], id_.replace("-", "")
-        plan = Plan(id_, kind, [self._account(platform, name) for platform, name in names], clock.now())
+        plan = Plan(id_, kind, [self._account(platform, name) for platform, name in names], clock.now(), self.feeds)
 
         def save():
             plan.slot = clock.now().replace(microsecond=0) + timedelta(seconds=self.options.ahead)
             kind.save(self.ctx, plan)
 
-        edits.insist(save)
+        with self.right_key:  # with any other, the plan's accounts would be refused as unknown
+            edits.insist(save)
         return plan
+
+    def _twin(self, plan, delay):
+        time.sleep(delay)
+        edits.insist(lambda: plan.kind.save(self.second.ctx, plan))
 
     def _account(self, platform, name):
         if platform != DIRECT:
@@ -236,15 +296,17 @@ class Soak:
         dice = random.Random(-self.options.seed)
         deck = [self._kill_worker] * 3 + [self._ambush] * 2
         deck += [self._kill_scheduler, self._freeze_any, self._interrupt_database]
+        deck += [self._jump_clock, self._revoke_key, self._swap_workspace, self._list_past_the_slot]
         with ThreadPoolExecutor(WORKERS + SCHEDULERS) as self.thaws:
             while True:
                 for strike in dice.sample(deck, len(deck)):
                     if self.calm.wait(dice.uniform(0.5, 3) if self.every_fault_struck.is_set() else 0.7):
                         return
-                    self.sandbox.postfast.listing_delay = dice.choice([0, dice.uniform(0, LONGEST_LISTING_DELAY)])
+                    self.sandbox.postfast.listing_delay = dice.choice([0, dice.uniform(0, USUAL_LISTING_DELAY)])
                     self._supervise()
                     strike(random.Random(dice.random()))
                 self.every_fault_struck.set()
+                self._recheck()
 
     def _kill(self, role, dice):
         place = dice.randrange(len(self.fleet[role]))
@@ -276,12 +338,50 @@ class Soak:
         busy = busy.where(jobs.c.status == "processing", runs.c.status == "generating")
         workers, give_up = {str(each.pid): each for each in self.fleet["worker"]}, time.monotonic() + 3
         while time.monotonic() < give_up and not self.calm.wait(0.01):
-            for holder, plan_id in self._ask(busy):
+            for holder, plan_id in self.first.ask(busy):
                 worker, plan = workers.get(holder.rpartition(":")[2]), self.plans.get(plan_id)
-                if worker and plan and not plan.edit:
+                if worker and plan and not (plan.edit or plan.kind.twinned):
                     self._freeze(worker, dice)
                     self._edit(plan, edits.pause)
                     return
+
+    def _jump_clock(self, dice):
+        """One scheduler pass under a wrong clock: ahead and behind in turn."""
+        wrong = clock.now() + JUMPS[self.tally["clock jumps"] % len(JUMPS)]
+        process = self.first("scheduler", patches=[partial(patches.at_time, wrong)])
+        self.tally["clock jumps"] += process.wait() == 0
+
+    def _revoke_key(self, dice):
+        def store():  # as if PostFast had revoked it since, for `keys set` would refuse it
+            with self.ctx.db.transaction() as conn:
+                vault.put(conn, self.ctx.keyring, self.ctx.owner, KEY, REVOKED_KEY)
+
+        self._change_key(store, dice)
+        self.tally["refused keys"] += 1
+
+    def _swap_workspace(self, dice):
+        self._change_key(lambda: keys.set_key(self.ctx, KEY, OTHER_KEY), dice)
+        self.tally["keys of another workspace"] += 1
+
+    def _change_key(self, change, dice):
+        """Pause a post that PostFast holds while the key is wrong, and then put the right one back."""
+        held = select(runs.c.automation_id).where(runs.c.status == "posted", runs.c.scheduled_for > clock.now())
+        with self.right_key:
+            edits.insist(change)
+            plans = (self.plans.get(plan_id) for (plan_id,) in self.first.ask(held.order_by(runs.c.created_at.desc())))
+            if plan := next((plan for plan in plans if plan and not (plan.edit or plan.kind.twinned)), None):
+                self._edit(plan, dice.choice([edits.pause, edits.pause_and_resume]))
+            time.sleep(dice.uniform(1, 3))
+            edits.insist(lambda: keys.set_key(self.ctx, KEY, self.sandbox.postfast.key))
+
+    def _list_past_the_slot(self, dice):
+        """For a moment, new posts are listed only after their time, and some of their replies are lost."""
+        self.sandbox.postfast.listing_delay = self.options.ahead + dice.uniform(0, 8)
+        before = len(self.sandbox.calls("postfast.create"))
+        self.sandbox.fail("postfast.create", Drop(after=True), times=2)
+        with suppress(AssertionError):  # nothing is being sent
+            wait_for(lambda: len(self.sandbox.calls("postfast.create")) > before + 4, 3)
+        self.sandbox.postfast.listing_delay = 0
 
     def _interrupt_database(self, dice):
         seconds = dice.uniform(0.5, LEASE + 1)

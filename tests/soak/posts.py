@@ -9,14 +9,15 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import select
 
-from slotcast.actions import automations
+from slotcast import clock
+from slotcast.actions import automations, plans
 from slotcast.actions.one_offs import posts
 from slotcast.actions.one_offs.posts import When
 from slotcast.schemas.automation import parse_automation
 from slotcast.store.tables import runs
-from slotcast.support import clock
+from tests.feeds import FeedServer, item
 
-MARK = re.compile(r"(plan-\d+) wording (\d+)")
+MARK = re.compile(r"(plan-\d+)[ -]wording[ -](\d+)")
 
 
 class Kind(NamedTuple):
@@ -24,6 +25,10 @@ class Kind(NamedTuple):
     platforms: tuple[str, ...]  # one account on each
     save: Callable  # (ctx, plan) -> notes; creates the plan's post, or brings it up to date
     one_off: bool = False
+    label: str | None = None  # its posts are counted apart
+    twinned: bool = False  # the second install has it too
+    planned: bool = False  # part of a weekly plan, so a person approves it
+    written: bool = False  # by a model, from a feed
 
 
 @dataclass(eq=False)
@@ -34,6 +39,7 @@ class Plan:
     kind: Kind
     accounts: list[str]
     slot: datetime
+    feeds: FeedServer
     run_id: str | None = None  # of a one-off post
     settings: dict = field(default_factory=dict)
     wording: int = 0
@@ -42,7 +48,10 @@ class Plan:
     edit: str | None = None
     edited_at: datetime | None = None  # when the edit's last command returned
     old_slot: datetime | None = None
-    notes: list[str] = field(default_factory=list)  # what the commands answered
+    notes: list[tuple[datetime, str]] = field(default_factory=list)  # when each command began, and what it answered
+
+    def __str__(self):
+        return f"{self.id} ({self.edit or self.kind.label or 'unedited'})"
 
     @property
     def text(self):
@@ -53,7 +62,21 @@ class Plan:
         return set() if self.stopped else set(self.accounts) - self.dropped
 
 
-def _automation(kind, script):
+def _text(plan):
+    return {"scripts": [{"posts": [plan.text]}]}
+
+
+def _slides(plan):
+    return {"scripts": [{"slides": ["One", "Two"], "caption": plan.text}]}
+
+
+def _feed(plan):
+    """The model's words are not ours to choose, so the article's link names the plan."""
+    article = item(f"{plan.id}-wording-{plan.wording}", title="News from the garden")
+    return {"feeds": [plan.feeds.serve(article, path=f"/{plan.id}")]}
+
+
+def _automation(kind, content):
     def save(ctx, plan):
         # A zone in which no midnight is near, so that a moved slot stays on its day.
         zone = ZoneInfo("UTC" if 2 <= (plan.old_slot or plan.slot).hour < 22 else "Asia/Tokyo")
@@ -65,11 +88,15 @@ def _automation(kind, script):
             "accounts": plan.accounts,
             "recycle_after_days": 0,  # or running out of scripts would hide a second post
             "schedule": {"timezone": zone.key, "posting_times": [{"time": f"{plan.slot.astimezone(zone):%H:%M:%S}"}]},
-            "content": {"scripts": [script(plan.text)]},
+            "content": content(plan),
         }
         return automations.apply(ctx, [parse_automation(document | plan.settings)]).notes
 
     return save
+
+
+def _week(ctx, plan):
+    return _automation("text", _text)(ctx, plan) + plans.plan_week(ctx, plan.id).notes
 
 
 def _one_off(ctx, plan):
@@ -89,16 +116,14 @@ def _one_off(ctx, plan):
 
 DIRECT = "direct"  # in place of a platform: a LinkedIn member, posted to without PostFast
 KINDS = [
-    Kind(5, (DIRECT, "threads", DIRECT), _automation("text", lambda text: {"posts": [text]})),
-    Kind(1, (DIRECT,), _automation("slideshow", lambda text: {"slides": ["One", "Two"], "caption": text})),
+    Kind(5, (DIRECT, "threads", DIRECT), _automation("text", _text)),
+    Kind(1, (DIRECT,), _automation("slideshow", _slides)),
     Kind(6, ("threads", "bluesky", "linkedin"), _one_off, one_off=True),
     Kind(2, ("bluesky", DIRECT), _one_off, one_off=True),
-    Kind(
-        14,
-        ("threads", "bluesky", "linkedin", "threads", "bluesky"),
-        _automation("text", lambda text: {"posts": [text]}),
-    ),
-    Kind(
-        1, ("tiktok", "instagram"), _automation("slideshow", lambda text: {"slides": ["One", "Two"], "caption": text})
-    ),
+    Kind(12, ("threads", "bluesky", "linkedin", "threads", "bluesky"), _automation("text", _text)),
+    Kind(1, ("tiktok", "instagram"), _automation("slideshow", _slides)),
+    Kind(2, ("threads",), _automation("text", _feed), label="from a feed", written=True),
+    Kind(1, ("threads", "bluesky"), _week, label="from a weekly plan", planned=True),
+    Kind(3, ("threads", "bluesky"), _automation("text", _text), label="with a second install", twinned=True),
+    Kind(1, ("threads",), _automation("text", _feed), label="with a second install", twinned=True, written=True),
 ]

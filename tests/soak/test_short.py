@@ -1,8 +1,24 @@
+from unittest.mock import patch
+
 import pytest
 
 from tests.postgres import binaries
+from tests.soak.guards import GUARDS
 from tests.soak.harness import Options, soak
 from tests.support import require
+
+MUST_HAPPEN = [
+    "database crashes",
+    "clock jumps",
+    "refused keys",
+    "keys of another workspace",
+    "withdrawals claimed",
+    "published directly on LinkedIn",
+    "published from a feed",
+    "published from a weekly plan",
+    "published with a second install",
+    "published, and listed only after the last look",
+]
 
 
 @pytest.mark.timeout(400)
@@ -10,5 +26,13 @@ def test_a_short_soak_has_no_duplicate_no_withdrawn_post_and_no_silent_slot(tmp_
     require(binaries(), "PostgreSQL's initdb")
     verdict = soak(Options("postgresql", publications=150, ahead=22), tmp_path)
     assert verdict.passed, str(verdict)
-    assert verdict.figures["published"] >= 100 and verdict.figures["database crashes"], str(verdict)
-    assert verdict.figures["published directly on LinkedIn"], str(verdict)
+    assert verdict.figures["published"] >= 100, str(verdict)
+    assert [name for name in MUST_HAPPEN if not verdict.figures[name]] == [], str(verdict)
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+def test_what_a_guard_takes_out_still_exists(guard):
+    try:
+        GUARDS[guard]()
+    finally:
+        patch.stopall()

@@ -8,21 +8,30 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from slotcast.publish.ledger import UNCONFIRMED
+from slotcast.reasons import Code
+from slotcast.runs.notices import notice_id
 from slotcast.runs.records import WORKING
 from slotcast.store.tables import notices, publications, runs
 from tests.soak.posts import MARK
 
 # An edit this long before a post's time has to stop it, whatever fails. A later one has to stop it or say so.
 IN_TIME = timedelta(seconds=20)
-WARNING = re.compile(r"(?i)too late|could not|while it was being sent|may have gone out")
-FAULTS = ("duplicates", "posts withdrawn in time", "slots without a final state or a reason", "wrong records")
+LAST_LOOK = 3  # seconds before its time; a post that is listed only after that cannot be found and deleted
+WITHDREW = re.compile(r"Withdrew the post to (\S+) for ")  # a command answers in sentences alone
+SLIPPED_OUT = {Code.WITHDRAWN_TOO_LATE, Code.MAYBE_OUT, Code.DUPLICATED, Code.UNCONFIRMED}
+DUPLICATES = "duplicates that were silent or avoidable"
+FALSE_CLAIMS = "false claims of a withdrawal"
+NOT_STOPPED = "posts withdrawn in time"
+SILENT = "slots without a final state or a reason"
+WRONG = "wrong records"
 
 
 @dataclass
 class Verdict:
     figures: Counter = field(default_factory=Counter)
-    faults: dict = field(default_factory=lambda: {name: [] for name in FAULTS})
+    faults: dict = field(
+        default_factory=lambda: {name: [] for name in (DUPLICATES, FALSE_CLAIMS, NOT_STOPPED, SILENT, WRONG)}
+    )
 
     @property
     def passed(self):
@@ -40,76 +49,136 @@ class Out(NamedTuple):
     account: str
     content: str
     scheduled_at: datetime
+    created_at: datetime
     delay: timedelta = timedelta()
+    hidden: bool = False  # listed too late for any look to help
+
+
+@dataclass
+class Record:
+    """What the installs have stored about one plan."""
+
+    runs: list = field(default_factory=list)
+    pubs: list = field(default_factory=list)
+    alerts: set = field(default_factory=set)  # their ids
+
+    def pubs_on(self, account):
+        return [pub for pub in self.pubs if pub.account == account]
+
+
+def records_of(plans, installs):
+    """By plan. Runs of later days, which a weekly plan makes, are left out."""
+    found, one_offs = defaultdict(Record), {plan.run_id: plan.id for plan in plans}
+    horizon = max(plan.slot for plan in plans) + timedelta(hours=1)
+    for ctx in installs:
+        with ctx.db.connect() as conn:
+            of_run = {}
+            for run in conn.execute(select(runs).where(runs.c.scheduled_for < horizon)).all():
+                of_run[run.id] = found[run.automation_id or one_offs[run.id]]
+                of_run[run.id].runs.append(run)
+            for pub in conn.execute(select(publications)).all():
+                of_run.get(pub.run_id, Record()).pubs.append(pub)
+            for alert in conn.execute(select(notices).filter_by(kind="alert")).all():
+                of_run.get(alert.run_id, Record()).alerts.add(alert.id)
+    return found
+
+
+def judge(plans, history, direct_posts, records):
+    verdict, published, by_id = Verdict(), defaultdict(list), {plan.id: plan for plan in plans}
+    created = {event.post: event.at for event in history if event.kind == "create"}
+    for post in (event.post for event in history if event.kind == "publish"):
+        account, at = f"{post.platform}:@{post.account.username}", post.scheduled_at
+        out = Out(
+            post.id, account, post.content, at, created[post], hidden=post.listed_from > at.timestamp() - LAST_LOOK
+        )
+        published[MARK.search(post.content)[1]].append(out)
+    for post in direct_posts:
+        plan = by_id[MARK.search(post.content)[1]]
+        published[plan.id].append(_direct(post, plan))
+    deleted = {event.post for event in history if event.kind == "delete"}
+    waiting = (post for post in created if post.status == "SCHEDULED" and post not in deleted)
+    verdict.faults[WRONG] += [f"PostFast still holds “{post.content}” for {post.scheduled_at}" for post in waiting]
+    verdict.figures["published directly on LinkedIn"] = len(direct_posts)
+    for plan in plans:
+        for check in (_count, _judge_copies, _judge_claims, _judge_edit, _judge_records, _judge_gaps):
+            check(verdict, plan, published[plan.id], records[plan.id])
+    return verdict
 
 
 def _direct(post, plan):
     """LinkedIn is told no time, so the post counts for the last slot before it. An early one fits no slot."""
-    slots = [slot for slot in (plan.slot, plan.old_slot) if slot and slot <= post.published_at]
-    slot = max(slots, default=post.published_at)
-    return Out(post.id, f"linkedin:@{post.member.name}", post.content, slot, post.published_at - slot)
+    at = post.published_at
+    slot = max((slot for slot in (plan.slot, plan.old_slot) if slot and slot <= at), default=at)
+    return Out(post.id, f"linkedin:@{post.member.name}", post.content, slot, at, at - slot)
 
 
-def judge(plans, history, direct_posts, conn):
-    published, own_runs, pubs, alerts = (defaultdict(list) for _ in range(4))
-    for post in (event.post for event in history if event.kind == "publish"):
-        out = Out(post.id, f"{post.platform}:@{post.account.username}", post.content, post.scheduled_at)
-        published[MARK.search(post.content)[1]].append(out)
-    by_id = {plan.id: plan for plan in plans}
-    for post in direct_posts:
-        plan = by_id[MARK.search(post.content)[1]]
-        published[plan.id].append(_direct(post, plan))
-    one_offs = {plan.run_id: plan.id for plan in plans}
-    for run in conn.execute(select(runs)):
-        own_runs[run.automation_id or one_offs[run.id]].append(run)
-    for pub in conn.execute(select(publications, runs.c.automation_id).join(runs, runs.c.id == publications.c.run_id)):
-        pubs[pub.automation_id or one_offs[pub.run_id]].append(pub)
-    for alert in conn.execute(select(notices, runs.c.automation_id).join(runs, runs.c.id == notices.c.run_id)):
-        alerts[alert.automation_id or one_offs[alert.run_id]].append(alert.text)
-    verdict = Verdict()
-    verdict.figures["published directly on LinkedIn"] = len(direct_posts)
-    for plan in plans:
-        _judge_posts(verdict, plan, published[plan.id], pubs[plan.id], alerts[plan.id])
-        _judge_gaps(verdict, plan, published[plan.id], own_runs[plan.id], pubs[plan.id], alerts[plan.id])
-    return verdict
+def _count(verdict, plan, posts, record):
+    punctual = (post.scheduled_at in {plan.slot, plan.old_slot} and post.delay.total_seconds() < 1 for post in posts)
+    verdict.figures["published"] += len(posts)
+    verdict.figures["published at the very second of the slot"] += sum(punctual)
+    verdict.figures["published, and listed only after the last look"] += sum(post.hidden for post in posts)
+    if plan.kind.label:
+        verdict.figures[f"published {plan.kind.label}"] += len(posts)
 
 
-def _judge_posts(verdict, plan, posts, pubs, alerts):
+def _judge_copies(verdict, plan, posts, record):
     for account, number in Counter(post.account for post in posts).items():
-        if number > 1:
-            verdict.faults["duplicates"].append(f"{plan.id} ({plan.edit}) went to {account} {number} times")
+        if number == 1:
+            continue
+        avoidable = sum(not post.hidden for post in posts if post.account == account) > 1
+        counts = {notice_id(pub.owner_id, f"copies:{pub.run_id}:{pub.id}:{number}") for pub in record.pubs_on(account)}
+        if avoidable or not counts & record.alerts:
+            how = "avoidably" if avoidable else "with no alert of that count"
+            verdict.faults[DUPLICATES].append(f"{plan} went to {account} {number} times, {how}")
+        else:
+            verdict.figures["duplicates that were listed too late, and reported"] += 1
+
+
+def _judge_claims(verdict, plan, posts, record):
+    """A post that was said to be withdrawn is one made before that command began, or one that nothing brought back."""
+    for began, note in plan.notes:
+        if claim := WITHDREW.match(note):
+            verdict.figures["withdrawals claimed"] += 1
+            for post in (post for post in posts if post.account == claim[1]):
+                if post.created_at < began or post.account not in plan.wanted:
+                    verdict.faults[FALSE_CLAIMS].append(f"{plan} went to {post.account} after “{note}”")
+
+
+def _judge_edit(verdict, plan, posts, record):
     for post in posts:
-        verdict.figures["published"] += 1
-        punctual = post.scheduled_at in {plan.slot, plan.old_slot} and post.delay < timedelta(seconds=1)
-        verdict.figures["published at the very second of the slot"] += punctual
         current = int(MARK.search(post.content)[2]) == plan.wording and post.scheduled_at >= plan.slot
         if current and post.account in plan.wanted:
             continue
         notice = post.scheduled_at - plan.edited_at if plan.edited_at else timedelta.max
-        if notice >= IN_TIME or (notice > timedelta() and not WARNING.search(" ".join(plan.notes + alerts))):
-            fault = f"{plan.id} went to {post.account} {notice.total_seconds():.1f} s after {plan.edit}"
-            verdict.faults["posts withdrawn in time"].append(fault)
+        told = record.alerts and any(pub.code in SLIPPED_OUT for pub in record.pubs_on(post.account))
+        if (notice >= IN_TIME and not post.hidden) or (notice > timedelta() and not told):
+            verdict.faults[NOT_STOPPED].append(f"{plan} went to {post.account} {notice.total_seconds():.1f} s later")
         else:
             verdict.figures["published before an edit could stop them"] += 1
-    # A post that was deleted just as its time came is on record as failed, with the advice to check the account.
-    certain = {pub.post_id for pub in pubs if pub.status == "published"}
-    doubtful = {pub.post_id for pub in pubs if pub.status == "failed"}
-    asked = {pub.account for pub in pubs if pub.post_id == UNCONFIRMED and any("go out?" in text for text in alerts)}
-    verdict.figures["direct posts that a person is asked about"] += len(asked)
-    if wrong := ({post.id for post in posts if post.account not in asked} ^ certain) - doubtful:
-        verdict.faults["wrong records"].append(f"{plan.id} ({plan.edit}): Slotcast and the sandbox differ on {wrong}")
 
 
-def _judge_gaps(verdict, plan, posts, own_runs, pubs, alerts):
-    silent = verdict.faults["slots without a final state or a reason"]
-    silent += [f"{plan.id} is still {run.status}" for run in own_runs if run.status in WORKING]
-    silent += [f"{plan.id} is still {pub.status}" for pub in pubs if pub.status in {"sending", "scheduled"}]
+def _judge_records(verdict, plan, posts, record):
+    """A post that was deleted just as its time came is on record as failed, with the advice to check the account."""
+    asked = {pub.account for pub in record.pubs if pub.code == Code.UNCONFIRMED and record.alerts}
+    verdict.figures["posts that a person is asked about"] += len(asked)
+    certain = {pub.post_id for pub in record.pubs if pub.status == "published"}
+    doubtful = {pub.post_id for pub in record.pubs if pub.status == "failed"}
+    copies = Counter(post.account for post in posts)
+    single = {post.id for post in posts if post.account not in asked and copies[post.account] == 1}
+    if wrong := (single - certain - doubtful) | (certain - {post.id for post in posts}):
+        verdict.faults[WRONG].append(f"{plan}: Slotcast and the sandbox differ on {wrong}")
+
+
+def _judge_gaps(verdict, plan, posts, record):
+    silent = verdict.faults[SILENT]
+    silent += [f"{plan} is still {run.status}" for run in record.runs if run.status in WORKING]
+    silent += [f"{plan} is still {pub.status}" for pub in record.pubs if pub.status in {"sending", "scheduled"}]
     served = {post.account for post in posts}
     verdict.figures["stopped by an edit"] += len((set(plan.accounts) | plan.dropped) - plan.wanted - served)
     overtaken = plan.edited_at and plan.edited_at >= (plan.old_slot or plan.slot)
     for account in plan.wanted - served:
-        reasons = [run.reason for run in own_runs] + [pub.reason for pub in pubs if pub.account == account]
-        if any(reasons) and (alerts or overtaken):
-            verdict.figures["not posted, with a reason"] += 1
+        codes = sorted({each.code for each in [*record.pubs_on(account), *record.runs] if each.code})
+        if codes and (record.alerts or overtaken):
+            verdict.figures[f"not posted, with a reason ({', '.join(codes)})"] += 1
         else:
-            silent.append(f"{plan.id} ({plan.edit}) has no post on {account}: {reasons}")
+            silent.append(f"{plan} has no post on {account}: {codes}")
