@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from functools import cached_property
@@ -117,9 +117,11 @@ def refresh(ctx: Context, postfast: "PostFast") -> Directory:
         seen = {column: insert.excluded[column] for column in ("name", "fault", "seen_at")}
         if rows:
             conn.execute(insert.on_conflict_do_update(index_elements=["owner_id", "id"], set_=seen), rows)
-        gone = accounts.c.id.not_in([account.id for account in listed])
-        conn.execute(delete(accounts).where(accounts.c.owner_id == ctx.owner, gone))
-        return load(conn, ctx.owner)
+        ids = {account.id for account in listed}
+        conn.execute(delete(accounts).where(accounts.c.owner_id == ctx.owner, accounts.c.id.not_in(ids)))
+        known = directory(conn, ctx.owner)
+    # While a key is being replaced, another process may just have stored the other workspace's accounts.
+    return replace(known, accounts=[account for account in known.accounts if account.direct or account.id in ids])
 
 
 def current(ctx: Context, postfast: "PostFast", names: Sequence[str]) -> Directory:

@@ -4,7 +4,6 @@ A second install makes them, and so does this one before its database is put bac
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -82,12 +81,21 @@ def look_before_giving_up(ctx: Context, run: Run) -> SlotcastError | None:
 def look_again(ctx: Context, run_id: str) -> None:
     """Two installs that work at the same moment both find nothing at first, so each looks again before the slot."""
     with ctx.db.connect() as conn:
-        kept = [send for send in ledger.sends_of(conn, run_id) if send.kept]
-        due = {send.publication_id for send in kept if timing.next_look(send, ctx.functions.worker) <= clock.now()}
+        sends, limits = ledger.sends_of(conn, run_id), ctx.functions.worker
+        due = {s.publication_id: s for s in sends if s.kept and timing.next_look(s, limits) <= clock.now()}
         pubs = [pub for pub in ledger.publications_of(conn, run_id) if pub.id in due] if due else []
-    if pubs:
-        with suppress(SlotcastError):  # the follow-up asks PostFast next, and deals with its failure
-            look(ctx, records.get(ctx, run_id), [Account(pub.account_id, pub.account) for pub in pubs])
+    if not pubs:
+        return
+    try:
+        look(ctx, records.get(ctx, run_id), [Account(pub.account_id, pub.account) for pub in pubs])
+    except PermanentError:
+        return  # the follow-up meets it too
+    except (WaitError, TransientError) as error:
+        # The rest of the follow-up would count as this look. It goes ahead only if it has something to delete or find.
+        left = (min(send.scheduled_at for send in due.values()) - clock.now()).total_seconds()
+        if left > 0 and all(send.kept or send.direct for send in sends):
+            pause = getattr(error, "seconds", None) or min(limits.backoff_seconds, max(left / 4, 0.25))
+            raise WaitError.because(error, pause) from None
 
 
 def look(ctx: Context, run: Run, targets: Sequence[Account]) -> bool:

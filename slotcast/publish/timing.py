@@ -82,9 +82,10 @@ def next_look(send: Send, limits: WorkerFunction) -> datetime:
     until_due = send.scheduled_at - send.looked_at
     if send.state == "open":
         return _next_search(send, wait, limits)
-    if until_due > timedelta():  # one look for a twin while it can still be deleted, then one for the outcome
-        before = send.scheduled_at - margin(limits) / 2 if send.short_notice else last_call(send.scheduled_at, limits)
-        return before if send.looked_at < before else send.scheduled_at + wait
+    if until_due > timedelta():
+        # Looks for a twin while it can still be deleted: one that cron cannot miss, and one as late as is safe.
+        looks = last_call(send.scheduled_at, limits), send.scheduled_at - margin(limits) / 2
+        return next((at for at in looks if send.looked_at < at), send.scheduled_at + wait)
     later = send.looked_at + min(max(-until_due / 2, wait), HOUR)
     overdue = overdue_at(send, limits)
     return min(later, overdue) if send.looked_at < overdue else later

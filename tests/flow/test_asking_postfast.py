@@ -2,11 +2,14 @@
 
 import shutil
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from slotcast.context import open_context
+from slotcast.publish import accounts
+from slotcast.publish.client import postfast_for
 from slotcast.sandbox import Drop, Status
 from tests.support import App, automation, moment
 
@@ -76,6 +79,22 @@ def test_two_installs_that_send_at_the_same_moment_keep_one_post(app, install, c
         (post,) = published(app)
         assert second.run()["publications"][0]["post_id"] == post.id
     assert app.run()["publications"][0]["post_id"] == post.id
+
+
+@pytest.mark.parametrize("trouble", ["listed two minutes before", "the last look fails"])
+def test_a_twin_is_deleted_as_long_as_a_look_can_find_it(app, install, trouble):
+    app.sandbox.postfast.listing_delay = 18 * MINUTES
+    app.apply(automation())
+    app.tick()
+    with install("second") as second:
+        second.apply(automation())
+        second.tick()
+    for time in ("10:56", "10:59", "10:59:20", "11:01"):
+        if (trouble, time) == ("the last look fails", "10:59"):
+            app.sandbox.fail("postfast.list", 503)
+        app.at(time)
+        app.tick()
+    assert len(published(app)) == 1
 
 
 def test_a_copy_of_the_database_calls_no_published_slot_missed_and_repeats_no_script(app, install, tmp_path):
@@ -232,6 +251,14 @@ def test_a_key_that_is_swapped_in_the_environment_is_noticed(app, monkeypatch):
     app.at("10:52")
     app("worker")
     assert said(app, "does not reach 1 scheduled post")
+
+
+def test_accounts_that_another_process_stores_meanwhile_are_not_within_a_keys_reach(app, monkeypatch):
+    app.sandbox.postfast.add_workspace(OTHER_KEY)
+    right, stored = accounts.refresh(app.ctx, postfast_for(app.ctx)).accounts, accounts.directory
+    monkeypatch.setattr(accounts, "directory", lambda *a: replace(d := stored(*a), accounts=[*d.accounts, *right]))
+    reached = accounts.refresh(app.ctx, postfast_for(app.ctx, OTHER_KEY)).accounts
+    assert reached and not set(reached) & set(right)
 
 
 def test_a_key_that_postfast_refuses_is_not_stored(app):
