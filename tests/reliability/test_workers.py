@@ -59,13 +59,13 @@ def test_a_worker_frozen_past_its_lease_has_its_writes_refused(live, start, tmp_
 
 @pytest.mark.parametrize("stored_first", [False, True])
 def test_a_worker_frozen_mid_request_leaves_one_post(live, start, tmp_path, stored_first):
-    write_functions(tmp_path, lease_seconds=1, request_timeout_seconds=300)
+    write_functions(tmp_path, lease_seconds=1, request_timeout_seconds=300, listing_delay_minutes=0.002)
     enqueue(live, due_at(slot := ahead()))
     held = hold(live, "postfast.create", after=stored_first)
     frozen = start("worker", "--concurrency", 1)
     wait_for(held.arrived.is_set)
     frozen.send(signal.SIGSTOP)
-    write_functions(tmp_path, backoff_seconds=0.2, listing_delay_minutes=0.002)
+    write_functions(tmp_path, backoff_seconds=0.2)
     other = start("worker", "--watch")
     wait_for(lambda: all_posted(live))
     other.stop()
