@@ -7,9 +7,9 @@ from datetime import timedelta
 
 import pytest
 
+from slotcast.accounts import directory
+from slotcast.accounts.client import postfast_for
 from slotcast.context import open_context
-from slotcast.publish import accounts
-from slotcast.publish.client import postfast_for
 from slotcast.sandbox import Drop, Status
 from tests.support import App, automation, moment
 
@@ -255,9 +255,9 @@ def test_a_key_that_is_swapped_in_the_environment_is_noticed(app, monkeypatch):
 
 def test_accounts_that_another_process_stores_meanwhile_are_not_within_a_keys_reach(app, monkeypatch):
     app.sandbox.postfast.add_workspace(OTHER_KEY)
-    right, stored = accounts.refresh(app.ctx, postfast_for(app.ctx)).accounts, accounts.directory
-    monkeypatch.setattr(accounts, "directory", lambda *a: replace(d := stored(*a), accounts=[*d.accounts, *right]))
-    reached = accounts.refresh(app.ctx, postfast_for(app.ctx, OTHER_KEY)).accounts
+    right, stored = directory.refresh(app.ctx, postfast_for(app.ctx)).accounts, directory.directory
+    monkeypatch.setattr(directory, "load", lambda *a: replace(d := stored(*a), accounts=[*d.accounts, *right]))
+    reached = directory.refresh(app.ctx, postfast_for(app.ctx, OTHER_KEY)).accounts
     assert reached and not set(reached) & set(right)
 
 

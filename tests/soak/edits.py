@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from slotcast import clock
 from slotcast.actions import automations, decisions, pauses
 from slotcast.actions.one_offs import posts
-from slotcast.errors import ConflictError, InputError, NotFoundError
 from slotcast.runs.records import WORKING
 from slotcast.store.database import DatabaseUnavailable
 from slotcast.store.tables import runs
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, InputError, NotFoundError
 from tests.reliability.processes import wait_for
 
 EDITED = 0.25
@@ -108,6 +108,8 @@ def choose(kind, dice):
     if kind.twinned or dice.random() >= EDITED:  # an edit in one install does not reach the other
         return None
     fitting = [edit for edit in EDITS if not (kind.written and edit is reword)]
+    if len(kind.platforms) == 1:
+        fitting.remove(remove_account)
     return dice.choice(ONE_OFF_EDITS if kind.one_off else fitting)
 
 

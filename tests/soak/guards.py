@@ -2,8 +2,8 @@
 
 from sqlalchemy import Text, bindparam, select, update
 
-from slotcast.actions import twins
 from slotcast.jobs import leases
+from slotcast.lifecycle import twins
 from slotcast.publish import lookup, outcomes
 from slotcast.store.tables import jobs
 from tests.reliability.patches import replace

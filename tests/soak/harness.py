@@ -18,16 +18,17 @@ from unittest.mock import patch
 
 from sqlalchemy import func, select
 
-from slotcast import clock
-from slotcast.actions import keys, linkedin, rechecks
+from slotcast.actions import keys, linkedin
 from slotcast.context import open_context
-from slotcast.errors import SlotcastError
-from slotcast.functions import load_functions
+from slotcast.lifecycle import rechecks
 from slotcast.runs.records import WORKING
 from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
-from slotcast.settings import Settings
 from slotcast.store import vault
 from slotcast.store.tables import jobs, runs, sends
+from slotcast.support import clock
+from slotcast.support.errors import SlotcastError
+from slotcast.support.functions import load_functions
+from slotcast.support.settings import Settings
 from tests.feeds import FeedServer
 from tests.postgres import Postgres
 from tests.reliability import patches

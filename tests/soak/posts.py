@@ -9,12 +9,13 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import select
 
-from slotcast import clock
-from slotcast.actions import automations, plans
+from slotcast.actions import automations
 from slotcast.actions.one_offs import posts
 from slotcast.actions.one_offs.posts import When
+from slotcast.lifecycle import plans
 from slotcast.schemas.automation import parse_automation
 from slotcast.store.tables import runs
+from slotcast.support import clock
 from tests.feeds import FeedServer, item
 
 MARK = re.compile(r"(plan-\d+)[ -]wording[ -](\d+)")

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from slotcast.reasons import Code
 from slotcast.runs.notices import notice_id
 from slotcast.runs.records import WORKING
 from slotcast.store.tables import notices, publications, runs
+from slotcast.support.reasons import Code
 from tests.soak.posts import MARK
 
 # An edit this long before a post's time has to stop it, whatever fails. A later one has to stop it or say so.
