@@ -119,7 +119,7 @@ def refresh(ctx: Context, postfast: "PostFast") -> Directory:
             conn.execute(insert.on_conflict_do_update(index_elements=["owner_id", "id"], set_=seen), rows)
         ids = {account.id for account in listed}
         conn.execute(delete(accounts).where(accounts.c.owner_id == ctx.owner, accounts.c.id.not_in(ids)))
-        known = directory(conn, ctx.owner)
+        known = load(conn, ctx.owner)
     # While a key is being replaced, another process may just have stored the other workspace's accounts.
     return replace(known, accounts=[account for account in known.accounts if account.direct or account.id in ids])
 

@@ -255,7 +255,7 @@ def test_a_key_that_is_swapped_in_the_environment_is_noticed(app, monkeypatch):
 
 def test_accounts_that_another_process_stores_meanwhile_are_not_within_a_keys_reach(app, monkeypatch):
     app.sandbox.postfast.add_workspace(OTHER_KEY)
-    right, stored = directory.refresh(app.ctx, postfast_for(app.ctx)).accounts, directory.directory
+    right, stored = directory.refresh(app.ctx, postfast_for(app.ctx)).accounts, directory.load
     monkeypatch.setattr(directory, "load", lambda *a: replace(d := stored(*a), accounts=[*d.accounts, *right]))
     reached = directory.refresh(app.ctx, postfast_for(app.ctx, OTHER_KEY)).accounts
     assert reached and not set(reached) & set(right)

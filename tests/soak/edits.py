@@ -6,8 +6,8 @@ from sqlalchemy import select
 
 from slotcast.actions import automations, decisions, pauses
 from slotcast.actions.one_offs import posts
-from slotcast.runs.records import WORKING
 from slotcast.store.database import DatabaseUnavailable
+from slotcast.store.states import WORKING
 from slotcast.store.tables import runs
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, InputError, NotFoundError

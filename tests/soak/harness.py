@@ -21,9 +21,9 @@ from sqlalchemy import func, select
 from slotcast.actions import keys, linkedin
 from slotcast.context import open_context
 from slotcast.lifecycle import rechecks
-from slotcast.runs.records import WORKING
 from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
 from slotcast.store import vault
+from slotcast.store.states import WORKING
 from slotcast.store.tables import jobs, runs, sends
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError

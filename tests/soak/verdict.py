@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from slotcast.runs.notices import notice_id
-from slotcast.runs.records import WORKING
+from slotcast.store.states import WORKING
 from slotcast.store.tables import notices, publications, runs
 from slotcast.support.reasons import Code
 from tests.soak.posts import MARK
