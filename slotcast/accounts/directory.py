@@ -16,6 +16,7 @@ from slotcast.schemas.platforms import Platform, platform_of
 from slotcast.store.database import upsert
 from slotcast.store.tables import account_pauses, accounts
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import WaitError
 from slotcast.support.reasons import Code, Reason
 
@@ -81,11 +82,11 @@ class Directory:
             ids = ", ".join(account.id for account in matches)
             return Account(written, written, f"There are several accounts of this name. Use its id instead: {ids}.")
         likely = get_close_matches(written, [account.name for account in self.accounts], 1)
-        fix = f"Did you mean {likely[0]}?" if likely else "Connect it there; `slotcast account list` shows the names."
+        fix = f"Did you mean {likely[0]}?" if likely else Note("Connect it there.", Step.ACCOUNTS())
         if platform_of(written) == "linkedin":
             fix = fix if likely else "Connect it at PostFast, or with `slotcast linkedin connect`."
             return Account(written, written, f"No such account is connected. {fix}")
-        return Account(written, written, f"PostFast has no such account. {fix}")
+        return Account(written, written, Note("PostFast has no such account.", fix))
 
     def resolve(self, names: Iterable[str]) -> list[Account]:
         """Each account once, however many ways it is spelt."""

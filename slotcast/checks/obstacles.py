@@ -12,6 +12,7 @@ from slotcast.lifecycle.account_checks import KEY
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations
 from slotcast.store.keyring import KeyringError
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import NotFoundError, PermanentError
 from slotcast.support.reasons import Code, Reason
 
@@ -49,14 +50,14 @@ class Survey:
         yield from filter(None, (self._of_asset(*named) for named in library.assets_named(automation).items()))
         for account in known.resolve(automation.accounts) if automation.posting_mode != "manual" else ():
             if known.is_paused(account):
-                paused = f"{account.name} is paused until `slotcast account resume {account.name}`."
+                paused = Note(f"{account.name} is paused.", Step.RESUME_ACCOUNT(account.name))
                 yield Reason(Code.ACCOUNT_PAUSED, paused)
             elif account.obstacle and (known.seen_at or account.direct):
-                yield account.obstacle.saying(f"{account.name}: {account.fault}")
+                yield account.obstacle.saying(Note(f"{account.name}:", account.fault))
 
     def _key_fault(self, name: str) -> Reason | None:
         try:
-            missing = Reason(Code.NO_KEY, f"{name} is missing. {self._ctx.how_to_set(name)}", name)
+            missing = Reason(Code.NO_KEY, Note(f"{name} is missing.", self._ctx.how_to_set(name)), name)
             return None if self._ctx.key(name) else missing
         except KeyringError as error:
             return error.reason
@@ -87,8 +88,9 @@ def twins(conn: Connection, owner: str, automation: Automation) -> Iterator[str]
     for stored in automations.on_accounts(conn, owner, automation.accounts) if own else ():
         other = stored.readable if stored.live and stored.id != automation.id else None
         if other and own.intersection(map(pool.script_key, other.content.scripts)):
-            yield (
-                f"{automation.id} shares scripts and an account with {other.id}, so those posts would go out twice. "
-                f"If it replaces that one, run `slotcast automation delete {other.id}`."
+            yield Note(
+                f"{automation.id} shares scripts and an account with {other.id}, so those posts would go out twice.",
+                f"If it replaces {other.id}, that one should go.",
+                Step.DELETE_AUTOMATION(other.id),
             )
             return

@@ -9,6 +9,7 @@ from slotcast.content.revise import basis_of, revised
 from slotcast.content.work import Work
 from slotcast.schemas.platforms import clip_faults, post_faults
 from slotcast.schemas.post import ORIGINAL, OneOff
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError
 
 JUST_READ = timedelta(seconds=30)  # runs that start together share one reading of the feeds
@@ -128,8 +129,5 @@ def _require_postable(work: Work, content: RunContent) -> None:
             faults += clip_faults(platform, clip)
     if faults:
         what = "translated post" if content.original else "post"
-        edit = f"post edit {work.run_id}" if isinstance(automation, OneOff) else f"automation edit {automation.id}"
-        raise PermanentError(
-            f"The {what} cannot go out as it is ({'; '.join(dict.fromkeys(faults))}). "
-            f"Correct it with `slotcast {edit}`."
-        )
+        edit = Step.EDIT_POST(work.run_id) if isinstance(automation, OneOff) else Step.EDIT_AUTOMATION(automation.id)
+        raise PermanentError(Note(f"The {what} cannot go out as it is ({'; '.join(dict.fromkeys(faults))}).", edit))

@@ -2,7 +2,6 @@
 
 import json
 import random
-import shlex
 import unicodedata
 from collections.abc import Sequence
 from typing import Literal
@@ -62,9 +61,7 @@ def collection_for(chosen: Images, slide: int, slides: int) -> str:
 
 def require_collection(conn: Connection, owner: str, name: str) -> None:
     if conn.scalar(select(images.c.id).where(in_collection(owner, name)).limit(1)) is None:
-        raise NotFoundError(
-            f"The collection '{name}' has no images. Add some with `slotcast collection add {shlex.quote(name)} PATH`."
-        ).about(Code.NO_PHOTOS, stored_name(name))
+        raise NotFoundError(f"The collection '{name}' has no images.").about(Code.NO_PHOTOS, stored_name(name))
 
 
 def longest_unused(conn: Connection, owner: str, name: str, needed: int, choice: int) -> list[str]:
@@ -109,9 +106,7 @@ def asset_file(conn: Connection, owner: str, kind: AssetKind, name: str) -> str:
     named = assets.c.owner_id == owner, assets.c.name == name, assets.c.kind == kind
     if key := conn.scalar(select(assets.c.file).where(*named)):
         return str(key)
-    raise NotFoundError(
-        f"There is no {kind} named '{name}'. Add it with `slotcast asset add {shlex.quote(name)} FILE`."
-    ).about(Code.NO_ASSET, f"{kind}:{name}")
+    raise NotFoundError(f"There is no {kind} named '{name}'.").about(Code.NO_ASSET, f"{kind}:{name}")
 
 
 def load_assets(ctx: Context, automation: Automation) -> dict[AssetKind, bytes]:

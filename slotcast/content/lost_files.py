@@ -1,6 +1,5 @@
 """Files that the database names and the media store lacks, as after a deleted folder or an unmounted volume."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -20,6 +19,7 @@ from slotcast.store.states import WAITING, WORKING
 from slotcast.store.tables import assets, images, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches, counted
 from slotcast.support.errors import PermanentError
 
@@ -80,21 +80,22 @@ def require_none(ctx: Context, consequence: str) -> None:
     with ctx.db.connect() as conn:
         everyone = owners.everyone(conn)
     lines = [
-        f"Owner {owner}: " * (len(everyone) > 1) + line for owner in everyone for line in losses(ctx.for_owner(owner))
+        Note(len(everyone) > 1 and f"Owner {owner}:", line)
+        for owner in everyone
+        for line in losses(ctx.for_owner(owner))
     ]
     if lines:
-        raise PermanentError("\n".join([f"Files are missing from the media store. {consequence}", *lines]))
+        raise PermanentError(Note(f"Files are missing from the media store. {consequence}", *lines, sep="\n"))
 
 
 def _advice(kind: str, name: str, photos: list[str]) -> str:
     if kind == "collection":
         lost = f"The collection '{name}' has lost {counted(len(photos), 'photo')}."
-        again = f"Add the same files again with `slotcast collection add {shlex.quote(name)} PATH`"
-        remove = f", or take them out with `slotcast collection remove {shlex.join([name, *photos])}`"
-        return f"{lost} {again}{remove if len(photos) <= MOST_NAMED else ''}."
+        remove = len(photos) <= MOST_NAMED and Step.REMOVE_PHOTOS(name, *photos)
+        return Note(lost, "Add the same files again.", Step.ADD_PHOTOS(name), remove)
     if kind == "asset":
-        return f"The asset '{name}' has lost its file. Add it again with `slotcast asset add {shlex.quote(name)} FILE`."
-    return f"The post {name} has lost its media. Attach it again with `slotcast post edit {name} --media FILE`."
+        return Note(f"The asset '{name}' has lost its file.", Step.ADD_ASSET(name))
+    return Note(f"The post {name} has lost its media.", Step.ATTACH(name))
 
 
 def without_lost(content: RunContent, has: Callable[[str], bool]) -> RunContent:
@@ -111,7 +112,7 @@ def watch(ctx: Context) -> None:
     if lines := _described(lost):
         heading = f"Files are missing from {ctx.media.locate(ctx.owner)}, so posts may fail."
         with ctx.db.transaction() as conn:
-            notices.alert(conn, ctx, f"lost-files:{clock.now().date()}", "\n".join([heading, *lines]))
+            notices.alert(conn, ctx, f"lost-files:{clock.now().date()}", Note(heading, *lines, sep="\n"))
     waiting = runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING), runs.c.scheduled_for > clock.now()
     drawn = runs.c.automation_id.is_not(None), runs.c.media_at.is_not(None), runs.c.content.is_not(None)
     with ctx.db.connect() as conn:

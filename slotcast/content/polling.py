@@ -17,6 +17,7 @@ from slotcast.store.database import storable, upsert
 from slotcast.store.tables import EPOCH, MILLISECOND
 from slotcast.store.tables.sources import article_marks, articles, feeds
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 
 if TYPE_CHECKING:
     from slotcast.providers.feeds import Entry
@@ -58,11 +59,12 @@ def poll(ctx: Context, automation: Automation, unless_within: timedelta) -> None
 def report_outages(conn: Connection, ctx: Context, automation: Automation, lasting: timedelta) -> None:
     for url, state in states(conn, ctx.owner, automation).items():
         if state.failing_since and state.failing_since <= clock.now() - lasting:
-            text = (
+            text = Note(
                 f"{fault(automation, url, state.error)}\n"
                 f"It has failed since {clock.show(state.failing_since)}. Until it is back, "
                 f"a slot of {automation.id} with no other article fails, with no further alert. "
-                "Check the address under content.feeds; `slotcast feeds list` shows its state."
+                "Check its address.",
+                Step.FEEDS(),
             )
             notices.alert(conn, ctx, f"feed:{automation.id}:{state.feed}:{clock.iso(state.failing_since)}", text)
 

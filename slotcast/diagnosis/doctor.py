@@ -28,6 +28,7 @@ from slotcast.store.keyring import KeyMissing, KeyringError
 from slotcast.store.last_runs import went_back
 from slotcast.store.tables import DEAD_JOB, DEFAULT_OWNER, jobs
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError, SlotcastError
 from slotcast.support.reasons import Code, Reason
 
@@ -82,7 +83,7 @@ def _media(ctx: Context) -> str:
     if stored != data:
         raise PermanentError("The media store gave back other bytes than were stored.")
     if lost := lost_files.losses(ctx):
-        raise PermanentError("\n".join([f"Files are missing from {ctx.media.locate(ctx.owner)}.", *lost]))
+        raise PermanentError(Note(f"Files are missing from {ctx.media.locate(ctx.owner)}.", *lost, sep="\n"))
     return f"{ctx.media.locate(ctx.owner)} is writable, and holds every photo, asset and attachment"
 
 
@@ -154,7 +155,7 @@ def _channels(ctx: Context) -> Iterator[Check]:
 def _channel_works(ctx: Context, channel: channels.Channel) -> str:
     found = channels.examine(ctx, channel)
     if fault := channels.faults(ctx).get(channel):
-        raise PermanentError(f"{found}, but the last message failed. {fault} `slotcast alerts test` tries again.")
+        raise PermanentError(Note(f"{found}, but the last message failed. {fault}", Step.TEST_ALERTS()))
     return found
 
 
@@ -175,7 +176,7 @@ def _automations(ctx: Context) -> Iterator[Check]:
             for why in survey.reasons(stored.readable) if stored.readable else [DAMAGED]:
                 yield Check(stored.id, "warning" if why.code == Code.ACCOUNT_PAUSED else "failed", why.text)
     if len(live) > MOST_AUTOMATIONS:
-        checked = f"only the first {MOST_AUTOMATIONS:,} live ones were checked; `slotcast why ID` checks any other"
+        checked = Note(f"only the first {MOST_AUTOMATIONS:,} live ones were checked.", Step.WHY("ID"))
         yield Check("automations", "warning", checked)
 
 
@@ -195,4 +196,4 @@ def _dead_jobs(ctx: Context) -> Iterator[Check]:
     lately = jobs.c.owner_id == ctx.owner, text(DEAD_JOB), jobs.c.finished_at > clock.now() - timedelta(days=1)
     with ctx.db.connect() as conn:
         if dead := conn.scalar(select(func.count()).where(*lately)):
-            yield Check("jobs", "warning", f"{dead} died in the last day; see `slotcast jobs list --status dead`")
+            yield Check("jobs", "warning", Note(f"{dead} died in the last day.", Step.DEAD_JOBS()))

@@ -28,6 +28,7 @@ from slotcast.store.tables.alerts import causes, deliveries, telegram_bots
 from slotcast.store.tables.figures import result_pulls
 from slotcast.store.tables.sources import articles, feeds, planned
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches, counted
 from slotcast.support.reasons import Code
 
@@ -187,12 +188,13 @@ def _report(latest: datetime, now: datetime, reopened: int, lost: int, for_later
     if reopened:
         lines.append(f"{counted(reopened, 'slot')} that seemed missed or overdue will go ahead after all.")
     if lost:
-        lines.append(f"{counted(lost, 'slot')} passed meanwhile; see `slotcast runs list --status missed`.")
+        lines.append(Note(f"{counted(lost, 'slot')} passed meanwhile.", Step.RUNS_IN_STATE("missed")))
     if for_later:
         ids = ", ".join(run.id for run in for_later[:SHOWN]) + " and others" * (len(for_later) > SHOWN)
-        lines.append(f"These were to go out at once, but are scheduled by the later clock: {ids}.")
-        lines.append("`slotcast post publish ID` sends a one-off post now, and `slotcast runs skip ID` stops any.")
-    return "\n".join([*lines, "If that is not the time now, set the clock of every machine that runs Slotcast."])
+        lines.append(
+            Note(f"These were to go out at once, but are scheduled by the later clock: {ids}.", Step.SEND_OR_STOP())
+        )
+    return Note(*lines, "If that is not the time now, set the clock of every machine that runs Slotcast.", sep="\n")
 
 
 def rewind_cursors(conn: Connection, now: datetime, oldest: datetime) -> None:

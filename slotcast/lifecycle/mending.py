@@ -22,6 +22,7 @@ from slotcast.store.posts import settings_of
 from slotcast.store.states import JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import alerts, automations, jobs, publications, runs
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted
 from slotcast.support.errors import SlotcastError
 from slotcast.support.reasons import MENDED_OUTSIDE, Code
@@ -168,9 +169,9 @@ def _give_up(change: Change, cause: Cause, lost: Sequence[Stopped], sign: Sign) 
     where = f" to {cause.target}" if cause.code == Code.ACCOUNT_DOWN else ""
     lines = [f"Not posted{where}, since the cause was not mended in time: {counted(len(ended), 'post')}."]
     lines += [f"{run.label} ({run.id})" for run in ended[:LOSSES_NAMED]]
-    lines += ["`slotcast runs list --status failed` lists the rest."] if len(ended) > LOSSES_NAMED else []
     lines += ["It is mended now."] if sign is Sign.MENDED else [cause.text, causes.CARRIES_ON]
-    lines.append("`slotcast runs approve ID` posts one late.")
+    rest = len(ended) > LOSSES_NAMED and Step.RUNS_IN_STATE("failed")
+    text = Note(*lines, rest, Step.POST_LATE(), sep="\n")
     incident = f"lost:{cause.code}:{cause.target}:{ended[0].id}:{ended[0].asked_at}"
-    notices.alert(conn, change.ctx, incident, "\n".join(lines), ended[0].id if len(ended) == 1 else None)
+    notices.alert(conn, change.ctx, incident, text, ended[0].id if len(ended) == 1 else None)
     causes.change(conn, cause, losses_told_at=clock.now())

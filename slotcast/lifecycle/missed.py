@@ -12,6 +12,7 @@ from slotcast.runs.records import Run
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import OPEN_JOB, jobs, runs
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted
 from slotcast.support.errors import SlotcastError
 from slotcast.support.reasons import Code
@@ -24,7 +25,7 @@ def report(ctx: Context, first_run_id: str) -> None:
         return
     unchecked = f"\nPostFast could not be asked whether another install posted them. {trouble}" if trouble else ""
     with ctx.db.transaction() as conn:
-        notices.alert(conn, ctx, f"missed:{first_run_id}", _summary(missed) + unchecked)
+        notices.alert(conn, ctx, f"missed:{first_run_id}", Note(_summary(missed), unchecked, sep=""))
 
 
 def look_first(ctx: Context) -> None:
@@ -59,8 +60,9 @@ def _summary(missed: Sequence[Run]) -> str:
     names = ", ".join(f"{name} ({count})" for name, count in counts.most_common(10))
     first, last = (clock.show(run.scheduled_for or run.created_at) for run in (missed[0], missed[-1]))
     span = f"at {first}" if first == last else f"from {first} to {last}"
-    return (
+    return Note(
         f"Missed {counted(len(missed), 'slot')} {span}, while the scheduler was not running: "
-        f"{names}{' and others' * (len(counts) > 10)}. Nothing was posted late.\n"
-        "See them with `slotcast runs list --status missed`; `slotcast runs approve ID` posts one now."
+        f"{names}{' and others' * (len(counts) > 10)}. Nothing was posted late.",
+        Step.RUNS_IN_STATE("missed"),
+        Step.POST_LATE(),
     )

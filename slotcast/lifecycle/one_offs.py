@@ -17,6 +17,7 @@ from slotcast.store.states import WORKING, RunStatus
 from slotcast.store.tables import owners, publications, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code, Reason
 
@@ -49,7 +50,7 @@ def release(change: Change) -> None:
         if run.ahead:
             work.start(change.conn, change.ctx, run, "Reopened.")
         elif run.status == RunStatus.CANCELLED:
-            change.notes.append(f"A pause outlasted {run.label}. `slotcast post publish {run.id}` posts it now.")
+            change.notes.append(Note(f"A pause outlasted {run.label}.", Step.PUBLISH_POST(run.id)))
 
 
 def _having(which: ColumnElement[bool]) -> ColumnElement[bool]:

@@ -28,6 +28,7 @@ from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import automations, jobs, runs
 from slotcast.store.tables.sources import is_planned, planned
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted
 from slotcast.support.errors import ConflictError, SlotcastError
 
@@ -54,8 +55,8 @@ def plan_week(ctx: Context, automation_id: str, start: datetime | None = None) -
     with changing(ctx) as change:
         (stored,) = saving.lock_all(change, [automation_id])
         if not stored.live:
-            fix = "resume-all" if change.all_paused else f"automation resume {stored.id}"
-            raise ConflictError(f"{stored.id} is paused, so it has no slots to plan. Run `slotcast {fix}` first.")
+            fix = Step.RESUME_ALL() if change.all_paused else Step.RESUME_AUTOMATION(stored.id)
+            raise ConflictError(Note(f"{stored.id} is paused, so it has no slots to plan.", fix))
         week = _coming(ctx.owner, stored.automation, start or clock.now())
         ids, added = _start_all(change, stored.automation, week)
     if added:
@@ -157,7 +158,7 @@ def _reserve(change: Change, automation: Automation, new: NewRun) -> bool:
         try:
             source = uses.choose(*holder, [], new.slot, draft=False)
         except uses.RunOut as error:
-            change.notes.append(f"The slots from {clock.show(new.scheduled_for)} on are not planned: {error}")
+            change.notes.append(Note(f"The slots from {clock.show(new.scheduled_for)} on are not planned:", error))
             return False
         uses.reserve(*holder, RunContent(source=source), new.slot, draft=False)
     return True
@@ -180,12 +181,5 @@ def _batch_text(ready: Sequence[Run]) -> str:
         return f"• {clock.show(run.scheduled_for or run.created_at)}, {run.id[:8]}: “{opening}”"
 
     more = [f"… and {len(ready) - SHOWN} more."] if len(ready) > SHOWN else []
-    return "\n".join(
-        [
-            f"{counted(len(ready), 'post')} of {ready[0].automation_id} are planned. "
-            "None goes out until you approve it.",
-            *map(line, ready[:SHOWN]),
-            *more,
-            "See each with `slotcast runs show ID`, then `slotcast runs approve ID`.",
-        ]
-    )
+    head = f"{counted(len(ready), 'post')} of {ready[0].automation_id} are planned. None goes out until you approve it."
+    return Note(head, *map(line, ready[:SHOWN]), *more, Step.WAITING(), sep="\n")

@@ -16,6 +16,7 @@ from slotcast.store.states import WAITING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.alerts import digests
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, Problem
 
 DAY = timedelta(days=1)
@@ -57,7 +58,9 @@ def describe(ctx: Context) -> list[str]:
     if not row:
         return ["The daily digest is off."]
     unheard = (
-        [] if channels.in_use(ctx) else ["Neither Telegram nor e-mail is set up, so only `slotcast alerts` shows it."]
+        []
+        if channels.in_use(ctx)
+        else [Note("Neither Telegram nor e-mail is set up, so it is only listed with the alerts.", Step.ALERTS())]
     )
     return [f"The digest comes once a day, at {row.at} {row.timezone}.", *unheard]
 

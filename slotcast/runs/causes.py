@@ -14,6 +14,7 @@ from slotcast.store.states import WORKING
 from slotcast.store.tables import runs
 from slotcast.store.tables.alerts import causes
 from slotcast.support import clock
+from slotcast.support.advice import Note
 from slotcast.support.counting import batches
 from slotcast.support.reasons import MENDED_OUTSIDE, Code, Reason
 
@@ -51,7 +52,7 @@ def report(conn: Connection, ctx: Context, reason: Reason, headline: str, run: R
     cause = Cause(*conn.execute(insert.returning(causes)).one())
     if cause.sightings == 1 or (cause.trial and not any_working(conn, cause.trial)):
         change(conn, cause, trial=None, look_at=look_at, losses_told_at=None)
-        text = f"{headline}\n{reason.text}\n{CARRIES_ON}"
+        text = Note(headline, reason.note, CARRIES_ON, sep="\n")
         notices.alert(conn, ctx, f"cause:{token_hex(8)}", text, run.id if run else None)
     elif run and run.id not in (cause.trial or ()):
         change(conn, cause, trial=None, look_at=min(cause.look_at, now + SOON))

@@ -11,6 +11,7 @@ from slotcast.jobs import queue
 from slotcast.store.database import storable, upsert
 from slotcast.store.tables import notices
 from slotcast.support import clock
+from slotcast.support.advice import with_commands
 
 JOB_TYPES = {
     "alert": "send-alert",
@@ -53,7 +54,7 @@ def add_job(conn: Connection, ctx: Context, kind: str, subject: str, payload: di
 
 
 def _add(conn: Connection, ctx: Context, kind: str, incident: str, text: str, run_id: str | None) -> bool:
-    id_, now = notice_id(ctx.owner, incident), clock.now()
+    id_, now, text = notice_id(ctx.owner, incident), clock.now(), with_commands(text)
     row = {"id": id_, "owner_id": ctx.owner, "kind": kind, "run_id": run_id, "text": storable(text), "created_at": now}
     if not conn.scalar(upsert(conn, notices).values(row).on_conflict_do_nothing().returning(notices.c.id)):
         return False

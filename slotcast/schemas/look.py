@@ -24,7 +24,7 @@ def _color(value: str) -> str:
 
 def _asset_name(value: str) -> str:
     if "/" in value or "\\" in value:
-        raise ValueError("give an asset's name, not a path. Store the file with `slotcast asset add NAME FILE`")
+        raise ValueError("give an asset's name, not a path. Store the file as an asset first")
     return value
 
 
@@ -40,7 +40,7 @@ class Look(Model):
     """Width to height. An account whose platform refuses this ratio gets one that it accepts."""
 
     style: StyleName = Field("outline", title="Text style")
-    """How the text is drawn. `slotcast gallery DIR` shows every style."""
+    """How the text is drawn."""
 
     position: Literal["top", "center", "bottom"] = Field("center", title="Text position")
     """Where the text sits inside the safe zone."""
@@ -66,10 +66,10 @@ class Look(Model):
     """One photo on each slide, two (`1x2`) or four (`2x2`)."""
 
     logo: AssetName | None = Field(None, title="Logo", examples=["logo"])
-    """The name of a picture stored with `slotcast asset add NAME FILE`, shown on every slide."""
+    """The name of a picture stored as an asset, shown on every slide."""
 
     font: AssetName | None = Field(None, title="Font", examples=["brand-font"])
-    """The name of a font stored with `slotcast asset add NAME FILE`. The bundled fonts supply what it lacks."""
+    """The name of a font stored as an asset. The bundled fonts supply what it lacks."""
 
 
 class Video(Model):
@@ -82,7 +82,7 @@ class Video(Model):
     """How one slide gives way to the next."""
 
     audio: AssetName | None = Field(None, title="Audio", examples=["theme"])
-    """The name of a sound file stored with `slotcast asset add NAME FILE`, looped or cut to length."""
+    """The name of a sound file stored as an asset, looped or cut to length."""
 
     renderer: Literal["local", "rendi"] = Field("local", title="Renderer")
     """`local` runs FFmpeg on this machine; `rendi` uses the hosted service and needs RENDI_API_KEY."""

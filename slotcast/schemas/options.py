@@ -9,6 +9,7 @@ from slotcast.schemas.base import Model
 from slotcast.schemas.clips import INSTAGRAM_STORY, Clip
 from slotcast.schemas.fields import AnyCase, Name, Tidy, WebAddress, form
 from slotcast.schemas.platforms import Platform, title_faults
+from slotcast.support.advice import Note, Step
 
 Controls = dict[str, object]
 Faults = Iterator[tuple[str, str]]  # each as its field and what to do
@@ -179,9 +180,9 @@ class PlatformOptions(Model):
         """The options that stop such a post from going to `platform`."""
         own: list[tuple[str, str]] = []
         if platform == "pinterest" and not self.pinterest.board:
-            own = [("board", "Pinterest needs a board; `slotcast account boards` lists their ids")]
+            own = [("board", Note("Pinterest needs a board.", Step.BOARDS()))]
         elif platform == "google_business_profile" and not self.google_business_profile.location:
-            own = [("location", "Google Business needs a location; `slotcast account locations` lists their ids")]
+            own = [("location", Note("Google Business needs a location.", Step.LOCATIONS()))]
         elif platform == "instagram":
             own = list(self.instagram.faults(images, video, comment))
         elif platform == "tiktok":

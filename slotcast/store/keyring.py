@@ -11,6 +11,7 @@ from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING
 
 from slotcast.support import secrets
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, PermanentError, Problem, WaitError
 from slotcast.support.settings import Settings
 
@@ -29,8 +30,11 @@ class KeyringError(WaitError):
 class KeyMissing(KeyringError):
     def __init__(self, key_id: str, what: str) -> None:
         super().__init__(
-            f"Keyring key {key_id} is missing, so {what} cannot be opened. "
-            f"Add it to {VARIABLE} on every machine, or store the keys again with `slotcast keys set`."
+            Note(
+                f"Keyring key {key_id} is missing, so {what} cannot be opened. "
+                f"Add it to {VARIABLE} on every machine, or store the keys again.",
+                Step.SET_KEY("NAME"),
+            )
         )
         self.key_id = key_id
 
@@ -81,7 +85,7 @@ class Keyring:
             nonce, ciphertext = data[:NONCE_BYTES], data[NONCE_BYTES:]
             return _cipher(self.keys[key_id]).decrypt(nonce, ciphertext, _place(owner, name)).decode()
         except (InvalidTag, ValueError):
-            raise KeyringError(f"The stored {name} is damaged. Store it again with `slotcast keys set`.") from None
+            raise KeyringError(Note(f"The stored {name} is damaged. Store it again.", Step.SET_KEY(name))) from None
 
 
 def _cipher(key: bytes) -> "AESGCM":

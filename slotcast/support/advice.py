@@ -23,6 +23,7 @@ class Step(Enum):
     WHY = "`slotcast why {0}` says more.", "Open the post", "/runs/{0}"
     SHOW = "`slotcast runs show {0}` prints it.", "Open the post", "/runs/{0}"
     POST_NOW = "`slotcast runs approve {0}` posts it now.", "Post it now", "/runs/{0}"
+    POST_AFTER_FIX = "Once that is fixed, `slotcast runs approve {0}` posts it.", "Send it again", "/runs/{0}"
     POST_LATE = "`slotcast runs approve ID` posts one late.", "Choose which to post late", "/"
     POSTS = "`slotcast post list` shows them.", "See the posts", "/posts"
     EDIT_POST = "Change it with `slotcast post edit {0}`.", "Edit the post", "/posts/{0}"
@@ -38,6 +39,8 @@ class Step(Enum):
     ASSETS = "`slotcast asset list` shows them.", "See the assets", "/collections"
     ADD_ASSET = "Add it with `slotcast asset add {0} FILE`.", "Add it", "/collections"
     ACCOUNTS = "`slotcast account list` shows the accounts.", "See the accounts", "/accounts"
+    BOARDS = "`slotcast account boards` lists their ids.", "", ""  # the form offers them
+    LOCATIONS = "`slotcast account locations` lists their ids.", "", ""
     RESUME_ACCOUNT = "`slotcast account resume {0}` resumes it.", "Resume it", "/accounts"
     JOBS = "`slotcast jobs list` shows them.", "See the jobs", "/jobs"
     DEAD_JOBS = "See `slotcast jobs list --status dead`.", "See the jobs", "/jobs"
@@ -98,7 +101,7 @@ def advice_in(*parts: object) -> tuple[Advice, ...]:
 def links_in(*parts: object) -> list[Advice]:
     """The first advice for each page."""
     pages: dict[str, Advice] = {}
-    return [advice for advice in advice_in(*parts) if pages.setdefault(advice.path, advice) is advice]
+    return [advice for advice in advice_in(*parts) if advice.path and pages.setdefault(advice.path, advice) is advice]
 
 
 def with_commands(text: str) -> str:

@@ -15,5 +15,5 @@ def calendar_feed_file(request: Request, which: Filtered, token: str = "") -> Re
     """The last 14 and the next 60 days. `token` is a feed token."""
     ctx = install(request)
     if not (owner := tokens.authenticate(ctx, token, "feed")):
-        raise HTTPException(401, "This feed's address is not valid. `slotcast token create --feed` makes one.")
+        raise HTTPException(401, "This feed's address is not valid. The dashboard's calendar makes a new one.")
     return Response(calendar_feed.ical(owner, which), media_type="text/calendar")

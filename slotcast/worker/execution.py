@@ -14,6 +14,7 @@ from slotcast.store import provider_calls
 from slotcast.store.keyring import KeyMissing
 from slotcast.store.states import WORKING, RunStatus
 from slotcast.support import logs
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError, SlotcastError, WaitError
 from slotcast.support.reasons import Code, Reason
 from slotcast.worker.handlers import HANDLERS, OF_A_RUN
@@ -91,17 +92,18 @@ def _dead_letter(conn: Connection, ctx: Context, lease: Lease, reason: Reason) -
 
     run = records.lock(conn, lease.subject)
     leases.bury(conn, lease, reason)
-    retry = f"Once that is fixed, run `slotcast jobs retry {lease.id}`."
+    retry = Step.RETRY_JOB(lease.id)
     if lease.type == work.FOLLOW_UP:  # it comes back by itself, so only its first death is news
         if reason.mendable:
             causes.report(conn, ctx, reason, f"Cannot confirm or withdraw the posts of {run.label}.", run)
             if all(send.wanted for send in ledger.sends_of(conn, run.id)):  # or a stopped post may go out
                 return
-        text = f"Cannot confirm or withdraw the posts of {run.label}.\n{reason.text}\n{retry}"
+        text = Note(f"Cannot confirm or withdraw the posts of {run.label}.", reason.note, retry, sep="\n")
         notices.alert(conn, ctx, f"dead:{lease.id}", text, run.id)
         return
     told = stoppages.report(conn, ctx, run, reason)
     if run.status in WORKING and lease.type in work.JOB_TYPES.values():
         records.move(conn, run, RunStatus.FAILED, reason)
     if not told:
-        notices.alert(conn, ctx, f"dead:{lease.token}", f"Failed: {run.label}.\n{reason.text}\n{retry}", run.id)
+        text = Note(f"Failed: {run.label}.", reason.note, retry, sep="\n")
+        notices.alert(conn, ctx, f"dead:{lease.token}", text, run.id)
