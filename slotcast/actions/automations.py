@@ -66,12 +66,12 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
         stored = saving.lock(change, ids, seen)
         for id_, version in (versions or {}).items():
             _require_version(id_, stored.get(id_), version)
-        changed, held = _edits(stored, given), {id_ for id_, old in stored.items() if old.held}
+        changed, paused = _edits(stored, given), {id_ for id_, old in stored.items() if old.paused_by_command}
         check_days(change.conn, ctx.owner, [edit.new for edit in changed])
         change.notes += [
             f"{new.id} stays paused until `slotcast automation resume {new.id}`."
             for new in given
-            if new.id in held and new.status == "live"
+            if new.id in paused and new.status == "live"
         ]
         saving.save(change, changed)
         notes = _warnings(change, Survey(change.conn, ctx), changed) + _general_warnings(change.conn, ctx, given)
@@ -224,7 +224,7 @@ def _next_post(stored: Stored, near: Sequence[Row[Any]], timetable: Timetable) -
     soonest = min((run.scheduled_for for run in standing if run.scheduled_for > now), default=None)
     slot = next_instant(timetable, now - jitter)
     while slot and (soonest is None or slot - jitter < soonest):
-        for account in stored.run_accounts.split("\n"):
+        for account in stored.run_accounts or [""]:
             due = jittered(timetable, seed_for(stored.id, account), slot)
             if due > now and (slot, account.lower()) not in taken:
                 soonest = min(due, soonest or due)
@@ -268,11 +268,11 @@ def _edits(stored: Mapping[str, Stored], given: Sequence[Automation]) -> list[Ed
 
 
 def _edit(old: Stored | None, new: Automation) -> Edit:
-    held = bool(old and old.held)
-    if old and (held or "status" not in new.model_fields_set):
+    paused = bool(old and old.paused_by_command)
+    if old and (paused or "status" not in new.model_fields_set):
         heading = old.heading
         new = new.model_copy(update={"status": heading.status if heading else "paused"})
-    return Edit(old, new, held)
+    return Edit(old, new, paused)
 
 
 def _switched_on(automation: Automation) -> Automation:

@@ -139,7 +139,7 @@ def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
             timetable = Timetable.of(automation.schedule)
             slots = instants(timetable, since, clock.now() + timetable.jitter)
             for run in (run for slot in slots for run in planned_runs(ctx.owner, automation, slot)):
-                targets = known.resolve([run.account] if run.account else automation.accounts)
+                targets = known.resolve(automation.accounts_of(run.account))
                 if run.id not in settled and all(each.direct for each in targets):
                     with suppress(uses.RunOut):
                         source = uses.choose(conn, ctx.owner, run.id, automation, [], run.slot, False)

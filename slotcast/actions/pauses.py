@@ -118,7 +118,9 @@ def _account(change: Change, written: str) -> Account:
     account = known.find(name)
     if account in known.accounts or known.is_paused(account):
         return account
-    one_off = change.conn.scalar(select(posts.c.id).where(naming(change.ctx.owner, account.spellings)).limit(1))
+    one_off = change.conn.scalar(
+        select(posts.c.id).where(naming(change.conn, change.ctx.owner, account.spellings)).limit(1)
+    )
     if not (one_off or automations.on_accounts(change.conn, change.ctx.owner, account.spellings)):
         raise NotFoundError(f"No automation posts to {name}. `slotcast account list` shows the accounts.")
     return account

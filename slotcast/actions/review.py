@@ -118,7 +118,7 @@ def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> dict[str, 
 
 
 def targets_of(conn: Connection, run: Run, automation: Automation) -> list[Account]:
-    return directory.load(conn, run.owner_id).resolve([run.account] if run.account else automation.accounts)
+    return directory.load(conn, run.owner_id).resolve(automation.accounts_of(run.account))
 
 
 def require_settled(conn: Connection, run: Run) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from string import Template
 
-from slotcast.checks.limits import limit_problems
+from slotcast.checks.automations import limit_problems
 from slotcast.imports.automation_files import parse_text
 from slotcast.schemas.automation import Kind
 from slotcast.schemas.platforms import LIMITS, platform_of
@@ -131,7 +131,7 @@ def starter(kind: Kind, automation_id: str, timezone: str, accounts: Sequence[st
     platforms = filter(None, map(platform_of, plain.accounts))
     needs_video = kind == "slideshow" and any(not LIMITS[platform].images for platform in platforms)
     text = frame(video=_VIDEO if needs_video else "")
-    if problems := limit_problems(parse_text(text, ""), [], {}):
+    if problems := limit_problems(parse_text(text, "")):
         advice = ". Start without this account, and add it to the file together with that option"
         raise InputError(
             problem._replace(source="", message=problem.message + advice * problem.field.startswith("options"))

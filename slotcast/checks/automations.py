@@ -1,104 +1,188 @@
-"""What an automation is checked against when it is saved: the platforms' limits, and all else on its accounts."""
+"""What an automation is checked against when it is saved, so that no platform has to refuse its post later."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from slotcast.accounts import directory
-from slotcast.checks.limits import cap_problems, post_problems
-from slotcast.checks.tiktok_drafts import draft_problems
-from slotcast.lifecycle.change import NOT_GOING
-from slotcast.runs.planning import NewRun, runs_at
+from slotcast.accounts.directory import Account
+from slotcast.checks.bookings import Bookings
+from slotcast.checks.daily_limits import schedule_problems
+from slotcast.content.model import clip_of, has_media, ratio_of
 from slotcast.schemas.automation import Automation
-from slotcast.schemas.platforms import LIMITS, platform_of
-from slotcast.slots import Timetable, instants
-from slotcast.store import automations
+from slotcast.schemas.content import Script
+from slotcast.schemas.platforms import (
+    LIMITS,
+    Platform,
+    clip_faults,
+    comment_faults,
+    limits_of,
+    media_faults,
+    platform_of,
+    text_faults,
+    title_faults,
+)
 from slotcast.store.automations import is_switched_on
-from slotcast.store.states import RunStatus
-from slotcast.store.tables import runs
-from slotcast.store.tables.one_offs import posts
-from slotcast.support import clock
 from slotcast.support.errors import InputError, Problem
 
-Poster = tuple[Automation, str]  # with the account as it spells it
+Fault = tuple[str, str]
+
+_MOST_IMAGES = max(limits.images for limits in LIMITS.values())
 
 
 def check_posts(conn: Connection, owner: str, changed: Sequence[Automation]) -> None:
     """Refuse what a platform would refuse. This may draw every slide, so call it before anything is locked."""
     known = directory.load(conn, owner).accounts
     direct = {account.name.lower() for account in known if account.direct}
-    if problems := list(post_problems(changed, {account.id: account.name for account in known}, direct)):
+    if problems := list(_post_problems(changed, {account.id: account.name for account in known}, direct)):
         raise InputError(problems)
 
 
 def check_days(conn: Connection, owner: str, changed: Sequence[Automation]) -> None:
     """Refuse more posts in a day than a platform takes, counting everything else that posts to the same accounts."""
-    known = directory.load(conn, owner).accounts
-    names = {name.lower() for automation in changed for name in automation.accounts}
-    names |= {spelling for account in known if account.spellings & names for spelling in account.spellings}
-    others = automations.on_accounts(conn, owner, names, apart_from={automation.id for automation in changed})
-    readable = [each.readable for each in others if each.readable]
-    by_id = {account.id: account.name for account in known}
-    problems = [*cap_problems(changed, readable, by_id), *draft_problems(conn, owner, changed)]
-    if problems := problems or list(_crowded_days(conn, owner, changed, readable, by_id)):
+    names = (name for automation in changed for name in automation.accounts)
+    bookings = Bookings.load(conn, owner, names, {automation.id for automation in changed}, changed)
+    if problems := list(schedule_problems(bookings, changed)):
         raise InputError(problems)
 
 
-def _crowded_days(
-    conn: Connection, owner: str, changed: Sequence[Automation], others: Sequence[Automation], by_id: Mapping[str, str]
+def limit_problems(
+    changed: Sequence[Automation], others: Sequence[Automation] = (), known: Sequence[Account] = ()
+) -> list[Problem]:
+    """What both checks find without a database."""
+    ids = {automation.id for automation in changed}
+    bookings = Bookings([*changed, *(each for each in others if each.id not in ids and is_switched_on(each))], known)
+    return [*_post_problems(changed, {each.id: each.name for each in known}), *schedule_problems(bookings, changed)]
+
+
+def _post_problems(
+    changed: Sequence[Automation], known_accounts: Mapping[str, str], direct: Collection[str] = ()
 ) -> Iterator[Problem]:
-    """For each account, the first day on which one-off posts leave a changed automation too little room."""
-    one_offs, changed_ids = _one_offs(conn, owner, by_id), {automation.id for automation in changed}
-    posters: dict[str, list[Poster]] = defaultdict(list)
-    for automation in (*changed, *others):
-        if is_switched_on(automation) and automation.posting_mode != "manual":
-            for written in automation.accounts:
-                posters[by_id.get(written, written).lower()].append((automation, written))
-    for account, days in one_offs.items():
-        if not (platform := platform_of(account)) or changed_ids.isdisjoint(each.id for each, _ in posters[account]):
-            continue
-        limits = LIMITS[platform]
-        shares = {each.id: _posts_by_day(conn, owner, each, written, max(days)) for each, written in posters[account]}
-        for day in sorted(days):
-            total = days[day] + sum(share[day] for share in shares.values())
-            culprit = next((id_ for id_, share in shares.items() if share[day] and id_ in changed_ids), None)
-            if culprit and total > limits.daily_posts:
-                message = (
-                    f"{account} would get {total} posts on {day:%a %Y-%m-%d} ({days[day]} of them one-off), and "
-                    f"{limits.name} allows {limits.daily_posts} per UTC day; move a one-off post, remove a posting "
-                    "time, or add the day to blackout_dates"
-                )
-                yield Problem("schedule.posting_times", message, culprit)
-                break
+    """`direct` holds the lower-case names of the accounts that are posted to without PostFast."""
+    for automation in changed:
+        faults = dict.fromkeys(_post_faults(automation, known_accounts, direct))
+        yield from (Problem(field, message, automation.id) for field, message in faults)
 
 
-def _one_offs(conn: Connection, owner: str, by_id: Mapping[str, str]) -> dict[str, Counter[date]]:
-    """How many each account has on each UTC day from today. Dated drafts count, as they do when a post is saved."""
-    dated = select(runs.c.scheduled_for, posts.c.accounts).join(posts, posts.c.id == runs.c.id)
-    dated = dated.where(runs.c.owner_id == owner, runs.c.automation_id.is_(None), runs.c.scheduled_for >= clock.today())
-    found: dict[str, Counter[date]] = defaultdict(Counter)
-    for at, names in conn.execute(dated.where(runs.c.status.not_in(NOT_GOING))):
-        for written in names.split("\n"):
-            found[by_id.get(written, written).lower()][at.date()] += 1
-    return found
+def _post_faults(automation: Automation, known_accounts: Mapping[str, str], direct: Collection[str]) -> Iterator[Fault]:
+    first_index: dict[str, int] = {}
+    platforms: dict[tuple[Platform | None, bool], int] = {}
+    for index, spelling in enumerate(automation.accounts):
+        account = known_accounts.get(spelling, spelling)
+        platforms.setdefault((platform_of(account), account.lower() in direct), index)
+        if first_index.setdefault(account.casefold(), index) != index:
+            yield f"accounts[{index}]", f"{account} is listed twice, by name and by id; remove one"
+    for (platform, is_direct), index in platforms.items():
+        if platform is None:
+            yield from _unplaced_faults(automation)
+        elif mismatch := _mismatch(automation, platform, is_direct):
+            yield f"accounts[{index}]", mismatch
+        else:
+            yield from _platform_faults(automation, platform, is_direct)
+    yield from _drawing_faults(automation, [platform for platform, _ in platforms])
 
 
-def _posts_by_day(conn: Connection, owner: str, automation: Automation, written: str, last: date) -> Counter[date]:
-    """Without the slots that were skipped, as to make room for a one-off post, or that passed with no post."""
-    timetable, now = Timetable.of(automation.schedule), clock.now()
-    start, end = clock.today() - timetable.jitter, datetime.combine(last, time.max, UTC) + timetable.jitter
-    theirs = runs.c.owner_id == owner, runs.c.automation_id == automation.id, runs.c.slot >= start
-    statuses = {row.id: row.status for row in conn.execute(select(runs.c.id, runs.c.status).where(*theirs))}
+def _slide_counts(automation: Automation) -> list[tuple[str, int]]:
+    content = automation.content
+    if automation.kind == "text":
+        return []
+    scripts = [(f"content.scripts[{index}].slides", len(script.slides)) for index, script in enumerate(content.scripts)]
+    return scripts or [("content.slides", content.slides.max)]
 
-    def goes_out(run: NewRun) -> bool:
-        status = statuses.get(run.id)
-        return status != RunStatus.SKIPPED if run.scheduled_for > now else status == RunStatus.POSTED
 
-    account = written if automation.per_account else ""
-    slots = instants(timetable, start, min(end, start + timedelta(days=367)))
-    planned = (
-        run for slot in slots for run in runs_at(owner, automation.id, automation.kind, account, timetable, slot)
-    )
-    return Counter(run.scheduled_for.date() for run in planned if goes_out(run))
+def _unplaced_faults(automation: Automation) -> Iterator[Fault]:
+    """For an id whose platform is not known yet: what no platform would take."""
+    for field, count in _slide_counts(automation):
+        if count > _MOST_IMAGES and not automation.video:
+            yield field, f"PostFast takes at most {_MOST_IMAGES} images, not {count}; use fewer slides, or set 'video'"
+
+
+def _mismatch(automation: Automation, platform: Platform, direct: bool) -> str | None:
+    limits = limits_of(platform, direct)
+    if automation.kind == "text" and limits.needs_media:
+        return f"{limits.name} takes no text posts; remove the account, or use kind: slideshow"
+    if automation.video and not limits.video:
+        return f"{limits.name} takes no video; remove the account or 'video'"
+    if not automation.video and not limits.images:
+        return f"{limits.name} takes only video; remove the account, or set video: {{}}"
+    return None
+
+
+def _platform_faults(automation: Automation, platform: Platform, direct: bool) -> Iterator[Fault]:
+    video = automation.video is not None
+    counts = _slide_counts(automation)
+    if automation.posting_mode != "manual":
+        most = max((count for _, count in counts), default=0)
+        clip, comment = clip_of(automation, platform, most), _has_comment(automation)
+        yield from automation.options.faults(platform, images=0 if video else most, video=clip, comment=comment)
+    if fixed_title := automation.options.title_for(platform, None):
+        yield from _at(f"options.{platform}.title", title_faults(platform, fixed_title, text="", video=video))
+    for field, count in counts:
+        yield from _at(field, _slide_faults(automation, platform, count), "use fewer slides")
+    for index, script in enumerate(automation.content.scripts):
+        yield from _script_faults(f"content.scripts[{index}]", script, automation, platform, direct)
+    if not automation.content.scripts:
+        yield from _topic_faults(automation, platform, direct)
+
+
+def _has_comment(automation: Automation) -> bool:
+    content = automation.content
+    if content.scripts:
+        return any(script.first_comment for script in content.scripts)
+    linked = bool(content.feeds) and content.link_in == "first_comment"
+    return linked or (automation.kind == "text" and bool(content.first_comment))
+
+
+def _at(field: str, faults: Iterable[str], advice: str = "") -> list[Fault]:
+    return [(field, f"{fault}; {advice}" if advice else fault) for fault in faults]
+
+
+def _slide_faults(automation: Automation, platform: Platform, slides: int) -> list[str]:
+    clip = clip_of(automation, platform, slides)
+    return clip_faults(platform, clip) if clip else media_faults(platform, images=slides)
+
+
+def _script_faults(
+    field: str, script: Script, automation: Automation, platform: Platform, direct: bool
+) -> Iterator[Fault]:
+    video = automation.video is not None
+    if script.slides:
+        yield from _at(f"{field}.caption", text_faults(platform, script.caption, media=True, video=video))
+        title = "caption" if platform == "pinterest" else "title"
+        yield from _at(f"{field}.{title}", title_faults(platform, script.title, text=script.caption, video=video))
+    for index, post in enumerate(script.posts):
+        yield from _at(f"{field}.posts[{index}]", text_faults(platform, post, media=has_media(automation)))
+    yield from _at(f"{field}.first_comment", comment_faults(platform, script.first_comment, direct))
+
+
+def _topic_faults(automation: Automation, platform: Platform, direct: bool) -> Iterator[Fault]:
+    content, limits = automation.content, limits_of(platform, direct)
+    yield from _at("content.hashtags", text_faults(platform, " ".join(content.hashtags)))
+    if limits.hashtags and (content.hashtag_count or 0) > limits.hashtags:
+        yield "content.hashtag_count", f"is {content.hashtag_count}, and {limits.name} allows {limits.hashtags}"
+    if content.link_in == "first_comment" and not limits.first_comment:
+        yield "content.link_in", f"{limits.name} takes no first comment; use link_in: text, or remove the account"
+    if automation.kind == "text":
+        yield from _at("content.first_comment", comment_faults(platform, content.first_comment, direct))
+
+
+def _own_slides(automation: Automation) -> Iterator[tuple[str, str]]:
+    content = automation.content
+    for index, script in enumerate(content.scripts):
+        yield from ((f"content.scripts[{index}].slides[{at}]", text) for at, text in enumerate(script.slides))
+    yield from ((f"content.hooks[{index}]", hook) for index, hook in enumerate(content.hooks) if "{" not in hook)
+    if content.call_to_action:
+        yield "content.call_to_action", content.call_to_action
+
+
+def _drawing_faults(automation: Automation, platforms: Collection[Platform | None]) -> Iterator[Fault]:
+    """The user's own slides that could not be drawn. A translation's words and a user's font are not known here."""
+    if automation.kind != "slideshow" or automation.translate or automation.look.font:
+        return
+    from slotcast.render import slides  # imaging code, which no text automation needs
+
+    ratios = dict.fromkeys(ratio_of(automation, platform) for platform in platforms or [None])
+    for field, text in _own_slides(automation):
+        faults = (fault for ratio in ratios for fault in slides.text_faults(text, automation.look, ratio))
+        if first := next(faults, None):
+            yield field, first

@@ -1,22 +1,21 @@
 """What a one-off post is checked against when it is saved: each platform's limits, and the rest of its day."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime
 from functools import cache
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Directory
-from slotcast.checks.tiktok_drafts import Draft, draft_problems
+from slotcast.checks.bookings import Booking, Bookings
+from slotcast.checks.daily_limits import one_off_fault
 from slotcast.context import Context
 from slotcast.lifecycle.account_checks import KEY
-from slotcast.lifecycle.change import NOT_GOING
 from slotcast.schemas.platforms import (
-    LIMITS,
     Platform,
     clip_faults,
     comment_faults,
@@ -25,15 +24,8 @@ from slotcast.schemas.platforms import (
     title_faults,
 )
 from slotcast.schemas.post import Attached, Post
-from slotcast.slots import Timetable, seed_for, slots_between
-from slotcast.store import automations
-from slotcast.store.states import RunStatus
-from slotcast.store.tables import runs
-from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
 from slotcast.support.errors import Problem, SlotcastError
-
-DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -118,66 +110,18 @@ def _faults(entry: Entry, names: Names) -> Iterator[tuple[str, str]]:
         yield from post.options.faults(platform, images=images, video=attached.clip, comment=bool(post.first_comment))
 
 
-def day_problems(conn: Connection, owner: str, entries: Sequence[Entry], names: Names) -> Iterator[Problem]:
+def day_problems(conn: Connection, owner: str, entries: Sequence[Entry]) -> Iterator[Problem]:
     """Each entry that would take an account over its daily limit, or that is there already. Dated drafts count."""
-    dated = [(entry, entry.at) for entry in entries if entry.at]
-    if not dated:
+    if not (dated := [(entry, entry.at) for entry in entries if entry.at]):
         return
-    drafts = [
-        Draft(at, each.id, each.post.accounts, each.source) for each, at in dated if each.post.options.tiktok.draft
-    ]
-    yield from draft_problems(conn, owner, one_offs=drafts)
-    start, end = _midnight(min(at for _, at in dated).date()), _midnight(max(at for _, at in dated).date()) + DAY
-    window = (runs.c.owner_id == owner) & (runs.c.scheduled_for >= start) & (runs.c.scheduled_for < end)
-    going = select(runs.c.id, runs.c.scheduled_for, runs.c.content[("posts", 0)].as_string(), posts.c.accounts)
-    going = going.join(posts, posts.c.id == runs.c.id).where(window, runs.c.status.not_in(NOT_GOING))
-    own, booked, said = {entry.id for entry in entries}, Counter[tuple[str, date]](), {}
-    for id_, when, text, written in conn.execute(going):
-        for name in map(names.one, written.split("\n")) if id_ not in own else ():
-            booked[name, when.date()] += 1
-            said[name, when, text] = id_
-    skipped = select(runs.c.automation_id, runs.c.account, runs.c.slot).where(
-        window, runs.c.status == RunStatus.SKIPPED
-    )
-    slots = _Slots(conn, owner, names, {tuple(row) for row in conn.execute(skipped)})
+    named = {name for entry in entries for name in entry.post.accounts}
+    bookings = Bookings.load(conn, owner, named, {entry.id for entry in entries})
     for entry, at in dated:
-        for account in map(names.account, entry.post.accounts):
-            name, day, platform = account.name.lower(), at.date(), account.platform
-            booked[name, day] += 1
-            if entry.post.text and (twin := said.get((name, at, entry.post.text))):
+        post, day = Booking(entry.id, at, None, entry.post.options.tiktok.draft), at.astimezone(UTC).date()
+        bookings.add(entry.post.accounts, post)
+        for name in map(bookings.name, entry.post.accounts):
+            twins = (each.id for each in bookings.on(name, day) if (each.at, each.text) == (at, entry.post.text))
+            if entry.post.text and (twin := next(twins, None)):
                 yield Problem("at", f"{name} already gets this text at this time, as post {twin}", entry.source)
-            elif platform and (total := booked[name, day] + slots.on(name, day)) > LIMITS[platform].daily_posts:
-                limits, share = LIMITS[platform], slots.on(name, day)
-                fault = (
-                    f"{name} would get {total} posts on {day:%a %Y-%m-%d}{f' ({share} from automations)' * bool(share)}"
-                    f", and {limits.name} allows {limits.daily_posts} per UTC day; choose another day"
-                )
+            elif fault := one_off_fault(bookings, name, post):
                 yield Problem("at", fault, entry.source)
-
-
-class _Slots:
-    """How many posts the live automations give an account on a UTC day."""
-
-    def __init__(self, conn: Connection, owner: str, names: Names, skipped: set[tuple[object, ...]]) -> None:
-        self.conn, self.owner, self.names, self.skipped = conn, owner, names, skipped
-        self.on, self._posters = cache(self._count), cache(self._find)
-
-    def _find(self, name: str) -> list[tuple[str, str, Timetable]]:
-        found = defaultdict(list)
-        for stored in automations.on_accounts(self.conn, self.owner, self.names.account(name).spellings):
-            if stored.live and (automation := stored.readable) and automation.posting_mode != "manual":
-                for written in automation.accounts:
-                    poster = automation.id, written * automation.per_account, Timetable.of(automation.schedule)
-                    found[self.names.one(written)].append(poster)
-        return found[name]
-
-    def _count(self, name: str, day: date) -> int:
-        return sum(
-            (id_, account, slot.slot) not in self.skipped
-            for id_, account, timetable in self._posters(name)
-            for slot in slots_between(timetable, seed_for(id_, account), _midnight(day), _midnight(day) + DAY)
-        )
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from slotcast.accounts.directory import Directory
+from slotcast.checks.bookings import DAY, Bookings
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.post import Post
 from slotcast.schemas.text_length import links_in
-from slotcast.slots import Timetable
+from slotcast.support import clock
 
 PLANS = ("Starter", "Creator", "Growth", "Pro", "Enterprise")
 LINKS_A_MONTH = (14, 32, 44, 60, 120)
@@ -23,8 +24,8 @@ LINK_NOTE = (
 )
 
 
-def _x_accounts(known: Directory, names: Iterable[str]) -> int:
-    return sum(account.platform == "x" and not account.direct for account in known.resolve(names))
+def _x_accounts(known: Directory, names: Iterable[str]) -> list[str]:
+    return [each.name.lower() for each in known.resolve(names) if each.platform == "x" and not each.direct]
 
 
 def _links(*texts: str | None) -> int:
@@ -43,9 +44,13 @@ def _links_a_post(automation: Automation) -> float:
 
 
 def automation_notes(known: Directory, automation: Automation) -> Iterator[str]:
-    if automation.posting_mode == "manual" or not (count := _x_accounts(known, automation.accounts)):
+    if automation.posting_mode == "manual" or not (names := _x_accounts(known, automation.accounts)):
         return
-    a_day = count * len(Timetable.of(automation.schedule).times) / 7
+    bookings, week = (
+        Bookings([automation], known.accounts),
+        [clock.today().date() + number * DAY for number in range(1, 8)],
+    )
+    a_day = sum(len(bookings.on(name, day)) for name in names for day in week) / len(week)
     if links := _links_a_post(automation) * a_day * 30:
         yield f"{automation.id} posts about {max(round(links), 1)} a month on X with a link. {LINK_NOTE}"
     if a_day > POSTS_A_DAY[0]:
@@ -56,5 +61,5 @@ def automation_notes(known: Directory, automation: Automation) -> Iterator[str]:
 
 
 def post_notes(known: Directory, saved: Iterable[Post]) -> list[str]:
-    used = sum(_x_accounts(known, post.accounts) * _links(post.text, post.first_comment) for post in saved)
+    used = sum(len(_x_accounts(known, post.accounts)) * _links(post.text, post.first_comment) for post in saved)
     return [f"This uses {used} of your plan's links on X. {LINK_NOTE}"] if used else []

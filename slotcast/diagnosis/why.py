@@ -123,10 +123,11 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
 
 def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
     automation, resume = stored.automation, f"`slotcast automation resume {stored.id}`"
-    if automation.status != "live" and not stored.held:
+    if automation.status != "live" and not stored.paused_by_command:
         return f"{stored.id} is not live: its status is paused. {resume} starts it."
-    if stored.held or automation.schedule.paused:
-        return f"{stored.id} is paused{'' if stored.held else ' by schedule.paused'}. {resume} starts it again."
+    if stored.paused_by_command or automation.schedule.paused:
+        how = "" if stored.paused_by_command else " by schedule.paused"
+        return f"{stored.id} is paused{how}. {resume} starts it again."
     if conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)):
         return f"{stored.id} is on hold. {ALL_PAUSED}"
     upcoming = next_post(with_runs(conn, ctx.owner, [stored])[0])

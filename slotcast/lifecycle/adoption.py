@@ -107,7 +107,7 @@ class Adoption:
                 for each in stored
                 if (automation := each.readable)
             ]
-            one_offs = select(posts.c.id).where(naming(self.ctx.owner, self._account(post).spellings))
+            one_offs = select(posts.c.id).where(naming(self.conn, self.ctx.owner, self._account(post).spellings))
             for row in self.conn.execute(mine.where(runs.c.id.in_(one_offs))).all():
                 self._on_account[post.account_id].append((settings_of(self.conn, Run(*row)), [Run(*row)]))
         return self._on_account[post.account_id]
@@ -190,7 +190,7 @@ class Adoption:
         pubs = ledger.publications_of(self.conn, run.id)
         served = {pub.account_id for pub in pubs if pub.reached_postfast}
         settled = served | {pub.account_id for pub in pubs if pub.code == DELETED.code}
-        names = [run.account] if run.account else automation.accounts if automation else []
+        names = automation.accounts_of(run.account) if automation else filter(None, [run.account])
         left = [each for each in self.known.resolve(names) if each.id not in settled and not self.known.is_paused(each)]
         if not served:
             work.stop(self.conn, run)

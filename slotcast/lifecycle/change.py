@@ -92,10 +92,6 @@ def begin_change(ctx: Context) -> Iterator[Change]:
         yield Change(ctx, conn, automations.lock_owner(conn, ctx.owner))
 
 
-def run_accounts(automation: Automation) -> str:
-    return "\n".join(automation.accounts) if automation.per_account else ""
-
-
 def planned_runs(owner: str, automation: Automation, slot: datetime) -> list[NewRun]:
     timetable = Timetable.of(automation.schedule)
-    return list(planning.runs_at(owner, automation.id, automation.kind, run_accounts(automation), timetable, slot))
+    return list(planning.runs_at(owner, automation.id, automation.kind, automation.run_accounts, timetable, slot))

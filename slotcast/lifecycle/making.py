@@ -72,7 +72,7 @@ class RunJob:
     def __init__(self, ctx: Context, lease: Lease, run: Run, automation: Automation, planned: bool) -> None:
         self.ctx, self.lease, self.run, self.automation = ctx, lease, run, automation
         self.planned = planned  # part of a weekly plan, which waits for approval in any mode
-        self.names = [run.account] if run.account else automation.accounts
+        self.names = automation.accounts_of(run.account)
         late = timedelta(minutes=automation.max_late_minutes)
         self.automatic_until = (run.scheduled_for or run.created_at) + late
         self.deadline = deadline(run, automation.max_late_minutes)

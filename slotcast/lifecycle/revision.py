@@ -12,7 +12,7 @@ from slotcast.accounts import directory
 from slotcast.content import uses
 from slotcast.content.model import RunContent, content_of
 from slotcast.content.revise import revised
-from slotcast.lifecycle.change import STOPPED, Change, is_out, planned_runs, run_accounts
+from slotcast.lifecycle.change import STOPPED, Change, is_out, planned_runs
 from slotcast.lifecycle.moves import pass_on
 from slotcast.lifecycle.same_day import guard_day, has_slot
 from slotcast.publish import ledger
@@ -124,8 +124,8 @@ class Revision:
 
     @cached_property
     def slots_changed(self) -> bool:
-        old = self.old and (Timetable.of(self.old.schedule), run_accounts(self.old))
-        return old != (self._timetable, run_accounts(self.new))
+        old = self.old and (Timetable.of(self.old.schedule), self.old.run_accounts)
+        return old != (self._timetable, self.new.run_accounts)
 
     def _differs(self, *names: str) -> bool:
         return any(getattr(self.old, name, None) != getattr(self.new, name) for name in names)

@@ -1,4 +1,4 @@
-"""Writing automations: settle the old schedule, store the new one, and bring existing runs into line."""
+"""Writing automations: plan the old schedule's past slots, store the new one, and bring existing runs into line."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import delete, insert, select, update
 
 from slotcast.lifecycle import revision, stopping
-from slotcast.lifecycle.change import Change, run_accounts
+from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.revision import BATCH, Revision
 from slotcast.runs import planning
 from slotcast.runs.planning import DUE_COLUMNS, Due
@@ -25,7 +25,7 @@ from slotcast.support.counting import IN_A_STATEMENT, batches
 class Edit(NamedTuple):
     old: Stored | None
     new: Automation
-    held: bool
+    paused_by_command: bool
 
 
 class Cursor(NamedTuple):
@@ -111,7 +111,7 @@ def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
 
 
 def _row(change: Change, edit: Edit, now: datetime) -> dict[str, Any]:
-    old, new, held = edit
+    old, new, paused_by_command = edit
     timetable, spec = Timetable.of(new.schedule), new.model_dump_json()
     cursor = Cursor.armed(timetable, new.lead_minutes, now) if _is_live(change, new) else IDLE
     return {
@@ -119,14 +119,14 @@ def _row(change: Change, edit: Edit, now: datetime) -> dict[str, Any]:
         "id": new.id,
         "spec": spec,
         "version": old.version + (spec != old.spec) if old else 1,
-        "held": held,
+        "paused_by_command": paused_by_command,
         "updated_at": now,
         "name": new.name,
         "kind": new.kind,
         "source": next((name for name in ("scripts", "feeds", "themes") if getattr(new.content, name)), "topic"),
         "timetable": timetable.to_text(),
         "lead_minutes": new.lead_minutes,
-        "run_accounts": run_accounts(new),
+        "run_accounts": new.run_accounts,
         **cursor._asdict(),
     }
 

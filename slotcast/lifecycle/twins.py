@@ -61,7 +61,7 @@ def look_before_giving_up(ctx: Context, run: Run) -> SlotcastError | None:
     """Adopt the posts of a run whose time has passed. Returns why PostFast could not be asked."""
     try:
         with ctx.db.connect() as conn:
-            names = [run.account] if run.account else settings_of(conn, run).accounts
+            names = settings_of(conn, run).accounts_of(run.account)
             if all(account.direct for account in directory.load(conn, ctx.owner).resolve(names)):
                 return None
         known = directory.current(ctx, postfast_for(ctx), names)

@@ -1,4 +1,4 @@
-"""From automations' slots to runs and jobs: the work of a scheduler pass, and of an edit that settles the past."""
+"""From automations' slots to runs and jobs: the work of a scheduler pass, and of an edit that ends a schedule."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ class Due(NamedTuple):
     kind: str
     timetable: str
     lead_minutes: int
-    run_accounts: str
+    run_accounts: list[str] | None
     armed_at: datetime
     next_slot: datetime
 
@@ -65,11 +65,11 @@ def earliest_start(timetable: Timetable, lead_minutes: int, slot: datetime | Non
 
 
 def runs_at(
-    owner: str, automation_id: str, kind: str, run_accounts: str, timetable: Timetable, slot: datetime
+    owner: str, automation_id: str, kind: str, run_accounts: list[str] | None, timetable: Timetable, slot: datetime
 ) -> Iterator[NewRun]:
     """The slot's one run, or one for each account."""
     slot_iso = clock.iso(slot)
-    for account in run_accounts.split("\n"):
+    for account in run_accounts or [""]:
         due = jittered(timetable, seed_for(automation_id, account), slot)
         yield NewRun(run_id(owner, automation_id, slot_iso, account), owner, automation_id, account, kind, slot, due)
 

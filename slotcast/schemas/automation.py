@@ -132,6 +132,15 @@ class Automation(Model):
             return DEFAULT_LEAD_MINUTES
         return self.generation_lead_minutes
 
+    @property
+    def run_accounts(self) -> list[str] | None:
+        """The accounts that get a run each, or None if they share one."""
+        return self.accounts if self.per_account and self.accounts else None
+
+    def accounts_of(self, run_account: str) -> list[str]:
+        """Where a run posts: to its own account, or to all of them if it has none."""
+        return [run_account] if run_account else self.accounts
+
     @model_validator(mode="before")
     @classmethod
     def _canonical_keys(cls, data: Any) -> Any:

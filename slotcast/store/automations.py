@@ -46,15 +46,21 @@ class Stored:
     id: str
     spec: str
     version: int
-    held: bool
+    paused_by_command: bool
     live: bool
     timetable: str
-    run_accounts: str
+    run_accounts: list[str] | None
 
     @staticmethod
     def of(row: Row[Any]) -> "Stored":
         return Stored(
-            row.id, row.spec, row.version, row.held, row.armed_at is not None, row.timetable, row.run_accounts
+            row.id,
+            row.spec,
+            row.version,
+            row.paused_by_command,
+            row.armed_at is not None,
+            row.timetable,
+            row.run_accounts,
         )
 
     @property
@@ -72,7 +78,7 @@ class Stored:
             return None
 
     def equals(self, other: Automation) -> bool:
-        """The texts usually settle it, without parsing. They differ for equal settings if a release added a key."""
+        """The texts usually decide it, without parsing. They differ for equal settings if a release added a key."""
         return self.spec == other.model_dump_json() or self.readable == other
 
     @property

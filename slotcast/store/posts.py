@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
-from sqlalchemy import ColumnElement, Connection, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.post import Attached, OneOff, Post
@@ -16,7 +16,7 @@ from slotcast.store.tables.one_offs import posts
 class PostRow(NamedTuple):
     id: str
     owner_id: str
-    accounts: str
+    accounts: list[str]
     spec: dict[str, Any]
     attached: dict[str, Any]
     folder: str
@@ -26,12 +26,8 @@ class PostRow(NamedTuple):
     slot: datetime | None
 
     @property
-    def names(self) -> list[str]:
-        return self.accounts.split("\n")
-
-    @property
     def settings(self) -> OneOff:
-        post = Post.model_validate(self.spec | {"accounts": self.names})
+        post = Post.model_validate(self.spec | {"accounts": self.accounts})
         return OneOff.of(self.id, post, Attached.model_validate(self.attached), self.timezone)
 
 
@@ -63,8 +59,8 @@ def abandoned_folder(conn: Connection, run_id: str) -> str | None:
     return None if conn.scalar(sharing.limit(1)) else row.folder
 
 
-def naming(owner: str, spellings: Iterable[str]) -> ColumnElement[bool]:
+def naming(conn: Connection, owner: str, spellings: Iterable[str]) -> ColumnElement[bool]:
     """The posts that name an account by any of these lower-case spellings."""
-    lines = "\n" + func.lower(posts.c.accounts, type_=posts.c.accounts.type) + "\n"
-    named = (lines.contains(f"\n{spelling}\n", autoescape=True) for spelling in spellings)
-    return (posts.c.owner_id == owner) & or_(false(), *named)
+    elements = func.json_each if conn.dialect.name == "sqlite" else func.json_array_elements_text
+    names = elements(posts.c.accounts).table_valued("value")
+    return (posts.c.owner_id == owner) & select(names).where(func.lower(names.c.value).in_(spellings)).exists()

@@ -1,15 +1,16 @@
 """functions.toml: how often the scheduler and the worker run, and their limits."""
 
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice, pairwise, product
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from slotcast.support.errors import InputError, Problem
 
@@ -19,10 +20,25 @@ CALENDAR_START = datetime(2028, 1, 1, tzinfo=UTC)
 DAYS_EXAMINED = 400
 
 
+def _fires_daily(cron: str) -> str:
+    try:
+        cadence = Function(cron, 0).cadence
+    except (CronSimError, ValueError):
+        raise ValueError(f'{cron!r} is not a cron expression; write one like "*/5 * * * *"') from None
+    if cadence > timedelta(days=1):
+        raise ValueError("must fire at least once a day")
+    return cron
+
+
+Count = Annotated[int, Field(gt=0, le=LARGEST, strict=True)]
+Positive = Annotated[float, Field(gt=0, le=LARGEST, strict=True)]
+ZeroOrMore = Annotated[float, Field(ge=0, le=LARGEST, strict=True)]
+
+
 @dataclass(frozen=True)
 class Function:
-    cron: str
-    timeout_seconds: float
+    cron: Annotated[str, AfterValidator(_fires_daily)]
+    timeout_seconds: Positive
 
     @cached_property
     def cadence(self) -> timedelta:
@@ -42,22 +58,22 @@ def _days_between(date_fields: list[str]) -> timedelta:
 
 @dataclass(frozen=True)
 class SchedulerFunction(Function):
-    lookback_minutes: float
+    lookback_minutes: ZeroOrMore
 
 
 @dataclass(frozen=True)
 class WorkerFunction(Function):
-    concurrency: int
-    lease_seconds: float
-    job_timeout_seconds: float
-    max_attempts: int
-    backoff_seconds: float
-    request_timeout_seconds: float
-    post_margin_seconds: float
-    listing_delay_minutes: float
-    overdue_minutes: float
-    keep_jobs_days: float
-    keep_media_days: float
+    concurrency: Count
+    lease_seconds: Positive
+    job_timeout_seconds: Positive
+    max_attempts: Count
+    backoff_seconds: ZeroOrMore
+    request_timeout_seconds: Positive
+    post_margin_seconds: Positive
+    listing_delay_minutes: Positive
+    overdue_minutes: Positive
+    keep_jobs_days: Positive
+    keep_media_days: Positive
 
 
 @dataclass(frozen=True)
@@ -71,14 +87,27 @@ KINDS = {"automation-scheduler": SchedulerFunction, "job-worker": WorkerFunction
 
 def load_functions(folder: Path | None) -> Functions:
     """The package's defaults, overridden key by key by the file in `folder` if it has one."""
-    values = _read(Path(__file__).with_name(FILE))["functions"]
-    if folder and (folder / FILE).exists():
-        own = _read(folder / FILE)
-        if problems := _problems(own):
-            raise InputError(problems)
-        for name, overrides in own.get("functions", {}).items():
-            values[name] |= overrides
-    return Functions(SchedulerFunction(**values["automation-scheduler"]), WorkerFunction(**values["job-worker"]))
+    defaults = _read(Path(__file__).with_name(FILE))["functions"]
+    own = _read(folder / FILE) if folder and (folder / FILE).exists() else {}
+    tables = own.pop("functions", {})
+    if own or not isinstance(tables, dict) or not all(k in KINDS and isinstance(v, dict) for k, v in tables.items()):
+        raise InputError([Problem("", f"settings belong under {' or '.join(f'[functions.{k}]' for k in KINDS)}", FILE)])
+    return Functions(*(_function(name, defaults[name], tables.get(name, {})) for name in KINDS))
+
+
+def _function(name: str, defaults: dict[str, Any], own: dict[str, Any]) -> Any:
+    if own.items() <= defaults.items():  # so most cron calls build no validator
+        return KINDS[name](**defaults)
+    faults = {
+        key: f"unknown key; did you mean {get_close_matches(key, defaults, 1, 0)[0]}?" for key in own.keys() - defaults
+    }
+    try:
+        function: Function = TypeAdapter(KINDS[name]).validate_python(defaults | own)
+    except ValidationError as error:
+        faults |= {str(fault["loc"][0]): fault["msg"].removeprefix("Value error, ") for fault in error.errors()}
+    if faults:
+        raise InputError(Problem(f"functions.{name}.{key}", fault, FILE) for key, fault in faults.items())
+    return function
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -86,34 +115,3 @@ def _read(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
         raise InputError([Problem("", f"is not readable as TOML in UTF-8: {error}", FILE)]) from None
-
-
-def _problems(document: dict[str, Any]) -> list[Problem]:
-    """Checked without a pydantic model, which every cron call would have to build."""
-    sections = document.get("functions", {})
-    if set(document) - {"functions"} or not isinstance(sections, dict):
-        return [Problem("", "settings belong under [functions.automation-scheduler] or [functions.job-worker]", FILE)]
-    problems = []
-    for name, section in sections.items():
-        if name not in KINDS or not isinstance(section, dict):
-            problems.append(Problem(f"functions.{name}", f"expected one of the tables {', '.join(KINDS)}", FILE))
-            continue
-        types = {field.name: field.type for field in fields(KINDS[name])}
-        faults = {key: _fault(key, value, types) for key, value in section.items()}
-        problems += [Problem(f"functions.{name}.{key}", fault, FILE) for key, fault in faults.items() if fault]
-    return problems
-
-
-def _fault(key: str, value: object, types: dict[str, Any]) -> str | None:
-    if key not in types:
-        return f"unknown key; did you mean {get_close_matches(key, types, 1, 0)[0]}?"
-    if key == "cron":
-        try:
-            return None if Function(str(value), 0).cadence <= timedelta(days=1) else "must fire at least once a day"
-        except (CronSimError, ValueError):
-            return f'{value!r} is not a cron expression; write one like "*/5 * * * *"'
-    if isinstance(value, bool) or not isinstance(value, int | float) or (types[key] is int and value % 1):
-        return f"must be a {'whole ' if types[key] is int else ''}number without quotes, not {value!r}"
-    if value == 0 and key in {"lookback_minutes", "backoff_seconds"}:
-        return None
-    return None if 0 < value <= LARGEST else f"must be above 0 and at most {LARGEST:,}"

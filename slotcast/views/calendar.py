@@ -119,7 +119,7 @@ def _made(conn: Connection, run_ids: Sequence[str]) -> dict[str, Row[Any]]:
 
 def _entry(slot: Slot, run: Row[Any] | None, pubs: list[dict[str, Any]], named: list[str]) -> dict[str, Any]:
     faults = (f"{pub['account']}: {pub['reason']}" for pub in pubs if pub["status"] == "failed")
-    one_off = run.accounts.split("\n") if run and run.accounts else []
+    one_off = run and run.accounts
     return {
         "automation_id": slot.automation_id,
         "account": slot.account or None,

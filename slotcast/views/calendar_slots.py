@@ -99,7 +99,7 @@ class Finder:
         if spellings := self._spellings:
             named = func.lower(pubs.account_id).in_(spellings) | func.lower(pubs.account).in_(spellings)
             shared = (runs.account == "") & automation_id.in_(self._posting_to(spellings))
-            one_off = runs.id.in_(select(posts.c.id).where(naming(self.owner, spellings)))
+            one_off = runs.id.in_(select(posts.c.id).where(naming(self.conn, self.owner, spellings)))
             intended = case((shared | one_off | func.lower(runs.account).in_(spellings), 1), else_=0)
             # An aggregate, null without publications. PostgreSQL would answer an EXISTS by reading the whole table.
             sent = select(func.max(case((named, 1), else_=0))).where(pubs.run_id == runs.id).scalar_subquery()
@@ -122,18 +122,18 @@ class Finder:
 
     def _projected(self, start: datetime, end: datetime) -> Iterator[Slot]:
         """The slots that the scheduler has not reached, by the rules that it will apply."""
-        held, live = self._held(), self._live_before(end)
+        stopped, live = self._stopped_by_pauses(), self._live_before(end)
         self._require_few(live, end - max(start, self._missed_before))
         first, last, missed_before = millis(start), millis(end), millis(self._missed_before)
         for timetable, rows in live.items():
             since = max(instant_of(min(next_slot for _, _, _, _, next_slot in rows)), start - timetable.jitter)
             slots = [(each, millis(each)) for each in instants(timetable, since, end + timetable.jitter)]
             for _, id_, run_accounts, armed_at, next_slot in rows if slots else ():
-                for account in run_accounts.split("\n"):
+                for account in run_accounts or [""]:
                     if account and self._spellings and account.lower() not in self._spellings:
                         continue
                     seed, earliest = seed_for(id_, account), max(first, armed_at)
-                    ahead: State = "cancelled" if (id_, account.lower()) in held else "planned"
+                    ahead: State = "cancelled" if (id_, account.lower()) in stopped else "planned"
                     for instant, slot in slots:
                         if slot >= next_slot and earliest <= (at := millis(jittered(timetable, seed, instant))) < last:
                             yield Slot(at, id_, account, "", slot, "missed" if at < missed_before else ahead)
@@ -158,14 +158,14 @@ class Finder:
             raise TooManySlots([Problem("to", f"the window holds over {self._most:,} slots; shorten it or filter")])
 
     def _runs_a_slot(self, rows: Sequence[Live]) -> int:
-        return len(rows) + (0 if self._spellings else sum(names.count("\n") for _, _, names, _, _ in rows))
+        return len(rows) if self._spellings else sum(len(names or [""]) for _, _, names, _, _ in rows)
 
-    def _held(self) -> set[tuple[str, str]]:
+    def _stopped_by_pauses(self) -> set[tuple[str, str]]:
         """The automatic slots that will be cancelled because their account, or every one of them, is paused."""
         if not (paused := self.known.paused):
             return set()
         automatic = select(links.automation_id, links.account).filter_by(owner_id=self.owner, posting_mode="auto")
         rows = self.conn.execute(automatic.where(links.automation_id.in_(self._posting_to(set(paused))))).all()
-        held = {(id_, account) for id_, account in rows if account in paused}
+        stopped = {(id_, account) for id_, account in rows if account in paused}
         running = {id_ for id_, account in rows if account not in paused}
-        return held | {(id_, "") for id_, _ in held if id_ not in running}
+        return stopped | {(id_, "") for id_, _ in stopped if id_ not in running}

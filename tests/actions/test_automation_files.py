@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from slotcast.checks.limits import limit_problems
+from slotcast.checks.automations import limit_problems
 from slotcast.imports import automation_files
 from slotcast.imports.automation_files import parse_text, read_automations, to_yaml
 from slotcast.schemas.automation import parse_automation
@@ -32,7 +32,7 @@ def refusal(text, format="yaml"):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_examples_are_valid_everywhere_and_survive_show_and_edit(path):
     [automation] = read_automations([path])
-    assert limit_problems([automation], [], {}) == []
+    assert limit_problems([automation]) == []
     assert parse_text(to_yaml(automation), "shown") == [automation]
     as_typed = (tomllib.loads if path.suffix == ".toml" else YAML(typ="safe").load)(path.read_text("utf-8"))
     Draft202012Validator(json_schema()).validate(json.loads(json.dumps(as_typed, default=str)))

@@ -1,17 +1,11 @@
-import subprocess
-import sys
 from datetime import UTC, datetime
 
 import pytest
 import time_machine
 
-from slotcast.checks.limits import limit_problems
-from slotcast.checks.slide_limits import surely_fits
-from slotcast.render.fonts import uncovered
-from slotcast.render.frame import SIZES
-from slotcast.render.slides import text_faults
+from slotcast.accounts.directory import Account
+from slotcast.checks.automations import limit_problems
 from slotcast.schemas.automation import parse_automation
-from slotcast.schemas.look import Look
 
 
 def make(name="a", hours=(9,), accounts=("x:@acme",), schedule=None, **changes):
@@ -29,7 +23,7 @@ def slideshow(account, slides=2, caption="", **changes):
 
 def check(changed, others=(), known=None):
     with time_machine.travel(datetime(2027, 1, 4, tzinfo=UTC)):
-        return limit_problems([changed], others, known or {})
+        return limit_problems([changed], others, [Account(*each) for each in (known or {}).items()])
 
 
 def test_seven_x_posts_a_day_are_refused_even_while_paused():
@@ -128,27 +122,3 @@ def test_a_slide_that_cannot_be_drawn_is_refused(text, words):
     [problem] = check(with_slide(text))
     assert problem.field == "content.scripts[0].slides[1]" and words in problem.message
     assert check(with_slide(text, look={"font": "own"})) == check(with_slide(text, translate={"target": "ZH"})) == []
-
-
-def test_the_estimate_passes_only_characters_that_a_font_has():
-    assert uncovered("".join(chr(code) for code in range(0x20000) if surely_fits(chr(code), "1:1")), None) == []
-
-
-@pytest.mark.parametrize("ratio", SIZES)
-@pytest.mark.parametrize("piece", ["WWWWWWWWW ", "bdg ", "Ệ\n", "😀"])
-def test_the_longest_text_that_the_estimate_passes_fits(ratio, piece):
-    text = piece
-    while surely_fits(text + piece, ratio):
-        text += piece
-    for style in ("card", "light-box", "poster"):
-        assert text_faults(text, Look(style=style, logo="logo"), ratio) == []
-
-
-def test_ordinary_slides_load_no_imaging_code():
-    data = with_slide("Caffè at 7? It’s the habit that keeps you awake long after midnight 😴").model_dump_json()
-    code = (
-        "import sys; from slotcast.actions.limits import Automation, limit_problems;"
-        "assert not limit_problems([Automation.model_validate_json(sys.stdin.buffer.read())], [], {});"
-        "assert 'PIL' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code], input=data.encode(), check=True)

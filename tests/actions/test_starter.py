@@ -3,7 +3,7 @@ import re
 import pytest
 
 from slotcast.actions.starter import starter
-from slotcast.checks.limits import limit_problems
+from slotcast.checks.automations import limit_problems
 from slotcast.imports.automation_files import parse_text
 from slotcast.slots import Timetable
 from slotcast.support.errors import InputError
@@ -19,7 +19,7 @@ def test_a_starter_is_valid_with_scripts_and_with_its_topic_uncommented(kind, ac
     with_topic = re.sub(r"# (\w+: [\"\[{])", r"\1", re.sub(r"(?s)  scripts:.*?\n\n", "", text))
     [by_model] = parse_text(with_topic, "starter")
     assert by_model.content.topic
-    assert limit_problems([automation], [], {}) == limit_problems([by_model], [], {}) == []
+    assert limit_problems([automation]) == limit_problems([by_model]) == []
 
 
 def test_bad_arguments_name_their_fields():
@@ -36,7 +36,7 @@ def test_a_starter_has_scripts_for_a_week(kind):
 
 def test_a_youtube_starter_is_a_video():
     [automation] = parse_text(starter("slideshow", "a", "UTC", ["YouTube:@acme", "tiktok:@acme"]), "")
-    assert automation.video and limit_problems([automation], [], {}) == []
+    assert automation.video and limit_problems([automation]) == []
 
 
 @pytest.mark.parametrize(

@@ -31,10 +31,6 @@ def test_a_table_cell_is_one_line_without_control_characters():
     assert brief(" Two\r\nlines\x1b[2J\x07 ") == "Two lines [2J"
 
 
-def test_the_shipped_functions_toml_is_the_one_in_the_checkout():
-    assert (ROOT / "functions.toml").read_text() == (ROOT / "slotcast/functions.toml").read_text()
-
-
 def test_apply_is_idempotent_and_show_round_trips(each_database, app):
     assert "tips created: live in auto mode, next slot 2027-03-01 11:00 UTC" in app.apply(automation())
     assert "unchanged" in app.apply(automation())

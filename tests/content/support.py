@@ -77,6 +77,13 @@ def files_of(ctx, folder=""):
 def store_automation(ctx, spec):
     """A live automation's row, as far as collections and assets read it."""
     row = {"owner_id": ctx.owner, "id": spec.id, "spec": spec.model_dump_json(), "kind": spec.kind, "armed_at": SLOT}
-    rest = {"version": 1, "held": False, "updated_at": SLOT, "timetable": "", "lead_minutes": 0, "run_accounts": ""}
+    rest = {
+        "version": 1,
+        "paused_by_command": False,
+        "updated_at": SLOT,
+        "timetable": "",
+        "lead_minutes": 0,
+        "run_accounts": None,
+    }
     with ctx.db.connect() as conn:
         conn.execute(insert(automations).values(row | rest | {"name": spec.name, "source": "scripts"}))

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from slotcast.actions.preview import preview
-from slotcast.checks.limits import limit_problems
+from slotcast.checks.automations import limit_problems
 from slotcast.content import articles, favour, polling, uses
 from slotcast.content.articles import NothingNew
 from slotcast.content.revise import revised
@@ -124,7 +124,7 @@ def test_bad_settings_name_their_field(content, field):
 def test_a_link_in_the_first_comment_needs_a_platform_that_has_one():
     content = {"feeds": ["https://example.com/f"], "link_in": "first_comment"}
     spec = automation(content, kind="text", accounts=["bluesky:@acme", "x:@acme"])
-    assert [problem.field for problem in limit_problems([spec], [], {})] == ["content.link_in"]
+    assert [problem.field for problem in limit_problems([spec])] == ["content.link_in"]
 
 
 def test_favouring_uses_up_the_best_pattern_first_and_restarts_no_run(sandbox, ctx, monkeypatch):

@@ -87,7 +87,7 @@ def test_a_pause_of_everything_that_fails_cancels_nothing(app, monkeypatch):
 
     app.apply(automation())
     app.tick()
-    monkeypatch.setattr(pauses.arming, "disarm_all", busy)
+    monkeypatch.setattr(pauses.saving, "disarm_all", busy)
     app("pause-all", fails=True)
     app.run_until("11:04", every=timedelta(minutes=12))
     assert app.times == [moment("11:00")]
@@ -98,3 +98,22 @@ def test_resume_all_leaves_an_automation_paused_whatever_its_text_says(app):
     app("pause-all")
     app("resume-all")
     assert not automations.page(app.ctx, live_only=True)
+
+
+def test_slots_that_passed_without_a_post_leave_room_for_one_offs(app):
+    app.at("10:40")
+    app.apply(automation("01:00", "02:00", "03:00", "04:00", "05:00", accounts=["x:@acme"]))
+    for hour in range(12, 18):
+        one_off(app, f"2027-03-01T{hour}:00Z")
+    seventh = "--text", "One too many", "--at", "2027-03-01T18:00Z", "--account", "x:@acme"
+    assert "7 posts" in app("post", "add", *seventh, fails=True)
+
+
+def test_a_post_that_is_out_counts_against_its_day_after_its_automation_is_paused(app):
+    app.apply(automation(accounts=["x:@acme"]))
+    app.run_until("11:04")
+    app("automation", "pause", "tips")
+    for hour in range(12, 17):
+        one_off(app, f"2027-03-01T{hour}:00Z")
+    seventh = "--text", "One too many", "--at", "2027-03-01T18:00Z", "--account", "x:@acme"
+    assert "(1 from automations)" in app("post", "add", *seventh, fails=True)

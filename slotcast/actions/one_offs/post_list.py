@@ -85,7 +85,7 @@ def _one(run: Run, row: PostRow, pubs: list[dict[str, Any]]) -> dict[str, Any]:
         "scheduled_for": run.scheduled_for and clock.iso(run.scheduled_for),
         "timezone": row.timezone,
         "slot_of": row.slot_of,
-        "accounts": row.names,
+        "accounts": row.accounts,
         "text": content.text,
         "idea": row.spec.get("idea", ""),
         "first_comment": row.spec.get("first_comment", ""),

@@ -33,7 +33,7 @@ class Repeats:
         for id_, folder, (first_accounts, *first_said), accounts, at, status, words in conn.execute(stored):
             self.seen |= {(names.one(account), *first_said) for account in first_accounts}
             said = mark(at, words)
-            for name in map(names.one, accounts.split("\n")):
+            for name in map(names.one, accounts):
                 self.seen.add((name, *said))
                 if at and folder != id_ and status not in NOT_GOING:  # a post added alone has its own folder
                     self.imported[name, at] = id_

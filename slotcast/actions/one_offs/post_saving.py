@@ -38,7 +38,7 @@ def content_for(entry: Entry) -> dict[str, Any]:
 
 def columns_for(entry: Entry) -> dict[str, Any]:
     return {
-        "accounts": "\n".join(entry.post.accounts),
+        "accounts": entry.post.accounts,
         "spec": entry.post.model_dump(mode="json", exclude={"text", "accounts"}, exclude_defaults=True),
         "attached": entry.attached.model_dump(exclude_defaults=True),
         "timezone": entry.timezone,

@@ -101,7 +101,7 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
         with changing(ctx) as change:
             # Again, since another import may have run.
             ready = list(Repeats(change.conn, ctx.owner, entries, names).unseen(ready, problems))
-            problems += day_problems(change.conn, ctx.owner, ready, names)
+            problems += day_problems(change.conn, ctx.owner, ready)
             if problems:
                 raise table.refusal(_at_column(problem, table) for problem in problems)
             post_saving.require_running(change, ready)

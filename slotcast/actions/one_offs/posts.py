@@ -117,11 +117,11 @@ def edit(
     at = when.instant()
     with ctx.db.connect() as conn:
         row = row_of(conn, find(conn, ctx.owner, ref).id)
-    post = _parsed(given, row.spec | {"accounts": row.names})
+    post = _parsed(given, row.spec | {"accounts": row.accounts})
     names, saver, attached = Names.of(ctx, post.accounts), MediaSaver(ctx, row.folder), row.settings.attached
     if files is not None:
         attached = saver.attach(files, names.platforms(post.accounts), post.options)
-    elif (post.accounts, post.options) != (row.names, row.settings.options):
+    elif (post.accounts, post.options) != (row.accounts, row.settings.options):
         attached = saver.fit(attached, names.platforms(post.accounts), post.options)
     with changing(ctx) as change:
         run = records.lock(change.conn, row.id)
@@ -161,7 +161,7 @@ def find(conn: Connection, owner: str, ref: str) -> Run:
 
 
 def _entry_of(run: Run, row: PostRow) -> Entry:
-    post = Post.model_validate(row.spec | {"accounts": row.names, "text": content_of(run).text})
+    post = Post.model_validate(row.spec | {"accounts": row.accounts, "text": content_of(run).text})
     return Entry(run.id, post, row.settings.attached, run.scheduled_for, run.approved_at is None, row.timezone)
 
 
@@ -208,7 +208,7 @@ def _placed(change: Change, entry: Entry, when: When, names: Names) -> tuple[Ent
     if when.next_slot:
         slot, at = one_offs.take(change, when.next_slot, entry.id)
         entry = replace(entry, at=at)
-    if problems := [*platform_problems(entry, names), *day_problems(change.conn, change.ctx.owner, [entry], names)]:
+    if problems := [*platform_problems(entry, names), *day_problems(change.conn, change.ctx.owner, [entry])]:
         raise InputError(problems)
     change.notes += post_saving.warnings(change, [entry])
     return entry, slot

@@ -104,7 +104,7 @@ automations = Table(
     required("id"),
     required("spec"),  # the automation as JSON
     required("version", Integer),
-    required("held", Boolean),  # paused by a command or switch, which no file undoes
+    required("paused_by_command", Boolean),  # or by the dashboard's switch; no file undoes that
     required("updated_at", Instant),
     # The rest is derived from the spec, so that a pass need not parse it.
     required("name"),
@@ -112,7 +112,7 @@ automations = Table(
     required("source"),  # of its copy: scripts, topic, feeds or themes
     required("timetable"),
     required("lead_minutes", Integer),
-    required("run_accounts"),  # one a line when each account gets a run of its own, else empty
+    Column("run_accounts", Json),  # null unless each account gets a run of its own
     Column("armed_at", Instant),  # null unless live; a slot whose time came before this never fires
     Column("next_slot", Instant),  # the first slot that has no run yet
     Column("next_due_at", Instant),  # the earliest that its generation can start

@@ -9,7 +9,7 @@ posts = Table(
     metadata,
     Column("id", Id, primary_key=True),  # its run's
     required("owner_id"),
-    required("accounts"),  # one a line
+    required("accounts", Json),
     required("spec", Json),  # its idea, first comment and options
     required("attached", Json),
     required("folder", Id),  # where its files are; the posts of one import share it

@@ -141,7 +141,7 @@ def _saved(ctx: Context, automation_id: str, response: Response, notes: list[str
     stored = automations.get(ctx, automation_id)
     response.headers["ETag"] = f'"{stored.version}"'
     spec = stored.automation.model_dump(mode="json")
-    return Saved(automation=spec, version=stored.version, live=stored.live, held=stored.held, notes=notes)
+    return Saved(automation=spec, version=stored.version, live=stored.live, held=stored.paused_by_command, notes=notes)
 
 
 def _versions(automation_id: str, if_match: str | None) -> dict[str, int]:
