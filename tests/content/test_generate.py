@@ -12,6 +12,7 @@ from slotcast.actions.assets import add_asset
 from slotcast.actions.collections import list_images
 from slotcast.content import hosted_video
 from slotcast.content.revise import revised
+from slotcast.support.advice import with_commands
 from slotcast.support.errors import PermanentError, TransientError, WaitError
 from tests.content.support import Run, add_pictures, automation, slideshow, texts
 
@@ -73,8 +74,9 @@ def test_photos_rotate_and_come_from_each_slides_collection(ctx, each_database):
 )
 def test_what_is_missing_is_named_before_anything_is_paid_for(ctx, sandbox, settings, platforms, fix):
     ctx = replace(ctx, settings=ctx.settings.model_copy(update={"deepl_key": None, "rendi_api_key": None}))
-    with pytest.raises(PermanentError, match=fix):
+    with pytest.raises(PermanentError) as refusal:
         Run(ctx, automation({"topic": "sleep"}, **settings), platforms=platforms).generate()
+    assert fix in with_commands(str(refusal.value))
     assert not sandbox.calls()
 
 
