@@ -78,8 +78,8 @@ class Stage:
         }
         self._fresh = {
             "draft": lambda: outputs.generate_now(ctx, "deck"),
-            "failed_run": lambda: listings.list_runs(ctx, status="failed", limit=1)[0]["id"],
-            "dead_job": lambda: listings.list_jobs(ctx, "dead", limit=1)[0]["id"],
+            "failed_run": lambda: listings.list_runs(ctx, status="failed", limit=1)[0].id,
+            "dead_job": lambda: listings.list_jobs(ctx, "dead", limit=1)[0].id,
             "unconfirmed": lambda: linkedin.overview(ctx)["questions"][0]["run_id"],
             "consent": lambda: self.http.get(self["consent_page"]).headers["location"].partition("?")[2],
         }

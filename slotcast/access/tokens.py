@@ -3,12 +3,12 @@
 from datetime import timedelta
 from hashlib import sha256
 from secrets import token_hex, token_urlsafe
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from slotcast.context import Actor, Context
-from slotcast.store.rows import plain
+from slotcast.schemas.views import Time, View
 from slotcast.store.tables import owners
 from slotcast.store.tables.access import tokens
 from slotcast.support import clock
@@ -24,6 +24,15 @@ LONGEST_NAME = 100
 class Token(NamedTuple):
     id: str
     secret: str
+
+
+class TokenState(View):
+    id: str
+    kind: Kind
+    name: str
+    created_at: Time
+    expires_at: Time | None
+    used_at: Time | None
 
 
 def create(ctx: Context, kind: Kind, name: str = "", parent_id: str | None = None) -> Token:
@@ -75,11 +84,12 @@ def close_session(ctx: Context, secret: str) -> None:
         conn.execute(delete(tokens).where(_valid(secret, "session")))
 
 
-def list_tokens(ctx: Context) -> list[dict[str, Any]]:
-    shown = select(*(tokens.c[name] for name in ("id", "kind", "name", "created_at", "expires_at", "used_at")))
-    shown = shown.where(tokens.c.owner_id == ctx.owner, _unexpired()).order_by(tokens.c.created_at, tokens.c.id)
+def list_tokens(ctx: Context) -> list[TokenState]:
+    shown = (
+        select(tokens).where(tokens.c.owner_id == ctx.owner, _unexpired()).order_by(tokens.c.created_at, tokens.c.id)
+    )
     with ctx.db.connect() as conn:
-        return [plain(row._mapping) for row in conn.execute(shown)]
+        return list(map(TokenState.model_validate, conn.execute(shown)))
 
 
 def revoke(ctx: Context, token_id: str) -> None:

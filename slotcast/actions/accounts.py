@@ -2,16 +2,25 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from slotcast.context import Context
 from slotcast.lifecycle.account_checks import refresh
 from slotcast.schemas.platforms import LIMITS, Platform
+from slotcast.schemas.views import View
 from slotcast.support.errors import NotFoundError
 
 Kind = Literal["boards", "locations"]
 PLATFORMS: dict[Kind, Platform] = {"boards": "pinterest", "locations": "google_business_profile"}
 
 
-def list_destinations(ctx: Context, kind: Kind, name: str | None = None) -> list[dict[str, str]]:
+class Destination(View):
+    account: str
+    id: str = Field(description="What the platform's option takes")
+    name: str
+
+
+def list_destinations(ctx: Context, kind: Kind, name: str | None = None) -> list[Destination]:
     """As PostFast has them now, for one account or for every connected one on the platform."""
     from slotcast.accounts.client import postfast_for
 
@@ -24,4 +33,4 @@ def list_destinations(ctx: Context, kind: Kind, name: str | None = None) -> list
         chosen = [account]
     postfast = postfast_for(ctx)
     ask = postfast.boards if kind == "boards" else postfast.locations
-    return [{"account": each.name, "id": found.id, "name": found.name} for each in chosen for found in ask(each.id)]
+    return [Destination(account=each.name, id=found.id, name=found.name) for each in chosen for found in ask(each.id)]

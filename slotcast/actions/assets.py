@@ -1,7 +1,6 @@
 """Fonts, logos and audio, stored under a name so that no automation ever holds a path."""
 
 from pathlib import Path, PurePath
-from typing import NamedTuple
 from uuid import uuid4
 
 from sqlalchemy import Connection, delete, insert, select
@@ -10,6 +9,7 @@ from slotcast.content.library import AssetKind, assets_named, checked_name, stor
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.lifecycle.mending import carry_on
+from slotcast.schemas.views import View
 from slotcast.store.tables import assets
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
 from slotcast.support.reasons import Code
@@ -21,7 +21,7 @@ SUFFIXES: dict[AssetKind, tuple[str, ...]] = {
 }
 
 
-class Asset(NamedTuple):
+class Asset(View):
     name: str
     kind: AssetKind
     size: int
@@ -45,13 +45,13 @@ def add_asset(ctx: Context, name: str, source: Path | tuple[str, bytes]) -> Asse
     if old:
         ctx.media.delete(old[1])
     carry_on(ctx, Code.NO_ASSET, Code.FILES_LOST)
-    return Asset(name, kind, len(data))
+    return Asset(name=name, kind=kind, size=len(data))
 
 
 def list_assets(ctx: Context) -> list[Asset]:
     query = select(assets.c.name, assets.c.kind, assets.c.size).where(assets.c.owner_id == ctx.owner)
     with ctx.db.connect() as conn:
-        return sorted(Asset(*row) for row in conn.execute(query))
+        return list(map(Asset.model_validate, sorted(conn.execute(query))))
 
 
 def remove_asset(ctx: Context, name: str) -> None:

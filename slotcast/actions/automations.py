@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from pydantic import Field
 from sqlalchemy import Connection, Row, func, select
 
 from slotcast.accounts import directory
@@ -21,10 +22,10 @@ from slotcast.lifecycle.saving import Edit
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.notify import channels
 from slotcast.schemas.automation import Automation, parse_automation
+from slotcast.schemas.views import Time, View
 from slotcast.slots import Timetable, jittered, next_instant, seed_for
 from slotcast.store import automations as store
 from slotcast.store.automations import Stored
-from slotcast.store.rows import plain
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, automations, publications, runs
 from slotcast.support import clock
@@ -32,7 +33,7 @@ from slotcast.support.counting import batches
 from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code
 from slotcast.views.listings import publications_of
-from slotcast.views.states import state_of
+from slotcast.views.states import State, state_of
 
 ALL_PAUSED = "Everything is paused, so nothing posts until `slotcast resume-all`."
 MOST_WARNINGS = 20
@@ -49,6 +50,34 @@ class StaleError(ConflictError):
 class Applied:
     results: dict[str, str]  # id -> created, updated or unchanged
     notes: list[str]
+
+
+class Summary(View):
+    id: str
+    name: str = ""
+    kind: str | None = None
+    status: str = Field(default="damaged", description="live, paused, or damaged if its stored settings cannot be read")
+    posting_mode: str | None = None
+    accounts: list[str] = Field(default=[])
+    timezone: str | None = None
+    next_slot: Time | None = None
+    live: bool = Field(description="Whether it posts now, counting every kind of pause")
+    version: int
+
+
+class LastRun(View):
+    id: str
+    status: str
+    state: State
+    reason: str | None
+    scheduled_for: Time | None
+
+
+class Card(Summary):
+    last_run: LastRun | None
+    remaining: int | None = Field(default=None, description="Unused scripts or hooks; null if they never run out")
+    obstacles: list[str] = Field(default=[], description="What would make a live automation's next post fail")
+    needs_approval: bool = Field(default=False, description="In review mode, and in auto mode with themes")
 
 
 class Outlook(NamedTuple):
@@ -161,7 +190,7 @@ def with_runs(conn: Connection, owner: str, found: Sequence[Stored]) -> list[Out
     return [Outlook(stored, near[stored.id]) for stored in found]
 
 
-def summaries(ctx: Context, ids: Sequence[str] | None = None, live_only: bool = False) -> Iterator[dict[str, Any]]:
+def summaries(ctx: Context, ids: Sequence[str] | None = None, live_only: bool = False) -> Iterator[Summary]:
     """In order of id, read a page at a time."""
     after = ""
     while found := page(ctx, after, BATCH, live_only, ids=ids):
@@ -171,34 +200,29 @@ def summaries(ctx: Context, ids: Sequence[str] | None = None, live_only: bool = 
         after = found[-1].id
 
 
-def summary(stored: Stored, near: Sequence[Row[Any]]) -> dict[str, Any]:
-    if (heading := stored.heading) is None:
-        return _damaged(stored)
-    upcoming = next_post(Outlook(stored, near)) if stored.live else None
-    state = {"next_slot": upcoming and clock.iso(upcoming), "live": stored.live, "version": stored.version}
-    return {"id": stored.id} | heading.model_dump() | state
+def summary(stored: Stored, near: Sequence[Row[Any]]) -> Summary:
+    heading = stored.heading
+    upcoming = next_post(Outlook(stored, near)) if heading and stored.live else None
+    return Summary(
+        id=stored.id, next_slot=upcoming, live=stored.live, version=stored.version, **vars(heading) if heading else {}
+    )
 
 
-def _damaged(stored: Stored) -> dict[str, Any]:
-    return {"id": stored.id, "status": "damaged", "live": stored.live, "version": stored.version}
-
-
-def cards(ctx: Context, limit: int, offset: int = 0, ids: Sequence[str] | None = None) -> list[dict[str, Any]]:
+def cards(ctx: Context, limit: int, offset: int = 0, ids: Sequence[str] | None = None) -> list[Card]:
     """Summaries, each with its obstacles, last result, and scripts or hooks left (None if they never run out)."""
     listed, now = page(ctx, limit=limit, offset=offset, ids=ids), clock.now()
-    found: list[dict[str, Any]] = []
+    found = []
     with ctx.db.connect() as conn:
         outlooks = with_runs(conn, ctx.owner, listed)
         survey, results = Survey(conn, ctx), _last_results(conn, ctx.owner, outlooks)
         for stored, near in outlooks:
-            automation = stored.readable
-            extra = {
-                "last_run": results.get(stored.id),
-                "remaining": automation and uses.remaining(conn, ctx.owner, automation, now),
-                "obstacles": list(survey.obstacles(automation)) if automation and stored.live else [],
-                "needs_approval": bool(automation and needs_approval(automation)),
-            }
-            found.append((summary(stored, near) if automation else _damaged(stored)) | extra)
+            card = Card(id=stored.id, live=stored.live, version=stored.version, last_run=results.get(stored.id))
+            if automation := stored.readable:
+                card = card.model_copy(update=dict(summary(stored, near)))
+                card.remaining = uses.remaining(conn, ctx.owner, automation, now)
+                card.obstacles = list(survey.obstacles(automation)) if stored.live else []
+                card.needs_approval = needs_approval(automation)
+            found.append(card)
     return found
 
 
@@ -232,7 +256,7 @@ def _next_post(stored: Stored, near: Sequence[Row[Any]], timetable: Timetable) -
     return soonest
 
 
-def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> dict[str, dict[str, Any]]:
+def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> dict[str, LastRun]:
     """For each, the latest of: its last past slot, a post made by hand, and a run settled ahead of its slot."""
     now, settled = clock.now(), (RunStatus.POSTED, RunStatus.FAILED)
     own = select(runs.c.id).where(runs.c.owner_id == owner, runs.c.automation_id == automations.c.id).limit(1)
@@ -246,11 +270,11 @@ def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> di
     candidates += [run for each in listed for run in each.near if run.slot > now and run.status in settled]
     pubs, dated = publications_of(conn, [run.id for run in candidates]), []
     for run in candidates:
-        state = state_of(run.status, {pub["status"] for pub in pubs[run.id]})
+        state = state_of(run.status, {pub.status for pub in pubs[run.id]})
         if state in {"published", "failed"} or run.slot is None or run.slot <= now:
-            due = clock.iso(min(run.scheduled_for or run.created_at, now))
-            at = max(filter(None, (pub["published_at"] for pub in pubs[run.id])), default=due)
-            dated.append((at, run.automation_id, plain(run._mapping) | {"state": state}))
+            due = min(run.scheduled_for or run.created_at, now)
+            at = max(filter(None, (pub.published_at for pub in pubs[run.id])), default=due)
+            dated.append((at, run.automation_id, LastRun(**run._asdict(), state=state)))
     return {id_: result for _, id_, result in sorted(dated, key=lambda each: each[0])}
 
 

@@ -1,11 +1,12 @@
 """Backup, restore, and the review that ends a restored install's hold."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
+from pydantic import Field
 from sqlalchemy import select
 
 from slotcast.accounts import directory
@@ -18,6 +19,7 @@ from slotcast.lifecycle.adoption import ADOPTED, DELETED, Adoption
 from slotcast.lifecycle.change import begin_change, planned_runs
 from slotcast.publish import direct
 from slotcast.schemas.automation import Automation
+from slotcast.schemas.views import Time, View
 from slotcast.slots import Timetable, instants
 from slotcast.store import holds, owners, tables
 from slotcast.store.automations import on_accounts
@@ -29,17 +31,36 @@ from slotcast.support.errors import ConflictError, SlotcastError
 SLACK = timedelta(minutes=10)  # for clocks that differ
 
 
-@dataclass
-class Review:
+class Matched(View):
+    """A post at PostFast that was found to be a run's."""
+
+    run_id: str
+    automation_id: str | None
+    account: str
+    status: str
+    scheduled_at: Time
+    reason: str
+    code: str
+
+
+class Unmatched(View):
+    post_id: str
+    account: str
+    status: str
+    scheduled_at: Time
+    text: str
+
+
+class Review(View):
     """One owner's part of a restored install."""
 
     owner: str
     paused: bool = False
     trouble: str | None = None  # why PostFast could not be asked
-    live: list[dict[str, Any]] = field(default_factory=list)
-    adopted: list[dict[str, Any]] = field(default_factory=list)
-    deleted: list[dict[str, Any]] = field(default_factory=list)
-    unmatched: list[dict[str, Any]] = field(default_factory=list)
+    live: list[automations.Summary] = Field(default=[])
+    adopted: list[Matched] = Field(default=[])
+    deleted: list[Matched] = Field(default=[])
+    unmatched: list[Unmatched] = Field(default=[])
 
 
 def back_up(ctx: Context, path: Path) -> Manifest:
@@ -100,7 +121,7 @@ def catch_up(ctx: Context) -> list[str]:
 
 
 def _review(ctx: Context, since: datetime) -> Review:
-    found = Review(ctx.owner)
+    found = Review(owner=ctx.owner)
     try:
         if ctx.key(KEY) or _could_post(ctx):
             found.unmatched = _adopt(ctx, since)
@@ -118,8 +139,7 @@ def _review(ctx: Context, since: datetime) -> Review:
     with ctx.db.connect() as conn:
         found.paused = bool(conn.scalar(select(tables.owners.c.paused_at).where(tables.owners.c.id == ctx.owner)))
         for row in conn.execute(changed.order_by(pubs.scheduled_at, pubs.id)):
-            shown = row._asdict() | {"scheduled_at": clock.iso(row.scheduled_at)}
-            (found.deleted if row.code == DELETED.code else found.adopted).append(shown)
+            (found.deleted if row.code == DELETED.code else found.adopted).append(Matched.model_validate(row))
     return found
 
 
@@ -161,18 +181,18 @@ def _could_post(ctx: Context) -> bool:
         return not all(each.direct for each in [*known.accounts, *known.resolve(conn.scalars(automatic.distinct()))])
 
 
-def _adopt(ctx: Context, since: datetime) -> list[dict[str, Any]]:
+def _adopt(ctx: Context, since: datetime) -> list[Unmatched]:
     postfast = postfast_for(ctx)
     known, listed = directory.refresh(ctx, postfast), postfast.posts(start=since)
     with begin_change(ctx) as change:
         unmatched = Adoption(change, since, listed).carry_out()
     return [
-        {
-            "post_id": post.id,
-            "account": known.find(post.account_id).name,
-            "status": post.status.lower(),
-            "scheduled_at": clock.iso(post.scheduled_at or since),
-            "text": post.content,
-        }
+        Unmatched(
+            post_id=post.id,
+            account=known.find(post.account_id).name,
+            status=post.status.lower(),
+            scheduled_at=post.scheduled_at or since,
+            text=post.content,
+        )
         for post in unmatched
     ]

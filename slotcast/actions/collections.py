@@ -4,19 +4,21 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
 from hashlib import sha256
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
+from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.lifecycle.mending import carry_on
+from slotcast.schemas.views import Time, View
 from slotcast.store.database import upsert
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import images, runs
@@ -34,30 +36,28 @@ _WRITERS = THREADS + 6  # enough that no core idles while files go to a disk or 
 STILL_EDITABLE = timedelta(days=1)  # after its slot, while a post may be stuck at PostFast
 
 
-@dataclass
-class Added:
+class Added(View):
     collection: str
-    added: list[str] = field(default_factory=list)
-    restored: list[str] = field(default_factory=list)  # it held them already, but had lost their files
-    duplicates: list[str] = field(default_factory=list)
-    strays: list[str] = field(default_factory=list)
-    unreadable: list[Problem] = field(default_factory=list)
+    added: list[str] = Field(default=[])
+    restored: list[str] = Field(default=[], description="Photos that it held already, but whose files were lost")
+    duplicates: list[str] = Field(default=[])
+    strays: list[str] = Field(default=[], description="Files that are not pictures")
+    unreadable: list[Problem] = Field(default=[])
 
 
-class Collection(NamedTuple):
+class Collection(View):
     name: str
     images: int
 
 
-class Image(NamedTuple):
+class Image(View):
     id: str
     name: str
     width: int
     height: int
-    added_at: datetime
+    added_at: Time
     description: str | None
-    key: str
-    """Its file in the media store."""
+    key: str = Field(description="Its media key")
 
 
 def add_images(
@@ -71,7 +71,7 @@ def add_images(
     """Add files, folders, zip files and `(name, bytes)` uploads: all of them, or on any error none."""
     from slotcast.imports.image_files import Finder
 
-    result = Added(checked_name(collection))
+    result = Added(collection=checked_name(collection))
     stored: set[str] = set()  # files that no row names yet
     try:
         with ExitStack() as stack:
@@ -83,7 +83,7 @@ def add_images(
         if result.unreadable and not (skip_unreadable and (rows or result.duplicates or result.restored)):
             advice = "" if skip_unreadable else " To add the readable ones, use --skip-unreadable."
             *others, last = result.unreadable
-            raise InputError([*others, last._replace(message=f"{last.message} Nothing was added.{advice}")])
+            raise InputError([*others, replace(last, message=f"{last.message} Nothing was added.{advice}")])
         _register(ctx, rows, result, stored)
     finally:
         for image_id in stored:
@@ -167,16 +167,16 @@ def list_collections(ctx: Context) -> list[Collection]:
     name = images.c.collection
     query = select(name, func.count()).where(images.c.owner_id == ctx.owner, name.is_not(None)).group_by(name)
     with ctx.db.connect() as conn:
-        return sorted(Collection(*row) for row in conn.execute(query))
+        return [Collection(name=name, images=count) for name, count in sorted(conn.execute(query))]
 
 
 def list_images(ctx: Context, collection: str) -> list[Image]:
-    query = select(*(images.c[name] for name in Image._fields[:-1])).where(in_collection(ctx.owner, collection))
+    query = select(images).where(in_collection(ctx.owner, collection))
     with ctx.db.connect() as conn:
         rows = conn.execute(query.order_by(images.c.added_at, images.c.name)).all()
     if not rows:
         raise _no_collection(collection)
-    return [Image._make([*row, image_key(ctx.owner, row.id)]) for row in rows]
+    return [Image(**row._asdict(), key=image_key(ctx.owner, row.id)) for row in rows]
 
 
 def remove_images(ctx: Context, collection: str, wanted: Iterable[str]) -> int:

@@ -2,17 +2,18 @@
 
 import re
 from difflib import get_close_matches
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from pydantic import Field
 from sqlalchemy import select
 
 from slotcast.accounts import postfast_key
 from slotcast.context import Context
 from slotcast.lifecycle.mending import carry_on
 from slotcast.notify import channels
+from slotcast.schemas.views import Time, View
 from slotcast.store import automations, tables, vault
 from slotcast.store.keyring import KeyringError
-from slotcast.support import clock
 from slotcast.support.errors import InputError, NotFoundError, Problem
 from slotcast.support.reasons import Code
 from slotcast.support.settings import KEYS, OWNER_KEYS, checked_key, hide
@@ -24,12 +25,12 @@ FORMS = {
 }
 
 
-class KeyState(NamedTuple):
+class KeyState(View):
     name: str
     source: Literal["stored", "environment", "not set"]
-    updated_at: str | None = None
+    updated_at: Time | None = None
     key_id: str | None = None
-    fault: str | None = None  # why a stored one cannot be opened
+    fault: str | None = Field(default=None, description="Why a stored one cannot be opened")
 
 
 def known_name(written: str) -> str:
@@ -76,16 +77,18 @@ def _after_change(ctx: Context, name: str) -> list[str]:
 
 
 def list_keys(ctx: Context) -> list[KeyState]:
-    states = {name: KeyState(name, "environment" if ctx.environment_key(name) else "not set") for name in OWNER_KEYS}
+    states = {
+        name: KeyState(name=name, source="environment" if ctx.environment_key(name) else "not set")
+        for name in OWNER_KEYS
+    }
     mine = select(tables.vault).where(tables.vault.c.owner_id == ctx.owner, tables.vault.c.name.in_(OWNER_KEYS))
     with ctx.db.connect() as conn:
         for row in conn.execute(mine).all():
-            state = KeyState(row.name, "stored", clock.iso(row.updated_at), row.key_id)
+            states[row.name] = KeyState(name=row.name, source="stored", updated_at=row.updated_at, key_id=row.key_id)
             try:
                 ctx.keyring.open(ctx.owner, row.name, row.key_id, row.sealed)
             except KeyringError as error:
-                state = state._replace(fault=str(error))
-            states[row.name] = state
+                states[row.name].fault = str(error)
     return list(states.values())
 
 

@@ -19,7 +19,6 @@ from slotcast.runs import records
 from slotcast.store import automations, vault
 from slotcast.store.database import storable, upsert
 from slotcast.store.keyring import KeyringError
-from slotcast.store.rows import plain
 from slotcast.store.states import SendState
 from slotcast.store.tables import publications, sends
 from slotcast.store.tables.direct import PREFIX, linkedin_members
@@ -82,8 +81,10 @@ def overview(ctx: Context) -> dict[str, Any]:
     """The members, and the posts that wait for an answer. Nothing here asks LinkedIn."""
     soon, asked = clock.now() + timedelta(days=max(members.WARNING_DAYS)), direct.unanswered(ctx.owner)
     with ctx.db.connect() as conn:
-        rows, questions = members.of(conn, ctx.owner), [plain(row._mapping) for row in conn.execute(asked)]
-    shown = [plain(row._mapping) | {"fault": members.fault_of(row), "expiring": row.expires_at <= soon} for row in rows]
+        rows, questions = members.of(conn, ctx.owner), [row._asdict() for row in conn.execute(asked)]
+    shown = [row._asdict() | {"fault": members.fault_of(row), "expiring": row.expires_at <= soon} for row in rows]
+    for member in shown:
+        del member["owner_id"]
     return {"members": shown, "questions": questions, "can_sign_in": _has_app(ctx)}
 
 

@@ -21,7 +21,6 @@ from slotcast.schemas.platforms import LIMITS, platform_of
 from slotcast.schemas.post_urls import PostUrl, read_post_url, refusal
 from slotcast.store.database import reason_columns
 from slotcast.store.posts import settings_of
-from slotcast.store.rows import plain
 from slotcast.store.states import WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications
 from slotcast.store.tables.figures import post_links
@@ -57,12 +56,6 @@ def unlink(ctx: Context, ref: str) -> list[str]:
         for line in said:
             records.note(change.conn, run, line)
     return said or [f"{run.label} has no links."]
-
-
-def links_of(conn: Connection, run: Run) -> list[dict[str, Any]]:
-    shown = select(*(post_links.c[name] for name in ("platform", "url", "platform_post_id", "linked_at")))
-    rows = conn.execute(shown.where(post_links.c.run_id == run.id).order_by(post_links.c.linked_at))
-    return [plain(row._mapping) for row in rows]
 
 
 def _count_as_posted(change: Change, run: Run, automation: Automation) -> None:

@@ -1,30 +1,58 @@
 """What a run made: generating one by hand, showing it, and saving its files."""
 
 from secrets import token_hex
-from typing import Any
 
+from pydantic import Field
 from sqlalchemy import insert, literal_column, select
 
 from slotcast.accounts import directory
 from slotcast.actions import review
-from slotcast.actions.links import links_of
 from slotcast.content import uses
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, content_of, version_of
-from slotcast.content.spend import run_spend
+from slotcast.content.spend import Spend, run_spend
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.runs.records import Run
 from slotcast.schemas.post import ORIGINAL
+from slotcast.schemas.views import Time, View
 from slotcast.store import automations
 from slotcast.store.media import run_folder
-from slotcast.store.rows import plain
 from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import runs
+from slotcast.store.tables.figures import post_links
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError
 from slotcast.views import listings
-from slotcast.views.states import state_of
+from slotcast.views.listings import Event, Publication, RunSummary
+from slotcast.views.states import State, state_of
+
+
+class RunWithContent(RunSummary):
+    state: State
+    version: str = Field(description="Send it back with an edit or approval, so that neither lands on a later one")
+    slides: list[str]
+    posts: list[str]
+    caption: str
+    title: str | None
+    first_comment: str | None
+    slide_files: dict[str, list[str]] = Field(description="Media keys by ratio")
+    video_files: dict[str, str] = Field(description="A media key by ratio")
+    photos: list[list[str]] = Field(description="Image ids for each slide")
+    files_cleared: bool = Field(description="It has waited past keep_media_days; `redraw` brings its files back")
+
+
+class Link(View):
+    platform: str
+    url: str
+    platform_post_id: str | None
+    linked_at: Time
+
+
+class RunDetail(RunWithContent):
+    links: list[Link]
+    spend: Spend
+    events: list[Event]
 
 
 def generate_now(ctx: Context, automation_id: str) -> str:
@@ -50,18 +78,19 @@ def generate_now(ctx: Context, automation_id: str) -> str:
     return run_id
 
 
-def show(ctx: Context, ref: str) -> dict[str, Any]:
+def show(ctx: Context, ref: str) -> RunDetail:
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
-        return _described(run, listings.publications_of(conn, [run.id])[run.id]) | {
-            "files": [ctx.media.locate(key) for key in media_files(content_of(run)).values()],
-            "links": links_of(conn, run),
-            "spend": run_spend(conn, ctx.owner, run.id)._asdict(),
-            "events": listings.timeline(conn, run),
-        }
+        links = conn.execute(select(post_links).filter_by(run_id=run.id).order_by(post_links.c.linked_at)).all()
+        return RunDetail(
+            **dict(_described(run, listings.publications_of(conn, [run.id])[run.id])),
+            links=list(map(Link.model_validate, links)),
+            spend=run_spend(conn, ctx.owner, run.id),
+            events=listings.timeline(conn, run),
+        )
 
 
-def review_queue(ctx: Context, limit: int, offset: int = 0) -> list[dict[str, Any]]:
+def review_queue(ctx: Context, limit: int, offset: int = 0) -> list[RunWithContent]:
     """The runs that wait for a person, the earliest slot first and those without a date last."""
     waiting = select(runs).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING))
     # Ordering by an expression keeps the planner on the status index, away from the whole history.
@@ -72,20 +101,20 @@ def review_queue(ctx: Context, limit: int, offset: int = 0) -> list[dict[str, An
     return [_described(run, pubs[run.id]) for run in found]
 
 
-def _described(run: Run, pubs: list[dict[str, Any]]) -> dict[str, Any]:
+def _described(run: Run, pubs: list[Publication]) -> RunWithContent:
     content = content_of(run)
-    return plain({name: getattr(run, name) for name in (*listings.RUN_FIELDS, "created_at")}) | {
-        "account": run.account or None,
-        "state": state_of(run.status, {pub["status"] for pub in pubs}),
-        "version": version_of(content),
+    return RunWithContent(
+        **run._asdict() | {"account": run.account or None},
         **content.words(),
         **content.model_dump(include={"slide_files", "video_files", "photos"}),
-        "files_cleared": review.files_cleared(run, content),
-        "publications": pubs,
-    }
+        state=state_of(run.status, {pub.status for pub in pubs}),
+        version=version_of(content),
+        files_cleared=review.files_cleared(run, content),
+        publications=pubs,
+    )
 
 
-def media_files(content: RunContent) -> dict[str, str]:
+def media_files(content: RunContent | RunWithContent) -> dict[str, str]:
     """Media keys by file name. Shapes after the first go into folders of their own."""
     files: dict[str, str] = {}
     for place, (ratio, keys) in enumerate(content.slide_files.items()):

@@ -1,11 +1,10 @@
 """Add, list and remove owners."""
 
-from typing import Any
-
 from sqlalchemy import delete, func, select
 
 from slotcast.actions import pauses
 from slotcast.context import Context, open_media
+from slotcast.schemas.views import View
 from slotcast.store import owners as store
 from slotcast.store.automations import lock_owner
 from slotcast.store.database import upsert
@@ -13,6 +12,13 @@ from slotcast.store.schema import every_table
 from slotcast.store.states import SendState
 from slotcast.store.tables import DEFAULT_OWNER, automations, owners, sends
 from slotcast.support.errors import ConflictError, InputError, PermanentError, Problem
+
+
+class OwnerState(View):
+    id: str
+    paused: bool
+    automations: int
+    live: int
 
 
 def add(ctx: Context, written: str) -> str:
@@ -25,12 +31,12 @@ def add(ctx: Context, written: str) -> str:
     return owner
 
 
-def list_owners(ctx: Context) -> list[dict[str, Any]]:
+def list_owners(ctx: Context) -> list[OwnerState]:
     counts = func.count(automations.c.id).label("automations"), func.count(automations.c.armed_at).label("live")
     query = select(owners.c.id, owners.c.paused_at.is_not(None).label("paused"), *counts)
     query = query.outerjoin(automations, automations.c.owner_id == owners.c.id).group_by(owners.c.id)
     with ctx.db.connect() as conn:
-        return [row._asdict() for row in conn.execute(query.order_by(owners.c.id))]
+        return list(map(OwnerState.model_validate, conn.execute(query.order_by(owners.c.id))))
 
 
 def removable(ctx: Context, written: str) -> str:

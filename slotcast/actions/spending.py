@@ -1,7 +1,7 @@
 """What the model has cost this month, and the cap on it."""
 
+from dataclasses import dataclass
 from math import isfinite
-from typing import NamedTuple
 
 from sqlalchemy import update
 
@@ -14,16 +14,18 @@ from slotcast.support.errors import InputError, Problem
 from slotcast.support.reasons import Code
 
 
-class Spending(NamedTuple):
+@dataclass(frozen=True)
+class Spending(Spend):
     month: str
-    spend: Spend
     cap: float | None
 
 
 def spending(ctx: Context) -> Spending:
     now = clock.now()
     with ctx.db.connect() as conn:
-        return Spending(f"{now:%Y-%m}", month_spend(conn, ctx.owner, now), monthly_cap(conn, ctx.owner))
+        return Spending(
+            **vars(month_spend(conn, ctx.owner, now)), month=f"{now:%Y-%m}", cap=monthly_cap(conn, ctx.owner)
+        )
 
 
 def set_cap(ctx: Context, dollars: float | None) -> None:

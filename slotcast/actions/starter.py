@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from string import Template
 
@@ -134,7 +135,7 @@ def starter(kind: Kind, automation_id: str, timezone: str, accounts: Sequence[st
     if problems := limit_problems(parse_text(text, "")):
         advice = ". Start without this account, and add it to the file together with that option"
         raise InputError(
-            problem._replace(source="", message=problem.message + advice * problem.field.startswith("options"))
+            replace(problem, source="", message=problem.message + advice * problem.field.startswith("options"))
             for problem in problems
         )
     return text

@@ -16,7 +16,6 @@ from slotcast.context import Context
 from slotcast.imports.spreadsheets_out import csv_bytes
 from slotcast.schemas.platforms import platform_of
 from slotcast.store import automations
-from slotcast.store.rows import plain
 from slotcast.store.tables import automation_accounts
 from slotcast.store.tables.figures import counted, result_pulls, results
 from slotcast.support import clock
@@ -65,7 +64,7 @@ def report(ctx: Context, which: Filter, metric: Metric = "views", by: Step | Non
         # Other automations' posts are read too: they are part of what is usual for an account.
         everything = list(map(Post._make, conn.execute(select(*columns).where(*where)).all()))
         best = _listing(which, where).where(figure.is_not(None)).order_by(figure.desc(), results.c.run_id)
-        top = [PostResult(**plain(row._mapping)) for row in conn.execute(best.limit(BEST))]
+        top = [PostResult.model_validate(row) for row in conn.execute(best.limit(BEST))]
         pulled = conn.execute(select(result_pulls).filter_by(owner_id=ctx.owner)).first()
         covered = _accounts_covered(conn, ctx.owner, which)
     posts = [post for post in everything if not which.automation or post.automation_id == which.automation]
@@ -79,7 +78,7 @@ def report(ctx: Context, which: Filter, metric: Metric = "views", by: Step | Non
         metric=metric,
         by=by,
         timezones=sorted({post.timezone for post in posts}),
-        pulled_at=clock.iso(pulled.pulled_at) if pulled and pulled.pulled_at else None,
+        pulled_at=pulled.pulled_at if pulled else None,
         overall=summary("All posts", posts),
         trend=trend(posts, first, last, by),
         hooks=compared.hooks(),
@@ -99,7 +98,8 @@ def export(ctx: Context, which: Filter) -> bytes:
     with ctx.db.connect() as conn:
         listing = _listing(which, _conditions(conn, ctx.owner, which))
         rows = conn.execute(listing.order_by(results.c.published_at.desc(), results.c.run_id, results.c.account))
-        return csv_bytes(list(PostResult.model_fields), (list(plain(row._mapping).values()) for row in rows))
+        posts = (PostResult.model_validate(row).model_dump(mode="json") for row in rows)
+        return csv_bytes(list(PostResult.model_fields), (list(post.values()) for post in posts))
 
 
 def _conditions(conn: Connection, owner: str, which: Filter) -> list[ColumnElement[bool]]:

@@ -4,16 +4,17 @@ from collections.abc import Container, Iterator
 from datetime import date
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from slotcast.schemas.platforms import LIMITS, Platform, platform_of
+from slotcast.schemas.views import Time, View
 
 Metric = Literal["views", "interactions"]
 Step = Literal["day", "week"]
 ENOUGH = 5  # posts, below which a median is thin evidence
 
 
-class Group(BaseModel):
+class Group(View):
     """Some posts, measured by the report's metric."""
 
     label: str
@@ -30,11 +31,11 @@ class Compared(Group):
     lift: float = Field(description="The median of each post's figure over its account's median; 1 is usual")
 
 
-class PostResult(BaseModel):
+class PostResult(View):
     run_id: str
     automation_id: str | None
     account: str
-    published_at: str = Field(json_schema_extra={"format": "date-time"})
+    published_at: Time
     template: str | None
     opening: str
     views: int | None
@@ -44,13 +45,13 @@ class PostResult(BaseModel):
     shares: int | None
 
 
-class Report(BaseModel):
+class Report(View):
     first: date
     last: date
     metric: Metric
     by: Step
     timezones: list[str] = Field(description="Whose clocks the days and hours are on")
-    pulled_at: str | None
+    pulled_at: Time | None
     overall: Group
     trend: list[Group] = Field(description="Every day or week in order, labelled by its first date")
     hooks: list[Compared] = Field(description="The best first, and thin evidence after the rest")

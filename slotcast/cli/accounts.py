@@ -3,9 +3,9 @@
 import click
 
 from slotcast.actions import accounts, pauses
-from slotcast.cli.common import context, json_option, print_json, print_lines, print_table
+from slotcast.cli.common import context, json_option, print_lines, print_list
 from slotcast.lifecycle.account_checks import look_again
-from slotcast.views.overview import describe
+from slotcast.views.overview import AccountState, describe
 
 
 @click.group()
@@ -17,11 +17,16 @@ def account() -> None:
 @json_option
 def list_accounts(as_json: bool) -> None:
     """Ask PostFast for the accounts, under the names that automations use."""
-    found = describe(look_again(context()))
-    if as_json:
-        return print_json(found)
-    rows = [(each["name"], each["id"], "paused" if each["paused"] else each["fault"] or "connected") for each in found]
-    return print_table(["Account", "ID", "State"], rows, "PostFast has no accounts yet. Connect one there.")
+    known = look_again(context())
+    found, empty = (
+        [describe(known, each) for each in known.accounts],
+        "PostFast has no accounts yet. Connect one there.",
+    )
+    print_list(found, as_json, ["Account", "ID", "State"], _row, empty)
+
+
+def _row(each: AccountState) -> list[str]:
+    return [each.name, each.id, "paused" if each.paused else each.fault or "connected"]
 
 
 @account.command()
@@ -42,10 +47,8 @@ def locations(name: str | None, as_json: bool) -> None:
 
 def _print_destinations(kind: accounts.Kind, name: str | None, as_json: bool) -> None:
     found = accounts.list_destinations(context(), kind, name)
-    if as_json:
-        return print_json(found)
-    rows = [(each["account"], each["name"], each["id"]) for each in found]
-    return print_table(["Account", "Name", "ID"], rows, f"PostFast has no {kind}. Connect or sync the account there.")
+    empty = f"PostFast has no {kind}. Connect or sync the account there."
+    print_list(found, as_json, ["Account", "Name", "ID"], lambda each: (each.account, each.name, each.id), empty)
 
 
 @account.command()

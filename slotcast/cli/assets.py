@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from slotcast.actions import assets
-from slotcast.cli.common import context, json_option, print_json, print_table
+from slotcast.cli.common import context, json_option, print_list
 
 SETTINGS = {"font": "look.font", "logo": "look.logo", "audio": "video.audio"}
 
@@ -28,12 +28,9 @@ def add(name: str, file: Path) -> None:
 @json_option
 def list_assets(as_json: bool) -> None:
     """List the assets."""
-    found = assets.list_assets(context())
-    if as_json:
-        print_json([each._asdict() for each in found])
-    else:
-        rows = [(each.name, each.kind, f"{each.size / 1000:,.0f} kB") for each in found]
-        print_table(["Name", "Kind", "Size"], rows, empty="No assets yet. Run `slotcast asset add NAME FILE`.")
+    found, empty = assets.list_assets(context()), "No assets yet. Run `slotcast asset add NAME FILE`."
+    headers = ["Name", "Kind", "Size"]
+    print_list(found, as_json, headers, lambda each: (each.name, each.kind, f"{each.size / 1000:,.0f} kB"), empty)
 
 
 @asset.command()

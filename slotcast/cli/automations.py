@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import click
 from pydantic_core import to_json
@@ -20,8 +19,7 @@ from slotcast.cli.common import (
     limit_option,
     print_json,
     print_lines,
-    print_more,
-    print_table,
+    print_list,
     rows_wanted,
     when,
 )
@@ -66,22 +64,11 @@ def validate(files: tuple[Path, ...]) -> None:
 @json_option
 def list_automations(limit: int | None, as_json: bool) -> None:
     """List the automations, with the next slot of each."""
-    wanted = islice(actions.summaries(context()), rows_wanted(limit, as_json))
+    wanted = islice(actions.summaries(context()), limit := rows_wanted(limit, as_json))
     if as_json:
         return _print_array(wanted)
-    found = list(wanted)
-    rows = [
-        (
-            each["id"],
-            each.get("kind"),
-            _state(each["status"], each["live"]),
-            each.get("posting_mode"),
-            when(each.get("next_slot")),
-        )
-        for each in found
-    ]
-    print_table(["ID", "Kind", "Status", "Mode", "Next slot"], rows, "No automations yet. `slotcast init` writes one.")
-    return print_more(found, limit)
+    headers, empty = ["ID", "Kind", "Status", "Mode", "Next slot"], "No automations yet. `slotcast init` writes one."
+    return print_list(list(wanted), False, headers, _row, empty, limit)
 
 
 @automation.command()
@@ -91,7 +78,7 @@ def show(automation_id: str, as_json: bool) -> None:
     """Print an automation in a form that `apply` reads."""
     found = actions.get(context(), automation_id).automation
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(found)
     else:
         click.echo(to_yaml(found), nl=False)
 
@@ -151,8 +138,9 @@ def _edited(draft: Path, stored: Stored) -> list[Automation]:
     return found
 
 
-def _state(status: str, live: bool) -> str:
-    return "paused" if status == "live" and not live else status
+def _row(each: actions.Summary) -> list[object]:
+    state = "paused" if each.status == "live" and not each.live else each.status
+    return [each.id, each.kind, state, each.posting_mode, when(each.next_slot)]
 
 
 def _print_array(items: Iterator[object]) -> None:
@@ -166,15 +154,15 @@ def _print_array(items: Iterator[object]) -> None:
 
 def _standings(ctx: Context, ids: Sequence[str]) -> dict[str, str]:
     summaries = (each for some in batches(ids, actions.BATCH) for each in actions.summaries(ctx, some))
-    found = {each["id"]: _standing(each) for each in summaries}
+    found = {each.id: _standing(each) for each in summaries}
     return {id_: found.get(id_, "deleted since") for id_ in ids}
 
 
-def _standing(summary: dict[str, Any]) -> str:
-    if not summary["live"]:
-        return f"paused (`slotcast why {summary['id']}` says how to start it)"
-    upcoming = summary["next_slot"]
-    return f"live in {summary['posting_mode']} mode, " + (f"next slot {when(upcoming)}" if upcoming else "no slots")
+def _standing(summary: actions.Summary) -> str:
+    if not summary.live:
+        return f"paused (`slotcast why {summary.id}` says how to start it)"
+    upcoming = summary.next_slot
+    return f"live in {summary.posting_mode} mode, " + (f"next slot {when(upcoming)}" if upcoming else "no slots")
 
 
 def _report(ctx: Context, applied: actions.Applied) -> None:

@@ -1,13 +1,12 @@
 """`slotcast backup`, `restore` and `hold`"""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from slotcast.actions import backups
-from slotcast.actions.backups import Review
+from slotcast.actions.backups import Matched, Review, Unmatched
 from slotcast.cli.common import brief, context, json_option, print_json, print_table, when
 from slotcast.content import lost_files
 from slotcast.lifecycle.adoption import ADOPTED
@@ -52,7 +51,7 @@ def show(as_json: bool) -> None:
     """Adopt PostFast's posts since the backup, and show what is live and what fits no run."""
     reviews = backups.review(context())
     if as_json:
-        print_json([asdict(review) for review in reviews])
+        print_json(reviews)
     else:
         _print(reviews)
 
@@ -79,24 +78,19 @@ def _print(reviews: Sequence[Review]) -> None:
         click.secho(f"\nOwner {review.owner}{' (paused)' * review.paused}", bold=True)
         if review.trouble:
             click.secho(f"PostFast could not be asked: {review.trouble}", fg="red")
-        live = [(each["id"], each.get("posting_mode", "-"), when(each.get("next_slot"))) for each in review.live]
+        live = [(each.id, each.posting_mode or "-", when(each.next_slot)) for each in review.live]
         print_table(["Live automation", "Mode", "Next slot"], live, "No automation is live.")
-        sections = {
-            "Adopted, so not sent again": (review.adopted, "automation_id", "reason"),
-            "Deleted at PostFast since, so not sent again": (review.deleted, "automation_id", "reason"),
-            "At PostFast but fitting no run, so left alone": (review.unmatched, "post_id", "text"),
-        }
-        for title, (posts, origin, detail) in sections.items():
-            if posts:
-                click.echo(f"\n{title}:")
-                rows = [
-                    (
-                        when(p["scheduled_at"]),
-                        p["account"],
-                        p["status"],
-                        p[origin],
-                        brief(p[detail].replace(ADOPTED.text, "")),
-                    )
-                    for p in posts
-                ]
-                print_table(["Time", "Account", "Status", "From", ""], rows)
+        _print_posts("Adopted, so not sent again", review.adopted)
+        _print_posts("Deleted at PostFast since, so not sent again", review.deleted)
+        _print_posts("At PostFast but fitting no run, so left alone", review.unmatched)
+
+
+def _print_posts(title: str, posts: Sequence[Matched | Unmatched]) -> None:
+    if posts:
+        click.echo(f"\n{title}:")
+        print_table(["Time", "Account", "Status", "From", ""], map(_row, posts))
+
+
+def _row(post: Matched | Unmatched) -> list[object]:
+    origin, detail = (post.automation_id, post.reason) if isinstance(post, Matched) else (post.post_id, post.text)
+    return [when(post.scheduled_at), post.account, post.status, origin, brief(detail.replace(ADOPTED.text, ""))]

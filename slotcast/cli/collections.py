@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from slotcast.actions import collections
-from slotcast.cli.common import context, json_option, print_json, print_table
-from slotcast.support.clock import iso
+from slotcast.cli.common import context, json_option, print_list
 from slotcast.support.counting import counted
 
 
@@ -46,11 +45,8 @@ def add(name: str, paths: tuple[Path, ...], skip_unreadable: bool) -> None:
 def list_collections(as_json: bool) -> None:
     """List the collections."""
     found = collections.list_collections(context())
-    if as_json:
-        print_json([each._asdict() for each in found])
-    else:
-        rows = [(each.name, str(each.images)) for each in found]
-        print_table(["Name", "Images"], rows, empty="No collections yet. Run `slotcast collection add NAME PATH`.")
+    empty = "No collections yet. Run `slotcast collection add NAME PATH`."
+    print_list(found, as_json, ["Name", "Images"], lambda each: (each.name, each.images), empty)
 
 
 @collection.command()
@@ -58,12 +54,11 @@ def list_collections(as_json: bool) -> None:
 @json_option
 def show(name: str, as_json: bool) -> None:
     """List a collection's images."""
-    found = collections.list_images(context(), name)
-    if as_json:
-        print_json([image._asdict() | {"added_at": iso(image.added_at)} for image in found])
-    else:
-        rows = [(image.id, image.name, f"{image.width}x{image.height}", image.description or "") for image in found]
-        print_table(["ID", "Name", "Size", "Description"], rows)
+    print_list(collections.list_images(context(), name), as_json, ["ID", "Name", "Size", "Description"], _row)
+
+
+def _row(image: collections.Image) -> list[str]:
+    return [image.id, image.name, f"{image.width}x{image.height}", image.description or ""]
 
 
 @collection.command()

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from slotcast.context import Context
     from slotcast.schemas.automation import Automation
 
+T = TypeVar("T")
 TABLE_ROWS = 100
 OWNER = "slotcast.owner"  # where `--owner` is noted
 SERVE_EVERYONE = {"scheduler", "worker", "dev"}
@@ -71,13 +72,8 @@ def rows_wanted(limit: int | None, as_json: bool) -> int | None:
     return limit or (None if as_json else TABLE_ROWS)
 
 
-def print_more(found: Sequence[object], limit: int | None) -> None:
-    if len(found) == (limit or TABLE_ROWS):
-        click.echo(f"These are the first {len(found):,}. --limit shows more.", err=True)
-
-
-def when(instant: str | None) -> str:
-    return clock.show(datetime.fromisoformat(instant)) if instant else "-"
+def when(instant: datetime | None) -> str:
+    return clock.show(instant) if instant else "-"
 
 
 def brief(text: str | None, width: int = 70) -> str:
@@ -92,7 +88,12 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+    from pydantic_core import to_jsonable_python
+
+    def written(part: object) -> object:
+        return clock.iso(part) if isinstance(part, datetime) else to_jsonable_python(part)
+
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False, default=written))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "Nothing to show.") -> None:
@@ -104,3 +105,20 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty:
     widths = [max(map(len, column)) for column in zip(headers, *cells, strict=True)]
     heading, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in [headers, *cells])
     click.echo("\n".join([click.style(heading, bold=True), *lines]))
+
+
+def print_list(
+    found: Sequence[T],
+    as_json: bool,
+    headers: Sequence[str],
+    row: Callable[[T], Sequence[object]],
+    empty: str = "Nothing to show.",
+    limit: int | None = None,
+) -> None:
+    """As JSON or as a table. `limit` is the most that was asked for."""
+    if as_json:
+        print_json(found)
+        return
+    print_table(headers, map(row, found), empty)
+    if len(found) == limit:
+        click.echo(f"These are the first {limit:,}. --limit shows more.", err=True)

@@ -67,11 +67,9 @@ def _heading(text: str) -> None:
 def _report(ctx: Context, sandbox: Sandbox) -> None:
     runs = listings.list_runs(ctx)[::-1]
     _heading("Slots")
-    print_table(
-        ["Automation", "Slot", "Run"], [(r["automation_id"], when(r["scheduled_for"]), r["status"]) for r in runs]
-    )
+    print_table(["Automation", "Slot", "Run"], [(r.automation_id, when(r.scheduled_for), r.status) for r in runs])
     _heading("Jobs")
-    jobs = [(job["type"], job["dedupe_key"], job["status"], job["last_error"] or "") for job in listings.list_jobs(ctx)]
+    jobs = [(job.type, job.dedupe_key, job.status, job.last_error or "") for job in listings.list_jobs(ctx)]
     print_table(["Type", "Dedupe key", "Status", ""], jobs[::-1])
     _heading("Scheduled in the PostFast sandbox")
     posts = [
@@ -85,7 +83,7 @@ def _report(ctx: Context, sandbox: Sandbox) -> None:
         click.echo(message.text.partition("\n")[0])
     _heading("Slides")
     for run in runs:
-        if run["kind"] == "slideshow" and run["status"] != "failed":
-            folder = ctx.settings.slotcast_home / "slides" / run["automation_id"]
-            write_files(outputs.export(ctx, run["id"]), folder)
+        if run.kind == "slideshow" and run.status != "failed":
+            folder = ctx.settings.slotcast_home / "slides" / (run.automation_id or run.id)
+            write_files(outputs.export(ctx, run.id), folder)
             click.echo(folder)

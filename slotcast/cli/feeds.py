@@ -2,8 +2,8 @@
 
 import click
 
-from slotcast.cli.common import context, json_option, print_json, print_table, when
-from slotcast.lifecycle.feeds import list_feeds
+from slotcast.cli.common import context, json_option, print_list, when
+from slotcast.views.feeds import FeedState, list_feeds
 
 
 @click.group()
@@ -16,13 +16,10 @@ def feeds() -> None:
 @json_option
 def list_(automation_id: str | None, as_json: bool) -> None:
     """Show each feed's state, for one automation or for all."""
-    found = list_feeds(context(), automation_id)
-    if as_json:
-        print_json(found)
-        return
-    rows = [
-        (feed["automation_id"], feed["url"], feed["state"], when(feed["read_at"]), feed["unused"], feed["error"] or "")
-        for feed in found
-    ]
     headers = ["Automation", "Feed", "State", "Last read", "Unused", "Problem"]
-    print_table(headers, rows, "No feeds. List them under content.feeds in an automation.")
+    empty = "No feeds. List them under content.feeds in an automation."
+    print_list(list_feeds(context(), automation_id), as_json, headers, _feed_row, empty)
+
+
+def _feed_row(feed: FeedState) -> list[object]:
+    return [feed.automation_id, feed.url, feed.state, when(feed.read_at), feed.unused, feed.error or ""]

@@ -9,8 +9,7 @@ from slotcast.cli.common import (
     limit_option,
     print_json,
     print_lines,
-    print_more,
-    print_table,
+    print_list,
     rows_wanted,
     when,
 )
@@ -29,22 +28,12 @@ def jobs() -> None:
 @json_option
 def list_jobs(status: str | None, limit: int | None, as_json: bool) -> None:
     """List jobs, the newest first."""
-    found = listings.list_jobs(context(), status, rows_wanted(limit, as_json))
-    if as_json:
-        return print_json(found)
-    rows = [
-        (
-            job["id"],
-            job["dedupe_key"],
-            job["status"],
-            job["attempts"],
-            when(job["available_at"]),
-            brief(job["last_error"]),
-        )
-        for job in found
-    ]
-    print_table(["ID", "Key", "Status", "Attempts", "Starts", "Last error"], rows, "No jobs.")
-    return print_more(found, limit)
+    found = listings.list_jobs(context(), status, limit := rows_wanted(limit, as_json))
+    print_list(found, as_json, ["ID", "Key", "Status", "Attempts", "Starts", "Last error"], _row, "No jobs.", limit)
+
+
+def _row(job: listings.Job) -> list[object]:
+    return [job.id, job.dedupe_key, job.status, job.attempts, when(job.available_at), brief(job.last_error)]
 
 
 @jobs.command()
@@ -66,7 +55,7 @@ def alerts(limit: int | None, as_json: bool) -> None:
     found = listings.list_notices(context(), rows_wanted(limit, as_json))
     if as_json:
         return print_json(found)
-    headed = [f"{click.style(when(each['created_at']), bold=True)}  {each['kind']}\n{each['text']}" for each in found]
+    headed = [f"{click.style(when(each.created_at), bold=True)}  {each.kind}\n{each.text}" for each in found]
     return click.echo("\n\n".join(reversed(headed)) or "No alerts.")
 
 

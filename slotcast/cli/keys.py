@@ -5,7 +5,7 @@ import sys
 import click
 
 from slotcast.actions import keys as actions
-from slotcast.cli.common import context, json_option, print_json, print_lines, print_table, when
+from slotcast.cli.common import context, json_option, print_lines, print_list, when
 from slotcast.store.keyring import VARIABLE, Keyring
 from slotcast.support.settings import load_settings
 
@@ -38,12 +38,11 @@ def read_secret(prompt: str) -> str:
 @json_option
 def list_(as_json: bool) -> None:
     """Show where each key comes from. Values are never shown."""
-    states = actions.list_keys(context())
-    if as_json:
-        print_json([state._asdict() for state in states])
-    else:
-        rows = [(each.name, each.source, when(each.updated_at), each.fault or each.key_id or "-") for each in states]
-        print_table(["Key", "Source", "Changed", "Keyring key"], rows)
+    print_list(actions.list_keys(context()), as_json, ["Key", "Source", "Changed", "Keyring key"], _row)
+
+
+def _row(each: actions.KeyState) -> list[str]:
+    return [each.name, each.source, when(each.updated_at), each.fault or each.key_id or "-"]
 
 
 @keys.command()

@@ -3,7 +3,7 @@
 import click
 
 from slotcast.actions import owners
-from slotcast.cli.common import context, json_option, print_json, print_lines, print_table
+from slotcast.cli.common import context, json_option, print_lines, print_list
 
 
 @click.group()
@@ -23,12 +23,8 @@ def add(name: str) -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """List the owners."""
-    found = owners.list_owners(context())
-    if as_json:
-        print_json(found)
-    else:
-        rows = [(each["id"], each["automations"], each["live"], "paused" * each["paused"]) for each in found]
-        print_table(["Owner", "Automations", "Live", ""], rows)
+    found, headers = owners.list_owners(context()), ["Owner", "Automations", "Live", ""]
+    print_list(found, as_json, headers, lambda each: (each.id, each.automations, each.live, "paused" * each.paused))
 
 
 @owner.command()

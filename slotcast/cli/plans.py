@@ -1,7 +1,5 @@
 """`slotcast plan`"""
 
-from dataclasses import asdict
-
 import click
 
 from slotcast.cli.common import context, json_option, print_json, print_lines
@@ -15,6 +13,6 @@ def plan(automation_id: str, as_json: bool) -> None:
     """Have the worker make the next seven days of posts now. Each waits for your approval, in any posting mode."""
     made = plan_week(context(), automation_id)
     if as_json:
-        print_json(asdict(made))
+        print_json(made)
     else:
         print_lines([*made.notes, "`slotcast runs list` shows them."])

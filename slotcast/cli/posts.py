@@ -13,7 +13,7 @@ from slotcast.cli.common import (
     limit_option,
     print_json,
     print_lines,
-    print_table,
+    print_list,
     rows_wanted,
     when,
 )
@@ -21,6 +21,8 @@ from slotcast.cli.files import write_files
 from slotcast.support.errors import InputError, PermanentError
 
 if TYPE_CHECKING:
+    from slotcast.actions.one_offs.post_list import PostState
+    from slotcast.actions.one_offs.posts import Saved
     from slotcast.context import Context
 
 Command = Callable[..., None]
@@ -75,7 +77,7 @@ def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     from slotcast.actions.one_offs import posts
 
     ctx = context()
-    _report(ctx, *posts.add(ctx, *_split(given), media), as_json)
+    _report(ctx, posts.add(ctx, *_split(given), media), as_json)
 
 
 @post.command()
@@ -89,7 +91,7 @@ def edit(ref: str, media: tuple[Path, ...], no_media: bool, as_json: bool, **giv
     from slotcast.actions.one_offs import posts
 
     ctx = context()
-    _report(ctx, *posts.edit(ctx, ref, *_split(given), media if media or no_media else None), as_json)
+    _report(ctx, posts.edit(ctx, ref, *_split(given), media if media or no_media else None), as_json)
 
 
 @post.command()
@@ -138,20 +140,12 @@ def list_(which: Any, limit: int | None, as_json: bool) -> None:
     from slotcast.actions.one_offs import post_list
 
     found = post_list.list_posts(context(), which or "all", rows_wanted(limit, as_json))
-    if as_json:
-        print_json(found)
-        return
-    rows = [
-        (
-            one["id"],
-            when(one["scheduled_for"]),
-            one["state"],
-            ", ".join(one["accounts"]),
-            brief(one["text"] or one["idea"]),
-        )
-        for one in found
-    ]
-    print_table(("ID", "TIME", "STATE", "ACCOUNTS", "TEXT"), rows, "No posts. `slotcast post add` writes one.")
+    headers = ["ID", "TIME", "STATE", "ACCOUNTS", "TEXT"]
+    print_list(found, as_json, headers, _row, "No posts. `slotcast post add` writes one.")
+
+
+def _row(one: "PostState") -> list[str]:
+    return [one.id, when(one.scheduled_for), one.state, ", ".join(one.accounts), brief(one.text or one.idea)]
 
 
 @post.command()
@@ -167,10 +161,10 @@ def show(ref: str, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    about = {"Accounts": ", ".join(found["accounts"]), "Idea": found["idea"], "First comment": found["first_comment"]}
-    about |= {"Media": ", ".join(map(ctx.media.locate, found["media"])), "Version": found["version"]}
+    about = {"Accounts": ", ".join(found.accounts), "Idea": found.idea, "First comment": found.first_comment}
+    about |= {"Media": ", ".join(map(ctx.media.locate, found.media)), "Version": found.version}
     lines = [f"{name}: {value}" for name, value in about.items() if value]
-    print_lines([why.why(ctx, found["id"]), *lines, "", found["text"]])
+    print_lines([why.why(ctx, found.id), *lines, "", found.text])
 
 
 @post.command("import")
@@ -236,13 +230,13 @@ def _change(ref: str, given: dict[str, Any], version: str | None = None) -> None
     print_lines(posts.edit(context(), ref, *_split(given), version=version).notes)
 
 
-def _report(ctx: "Context", id_: str, notes: list[str], as_json: bool) -> None:
+def _report(ctx: "Context", saved: "Saved", as_json: bool) -> None:
     from slotcast.actions.one_offs import post_list
 
     if as_json:
-        print_json(post_list.show(ctx, id_) | {"notes": notes})
+        print_json(post_list.show_saved(ctx, saved))
     else:
-        print_lines(notes)
+        print_lines(saved.notes)
 
 
 def _import(load: Callable[[bytes], Any], file: Path, as_json: bool) -> None:
@@ -258,6 +252,6 @@ def _import(load: Callable[[bytes], Any], file: Path, as_json: bool) -> None:
     except InputError as error:  # in full, where other commands stop at the first hundred
         raise PermanentError("\n  ".join(["Nothing was imported.", *map(str, error.problems)])) from None
     if as_json:
-        print_json(imported._asdict())
+        print_json(imported)
     else:
         print_lines(imported.notes)

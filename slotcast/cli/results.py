@@ -46,7 +46,7 @@ def results(
     if as_csv:
         click.echo(reports.export(ctx, which), nl=False)
     elif as_json:
-        print_json(reports.report(ctx, which, metric, by).model_dump(mode="json"))
+        print_json(reports.report(ctx, which, metric, by))
     else:
         _show(reports.report(ctx, which, metric, by))
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,8 +14,7 @@ from slotcast.cli.common import (
     limit_option,
     print_json,
     print_lines,
-    print_more,
-    print_table,
+    print_list,
     rows_wanted,
     when,
 )
@@ -24,6 +23,10 @@ from slotcast.context import Context
 from slotcast.store.states import RunStatus
 from slotcast.support.reasons import Code
 from slotcast.views import listings
+from slotcast.views.listings import RunSummary
+
+if TYPE_CHECKING:
+    from slotcast.actions.outputs import RunDetail
 
 id_argument = click.argument("ref", metavar="ID")
 out_option = click.option("--out", type=click.Path(path_type=Path), help="Save its files in this folder or .zip file.")
@@ -43,15 +46,9 @@ def runs() -> None:
 @json_option
 def list_runs(automation: str | None, status: str | None, limit: int | None, as_json: bool) -> None:
     """List runs, the latest first."""
-    found = listings.list_runs(context(), automation, status, rows_wanted(limit, as_json))
-    if as_json:
-        return print_json(found)
-    rows = [
-        (run["id"], run["automation_id"] or "one-off", when(run["scheduled_for"]), run["status"], _detail(run))
-        for run in found
-    ]
-    print_table(["ID", "Automation", "Time", "Status", "Detail"], rows, "No runs. Each slot gets one as it nears.")
-    return print_more(found, limit)
+    found = listings.list_runs(context(), automation, status, limit := rows_wanted(limit, as_json))
+    headers = ["ID", "Automation", "Time", "Status", "Detail"]
+    print_list(found, as_json, headers, _row, "No runs. Each slot gets one as it nears.", limit)
 
 
 @runs.command()
@@ -160,31 +157,30 @@ def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) ->
 
     run = outputs.show(ctx, ref)
     if out:
-        run["files"] = [str(path) for path in write_files(outputs.export(ctx, run["id"], png), out)]
-    if as_json:
-        print_json(run)
+        files = [str(path) for path in write_files(outputs.export(ctx, run.id, png), out)]
     else:
-        click.secho(f"Run {run['id']}", bold=True)
-        click.echo(why.why(ctx, run["id"]))
-        _print_sections(run)
+        files = [ctx.media.locate(key) for key in outputs.media_files(run).values()]
+    if as_json:
+        print_json(dict(run, files=files))  # places on this machine, which are no business of the API
+    else:
+        click.secho(f"Run {run.id}", bold=True)
+        click.echo(why.why(ctx, run.id))
+        _print_sections(run, files)
 
 
-def _print_sections(run: dict[str, Any]) -> None:
-    spend = run["spend"]
-    sections = {
-        "Title": [run["title"]],
-        "Slides": [f"{number}. {text}" for number, text in enumerate(run["slides"], 1)],
-        "Caption": [run["caption"]],
-        **{f"Post {number} of {len(run['posts'])}": [post] for number, post in enumerate(run["posts"], 1)},
-        "First comment": [run["first_comment"]],
-        "Files": run["files"],
-        "Links": [link["url"] for link in run["links"]],
-        "Model": [
-            spend["calls"] and f"${spend['cost']:.4f}, {spend['prompt_tokens'] + spend['completion_tokens']:,} tokens"
-        ],
+def _print_sections(run: "RunDetail", files: list[str]) -> None:
+    spend = run.spend
+    sections: dict[str, list[Any]] = {
+        "Title": [run.title],
+        "Slides": [f"{number}. {text}" for number, text in enumerate(run.slides, 1)],
+        "Caption": [run.caption],
+        **{f"Post {number} of {len(run.posts)}": [post] for number, post in enumerate(run.posts, 1)},
+        "First comment": [run.first_comment],
+        "Files": files,
+        "Links": [link.url for link in run.links],
+        "Model": [spend.calls and f"${spend.cost:.4f}, {spend.prompt_tokens + spend.completion_tokens:,} tokens"],
         "Timeline": [
-            f"{when(event['at'])}  {event['text']}" + (f"  [{event['actor']}]" if event["actor"] else "")
-            for event in run["events"]
+            f"{when(event.at)}  {event.text}" + (f"  [{event.actor}]" if event.actor else "") for event in run.events
         ],
     }
     for heading, lines in sections.items():
@@ -192,9 +188,13 @@ def _print_sections(run: dict[str, Any]) -> None:
             print_lines([click.style(f"\n{heading}", bold=True), *lines])
 
 
-def _detail(run: dict[str, Any]) -> str:
-    if any(pub["code"] == Code.NOT_WITHDRAWN for pub in run["publications"]):
+def _row(run: RunSummary) -> list[str]:
+    return [run.id, run.automation_id or "one-off", when(run.scheduled_for), run.status, _detail(run)]
+
+
+def _detail(run: RunSummary) -> str:
+    if any(pub.code == Code.NOT_WITHDRAWN for pub in run.publications):
         return listings.LINGERS
-    if run["status"] == "posted":
-        return brief(", ".join(f"{pub['account']} {pub['status']}" for pub in run["publications"]))
-    return brief(" ".join(filter(None, [run["account"], run["reason"]])))
+    if run.status == "posted":
+        return brief(", ".join(f"{pub.account} {pub.status}" for pub in run.publications))
+    return brief(" ".join(filter(None, [run.account, run.reason])))

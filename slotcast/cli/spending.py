@@ -17,12 +17,12 @@ def spend(cap: float | None, no_cap: bool, as_json: bool) -> None:
     ctx = context()
     if cap is not None or no_cap:
         set_cap(ctx, cap)
-    month, used, limit = spending(ctx)
+    used = spending(ctx)
     if as_json:
-        print_json({"month": month, **used._asdict(), "cap": limit})
+        print_json(used)
         return
     click.echo(
-        f"{month}: ${used.cost:,.4f} for {used.calls:,} model calls "
+        f"{used.month}: ${used.cost:,.4f} for {used.calls:,} model calls "
         f"({used.prompt_tokens:,} tokens in, {used.completion_tokens:,} out)."
     )
-    click.echo("No cap. Set one with --cap DOLLARS." if limit is None else f"The cap is ${limit:,.2f} a month.")
+    click.echo("No cap. Set one with --cap DOLLARS." if used.cap is None else f"The cap is ${used.cap:,.2f} a month.")

@@ -3,7 +3,7 @@
 import click
 
 from slotcast.access import tokens
-from slotcast.cli.common import context, json_option, print_json, print_table, when
+from slotcast.cli.common import context, json_option, print_list, when
 from slotcast.cli.processes import dashboard, host_option, port_option, stop_on_signal
 from slotcast.context import Context
 from slotcast.web.listener import DEFAULT_PORT, listen
@@ -45,11 +45,13 @@ def create(name: str, feed: bool, port: int | None) -> None:
 @json_option
 def list_tokens(as_json: bool) -> None:
     """List tokens, feeds, unused links and signed-in browsers."""
-    found = tokens.list_tokens(context())
-    if as_json:
-        return print_json(found)
-    rows = [(each["id"], each["kind"], each["name"], when(each["created_at"]), when(each["used_at"])) for each in found]
-    return print_table(["ID", "Kind", "Name", "Created", "Last used"], rows, "No tokens.")
+    print_list(
+        tokens.list_tokens(context()), as_json, ["ID", "Kind", "Name", "Created", "Last used"], _row, "No tokens."
+    )
+
+
+def _row(each: tokens.TokenState) -> list[str]:
+    return [each.id, each.kind, each.name, when(each.created_at), when(each.used_at)]
 
 
 @token.command()

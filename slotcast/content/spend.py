@@ -1,7 +1,7 @@
 """What model calls cost, and the owner's monthly cap."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -10,7 +10,8 @@ from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code
 
 
-class Spend(NamedTuple):
+@dataclass(frozen=True)
+class Spend:
     calls: int
     prompt_tokens: int
     completion_tokens: int
@@ -19,7 +20,7 @@ class Spend(NamedTuple):
 
 
 def _total(conn: Connection, owner: str, where: ColumnElement[bool]) -> Spend:
-    sums = (func.coalesce(func.sum(model_calls.c[name]), 0) for name in Spend._fields[1:])
+    sums = (func.coalesce(func.sum(model_calls.c[name]), 0) for name in ("prompt_tokens", "completion_tokens", "cost"))
     query = select(func.count(), *sums).where(model_calls.c.owner_id == owner, where)
     calls, prompt_tokens, completion_tokens, cost = conn.execute(query).one()
     return Spend(calls, prompt_tokens, completion_tokens, round(float(cost), 9))

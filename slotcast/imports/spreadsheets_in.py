@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from slotcast.imports.csv_in import csv_lines
@@ -31,11 +32,12 @@ class Table(NamedTuple):
         """In the order of the rows and under the file's own headings. An unused column is often the cause."""
         rank = {row.place: number for number, row in enumerate(self.rows)}
         ordered = sorted(problems, key=lambda problem: rank.get(problem.source, -1))
-        named = [problem._replace(field=self.headings.get(problem.field, problem.field)) for problem in ordered]
+        named = [replace(problem, field=self.headings.get(problem.field, problem.field)) for problem in ordered]
         return InputError([*named, *(Problem("", note) for note in _unused_note(self.unused))])
 
 
-class Imported(NamedTuple):
+@dataclass(frozen=True)
+class Imported:
     added: int
     existing: int
     notes: list[str]

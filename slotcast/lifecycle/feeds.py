@@ -1,17 +1,14 @@
 """Feeds between slots, their state, and what becomes of a run that finds no article."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Select, func, select
 
-from slotcast.content import articles, polling, uses
+from slotcast.content import polling, uses
 from slotcast.content.articles import NoArticle, NothingNew
-from slotcast.content.model import digest
 from slotcast.context import Context
 from slotcast.jobs.leases import Lease
 from slotcast.lifecycle.follow_up import conclude
@@ -25,7 +22,6 @@ from slotcast.store.tables.sources import feeds
 from slotcast.support import clock
 from slotcast.support.errors import WaitError
 from slotcast.support.reasons import Code, Reason
-from slotcast.support.secrets import redact
 
 POLL_EVERY = timedelta(minutes=15)
 POLL_SECONDS = 15  # after this, a round starts on no further automation; the next round takes those first
@@ -53,33 +49,6 @@ def poll_due(ctx: Context) -> None:
     with ThreadPoolExecutor(AT_ONCE) as threads:
         for polled in [threads.submit(poll, row) for row in rows]:
             polled.result()
-
-
-def list_feeds(ctx: Context, automation_id: str | None = None) -> list[dict[str, Any]]:
-    with ctx.db.connect() as conn:
-        if automation_id:
-            chosen = [store.get(conn, ctx.owner, automation_id)]
-        else:
-            mine = having("feeds").where(automations.c.owner_id == ctx.owner).order_by(automations.c.id)
-            chosen = [store.Stored.of(row) for row in conn.execute(mine)]
-    return [feed for stored in chosen if stored.readable for feed in _feeds_of(ctx, stored.readable)]
-
-
-def _feeds_of(ctx: Context, automation: Automation) -> Iterator[dict[str, Any]]:
-    with ctx.db.connect() as conn:
-        states = polling.states(conn, ctx.owner, automation)
-        unused = Counter(each.article.feed for each in articles.unused(conn, ctx.owner, automation) if each.article)
-    for url in automation.content.feeds:
-        state = states.get(url)
-        times = {name: state and getattr(state, name) for name in ("checked_at", "read_at", "failing_since")}
-        yield {
-            "automation_id": automation.id,
-            "url": redact(url),
-            "state": "unread" if state is None else "failing" if state.error else "ok",
-            "unused": unused[digest(url)],
-            "error": state.error if state else None,
-            **{name: instant and clock.iso(instant) for name, instant in times.items()},
-        }
 
 
 def go_without(ctx: Context, lease: Lease, automation: Automation, error: NoArticle) -> None:

@@ -1,8 +1,9 @@
 """An owner's two ways of being told, and whether each works."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 from uuid import uuid4
 
 from sqlalchemy import select
@@ -34,7 +35,8 @@ NO_CHANNEL = "Neither Telegram nor e-mail is set up, so nobody is told when a po
 TEST = "A test from Slotcast. Alerts will reach you here."
 
 
-class Trouble(NamedTuple):
+@dataclass(frozen=True)
+class Trouble:
     channel: Channel | None  # None when there is no channel at all
     text: str
 

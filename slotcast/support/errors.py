@@ -1,7 +1,8 @@
 """The kinds of failure. Each message is written for a person: what happened, then what to do."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Self
 
 from slotcast.support.advice import Note
 from slotcast.support.reasons import Code, Reason
@@ -51,7 +52,8 @@ class ConflictError(PermanentError):
     """The request does not fit the state that the thing is in now."""
 
 
-class Problem(NamedTuple):
+@dataclass(frozen=True)
+class Problem:
     """One fault in what a person wrote: `field` is a path such as `schedule.posting_times[0].time`."""
 
     field: str

@@ -8,14 +8,15 @@ from itertools import islice, pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from pydantic import Field
 from sqlalchemy import Connection, Row, func, select
 
 from slotcast.context import Context
 from slotcast.lifecycle.change import planned_runs
 from slotcast.runs.planning import NewRun
 from slotcast.schemas.automation import Automation
+from slotcast.schemas.views import Time, View
 from slotcast.slots import Timetable, next_instant
-from slotcast.store.rows import plain
 from slotcast.store.tables import MILLISECOND, instant_of, millis, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
@@ -25,6 +26,7 @@ from slotcast.views import listings
 from slotcast.views.calendar_slots import Filter as Filter
 from slotcast.views.calendar_slots import Finder, Slot
 from slotcast.views.calendar_slots import TooManySlots as TooManySlots
+from slotcast.views.states import State
 
 LONGEST_WINDOW = timedelta(days=100)
 MOST_SLOTS = 200_000  # still to come, in one window
@@ -32,9 +34,34 @@ FIRST_STRETCH = timedelta(hours=1)
 GROWTH = 6
 
 
-def entries(
-    ctx: Context, start: datetime, end: datetime, which: Filter, limit: int, offset: int = 0
-) -> list[dict[str, Any]]:
+class UpcomingSlot(View):
+    slot: Time
+    scheduled_for: Time
+    account: str | None
+
+
+class Entry(View):
+    automation_id: str
+    account: str | None = Field(description="Set when each account has a run of its own")
+    accounts: list[str]
+    slot: Time | None = Field(description="Before jitter; null for a post made by hand")
+    scheduled_for: Time
+    state: State
+    run_id: str | None = Field(description="Null until the scheduler has reached the slot")
+    status: str | None = Field(description="The run's own status")
+    reason: str | None
+    text: str | None = Field(description="The first slide or post")
+    thumbnail: str | None = Field(description="The media key of the first slide")
+
+
+class Day(View):
+    date: date
+    total: int
+    counts: dict[State, int]
+    entries: list[Entry]
+
+
+def entries(ctx: Context, start: datetime, end: datetime, which: Filter, limit: int, offset: int = 0) -> list[Entry]:
     """The first of what goes or went out in `[start, end)`, in order."""
     start, end = _window(start, end)
     with ctx.db.connect() as conn:
@@ -43,7 +70,7 @@ def entries(
         return _detailed(finder, list(islice(slots, offset, offset + limit)))
 
 
-def latest(ctx: Context, start: datetime, end: datetime, which: Filter, limit: int) -> list[dict[str, Any]]:
+def latest(ctx: Context, start: datetime, end: datetime, which: Filter, limit: int) -> list[Entry]:
     """The last of them, in order."""
     start, end = _window(start, end)
     with ctx.db.connect() as conn:
@@ -52,7 +79,7 @@ def latest(ctx: Context, start: datetime, end: datetime, which: Filter, limit: i
         return _detailed(finder, list(islice(slots, limit))[::-1])
 
 
-def upcoming(automation: Automation, count: int) -> list[dict[str, Any]]:
+def upcoming(automation: Automation, count: int) -> list[UpcomingSlot]:
     """The next slots of an automation that need not be saved or live."""
     timetable, now = Timetable.of(automation.schedule), clock.now()
     found: list[NewRun] = []
@@ -61,12 +88,12 @@ def upcoming(automation: Automation, count: int) -> list[dict[str, Any]]:
         found += [run for run in planned_runs("", automation, slot) if run.scheduled_for > now]
         slot = next_instant(timetable, slot + MILLISECOND)
     return [
-        plain({"slot": run.slot, "scheduled_for": run.scheduled_for, "account": run.account or None})
+        UpcomingSlot(slot=run.slot, scheduled_for=run.scheduled_for, account=run.account or None)
         for run in sorted(found, key=lambda run: run.scheduled_for)[:count]
     ]
 
 
-def days(ctx: Context, first: date, count: int, zone: ZoneInfo, which: Filter, shown: int) -> list[dict[str, Any]]:
+def days(ctx: Context, first: date, count: int, zone: ZoneInfo, which: Filter, shown: int) -> list[Day]:
     """For each local day, how many slots are in each state, and its first few entries."""
     midnights = [datetime.combine(first + timedelta(days=number), time(), zone) for number in range(count + 1)]
     with ctx.db.connect() as conn:
@@ -76,13 +103,13 @@ def days(ctx: Context, first: date, count: int, zone: ZoneInfo, which: Filter, s
         by_day = [slots[low:high] for low, high in pairwise(cuts)]
         details = iter(_detailed(finder, [slot for own in by_day for slot in own[:shown]]))
     return [
-        {
-            "date": midnight.date().isoformat(),
-            "total": len(own),
-            "counts": Counter(slot.state for slot in own),
-            "entries": [next(details) for _ in own[:shown]],
-        }
-        for midnight, own in zip(midnights, by_day, strict=False)
+        Day(
+            date=day.date(),
+            total=len(own),
+            counts=Counter(slot.state for slot in own),
+            entries=list(islice(details, min(shown, len(own)))),
+        )
+        for day, own in zip(midnights, by_day, strict=False)
     ]
 
 
@@ -101,7 +128,7 @@ def _stretches(span: timedelta) -> Iterator[tuple[timedelta, timedelta]]:
         near, far = far, far * GROWTH
 
 
-def _detailed(finder: Finder, slots: Sequence[Slot]) -> list[dict[str, Any]]:
+def _detailed(finder: Finder, slots: Sequence[Slot]) -> list[Entry]:
     conn, run_ids = finder.conn, [slot.run_id for slot in slots if slot.run_id]
     made, sent = _made(conn, run_ids), listings.publications_of(conn, run_ids)
     named = listings.accounts_of(conn, finder.owner, finder.known, {slot.automation_id for slot in slots})
@@ -117,19 +144,19 @@ def _made(conn: Connection, run_ids: Sequence[str]) -> dict[str, Row[Any]]:
     return {row.id: row for query in queries for row in conn.execute(query)}
 
 
-def _entry(slot: Slot, run: Row[Any] | None, pubs: list[dict[str, Any]], named: list[str]) -> dict[str, Any]:
-    faults = (f"{pub['account']}: {pub['reason']}" for pub in pubs if pub["status"] == "failed")
-    one_off = run and run.accounts
-    return {
-        "automation_id": slot.automation_id,
-        "account": slot.account or None,
-        "accounts": one_off or [pub["account"] for pub in pubs] or ([slot.account] if slot.account else named),
-        "slot": slot.slot and clock.iso(instant_of(slot.slot)),
-        "scheduled_for": clock.iso(instant_of(slot.at)),
-        "state": slot.state,
-        "run_id": slot.run_id or None,
-        "status": run and run.status,
-        "reason": (run.reason or " ".join(faults) or None) if run else None,
-        "text": run and run.text,
-        "thumbnail": next((keys[0] for keys in (run.files or {}).values() if keys), None) if run else None,
-    }
+def _entry(slot: Slot, run: Row[Any] | None, pubs: list[listings.Publication], named: list[str]) -> Entry:
+    faults = (f"{pub.account}: {pub.reason}" for pub in pubs if pub.status == "failed")
+    one_off = run.accounts if run else []
+    return Entry(
+        automation_id=slot.automation_id,
+        account=slot.account or None,
+        accounts=one_off or [pub.account for pub in pubs] or ([slot.account] if slot.account else named),
+        slot=instant_of(slot.slot) if slot.slot else None,
+        scheduled_for=instant_of(slot.at),
+        state=slot.state,
+        run_id=slot.run_id or None,
+        status=run.status if run else None,
+        reason=(run.reason or " ".join(faults) or None) if run else None,
+        text=run.text if run else None,
+        thumbnail=next((keys[0] for keys in (run.files or {}).values() if keys), None) if run else None,
+    )

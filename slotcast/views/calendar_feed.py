@@ -1,6 +1,6 @@
 """The calendar as an iCalendar file."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from slotcast.context import Context
@@ -28,16 +28,17 @@ def ical(ctx: Context, which: calendar.Filter) -> bytes:
     return bytes(feed.to_ical())
 
 
-def _properties(entry: dict[str, Any]) -> dict[str, Any]:
-    start = datetime.fromisoformat(entry["scheduled_for"])
+def _properties(entry: calendar.Entry) -> dict[str, Any]:
+    start = entry.scheduled_for
     # The same before and after the slot gets its run, so that an app updates the event in place.
-    identity = [entry["automation_id"], entry["slot"] or entry["run_id"], (entry["account"] or "").lower()]
+    slot = clock.iso(entry.slot) if entry.slot else entry.run_id
+    identity = [entry.automation_id, slot or "", (entry.account or "").lower()]
     return {
         "uid": "/".join(identity) + "@slotcast",
         "dtstart": start,
         "dtend": start + LENGTH,
-        "summary": f"{entry['automation_id'] or 'One-off post'}: {entry['state'].replace('_', ' ')}",
-        "description": "\n".join(filter(None, [entry["text"], ", ".join(entry["accounts"]), entry["reason"]])),
-        "status": "CANCELLED" if entry["state"] in {"skipped", "cancelled"} else "CONFIRMED",
+        "summary": f"{entry.automation_id or 'One-off post'}: {entry.state.replace('_', ' ')}",
+        "description": "\n".join(filter(None, [entry.text, ", ".join(entry.accounts), entry.reason])),
+        "status": "CANCELLED" if entry.state in {"skipped", "cancelled"} else "CONFIRMED",
         "transp": "TRANSPARENT",
     }

@@ -1,14 +1,15 @@
-"""Runs, jobs and notices, in the shape that `--json` prints."""
+"""Lists of runs, jobs and notices."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from pydantic import Field
 from sqlalchemy import Connection, Row, Table, func, select
 
 from slotcast.context import Context
 from slotcast.runs.records import Run
-from slotcast.store.rows import plain
+from slotcast.schemas.views import Time, View
 from slotcast.store.states import SendState
 from slotcast.store.tables import automation_accounts, events, jobs, notices, publications, runs, sends
 from slotcast.support.counting import batches
@@ -20,19 +21,71 @@ if TYPE_CHECKING:
 
 BATCH = 1000
 SHORTEST_PREFIX = 4
-RUN_FIELDS = (
-    "id",
-    "automation_id",
-    "account",
-    "kind",
-    "slot",
-    "scheduled_for",
-    "status",
-    "reason",
-    "code",
-    "approved_at",
-)
 LINGERS = "Still at PostFast, so it may go out. The worker keeps trying to delete it."
+
+
+class Publication(View):
+    id: int
+    run_id: str
+    account: str
+    account_id: str
+    status: str
+    reason: str | None
+    code: str | None
+    post_id: str | None
+    scheduled_at: Time | None
+    published_at: Time | None
+    platform_post_id: str | None
+
+
+class RunSummary(View):
+    id: str
+    automation_id: str | None
+    account: str | None
+    kind: str
+    slot: Time | None
+    scheduled_for: Time | None
+    status: str
+    reason: str | None
+    code: str | None
+    approved_at: Time | None
+    created_at: Time
+    publications: list[Publication]
+
+
+class Event(View):
+    at: Time
+    text: str
+    actor: str | None
+
+
+class Job(View):
+    id: str
+    type: str
+    status: str
+    dedupe_key: str
+    payload: dict[str, Any]
+    subject: str | None = Field(description="The id of its run or notice")
+    attempts: int
+    max_attempts: int
+    waits: int
+    priority: int
+    available_at: Time
+    leased_by: str | None
+    leased_until: Time | None
+    last_error: str | None
+    code: str | None
+    created_at: Time
+    finished_at: Time | None
+
+
+class Alert(View):
+    id: str
+    kind: str
+    run_id: str | None
+    text: str
+    created_at: Time
+    sent_at: Time | None
 
 
 def find_run(conn: Connection, owner: str, ref: str) -> Run:
@@ -45,9 +98,11 @@ def find_job(conn: Connection, owner: str, ref: str) -> Row[Any]:
 
 def list_runs(
     ctx: Context, automation_id: str | None = None, status: str | None = None, limit: int | None = None, offset: int = 0
-) -> list[dict[str, Any]]:
+) -> list[RunSummary]:
     """Those without a date first, then the latest first."""
-    query = select(*(runs.c[name] for name in RUN_FIELDS), runs.c.created_at).where(runs.c.owner_id == ctx.owner)
+    query = select(*(column for column in runs.c if column.name in RunSummary.model_fields)).where(
+        runs.c.owner_id == ctx.owner
+    )
     if automation_id:
         query = query.where(runs.c.automation_id == automation_id)
     if status:
@@ -56,20 +111,19 @@ def list_runs(
     with ctx.db.connect() as conn:
         rows = conn.execute(query).all()
         pubs = publications_of(conn, [row.id for row in rows])
-    return [plain(row._mapping) | {"account": row.account or None, "publications": pubs[row.id]} for row in rows]
+    return [RunSummary(**row._asdict() | {"account": row.account or None}, publications=pubs[row.id]) for row in rows]
 
 
-def publications_of(conn: Connection, run_ids: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
+def publications_of(conn: Connection, run_ids: Sequence[str]) -> dict[str, list[Publication]]:
     found = defaultdict(list)
     stray = (sends.c.publication_id == publications.c.id) & (sends.c.state == SendState.LIVE) & ~sends.c.wanted
     strays = select(func.count()).where(stray).scalar_subquery().label("strays")
     for batch in batches(run_ids, BATCH):
         own = select(publications, strays).where(publications.c.run_id.in_(batch))
         for row in conn.execute(own.order_by(publications.c.id)):
-            lingers = (
-                {"reason": LINGERS, "code": Code.NOT_WITHDRAWN} if row.strays and row.status == "withdrawn" else {}
-            )
-            found[row.run_id].append(plain(row._mapping) | lingers)
+            found[row.run_id].append(pub := Publication.model_validate(row))
+            if row.strays and row.status == "withdrawn":
+                pub.reason, pub.code = LINGERS, Code.NOT_WITHDRAWN
     return found
 
 
@@ -84,24 +138,22 @@ def accounts_of(conn: Connection, owner: str, known: "Directory", ids: Iterable[
     return found
 
 
-def timeline(conn: Connection, run: Run) -> list[dict[str, Any]]:
+def timeline(conn: Connection, run: Run) -> list[Event]:
     rows = conn.execute(select(*events.c["at", "text", "actor"]).where(events.c.run_id == run.id).order_by(events.c.id))
-    return [plain({"at": run.created_at, "text": "created", "actor": None}), *(plain(row._mapping) for row in rows)]
+    return [Event(at=run.created_at, text="created", actor=None), *map(Event.model_validate, rows)]
 
 
-def list_jobs(
-    ctx: Context, status: str | None = None, limit: int | None = None, offset: int = 0
-) -> list[dict[str, Any]]:
+def list_jobs(ctx: Context, status: str | None = None, limit: int | None = None, offset: int = 0) -> list[Job]:
     query = select(jobs).where(jobs.c.owner_id == ctx.owner, *([jobs.c.status == status] if status else []))
     with ctx.db.connect() as conn:
         rows = conn.execute(query.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset))
-        return [plain(row._mapping) for row in rows]
+        return list(map(Job.model_validate, rows))
 
 
-def list_notices(ctx: Context, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
+def list_notices(ctx: Context, limit: int | None = None, offset: int = 0) -> list[Alert]:
     query = select(notices).where(notices.c.owner_id == ctx.owner).order_by(notices.c.created_at.desc(), notices.c.id)
     with ctx.db.connect() as conn:
-        return [plain(row._mapping) for row in conn.execute(query.limit(limit).offset(offset))]
+        return list(map(Alert.model_validate, conn.execute(query.limit(limit).offset(offset))))
 
 
 def _by_prefix(conn: Connection, table: Table, owner: str, ref: str) -> Row[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
+from pydantic import Field
 from sqlalchemy import Connection, Row, Text, column, func, select, text, values
 
 from slotcast.accounts import directory
@@ -15,32 +16,79 @@ from slotcast.lifecycle.account_checks import KEY
 from slotcast.notify import channels, heartbeat
 from slotcast.publish import direct, ledger
 from slotcast.schemas.platforms import LIMITS
-from slotcast.store.rows import plain
+from slotcast.schemas.views import Time, View
 from slotcast.store.states import WAITING, WORKING, JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
 from slotcast.support import clock
 from slotcast.support.counting import batches
-from slotcast.views.listings import BATCH, accounts_of
+from slotcast.views.listings import BATCH, Job, accounts_of
 
 MOST_LEASES = 100
 MENU = 500  # automations, or accounts that PostFast does not list, offered in a menu
 
 
-def status(ctx: Context) -> dict[str, Any]:
+class AccountState(View):
+    id: str
+    name: str
+    connected: bool | None = Field(description="Null until PostFast has listed any account")
+    fault: str | None
+    paused: bool
+
+
+class AccountActivity(AccountState):
+    platform: str | None
+    last_post_at: Time | None
+    next_post_at: Time | None = Field(description="Before jitter, unless PostFast has the post already")
+    posts_today: int = Field(description="Slotcast's posts at PostFast for this UTC day")
+    daily_cap: int | None
+
+
+class Accounts(View):
+    items: list[AccountActivity]
+    seen_at: Time | None
+    has_key: bool
+
+
+class Function(View):
+    name: str
+    ran_at: Time | None
+    warning: str | None
+
+
+class Queue(View):
+    due: int
+    oldest_due_at: Time | None
+    later: int
+    dead: int
+    leases: list[Job]
+    functions: list[Function]
+
+
+class Status(View):
+    owner: str
+    paused: bool
+    waiting: int = Field(description="Runs that wait for a person")
+    dead_jobs: int
+    unconfirmed: int = Field(description="Direct LinkedIn posts that wait for an answer")
+    warnings: list[str]
+    alert_troubles: list[channels.Trouble] = Field(description="Why alerts would not arrive")
+
+
+def status(ctx: Context) -> Status:
     """What every page shows: the emergency stop, what waits for a person, and whatever would keep trouble quiet."""
     waiting = select(func.count()).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING))
     asked = direct.unanswered(ctx.owner).subquery()
-    troubles = [trouble._asdict() for trouble in channels.troubles(ctx)]
+    troubles = list(channels.troubles(ctx))
     with ctx.db.connect() as conn:
-        return {
-            "owner": ctx.owner,
-            "paused": conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)) is not None,
-            "waiting": conn.scalar(waiting),
-            "dead_jobs": _dead(conn, ctx.owner),
-            "unconfirmed": conn.scalar(select(func.count()).select_from(asked)),
-            "warnings": [each for name in heartbeat.NAMES if (each := heartbeat.silence(conn, ctx, name))],
-            "alert_troubles": troubles,
-        }
+        return Status(
+            owner=ctx.owner,
+            paused=conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)) is not None,
+            waiting=conn.execute(waiting).scalar_one(),
+            dead_jobs=_dead(conn, ctx.owner),
+            unconfirmed=conn.execute(select(func.count()).select_from(asked)).scalar_one(),
+            warnings=[each for name in heartbeat.NAMES if (each := heartbeat.silence(conn, ctx, name))],
+            alert_troubles=troubles,
+        )
 
 
 def names(ctx: Context, also: Iterable[str | None] = ()) -> dict[str, str]:
@@ -80,7 +128,7 @@ def _named(conn: Connection, owner: str) -> list[str]:
     return list(conn.scalars(named.order_by(links.account).limit(MENU)))
 
 
-def of_accounts(ctx: Context) -> dict[str, Any]:
+def of_accounts(ctx: Context) -> Accounts:
     """PostFast's accounts as last seen, then those that only an automation names."""
     has_key = bool(ctx.key(KEY))
     with ctx.db.connect() as conn:
@@ -88,34 +136,28 @@ def of_accounts(ctx: Context) -> dict[str, Any]:
         everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
         planned, activity = next_slots(conn, ctx.owner, known, everyone), _activity(conn, ctx.owner, everyone)
         planned = first_of_each(known, [*planned.items(), *_in_the_making(conn, ctx.owner, known)])
-    items = [
-        shown | _standing(account, activity[account.id], planned.get(account))
-        for account, shown in zip(everyone, describe(Directory(everyone, known.paused, None)), strict=True)
-    ]
-    if known.seen_at is None:  # PostFast has not been asked, so its silence is no fault
-        items = [item if is_direct(item["id"]) else item | {"connected": None, "fault": None} for item in items]
-    return plain({"items": items, "seen_at": known.seen_at, "has_key": has_key})
+    items = [_standing(known, each, activity[each.id], planned.get(each)) for each in everyone]
+    return Accounts(items=items, seen_at=known.seen_at, has_key=has_key)
 
 
-def of_jobs(ctx: Context) -> dict[str, Any]:
+def of_jobs(ctx: Context) -> Queue:
     now, mine = clock.now(), (text(OPEN_JOB), jobs.c.owner_id == ctx.owner)
     queued = select(func.count(), func.min(jobs.c.available_at)).where(*mine, jobs.c.status == JobStatus.QUEUED)
     leased = select(jobs).where(*mine, jobs.c.status == JobStatus.PROCESSING).order_by(jobs.c.leased_until)
     with ctx.db.connect() as conn:
         due, oldest = conn.execute(queued.where(jobs.c.available_at <= now)).one()
         functions = [
-            {"name": name, "ran_at": heartbeat.last_ran(conn, name), "warning": heartbeat.silence(conn, ctx, name)}
+            Function(name=name, ran_at=heartbeat.last_ran(conn, name), warning=heartbeat.silence(conn, ctx, name))
             for name in heartbeat.NAMES
         ]
-        found = {
-            "due": due,
-            "oldest_due_at": oldest,
-            "later": conn.scalar(queued.where(jobs.c.available_at > now)),
-            "dead": _dead(conn, ctx.owner),
-            "leases": [plain(row._mapping) for row in conn.execute(leased.limit(MOST_LEASES))],
-            "functions": [plain(each) for each in functions],
-        }
-    return plain(found)
+        return Queue(
+            due=due,
+            oldest_due_at=oldest,
+            later=conn.execute(queued.where(jobs.c.available_at > now)).scalar_one(),
+            dead=_dead(conn, ctx.owner),
+            leases=list(map(Job.model_validate, conn.execute(leased.limit(MOST_LEASES)))),
+            functions=functions,
+        )
 
 
 def _dead(conn: Connection, owner: str) -> int:
@@ -154,25 +196,20 @@ def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict
     return found
 
 
-def _standing(account: Account, activity: Row[Any], planned: datetime | None) -> dict[str, Any]:
-    found = {
-        "platform": account.platform,
-        "last_post_at": activity.last,
-        "next_post_at": min(filter(None, [activity.handed, planned]), default=None),
-        "posts_today": activity.today,
-        "daily_cap": account.platform and LIMITS[account.platform].daily_posts,
-    }
-    return plain(found)
+def _standing(known: Directory, account: Account, activity: Row[Any], planned: datetime | None) -> AccountActivity:
+    state = describe(known, account)
+    if known.seen_at is None and not is_direct(account.id):  # PostFast has not been asked, so its silence is no fault
+        state.connected = state.fault = None
+    return AccountActivity(
+        **dict(state),
+        platform=account.platform,
+        last_post_at=activity.last,
+        next_post_at=min(filter(None, [activity.handed, planned]), default=None),
+        posts_today=activity.today,
+        daily_cap=account.platform and LIMITS[account.platform].daily_posts,
+    )
 
 
-def describe(known: Directory) -> list[dict[str, Any]]:
-    return [
-        {
-            "id": each.id,
-            "name": each.name,
-            "connected": not each.fault,
-            "fault": each.fault,
-            "paused": known.is_paused(each),
-        }
-        for each in known.accounts
-    ]
+def describe(known: Directory, account: Account) -> AccountState:
+    fault, paused = account.fault, known.is_paused(account)
+    return AccountState(id=account.id, name=account.name, connected=not fault, fault=fault, paused=paused)

@@ -33,7 +33,7 @@ def answer(request: Request, error: Exception) -> Response:
         if status == 401:
             return RedirectResponse("/login", 303)
         return render("error.html", status, message=_shown(message))
-    listed = [{name: _shown(text) for name, text in problem._asdict().items()} for problem in problems]
+    listed = [{name: _shown(text) for name, text in vars(problem).items()} for problem in problems]
     return JSONResponse({"message": _shown(message), "problems": listed}, status, headers)
 
 

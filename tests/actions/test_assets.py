@@ -18,7 +18,7 @@ def test_assets_are_added_shown_replaced_and_removed(ctx, each_database):
     assert sample_slide(ctx, spec) != before
     with pytest.raises(ConflictError, match="already the name of a logo"):
         add_asset(ctx, "mark", FONT)
-    assert [asset[:2] for asset in list_assets(ctx)] == [("brand", "font"), ("mark", "logo")]
+    assert [(asset.name, asset.kind) for asset in list_assets(ctx)] == [("brand", "font"), ("mark", "logo")]
     store_automation(ctx, slideshow(look={"logo": "mark"}))
     with pytest.raises(ConflictError, match="used by sleep"):
         remove_asset(ctx, "mark")

@@ -152,7 +152,7 @@ def test_saving_a_live_automation_tells_what_would_make_it_fail_or_repeat(app, m
 @pytest.mark.usefixtures("each_database")
 def test_an_accounts_next_post_is_the_one_that_waits_for_review(app):
     def next_post():
-        items = overview.of_accounts(app.ctx)["items"]
+        items = overview.of_accounts(app.ctx).model_dump(mode="json")["items"]
         return next(item["next_post_at"][:16] for item in items if item["name"] == "threads:@acme")
 
     app.apply(automation(posting_mode="review"))

@@ -56,7 +56,7 @@ def test_each_owner_has_their_own(app):
     digest.turn_on(bea, "10:45", "UTC")
     app.run_until("10:46")
     (notice,) = listings.list_notices(bea)
-    assert "Waiting for you: nothing" in notice["text"] and digests(app) == []
+    assert "Waiting for you: nothing" in notice.text and digests(app) == []
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ def test_owners_who_share_a_bot_decide_only_their_own_runs(app):
     telegram.press(hers, mine.buttons["Reject"])
     telegram.press(hers, "Reject")
     app.tick()
-    assert (app.run()["status"], listings.list_runs(bea)[0]["status"]) == ("ready_for_review", "skipped")
+    assert (app.run()["status"], listings.list_runs(bea)[0].status) == ("ready_for_review", "skipped")
 
 
 def test_a_press_that_could_not_be_acted_on_is_read_again(app, monkeypatch):

@@ -102,7 +102,7 @@ def test_a_page_of_entries_finds_its_automations_through_an_index(each_database,
 def test_accounts_are_described_in_one_query_that_reads_no_history(ctx):
     fill(ctx, 40_000)
     with plans_of(ctx, "WITH ids") as plans:
-        assert len(overview.of_accounts(ctx)["items"]) == 200
+        assert len(overview.of_accounts(ctx).items) == 200
     (plan,) = plans
     assert plan.count("publications_of_account") == 3 and not re.search(f"{SORT}|{whole('publications')}", plan)
 

@@ -19,8 +19,8 @@ def test_pages_and_the_latest_agree_with_the_days(each_database, app):
     for day in (0, 1):
         start, end = moment("00:00", day), moment("00:00", 12)
         days = calendar.days(app.ctx, start.date(), 12 - day, load_zone("UTC"), EVERYTHING, shown=99)
-        whole = [entry for each in days for entry in each["entries"]]
-        assert len(whole) == 132 + 4 * (day == 0) and any(entry["run_id"] for entry in whole) == (day == 0)
+        whole = [entry for each in days for entry in each.entries]
+        assert len(whole) == 132 + 4 * (day == 0) and any(entry.run_id for entry in whole) == (day == 0)
         pages = [calendar.entries(app.ctx, start, end, EVERYTHING, 25, offset) for offset in range(0, 150, 25)]
         assert [entry for page in pages for entry in page] == whole
         assert calendar.latest(app.ctx, start, end, EVERYTHING, 50) == whole[-50:]

@@ -1,29 +1,61 @@
-"""One-off posts, in the shape that `--json` prints."""
+"""One-off posts as they are shown."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, func, null, select
 
 from slotcast.accounts import directory
-from slotcast.actions.one_offs.posts import find
+from slotcast.actions.one_offs.posts import Saved, find
 from slotcast.content.model import content_of, version_of
 from slotcast.context import Context
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import LIMITS, body_of, text_length, text_limit
 from slotcast.schemas.post import Attached
+from slotcast.schemas.views import Time, View
 from slotcast.store.posts import PostRow
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
 from slotcast.views import listings
-from slotcast.views.states import state_of
+from slotcast.views.states import State, state_of
 
 Which = Literal["all", "coming", "past"]
 
 
-def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
+class PostState(View):
+    id: str = Field(description="Also its run's")
+    status: str
+    state: State
+    reason: str | None
+    draft: bool
+    out: bool = Field(description="Too late to change")
+    scheduled_for: Time | None
+    timezone: str
+    slot_of: str | None
+    accounts: list[str]
+    text: str
+    idea: str
+    first_comment: str
+    options: dict[str, Any]
+    media: list[str] = Field(description="Media keys")
+    version: str
+    publications: list[listings.Publication]
+
+
+class SavedPost(PostState):
+    notes: list[str]
+
+
+class Length(View):
+    platform: str
+    length: int
+    limit: int
+
+
+def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, offset: int = 0) -> list[PostState]:
     """Undated drafts first, then by time; `past` has the latest first. What failed or waits counts as coming."""
     held = select(publications.c.id).where(
         publications.c.run_id == runs.c.id, publications.c.status == PubStatus.SCHEDULED
@@ -38,9 +70,13 @@ def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, off
         return _described(conn, [runs.c.owner_id == ctx.owner, *where], order, limit, offset)
 
 
-def show(ctx: Context, ref: str) -> dict[str, Any]:
+def show(ctx: Context, ref: str) -> PostState:
     with ctx.db.connect() as conn:
         return _described(conn, [runs.c.id == find(conn, ctx.owner, ref).id], runs.c.id, 1, 0)[0]
+
+
+def show_saved(ctx: Context, saved: Saved) -> SavedPost:
+    return SavedPost(**dict(show(ctx, saved.id)), notes=saved.notes)
 
 
 def account_choices(ctx: Context) -> list[str]:
@@ -48,15 +84,15 @@ def account_choices(ctx: Context) -> list[str]:
         return [account.name for account in directory.load(conn, ctx.owner).accounts]
 
 
-def lengths(ctx: Context, text: str, names: Sequence[str], media: bool, video: bool) -> list[dict[str, Any]]:
+def lengths(ctx: Context, text: str, names: Sequence[str], media: bool, video: bool) -> list[Length]:
     with ctx.db.connect() as conn:
         platforms = directory.platforms_of(directory.load(conn, ctx.owner).resolve(names))
     return [
-        {
-            "platform": limits.name,
-            "length": text_length(platform, body_of(platform, text.strip())),
-            "limit": text_limit(platform, media=media, video=video),
-        }
+        Length(
+            platform=limits.name,
+            length=text_length(platform, body_of(platform, text.strip())),
+            limit=text_limit(platform, media=media, video=video),
+        )
         for platform, limits in LIMITS.items()
         if platform in platforms
     ]
@@ -64,7 +100,7 @@ def lengths(ctx: Context, text: str, names: Sequence[str], media: bool, video: b
 
 def _described(
     conn: Connection, where: list[ColumnElement[bool]], order: ColumnElement[Any], limit: int | None, offset: int
-) -> list[dict[str, Any]]:
+) -> list[PostState]:
     query = select(runs, posts).join(posts, posts.c.id == runs.c.id).where(runs.c.automation_id.is_(None), *where)
     rows = conn.execute(query.order_by(order, runs.c.created_at, runs.c.id).limit(limit).offset(offset))
     found = [(Run(*row[: len(Run._fields)]), PostRow(*row[len(Run._fields) :])) for row in rows]
@@ -72,29 +108,29 @@ def _described(
     return [_one(run, row, pubs[run.id]) for run, row in found]
 
 
-def _one(run: Run, row: PostRow, pubs: list[dict[str, Any]]) -> dict[str, Any]:
+def _one(run: Run, row: PostRow, pubs: list[listings.Publication]) -> PostState:
     content = content_of(run)
     waits = run.status == RunStatus.ACCEPTED and run.approved_at is not None
-    return {
-        "id": run.id,
-        "status": run.status,
-        "state": "planned" if waits else state_of(run.status, {pub["status"] for pub in pubs}),
-        "reason": None if run.status in WORKING else run.reason,
-        "draft": run.approved_at is None,
-        "out": any(pub["status"] == "published" for pub in pubs) or (run.status == RunStatus.POSTED and _due(pubs)),
-        "scheduled_for": run.scheduled_for and clock.iso(run.scheduled_for),
-        "timezone": row.timezone,
-        "slot_of": row.slot_of,
-        "accounts": row.accounts,
-        "text": content.text,
-        "idea": row.spec.get("idea", ""),
-        "first_comment": row.spec.get("first_comment", ""),
-        "options": row.spec.get("options", {}),
-        "media": Attached.model_validate(row.attached).keys if run.media_at else [],
-        "version": version_of(content),
-        "publications": pubs,
-    }
+    return PostState(
+        id=run.id,
+        status=run.status,
+        state="planned" if waits else state_of(run.status, {pub.status for pub in pubs}),
+        reason=None if run.status in WORKING else run.reason,
+        draft=run.approved_at is None,
+        out=any(pub.status == "published" for pub in pubs) or (run.status == RunStatus.POSTED and _due(pubs)),
+        scheduled_for=run.scheduled_for,
+        timezone=row.timezone,
+        slot_of=row.slot_of,
+        accounts=row.accounts,
+        text=content.text,
+        idea=row.spec.get("idea", ""),
+        first_comment=row.spec.get("first_comment", ""),
+        options=row.spec.get("options", {}),
+        media=Attached.model_validate(row.attached).keys if run.media_at else [],
+        version=version_of(content),
+        publications=pubs,
+    )
 
 
-def _due(pubs: list[dict[str, Any]]) -> bool:
-    return any(pub["post_id"] and pub["scheduled_at"] <= clock.iso(clock.now()) for pub in pubs)
+def _due(pubs: list[listings.Publication]) -> bool:
+    return any(pub.post_id and pub.scheduled_at and pub.scheduled_at <= clock.now() for pub in pubs)

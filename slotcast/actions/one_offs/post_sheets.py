@@ -128,10 +128,10 @@ def _at_column(problem: Problem, table: Table) -> Problem:
     """A post's time and accounts can come from columns of other names."""
     if problem.field == "at" and "at" not in table.headings:
         both = " and ".join(filter(None, map(table.headings.get, ("date", "time"))))
-        return problem._replace(field=both or "at")
+        return replace(problem, field=both or "at")
     if problem.field.startswith("accounts"):
         given = (column for column in ("account", *PLATFORM_COLUMNS) if column in table.headings)
-        return problem._replace(field=next(given, "account"))
+        return replace(problem, field=next(given, "account"))
     return problem
 
 
@@ -166,7 +166,7 @@ def _entry(row: Row, reading: Reading, names: Names, problems: list[Problem]) ->
         post = parse_post(words | options | {"accounts": accounts})
     except InputError as error:
         found += error.problems
-    problems += [problem._replace(source=row.place) for problem in (row.problems or found)]
+    problems += [replace(problem, source=row.place) for problem in (row.problems or found)]
     return Entry(token_hex(10), post, NOTHING, at, draft, zone or "UTC", row.place) if post and not found else None
 
 
@@ -189,7 +189,7 @@ def _checked(
         found += platform_problems(entry, names)
     except InputError as error:
         found += error.problems
-    problems += [problem._replace(source=entry.source) for problem in found]
+    problems += [replace(problem, source=entry.source) for problem in found]
     return None if found else entry
 
 

@@ -1,14 +1,15 @@
 """Accounts, and the emergency stop."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from slotcast.actions import accounts, pauses
 from slotcast.lifecycle.account_checks import look_again
 from slotcast.views import overview
-from slotcast.web.api.shapes import Notes, Time
+from slotcast.views.overview import Accounts
+from slotcast.web.api.shapes import Notes
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["accounts"])
@@ -17,55 +18,30 @@ Named = Annotated[str, Path(max_length=200, description="platform:@name, or its 
 Only = Annotated[str | None, Query(max_length=200, description="One account; left out, all on the platform")]
 
 
-class Account(BaseModel):
-    id: str
-    name: str
-    platform: str | None
-    connected: bool | None = Field(description="Null until PostFast has listed any account")
-    fault: str | None
-    paused: bool
-    last_post_at: Time | None
-    next_post_at: Time | None = Field(description="Before jitter, unless PostFast has the post already")
-    posts_today: int = Field(description="Slotcast's posts at PostFast for this UTC day")
-    daily_cap: int | None
-
-
-class Accounts(BaseModel):
-    items: list[Account]
-    seen_at: Time | None
-    has_key: bool
-
-
-class Destination(BaseModel):
-    account: str
-    id: str = Field(description="What the platform's option takes")
-    name: str
-
-
 class Destinations(BaseModel):
-    items: list[Destination]
+    items: list[accounts.Destination]
 
 
-@router.get("/accounts", response_model=Accounts)
-def list_accounts(ctx: Owner) -> Any:
+@router.get("/accounts")
+def list_accounts(ctx: Owner) -> Accounts:
     """As PostFast last listed them, at `seen_at`."""
     return overview.of_accounts(ctx)
 
 
-@router.get("/accounts/boards", response_model=Destinations)
-def list_boards(ctx: Owner, account: Only = None) -> Any:
+@router.get("/accounts/boards")
+def list_boards(ctx: Owner, account: Only = None) -> Destinations:
     """Pinterest boards, as PostFast has them now."""
-    return {"items": accounts.list_destinations(ctx, "boards", account)}
+    return Destinations(items=accounts.list_destinations(ctx, "boards", account))
 
 
-@router.get("/accounts/locations", response_model=Destinations)
-def list_locations(ctx: Owner, account: Only = None) -> Any:
+@router.get("/accounts/locations")
+def list_locations(ctx: Owner, account: Only = None) -> Destinations:
     """Google Business locations, as PostFast has them now."""
-    return {"items": accounts.list_destinations(ctx, "locations", account)}
+    return Destinations(items=accounts.list_destinations(ctx, "locations", account))
 
 
-@router.post("/accounts/refresh", response_model=Accounts)
-def refresh_accounts(ctx: Owner) -> Any:
+@router.post("/accounts/refresh")
+def refresh_accounts(ctx: Owner) -> Accounts:
     look_again(ctx)
     return overview.of_accounts(ctx)
 

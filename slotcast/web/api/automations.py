@@ -5,45 +5,19 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Response
-from pydantic import BaseModel, Field, WithJsonSchema
+from pydantic import Field, WithJsonSchema
 
 from slotcast.actions import automations, decisions, outputs
-from slotcast.actions.automations import StaleError
+from slotcast.actions.automations import Card, StaleError
+from slotcast.actions.outputs import RunDetail
 from slotcast.context import Context
 from slotcast.support.errors import InputError, Problem
-from slotcast.views.states import State
-from slotcast.web.api.runs import RunDetail
-from slotcast.web.api.shapes import Given, GivenAutomation, Moment, Notes, Page, Paged, Time
+from slotcast.web.api.shapes import Given, GivenAutomation, Moment, Notes, Page, Paged
 from slotcast.web.deps import Owner
 
 router = APIRouter(prefix="/automations", tags=["automations"])
 
 IfMatch = Annotated[str | None, Header(description="The ETag that you read. If it is stale, the answer is 412.")]
-
-
-class LastRun(BaseModel):
-    id: str
-    status: str
-    state: State
-    reason: str | None
-    scheduled_for: Time | None
-
-
-class Card(BaseModel):
-    id: str
-    name: str = ""
-    kind: str | None = None
-    status: str = Field(description="live, paused, or damaged if its stored settings cannot be read")
-    live: bool = Field(description="Whether it posts now, counting every kind of pause")
-    version: int
-    posting_mode: str | None = None
-    accounts: list[str] = []
-    timezone: str | None = None
-    next_slot: Time | None = None
-    last_run: LastRun | None
-    remaining: int | None = Field(description="Unused scripts or hooks; null if they never run out")
-    obstacles: list[str] = Field(description="What would make a live automation's next post fail")
-    needs_approval: bool = Field(description="In review mode, and in auto mode with themes")
 
 
 class Saved(Notes):
@@ -65,8 +39,8 @@ class Skip(Given):
     at: Moment | None = Field(default=None, description="The slot, before or after jitter. Left out: the next one")
 
 
-@router.get("", response_model=Page[Card])
-def list_automations(ctx: Owner, paging: Paged) -> Any:
+@router.get("")
+def list_automations(ctx: Owner, paging: Paged) -> Page[Card]:
     return paging.of(partial(automations.cards, ctx))
 
 
@@ -125,8 +99,8 @@ def resume_automation(ctx: Owner, automation_id: str, response: Response) -> Sav
     return _saved(ctx, automation_id, response, automations.resume(ctx, [automation_id]))
 
 
-@router.post("/{automation_id}/generate", status_code=201, response_model=RunDetail)
-def generate_now(ctx: Owner, automation_id: str) -> Any:
+@router.post("/{automation_id}/generate", status_code=201)
+def generate_now(ctx: Owner, automation_id: str) -> RunDetail:
     """A draft with no date, finished before the answer comes."""
     return outputs.show(ctx, outputs.generate_now(ctx, automation_id))
 

@@ -1,42 +1,21 @@
 """The calendar, and why something is as it is."""
 
-import datetime
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from slotcast.diagnosis import why
 from slotcast.schemas.zones import load_zone
 from slotcast.support.errors import InputError, Problem
 from slotcast.views import calendar
+from slotcast.views.calendar import Day, Entry
 from slotcast.views.states import State
-from slotcast.web.api.shapes import Date, DayOrMoment, Moment, Page, Paged, Time
+from slotcast.web.api.shapes import Date, DayOrMoment, Moment, Page, Paged
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["calendar"])
-
-
-class Entry(BaseModel):
-    automation_id: str
-    account: str | None = Field(description="Set when each account has a run of its own")
-    accounts: list[str]
-    slot: Time | None = Field(description="Before jitter; null for a post made by hand")
-    scheduled_for: Time
-    state: State
-    run_id: str | None = Field(description="Null until the scheduler has reached the slot")
-    status: str | None = Field(description="The run's own status")
-    reason: str | None
-    text: str | None = Field(description="The first slide or post")
-    thumbnail: str | None = Field(description="The media key of the first slide")
-
-
-class Day(BaseModel):
-    date: datetime.date
-    total: int
-    counts: dict[State, int]
-    entries: list[Entry]
 
 
 class Answer(BaseModel):
@@ -54,19 +33,19 @@ def _filter(
 Filtered = Annotated[calendar.Filter, Depends(_filter)]
 
 
-@router.get("/calendar", response_model=Page[Entry])
+@router.get("/calendar")
 def calendar_entries(
     ctx: Owner,
     start: Annotated[DayOrMoment, Query(alias="from")],
     end: Annotated[DayOrMoment, Query(alias="to")],
     which: Filtered,
     paging: Paged,
-) -> Any:
+) -> Page[Entry]:
     """One entry per slot, in order. The window is at most 100 days and leaves `to` out. A date means UTC midnight."""
     return paging.of(partial(calendar.entries, ctx, start, end, which))
 
 
-@router.get("/calendar/days", response_model=list[Day])
+@router.get("/calendar/days")
 def calendar_days(
     ctx: Owner,
     first: Annotated[Date, Query(alias="from")],
@@ -74,7 +53,7 @@ def calendar_days(
     days: Annotated[int, Query(ge=1, le=62)] = 42,
     timezone: str = "UTC",
     entries: Annotated[int, Query(ge=0, le=100)] = 3,
-) -> Any:
+) -> list[Day]:
     """For each day in the time zone, its counts by state and its first entries."""
     try:
         zone = load_zone(timezone)

@@ -3,22 +3,16 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel
 
 from slotcast.actions import automations, preview
 from slotcast.schemas.json_schema import json_schema
 from slotcast.schemas.zones import zone_names
 from slotcast.views import calendar
-from slotcast.web.api.shapes import GivenAutomation, Notes, Time
+from slotcast.views.calendar import UpcomingSlot
+from slotcast.web.api.shapes import GivenAutomation, Notes
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["automations"])
-
-
-class UpcomingSlot(BaseModel):
-    slot: Time
-    scheduled_for: Time
-    account: str | None
 
 
 @router.get("/schema.json")
@@ -38,8 +32,8 @@ def validate_automation(ctx: Owner, given: GivenAutomation) -> Notes:
     return Notes(notes=[f"{given.id} is valid.", *automations.validate(ctx, [given])])
 
 
-@router.post("/automations/slots", response_model=list[UpcomingSlot])
-def upcoming_slots(given: GivenAutomation, count: Annotated[int, Query(ge=1, le=1000)] = 10) -> Any:
+@router.post("/automations/slots")
+def upcoming_slots(given: GivenAutomation, count: Annotated[int, Query(ge=1, le=1000)] = 10) -> list[UpcomingSlot]:
     return calendar.upcoming(given, count)
 
 

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
 from slotcast.actions import linkedin, unconfirmed
-from slotcast.web.api.shapes import Given, Notes, Time
+from slotcast.schemas.views import Time
+from slotcast.web.api.shapes import Given, Notes
 from slotcast.web.deps import Owner
 
 router = APIRouter(prefix="/linkedin", tags=["linkedin"])

@@ -4,20 +4,19 @@ import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, File, Form, Response, UploadFile
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from slotcast.actions import script_sheets
 from slotcast.actions.one_offs import post_export, post_list, post_sheets, posts
-from slotcast.actions.one_offs.post_list import Which
+from slotcast.actions.one_offs.post_list import Length, PostState, SavedPost, Which
 from slotcast.actions.one_offs.post_sheets import Reading
-from slotcast.context import Context
+from slotcast.imports.spreadsheets_in import Imported
 from slotcast.schemas.moments import DateOrder
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import read_options
 from slotcast.schemas.problems import problems_of
 from slotcast.support.errors import InputError
-from slotcast.views.states import State
-from slotcast.web.api.shapes import Given, Notes, Page, Paged, Time, read_upload
+from slotcast.web.api.shapes import Given, Notes, Page, Paged, download, read_upload
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["posts"])
@@ -54,46 +53,11 @@ class PostChange(NewPost):
     version: str | None = Field(None, description="The version that you saw; a later one is refused")
 
 
-class Post(BaseModel):
-    id: str = Field(description="Also its run's")
-    status: str
-    state: State
-    reason: str | None
-    draft: bool
-    out: bool = Field(description="Too late to change")
-    scheduled_for: Time | None
-    timezone: str
-    slot_of: str | None
-    accounts: list[str]
-    text: str
-    idea: str
-    first_comment: str
-    options: dict[str, Any]
-    media: list[str] = Field(description="Media keys")
-    version: str
-    publications: list[dict[str, Any]]
-
-
-class SavedPost(Post, Notes):
-    pass
-
-
-class Imported(Notes):
-    added: int
-    existing: int
-
-
 class Wording(Given):
     text: str = Field(max_length=65_000)
     accounts: list[Annotated[str, Field(max_length=200)]] = Field(max_length=100)
     pictures: bool = False
     video: bool = False
-
-
-class Length(BaseModel):
-    platform: str
-    length: int
-    limit: int
 
 
 Files = Annotated[list[UploadFile], File(default_factory=list)]
@@ -109,24 +73,24 @@ def _in_form(post: Annotated[str, Form(description="The fields of the post, as J
 InForm = Annotated[PostChange, Depends(_in_form)]
 
 
-@router.get("/posts", response_model=Page[Post])
-def list_posts(ctx: Owner, paging: Paged, which: Which = "all") -> Any:
+@router.get("/posts")
+def list_posts(ctx: Owner, paging: Paged, which: Which = "all") -> Page[PostState]:
     return paging.of(lambda limit, offset: post_list.list_posts(ctx, which, limit, offset))
 
 
-@router.post("/posts", status_code=201, response_model=SavedPost)
-def add_post(ctx: Owner, given: NewPost) -> Any:
-    return _saved(ctx, posts.add(ctx, *given.parts()))
+@router.post("/posts", status_code=201)
+def add_post(ctx: Owner, given: NewPost) -> SavedPost:
+    return post_list.show_saved(ctx, posts.add(ctx, *given.parts()))
 
 
-@router.post("/posts/with-media", status_code=201, response_model=SavedPost)
-def add_post_with_media(ctx: Owner, given: InForm, media: Files) -> Any:
+@router.post("/posts/with-media", status_code=201)
+def add_post_with_media(ctx: Owner, given: InForm, media: Files) -> SavedPost:
     """Up to ten pictures, or one video."""
-    return _saved(ctx, posts.add(ctx, *given.parts(), list(map(read_upload, media))))
+    return post_list.show_saved(ctx, posts.add(ctx, *given.parts(), list(map(read_upload, media))))
 
 
-@router.post("/posts/length", response_model=list[Length])
-def measure_text(ctx: Owner, given: Wording) -> Any:
+@router.post("/posts/length")
+def measure_text(ctx: Owner, given: Wording) -> list[Length]:
     """The length of a text as the platform of each account counts it."""
     return post_list.lengths(ctx, given.text, given.accounts, given.pictures, given.video)
 
@@ -142,11 +106,11 @@ def import_posts(
     account: str | None = None,
     draft: bool = False,
     check: bool = False,
-) -> Any:
+) -> Imported | Response:
     """A CSV or xlsx file. Its `media` column can name only the files sent with it. One bad row refuses them all."""
     reading, uploads = Reading(timezone, date_order, sheet, account, draft), dict(map(read_upload, media))
     try:
-        return post_sheets.import_posts(ctx, *read_upload(file), reading, post_sheets.among(uploads), check)._asdict()
+        return post_sheets.import_posts(ctx, *read_upload(file), reading, post_sheets.among(uploads), check)
     except InputError as error:
         return _every_problem(error)
 
@@ -154,25 +118,26 @@ def import_posts(
 @router.get("/posts/export.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
 def export_posts(ctx: Owner) -> Response:
     """The drafts and the posts still to come, in the form that the import reads."""
-    headers = {"Content-Disposition": 'attachment; filename="posts.csv"'}
-    return Response(post_export.export_posts(ctx)[0], headers=headers, media_type="text/csv")
+    return download(post_export.export_posts(ctx)[0], "posts.csv", "text/csv")
 
 
-@router.get("/posts/{post_id}", response_model=Post)
-def read_post(ctx: Owner, post_id: str) -> Any:
+@router.get("/posts/{post_id}")
+def read_post(ctx: Owner, post_id: str) -> PostState:
     return post_list.show(ctx, post_id)
 
 
-@router.patch("/posts/{post_id}", response_model=SavedPost)
-def change_post(ctx: Owner, post_id: str, given: PostChange) -> Any:
+@router.patch("/posts/{post_id}")
+def change_post(ctx: Owner, post_id: str, given: PostChange) -> SavedPost:
     """Edit it, move it with `at` or `next_slot`, or publish it with `now`."""
-    return _saved(ctx, posts.edit(ctx, post_id, *given.parts(), version=given.version))
+    return post_list.show_saved(ctx, posts.edit(ctx, post_id, *given.parts(), version=given.version))
 
 
-@router.put("/posts/{post_id}/media", response_model=SavedPost)
-def replace_post_media(ctx: Owner, post_id: str, given: InForm, media: Files) -> Any:
+@router.put("/posts/{post_id}/media")
+def replace_post_media(ctx: Owner, post_id: str, given: InForm, media: Files) -> SavedPost:
     """Other files, or none, along with any other change."""
-    return _saved(ctx, posts.edit(ctx, post_id, *given.parts(), list(map(read_upload, media)), given.version))
+    return post_list.show_saved(
+        ctx, posts.edit(ctx, post_id, *given.parts(), list(map(read_upload, media)), given.version)
+    )
 
 
 @router.post("/posts/{post_id}/cancel")
@@ -181,21 +146,17 @@ def cancel_post(ctx: Owner, post_id: str) -> Notes:
 
 
 @router.post("/automations/{automation_id}/import", response_model=Imported)
-def import_scripts(ctx: Owner, automation_id: str, file: UploadFile, sheet: str | None = None) -> Any:
+def import_scripts(ctx: Owner, automation_id: str, file: UploadFile, sheet: str | None = None) -> Imported | Response:
     """Add scripts or hooks from a CSV or xlsx file."""
     try:
-        return script_sheets.import_scripts(ctx, automation_id, *read_upload(file), sheet)._asdict()
+        return script_sheets.import_scripts(ctx, automation_id, *read_upload(file), sheet)
     except InputError as error:
         return _every_problem(error)
 
 
-def _saved(ctx: Context, saved: posts.Saved) -> dict[str, Any]:
-    return post_list.show(ctx, saved.id) | {"notes": saved.notes}
-
-
 def _every_problem(error: InputError) -> Response:
     """Other routes stop at the first hundred."""
-    problems = [problem._asdict() for problem in error.problems]
+    problems = [vars(problem) for problem in error.problems]
     return Response(
         json.dumps({"message": "Nothing was imported.", "problems": problems}), 422, media_type="application/json"
     )

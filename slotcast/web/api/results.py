@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from slotcast.analytics import results
 from slotcast.analytics.shapes import Metric, Report, Step
-from slotcast.web.api.shapes import Notes
+from slotcast.web.api.shapes import Notes, download
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["results"])
@@ -37,8 +37,7 @@ def get_results(ctx: Owner, which: Filtered, metric: Metric = "views", by: Step 
 @router.get("/results.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
 def export_results(ctx: Owner, which: Filtered) -> Response:
     """One row for each post."""
-    download = {"Content-Disposition": 'attachment; filename="results.csv"'}
-    return Response(results.export(ctx, which), media_type="text/csv", headers=download)
+    return download(results.export(ctx, which), "results.csv", "text/csv")
 
 
 @router.post("/results/refresh")

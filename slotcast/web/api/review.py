@@ -1,12 +1,10 @@
 """Deciding on runs, and changing them."""
 
-from typing import Any
-
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from slotcast.actions import decisions, links, outputs, review
-from slotcast.web.api.runs import RunDetail
+from slotcast.actions.outputs import RunDetail
 from slotcast.web.api.shapes import Given, Notes
 from slotcast.web.deps import Owner
 
@@ -63,8 +61,8 @@ def approve_runs(ctx: Owner, given: Approvals) -> list[Outcome]:
     return [Outcome(id=id_, ok=ok, message=message) for id_, (ok, message) in outcomes.items()]
 
 
-@router.patch("/{run_id}", response_model=RunDetail)
-def edit_run(ctx: Owner, run_id: str, given: Changes) -> Any:
+@router.patch("/{run_id}")
+def edit_run(ctx: Owner, run_id: str, given: Changes) -> RunDetail:
     """The answer holds the new version and its slides, already drawn."""
     slides = {slide.index: slide.text for slide in given.slides}
     photos = {(photo.index, photo.cell): photo.image for photo in given.photos}
@@ -104,7 +102,7 @@ def retry_run(ctx: Owner, run_id: str) -> Notes:
 @router.post("/{run_id}/skip")
 def skip_run(ctx: Owner, run_id: str) -> Notes:
     """Its script or hook goes to a later slot."""
-    return Notes(notes=decisions.skip(ctx, outputs.show(ctx, run_id)["id"]))
+    return Notes(notes=decisions.skip(ctx, outputs.show(ctx, run_id).id))
 
 
 @router.post("/{run_id}/mark-published")

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import UTC, date
 from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import Body, Depends, Query, UploadFile
-from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
+from fastapi import Body, Depends, Query, Response, UploadFile
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.support import clock
+from slotcast.support.errors import Problem
 
 T = TypeVar("T")
 
@@ -28,7 +29,6 @@ def _midnight(given: object) -> object:
 Date = Annotated[date, AfterValidator(_in_range)]
 Moment = Annotated[AwareDatetime, AfterValidator(_in_range), AfterValidator(lambda moment: moment.astimezone(UTC))]
 DayOrMoment = Annotated[Moment, BeforeValidator(_midnight)]
-Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]  # as the actions wrote it
 
 
 def _parsed(given: Annotated[Any, PlainValidator(lambda data: data, Automation), Body()]) -> Automation:
@@ -56,7 +56,7 @@ class Notes(BaseModel):
 
 
 class Page(BaseModel, Generic[T]):
-    items: list[T]
+    items: Sequence[T]
     next_offset: int | None
 
 
@@ -65,24 +65,22 @@ class Paging:
     limit: Annotated[int, Query(ge=1, le=1000)] = 50
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0
 
-    def of(self, fetch: Callable[[int, int], Sequence[Any]]) -> dict[str, Any]:
+    def of(self, fetch: Callable[[int, int], Sequence[T]]) -> Page[T]:
         """`fetch` takes a limit and an offset. One row more than the page tells whether another follows."""
         rows = fetch(self.limit + 1, self.offset)
-        return {"items": rows[: self.limit], "next_offset": self.offset + self.limit if rows[self.limit :] else None}
+        return Page(items=rows[: self.limit], next_offset=self.offset + self.limit if rows[self.limit :] else None)
 
-    def cut(self, rows: Sequence[Any]) -> dict[str, Any]:
+    def cut(self, rows: Sequence[T]) -> Page[T]:
         return self.of(lambda limit, offset: rows[offset : offset + limit])
 
 
 Paged = Annotated[Paging, Depends()]
 
 
-class FieldProblem(BaseModel):
-    field: str
-    message: str
-    source: str
-
-
 class Failure(BaseModel):
     message: str
-    problems: list[FieldProblem]
+    problems: list[Problem]
+
+
+def download(data: bytes, name: str, media_type: str) -> Response:
+    return Response(data, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=media_type)

@@ -1,24 +1,13 @@
 """Tokens. API tokens are made only by command, so that no browser session can mint lasting access."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from slotcast.access import tokens
-from slotcast.web.api.shapes import Given, Notes, Page, Paged, Time
+from slotcast.web.api.shapes import Given, Notes, Page, Paged
 from slotcast.web.deps import Owner, base_url
 
 router = APIRouter(prefix="/tokens", tags=["tokens"])
-
-
-class Token(BaseModel):
-    id: str
-    kind: tokens.Kind
-    name: str
-    created_at: Time
-    expires_at: Time | None
-    used_at: Time | None
 
 
 class NewFeed(Given):
@@ -30,8 +19,8 @@ class Feed(BaseModel):
     url: str
 
 
-@router.get("", response_model=Page[Token])
-def list_tokens(ctx: Owner, paging: Paged) -> Any:
+@router.get("")
+def list_tokens(ctx: Owner, paging: Paged) -> Page[tokens.TokenState]:
     return paging.cut(tokens.list_tokens(ctx))
 
 

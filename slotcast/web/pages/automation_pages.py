@@ -5,8 +5,7 @@ from collections import defaultdict
 from fastapi import APIRouter, Request, Response
 
 from slotcast.actions import automations
-from slotcast.lifecycle import feeds
-from slotcast.views import overview
+from slotcast.views import feeds, overview
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page
 
@@ -20,7 +19,7 @@ def show_cards(request: Request, ctx: Owner, q: str = "", offset: Offset = 0) ->
     found, total = overview.search(ctx, q, SIZE + 1, offset)
     feeds_of = defaultdict(list)
     for feed in feeds.list_feeds(ctx):
-        feeds_of[feed["automation_id"]].append(feed)
+        feeds_of[feed.automation_id].append(feed)
     cards = automations.cards(ctx, SIZE, ids=found[:SIZE])
     values = {"total": total, "more": len(found) > SIZE, "q": q, "offset": offset, "size": SIZE}
     return page(request, ctx, "automations.html", cards=cards, feeds=feeds_of, **values)

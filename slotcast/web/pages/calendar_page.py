@@ -50,8 +50,8 @@ def show_calendar(
         days = []  # the page still offers the filters
     if days and view == "day":
         start, end = (datetime.combine(each, time(), zone) for each in (chosen, chosen + DAY))
-        days[0]["entries"] = calendar.entries(ctx, start, end, which, DAY_PAGE, offset)
-    shown = [entry["automation_id"] for each in days for entry in each["entries"]]
+        days[0].entries = calendar.entries(ctx, start, end, which, DAY_PAGE, offset)
+    shown = [entry.automation_id for each in days for entry in each.entries]
     names = overview.names(ctx, [which.automation, *shown])
     return page(
         request,
@@ -59,13 +59,13 @@ def show_calendar(
         "calendar.html",
         view=view,
         period=period,
-        days=[each | {"date": date.fromisoformat(each["date"])} for each in days],
+        days=days,
         today=today,
         chosen=chosen,
         which=which,
         states=get_args(State),
         names=names,
-        first_visit=not (names or any(each["total"] for each in days) or post_list.list_posts(ctx, limit=1)),
+        first_visit=not (names or any(each.total for each in days) or post_list.list_posts(ctx, limit=1)),
         accounts=overview.account_names(ctx),
         offset=offset,
         size=DAY_PAGE,

@@ -17,18 +17,24 @@ PLATFORM_NAMES: dict[str, str] = {platform: limits.name for platform, limits in 
 
 
 @pass_context
-def hour(page: Context, instant: str) -> str:
-    return f"{datetime.fromisoformat(instant).astimezone(page['zone']):%H:%M}"
+def hour(page: Context, instant: datetime) -> str:
+    return f"{instant.astimezone(page['zone']):%H:%M}"
 
 
 @pass_context
-def when(page: Context, instant: str | None, missing: str = "Never") -> str:
+def when(page: Context, instant: datetime | None, missing: str = "Never") -> str:
     if not instant:
         return missing
-    local, now = datetime.fromisoformat(instant).astimezone(page["zone"]), clock.now().astimezone(page["zone"])
+    local, now = instant.astimezone(page["zone"]), clock.now().astimezone(page["zone"])
     year = "" if local.year == now.year else f" {local.year}"
     day = NEAR_DAYS.get((local.date() - now.date()).days, f"{local:%a} {local.day} {local:%b}{year}")
     return f"{day}, {local:%H:%M}"
+
+
+@pass_context
+def local(page: Context, instant: datetime | None) -> str:
+    """As a datetime-local input wants it."""
+    return f"{instant.astimezone(page['zone']):%Y-%m-%dT%H:%M}" if instant else ""
 
 
 def short_day(day: str) -> str:
@@ -53,8 +59,10 @@ def segment(name: str) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
+    "iso": clock.iso,
     "hour": hour,
     "when": when,
+    "local": local,
     "day": short_day,
     "figure": figure,
     "counted": counted,

@@ -1,7 +1,6 @@
 """One-off posts: the list, the composer and the import."""
 
-from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
@@ -12,7 +11,7 @@ from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import written_options
 from slotcast.schemas.zones import zone_names
 from slotcast.web.deps import Owner
-from slotcast.web.pages.shell import Offset, page, viewer_zone
+from slotcast.web.pages.shell import Offset, page
 
 router = APIRouter()
 
@@ -24,7 +23,7 @@ MOST_AUTOMATIONS = 200
 def posts_page(
     request: Request, ctx: Owner, which: Literal["coming", "past"] = "coming", offset: Offset = 0
 ) -> Response:
-    found = [_with_local_time(request, post) for post in post_list.list_posts(ctx, which, SIZE + 1, offset)]
+    found = post_list.list_posts(ctx, which, SIZE + 1, offset)
     paging = {"offset": offset, "size": SIZE, "more": len(found) > SIZE}
     return page(request, ctx, "posts.html", posts=found[:SIZE], which=which, **paging)
 
@@ -42,17 +41,11 @@ def import_posts_page(request: Request, ctx: Owner) -> Response:
 
 @router.get("/posts/{post_id}")
 def post_page(request: Request, ctx: Owner, post_id: str) -> Response:
-    return _composer(request, ctx, _with_local_time(request, post_list.show(ctx, post_id)))
+    return _composer(request, ctx, post_list.show(ctx, post_id))
 
 
-def _composer(request: Request, ctx: Context, post: dict[str, Any] | None) -> Response:
+def _composer(request: Request, ctx: Context, post: post_list.PostState | None) -> Response:
     live = [stored.id for stored in automations.page(ctx, limit=MOST_AUTOMATIONS, live_only=True)]
-    names = dict.fromkeys([*(post["accounts"] if post else []), *post_list.account_choices(ctx)])
-    options = "\n".join(written_options(PlatformOptions(**post["options"]))) if post else ""
+    names = dict.fromkeys([*(post.accounts if post else []), *post_list.account_choices(ctx)])
+    options = "\n".join(written_options(PlatformOptions(**post.options))) if post else ""
     return page(request, ctx, "post.html", post=post, accounts=names, automations=live, options=options)
-
-
-def _with_local_time(request: Request, post: dict[str, Any]) -> dict[str, Any]:
-    """As a datetime-local input wants it."""
-    at = post["scheduled_for"] and datetime.fromisoformat(post["scheduled_for"]).astimezone(viewer_zone(request))
-    return post | {"local": f"{at:%Y-%m-%dT%H:%M}" if at else ""}

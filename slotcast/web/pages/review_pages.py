@@ -1,5 +1,6 @@
 """The queue of runs that wait for a person, and one run's own page."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -31,8 +32,10 @@ def show_run(request: Request, ctx: Owner, run_id: str) -> Response:
     return _with_runs(request, ctx, "run.html", [run], run=run)
 
 
-def _with_runs(request: Request, ctx: Context, template: str, shown: list[dict[str, Any]], **values: Any) -> Response:
-    values["one_offs"] = {run["id"]: post_list.show(ctx, run["id"]) for run in shown if run["automation_id"] is None}
-    ids = [run["automation_id"] for run in shown if run["automation_id"]]
+def _with_runs(
+    request: Request, ctx: Context, template: str, shown: Sequence[outputs.RunWithContent], **values: Any
+) -> Response:
+    values["one_offs"] = {run.id: post_list.show(ctx, run.id) for run in shown if run.automation_id is None}
+    ids = [run.automation_id for run in shown if run.automation_id]
     names, targets = overview.names(ctx, ids), overview.targets(ctx, ids)
     return page(request, ctx, template, names=names, targets=targets, frames=FRAMES, waiting=WAITING, **values)

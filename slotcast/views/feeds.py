@@ -1,0 +1,50 @@
+"""The state of the feeds that automations read."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from slotcast.content import articles, polling
+from slotcast.content.model import digest
+from slotcast.context import Context
+from slotcast.lifecycle.feeds import having
+from slotcast.schemas.automation import Automation
+from slotcast.schemas.views import Time, View
+from slotcast.store import automations as store
+from slotcast.store.tables import automations
+from slotcast.support.secrets import redact
+
+
+class FeedState(View):
+    automation_id: str
+    url: str
+    state: Literal["unread", "ok", "failing"]
+    unused: int = Field(description="Fresh articles that no run has")
+    error: str | None = None
+    checked_at: Time | None = None
+    read_at: Time | None = Field(default=None, description="The last check that worked")
+    failing_since: Time | None = None
+
+
+def list_feeds(ctx: Context, automation_id: str | None = None) -> list[FeedState]:
+    with ctx.db.connect() as conn:
+        if automation_id:
+            chosen = [store.get(conn, ctx.owner, automation_id)]
+        else:
+            mine = having("feeds").where(automations.c.owner_id == ctx.owner).order_by(automations.c.id)
+            chosen = [store.Stored.of(row) for row in conn.execute(mine)]
+    return [feed for stored in chosen if stored.readable for feed in _feeds_of(ctx, stored.readable)]
+
+
+def _feeds_of(ctx: Context, automation: Automation) -> Iterator[FeedState]:
+    with ctx.db.connect() as conn:
+        states = polling.states(conn, ctx.owner, automation)
+        unused = Counter(each.article.feed for each in articles.unused(conn, ctx.owner, automation) if each.article)
+    for url in automation.content.feeds:
+        feed = FeedState(automation_id=automation.id, url=redact(url), state="unread", unused=unused[digest(url)])
+        if row := states.get(url):
+            feed.state, feed.error = "failing" if row.error else "ok", row.error
+            feed.checked_at, feed.read_at, feed.failing_since = row.checked_at, row.read_at, row.failing_since
+        yield feed
