@@ -12,6 +12,7 @@ from slotcast.schemas.views import Time, View
 from slotcast.store.tables import owners
 from slotcast.store.tables.access import tokens
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, NotFoundError, Problem
 
 Kind = Literal["api", "feed", "link", "session"]
@@ -96,7 +97,7 @@ def revoke(ctx: Context, token_id: str) -> None:
     named = (tokens.c.id == token_id) | (tokens.c.parent_id == token_id)
     with ctx.db.connect() as conn:
         if not conn.execute(delete(tokens).where(tokens.c.owner_id == ctx.owner, named)).rowcount:
-            raise NotFoundError("There is no token with that id. `slotcast token list` shows the ids.")
+            raise NotFoundError(Note("There is no token with that id.", Step.TOKENS()))
 
 
 def _digest(secret: str) -> str:

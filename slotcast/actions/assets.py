@@ -11,6 +11,7 @@ from slotcast.context import Context
 from slotcast.lifecycle.mending import carry_on
 from slotcast.schemas.views import View
 from slotcast.store.tables import assets
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
 from slotcast.support.reasons import Code
 
@@ -58,7 +59,7 @@ def remove_asset(ctx: Context, name: str) -> None:
     name = stored_name(name)
     with ctx.db.transaction() as conn:
         if not (old := _take_out(conn, ctx.owner, name)):
-            raise NotFoundError(f"There is no asset named '{name}'. `slotcast asset list` shows them.")
+            raise NotFoundError(Note(f"There is no asset named '{name}'.", Step.ASSETS()))
         automations = stored_automations(conn, ctx.owner, name, live=False)
         if users := [each.id for each in automations if name in assets_named(each).values()]:
             raise ConflictError(f"'{name}' is used by {', '.join(users)}. Take it out of the automation first.")

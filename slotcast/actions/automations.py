@@ -29,13 +29,14 @@ from slotcast.store.automations import Stored
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, automations, publications, runs
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code
 from slotcast.views.listings import publications_of
 from slotcast.views.states import State, state_of
 
-ALL_PAUSED = "Everything is paused, so nothing posts until `slotcast resume-all`."
+ALL_PAUSED = Note("Everything is paused, so nothing posts.", Step.RESUME_ALL())
 MOST_WARNINGS = 20
 WIDEST_JITTER = timedelta(hours=12)
 BATCH = 1000
@@ -98,7 +99,7 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
         changed, paused = _edits(stored, given), {id_ for id_, old in stored.items() if old.paused_by_command}
         check_days(change.conn, ctx.owner, [edit.new for edit in changed])
         change.notes += [
-            f"{new.id} stays paused until `slotcast automation resume {new.id}`."
+            Note(f"{new.id} stays paused.", Step.RESUME_AUTOMATION(new.id))
             for new in given
             if new.id in paused and new.status == "live"
         ]

@@ -23,6 +23,7 @@ from slotcast.store.database import upsert
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import images, runs
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
 from slotcast.support.reasons import Code
@@ -184,11 +185,11 @@ def remove_images(ctx: Context, collection: str, wanted: Iterable[str]) -> int:
     listed, chosen = list_images(ctx, collection), set()
     for name in wanted:
         matches = [image.id for image in listed if name in (image.id, image.name)]
-        advice = f"`slotcast collection show {collection}` lists the ids."
+        advice = Step.PHOTOS(collection)
         if not matches:
-            raise NotFoundError(f"'{collection}' has no image '{name}'. {advice}")
+            raise NotFoundError(Note(f"'{collection}' has no image '{name}'.", advice))
         if len(matches) > 1:
-            raise ConflictError(f"'{collection}' has {len(matches)} images named '{name}', so give an id. {advice}")
+            raise ConflictError(Note(f"'{collection}' has {len(matches)} images named '{name}': give an id.", advice))
         chosen.add(matches[0])
     return _remove(ctx, collection, images.c.id.in_(chosen))
 
@@ -201,7 +202,7 @@ def remove_collection(ctx: Context, collection: str) -> int:
 
 
 def _no_collection(name: str) -> NotFoundError:
-    return NotFoundError(f"There is no collection named '{name}'. `slotcast collection list` shows them.")
+    return NotFoundError(Note(f"There is no collection named '{name}'.", Step.COLLECTIONS()))
 
 
 def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> int:

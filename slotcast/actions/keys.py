@@ -14,6 +14,7 @@ from slotcast.notify import channels
 from slotcast.schemas.views import Time, View
 from slotcast.store import automations, tables, vault
 from slotcast.store.keyring import KeyringError
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, NotFoundError, Problem
 from slotcast.support.reasons import Code
 from slotcast.support.settings import KEYS, OWNER_KEYS, checked_key, hide
@@ -66,7 +67,7 @@ def remove_key(ctx: Context, written: str) -> list[str]:
     name = known_name(written)
     with ctx.db.connect() as conn:
         if not vault.remove(conn, ctx.owner, name):
-            raise NotFoundError(f"No {name} is stored. `slotcast keys list` shows where each key comes from.")
+            raise NotFoundError(Note(f"No {name} is stored.", Step.KEYS()))
     removed = f"Removed {name}." + (" The environment's is used again." if ctx.environment_key(name) else "")
     return [removed, *_after_change(ctx, name)]
 

@@ -22,6 +22,7 @@ from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.figures import post_links
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError
 from slotcast.views import listings
 from slotcast.views.listings import Event, Publication, RunSummary
@@ -132,7 +133,7 @@ def export(ctx: Context, ref: str, png: bool = False) -> dict[str, bytes]:
         run = listings.find_run(conn, ctx.owner, ref)
     content = content_of(run)
     if not content.finished:
-        raise ConflictError(f"{run.label} is {run.status} and has no files. `slotcast why {run.id}` says more.")
+        raise ConflictError(Note(f"{run.label} is {run.status} and has no files.", Step.WHY(run.id)))
     files = {name: ctx.media.get(key) for name, key in media_files(content).items()}
     if png:
         from slotcast.render.export import to_png

@@ -24,6 +24,7 @@ from slotcast.store.states import WORKING, PubStatus, RunStatus
 from slotcast.store.tables import account_pauses, owners, publications, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, NotFoundError, Problem
 
 
@@ -122,5 +123,5 @@ def _account(change: Change, written: str) -> Account:
         select(posts.c.id).where(naming(change.conn, change.ctx.owner, account.spellings)).limit(1)
     )
     if not (one_off or automations.on_accounts(change.conn, change.ctx.owner, account.spellings)):
-        raise NotFoundError(f"No automation posts to {name}. `slotcast account list` shows the accounts.")
+        raise NotFoundError(Note(f"No automation posts to {name}.", Step.ACCOUNTS()))
     return account

@@ -19,6 +19,7 @@ from slotcast.store import automations
 from slotcast.store.tables import automation_accounts
 from slotcast.store.tables.figures import counted, result_pulls, results
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, NotFoundError, Problem
 
 USUAL_DAYS = 30
@@ -116,7 +117,7 @@ def _conditions(conn: Connection, owner: str, which: Filter) -> list[ColumnEleme
         named = [func.lower(column).in_(wanted.spellings) for column in (results.c.account, results.c.account_id)]
         where.append(or_(*named))
         if not (_accounts_covered(conn, owner, Filter(account=which.account)) or _any(conn, owner, where[-1])):
-            raise NotFoundError(f"There is no account {which.account!r}. `slotcast account list` shows them all.")
+            raise NotFoundError(Note(f"There is no account {which.account!r}.", Step.ACCOUNTS()))
     return where
 
 
@@ -151,9 +152,7 @@ def _pull_notes(pulled: Row[Any] | None) -> list[str]:
         return [f"The last pull failed, so figures may be old or missing. {pulled.error}"]
     if pulled and pulled.pulled_at:
         return []
-    return [
-        "Nothing has been pulled yet. The worker does that once a post is out, as does `slotcast results --refresh`."
-    ]
+    return [Note("Nothing has been pulled yet. The worker does that once a post is out.", Step.RESULTS())]
 
 
 def _gaps(by_account: dict[str, list[Post]], metric: Metric) -> list[str]:

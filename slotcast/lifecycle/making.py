@@ -32,6 +32,7 @@ from slotcast.store.database import DatabaseUnavailable
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WORKING, PubStatus, RunStatus, SendState
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError, WaitError
 from slotcast.support.reasons import Code, Reason
 
@@ -134,10 +135,10 @@ class RunJob:
         if not (finished or any(pub.reached_postfast for pub in ledger.publications_of(conn, run.id))):
             uses.release(conn, run.owner_id, run.id)
         if run.status != RunStatus.POSTED:
-            text = f"Not posted: {run.label}.\n{reason}\n`slotcast runs approve {run.id}` posts it now."
+            text = f"Not posted: {run.label}.\n{reason}"
             if any(send.state == SendState.OPEN for send in ledger.sends_of(conn, run.id)):
                 text += " A request got no clear answer and may have made a post, so look at the account first."
-            notices.alert(conn, self.ctx, f"too-late:{self.lease.token}", text, run.id)
+            notices.alert(conn, self.ctx, f"too-late:{self.lease.token}", Note(text, Step.POST_NOW(run.id)), run.id)
 
     def cancel(self, conn: Connection, run: Run, reason: Reason = ledger.ACCOUNT_PAUSED) -> None:
         uses.release(conn, run.owner_id, run.id)

@@ -25,6 +25,7 @@ from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.sources import is_planned
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches, counted
 from slotcast.support.reasons import Code, Reason
 
@@ -114,8 +115,10 @@ class Revision:
             self._reopen(run)
         if dropped:
             change.notes.append(
-                f"Cancelled {counted(dropped, 'planned post')} of {self.new.id} that the new schedule has "
-                f"no slot for. `slotcast plan {self.new.id}` plans any new slots."
+                Note(
+                    f"Cancelled {counted(dropped, 'planned post')} of {self.new.id} that the new schedule has no slot for.",
+                    Step.PLAN(self.new.id),
+                )
             )
 
     @cached_property

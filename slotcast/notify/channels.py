@@ -15,6 +15,7 @@ from slotcast.store.database import upsert
 from slotcast.store.keyring import KeyringError
 from slotcast.store.tables.alerts import channel_checks
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, PermanentError, Problem, SlotcastError, WaitError
 from slotcast.support.settings import TELEGRAM
 
@@ -115,7 +116,7 @@ def examine_if_due(ctx: Context) -> None:
 
 def _outcome(ctx: Context, channel: Channel) -> str:
     try:
-        return f"Checked: {examine(ctx, channel)}. Send a test message to be sure: `slotcast alerts test`."
+        return Note(f"Checked: {examine(ctx, channel)}.", Step.TEST_ALERTS())
     except SlotcastError as error:
         return _cannot_send(channel, error)
 

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, select
 
 from slotcast.schemas.automation import Automation, Kind, PostingMode, Status
 from slotcast.store.tables import automation_accounts, automations, owners
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import NotFoundError, PermanentError
 
@@ -97,7 +98,7 @@ def find(conn: Connection, owner: str, automation_id: str | None) -> Stored | No
 def get(conn: Connection, owner: str, automation_id: str | None) -> Stored:
     if stored := find(conn, owner, automation_id):
         return stored
-    raise NotFoundError(f"There is no automation {automation_id!r}. `slotcast automation list` shows them all.")
+    raise NotFoundError(Note(f"There is no automation {automation_id!r}.", Step.AUTOMATIONS()))
 
 
 def on_accounts(

@@ -13,6 +13,7 @@ from slotcast.lifecycle.change import NOT_GOING
 from slotcast.store.tables import runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import Problem
 
 
@@ -59,10 +60,9 @@ class Repeats:
         for name in names:
             for at, id_ in self.coming.get((name, entry.post.text), ()):
                 if entry.at and _is_retimed(at, entry.at):
-                    return f"an earlier import has this text at another time; move it with `slotcast post move {id_}`"
+                    return Note("an earlier import has this text at another time.", Step.MOVE_POST(id_))
             if rival := self.imported.get((name, entry.at)):
-                fix = f"change it with `slotcast post edit {rival}`"
-                return f"an earlier import has other text for this account and time; {fix}"
+                return Note("an earlier import has other text for this account and time.", Step.EDIT_POST(rival))
         return None
 
 

@@ -21,6 +21,7 @@ from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
+from slotcast.support.advice import Note
 from slotcast.support.errors import ConflictError
 
 
@@ -47,7 +48,7 @@ def columns_for(entry: Entry) -> dict[str, Any]:
 
 def require_running(change: Change, entries: Sequence[Entry]) -> None:
     if change.all_paused and not all(entry.draft for entry in entries):
-        raise ConflictError(f"{ALL_PAUSED} Until then, posts can be saved only as drafts.")
+        raise ConflictError(Note(ALL_PAUSED, "Meanwhile, posts can be saved only as drafts."))
 
 
 def insert(change: Change, entries: Sequence[Entry], folder: str) -> None:
