@@ -116,7 +116,8 @@ class Revision:
         if dropped:
             change.notes.append(
                 Note(
-                    f"Cancelled {counted(dropped, 'planned post')} of {self.new.id} that the new schedule has no slot for.",
+                    f"Cancelled {counted(dropped, 'planned post')} of {self.new.id} that the new schedule has "
+                    "no slot for.",
                     Step.PLAN(self.new.id),
                 )
             )
