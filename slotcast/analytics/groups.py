@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from statistics import median
 from typing import Any, NamedTuple, TypeVar
 
-from slotcast.analytics.shapes import ENOUGH, Compared, Group, Period
+from slotcast.analytics.shapes import ENOUGH, Compared, Group, Interval
 
 BEST = 10
 CREDIBLE_LIFT = 3
@@ -49,7 +49,7 @@ def summary(label: str, posts: Sequence[Post]) -> Group:
     )
 
 
-def trend(posts: Iterable[Post], first: date, last: date, by: Period) -> list[Group]:
+def trend(posts: Iterable[Post], first: date, last: date, by: Interval) -> list[Group]:
     by_day, steps = split(posts, lambda post: post.day), defaultdict[date, list[Post]](list)
     for day in (first + timedelta(days=offset) for offset in range((last - first).days + 1)):
         start = day if by == "day" else max(first, day - timedelta(days=day.weekday()))

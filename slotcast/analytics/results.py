@@ -11,7 +11,7 @@ from slotcast.accounts import directory
 from slotcast.analytics import shapes
 from slotcast.analytics.groups import BEST, Comparison, Post, largest, split, summary, trend
 from slotcast.analytics.pulls import pull
-from slotcast.analytics.shapes import Metric, Period, PostResult, Report
+from slotcast.analytics.shapes import Interval, Metric, PostResult, Report
 from slotcast.context import Context
 from slotcast.imports.spreadsheets_out import csv_bytes
 from slotcast.schemas.platforms import platform_of
@@ -56,7 +56,7 @@ def refresh(ctx: Context, which: Filter) -> int:
     return pull(ctx, clock.now().date() - which.period()[0] + timedelta(days=2))
 
 
-def report(ctx: Context, which: Filter, metric: Metric = "views", by: Period | None = None) -> Report:
+def report(ctx: Context, which: Filter, metric: Metric = "views", by: Interval | None = None) -> Report:
     first, last = which.period()
     figure, hook = results.c[metric], func.coalesce(results.c.template, results.c.opening)
     columns = [*(results.c[name] for name in Post._fields[:-2]), hook, figure]

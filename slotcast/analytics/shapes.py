@@ -10,7 +10,7 @@ from slotcast.schemas.platforms import LIMITS, Platform, platform_of
 from slotcast.schemas.views import Time, View
 
 Metric = Literal["views", "interactions"]
-Period = Literal["day", "week"]
+Interval = Literal["day", "week"]
 ENOUGH = 5  # posts, below which a median is thin evidence
 
 
@@ -49,7 +49,7 @@ class Report(View):
     first: date
     last: date
     metric: Metric
-    by: Period
+    by: Interval
     timezones: list[str] = Field(description="Whose clocks the days and hours are on")
     pulled_at: Time | None
     overall: Group

@@ -6,7 +6,7 @@ from datetime import datetime
 import click
 
 from slotcast.analytics import results as reports
-from slotcast.analytics.shapes import ENOUGH, Compared, Group, Metric, Period, Report
+from slotcast.analytics.shapes import ENOUGH, Compared, Group, Interval, Metric, Report
 from slotcast.cli.common import IsoTime, brief, context, json_option, print_json, print_lines, print_table, when
 
 BAR = 20
@@ -31,7 +31,7 @@ def results(
     first: datetime | None,
     last: datetime | None,
     metric: Metric,
-    by: Period | None,
+    by: Interval | None,
     refresh: bool,
     as_csv: bool,
     as_json: bool,

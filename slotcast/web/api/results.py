@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 
 from slotcast.analytics import results
-from slotcast.analytics.shapes import Metric, Period, Report
+from slotcast.analytics.shapes import Interval, Metric, Report
 from slotcast.web.api.shapes import Notes, download
 from slotcast.web.deps import Owner
 
@@ -29,7 +29,7 @@ Filtered = Annotated[results.Filter, Depends(_filter)]
 
 
 @router.get("/results")
-def get_results(ctx: Owner, which: Filtered, metric: Metric = "views", by: Period | None = None) -> Report:
+def get_results(ctx: Owner, which: Filtered, metric: Metric = "views", by: Interval | None = None) -> Report:
     """The trend, the best hooks and times, and the top posts. A missing figure is null."""
     return results.report(ctx, which, metric, by)
 
