@@ -1,4 +1,4 @@
-"""`slotcast automation`"""
+"""`slotcast automation`, `plan` and `feeds`"""
 
 import shutil
 import sys
@@ -25,10 +25,12 @@ from slotcast.cli.common import (
 )
 from slotcast.context import Context
 from slotcast.imports.automation_files import read_automations, to_yaml
+from slotcast.lifecycle.plans import plan_week
 from slotcast.schemas.automation import Automation
 from slotcast.store.automations import Stored
 from slotcast.support.counting import batches
 from slotcast.support.errors import InputError, Problem, SlotcastError
+from slotcast.views.feeds import FeedState, list_feeds
 
 MOST_LINES = 50
 
@@ -173,3 +175,34 @@ def _report(ctx: Context, applied: actions.Applied) -> None:
         standings = _standings(ctx, list(applied.results))
         print_lines(f"{id_} {result}: {standings[id_]}." for id_, result in applied.results.items())
     print_lines(applied.notes)
+
+
+@click.command()
+@click.argument("automation_id", metavar="ID")
+@json_option
+def plan(automation_id: str, as_json: bool) -> None:
+    """Have the worker make the next seven days of posts now. Each waits for your approval, in any posting mode."""
+    made = plan_week(context(), automation_id)
+    if as_json:
+        print_json(made)
+    else:
+        print_lines([*made.notes, "`slotcast runs list` shows them."])
+
+
+@click.group()
+def feeds() -> None:
+    """The RSS and Atom feeds that automations read."""
+
+
+@feeds.command("list")
+@click.argument("automation_id", metavar="[ID]", required=False)
+@json_option
+def show_feeds(automation_id: str | None, as_json: bool) -> None:
+    """Show each feed's state, for one automation or for all."""
+    headers = ["Automation", "Feed", "State", "Last read", "Unused", "Problem"]
+    empty = "No feeds. List them under content.feeds in an automation."
+    print_list(list_feeds(context(), automation_id), as_json, headers, _feed_row, empty)
+
+
+def _feed_row(feed: FeedState) -> list[object]:
+    return [feed.automation_id, feed.url, feed.state, when(feed.read_at), feed.unused, feed.error or ""]

@@ -1,83 +1,41 @@
 """The application: which routes exist, and who may call them."""
 
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI, Response
 from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from slotcast.context import SLOTCAST, Context
-from slotcast.web import feed, login, media, operations, telegram
+from slotcast.web import login, media, operations
 from slotcast.web.api import (
+    access,
     accounts,
     automations,
     calendar,
     drafts,
-    feeds,
     jobs,
-    keys,
     library,
     linkedin,
-    plans,
     posts,
     results,
-    review,
     runs,
-    tokens,
 )
 from slotcast.web.api.shapes import Failure
 from slotcast.web.deps import owner_context
 from slotcast.web.errors import handle_errors
 from slotcast.web.guard import Guard
-from slotcast.web.pages import (
-    automation_pages,
-    calendar_page,
-    collection_pages,
-    linkedin_page,
-    post_pages,
-    results_page,
-    review_pages,
-    upkeep_pages,
-)
-from slotcast.web.static_files import Static
+from slotcast.web.pages import automation_pages, calendar_page, linkedin_page, post_pages, upkeep_pages
 
-API = [
-    each.router
-    for each in (
-        automations,
-        drafts,
-        calendar,
-        runs,
-        review,
-        library,
-        accounts,
-        linkedin,
-        jobs,
-        tokens,
-        feeds,
-        plans,
-        posts,
-        results,
-        keys,
-    )
-]
+API = automations, drafts, calendar, runs, library, accounts, linkedin, jobs, access, posts, results
 # Like the API, pages need a session or a token. A browser without one is sent to /login.
-PAGES = [
-    each.router
-    for each in (
-        calendar_page,
-        review_pages,
-        post_pages,
-        automation_pages,
-        collection_pages,
-        results_page,
-        linkedin_page,
-        upkeep_pages,
-    )
-]
+PAGES = calendar_page, post_pages, automation_pages, linkedin_page, upkeep_pages
 # Each of these checks its own credential.
-SELF_GUARDED: list[APIRouter] = [login.router, feed.router, operations.router, telegram.router]
+SELF_GUARDED: list[APIRouter] = [login.router, calendar.feed_router, operations.router]
 
 FAILURES: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Failure, "description": "Refused. `problems` names the fields at fault in a 422."},
@@ -99,11 +57,11 @@ def create_app(ctx: Context, host: str = "127.0.0.1") -> FastAPI:
     )
     app.state.ctx = ctx.acting_as(SLOTCAST)
     signed_in = [Depends(HTTPBearer(auto_error=False)), Depends(owner_context)]  # the first only tells OpenAPI
-    for router in API:
-        app.include_router(router, prefix="/api", dependencies=signed_in)
+    for subject in API:
+        app.include_router(subject.router, prefix="/api", dependencies=signed_in)
     app.include_router(media.router, dependencies=signed_in)
-    for router in PAGES:
-        app.include_router(router, dependencies=signed_in, include_in_schema=False)
+    for subject in PAGES:
+        app.include_router(subject.router, dependencies=signed_in, include_in_schema=False)
     for router in SELF_GUARDED:
         app.include_router(router)
     app.mount("/static", Static())
@@ -111,3 +69,15 @@ def create_app(ctx: Context, host: str = "127.0.0.1") -> FastAPI:
     public = urlsplit(ctx.settings.slotcast_public_url or "").hostname
     app.add_middleware(Guard, hosts={name.lower() for name in ("localhost", host, public) if name})
     return app
+
+
+class Static(StaticFiles):
+    """The stylesheet and scripts. They are the same for everyone, so they need no sign-in."""
+
+    def __init__(self) -> None:
+        super().__init__(directory=Path(__file__).with_name("static"))
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"  # kept but checked, so that an upgrade shows at once
+        return response

@@ -1,4 +1,4 @@
-"""What machines call: the two functions, the health check and the metrics. None needs a sign-in."""
+"""What machines call: the functions, Telegram's webhook, the health check and the metrics. None needs a sign-in."""
 
 import logging
 from collections import Counter
@@ -7,14 +7,17 @@ from hashlib import sha256
 from hmac import compare_digest
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 from slotcast.context import Context
 from slotcast.notify import disk
 from slotcast.store import holds, last_runs
 from slotcast.store.database import DatabaseFull, DatabaseUnavailable
+from slotcast.store.tables import DEFAULT_OWNER
 from slotcast.support import settings
+from slotcast.support.errors import SlotcastError
 from slotcast.support.functions import LARGEST, Function
 from slotcast.web.deps import install
 
@@ -95,3 +98,21 @@ def metrics(ctx: Operator) -> Response:
     from slotcast.diagnosis.metrics import Metrics
 
     return Response(generate_latest(Metrics(ctx)), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.post("/telegram/webhook")
+async def telegram_webhook(
+    request: Request,
+    owner: Annotated[str, Query(pattern=r"^[^\x00]{1,200}$")] = DEFAULT_OWNER,
+    secret: Annotated[str, Header(alias="X-Telegram-Bot-Api-Secret-Token")] = "",
+) -> Response:
+    from slotcast.telegram import webhook  # Telegram's library would slow every start
+
+    ctx = install(request).for_owner(owner)
+    try:
+        if not await run_in_threadpool(webhook.is_genuine, ctx, secret):
+            raise HTTPException(403, f"The secret is not {webhook.SECRET}, or that is not set.")
+        await run_in_threadpool(webhook.receive, ctx, await request.body())
+    except SlotcastError:  # Telegram brings the update again
+        raise HTTPException(503, "Try again later.") from None
+    return Response()

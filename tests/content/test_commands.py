@@ -2,9 +2,8 @@ import json
 
 from click.testing import CliRunner
 
-from slotcast.cli.assets import asset
-from slotcast.cli.collections import collection
-from slotcast.cli.spending import spend
+from slotcast.cli.library import asset, collection
+from slotcast.cli.owners import spend
 from tests.content.support import picture
 
 

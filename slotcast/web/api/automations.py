@@ -11,6 +11,7 @@ from slotcast.actions import automations, decisions, outputs
 from slotcast.actions.automations import Card, StaleError
 from slotcast.actions.outputs import RunDetail
 from slotcast.context import Context
+from slotcast.lifecycle import plans
 from slotcast.support.errors import InputError, Problem
 from slotcast.web.api.shapes import Given, GivenAutomation, Moment, Notes, Page, Paged
 from slotcast.web.deps import Owner
@@ -125,3 +126,9 @@ def _versions(automation_id: str, if_match: str | None) -> dict[str, int]:
     if not (tag := re.fullmatch(r'(?:W/)?"?([1-9][0-9]{0,9})"?', if_match)):
         raise StaleError("If-Match is not an ETag of this automation. Nothing was saved.")
     return {automation_id: int(tag[1])}
+
+
+@router.post("/{automation_id}/plan")
+def plan_week(ctx: Owner, automation_id: str) -> plans.Plan:
+    """A worker makes the next seven days of posts now, and each waits for approval. Repeating it adds nothing."""
+    return plans.plan_week(ctx, automation_id)

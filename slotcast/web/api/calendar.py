@@ -3,17 +3,18 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel
 
+from slotcast.access import tokens
 from slotcast.diagnosis import why
 from slotcast.schemas.zones import load_zone
 from slotcast.support.errors import InputError, Problem
-from slotcast.views import calendar
+from slotcast.views import calendar, calendar_feed
 from slotcast.views.calendar import Day, Entry
 from slotcast.views.states import State
 from slotcast.web.api.shapes import Date, DayOrMoment, Moment, Page, Paged
-from slotcast.web.deps import Owner
+from slotcast.web.deps import Owner, install
 
 router = APIRouter(tags=["calendar"])
 
@@ -71,3 +72,16 @@ def explain(
 ) -> Answer:
     """The state of an automation, run or job, the reason for it, and the next step."""
     return Answer(text=why.why_slot(ctx, ref, slot, account) if slot else why.why(ctx, ref))
+
+
+# Calendar apps send no headers, so the feed has a token of its own that can read nothing else.
+feed_router = APIRouter(tags=["calendar"])
+
+
+@feed_router.get("/calendar.ics", response_class=Response, responses={200: {"content": {"text/calendar": {}}}})
+def calendar_feed_file(request: Request, which: Filtered, token: str = "") -> Response:
+    """The last 14 and the next 60 days. `token` is a feed token."""
+    ctx = install(request)
+    if not (owner := tokens.authenticate(ctx, token, "feed")):
+        raise HTTPException(401, "This feed's address is not valid. The dashboard's calendar makes a new one.")
+    return Response(calendar_feed.ical(owner, which), media_type="text/calendar")

@@ -1,4 +1,4 @@
-"""The queue, alerts, and the state of the install."""
+"""The queue, alerts, feeds, and the state of the install."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from slotcast.actions import decisions
 from slotcast.notify import channels
 from slotcast.store.states import JobStatus
-from slotcast.views import listings, overview
+from slotcast.views import feeds, listings, overview
 from slotcast.views.listings import Alert, Job
 from slotcast.views.overview import Queue, Status
 from slotcast.web.api.shapes import Notes, Page, Paged
@@ -46,3 +46,8 @@ def list_alerts(ctx: Owner, paging: Paged) -> Page[Alert]:
 def send_test_message(ctx: Owner) -> Notes:
     """Send a message on every channel that is set up. Answers 409 unless all take it."""
     return Notes(notes=channels.send_test(ctx))
+
+
+@router.get("/feeds", tags=["feeds"])
+def list_feeds(ctx: Owner, automation: str | None = None) -> list[feeds.FeedState]:
+    return feeds.list_feeds(ctx, automation)

@@ -1,10 +1,10 @@
-"""The cards, and the page that the editor draws itself into."""
+"""Automations' cards and editor, and the photos and assets that they use."""
 
 from collections import defaultdict
 
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions import automations
+from slotcast.actions import assets, automations, collections
 from slotcast.views import feeds, overview
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page
@@ -33,3 +33,19 @@ def new_automation(request: Request, ctx: Owner) -> Response:
 @router.get("/automations/{automation_id}")
 def edit_automation(request: Request, ctx: Owner, automation_id: str) -> Response:
     return page(request, ctx, "editor.html", automation=automations.get(ctx, automation_id).automation)
+
+
+PHOTOS = 120
+COVERS = 4
+
+
+@router.get("/collections")
+def show_collections(request: Request, ctx: Owner) -> Response:
+    listed = [(each, collections.list_images(ctx, each.name)[:COVERS]) for each in collections.list_collections(ctx)]
+    return page(request, ctx, "collections.html", collections=listed, assets=assets.list_assets(ctx))
+
+
+@router.get("/collections/{name}")
+def show_collection(request: Request, ctx: Owner, name: str, offset: Offset = 0) -> Response:
+    images = collections.list_images(ctx, name)
+    return page(request, ctx, "collection.html", name=name, images=images, offset=offset, size=PHOTOS)

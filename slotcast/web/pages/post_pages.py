@@ -1,15 +1,23 @@
-"""One-off posts: the list, the composer and the import."""
+"""One-off posts, the queue of runs that wait for a person, one run's own page, and how published posts did."""
 
-from typing import Literal
+from collections.abc import Sequence
+from math import ceil, log10
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions import automations
+from slotcast.actions import automations, outputs
 from slotcast.actions.one_offs import post_list
+from slotcast.analytics import results
+from slotcast.analytics.shapes import Metric
 from slotcast.context import Context
+from slotcast.render.frame import SIZES, safe_zone
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import written_options
 from slotcast.schemas.zones import zone_names
+from slotcast.store.states import WAITING
+from slotcast.views import overview
+from slotcast.web.api.results import Filtered
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page
 
@@ -49,3 +57,50 @@ def _composer(request: Request, ctx: Context, post: post_list.PostState | None) 
     names = dict.fromkeys([*(post.accounts if post else []), *post_list.account_choices(ctx)])
     options = "\n".join(written_options(PlatformOptions(**post.options))) if post else ""
     return page(request, ctx, "post.html", post=post, accounts=names, automations=live, options=options)
+
+
+FRAMES = {ratio: (*size, safe_zone(ratio, centered=False)) for ratio, size in SIZES.items()}
+
+
+@router.get("/review")
+def show_queue(request: Request, ctx: Owner, offset: Offset = 0) -> Response:
+    runs = outputs.review_queue(ctx, SIZE, offset)
+    return _with_runs(request, ctx, "review.html", runs, runs=runs, offset=offset, size=SIZE)
+
+
+@router.get("/runs/{run_id}")
+def show_run(request: Request, ctx: Owner, run_id: str) -> Response:
+    run = outputs.show(ctx, run_id)
+    return _with_runs(request, ctx, "run.html", [run], run=run)
+
+
+def _with_runs(
+    request: Request, ctx: Context, template: str, shown: Sequence[outputs.RunWithContent], **values: Any
+) -> Response:
+    values["one_offs"] = {run.id: post_list.show(ctx, run.id) for run in shown if run.automation_id is None}
+    ids = [run.automation_id for run in shown if run.automation_id]
+    names, targets = overview.names(ctx, ids), overview.targets(ctx, ids)
+    return page(request, ctx, template, names=names, targets=targets, frames=FRAMES, waiting=WAITING, **values)
+
+
+@router.get("/results")
+def show_results(request: Request, ctx: Owner, which: Filtered, metric: Metric = "views") -> Response:
+    report = results.report(ctx, which, metric)
+    return page(
+        request,
+        ctx,
+        "results.html",
+        report=report,
+        top=_axis_top(max((step.total or 0 for step in report.trend), default=0)),
+        which=which,
+        days=which.days or results.USUAL_DAYS,
+        query=request.url.query,
+        names=overview.names(ctx, [group.label for group in report.automations[: overview.MENU]]),
+        accounts=overview.account_names(ctx),
+    )
+
+
+def _axis_top(highest: int) -> int:
+    """A round number at or above it, whose half is round too."""
+    step = 2 * 10 ** max(0, int(log10(max(highest, 1) / 2)))
+    return int(max(1, ceil(highest / step)) * step)

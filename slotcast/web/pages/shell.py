@@ -1,4 +1,4 @@
-"""What every page shares. A new page needs a router in `app.PAGES`, a template that extends base.html, and a `Tab`."""
+"""What every page shares. A new page needs a route in `app.PAGES`, a template that extends base.html, and a `Tab`."""
 
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import unquote, urlencode
