@@ -22,7 +22,7 @@ from slotcast.lifecycle.saving import Edit
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.notify import channels
 from slotcast.schemas.automation import Automation, parse_automation
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.slots import Timetable, jittered, next_instant, seed_for
 from slotcast.store import automations as store
 from slotcast.store.automations import Stored
@@ -74,10 +74,10 @@ class LastRun(View):
     scheduled_for: Time | None
 
 
-class Card(Summary):
+class Card(Summary, Advised):
     last_run: LastRun | None
     remaining: int | None = Field(default=None, description="Unused scripts or hooks; null if they never run out")
-    obstacles: list[str] = Field(default=[], description="What would make a live automation's next post fail")
+    obstacles: list[Sentence] = Field(default=[], description="What would make a live automation's next post fail")
     needs_approval: bool = Field(default=False, description="In review mode, and in auto mode with themes")
 
 

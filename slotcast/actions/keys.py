@@ -11,7 +11,7 @@ from slotcast.accounts import postfast_key
 from slotcast.context import Context
 from slotcast.lifecycle.mending import carry_on
 from slotcast.notify import channels
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Advised, Sentence, Time
 from slotcast.store import automations, tables, vault
 from slotcast.store.keyring import KeyringError
 from slotcast.support.advice import Note, Step
@@ -26,12 +26,12 @@ FORMS = {
 }
 
 
-class KeyState(View):
+class KeyState(Advised):
     name: str
     source: Literal["stored", "environment", "not set"]
     updated_at: Time | None = None
     key_id: str | None = None
-    fault: str | None = Field(default=None, description="Why a stored one cannot be opened")
+    fault: Sentence | None = Field(default=None, description="Why a stored one cannot be opened")
 
 
 def known_name(written: str) -> str:

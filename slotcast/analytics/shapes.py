@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from slotcast.schemas.platforms import LIMITS, Platform, platform_of
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Advised, Sentence, Time, View
 
 Metric = Literal["views", "interactions"]
 Interval = Literal["day", "week"]
@@ -45,7 +45,7 @@ class PostResult(View):
     shares: int | None
 
 
-class Report(View):
+class Report(Advised):
     first: date
     last: date
     metric: Metric
@@ -62,7 +62,7 @@ class Report(View):
     accounts: list[Group]
     top_posts: list[PostResult]
     unmeasured_platforms: list[str]
-    notes: list[str] = Field(description="Sentences on what is missing and why")
+    notes: list[Sentence] = Field(description="Sentences on what is missing and why")
 
 
 UNMEASURED: tuple[Platform, ...] = ("x", "bluesky", "telegram", "google_business_profile")

@@ -3,9 +3,20 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    SkipValidation,
+    ValidationInfo,
+    WithJsonSchema,
+    computed_field,
+)
 
 from slotcast.support import clock
+from slotcast.support.advice import Advice, Note, advice_in
+from slotcast.support.reasons import advice_for
 
 Time = Annotated[
     datetime, PlainSerializer(clock.iso, when_used="json"), WithJsonSchema({"type": "string", "format": "date-time"})
@@ -16,3 +27,21 @@ class View(BaseModel):
     """Made from a row, it takes only the columns that it declares, so a new column never leaks."""
 
     model_config = ConfigDict(from_attributes=True, defer_build=True, json_schema_serialization_defaults_required=True)
+
+
+def _with_advice(text: str | None, info: ValidationInfo) -> str | None:
+    return text and Note(text, advice_for(info.data["code"], info.data["target"]))
+
+
+Sentence = Annotated[str, SkipValidation]  # validation would turn a `Note` into plain text
+StoredReason = Annotated[str | None, AfterValidator(_with_advice)]  # declare it after its `code` and `target`
+
+
+class Advised(View):
+    """Lists the advice that its sentences carry."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def advice(self) -> tuple[Advice, ...]:
+        values = (value if isinstance(value, list) else [value] for value in vars(self).values())
+        return advice_in(*(each for some in values for each in some))

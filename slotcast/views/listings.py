@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, Table, func, select
 
 from slotcast.context import Context
 from slotcast.runs.records import Run
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Advised, Sentence, StoredReason, Time, View
 from slotcast.store.states import SendState
 from slotcast.store.tables import automation_accounts, events, jobs, notices, publications, runs, sends
 from slotcast.support.counting import batches
@@ -24,21 +24,22 @@ SHORTEST_PREFIX = 4
 LINGERS = "Still at PostFast, so it may go out. The worker keeps trying to delete it."
 
 
-class Publication(View):
+class Publication(Advised):
     id: int
     run_id: str
     account: str
     account_id: str
     status: str
-    reason: str | None
     code: str | None
+    target: str | None
+    reason: StoredReason
     post_id: str | None
     scheduled_at: Time | None
     published_at: Time | None
     platform_post_id: str | None
 
 
-class RunSummary(View):
+class RunSummary(Advised):
     id: str
     automation_id: str | None
     account: str | None
@@ -46,8 +47,9 @@ class RunSummary(View):
     slot: Time | None
     scheduled_for: Time | None
     status: str
-    reason: str | None
     code: str | None
+    target: str | None
+    reason: StoredReason
     approved_at: Time | None
     created_at: Time
     publications: list[Publication]
@@ -59,7 +61,7 @@ class Event(View):
     actor: str | None
 
 
-class Job(View):
+class Job(Advised):
     id: str
     type: str
     status: str
@@ -73,17 +75,18 @@ class Job(View):
     available_at: Time
     leased_by: str | None
     leased_until: Time | None
-    last_error: str | None
     code: str | None
+    target: str | None
+    last_error: StoredReason
     created_at: Time
     finished_at: Time | None
 
 
-class Alert(View):
+class Alert(Advised):
     id: str
     kind: str
     run_id: str | None
-    text: str
+    text: Sentence
     created_at: Time
     sent_at: Time | None
 

@@ -16,7 +16,7 @@ from slotcast.lifecycle.account_checks import KEY
 from slotcast.notify import channels, heartbeat
 from slotcast.publish import direct, ledger
 from slotcast.schemas.platforms import LIMITS
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.store.states import WAITING, WORKING, JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
 from slotcast.support import clock
@@ -27,11 +27,11 @@ MOST_LEASES = 100
 MENU = 500  # automations, or accounts that PostFast does not list, offered in a menu
 
 
-class AccountState(View):
+class AccountState(Advised):
     id: str
     name: str
     connected: bool | None = Field(description="Null until PostFast has listed any account")
-    fault: str | None
+    fault: Sentence | None
     paused: bool
 
 

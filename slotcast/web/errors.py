@@ -11,8 +11,10 @@ from starlette.exceptions import HTTPException
 from slotcast.actions.automations import StaleError
 from slotcast.schemas.problems import field_path
 from slotcast.store.database import DatabaseUnavailable
+from slotcast.support.advice import Note, advice_in
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, SlotcastError
 from slotcast.support.secrets import redact
+from slotcast.web.api.shapes import Failure, FieldProblem
 from slotcast.web.pages.shell import render
 
 MOST_PROBLEMS = 100
@@ -33,8 +35,8 @@ def answer(request: Request, error: Exception) -> Response:
         if status == 401:
             return RedirectResponse("/login", 303)
         return render("error.html", status, message=_shown(message))
-    listed = [{name: _shown(text) for name, text in vars(problem).items()} for problem in problems]
-    return JSONResponse({"message": _shown(message), "problems": listed}, status, headers)
+    listed = [FieldProblem(**{name: _shown(text) for name, text in vars(each).items()}) for each in problems]
+    return JSONResponse(Failure(message=_shown(message), problems=listed).model_dump(mode="json"), status, headers)
 
 
 def _described(error: Exception) -> tuple[int, str, Iterable[Problem], Mapping[str, str] | None]:
@@ -50,11 +52,11 @@ def _described(error: Exception) -> tuple[int, str, Iterable[Problem], Mapping[s
         return 503, "The database is not available. Try again shortly.", (), {"Retry-After": "5"}
     if isinstance(error, InputError):
         problems = error.problems[:MOST_PROBLEMS]
-        return 422, "\n".join(map(str, problems)), problems, None
+        return 422, str(InputError(problems)), problems, None
     if isinstance(error, SlotcastError):
         return next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 503), str(error), (), None
     return 500, "Something went wrong in Slotcast. Its log has the details.", (), None
 
 
 def _shown(text: str) -> str:
-    return redact(text).encode(errors="replace").decode()
+    return Note(redact(text).encode(errors="replace").decode(), *advice_in(text))

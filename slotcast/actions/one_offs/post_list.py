@@ -13,7 +13,7 @@ from slotcast.context import Context
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import LIMITS, body_of, text_length, text_limit
 from slotcast.schemas.post import Attached
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.store.posts import PostRow
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
@@ -25,11 +25,11 @@ from slotcast.views.states import State, state_of
 Which = Literal["all", "coming", "past"]
 
 
-class PostState(View):
+class PostState(Advised):
     id: str = Field(description="Also its run's")
     status: str
     state: State
-    reason: str | None
+    reason: Sentence | None
     draft: bool
     out: bool = Field(description="Too late to change")
     scheduled_for: Time | None
@@ -46,7 +46,7 @@ class PostState(View):
 
 
 class SavedPost(PostState):
-    notes: list[str]
+    notes: list[Sentence]
 
 
 class Length(View):
@@ -115,7 +115,7 @@ def _one(run: Run, row: PostRow, pubs: list[listings.Publication]) -> PostState:
         id=run.id,
         status=run.status,
         state="planned" if waits else state_of(run.status, {pub.status for pub in pubs}),
-        reason=None if run.status in WORKING else run.reason,
+        reason=None if run.status in WORKING else run.why and run.why.note,
         draft=run.approved_at is None,
         out=any(pub.status == "published" for pub in pubs) or (run.status == RunStatus.POSTED and _due(pubs)),
         scheduled_for=run.scheduled_for,

@@ -10,8 +10,8 @@ from fastapi import Body, Depends, Query, Response, UploadFile
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
 from slotcast.schemas.automation import Automation, parse_automation
+from slotcast.schemas.views import Advised, Sentence
 from slotcast.support import clock
-from slotcast.support.errors import Problem
 
 T = TypeVar("T")
 
@@ -49,10 +49,10 @@ class Given(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Notes(BaseModel):
+class Notes(Advised):
     """Sentences to show to the person who made the change."""
 
-    notes: list[str]
+    notes: list[Sentence]
 
 
 class Page(BaseModel, Generic[T]):
@@ -77,9 +77,15 @@ class Paging:
 Paged = Annotated[Paging, Depends()]
 
 
-class Failure(BaseModel):
-    message: str
-    problems: list[Problem]
+class FieldProblem(Advised):
+    field: str
+    message: Sentence
+    source: str
+
+
+class Failure(Advised):
+    message: Sentence
+    problems: list[FieldProblem]
 
 
 def download(data: bytes, name: str, media_type: str) -> Response:

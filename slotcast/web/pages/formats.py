@@ -7,9 +7,11 @@ from urllib.parse import quote
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
+from markupsafe import Markup
 
 from slotcast.schemas.platforms import LIMITS
 from slotcast.support import clock
+from slotcast.support.advice import links_in
 from slotcast.support.counting import counted
 
 NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
@@ -58,8 +60,15 @@ def segment(name: str) -> str:
     return quote(name, safe="")
 
 
+def advised(text: str, note: str | None = None) -> Markup:
+    """The text, then a link for its advice, or for that of the `note` which it is part of."""
+    link = Markup(' <a class="advice" href="{0.path}">{0.label}</a>')
+    return Markup("").join([text, *map(link.format, links_in(note or text))])
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     "iso": clock.iso,
+    "advised": advised,
     "hour": hour,
     "when": when,
     "local": local,

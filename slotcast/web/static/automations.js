@@ -2,9 +2,9 @@ import { $, api, attempt, finish, on, picked } from "./common.js";
 
 on("click", "[data-bulk]", (button) => attempt(button, async () => {
   const boxes = picked();
-  const { notes } = await api("POST", `/api/automations/${button.dataset.bulk}`, { ids: boxes.map((box) => box.value) });
+  const { notes, advice } = await api("POST", `/api/automations/${button.dataset.bulk}`, { ids: boxes.map((box) => box.value) });
   for (const box of boxes) box.checked = false;
-  await finish([`${button.dataset.bulk === "pause" ? "Paused" : "Resumed"} ${boxes.length}.`, ...notes]);
+  await finish({ notes: [`${button.dataset.bulk === "pause" ? "Paused" : "Resumed"} ${boxes.length}.`, ...notes], advice });
 }));
 
 on("click", "[data-clone]", (button) => {

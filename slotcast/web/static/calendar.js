@@ -1,12 +1,12 @@
-import { $, api, attempt, on, prose } from "./common.js";
+import { $, adviceLinks, api, attempt, on, prose } from "./common.js";
 
 on("click", ".entry", async (entry) => {
   $("#entry-title").textContent = entry.dataset.name;
   $("#entry-details").replaceChildren(entry.nextElementSibling.content.cloneNode(true));
   $("#entry").showModal();
   const why = $("#entry [data-why]");
-  const text = await api("GET", `/api/why/${why.dataset.why}`).then((answer) => answer.text, (error) => error.message);
-  why.replaceChildren(...prose(text));
+  const { text, advice } = await api("GET", `/api/why/${why.dataset.why}`).catch((error) => ({ text: error.message }));
+  why.replaceChildren(...prose(text), ...adviceLinks(advice));
 });
 
 on("click", "#make-feed", (button) => attempt(button, async () => {

@@ -38,7 +38,7 @@ async function upload(form, files) {
     tally.duplicates && `Already there: ${tally.duplicates}.`,
   ];
   const elsewhere = tally.added + tally.restored + tally.duplicates > 0 && location.pathname !== page;
-  await finish([...notes.filter(Boolean), ...new Set(faults)], elsewhere ? page : "", faults.length > 0);
+  await finish({ notes: [...notes, ...new Set(faults)], failed: faults.length > 0 }, elsewhere ? page : "");
 }
 
 const waiting = new WeakMap(); // files that were given before the collection had a name
@@ -76,6 +76,6 @@ on("submit", "#asset", (form, event) => {
   attempt(event.submitter, async () => {
     const body = new FormData(form);
     const asset = await api("PUT", `/api/assets/${encodeURIComponent(body.get("name").trim())}`, body);
-    await finish([`Stored ${asset.name}.`]);
+    await finish({ notes: [`Stored ${asset.name}.`] });
   });
 });

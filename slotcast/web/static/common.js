@@ -31,9 +31,9 @@ export function showOnly(form, attribute, value) {
 }
 
 export class Refusal extends Error {
-  constructor(status, { message, problems = [] }) {
+  constructor(status, { message, problems = [], advice = [] }) {
     super(message);
-    Object.assign(this, { status, problems });
+    Object.assign(this, { status, problems, advice });
   }
 }
 
@@ -70,20 +70,30 @@ export function prose(text) {
   return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : local(part)));
 }
 
+const isHere = (path) => path === location.pathname;
+
+/** A link for each piece of advice that leads to another page. */
+export function adviceLinks(advice = []) {
+  const pages = new Map(advice.filter(({ path }) => path && !isHere(path)).map(({ path, label }) => [path, label]));
+  return [...pages].flatMap(([href, label]) => [" ", h("a", { class: "advice", href }, label)]);
+}
+
 export function showProse(root) {
+  for (const link of $$(".advice", root)) if (isHere(link.getAttribute("href"))) link.remove();
   for (const element of $$("[data-prose]", root)) {
-    element.replaceChildren(...prose(element.textContent));
+    for (const node of [...element.childNodes]) if (node instanceof Text) node.replaceWith(...prose(node.data));
     delete element.dataset.prose;
   }
 }
 
-/** A failure, or a message with notes below its first line, stays until it is dismissed or the next one comes. */
-export function toast(text, failed = false) {
+/** A failure, or a message with more lines or a link, stays until it is dismissed or the next one comes. */
+export function toast(text, failed = false, advice = []) {
   if (!text) return;
   const dismiss = h("button", { class: "quiet square", "aria-label": "Dismiss", onclick: () => note.remove() }, "✕");
-  const note = h("div", { class: failed ? "toast failed" : "toast" }, h("p", { class: "lines" }, prose(text)), dismiss);
+  const words = h("p", { class: "lines" }, prose(text), adviceLinks(advice));
+  const note = h("div", { class: failed ? "toast failed" : "toast" }, words, dismiss);
   $("#toasts").replaceChildren(note);
-  if (!failed && !text.includes("\n")) setTimeout(() => note.remove(), 4000 + 40 * text.length);
+  if (!failed && !text.includes("\n") && !$("a", note)) setTimeout(() => note.remove(), 4000 + 40 * text.length);
 }
 
 export function confirmed(question, verb) {
@@ -108,7 +118,7 @@ export async function attempt(control, work) {
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (scope?.checkVisibility()) showRefusal(scope, error);
-    else toast(error.message, true);
+    else toast(error.message, true, error.advice);
   } finally {
     control.ariaBusy = null;
   }
@@ -116,11 +126,11 @@ export async function attempt(control, work) {
 
 export const described = ({ field, message }) => (field ? `${field}: ${message}` : message);
 
-function showRefusal(scope, { message, problems }) {
-  for (const problem of problems.length ? problems : [{ message }]) {
+function showRefusal(scope, { message, problems, advice }) {
+  for (const problem of problems.length ? problems : [{ message, advice }]) {
     const input = scope.elements?.namedItem(problem.field);
     const text = input ? capitalised(problem.message) : described(problem);
-    const error = h("p", { class: "error lines", role: "alert" }, prose(text));
+    const error = h("p", { class: "error lines", role: "alert" }, prose(text), adviceLinks(problem.advice));
     (input?.closest(".field") ?? scope).append(error);
     input?.closest("details")?.setAttribute("open", "");
     error.scrollIntoView({ block: "nearest" });
@@ -151,14 +161,15 @@ export async function refresh() {
 }
 
 /** Shows the notes of a change, on this page drawn again or on the next one. */
-export async function finish(notes = [], next = "", failed = false) {
+export async function finish({ notes = [], advice, failed }, next = "") {
+  const said = [notes.filter(Boolean).join("\n"), failed, advice];
   if (next) {
-    sessionStorage.setItem("notes", JSON.stringify([notes.join("\n"), failed]));
+    sessionStorage.setItem("notes", JSON.stringify(said));
     return location.assign(next);
   }
   $$("dialog[open]").forEach((dialog) => dialog.close());
   await refresh();
-  toast(notes.join("\n"), failed);
+  toast(...said);
 }
 
 export const picked = () => $$("[data-pick]:checked");

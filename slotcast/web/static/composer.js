@@ -82,9 +82,9 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (fields.when.value === "now" && !(await confirmed("Post this now?", "Publish now"))) return;
   attempt($("#save"), async () => {
-    const { notes } = await save();
+    const saved = await save();
     delete form.dataset.unsaved;
-    await finish(notes, "/posts");
+    await finish(saved, "/posts");
     await new Promise(() => {}); // stays busy until the next page comes, so that a second press adds nothing
   });
 });

@@ -1,6 +1,6 @@
 // The next slots and the first slide of an unsaved automation. Each is asked for with only the settings that it
 // depends on, so that it shows while the rest of the form is still incomplete.
-import { $, api, h, localTime, prose } from "./common.js";
+import { $, adviceLinks, api, h, localTime, prose } from "./common.js";
 
 const PAUSE_MS = 300;
 const ANY_SCHEDULE = { timezone: "UTC", posting_times: [{ time: "12:00" }] };
@@ -13,7 +13,7 @@ function live(target, route, show) {
     if (question === asked) return;
     clearTimeout(timer);
     timer = setTimeout(async () => {
-      const content = await api("POST", route, body).then(show, (error) => h("small", { class: "lines" }, prose(error.message)));
+      const content = await api("POST", route, body).then(show, (error) => h("small", { class: "lines" }, prose(error.message), adviceLinks(error.advice)));
       if (question === asked) target.replaceChildren(content);
     }, asked ? PAUSE_MS : 0);
     asked = question;

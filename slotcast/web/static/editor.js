@@ -168,10 +168,11 @@ async function save() {
     return error.status === 412 ? showStale() : showProblems(error);
   }
   // Saving never undoes the card's switch, but here the person has chosen Live themselves.
-  if (switchedOn) saved = await api("POST", `${route}/resume`).catch((error) => ({ ...saved, notes: [error.message] }));
+  if (switchedOn) saved = await api("POST", `${route}/resume`).catch((error) => ({ ...saved, notes: [error.message], advice: error.advice }));
   markUnsaved(false);
   const { name, id: savedId } = saved.automation;
-  await finish([`Saved ${name || savedId}.${saved.live ? "" : " It is paused."}`, ...saved.notes], "/automations");
+  const notes = [`Saved ${name || savedId}.${saved.live ? "" : " It is paused."}`, ...saved.notes];
+  await finish({ ...saved, notes }, "/automations");
 }
 
 $("#automation").addEventListener("submit", (event) => {

@@ -1,5 +1,5 @@
 // Importing posts, scripts or hooks from a spreadsheet.
-import { $, Refusal, api, attempt, described, finish, h, prose, showOnly, toast } from "./common.js";
+import { $, Refusal, adviceLinks, api, attempt, described, finish, h, prose, showOnly, toast } from "./common.js";
 
 const MOST_ROWS_SHOWN = 1000;
 
@@ -9,7 +9,7 @@ const report = $("#bad-rows");
 const update = () => showOnly(form, "into", fields.into.value ? "scripts" : "posts");
 
 function showBadRows(problems) {
-  const line = (problem) => h("li", {}, h("b", {}, problem.source), h("p", { class: "grow" }, prose(described(problem))));
+  const line = (problem) => h("li", {}, h("b", {}, problem.source), h("p", { class: "grow" }, prose(described(problem)), adviceLinks(problem.advice)));
   const count = `${problems.length.toLocaleString("en")} problem${problems.length > 1 ? "s" : ""}`;
   const cut = problems.length > MOST_ROWS_SHOWN ? `; the first ${MOST_ROWS_SHOWN}` : "";
   const lines = problems.slice(0, MOST_ROWS_SHOWN).map(line);
@@ -30,9 +30,9 @@ async function send(check) {
   for (const file of into ? [] : fields.media.files) body.append("media", file);
   report.hidden = true;
   try {
-    const { notes } = await api("POST", `/api/${into ? `automations/${into}` : "posts"}/import?${query}`, body);
-    if (check || into) toast(notes.join("\n"));
-    else await finish(notes, "/posts");
+    const imported = await api("POST", `/api/${into ? `automations/${into}` : "posts"}/import?${query}`, body);
+    if (check || into) toast(imported.notes.join("\n"), false, imported.advice);
+    else await finish(imported, "/posts");
   } catch (error) {
     if (!(error instanceof Refusal && error.problems.length)) throw error;
     showBadRows(error.problems);

@@ -12,5 +12,5 @@ on("submit", "#move-form", (form, event) => {
   const { move: path, at: before, version } = moving;
   const at = form.elements.at.value;
   const change = { ...(at !== before && { at, timezone: pageZone() }), ...(version && { version, draft: false }) };
-  attempt(event.submitter, async () => finish((await api("PATCH", path, change)).notes));
+  attempt(event.submitter, async () => finish(await api("PATCH", path, change)));
 });

@@ -35,7 +35,7 @@ async function save(card, photos = []) {
   }
   await api("PATCH", `/api/runs/${card.dataset.run}`, changes);
   card.removeAttribute("data-unsaved");
-  await finish(["Saved."]);
+  await finish({ notes: ["Saved."] });
   turnTo(document.getElementById(card.id), [...photos, ...changes.slides][0]?.index ?? 0);
 }
 
@@ -80,6 +80,6 @@ on("click", "#approve-picked", async (button) => {
     const refused = (await api("POST", "/api/runs/approve", { runs })).filter((outcome) => !outcome.ok);
     const summary = `Approved ${runs.length - refused.length} of ${runs.length}.`;
     for (const box of picked()) box.checked = false;
-    await finish([summary, ...refused.map((outcome) => outcome.message)], "", refused.length > 0);
+    await finish({ notes: [summary, ...refused.map((outcome) => outcome.message)], failed: refused.length > 0 });
   });
 });

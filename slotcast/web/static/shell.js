@@ -15,8 +15,8 @@ async function call(element, control, body) {
   if (question && !(await confirmed(question, element.dataset.verb ?? control.textContent.trim()))) return;
   await attempt(control, async () => {
     const answer = await api(...route.split(" "), body);
-    const notes = [done, ...(answer.notes ?? [])].filter(Boolean);
-    await finish(notes, next?.replace("{id}", answer.id ?? answer.automation?.id));
+    const notes = [done, ...(answer.notes ?? [])];
+    await finish({ notes, advice: answer.notes && answer.advice }, next?.replace("{id}", answer.id ?? answer.automation?.id));
   });
 }
 
