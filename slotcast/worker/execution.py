@@ -2,6 +2,7 @@
 
 import logging
 import random
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
@@ -10,10 +11,11 @@ from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease, LeaseLost
 from slotcast.notify import keyring_alerts
 from slotcast.runs import causes, notices, records, work
-from slotcast.store import provider_calls
+from slotcast.store.database import Database, DatabaseUnavailable, upsert
 from slotcast.store.keyring import KeyMissing
 from slotcast.store.states import WORKING, RunStatus
-from slotcast.support import logs
+from slotcast.store.tables import provider_calls
+from slotcast.support import latency, logs
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError, SlotcastError, WaitError
 from slotcast.support.reasons import Code, Reason
@@ -43,7 +45,7 @@ def run(ctx: Context, lease: Lease) -> Exception | None:
             log.exception("Job %s hit an unexpected error", lease.id)
         return error
     finally:
-        provider_calls.save(ctx.db)
+        _save_timings(ctx.db)
         logs.about.reset(before)
     return None
 
@@ -107,3 +109,14 @@ def _dead_letter(conn: Connection, ctx: Context, lease: Lease, reason: Reason) -
     if not told:
         text = Note(f"Failed: {run.label}.", reason.note, retry, sep="\n")
         notices.alert(conn, ctx, f"dead:{lease.token}", text, run.id)
+
+
+def _save_timings(db: Database) -> None:
+    """Add this process's provider timings to the stored histogram. They are never worth failing a job for."""
+    if not (tally := latency.take()):
+        return
+    rows = [(*key, *sums) for key, sums in sorted(tally.items())]  # in one order, so that workers cannot deadlock
+    with suppress(DatabaseUnavailable), db.connect() as conn:
+        insert = upsert(conn, provider_calls).values(rows)
+        added = {name: provider_calls.c[name] + insert.excluded[name] for name in ("calls", "seconds")}
+        conn.execute(insert.on_conflict_do_update(index_elements=["provider", "within_ms"], set_=added))
