@@ -9,8 +9,7 @@ from slotcast.content import pool, uses
 from slotcast.content.answers import Unfit
 from slotcast.content.asking import ask
 from slotcast.content.briefs import Answer, Brief, SlideshowBrief, TextBrief
-from slotcast.content.checks import chatter_faults, in_quotes, pointer_faults, wording_faults
-from slotcast.content.claims import unsupported
+from slotcast.content.checks import chatter_faults, in_quotes, pointer_faults, unsupported, wording_faults
 from slotcast.content.likeness import plain
 from slotcast.content.model import Copy, RunContent
 from slotcast.content.prompting import prompt, quotes_prompt

@@ -8,8 +8,7 @@ import pytest
 from slotcast.actions import keys, owners
 from slotcast.actions.spending import set_cap, spending
 from slotcast.content import asking, prompting
-from slotcast.content.checks import word_count, wording_faults
-from slotcast.content.claims import unsupported
+from slotcast.content.checks import unsupported, word_count, wording_faults
 from slotcast.content.generate import generate
 from slotcast.content.likeness import repeated
 from slotcast.content.model import RunContent
