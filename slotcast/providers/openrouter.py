@@ -12,8 +12,16 @@ from typing import Any
 import httpx
 
 from slotcast.providers.errors import RateLimited
-from slotcast.providers.service import DEFAULT_WAIT, Service, expect, json_request, retry_after, wait_in, words
-from slotcast.providers.throttle import throttle_for
+from slotcast.providers.service import (
+    DEFAULT_WAIT,
+    Service,
+    expect,
+    json_request,
+    retry_after,
+    throttle_for,
+    wait_in,
+    words,
+)
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError
 
 SERVICE = Service("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_API_URL")

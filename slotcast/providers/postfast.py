@@ -22,10 +22,10 @@ from slotcast.providers.service import (
     explanation,
     json_request,
     retry_after,
+    throttle_for,
     wait_in,
     words,
 )
-from slotcast.providers.throttle import throttle_for
 from slotcast.support.clock import iso
 from slotcast.support.counting import batches
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError

@@ -1,10 +1,11 @@
-"""What every client shares: checking its key and address, sending, and sorting failures into kinds."""
+"""What every client shares: checking its key and address, sending within rate limits, and sorting failures."""
 
 import json
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from threading import Condition
 from typing import Any, TypeVar
 
 import httpx
@@ -19,6 +20,8 @@ T = TypeVar("T")
 DEFAULT_WAIT = 60.0  # after a 429 that names no time
 LONGEST_WAIT = 86_400.0
 SLOWEST_LINK = 100_000  # bytes a second; an upload's deadline grows with its size
+MOST_IN_FLIGHT = 16
+IN_FLIGHT_SHARE = 4  # other processes draw on the same budget
 
 
 @dataclass(frozen=True)
@@ -172,3 +175,36 @@ def _is_web_address(url: str) -> bool:
         return address.scheme in ("http", "https") and bool(address.host) and 0 < (address.port or 80) < 65_536
     except (httpx.InvalidURL, ValueError):
         return False
+
+
+class Throttle:
+    def __init__(self) -> None:
+        self._changed = Condition()
+        self._in_flight = 0
+        self._allowed = 1  # until an answer tells how much is left
+
+    @contextmanager
+    def turn(self, patience: float) -> Iterator[None]:
+        """Wait for a turn, but not for calls that hang: after `patience` seconds with no answer, go ahead."""
+        with self._changed:
+            while self._in_flight >= self._allowed and self._changed.wait(patience):
+                pass
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._changed.notify_all()
+
+    def note(self, remaining: int | None) -> None:
+        self._allowed = (
+            MOST_IN_FLIGHT if remaining is None else max(1, min(remaining // IN_FLIGHT_SHARE, MOST_IN_FLIGHT))
+        )
+
+
+_throttles: dict[tuple[str, ...], Throttle] = {}
+
+
+def throttle_for(*budget: str) -> Throttle:
+    return _throttles.setdefault(budget, Throttle())
