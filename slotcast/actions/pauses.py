@@ -15,7 +15,7 @@ from slotcast.notify import channels
 from slotcast.publish import ledger
 from slotcast.runs import records
 from slotcast.runs.records import Run
-from slotcast.schemas.accounts import read_account
+from slotcast.schemas.platforms import read_account
 from slotcast.store import automations
 from slotcast.store.automations import Stored
 from slotcast.store.database import upsert

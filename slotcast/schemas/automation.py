@@ -14,12 +14,12 @@ from pydantic import (
     model_validator,
 )
 
-from slotcast.schemas.accounts import read_account
 from slotcast.schemas.base import Fault, Model, refuse
 from slotcast.schemas.content import Content, Script
 from slotcast.schemas.fields import AnyCase, Name, Tidy, form, listed
 from slotcast.schemas.look import Look, Video
 from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.platforms import read_account
 from slotcast.schemas.problems import problems_of
 from slotcast.schemas.schedule import Schedule
 from slotcast.support.errors import InputError

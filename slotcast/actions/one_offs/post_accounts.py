@@ -6,9 +6,8 @@ from contextlib import suppress
 
 from slotcast.checks.posts import Names
 from slotcast.imports.spreadsheets_in import Row, parts_of
-from slotcast.schemas.accounts import read_account
 from slotcast.schemas.base import quoted
-from slotcast.schemas.platforms import LIMITS, platform_named
+from slotcast.schemas.platforms import LIMITS, platform_named, read_account
 from slotcast.support.errors import InputError, Problem
 
 PLATFORM_COLUMNS = ("channel", "platform", "network")  # each holds accounts, or bare names of platforms
