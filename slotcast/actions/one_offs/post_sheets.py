@@ -1,26 +1,33 @@
-"""One-off posts out of a spreadsheet."""
+"""One-off posts out of a spreadsheet, without the rows that repeat stored posts."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path, PurePosixPath
 from secrets import token_hex
+
+from sqlalchemy import Connection, select
 
 from slotcast.actions.one_offs import post_saving
 from slotcast.actions.one_offs.post_accounts import PLATFORM_COLUMNS, about_other_things, accounts_of, ids_in
 from slotcast.actions.one_offs.post_media import NOTHING, File, MediaSaver, new_shelf
-from slotcast.actions.one_offs.post_repeats import Repeats
+from slotcast.actions.one_offs.post_saving import mark
 from slotcast.actions.one_offs.posts import checked_moment, checked_zone
 from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
 from slotcast.context import Context
 from slotcast.imports.sheet_layout import Layout, refusal
 from slotcast.imports.spreadsheets_in import Imported, Row, Table, parts_of, read_table
+from slotcast.lifecycle.change import NOT_GOING
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.schemas.base import quoted
 from slotcast.schemas.moments import DateOrder, order_shown
 from slotcast.schemas.post import parse_post, read_options
+from slotcast.store.tables import runs
+from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted
 from slotcast.support.errors import InputError, Problem
 
@@ -201,3 +208,57 @@ def _summary(entries: list[Entry], existing: int, check: bool) -> str:
         first, last = clock.show(min(times)), clock.show(max(times))
         line += f", for {first}" if first == last else f", from {first} to {last}"
     return f"{line}." + (f" {existing:,} {'was' if existing == 1 else 'were'} there already." if existing else "")
+
+
+class Repeats:
+    """The owner's posts, both as first saved and as they stand now, against the entries of one file."""
+
+    def __init__(self, conn: Connection, owner: str, whole_file: Sequence[Entry], names: Names) -> None:
+        self.names = names
+        self.seen: set[tuple[str, ...]] = set()
+        self.imported: dict[tuple[str, datetime | None], str] = {}  # by account and time
+        self.coming: dict[tuple[str, str], list[tuple[datetime, str]]] = defaultdict(list)  # by account and text
+        in_file, now = {(entry.at, entry.post.text) for entry in whole_file}, clock.now()
+        text = runs.c.content[("posts", 0)].as_string()
+        stored = select(
+            posts.c.id, posts.c.folder, posts.c.origin, posts.c.accounts, runs.c.scheduled_for, runs.c.status, text
+        )
+        stored = stored.join(runs, runs.c.id == posts.c.id).where(posts.c.owner_id == owner)
+        for id_, folder, (first_accounts, *first_said), accounts, at, status, words in conn.execute(stored):
+            self.seen |= {(names.one(account), *first_said) for account in first_accounts}
+            said = mark(at, words)
+            for name in map(names.one, accounts):
+                self.seen.add((name, *said))
+                if at and folder != id_ and status not in NOT_GOING:  # a post added alone has its own folder
+                    self.imported[name, at] = id_
+                    if words and at > now and (at, words) not in in_file:
+                        self.coming[name, words].append((at, id_))
+
+    def unseen(self, entries: Sequence[Entry], problems: list[Problem]) -> Iterator[Entry]:
+        """Each entry, for those of its accounts that never had it."""
+        for entry in entries:
+            post, said = entry.post, mark(entry.at, entry.post.text or entry.post.idea)
+            left = [account for account in post.accounts if (self.names.one(account), *said) not in self.seen]
+            names = list(map(self.names.one, left))
+            if entry.at or post.text or post.idea:  # else it has only its media to be known by
+                self.seen |= {(name, *said) for name in names}
+            if clash := self._clash(entry, names):
+                problems.append(Problem("at", f"{clash}, or cancel it and import again", entry.source))
+            elif left == post.accounts:
+                yield entry
+            elif left:
+                yield replace(entry, post=post.model_copy(update={"accounts": left}))
+
+    def _clash(self, entry: Entry, names: list[str]) -> str | None:
+        for name in names:
+            for at, id_ in self.coming.get((name, entry.post.text), ()):
+                if entry.at and _is_retimed(at, entry.at):
+                    return Note("an earlier import has this text at another time.", Step.MOVE_POST(id_))
+            if rival := self.imported.get((name, entry.at)):
+                return Note("an earlier import has other text for this account and time.", Step.EDIT_POST(rival))
+        return None
+
+
+def _is_retimed(old: datetime, new: datetime) -> bool:
+    """What another zone, a corrected hour or another date order makes of one row."""
+    return abs(new - old) < timedelta(days=1) or (old.day, old.month) == (new.month, new.day)
