@@ -1,14 +1,16 @@
-"""Putting jobs in, and taking them back."""
+"""Putting jobs in, taking them back, and hearing of new ones, which a trigger announces on PostgreSQL."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from hashlib import sha256
+from threading import Event
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from slotcast.store import bulk
-from slotcast.store.database import upsert
+from slotcast.store.database import Database, upsert
 from slotcast.store.states import JobStatus
 from slotcast.store.tables import jobs
 from slotcast.support import clock
@@ -18,6 +20,9 @@ URGENT = 0
 PUNCTUAL = -1  # must start at its very time, so it does not wait for a free thread
 
 _CANCEL = update(jobs).where(jobs.c.id == bindparam("job_id"), jobs.c.status != JobStatus.COMPLETED)
+CHANNEL = "slotcast_jobs"
+RETRY_SECONDS = 5
+log = logging.getLogger(__name__)
 
 
 class NewJob(NamedTuple):
@@ -68,3 +73,23 @@ def prune(conn: Connection, keep: timedelta, limit: int) -> int:
     old = jobs.c.finished_at < clock.now() - keep
     # The condition is repeated outside, where it is checked again on a job that is being restarted.
     return conn.execute(delete(jobs).where(old, jobs.c.id.in_(select(jobs.c.id).where(old).limit(limit)))).rowcount
+
+
+def listen(db: Database, stop: Event, on_job: Callable[[], None]) -> None:
+    """Call `on_job` for each announcement until `stop` is set. It returns at once where none can be heard."""
+    while db.engine.name == "postgresql" and not stop.is_set():
+        try:
+            with db.connect() as conn:
+                driver: Any = conn.connection.driver_connection
+                if driver.prepare_threshold is None:  # behind a pooler, which would hand the session to others
+                    return
+                try:
+                    driver.execute(f"LISTEN {CHANNEL}")
+                    while not stop.is_set():
+                        for _ in driver.notifies(timeout=1, stop_after=1):
+                            on_job()
+                finally:
+                    conn.invalidate()  # it must not go back to the pool still listening
+        except Exception as error:
+            log.debug("Not listening for new jobs: %s", error)
+            stop.wait(RETRY_SECONDS)

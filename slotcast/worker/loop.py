@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 
 from slotcast.context import Context
-from slotcast.jobs import announcements, leases
+from slotcast.jobs import leases, queue
 from slotcast.jobs.leases import Lease
 from slotcast.notify import disk
 from slotcast.runs import work
@@ -77,7 +77,7 @@ class Worker:
     def watch(self) -> Counter[str]:
         """Work until `stop` is set."""
         self._upkeep.stay_up()
-        Thread(target=announcements.listen, args=[self.ctx.db, self.stop, self._start_jobs], daemon=True).start()
+        Thread(target=queue.listen, args=[self.ctx.db, self.stop, self._start_jobs], daemon=True).start()
         while not self.stop.is_set():
             try:
                 self.wake.wait(self._step())

@@ -9,7 +9,7 @@ from threading import Event, Thread
 import pytest
 import time_machine
 
-from slotcast.jobs import announcements, leases, queue
+from slotcast.jobs import leases, queue
 from slotcast.jobs.leases import LeaseLost
 from slotcast.support import clock, secrets
 from slotcast.support.reasons import Code, Reason
@@ -140,7 +140,7 @@ def test_threads_never_share_a_job(conn, ctx):
 
 def test_postgresql_announces_a_new_job_to_a_listening_worker(conn, ctx, each_database):
     stop, rung = Event(), Event()
-    listener = Thread(target=announcements.listen, args=[ctx.db, stop, rung.set])
+    listener = Thread(target=queue.listen, args=[ctx.db, stop, rung.set])
     listener.start()
     for number in range(100 if each_database == "postgresql" else 1):  # until it has begun to listen
         queue.enqueue(conn, [job(str(number))], 3)
