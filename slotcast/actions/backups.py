@@ -148,7 +148,7 @@ def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
     with begin_change(ctx) as change:
         conn, known = change.conn, directory.load(change.conn, ctx.owner)
         runs = tables.runs.c
-        settled = set(
+        sent = set(
             conn.scalars(
                 select(runs.id).where(runs.owner_id == ctx.owner, runs.slot >= since, runs.status != "accepted")
             )
@@ -160,7 +160,7 @@ def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
             slots = instants(timetable, since, clock.now() + timetable.jitter)
             for run in (run for slot in slots for run in planned_runs(ctx.owner, automation, slot)):
                 targets = known.resolve(automation.accounts_of(run.account))
-                if run.id not in settled and all(each.direct for each in targets):
+                if run.id not in sent and all(each.direct for each in targets):
                     with suppress(uses.RunOut):
                         source = uses.choose(conn, ctx.owner, run.id, automation, [], run.slot, False)
                         uses.reserve(conn, ctx.owner, run.id, automation, RunContent(source=source), run.slot, False)

@@ -40,7 +40,7 @@ STILL_EDITABLE = timedelta(days=1)  # after its slot, while a post may be stuck 
 class Added(View):
     collection: str
     added: list[str] = Field(default=[])
-    restored: list[str] = Field(default=[], description="Photos that it held already, but whose files were lost")
+    restored: list[str] = Field(default=[], description="Photos that it stored already, but whose files were lost")
     duplicates: list[str] = Field(default=[])
     strays: list[str] = Field(default=[], description="Files that are not pictures")
     unreadable: list[Problem] = Field(default=[])
@@ -114,8 +114,8 @@ def _prepare(
 ) -> list[dict[str, Any]]:
     """Store a master of each new picture, and return the rows for them."""
     with ctx.db.connect() as conn:
-        held = conn.execute(select(images.c.digest, images.c.id).where(in_collection(ctx.owner, result.collection)))
-        known = {digest: image_key(ctx.owner, image_id) for digest, image_id in held}
+        stored = conn.execute(select(images.c.digest, images.c.id).where(in_collection(ctx.owner, result.collection)))
+        known = {digest: image_key(ctx.owner, image_id) for digest, image_id in stored}
 
     def is_stopped_by_pause(digest: str) -> bool:
         return digest in known and ctx.media.has(known[digest])

@@ -62,7 +62,7 @@ def _stored(conn: Connection, work: Work) -> Source | None:
 
 
 def _claim(conn: Connection, work: Work) -> dict[str, datetime]:
-    """The slots, by run, that this run is to plan; none while another run is at it."""
+    """Take the slots that this run is to plan, by run id. It gets none while another run is planning."""
     others, now = _mine(work) & (planned.c.run_id != work.run_id), clock.now()
     if conn.scalar(select(planned.c.run_id).where(others, planned.c.planning_since > now - ABANDONED).limit(1)):
         return {}

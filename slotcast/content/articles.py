@@ -25,16 +25,16 @@ class NothingNew(NoArticle):
 
 def unused(conn: Connection, owner: str, automation: Automation, run_id: str = "") -> Iterator[Source]:
     """The fresh articles that no other run has: the run's own first, then the newest."""
-    held_by = polling.own(uses, owner, automation)
-    taken = select(uses.c.key).where(held_by, uses.c.key.is_not(None), uses.c.run_id != run_id, ~uses.c.tentative)
+    own_uses = polling.own(uses, owner, automation)
+    taken = select(uses.c.key).where(own_uses, uses.c.key.is_not(None), uses.c.run_id != run_id, ~uses.c.tentative)
     query = select(articles).where(
         polling.own(articles, owner, automation),
         articles.c.feed.in_([digest(url) for url in automation.content.feeds]),
         articles.c.published_at >= clock.now() - polling.SHELF_LIFE,
         articles.c.key.not_in(taken),
     )
-    held = exists().where(held_by, uses.c.key == articles.c.key, uses.c.run_id == run_id)
-    for row in conn.execute(query.order_by(held.desc(), articles.c.published_at.desc(), articles.c.key)).all():
+    reserved = exists().where(own_uses, uses.c.key == articles.c.key, uses.c.run_id == run_id)
+    for row in conn.execute(query.order_by(reserved.desc(), articles.c.published_at.desc(), articles.c.key)).all():
         yield Source(key=row.key, article=Article(feed=row.feed, title=row.title, summary=row.summary, link=row.link))
 
 

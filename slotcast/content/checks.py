@@ -141,7 +141,7 @@ def _figures(text: str) -> Iterator[tuple[str, str, str]]:
 
 
 def unsupported(texts: Iterable[str], given: Iterable[str], counts: Iterable[int] = ()) -> list[str]:
-    """A reason for review each for the figures, the claims and the links that nothing `given` by the user holds."""
+    """Reasons for review: the figures, claims and links that are not in what the user has `given`."""
     source, own_links = split_links("\n".join(given))
     known = {(number, mark) for _, number, unit in _figures(source) for mark in (unit, "")}
     text, links = split_links("\n".join(texts))

@@ -50,7 +50,7 @@ def matched(work: Work, content: RunContent, collections: Sequence[str], cells: 
 
 
 def _reserve(work: Work, content: RunContent, needs: Counter[str]) -> dict[str, list[str]]:
-    """The candidates go to the back of the queue at once, so that a run beside this one is offered others."""
+    """Mark the candidates as just used, so that a run working at the same time is offered other photos."""
     owner = work.ctx.owner
     with work.transaction() as conn:
         offered = {name: library.longest_unused(conn, owner, name, needs[name], CHOICE) for name in needs}

@@ -87,9 +87,9 @@ def choose(
     when: datetime,
     draft: bool,
 ) -> Source:
-    """This run's script, hook or article. No other can choose until the transaction, which must `reserve` it, ends."""
+    """Choose this run's script, hook or article, and `reserve` it in the same transaction. Other runs wait."""
     take_turn(conn, "uses", owner, automation.id)
-    own = _held(conn, owner, run_id, automation, when, draft)
+    own = _reserved(conn, owner, run_id, automation, when, draft)
     if own and own.key not in passed_over:
         return own
     others = _of_others(owner, automation, run_id)
@@ -108,14 +108,16 @@ def choose(
     return min(second_best, key=lambda source: reluctance[source.key])
 
 
-def _held(
+def _reserved(
     conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime, draft: bool
 ) -> Source | None:
     """The script or hook that the run has already. It may not count as free, if a later slot is to recycle it."""
-    held = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
-    if not (held and held.key and (draft or not held.tentative)):
+    own_use = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
+    if not (own_use and own_use.key and (draft or not own_use.tentative)):
         return None
-    return next((source for source in islice(pool.sources(automation, when), ENDLESS) if source.key == held.key), None)
+    return next(
+        (source for source in islice(pool.sources(automation, when), ENDLESS) if source.key == own_use.key), None
+    )
 
 
 def _free(conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime) -> Iterator[Source]:
@@ -145,7 +147,7 @@ def recent_texts(
 def repeat_of(
     conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime, draft: bool
 ) -> str | None:
-    """The opening of an earlier post that this copy repeats. Like `choose`, it holds other runs off."""
+    """The opening of an earlier post that this copy repeats. Like `choose`, it makes other runs wait."""
     take_turn(conn, "uses", owner, automation.id)
     earlier = recent_texts(conn, owner, run_id, automation, when, draft)
     return repeated(_written(automation, content), earlier, own_hook=not (content.source and content.source.hook))
@@ -159,8 +161,8 @@ def reclaim(
     if not (source or content.parts):
         return True
     take_turn(conn, "uses", owner, automation.id)
-    held = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
-    if held and not held.tentative and held.key == (source and source.key):
+    own_use = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
+    if own_use and not own_use.tentative and own_use.key == (source and source.key):
         return True
     if source:
         same = _of_others(owner, automation, run_id), uses.c.key == source.key, ~uses.c.tentative

@@ -1,4 +1,4 @@
-"""Listing the accounts afresh: warning of one that cannot take its next post, and carrying on once it can."""
+"""Listing the accounts afresh: warning of one that cannot take its next post, and restarting its posts once it can."""
 
 from sqlalchemy import select
 

@@ -52,7 +52,7 @@ class Match:
 
 
 class Adoption:
-    """One owner's. It changes only the database, and a second time finds only what is new."""
+    """Records one owner's posts at PostFast as their runs'. It changes only the database, and is safe to repeat."""
 
     def __init__(self, change: Change, since: datetime, listed: Sequence[Post]) -> None:
         self.change, self.conn, self.ctx, self.since = change, change.conn, change.ctx, since
@@ -79,7 +79,7 @@ class Adoption:
         return [post for post in new if post.id not in chosen]
 
     def _close_deleted(self) -> None:
-        """What PostFast no longer has was withdrawn since, or replaced by a post that is adopted next."""
+        """Close the sends whose posts PostFast no longer has: they were withdrawn or replaced after the backup."""
         waiting = select(publications.c.run_id, sends.c.id, sends.c.post_id)
         waiting = waiting.join(publications, publications.c.id == sends.c.publication_id).where(
             sends.c.owner_id == self.ctx.owner, sends.c.state == SendState.LIVE, sends.c.scheduled_at >= self.since
@@ -95,7 +95,7 @@ class Adoption:
     def _account(self, post: Post) -> Account:
         return self.known.find(post.account_id)
 
-    def _rivals(self, post: Post) -> list[tuple[Automation, list[Run]]]:
+    def _candidates_for(self, post: Post) -> list[tuple[Automation, list[Run]]]:
         """The automations that post to its account, each with the runs that could have been posted since."""
         if post.account_id not in self._on_account:
             recent = runs.c.scheduled_for >= self.since - timedelta(days=1)
@@ -114,7 +114,7 @@ class Adoption:
 
     def _matches(self, post: Post) -> Iterator[Match]:
         at, said, now = post.scheduled_at or self.since, plain(post.content), clock.now()
-        for automation, existing in self._rivals(post):
+        for automation, existing in self._candidates_for(post):
             margin = timedelta(seconds=self.ctx.functions.worker.post_margin_seconds)
             late, timetable = timedelta(minutes=automation.max_late_minutes) + margin, Timetable.of(automation.schedule)
             slots = instants(timetable, at - late - timetable.jitter, at + timetable.jitter + SECOND)
@@ -134,7 +134,7 @@ class Adoption:
                     yield Match(fits.index(True), post, at, automation, run)
 
     def _choose(self, matches: Sequence[Match]) -> dict[str, Match]:
-        """The best evidence first, with one post for each run and account."""
+        """Match posts to runs, the best evidence first, with one post for each run and account."""
         chosen: dict[str, Match] = {}
         served: dict[str, set[str]] = defaultdict(set)
         for match in sorted(matches, key=lambda match: match.rank):
@@ -172,16 +172,16 @@ class Adoption:
     def _mark_script(self, post: Post) -> None:
         """A post that fits no run may still show which script it used."""
         at = post.scheduled_at or self.since
-        for automation, _ in self._rivals(post):
+        for automation, _ in self._candidates_for(post):
             if plain(post.content) and recognition.scripts_saying(automation, post.content):
                 holder = f"found:{digest([automation.id, post.content, clock.iso(at)])}"
                 content = recognition.content_from(self.conn, self.ctx.owner, holder, automation, post.content, at)
                 uses.reserve(self.conn, self.ctx.owner, holder, automation, content, at, draft=False)
 
     def _mark_articles(self, post: Post) -> None:
-        """The account has had what the post links to, whichever run it fits, if any."""
+        """Mark the articles that the post links to as used, even if the post fits no run."""
         at, said = post.scheduled_at or self.since, f"{post.content} {post.first_comment or ''}"
-        for automation, _ in self._rivals(post):
+        for automation, _ in self._candidates_for(post):
             for key in articles.keys_linked(said) if automation.content.feeds else ():
                 holder, content = f"found:{digest([automation.id, key])}", RunContent(source=Source(key=key))
                 uses.reserve(self.conn, self.ctx.owner, holder, automation, content, at, draft=False)
@@ -189,9 +189,9 @@ class Adoption:
     def _conclude(self, run: Run, automation: Automation | None) -> None:
         pubs = ledger.publications_of(self.conn, run.id)
         served = {pub.account_id for pub in pubs if pub.reached_postfast}
-        settled = served | {pub.account_id for pub in pubs if pub.code == DELETED.code}
+        done = served | {pub.account_id for pub in pubs if pub.code == DELETED.code}
         names = automation.accounts_of(run.account) if automation else filter(None, [run.account])
-        left = [each for each in self.known.resolve(names) if each.id not in settled and not self.known.is_paused(each)]
+        left = [each for each in self.known.resolve(names) if each.id not in done and not self.known.is_paused(each)]
         if not served:
             work.stop(self.conn, run)
             run = records.move(self.conn, run, RunStatus.SKIPPED, DELETED)

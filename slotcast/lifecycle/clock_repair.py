@@ -62,11 +62,11 @@ def repair(ctx: Context) -> None:
         if not (latest and went_back(latest)):  # another process was first
             return
         oldest = now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
-        rewind_cursors(conn, now, oldest)
-        forgotten, lost = reopen_missed(conn, now, oldest)
+        _rewind_cursors(conn, now, oldest)
+        forgotten, lost = _reopen_missed(conn, now, oldest)
         restarted = [*_restart_runs(conn, ctx, now), *_follow_posts_again(conn, now)]
         _drop_false_notices(conn, now, forgotten, restarted)
-        _hasten_jobs(conn, ctx, now)
+        _bring_jobs_forward(conn, ctx, now)
         _reset_times(conn, now)
         reopened = Counter(run.owner_id for run in [*forgotten, *restarted])
         for owner in sorted({*owners.with_posts_to_come(conn), *reopened, *lost}):
@@ -85,7 +85,7 @@ def _moved_after(now: datetime) -> ColumnElement[bool]:
 
 
 def _restart_runs(conn: Connection, ctx: Context, now: datetime) -> list[Run]:
-    """Those whose time is still to come, and that were given up as too late or for want of a fresh article."""
+    """Restart the runs whose time is still to come, but that were given up as too late or for lack of an article."""
     gave_up = runs.c.code.in_([Code.TOO_LATE, Code.NO_ARTICLE]), runs.c.status.not_in([*WORKING, RunStatus.POSTED])
     armed = automations.c.owner_id == runs.c.owner_id, automations.c.id == runs.c.automation_id
     live = runs.c.automation_id.is_(None) | exists().where(*armed, automations.c.armed_at.is_not(None))
@@ -142,7 +142,7 @@ def _drop_false_notices(conn: Connection, now: datetime, forgotten: Sequence[Run
         conn.execute(delete(tables.notices).where(notice.id.in_(ids)))
 
 
-def _hasten_jobs(conn: Connection, ctx: Context, now: datetime) -> None:
+def _bring_jobs_forward(conn: Connection, ctx: Context, now: datetime) -> None:
     """No job waits longer than it would have if the clock had been right."""
     lease_end = now + timedelta(seconds=ctx.functions.worker.lease_seconds)
     conn.execute(update(jobs).where(text(OPEN_JOB), jobs.c.leased_until > lease_end).values(leased_until=lease_end))
@@ -197,8 +197,8 @@ def _report(latest: datetime, now: datetime, reopened: int, lost: int, for_later
     return Note(*lines, "If that is not the time now, set the clock of every machine that runs Slotcast.", sep="\n")
 
 
-def rewind_cursors(conn: Connection, now: datetime, oldest: datetime) -> None:
-    """A cursor may go back freely, since a slot that has a run gets no second one."""
+def _rewind_cursors(conn: Connection, now: datetime, oldest: datetime) -> None:
+    """Point each automation at its next slot from now. That repeats nothing, since no slot gets a second run."""
     for row in conn.execute(select(automations).where(automations.c.armed_at.is_not(None)).with_for_update()).all():
         try:
             timetable = Timetable.from_text(row.timetable)
@@ -208,13 +208,13 @@ def rewind_cursors(conn: Connection, now: datetime, oldest: datetime) -> None:
             slot, values = None, {"next_due_at": now}
         if slot and row.next_slot and row.next_slot < slot:  # the scheduler has yet to report those before
             continue
-        if row.armed_at > now:  # `watch._rearm` needs the time that is replaced here
+        if row.armed_at > now:  # `clock_watch._rearm` needs the time that is replaced here
             values |= {"armed_at": now, "updated_at": max(row.armed_at, row.updated_at)}
         conn.execute(update(automations).filter_by(owner_id=row.owner_id, id=row.id).values(values))
 
 
-def reopen_missed(conn: Connection, now: datetime, oldest: datetime) -> tuple[list[Run], Counter[str]]:
-    """Forget the runs that only say of a slot to come that it was missed. Count by owner those that really were."""
+def _reopen_missed(conn: Connection, now: datetime, oldest: datetime) -> tuple[list[Run], Counter[str]]:
+    """Delete the `missed` runs of slots that are still to come. Returns them, and each owner's real misses."""
     untouched = runs.c.content.is_(None), ~exists().where(publications.c.run_id == runs.c.id)
     missed = select(runs).where(runs.c.status == RunStatus.MISSED, runs.c.code == Code.MISSED, runs.c.created_at > now)
     found = [Run(*row) for row in conn.execute(missed.where(*untouched).with_for_update())]

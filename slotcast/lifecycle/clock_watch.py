@@ -1,4 +1,4 @@
-"""A jump ahead looks like an outage. It shows only when the clock goes back behind a time that is on record."""
+"""Noticing a wrong clock. A jump ahead looks like an outage, so it shows only when the clock goes back again."""
 
 from datetime import timedelta
 
@@ -12,7 +12,7 @@ from slotcast.support import clock
 
 
 def check(ctx: Context) -> None:
-    """Put the present on record, and undo what a later clock left behind, if one did."""
+    """Record the time, and repair the database if the clock has gone back."""
     with ctx.db.connect() as conn:
         last_runs.mark_time(conn)
         _rearm(conn, ctx)
@@ -24,9 +24,10 @@ def check(ctx: Context) -> None:
 
 
 def _rearm(conn: Connection, ctx: Context) -> None:
-    """A repair arms an automation for a time before it was saved. If the clock then leaps past that, it was behind.
+    """Undo a repair that was made while the clock was behind.
 
-    The slots in between never existed, so they must not be reported as missed.
+    That repair armed automations for a time before they were saved. Their slots since then never existed, and must
+    not be reported as missed.
     """
     row, now = automations.c, clock.now()
     oldest = now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)

@@ -38,7 +38,7 @@ def settle(ctx: Context, run_id: str) -> Run:
 
 
 def settle_replaced(ctx: Context, run: Run) -> None:
-    """A run that an edit put in another's place sends nothing while the other's post could still go out."""
+    """Settle the runs that this one replaced in an edit. It must send nothing while their posts could go out."""
     if run.slot is None:
         return
     same_slot = (runs.c.slot == run.slot) & ((runs.c.account == "") if run.account else (runs.c.account != ""))

@@ -88,7 +88,7 @@ class RunJob:
             missed.look_first(self.ctx)
         # Files first, or a step that is saved would put back the keys that the follow-up has just replaced.
         content = self._generate(content_of(take_files(self.ctx, self.run)), targets)
-        if resting := self._resting_place(content):
+        if resting := self._waiting_status(content):
             with self._locked() as (conn, run):
                 self._rest(conn, run, *resting)
             return
@@ -163,7 +163,7 @@ class RunJob:
         work = Work(self.ctx, run.id, self.automation, platforms, when, tentative, self._transaction, save)
         return generate(work, content)
 
-    def _resting_place(self, content: RunContent) -> tuple[RunStatus, Reason | None] | None:
+    def _waiting_status(self, content: RunContent) -> tuple[RunStatus, Reason | None] | None:
         """The status in which the run waits for a person, and why; None if it goes out."""
         doubts = Reason(Code.NEEDS_REVIEW, " ".join(content.review_reasons)) if content.review_reasons else None
         if len(content.posts) > 1 or (self.run.slot is None and not self.run.approved_at):

@@ -28,7 +28,7 @@ class Sign(Enum):
 
 
 def needs_trial(cause: Cause) -> bool:
-    """No free request shows a lapsed subscription or the model account's balance. A refused request is not billed."""
+    """Whether only a real request can show a mend, as with a lapsed subscription. A refused one is not billed."""
     of_model = (cause.code, cause.target) == (Code.NO_CREDIT, MODEL)
     return of_model or cause.code in {Code.SUBSCRIPTION_LAPSED, Code.FILES_LOST}
 

@@ -60,12 +60,12 @@ def look_in_turn(ctx: Context, cause: Cause) -> None:
     with ctx.db.connect() as conn:
         if not stopped and cause.seen_at < clock.now() - FORGOTTEN_AFTER:
             causes.close(conn, cause)
-        mine = causes.take_turn(conn, cause, clock.now() + _pause(cause, stopped))
+        mine = causes.take_turn(conn, cause, clock.now() + _wait_before_next_look(cause, stopped))
     if mine:
         _look(ctx, cause, stopped)
 
 
-def _pause(cause: Cause, stopped: Sequence[Stopped]) -> timedelta:
+def _wait_before_next_look(cause: Cause, stopped: Sequence[Stopped]) -> timedelta:
     """A provider is asked more often as a stopped post's time nears."""
     if cause.code not in MENDED_OUTSIDE and any(each.wanted for each in stopped):
         return timedelta()
@@ -152,7 +152,7 @@ def _follow_up_again(change: Change, cause: Cause) -> None:
 
 
 def _give_up(change: Change, cause: Cause, lost: Sequence[Stopped], sign: Sign) -> None:
-    """One message for all of them. Their new code keeps them from being told again."""
+    """End the runs that the cause made too late, with one alert. Their new code keeps them out of later alerts."""
     conn, ended = change.conn, []
     for run in (records.lock(conn, each.run.id) for each in lost):
         if not (stopped := _assess(conn, cause, run)) or stopped.in_time:

@@ -25,7 +25,7 @@ MOVED_HERE = Reason(Code.SLOT_MOVED, "Its time was moved here.")
 
 
 def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, live: bool) -> bool:
-    """Whether a run of `slot` took it over. That one is left cancelled, to reopen as it would after a pause."""
+    """Hand the run's work to a run of `slot`, and say whether one took it. That run stays cancelled until reopened."""
     conn, in_plan = change.conn, is_planned(change.conn, run.id)
     # A slot that was turned down in a plan stays so, or auto mode would fill it with what nobody saw.
     turned_down = run.status == RunStatus.SKIPPED
@@ -51,8 +51,8 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
     records.note(conn, heir, f"Took over from run {run.id} ({run.label}).")
     if live:
         uses.release(conn, heir.owner_id, heir.id)
-        held = update(tables.uses).filter_by(owner_id=run.owner_id, run_id=run.id)
-        conn.execute(held.values(run_id=heir.id, used_at=slot))
+        own_use = update(tables.uses).filter_by(owner_id=run.owner_id, run_id=run.id)
+        conn.execute(own_use.values(run_id=heir.id, used_at=slot))
     return True
 
 

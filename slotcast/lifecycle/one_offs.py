@@ -1,4 +1,4 @@
-"""What pause-all and an account's pause do to one-off posts."""
+"""What pauses do to one-off posts, and how such a post takes an automation's slot and gives it back."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code, Reason
 
 EVERYTHING_PAUSED = Reason(Code.EVERYTHING_PAUSED, "Everything was paused.")
+SEARCHED = timedelta(days=366)
 
 
 def stop_for_pause(change: Change) -> None:
@@ -40,7 +41,7 @@ def is_stopped_by_pause(conn: Connection, run: Run) -> bool:
 
 
 def release(change: Change) -> None:
-    """Set those that a pause stopped to work again. The worker leaves out any account that is still paused."""
+    """Restart the one-off posts that a pause stopped. The worker leaves out any account that is still paused."""
     if change.all_paused:
         return
     stopped = (runs.c.status == RunStatus.CANCELLED) & runs.c.code.in_([Code.EVERYTHING_PAUSED, Code.ACCOUNT_PAUSED])
@@ -57,16 +58,13 @@ def _having(which: ColumnElement[bool]) -> ColumnElement[bool]:
     return select(publications.c.id).where(publications.c.run_id == runs.c.id, which).exists()
 
 
-SEARCHED = timedelta(days=366)
-
-
 class Taken(NamedTuple):
     slot: datetime
     at: datetime  # after jitter
 
 
 def take(change: Change, automation_id: str, post_id: str) -> Taken:
-    """The first slot that is not skipped, and for which nothing has been written."""
+    """Give the post the automation's first slot that is not skipped and has nothing written for it."""
     conn, owner, now = change.conn, change.ctx.owner, clock.now()
     stored = saving.lock(change, [automation_id]).get(automation_id) or automations.get(conn, owner, automation_id)
     timetable = Timetable.of(stored.automation.schedule)

@@ -51,7 +51,7 @@ class Plan:
 
 
 def plan_week(ctx: Context, automation_id: str, start: datetime | None = None) -> Plan:
-    """Set the worker to every slot until a week after `start`. A run that has its words already is left alone."""
+    """Queue a run for every slot in the week from `start`. A run that has its words already is left alone."""
     with changing(ctx) as change:
         (stored,) = saving.lock_all(change, [automation_id])
         if not stored.live:
@@ -70,7 +70,7 @@ def plan_week(ctx: Context, automation_id: str, start: datetime | None = None) -
 
 
 def needs_approval(conn: Connection, run: Run, automation: Automation) -> bool:
-    """Whether the run belongs to a plan. With themes, so does one that the scheduler reached first."""
+    """Whether the run belongs to a plan. Every run of an automation with themes does, whoever created it."""
     return run.slot is not None and (bool(automation.content.themes) or is_planned(conn, run.id))
 
 
@@ -107,8 +107,8 @@ def keep_up(ctx: Context) -> None:
     untold = select(planned.c.owner_id, planned.c.automation_id).where(planned.c.untold_since.is_not(None))
     with ctx.db.connect() as conn:
         themed = conn.execute(having("themes").where(automations.c.armed_at.is_not(None))).all()
-        held_back = conn.execute(untold.distinct()).all()
-    for owner, automation_id in held_back:
+        deferred = conn.execute(untold.distinct()).all()
+    for owner, automation_id in deferred:
         remind(ctx.for_owner(owner), automation_id)
     for row in themed:
         own = ctx.for_owner(row.owner_id)
@@ -152,7 +152,7 @@ def _start_all(change: Change, automation: Automation, week: Sequence[NewRun]) -
 
 
 def _reserve(change: Change, automation: Automation, new: NewRun) -> bool:
-    """Hand scripts and hooks out here, in the order of the slots, which workers side by side would not keep."""
+    """Hand out scripts and hooks in the order of the slots. Workers that run side by side would mix it up."""
     if automation.content.scripts or automation.content.hooks:
         holder = change.conn, new.owner_id, new.id, automation
         try:

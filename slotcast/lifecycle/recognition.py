@@ -26,7 +26,7 @@ def scripts_saying(automation: Automation, text: str) -> list[Script]:
 def content_from(
     conn: Connection, owner: str, run_id: str, automation: Automation, text: str, when: datetime
 ) -> RunContent:
-    """Of several that fit, the one that the automation would have taken next."""
+    """The content that this text came from. Of several scripts that fit, it takes the one that was due next."""
     source = None
     if possible := _sources(automation, text, when):
         mine = select(uses.c.key, uses.c.used_at).where(uses.c.owner_id == owner, ~uses.c.tentative)

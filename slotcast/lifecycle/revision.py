@@ -152,8 +152,8 @@ class Revision:
 
     def _can_change(self, run: Run, pubs: list[Publication]) -> bool:
         """One account's post can be out while another's, which was held up, is still to come."""
-        held_up = any(pub.on_its_way and not pub.out for pub in pubs)
-        return held_up or run.status in WORKING or self._still_to_come(run, pubs)
+        delayed = any(pub.on_its_way and not pub.out for pub in pubs)
+        return delayed or run.status in WORKING or self._still_to_come(run, pubs)
 
     def _still_to_come(self, run: Run, pubs: list[Publication]) -> bool:
         if is_out(pubs):

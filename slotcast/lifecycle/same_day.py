@@ -1,4 +1,4 @@
-"""Posts that are out count against their local day, however the schedule is then rearranged."""
+"""Keeping a post that is out from being posted again when an edit moves its time within the day."""
 
 from collections import defaultdict
 from collections.abc import Sequence, Set

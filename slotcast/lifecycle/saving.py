@@ -1,4 +1,4 @@
-"""Writing automations: plan the old schedule's past slots, store the new one, and bring existing runs into line."""
+"""Writing automations: storing, removing, arming and disarming them, and bringing their runs into line."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -45,9 +45,9 @@ IDLE = Cursor(None, None, None)
 
 
 def lock(change: Change, ids: Collection[str], seen: Mapping[str, Stored] = {}) -> dict[str, Stored]:
-    """Those of these automations that exist, out of the scheduler's reach until the change commits.
+    """Lock those of these automations that exist, so that the scheduler leaves them alone until the commit.
 
-    One that is still as it was `seen` before the change began need not be parsed again.
+    One that is unchanged since it was `seen` is reused, which saves parsing it again.
     """
     found = store.by_id(change.conn, change.ctx.owner, ids, lock=True)
     return found | {id_: stored for id_, stored in seen.items() if stored == found.get(id_)}
@@ -138,14 +138,11 @@ def _unlink(change: Change, ids: Sequence[str]) -> None:
     )
 
 
-row = automations.c
-
-
 def disarm_all(change: Change) -> None:
     """A slot that is past already gets its run first, so that it ends with a reason like any other."""
     now = clock.now()
-    live = row.owner_id == change.ctx.owner, row.armed_at.is_not(None)
-    due = select(row.id).where(*live, row.next_due_at <= now).with_for_update()
+    live = automations.c.owner_id == change.ctx.owner, automations.c.armed_at.is_not(None)
+    due = select(automations.c.id).where(*live, automations.c.next_due_at <= now).with_for_update()
     for ids in batches(change.conn.scalars(due).all()):
         plan_past_slots(change, dict.fromkeys(ids, 0), now)
     change.conn.execute(update(automations).where(*live).values(IDLE._asdict()))
@@ -153,9 +150,9 @@ def disarm_all(change: Change) -> None:
 
 def arm_all(change: Change) -> None:
     conn, owner, now, after = change.conn, change.ctx.owner, clock.now(), ""
-    idle = select(automations).where(row.owner_id == owner, row.armed_at.is_(None))
-    page = idle.order_by(row.id).limit(IN_A_STATEMENT)
-    while rows := conn.execute(page.where(row.id > after)).all():
+    idle = select(automations).where(automations.c.owner_id == owner, automations.c.armed_at.is_(None))
+    page = idle.order_by(automations.c.id).limit(IN_A_STATEMENT)
+    while rows := conn.execute(page.where(automations.c.id > after)).all():
         on = [each for each in rows if (heading := Stored.of(each).heading) and is_switched_on(heading)]
         cursors = [(owner, each.id, *_cursor(each.timetable, each.lead_minutes, now)) for each in on]
         bulk.update_each(conn, automations, ("owner_id", "id", *Cursor._fields), cursors)

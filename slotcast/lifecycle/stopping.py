@@ -31,7 +31,7 @@ def stop_deleted(change: Change, ids: Sequence[str]) -> None:
 
 
 def stop_all(change: Change, reason: Reason) -> None:
-    """Also the approved posts of paused automations. Each way to be on its way is asked apart, to use its own index."""
+    """Stop every automation's runs, approved posts of paused ones included. Three queries let each use its index."""
     mine = select(runs.c.id).where(runs.c.owner_id == change.ctx.owner)
     candidates = union_all(
         mine.where(runs.c.status.in_([*WORKING, RunStatus.FAILED])),

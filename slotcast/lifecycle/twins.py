@@ -128,7 +128,7 @@ def _earliest(run: Run) -> datetime:
 
 
 def _rank(at: datetime | None, post_id: str | None) -> tuple[float, str]:
-    """Every install keeps the copy that ranks first, so that they agree without speaking."""
+    """The order of copies. Every install keeps the first, so two installs never delete each other's."""
     return int(at.timestamp()) if at else 0, post_id or ""
 
 
@@ -173,7 +173,7 @@ class _Search:
 
     @property
     def _could_say_anything(self) -> bool:
-        """Another install's model writes other words for the same slot."""
+        """Whether the text is no evidence, because another install's model would write other words for the slot."""
         return self.run.slot is not None and bool(self.automation.translate or not self.automation.content.scripts)
 
     @property

@@ -34,7 +34,7 @@ def keep(conn: Connection, ctx: Context, channel: str, notice_id: str, retry_in:
 
 
 def keep_for_any_channel(conn: Connection, ctx: Context, notice_id: str) -> None:
-    """One may be set up later, and `.env` belongs to a folder, so another worker may have one now."""
+    """Keep a notice that has no channel yet. One may be set up later, or another worker's `.env` may have one."""
     row = {"notice_id": notice_id, "channel": NOWHERE, "owner_id": ctx.owner, "created_at": clock.now()}
     conn.execute(upsert(conn, deliveries).values(row | {"kept_at": clock.now()}).on_conflict_do_nothing())
     conn.execute(update(notices).filter_by(id=notice_id, carrier=None).values(carrier=notice_id))
@@ -45,7 +45,7 @@ def drop(conn: Connection, owner: str, channel: str, notice_id: str) -> None:
 
 
 def route(conn: Connection, ctx: Context, channels: Sequence[str]) -> None:
-    """Give each of these channels whatever has reached nobody yet, and a job for what it keeps."""
+    """Queue for these channels every notice that has reached nobody yet."""
     mine, now = deliveries.c.owner_id == ctx.owner, literal(clock.now(), Instant)
     for channel in channels:
         unheard = select(notices.c.id, literal(channel), notices.c.owner_id, now, notices.c.created_at).where(
@@ -60,7 +60,7 @@ def route(conn: Connection, ctx: Context, channels: Sequence[str]) -> None:
 
 
 def hurry(conn: Connection, ctx: Context, channel: str) -> bool:
-    """The channel seems to work, so its job need not sit out its wait. False if it keeps nothing."""
+    """Send the channel's backlog now, since the channel seems to work. False if it has no backlog."""
     if not kept(conn, ctx.owner, channel):
         return False
     waiting = update(jobs).filter_by(id=queue.job_id(ctx.owner, job_key("backlog", channel)), status=JobStatus.QUEUED)

@@ -91,7 +91,7 @@ def check(ctx: Context, channel: Channel, unsaved: Unsaved = AS_STORED) -> str:
 
 
 def examine(ctx: Context, channel: Channel) -> str:
-    """`check`, remembered for the pages. An outage is left for a real message to find."""
+    """Run `check` and store the result for the pages. An outage is not stored, since it passes by itself."""
     try:
         found = check(ctx, channel)
     except PermanentError as error:
@@ -130,7 +130,7 @@ def note(ctx: Context, channel: Channel, error: SlotcastError | None) -> None:
 
 
 def refuse_if_wrong(ctx: Context, name: str, value: str) -> None:
-    """Before a setting is stored. A fault in the channel's other settings passes, or no two could be changed."""
+    """Refuse a setting that the service rejects. Faults in other settings pass, so that each can be mended in turn."""
     channel = SENDERS.get(name) or ADDRESSES.get(name)
     if channel is None:
         return

@@ -61,7 +61,7 @@ def warn_of_low_disk(ctx: Context) -> None:
 
 @contextmanager
 def alarm_when_full() -> Iterator[None]:
-    """It opens the install anew, since opening it may be the very thing that failed."""
+    """Alert if the block fails for a full disk. It opens the install itself, since that may be what failed."""
     try:
         yield
     except DatabaseFull as error:
@@ -86,7 +86,7 @@ def _readable(settings: Settings) -> Database:
 
 
 def _tell(ctx: Context, text: str) -> None:
-    """The date of an empty file, which takes no space, keeps the next cron call from saying it again."""
+    """Alert on every channel. An empty file's date records that, since a full disk has no room for more."""
     from slotcast.notify import channels
 
     now = clock.now().timestamp()

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def quiet_after(ctx: Context) -> timedelta:
-    """Two calls in a row have not come. One span serves both functions, so a pause of the whole host blames neither."""
+    """How long until a function counts as stopped. Both share it, so that a paused host raises no alert."""
     return 3 * max(ctx.functions.scheduler.cadence, ctx.functions.worker.cadence, timedelta(minutes=2))
 
 

@@ -14,8 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def alert(conn: Connection, ctx: Context, key_id: str) -> None:
-    """To the default owner, who can mend it and whose channel can come from the environment. That may be sealed too,
-    hence the log."""
+    """Alert the default owner, who can mend it. It is logged too, since their channel's key may be unreadable."""
     text = f"{KeyMissing(key_id, 'the keys stored under it')} Until then, the posts that need them wait."
     if notices.alert(conn, ctx.for_owner(DEFAULT_OWNER), f"keyring:{key_id}", text):
         log.error("%s", text)

@@ -84,5 +84,5 @@ def change(conn: Connection, cause: Cause, **values: Any) -> None:
 
 
 def close(conn: Connection, cause: Cause) -> None:
-    """Unless it has been seen again since it was read: the run that met it would wait for nothing."""
+    """Forget the cause, unless a run has met it again since it was read. Nothing would restart that run."""
     conn.execute(delete(causes).where(cause.row, causes.c.sightings == cause.sightings))

@@ -19,9 +19,9 @@ def take_turn(conn: Connection, token: str, until: datetime) -> Row[Any] | None:
     return row
 
 
-def end_turn(conn: Connection, token: str, held_until: datetime, free_at: datetime) -> None:
+def end_turn(conn: Connection, token: str, taken_until: datetime, free_at: datetime) -> None:
     """A turn that ran out, and is another reader's by now, is left alone."""
-    conn.execute(_write(conn, token, {"taken_until": free_at}, bots.c.taken_until == held_until))
+    conn.execute(_write(conn, token, {"taken_until": free_at}, bots.c.taken_until == taken_until))
 
 
 def save(conn: Connection, token: str, **values: Any) -> None:

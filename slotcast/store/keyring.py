@@ -115,7 +115,7 @@ def _parse(text: str, source: str) -> dict[str, bytes]:
 
 
 def _create(path: Path, entry: str) -> None:
-    """Whole and private from its first moment. Of several processes, the first one's file stands."""
+    """Write the key file whole and private. If several processes race, the first one's file is kept."""
     try:
         with NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
             draft.write(entry + "\n")

@@ -36,7 +36,7 @@ def manage_checkpoints(engine: Engine, file: Path) -> None:
 
 
 def _checkpoint(connection: sqlite3.Connection, file: Path) -> None:
-    """The modes that lock by themselves would wait for a backup's long read, and go on unlocked if kept waiting."""
+    """Take the write lock here. SQLite's own locking modes would wait for a backup's long read, then go on unlocked."""
     with closing(sqlite3.connect(file, timeout=LOCK_SECONDS)) as guard:
         guard.execute("BEGIN IMMEDIATE")
         connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()

@@ -1,4 +1,4 @@
-"""Splitting work to fit a statement's or a request's limit."""
+"""Counting things in words, and splitting them into batches."""
 
 from collections.abc import Sequence
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""The environment, also read from `.env` in the working folder."""
+"""The environment, also read from `.env` in the working folder, and what it needs on hosts without a lasting disk."""
 
 import os
 import re
@@ -33,6 +33,15 @@ SPELLINGS = {
     **dict.fromkeys(("aws_default_region", "aws_region"), "aws_region"),
     **dict.fromkeys(("aws_endpoint", "aws_endpoint_url", "aws_endpoint_url_s3"), "aws_endpoint_url"),
 }
+THROWAWAY = {
+    "VERCEL": "Vercel",
+    "AWS_LAMBDA_FUNCTION_NAME": "AWS Lambda",
+    "K_SERVICE": "Cloud Run",
+    "CLOUD_RUN_JOB": "Cloud Run",
+    "RAILWAY_ENVIRONMENT_ID": "Railway",
+    "DYNO": "Heroku",
+}
+REQUEST_SECONDS = {"Vercel": 300, "Cloud Run": 300}  # by default, these end a request after that long
 
 
 def checked_key(key: str) -> str:
@@ -147,17 +156,6 @@ def load_settings() -> Settings:
     hide("SMTP_URL", settings.smtp_url or "")
     require_lasting_storage(settings.slotcast_home, settings.database_url, settings.slotcast_media_url)
     return settings
-
-
-THROWAWAY = {
-    "VERCEL": "Vercel",
-    "AWS_LAMBDA_FUNCTION_NAME": "AWS Lambda",
-    "K_SERVICE": "Cloud Run",
-    "CLOUD_RUN_JOB": "Cloud Run",
-    "RAILWAY_ENVIRONMENT_ID": "Railway",
-    "DYNO": "Heroku",
-}
-REQUEST_SECONDS = {"Vercel": 300, "Cloud Run": 300}  # by default, these end a request after that long
 
 
 def current() -> str | None:

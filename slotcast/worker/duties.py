@@ -1,4 +1,4 @@
-"""Duties that look over every owner for something to tell them."""
+"""The worker's periodic duties. Each imports what it needs only when it runs, so that an idle call stays quick."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -160,7 +160,7 @@ KEY = "POSTFAST_API_KEY"  # not imported: the modules that name it would slow ev
 
 
 def wake_withdrawals(ctx: Context) -> None:
-    """A worker that has the key does not sit out a wait that was set by one without it."""
+    """Retry at once the follow-ups that wait for a PostFast key which this worker has."""
     follow_ups = text(OPEN_JOB), jobs.c.priority == queue.URGENT, jobs.c.type == work.FOLLOW_UP
     waiting = *follow_ups, jobs.c.status == JobStatus.QUEUED, jobs.c.code == Code.NO_KEY
     with ctx.db.connect() as conn:

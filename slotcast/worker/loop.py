@@ -125,7 +125,7 @@ class Worker:
         return taken < (PUNCTUAL_LANES if punctual else self.concurrency)
 
     def _expects_post(self) -> bool:
-        """A bounded call stays for a punctual job that the next call would be too late for."""
+        """Whether a bounded call should stay for a punctual job, because the next call would come too late for it."""
         if self._last_claim == math.inf:
             return False
         reach = min(self.limits.cadence.total_seconds() + START_SECONDS, self._last_claim - time.monotonic())
@@ -149,7 +149,7 @@ class Worker:
             self.wake.set()
 
     def _run(self, lane: Lane) -> Exception | None:
-        """A job that kills its worker costs its neighbours an attempt too, so last attempts never run side by side."""
+        """A job's last attempt runs alone, since a job that kills the worker costs those beside it an attempt too."""
         if not 1 < lane.lease.attempts == lane.lease.max_attempts:
             return execution.run(self.ctx, lane.lease)
         with self._lock:

@@ -72,7 +72,7 @@ def _prune_media(ctx: Context) -> int:
 
 
 def _stopped_at(conn: Connection, run: Run) -> datetime | None:
-    """A one-off post that did not go out keeps its files from that moment, since a wrong clock may be the cause."""
+    """When a one-off post failed or was missed. Its files are kept from then, since a wrong clock may be the cause."""
     if run.automation_id or run.status not in {RunStatus.MISSED, RunStatus.FAILED}:
         return None
     stopped_at: datetime | None = conn.scalar(select(func.max(events.c.at)).filter_by(run_id=run.id))

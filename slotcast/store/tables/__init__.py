@@ -1,4 +1,4 @@
-"""The core tables. A change to any table needs a migration beside it; a test checks that the two agree."""
+"""The tables that every cron call needs, and the column types. A change to any table needs a migration."""
 
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
