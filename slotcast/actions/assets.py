@@ -9,6 +9,7 @@ from slotcast.content.library import AssetKind, assets_named, checked_name, stor
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.lifecycle.mending import carry_on
+from slotcast.render.video import check_audio
 from slotcast.schemas.views import View
 from slotcast.store.tables import assets
 from slotcast.support.advice import Note, Step
@@ -94,7 +95,6 @@ def _prepared(kind: AssetKind, data: bytes) -> bytes:
     """What to store. Raises PermanentError if the file cannot be used."""
     from slotcast.render.fonts import read_font
     from slotcast.render.logos import prepare_logo
-    from slotcast.render.video import check_audio
 
     if kind == "logo":
         return prepare_logo(data)

@@ -10,6 +10,7 @@ from slotcast.content.answers import Schema, list_field, text_field
 from slotcast.content.checks import length_faults, split_links
 from slotcast.content.model import Copy, Source, has_media
 from slotcast.content.work import Work
+from slotcast.render import slides
 from slotcast.schemas.fields import Range
 from slotcast.schemas.platforms import LIMITS, Platform, text_faults, text_length, text_limit, title_faults
 from slotcast.schemas.text_length import hashtags_in
@@ -153,8 +154,6 @@ class SlideshowBrief(Brief):
             yield from list(length_faults(field, text, words)) or self.drawing_faults(field, text)
 
     def drawing_faults(self, field: str, text: str) -> list[str]:
-        from slotcast.render import slides
-
         role: slides.Role = "hook" if field == "hook" else "cta" if field == "call_to_action" else "body"
         look, font = self.work.automation.look, self.work.assets.get("font")
         found = (slides.text_faults(text, look, ratio, role=role, font=font) for ratio in self.work.ratios)

@@ -6,6 +6,8 @@ from itertools import chain, cycle
 from threading import Semaphore
 
 from slotcast.content import library
+from slotcast.content.hosted_video import with_hosted_video
+from slotcast.content.matching import matched
 from slotcast.content.model import RunContent
 from slotcast.content.work import Work
 from slotcast.render.slides import PAINTERS, Role, Slide, photos_per_slide, render_slides
@@ -48,8 +50,6 @@ def _with_photos(work: Work, chosen: Images, content: RunContent) -> RunContent:
     needs = Counter(collections * cells)
     offered = None
     if chosen.match:
-        from slotcast.content.matching import matched
-
         offered = matched(work, content, collections, cells)
     with work.transaction() as conn:
         if offered is None:
@@ -82,8 +82,6 @@ def _drawn(work: Work, content: RunContent, ratio: Ratio) -> list[bytes]:
 
 def _with_video(work: Work, video: Video, content: RunContent, ratio: Ratio) -> RunContent:
     if video.renderer == "rendi":
-        from slotcast.content.hosted_video import with_hosted_video
-
         return with_hosted_video(work, video, content, ratio)
     slides = [work.ctx.media.get(key) for key in content.slide_files[ratio]]
     key = work.store(render_video(slides, video, work.assets.get("audio")), "mp4")

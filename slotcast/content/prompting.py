@@ -12,6 +12,7 @@ from pathlib import Path
 from slotcast.content import template
 from slotcast.content.likeness import plain
 from slotcast.content.work import Work
+from slotcast.support.charsets import encoding_of
 from slotcast.support.errors import PermanentError
 
 BUILT_IN = Path(__file__).parent / "prompts"
@@ -52,8 +53,6 @@ def _built_in_words() -> str:
 
 
 def _read(file: Path) -> str:
-    from slotcast.support.charsets import encoding_of
-
     try:
         data = file.read_bytes() if file.stat().st_size <= MAX_FILE_BYTES else None
         text = None if data is None else data.decode(encoding_of(data))

@@ -9,6 +9,8 @@ from slotcast.accounts.client import postfast_for
 from slotcast.context import Context
 from slotcast.providers.errors import OutcomeUnknown
 from slotcast.providers.postfast import NewPost, PostFast
+from slotcast.render.slides import Slide, render_slides
+from slotcast.schemas.look import Look
 from slotcast.schemas.platforms import LIMITS
 from slotcast.support.errors import PermanentError
 
@@ -41,9 +43,6 @@ def smoke_test(ctx: Context) -> str:
 
 
 def _slides() -> list[bytes]:
-    from slotcast.render.slides import Slide, render_slides
-    from slotcast.schemas.look import Look
-
     return render_slides([Slide("Smoke test")] * 2, Look(), "4:5")
 
 

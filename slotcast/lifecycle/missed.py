@@ -7,6 +7,7 @@ from sqlalchemy import select, text
 
 from slotcast.context import Context
 from slotcast.jobs import queue
+from slotcast.lifecycle import twins
 from slotcast.runs import notices, work
 from slotcast.runs.records import Run
 from slotcast.store.states import RunStatus
@@ -38,8 +39,6 @@ def look_first(ctx: Context) -> None:
 
 
 def _look(ctx: Context, first_run_id: str) -> SlotcastError | None:
-    from slotcast.lifecycle import twins  # loads HTTP code
-
     for run in _recorded_with(ctx, first_run_id):
         if trouble := twins.look_before_giving_up(ctx, run):
             return None if trouble.code == Code.NO_KEY else trouble

@@ -9,6 +9,7 @@ from slotcast.accounts.directory import Account
 from slotcast.context import Context
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown
 from slotcast.publish import ledger
+from slotcast.publish.direct import DirectPublisher
 from slotcast.publish.handover import Handover, Message
 from slotcast.publish.ledger import Publication
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError, WaitError
@@ -24,8 +25,6 @@ class Publisher(Protocol):
 
 def publisher(ctx: Context, direct: bool) -> Publisher:
     if direct:
-        from slotcast.publish.direct import DirectPublisher
-
         return DirectPublisher(ctx)
     from slotcast.publish.via_postfast import PostFastPublisher
 
