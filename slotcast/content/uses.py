@@ -112,12 +112,10 @@ def _reserved(
     conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime, draft: bool
 ) -> Source | None:
     """The script or hook that the run has already. It may not count as free, if a later slot is to recycle it."""
-    own_use = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
-    if not (own_use and own_use.key and (draft or not own_use.tentative)):
+    mine = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
+    if not (mine and mine.key and (draft or not mine.tentative)):
         return None
-    return next(
-        (source for source in islice(pool.sources(automation, when), ENDLESS) if source.key == own_use.key), None
-    )
+    return next((source for source in islice(pool.sources(automation, when), ENDLESS) if source.key == mine.key), None)
 
 
 def _free(conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime) -> Iterator[Source]:
@@ -161,8 +159,8 @@ def reclaim(
     if not (source or content.parts):
         return True
     take_turn(conn, "uses", owner, automation.id)
-    own_use = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
-    if own_use and not own_use.tentative and own_use.key == (source and source.key):
+    mine = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
+    if mine and not mine.tentative and mine.key == (source and source.key):
         return True
     if source:
         same = _of_others(owner, automation, run_id), uses.c.key == source.key, ~uses.c.tentative
