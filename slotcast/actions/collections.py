@@ -114,8 +114,8 @@ def _prepare(
 ) -> list[dict[str, Any]]:
     """Store a master of each new picture, and return the rows for them."""
     with ctx.db.connect() as conn:
-        stored = conn.execute(select(images.c.digest, images.c.id).where(in_collection(ctx.owner, result.collection)))
-        known = {digest: image_key(ctx.owner, image_id) for digest, image_id in stored}
+        rows = conn.execute(select(images.c.digest, images.c.id).where(in_collection(ctx.owner, result.collection)))
+        known = {digest: image_key(ctx.owner, image_id) for digest, image_id in rows}
 
     def is_stopped_by_pause(digest: str) -> bool:
         return digest in known and ctx.media.has(known[digest])
