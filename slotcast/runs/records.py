@@ -104,5 +104,10 @@ def move(conn: Connection, run: Run, status: RunStatus, reason: Reason | None = 
 
 
 def note(conn: Connection, run: Run, text: str) -> None:
-    event = {"at": clock.now(), "text": storable(text), "actor": conn.info["actor"]}
-    conn.execute(_NOTE, {"owner_id": run.owner_id, "run_id": run.id, **event})
+    note_each(conn, run.owner_id, [run.id], text)
+
+
+def note_each(conn: Connection, owner: str, ids: list[str], text: str) -> None:
+    event = {"owner_id": owner, "at": clock.now(), "text": storable(text), "actor": conn.info["actor"]}
+    if ids:
+        conn.execute(_NOTE, [{"run_id": id_, **event} for id_ in ids])

@@ -13,7 +13,7 @@ from slotcast.content.model import RunContent, digest
 from slotcast.jobs import queue
 from slotcast.lifecycle.change import Change
 from slotcast.runs import work
-from slotcast.runs.records import Run
+from slotcast.runs.records import Run, note_each
 from slotcast.schemas.post import OneOff, Post
 from slotcast.store import bulk
 from slotcast.store.posts import PostRow
@@ -66,6 +66,7 @@ def insert(change: Change, entries: Sequence[Entry], folder: str) -> None:
         made.append(Run._make(map(run.get, Run._fields)))
     bulk.insert_new(change.conn, posts, PostRow._fields, rows)
     bulk.insert_new(change.conn, runs, Run._fields, made)
+    note_each(change.conn, owner, [run.id for run in made], "Saved as a one-off post.")
     jobs = [work.job_of(run) for run in made if run.status == RunStatus.ACCEPTED]
     queue.enqueue(change.conn, jobs, change.ctx.functions.worker.max_attempts)
 

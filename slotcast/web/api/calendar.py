@@ -4,10 +4,10 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from pydantic import BaseModel
 
 from slotcast.access import tokens
 from slotcast.diagnosis import why
+from slotcast.schemas.views import Advised, Sentence
 from slotcast.schemas.zones import load_zone
 from slotcast.support.errors import InputError, Problem
 from slotcast.views import calendar, calendar_feed
@@ -19,8 +19,8 @@ from slotcast.web.deps import Owner, install
 router = APIRouter(tags=["calendar"])
 
 
-class Answer(BaseModel):
-    text: str
+class Answer(Advised):
+    text: Sentence
 
 
 def _filter(
