@@ -10,8 +10,7 @@ from slotcast.store import holds
 from slotcast.store.database import Database, upsert
 from slotcast.store.tables import rate_limits
 from slotcast.support import clock
-
-KEY = "POSTFAST_API_KEY"
+from slotcast.support.settings import POSTFAST_KEY
 
 
 def postfast_for(ctx: Context, key: str | None = None) -> PostFast:
@@ -19,7 +18,7 @@ def postfast_for(ctx: Context, key: str | None = None) -> PostFast:
     if not ctx.only_reads:
         with ctx.db.connect() as conn:
             holds.require_lifted(conn)
-    key, timeout = key or ctx.require_key(KEY), ctx.functions.worker.request_timeout_seconds
+    key, timeout = key or ctx.require_key(POSTFAST_KEY), ctx.functions.worker.request_timeout_seconds
     return PostFast(key, ctx.settings.postfast_api_url, limits=StoredLimits(ctx.db, key), timeout=timeout)
 
 

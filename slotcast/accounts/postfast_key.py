@@ -14,8 +14,8 @@ from slotcast.store.tables import publications, sends
 from slotcast.support import clock
 from slotcast.support.counting import counted
 from slotcast.support.errors import InputError, Problem, SlotcastError
+from slotcast.support.settings import POSTFAST_KEY
 
-KEY = "POSTFAST_API_KEY"
 MOST_NAMED = 10
 
 
@@ -27,7 +27,7 @@ def refuse_if_wrong(ctx: Context, key: str) -> None:
         postfast_for(replace(ctx, only_reads=True), key).accounts()
     except BadKey:
         fix = "PostFast refused it, so it was not stored. Copy it again from the workspace's settings in PostFast"
-        raise InputError([Problem(KEY, fix)]) from None
+        raise InputError([Problem(POSTFAST_KEY, fix)]) from None
     except SlotcastError:
         return
 
@@ -35,7 +35,7 @@ def refuse_if_wrong(ctx: Context, key: str) -> None:
 def after_change(ctx: Context) -> list[str]:
     from slotcast.accounts.client import postfast_for
 
-    if not (key := ctx.key(KEY)):
+    if not (key := ctx.key(POSTFAST_KEY)):
         return []
     try:
         known = directory.refresh(ctx, postfast_for(replace(ctx, only_reads=True), key))
@@ -53,7 +53,7 @@ def warn_of_unreachable(ctx: Context) -> list[str]:
         return []
     named = ", ".join(list(posts.values())[:MOST_NAMED]) + " and others" * (len(posts) > MOST_NAMED)
     text = (
-        f"{KEY} does not reach {counted(len(posts), 'scheduled post')}: {named}. Slotcast can neither withdraw nor "
+        f"{POSTFAST_KEY} does not reach {counted(len(posts), 'scheduled post')}: {named}. Slotcast can neither withdraw nor "
         f"confirm them, and they may go out as they are. {directory.PUT_BACK}"
     )
     with ctx.db.transaction() as conn:

@@ -10,7 +10,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from slotcast.accounts import directory
-from slotcast.accounts.client import KEY, postfast_for
+from slotcast.accounts.client import postfast_for
 from slotcast.actions import automations
 from slotcast.content import uses
 from slotcast.content.model import RunContent
@@ -27,6 +27,7 @@ from slotcast.store.backup.restoring import restore_backup
 from slotcast.store.backup.writing import Manifest, write_backup
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, SlotcastError
+from slotcast.support.settings import POSTFAST_KEY
 
 SLACK = timedelta(minutes=10)  # for clocks that differ
 
@@ -123,7 +124,7 @@ def catch_up(ctx: Context) -> list[str]:
 def _review(ctx: Context, since: datetime) -> Review:
     found = Review(owner=ctx.owner)
     try:
-        if ctx.key(KEY) or _could_post(ctx):
+        if ctx.key(POSTFAST_KEY) or _could_post(ctx):
             found.unmatched = _adopt(ctx, since)
     except SlotcastError as error:
         found.trouble = str(error)

@@ -17,12 +17,12 @@ from slotcast.store.keyring import KeyringError
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, NotFoundError, Problem
 from slotcast.support.reasons import Code
-from slotcast.support.settings import KEYS, OWNER_KEYS, checked_key, hide
+from slotcast.support.settings import BOT_TOKEN, CHAT_ID, KEYS, OWNER_KEYS, POSTFAST_KEY, checked_key, hide
 
 LONGEST = 4096
 FORMS = {
-    "TELEGRAM_BOT_TOKEN": (r"[0-9]+:[\w-]+", "digits, a colon, then letters and digits, as @BotFather gave it"),
-    "TELEGRAM_CHAT_ID": (r"-?[0-9]+|@\w+", "a number such as -1001234567890, or a public channel's @name"),
+    BOT_TOKEN: (r"[0-9]+:[\w-]+", "digits, a colon, then letters and digits, as @BotFather gave it"),
+    CHAT_ID: (r"-?[0-9]+|@\w+", "a number such as -1001234567890, or a public channel's @name"),
 }
 
 
@@ -54,7 +54,7 @@ def set_key(ctx: Context, written: str, value: str) -> list[str]:
     except ValueError as error:
         raise InputError([Problem(name, str(error))]) from None
     channels.refuse_if_wrong(ctx, name, value)
-    if name == postfast_key.KEY:
+    if name == POSTFAST_KEY:
         postfast_key.refuse_if_wrong(ctx, value)
     with ctx.db.transaction() as conn:
         automations.lock_owner(conn, ctx.owner)
@@ -73,7 +73,7 @@ def remove_key(ctx: Context, written: str) -> list[str]:
 
 
 def _after_change(ctx: Context, name: str) -> list[str]:
-    notes = postfast_key.after_change(ctx) if name == postfast_key.KEY else channels.after_change(ctx, name)
+    notes = postfast_key.after_change(ctx) if name == POSTFAST_KEY else channels.after_change(ctx, name)
     return notes + carry_on(ctx, Code.NO_KEY, Code.KEY_REFUSED, Code.NO_CREDIT, target=name)
 
 

@@ -8,13 +8,13 @@ from sqlalchemy import Connection
 from slotcast.accounts import directory
 from slotcast.content import library, pool
 from slotcast.context import Context
-from slotcast.lifecycle.account_checks import KEY
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations
 from slotcast.store.keyring import KeyringError
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import NotFoundError, PermanentError
 from slotcast.support.reasons import Code, Reason
+from slotcast.support.settings import DEEPL_KEY, MODEL_KEY, POSTFAST_KEY, RENDI_KEY
 
 
 class Survey:
@@ -36,10 +36,10 @@ class Survey:
     def reasons(self, automation: Automation) -> Iterator[Reason]:
         targets = self._known.resolve(automation.accounts)
         needs = {
-            KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
-            "OPENROUTER_API_KEY": not automation.content.scripts and not self._ctx.has_own_model,
-            "DEEPL_KEY": automation.translate,
-            "RENDI_API_KEY": automation.video and automation.video.renderer == "rendi",
+            POSTFAST_KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
+            MODEL_KEY: not automation.content.scripts and not self._ctx.has_own_model,
+            DEEPL_KEY: automation.translate,
+            RENDI_KEY: automation.video and automation.video.renderer == "rendi",
         }
         yield from filter(None, (self._of_key(name) for name in needs if needs[name]))
         yield from self._of_names(automation)

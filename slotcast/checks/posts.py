@@ -14,7 +14,6 @@ from slotcast.accounts.directory import Directory
 from slotcast.checks.bookings import Booking, Bookings
 from slotcast.checks.daily_limits import one_off_fault
 from slotcast.context import Context
-from slotcast.lifecycle.account_checks import KEY
 from slotcast.schemas.platforms import (
     Platform,
     clip_faults,
@@ -26,6 +25,7 @@ from slotcast.schemas.platforms import (
 from slotcast.schemas.post import Attached, Post
 from slotcast.support import clock
 from slotcast.support.errors import Problem, SlotcastError
+from slotcast.support.settings import POSTFAST_KEY
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Names:
         with ctx.db.connect() as conn:
             stored = Names(directory.load(conn, ctx.owner))
         with suppress(SlotcastError):
-            if not all(map(stored.has, written)) and ctx.key(KEY):
+            if not all(map(stored.has, written)) and ctx.key(POSTFAST_KEY):
                 from slotcast.accounts.client import postfast_for
 
                 return Names(directory.refresh(ctx, postfast_for(ctx)), answered=True)

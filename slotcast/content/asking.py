@@ -15,10 +15,10 @@ from slotcast.providers.service import words
 from slotcast.store.tables import DEFAULT_OWNER, model_calls
 from slotcast.support import clock
 from slotcast.support.errors import TransientError
+from slotcast.support.settings import MODEL_KEY
 
 T = TypeVar("T")
 
-KEY = "OPENROUTER_API_KEY"
 DEFAULT_MODEL = "openai/gpt-6-luna"
 FALLBACKS = ("google/gemini-3.5-flash-lite", "anthropic/claude-haiku-5.5")  # one vendor's fault must cost no post
 TRIES = 3
@@ -34,7 +34,7 @@ def models_to_try(chosen: str | None) -> tuple[str, ...]:
 
 def model_for(ctx: Context) -> OpenRouter:
     """The owner's client. The operator's server is open to other owners only if it checks their keys."""
-    key = (ctx.key(KEY) or "") if ctx.has_own_model else ctx.require_key(KEY)
+    key = (ctx.key(MODEL_KEY) or "") if ctx.has_own_model else ctx.require_key(MODEL_KEY)
     client = OpenRouter(key, ctx.settings.openrouter_api_url)
     if ctx.settings.openrouter_api_url and ctx.owner != DEFAULT_OWNER:
         client.require_keys_checked()

@@ -11,6 +11,7 @@ from slotcast.schemas.platforms import clip_faults, post_faults
 from slotcast.schemas.post import ORIGINAL, OneOff
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError
+from slotcast.support.settings import DEEPL_KEY, RENDI_KEY
 
 JUST_READ = timedelta(seconds=30)  # runs that start together share one reading of the feeds
 
@@ -61,9 +62,9 @@ def _require_supplies(work: Work, content: RunContent) -> None:
                 library.require_collection(conn, ctx.owner, name)
     _ = work.assets
     if automation.translate and content.original is None:
-        ctx.require_key("DEEPL_KEY")
+        ctx.require_key(DEEPL_KEY)
     if automation.video and automation.video.renderer == "rendi":
-        ctx.require_key("RENDI_API_KEY")
+        ctx.require_key(RENDI_KEY)
     writes = not (content.parts or automation.content.scripts)
     if writes:
         slides = ["..."] * automation.content.slides.min if automation.kind == "slideshow" else []

@@ -11,6 +11,7 @@ from slotcast.render.video import ffmpeg_arguments
 from slotcast.schemas.look import Ratio, Video
 from slotcast.support import clock
 from slotcast.support.errors import NotFoundError, SlotcastError, TransientError, WaitError
+from slotcast.support.settings import RENDI_KEY
 
 PAUSES = (0.3, 0.7, 2.0, 2.0)  # between looks; after them the worker has better things to do
 WAIT_SECONDS = 5
@@ -18,7 +19,7 @@ PATIENCE = timedelta(minutes=10)
 
 
 def with_hosted_video(work: Work, video: Video, content: RunContent, ratio: Ratio) -> RunContent:
-    rendi = Rendi(work.ctx.require_key("RENDI_API_KEY"), work.ctx.settings.rendi_api_url)
+    rendi = Rendi(work.ctx.require_key(RENDI_KEY), work.ctx.settings.rendi_api_url)
     others = {shape: job for shape, job in content.rendi_jobs.items() if shape != ratio}
     if (job := content.rendi_jobs.get(ratio)) is None:
         job = _start(rendi, work, video, content.slide_files[ratio])

@@ -10,6 +10,7 @@ from slotcast.context import Context
 from slotcast.store.automations import Stored
 from slotcast.store.tables import automations
 from slotcast.support import clock
+from slotcast.support.settings import MODEL_KEY
 
 WARNING = timedelta(days=30)
 MOST_NAMED = 5
@@ -35,9 +36,9 @@ def retirements(ctx: Context) -> list[Retirement]:
     users = _users(ctx)
     if not users:
         return []
-    from slotcast.content.asking import KEY, model_for, models_to_try
+    from slotcast.content.asking import model_for, models_to_try
 
-    if not (ctx.has_own_model or ctx.key(KEY)):
+    if not (ctx.has_own_model or ctx.key(MODEL_KEY)):
         return []
     catalogue, soon = model_for(ctx).catalogue(), (clock.now() + WARNING).date()
     found = []

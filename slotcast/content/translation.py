@@ -9,6 +9,7 @@ from slotcast.providers.deepl import DeepL
 from slotcast.schemas.automation import Translation
 from slotcast.schemas.text_length import hashtags_in, links_in
 from slotcast.support.errors import PermanentError
+from slotcast.support.settings import DEEPL_KEY
 
 KEEP = "x"
 _HANDLE = re.compile(r"[\w.+-]{0,64}@\w+(?:[.-]\w+)*", re.ASCII)  # or an email address
@@ -42,7 +43,7 @@ def translated(ctx: Context, settings: Translation, content: RunContent) -> RunC
     texts = [*content.parts, content.title or "", content.caption, content.first_comment or ""]
     marked = {line: _as_xml(line) for text in texts for line in text.split("\n")}
     marked = {line: xml for line, xml in marked.items() if any(map(str.isalpha, _KEPT.sub("", xml)))}
-    answers = DeepL(ctx.require_key("DEEPL_KEY"), ctx.settings.deepl_api_url).translate(
+    answers = DeepL(ctx.require_key(DEEPL_KEY), ctx.settings.deepl_api_url).translate(
         list(marked.values()),
         settings.target,
         source=settings.source,

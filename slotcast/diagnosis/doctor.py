@@ -17,7 +17,7 @@ from slotcast.content import lost_files
 from slotcast.content.retirements import retirements
 from slotcast.context import Context
 from slotcast.diagnosis.smoke import smoke_test
-from slotcast.lifecycle.account_checks import KEY, refresh
+from slotcast.lifecycle.account_checks import refresh
 from slotcast.notify import channels, disk, heartbeat
 from slotcast.providers.deepl import DeepL
 from slotcast.providers.openrouter import OpenRouter
@@ -31,12 +31,13 @@ from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError, SlotcastError
 from slotcast.support.reasons import Code, Reason
+from slotcast.support.settings import DEEPL_KEY, MODEL_KEY, POSTFAST_KEY, RENDI_KEY
 
 State = Literal["ok", "warning", "failed"]
 CLIENTS: dict[str, type[OpenRouter | DeepL | Rendi]] = {
-    "OPENROUTER_API_KEY": OpenRouter,
-    "DEEPL_KEY": DeepL,
-    "RENDI_API_KEY": Rendi,
+    MODEL_KEY: OpenRouter,
+    DEEPL_KEY: DeepL,
+    RENDI_KEY: Rendi,
 }
 MOST_AUTOMATIONS = 1000
 DAMAGED = Reason(Code.ERROR, "Damaged; apply it again.")
@@ -118,17 +119,17 @@ def _models(ctx: Context) -> Iterator[Check]:
 
 
 def _postfast(ctx: Context) -> Iterator[Check]:
-    if not ctx.key(KEY):
+    if not ctx.key(POSTFAST_KEY):
         state: State = "ok" if linkedin.overview(ctx)["members"] else "warning"
-        yield Check(KEY, state, "not set, so nothing can be posted through PostFast")
+        yield Check(POSTFAST_KEY, state, "not set, so nothing can be posted through PostFast")
         return
     try:
         known = refresh(ctx)
     except SlotcastError as error:
-        yield Check(KEY, "failed", str(error))
+        yield Check(POSTFAST_KEY, "failed", str(error))
         return
     connected = sum(not (each.fault or each.direct) for each in known.accounts)
-    yield Check(KEY, "ok", f"accepted; {connected} accounts are connected")
+    yield Check(POSTFAST_KEY, "ok", f"accepted; {connected} accounts are connected")
     with ctx.db.connect() as conn:
         needed = in_trouble(conn, ctx.owner, known)
     for account in dict.fromkeys([*known.accounts, *needed]):
@@ -165,7 +166,9 @@ def _withdrawals(ctx: Context) -> Iterator[Check]:
     for pub, send in found:
         if send.stray:
             post = f"the post to {pub.account} for {clock.show(send.scheduled_at)} is still at PostFast"
-            yield Check("withdrawal", "failed", f"{post}. Run `slotcast worker` with {KEY} set, or delete it there.")
+            yield Check(
+                "withdrawal", "failed", f"{post}. Run `slotcast worker` with {POSTFAST_KEY} set, or delete it there."
+            )
 
 
 def _automations(ctx: Context) -> Iterator[Check]:

@@ -12,15 +12,14 @@ from slotcast.store.tables import automation_accounts
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code
-
-KEY = "POSTFAST_API_KEY"
+from slotcast.support.settings import POSTFAST_KEY
 
 
 def refresh(ctx: Context) -> Directory:
     """An owner who has only LinkedIn members needs no PostFast key."""
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
-    if any(account.direct for account in known.accounts) and not ctx.key(KEY):
+    if any(account.direct for account in known.accounts) and not ctx.key(POSTFAST_KEY):
         return known
     from slotcast.accounts.client import postfast_for
 
@@ -31,7 +30,7 @@ def look_again(ctx: Context) -> Directory:
     """List the accounts afresh, and restart the posts of those that are back."""
     known = refresh(ctx)
     carry_on(ctx, Code.ACCOUNT_DOWN)
-    carry_on(ctx, Code.KEY_REFUSED, target=KEY)
+    carry_on(ctx, Code.KEY_REFUSED, target=POSTFAST_KEY)
     return known
 
 
@@ -42,7 +41,7 @@ def watch(ctx: Context) -> None:
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
         in_use = known.seen_at or conn.scalar(automatic)
-    listed = _listed(ctx) if in_use and ctx.key(KEY) else None
+    listed = _listed(ctx) if in_use and ctx.key(POSTFAST_KEY) else None
     if not (listed or any(account.direct for account in known.accounts)):
         return
     with ctx.db.connect() as conn:

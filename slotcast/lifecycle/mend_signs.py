@@ -17,8 +17,7 @@ from slotcast.store.tables.direct import PREFIX
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError
 from slotcast.support.reasons import Code
-
-POSTFAST, MODEL = "POSTFAST_API_KEY", "OPENROUTER_API_KEY"
+from slotcast.support.settings import DEEPL_KEY, MODEL_KEY, POSTFAST_KEY
 
 
 class Sign(Enum):
@@ -29,7 +28,7 @@ class Sign(Enum):
 
 def needs_trial(cause: Cause) -> bool:
     """Whether only a real request can show a mend, as with a lapsed subscription. A refused one is not billed."""
-    of_model = (cause.code, cause.target) == (Code.NO_CREDIT, MODEL)
+    of_model = (cause.code, cause.target) == (Code.NO_CREDIT, MODEL_KEY)
     return of_model or cause.code in {Code.SUBSCRIPTION_LAPSED, Code.FILES_LOST}
 
 
@@ -44,7 +43,7 @@ def sign_of(ctx: Context, cause: Cause, needed_at: datetime | None) -> Sign:
             if _has_worked_since(conn, cause):
                 return Sign.MENDED
         if needed_at and cause.code == Code.NO_CREDIT:
-            check_key(ctx, MODEL)
+            check_key(ctx, MODEL_KEY)
         return Sign.UNKNOWN
     except SlotcastError as error:
         # A good key with no credit is another cause, which the restarted run reports.
@@ -58,9 +57,9 @@ def check_key(ctx: Context, name: str) -> None:
     from slotcast.providers.deepl import DeepL
     from slotcast.providers.rendi import Rendi
 
-    if name == MODEL:
+    if name == MODEL_KEY:
         model_for(ctx).check_key()
-    elif name == "DEEPL_KEY":
+    elif name == DEEPL_KEY:
         DeepL(ctx.require_key(name), ctx.settings.deepl_api_url).check_key()
     else:
         Rendi(ctx.require_key(name), ctx.settings.rendi_api_url).check_key()
@@ -72,7 +71,7 @@ def _is_mended(ctx: Context, cause: Cause, needed_at: datetime | None) -> bool:
             return bool(ctx.key(cause.target))
         case Code.ACCOUNT_DOWN:
             return _account_is_back(ctx, cause, ask=needed_at is not None)
-        case Code.KEY_REFUSED if cause.target == POSTFAST:
+        case Code.KEY_REFUSED if cause.target == POSTFAST_KEY:
             _listed_since(ctx, cause.seen_at)
         case Code.KEY_REFUSED | Code.NO_CREDIT:
             check_key(ctx, cause.target)

@@ -17,7 +17,7 @@ from slotcast.store.tables.alerts import channel_checks
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, PermanentError, Problem, SlotcastError, WaitError
-from slotcast.support.settings import TELEGRAM
+from slotcast.support.settings import BOT_TOKEN, CHAT_ID, TELEGRAM
 
 if TYPE_CHECKING:
     from slotcast.providers.mail import Mail
@@ -29,8 +29,8 @@ Unsaved = Mapping[str, str]  # settings to use in place of the stored ones
 AS_STORED: Unsaved = {}
 LABELS: dict[Channel, str] = {"telegram": "Telegram", "email": "e-mail"}
 NEEDS: dict[Channel, tuple[str, ...]] = {"telegram": TELEGRAM, "email": ("SMTP_URL", "ALERT_EMAIL_TO")}
-SENDERS: dict[str, Channel] = {"TELEGRAM_BOT_TOKEN": "telegram", "SMTP_URL": "email"}
-ADDRESSES: dict[str, Channel] = {"TELEGRAM_CHAT_ID": "telegram", "ALERT_EMAIL_TO": "email", "ALERT_EMAIL_FROM": "email"}
+SENDERS: dict[str, Channel] = {BOT_TOKEN: "telegram", "SMTP_URL": "email"}
+ADDRESSES: dict[str, Channel] = {CHAT_ID: "telegram", "ALERT_EMAIL_TO": "email", "ALERT_EMAIL_FROM": "email"}
 CHECK_EVERY = timedelta(hours=1)
 NO_CHANNEL = "Neither Telegram nor e-mail is set up, so nobody is told when a post fails. Set one up in Settings."
 TEST = "A test from Slotcast. Alerts will reach you here."
@@ -61,7 +61,7 @@ def _setting(ctx: Context, name: str, unsaved: Unsaved) -> str:
 def bot(ctx: Context, unsaved: Unsaved = AS_STORED) -> "Telegram":
     from slotcast.providers.telegram import Telegram
 
-    return Telegram(_setting(ctx, "TELEGRAM_BOT_TOKEN", unsaved), ctx.settings.telegram_api_url)
+    return Telegram(_setting(ctx, BOT_TOKEN, unsaved), ctx.settings.telegram_api_url)
 
 
 def _mail(ctx: Context, unsaved: Unsaved = AS_STORED) -> "Mail":
@@ -77,7 +77,7 @@ def send_text(ctx: Context, channel: Channel, id_: str, text: str) -> None:
     if channel == "email":
         _mail(ctx).send(id_, "[Slotcast] " + text.partition("\n")[0], text)
     else:
-        bot(ctx).send(ctx.require_key("TELEGRAM_CHAT_ID"), text)
+        bot(ctx).send(ctx.require_key(CHAT_ID), text)
 
 
 def check(ctx: Context, channel: Channel, unsaved: Unsaved = AS_STORED) -> str:
@@ -85,7 +85,7 @@ def check(ctx: Context, channel: Channel, unsaved: Unsaved = AS_STORED) -> str:
     if channel == "email":
         return _mail(ctx, unsaved).check()
     telegram = bot(ctx, unsaved)
-    name, chat = telegram.me(), _setting(ctx, "TELEGRAM_CHAT_ID", unsaved)
+    name, chat = telegram.me(), _setting(ctx, CHAT_ID, unsaved)
     telegram.check_chat(chat)
     return f"@{name} can write to the chat {chat}"
 
@@ -135,7 +135,7 @@ def refuse_if_wrong(ctx: Context, name: str, value: str) -> None:
     if channel is None:
         return
     try:
-        if name == "TELEGRAM_BOT_TOKEN":
+        if name == BOT_TOKEN:
             bot(ctx, {name: value}).me()
         elif all(each == name or ctx.key(each) for each in NEEDS[channel]):
             check(ctx, channel, {name: value})

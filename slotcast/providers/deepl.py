@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 import httpx
 
 from slotcast.providers.service import Service, expect, json_request
+from slotcast.support.settings import DEEPL_KEY
 
-SERVICE = Service("DeepL", "DEEPL_KEY", "DEEPL_API_URL", key_statuses=(401, 403))
+SERVICE = Service("DeepL", DEEPL_KEY, "DEEPL_API_URL", key_statuses=(401, 403))
 TIMEOUT = 30.0
 TEXTS_PER_REQUEST = 50
 BYTES_PER_REQUEST = 127 * 1024

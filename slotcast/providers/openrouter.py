@@ -23,8 +23,9 @@ from slotcast.providers.service import (
     words,
 )
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError
+from slotcast.support.settings import MODEL_KEY
 
-SERVICE = Service("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_API_URL")
+SERVICE = Service("OpenRouter", MODEL_KEY, "OPENROUTER_API_URL")
 CHECK_TIMEOUT = 20.0
 MADE_UP_KEY = "slotcast-checks-that-this-key-is-refused"
 OUT_OF_CREDIT = "OpenRouter has no credit left for OPENROUTER_API_KEY. Add credit or raise the key's limit."

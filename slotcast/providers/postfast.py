@@ -30,10 +30,11 @@ from slotcast.support.clock import iso
 from slotcast.support.counting import batches
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError
 from slotcast.support.reasons import Code
+from slotcast.support.settings import POSTFAST_KEY
 
 log = logging.getLogger(__name__)
 
-SERVICE = Service("PostFast", "POSTFAST_API_KEY", "POSTFAST_API_URL", key_statuses=(401, 403))
+SERVICE = Service("PostFast", POSTFAST_KEY, "POSTFAST_API_URL", key_statuses=(401, 403))
 PAGE_SIZE = 50
 MOST_PAGES = 4_000  # above the largest plan's posts and drafts
 IDS_PER_QUERY = 100

@@ -12,10 +12,11 @@ import httpx
 
 from slotcast.providers.service import Service, expect, json_request, words
 from slotcast.support.errors import NotFoundError, SlotcastError, TransientError
+from slotcast.support.settings import RENDI_KEY
 
 log = logging.getLogger(__name__)
 
-SERVICE = Service("Rendi", "RENDI_API_KEY", "RENDI_API_URL", key_statuses=(401, 403))
+SERVICE = Service("Rendi", RENDI_KEY, "RENDI_API_URL", key_statuses=(401, 403))
 TIMEOUT = 30.0
 STORING_TIMEOUT = 60.0
 DOWNLOAD_TIMEOUT = 300.0

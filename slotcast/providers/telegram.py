@@ -23,11 +23,12 @@ from slotcast.providers.errors import BadRecipient
 from slotcast.providers.service import SLOWEST_LINK, Service, explanation, retry_after, wait_in
 from slotcast.support.counting import batches
 from slotcast.support.errors import PermanentError, SlotcastError
+from slotcast.support.settings import BOT_TOKEN
 
 T = TypeVar("T")
 ChatId = int | str
 
-SERVICE = Service("Telegram", "TELEGRAM_BOT_TOKEN", "TELEGRAM_API_URL", key_statuses=(401, 404))
+SERVICE = Service("Telegram", BOT_TOKEN, "TELEGRAM_API_URL", key_statuses=(401, 404))
 TIMEOUT = 20.0
 MESSAGE_LIMIT = 4096
 ANSWER_LIMIT = 200

@@ -14,20 +14,19 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from slotcast.support import secrets
 from slotcast.support.errors import InputError, Problem
 
-KEYS = (
-    "POSTFAST_API_KEY",
-    "OPENROUTER_API_KEY",
-    "DEEPL_KEY",
-    "RENDI_API_KEY",
-    "TELEGRAM_BOT_TOKEN",
-    "TELEGRAM_WEBHOOK_SECRET",
-    "LINKEDIN_CLIENT_SECRET",
-)
+POSTFAST_KEY = "POSTFAST_API_KEY"
+MODEL_KEY = "OPENROUTER_API_KEY"
+DEEPL_KEY = "DEEPL_KEY"
+RENDI_KEY = "RENDI_API_KEY"
+BOT_TOKEN = "TELEGRAM_BOT_TOKEN"
+CHAT_ID = "TELEGRAM_CHAT_ID"
+WEBHOOK_SECRET = "TELEGRAM_WEBHOOK_SECRET"
+KEYS = (POSTFAST_KEY, MODEL_KEY, DEEPL_KEY, RENDI_KEY, BOT_TOKEN, WEBHOOK_SECRET, "LINKEDIN_CLIENT_SECRET")
 # What each owner has of their own, read through `Context.key`.
-ALERT_KEYS = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID", "SMTP_URL", "ALERT_EMAIL_TO", "ALERT_EMAIL_FROM")
+ALERT_KEYS = (BOT_TOKEN, CHAT_ID, "SMTP_URL", "ALERT_EMAIL_TO", "ALERT_EMAIL_FROM")
 OWNER_KEYS = tuple(dict.fromkeys([*KEYS, "LINKEDIN_CLIENT_ID", *ALERT_KEYS]))
 SERVICES = ("postfast", "openrouter", "deepl", "rendi", "telegram", "linkedin")
-TELEGRAM = ("TELEGRAM_BOT_TOKEN", "TELEGRAM_CHAT_ID")
+TELEGRAM = (BOT_TOKEN, CHAT_ID)
 # The names that AWS's tools accept for one setting. The later one wins.
 SPELLINGS = {
     **dict.fromkeys(("aws_default_region", "aws_region"), "aws_region"),

@@ -12,7 +12,6 @@ from slotcast.accounts.directory import Account, Directory
 from slotcast.accounts.members import is_direct
 from slotcast.accounts.upcoming import first_of_each, next_slots
 from slotcast.context import Context
-from slotcast.lifecycle.account_checks import KEY
 from slotcast.notify import channels, heartbeat
 from slotcast.publish import direct, ledger
 from slotcast.schemas.platforms import LIMITS
@@ -21,6 +20,7 @@ from slotcast.store.states import WAITING, WORKING, JobStatus, PubStatus, RunSta
 from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
 from slotcast.support import clock
 from slotcast.support.counting import batches
+from slotcast.support.settings import POSTFAST_KEY
 from slotcast.views.listings import BATCH, Job, accounts_of
 
 MOST_LEASES = 100
@@ -130,7 +130,7 @@ def _named(conn: Connection, owner: str) -> list[str]:
 
 def of_accounts(ctx: Context) -> Accounts:
     """PostFast's accounts as last seen, then those that only an automation names."""
-    has_key = bool(ctx.key(KEY))
+    has_key = bool(ctx.key(POSTFAST_KEY))
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
         everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))

@@ -16,6 +16,7 @@ from slotcast.store.tables.alerts import deliveries, digests
 from slotcast.store.tables.direct import linkedin_members
 from slotcast.support import clock
 from slotcast.support.reasons import Code
+from slotcast.support.settings import POSTFAST_KEY
 from slotcast.worker.background import attempt
 
 BATCH = 500
@@ -156,16 +157,13 @@ def look_for_mends(ctx: Context) -> None:
         attempt(partial(look_in_turn, ctx.for_owner(cause.owner_id), cause))
 
 
-KEY = "POSTFAST_API_KEY"  # not imported: the modules that name it would slow every idle call
-
-
 def wake_withdrawals(ctx: Context) -> None:
     """Retry at once the follow-ups that wait for a PostFast key which this worker has."""
     follow_ups = text(OPEN_JOB), jobs.c.priority == queue.URGENT, jobs.c.type == work.FOLLOW_UP
     waiting = *follow_ups, jobs.c.status == JobStatus.QUEUED, jobs.c.code == Code.NO_KEY
     with ctx.db.connect() as conn:
         owners = set(conn.scalars(select(jobs.c.owner_id).where(*waiting)))
-    for owner in filter(lambda owner: ctx.for_owner(owner).key(KEY), owners):
+    for owner in filter(lambda owner: ctx.for_owner(owner).key(POSTFAST_KEY), owners):
         free = select(jobs.c.id).where(*waiting, jobs.c.owner_id == owner).with_for_update(skip_locked=True)
         with ctx.db.transaction() as conn:
             conn.execute(update(jobs).where(jobs.c.id.in_(free)).values(available_at=clock.now()))

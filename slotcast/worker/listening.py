@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from slotcast.context import Context
 from slotcast.store.tables.alerts import deliveries
+from slotcast.support.settings import BOT_TOKEN
 from slotcast.worker.background import Recurring, attempt
 
 REST_SECONDS = 1.0
@@ -34,7 +35,7 @@ class Listener:
         bots: dict[str, list[Context]] = defaultdict(list)
 
         def note(ctx: Context) -> None:
-            if token := ctx.key("TELEGRAM_BOT_TOKEN"):
+            if token := ctx.key(BOT_TOKEN):
                 bots[token].append(ctx)
 
         for owner in owners:
