@@ -187,7 +187,7 @@ def import_(file: Path, account: tuple[str, ...], check: bool, as_json: bool, **
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
 def export(file: Path | None) -> None:
     """Write the drafts and coming posts as CSV. With FILE, their media go into a folder beside it."""
-    from slotcast.actions.one_offs.post_export import export_posts
+    from slotcast.actions.one_offs.post_list import export_posts
 
     if file and file.suffix.lower() != ".csv":
         raise click.UsageError("The export is CSV, so give a name that ends in .csv.")

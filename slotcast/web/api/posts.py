@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, File, Form, Response, UploadFile
 from pydantic import Field, ValidationError
 
 from slotcast.actions import script_sheets
-from slotcast.actions.one_offs import post_export, post_list, post_sheets, posts
+from slotcast.actions.one_offs import post_list, post_sheets, posts
 from slotcast.actions.one_offs.post_list import Length, PostState, SavedPost, Which
 from slotcast.actions.one_offs.post_sheets import Reading
 from slotcast.imports.spreadsheets_in import Imported
@@ -118,7 +118,7 @@ def import_posts(
 @router.get("/posts/export.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
 def export_posts(ctx: Owner) -> Response:
     """The drafts and the posts still to come, in the form that the import reads."""
-    return download(post_export.export_posts(ctx)[0], "posts.csv", "text/csv")
+    return download(post_list.export_posts(ctx)[0], "posts.csv", "text/csv")
 
 
 @router.get("/posts/{post_id}")
