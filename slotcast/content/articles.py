@@ -30,7 +30,7 @@ def unused(conn: Connection, owner: str, automation: Automation, run_id: str = "
     query = select(articles).where(
         polling.own(articles, owner, automation),
         articles.c.feed.in_([digest(url) for url in automation.content.feeds]),
-        articles.c.published_at >= clock.now() - polling.SHELF_LIFE,
+        articles.c.published_at >= clock.now() - polling.FRESH_FOR,
         articles.c.key.not_in(taken),
     )
     reserved = exists().where(own_uses, uses.c.key == articles.c.key, uses.c.run_id == run_id)

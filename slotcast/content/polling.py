@@ -22,7 +22,7 @@ from slotcast.support.advice import Note, Step
 if TYPE_CHECKING:
     from slotcast.providers.feeds import Entry
 
-SHELF_LIFE = timedelta(days=14)
+FRESH_FOR = timedelta(days=14)
 RECENT = timedelta(days=7)  # a new feed's newest article counts if it is no older
 BACKDATED = timedelta(days=1)  # how long before a feed's first reading an article that turns up later may be dated
 OUTAGE = timedelta(minutes=10)  # a shorter failure is not worth an alert
@@ -103,7 +103,7 @@ def _keep(
     now, holder = clock.now(), {"owner_id": owner, "automation_id": automation.id}
     # Age is judged by the feed's own dates, so that a clock that is ahead drops no article for good.
     newest = min(max((entry.published_at or now for entry in entries), default=EPOCH), now)
-    stale = articles.c.published_at < newest - SHELF_LIFE
+    stale = articles.c.published_at < newest - FRESH_FOR
     conn.execute(delete(articles).where(own(articles, owner, automation), stale))
     marks = [[digest(name) for name in entry.names] for entry in entries]
     listed = {mark for each in marks for mark in each}
@@ -115,7 +115,7 @@ def _keep(
     for place, (entry, names) in enumerate(zip(entries, marks, strict=True)):
         published = min(entry.published_at or now, now) - place * MILLISECOND  # ties keep the feed's order
         if since:
-            wanted = published >= max(newest - SHELF_LIFE, since - BACKDATED)
+            wanted = published >= max(newest - FRESH_FOR, since - BACKDATED)
         else:
             wanted = place == 0 and entry.published_at is not None and published >= now - RECENT
         if wanted and seen.isdisjoint(names):

@@ -51,8 +51,8 @@ def poll_due(ctx: Context) -> None:
             polled.result()
 
 
-def go_without(ctx: Context, lease: Lease, automation: Automation, error: NoArticle) -> None:
-    """Settle a run that found no article. An outage alerts by itself, once, however many slots it costs."""
+def end_without_article(ctx: Context, lease: Lease, automation: Automation, error: NoArticle) -> None:
+    """End a run that found no article. An outage alerts by itself, once, however many slots it costs."""
     with records.locked(ctx, lease.subject, lease) as (conn, run):
         due, now = run.scheduled_for, clock.now()
         uses.release(conn, run.owner_id, run.id)
@@ -61,7 +61,7 @@ def go_without(ctx: Context, lease: Lease, automation: Automation, error: NoArti
             work.start(conn, ctx, run, f"{error} It looks again before its slot.", automation.lead_minutes)
         elif isinstance(error, NothingNew):
             conclude(conn, ctx, records.move(conn, run, RunStatus.SKIPPED, Reason(Code.NO_ARTICLE, str(error))))
-            _report_dry_spell(conn, ctx, run)
+            _report_no_articles(conn, ctx, run)
         elif due and now + timedelta(seconds=RETRY_SECONDS) < due + timedelta(minutes=automation.max_late_minutes / 2):
             raise WaitError(str(error), RETRY_SECONDS)
         else:
@@ -69,7 +69,7 @@ def go_without(ctx: Context, lease: Lease, automation: Automation, error: NoArti
             polling.report_outages(conn, ctx, automation, lasting=timedelta(0))
 
 
-def _report_dry_spell(conn: Connection, ctx: Context, run: Run) -> None:
+def _report_no_articles(conn: Connection, ctx: Context, run: Run) -> None:
     """One alert for each unbroken row of slots that had nothing new. A shorter row is usual for a quiet feed."""
     if run.slot is None:
         return

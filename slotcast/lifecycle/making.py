@@ -60,7 +60,7 @@ def handle(ctx: Context, lease: Lease) -> None:
     try:
         job.make_and_post(targets)
     except NoArticle as error:
-        feeds.go_without(ctx, lease, job.automation, error)
+        feeds.end_without_article(ctx, lease, job.automation, error)
     except DatabaseUnavailable:
         raise
     except WaitError as error:

@@ -102,7 +102,7 @@ def remind(ctx: Context, automation_id: str) -> None:
             notices.remind(conn, ctx, f"plan:{ready[0].id}:{clock.iso(since)}", _batch_text(ready), None)
 
 
-def keep_up(ctx: Context) -> None:
+def plan_coming_weeks(ctx: Context) -> None:
     """Plan the next week of each automation with themes, and send any reminder that a failed run has held back."""
     untold = select(planned.c.owner_id, planned.c.automation_id).where(planned.c.untold_since.is_not(None))
     with ctx.db.connect() as conn:

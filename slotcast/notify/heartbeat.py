@@ -45,7 +45,7 @@ def silence(conn: Connection, ctx: Context, name: Name) -> str | None:
 
 def beat(ctx: Context, name: Name) -> None:
     note(ctx, name)
-    look_out(ctx, name)
+    watch_other(ctx, name)
 
 
 @disk.alarm_when_full()
@@ -55,11 +55,11 @@ def note(ctx: Context, name: Name) -> None:
         last_runs.beat(conn, name, quiet_after(ctx))
 
 
-def look_out(ctx: Context, name: Name) -> None:
+def watch_other(ctx: Context, name: Name) -> None:
     """Tell every owner whose posts are at stake if the other function is quiet, and ping the monitor."""
     other: Name = "worker" if name == "scheduler" else "scheduler"
     with ctx.db.connect() as conn:
-        text = _has_settled(conn, ctx, name) and silence(conn, ctx, other)
+        text = _has_been_up(conn, ctx, name) and silence(conn, ctx, other)
         ping = ctx.settings.slotcast_heartbeat_url and last_runs.take_turn(conn, "heartbeat-url", BEAT_EVERY)
     if text:
         with ctx.db.transaction() as conn:
@@ -72,7 +72,7 @@ def look_out(ctx: Context, name: Name) -> None:
         _ping(ctx.settings.slotcast_heartbeat_url)
 
 
-def _has_settled(conn: Connection, ctx: Context, name: Name) -> bool:
+def _has_been_up(conn: Connection, ctx: Context, name: Name) -> bool:
     """After both were down, whichever starts first gives the other time to start too."""
     mine = last_runs.last(conn, name)
     return mine is not None and mine.since <= clock.now() - quiet_after(ctx) <= mine.ran_at

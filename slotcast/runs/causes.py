@@ -27,7 +27,7 @@ class Cause(NamedTuple):
     code: Code
     target: str
     text: str
-    sightings: int
+    times_seen: int
     seen_at: datetime
     look_at: datetime
     trial: list[str] | None
@@ -46,11 +46,11 @@ def report(conn: Connection, ctx: Context, reason: Reason, headline: str, run: R
     now = clock.now()
     look_at = now + SOON if reason.code in MENDED_OUTSIDE else now
     new = Cause(ctx.owner, reason.code, reason.target or "", storable(reason.text), 1, now, look_at, None, None)
-    again = {"text": new.text, "seen_at": now, "sightings": causes.c.sightings + 1}
+    again = {"text": new.text, "seen_at": now, "times_seen": causes.c.times_seen + 1}
     insert = upsert(conn, causes).values(new._asdict())
     insert = insert.on_conflict_do_update(index_elements=list(causes.primary_key), set_=again)
     cause = Cause(*conn.execute(insert.returning(causes)).one())
-    if cause.sightings == 1 or (cause.trial and not any_working(conn, cause.trial)):
+    if cause.times_seen == 1 or (cause.trial and not any_working(conn, cause.trial)):
         change(conn, cause, trial=None, look_at=look_at, losses_told_at=None)
         text = Note(headline, reason.note, CARRIES_ON, sep="\n")
         notices.alert(conn, ctx, f"cause:{token_hex(8)}", text, run.id if run else None)
@@ -85,4 +85,4 @@ def change(conn: Connection, cause: Cause, **values: Any) -> None:
 
 def close(conn: Connection, cause: Cause) -> None:
     """Forget the cause, unless a run has met it again since it was read. Nothing would restart that run."""
-    conn.execute(delete(causes).where(cause.row, causes.c.sightings == cause.sightings))
+    conn.execute(delete(causes).where(cause.row, causes.c.times_seen == cause.times_seen))

@@ -108,7 +108,7 @@ class Ledger:
         index = self._by_account[account_id]
         return index[bisect_left(index, (start, "")) : bisect_left(index, (end, "~"))]
 
-    def settle(self) -> None:
+    def catch_up(self) -> None:
         """Catch up with the clock. Called before anything is read or changed, so no thread has to watch it."""
         now = time.time()
         while self._due and self._due[0][0] <= now:

@@ -68,12 +68,12 @@ class PostFastSandbox:
     @property
     def posts(self) -> list[Post]:
         """What is stored now, in every workspace, in order of creation."""
-        with self._settled():
+        with self._caught_up():
             return list(self._ledger.posts.values())
 
     @property
     def history(self) -> list[Event]:
-        with self._settled():
+        with self._caught_up():
             return list(self._ledger.history)
 
     def add_workspace(self, key: str) -> None:
@@ -100,11 +100,11 @@ class PostFastSandbox:
         raise ValueError(f"The sandbox has no account {name!r}.")
 
     def disconnect(self, account: Account | str, reason: str = "TOKEN_REVOKED") -> None:
-        with self._settled():
+        with self._caught_up():
             self.account(account).disabled_reason = reason
 
     def reconnect(self, account: Account | str) -> None:
-        with self._settled():
+        with self._caught_up():
             self.account(account).disabled_reason = None
 
     def stall(self, account: Account | str | None = None) -> None:
@@ -123,7 +123,7 @@ class PostFastSandbox:
 
     def remove(self, post_id: str) -> None:
         """Delete a post, as a person would in PostFast's dashboard. Media that no other post uses goes with it."""
-        with self._settled():
+        with self._caught_up():
             post = self._ledger.posts[post_id]
             self._ledger.remove(post)
             self._file_users.subtract(post.media_keys)
@@ -142,7 +142,7 @@ class PostFastSandbox:
 
     def set_figures(self, post_id: str, **figures: int | str | None) -> None:
         """Replace a published post's figures, by PostFast's names for them. Those left out are null."""
-        with self._settled():
+        with self._caught_up():
             post = self._imported.get(post_id) or self._ledger.posts[post_id]
             if post.status != "PUBLISHED" or post.platform in UNMEASURED:
                 raise ValueError(f"A {post.status} post on {post.platform} has no figures.")
@@ -168,13 +168,13 @@ class PostFastSandbox:
         return Reply({"statusCode": status, "message": message}, status, retry_header(retry_after))
 
     @contextmanager
-    def _settled(self) -> Iterator[None]:
+    def _caught_up(self) -> Iterator[None]:
         with self._lock:
-            self._ledger.settle()
+            self._ledger.catch_up()
             yield
 
     def _set_publishing(self, name: Account | str | None, stalled: bool, error: str | None) -> None:
-        with self._settled():
+        with self._caught_up():
             everyone = [account for accounts in self._workspaces.values() for account in accounts.values()]
             for account in [self.account(name)] if name else everyone:
                 account.stalled, account.publish_error = stalled, error
@@ -185,7 +185,7 @@ class PostFastSandbox:
             key = request.headers.get("pf-api-key", "")
             require(key, "Unauthorized", 401)
             require(key in self._workspaces, "Missing organizationId or activeWorkspaceId", 403)
-            with self._settled():
+            with self._caught_up():
                 headers = self._meters[key, endpoint].count([math.ceil(n * self.scale) for n in self.quotas[endpoint]])
                 try:
                     require("Retry-After" not in headers, "Too Many Requests", 429)

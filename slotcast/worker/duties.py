@@ -62,9 +62,9 @@ def recheck_posts(ctx: Context) -> None:
 
 
 def plan_weeks(ctx: Context) -> None:
-    from slotcast.lifecycle.plans import keep_up
+    from slotcast.lifecycle.plans import plan_coming_weeks
 
-    keep_up(ctx)
+    plan_coming_weeks(ctx)
 
 
 def poll_feeds(ctx: Context) -> None:

@@ -22,7 +22,7 @@ EVERY_ROUND: list[Duty] = [
     clock_watch.check,
     duties.wake_withdrawals,
     duties.look_for_mends,
-    partial(heartbeat.look_out, name="worker"),
+    partial(heartbeat.watch_other, name="worker"),
     duties.send_digests,
     duties.route_backlogs,
 ]

@@ -68,7 +68,7 @@ causes = Table(
     required("code", Named(Code)),
     required("target"),  # empty if the code needs none
     required("text"),
-    required("sightings", Integer),
+    required("times_seen", Integer),
     required("seen_at", Instant),  # the last of those
     required("look_at", Instant),  # when to see whether it is mended
     Column("trial", Json),  # the ids of the runs that were restarted when it seemed mended

@@ -94,7 +94,7 @@ def _add_causes() -> None:
     causes = op.create_table(
         "causes",
         *(sa.Column(name, sa.Text(), nullable=False) for name in ("owner_id", "code", "target", "text")),
-        sa.Column("sightings", sa.Integer(), nullable=False),
+        sa.Column("times_seen", sa.Integer(), nullable=False),
         sa.Column("seen_at", sa.BigInteger(), nullable=False),
         sa.Column("look_at", sa.BigInteger(), nullable=False),
         sa.Column("trial", sa.JSON()),
@@ -118,4 +118,4 @@ def _add_causes() -> None:
                     break
     for (owner, code, target), text in found.items():
         named = {"owner_id": owner, "code": code, "target": target, "text": text}
-        conn.execute(causes.insert().values(**named, sightings=1, seen_at=now, look_at=now))
+        conn.execute(causes.insert().values(**named, times_seen=1, seen_at=now, look_at=now))
