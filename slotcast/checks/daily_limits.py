@@ -6,7 +6,7 @@ from datetime import UTC, date, tzinfo
 
 from slotcast.checks.bookings import DAY, Booking, Bookings
 from slotcast.schemas.automation import Automation
-from slotcast.schemas.platforms import LIMITS, platform_of
+from slotcast.schemas.platforms import LIMITS, daily_cap, platform_of
 from slotcast.slots import Timetable
 from slotcast.store.automations import is_switched_on
 from slotcast.support import clock
@@ -15,12 +15,6 @@ from slotcast.support.errors import Problem
 MOST_DRAFTS = 5  # that TikTok's inbox takes in any 24 hours
 DRAFT_DAYS = 36  # schedules repeat weekly, and this sees past a holiday's blackout dates
 WEEKS_A_YEAR = 52
-
-
-def daily_cap(name: str) -> int | None:
-    """None for an id whose platform is not known yet."""
-    platform = platform_of(name)
-    return LIMITS[platform].daily_posts if platform else None
 
 
 def _over_cap(name: str, day: date, count: int, shares: str) -> str | None:

@@ -121,6 +121,12 @@ def platform_of(account: str) -> Platform | None:
     return platform_named(prefix) if colon else None
 
 
+def daily_cap(account: str) -> int | None:
+    """The most posts in a UTC day. None for an id whose platform is not known yet."""
+    platform = platform_of(account)
+    return LIMITS[platform].daily_posts if platform else None
+
+
 def ratio_for(platform: Platform, wanted: "Ratio", *, video: bool = False) -> "Ratio":
     """`wanted` if the platform takes it, or else the nearest shape that it does. Only still images are restricted."""
 

@@ -14,7 +14,7 @@ from slotcast.accounts.upcoming import first_of_each, next_slots
 from slotcast.context import Context
 from slotcast.notify import channels, heartbeat
 from slotcast.publish import direct, ledger
-from slotcast.schemas.platforms import LIMITS
+from slotcast.schemas.platforms import daily_cap
 from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.store.states import WAITING, WORKING, JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
@@ -206,7 +206,7 @@ def _standing(known: Directory, account: Account, activity: Row[Any], planned: d
         last_post_at=activity.last,
         next_post_at=min(filter(None, [activity.handed, planned]), default=None),
         posts_today=activity.today,
-        daily_cap=account.platform and LIMITS[account.platform].daily_posts,
+        daily_cap=daily_cap(account.name),
     )
 
 
