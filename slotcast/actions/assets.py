@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select
 from slotcast.content.library import AssetKind, assets_named, checked_name, stored_automations, stored_name
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
-from slotcast.lifecycle.mending import carry_on
+from slotcast.lifecycle.mending import restart_mended
 from slotcast.render.video import check_audio
 from slotcast.schemas.views import View
 from slotcast.store.tables import assets
@@ -46,7 +46,7 @@ def add_asset(ctx: Context, name: str, source: Path | tuple[str, bytes]) -> Asse
         raise
     if old:
         ctx.media.delete(old[1])
-    carry_on(ctx, Code.NO_ASSET, Code.FILES_LOST)
+    restart_mended(ctx, Code.NO_ASSET, Code.FILES_LOST)
     return Asset(name=name, kind=kind, size=len(data))
 
 

@@ -17,7 +17,7 @@ from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.lifecycle import saving, stopping
 from slotcast.lifecycle.change import Change
-from slotcast.lifecycle.mending import carry_on
+from slotcast.lifecycle.mending import restart_mended
 from slotcast.lifecycle.saving import Edit
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.notify import channels
@@ -106,7 +106,7 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
         saving.save(change, changed)
         notes = _warnings(change, Survey(change.conn, ctx), changed) + _general_warnings(change.conn, ctx, given)
         change.notes += dict.fromkeys(notes)
-    change.notes += carry_on(ctx, Code.RUN_OUT, Code.NO_PHOTOS, Code.NO_ASSET, Code.NO_KEY)
+    change.notes += restart_mended(ctx, Code.RUN_OUT, Code.NO_PHOTOS, Code.NO_ASSET, Code.NO_KEY)
     change.notes += _alert_warnings(ctx, changed)
     results = dict.fromkeys(ids, "unchanged")
     return Applied(results | {edit.new.id: "updated" if edit.old else "created" for edit in changed}, change.notes)

@@ -17,7 +17,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
 from slotcast.content.locks import take_turn
 from slotcast.context import Context
-from slotcast.lifecycle.mending import carry_on
+from slotcast.lifecycle.mending import restart_mended
 from slotcast.schemas.views import Time, View
 from slotcast.store.database import upsert
 from slotcast.store.states import RunStatus
@@ -89,7 +89,7 @@ def add_images(
     finally:
         for image_id in stored:
             ctx.media.delete(image_key(ctx.owner, image_id))
-    carry_on(ctx, Code.NO_PHOTOS, Code.FILES_LOST)
+    restart_mended(ctx, Code.NO_PHOTOS, Code.FILES_LOST)
     return result
 
 

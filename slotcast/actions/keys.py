@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from slotcast.accounts import postfast_key
 from slotcast.context import Context
-from slotcast.lifecycle.mending import carry_on
+from slotcast.lifecycle.mending import restart_mended
 from slotcast.notify import channels
 from slotcast.schemas.views import Advised, Sentence, Time
 from slotcast.store import automations, tables, vault
@@ -74,7 +74,7 @@ def remove_key(ctx: Context, written: str) -> list[str]:
 
 def _after_change(ctx: Context, name: str) -> list[str]:
     notes = postfast_key.after_change(ctx) if name == POSTFAST_KEY else channels.after_change(ctx, name)
-    return notes + carry_on(ctx, Code.NO_KEY, Code.KEY_REFUSED, Code.NO_CREDIT, target=name)
+    return notes + restart_mended(ctx, Code.NO_KEY, Code.KEY_REFUSED, Code.NO_CREDIT, target=name)
 
 
 def list_keys(ctx: Context) -> list[KeyState]:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, select
 from slotcast.accounts import directory, members
 from slotcast.accounts.directory import Account
 from slotcast.context import Context
-from slotcast.lifecycle.mending import carry_on
+from slotcast.lifecycle.mending import restart_mended
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.providers.errors import BadKey
 from slotcast.publish import direct, ledger
@@ -166,7 +166,7 @@ def _store(ctx: Context, grant: "Grant", wanted: str | None) -> list[str]:
         row = upsert(change.conn, linkedin_members).values(owner_id=ctx.owner, id=account_id, name=name, **fresh)
         change.conn.execute(row.on_conflict_do_update(index_elements=["owner_id", "id"], set_=fresh | {"fault": None}))
     connected = f"Connected {name} until {clock.show(grant.expires_at)}. Use that name under `accounts`."
-    return [connected, *carry_on(ctx, Code.ACCOUNT_DOWN, target=name.lower())]
+    return [connected, *restart_mended(ctx, Code.ACCOUNT_DOWN, target=name.lower())]
 
 
 def _name_for(conn: Connection, owner: str, account_id: str, wanted: str | None, full_name: str) -> str:

@@ -7,7 +7,7 @@ from sqlalchemy import update
 
 from slotcast.content.spend import Spend, month_spend, monthly_cap
 from slotcast.context import Context
-from slotcast.lifecycle.mending import carry_on
+from slotcast.lifecycle.mending import restart_mended
 from slotcast.store.tables import owners
 from slotcast.support import clock
 from slotcast.support.errors import InputError, Problem
@@ -34,4 +34,4 @@ def set_cap(ctx: Context, dollars: float | None) -> None:
         raise InputError([Problem("cap", "must be a number of US dollars, 0 or more, such as 20")])
     with ctx.db.connect() as conn:
         conn.execute(update(owners).where(owners.c.id == ctx.owner).values(monthly_cap=dollars))
-    carry_on(ctx, Code.SPEND_CAP)
+    restart_mended(ctx, Code.SPEND_CAP)

@@ -6,7 +6,7 @@ from slotcast.accounts import directory
 from slotcast.accounts.directory import Directory
 from slotcast.accounts.upcoming import in_trouble
 from slotcast.context import Context
-from slotcast.lifecycle.mending import carry_on
+from slotcast.lifecycle.mending import restart_mended
 from slotcast.runs import causes
 from slotcast.store.tables import automation_accounts
 from slotcast.support import clock
@@ -29,8 +29,8 @@ def refresh(ctx: Context) -> Directory:
 def look_again(ctx: Context) -> Directory:
     """List the accounts afresh, and restart the posts of those that are back."""
     known = refresh(ctx)
-    carry_on(ctx, Code.ACCOUNT_DOWN)
-    carry_on(ctx, Code.KEY_REFUSED, target=POSTFAST_KEY)
+    restart_mended(ctx, Code.ACCOUNT_DOWN)
+    restart_mended(ctx, Code.KEY_REFUSED, target=POSTFAST_KEY)
     return known
 
 

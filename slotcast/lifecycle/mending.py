@@ -45,7 +45,7 @@ class Stopped(NamedTuple):
         return self.run.scheduled_for or self.run.created_at
 
 
-def carry_on(ctx: Context, *codes: Code, target: str | None = None) -> list[str]:
+def restart_mended(ctx: Context, *codes: Code, target: str | None = None) -> list[str]:
     """For an action that may have mended a cause with one of these codes. Call it after the commit."""
     row = alerts.causes.c
     with ctx.db.connect() as conn:
@@ -54,7 +54,7 @@ def carry_on(ctx: Context, *codes: Code, target: str | None = None) -> list[str]
     return [f"Restarted {counted(count, 'post')} that had been stopped."] if count else []
 
 
-def look_in_turn(ctx: Context, cause: Cause) -> None:
+def check_in_turn(ctx: Context, cause: Cause) -> None:
     """For the upkeep, which notices a mend that happens outside."""
     stopped = _stopped_by(ctx, cause)
     with ctx.db.connect() as conn:

@@ -152,9 +152,9 @@ def look_for_mends(ctx: Context) -> None:
     with ctx.db.connect() as conn:
         due = causes.due(conn)
     for cause in due:
-        from slotcast.lifecycle.mending import look_in_turn
+        from slotcast.lifecycle.mending import check_in_turn
 
-        attempt(partial(look_in_turn, ctx.for_owner(cause.owner_id), cause))
+        attempt(partial(check_in_turn, ctx.for_owner(cause.owner_id), cause))
 
 
 def wake_withdrawals(ctx: Context) -> None:
