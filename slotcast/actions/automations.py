@@ -258,17 +258,17 @@ def _next_post(stored: Stored, near: Sequence[Row[Any]], timetable: Timetable) -
 
 
 def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> dict[str, LastRun]:
-    """For each, the latest of: its last past slot, a post made by hand, and a run settled ahead of its slot."""
-    now, settled = clock.now(), (RunStatus.POSTED, RunStatus.FAILED)
+    """For each, the latest of: its last past slot, a post made by hand, and a run ended ahead of its slot."""
+    now, ended = clock.now(), (RunStatus.POSTED, RunStatus.FAILED)
     own = select(runs.c.id).where(runs.c.owner_id == owner, runs.c.automation_id == automations.c.id).limit(1)
     past = own.where(runs.c.slot <= now).order_by(runs.c.slot.desc())
-    undated = own.where(runs.c.slot.is_(None), runs.c.status.in_(settled))
+    undated = own.where(runs.c.slot.is_(None), runs.c.status.in_(ended))
     undated = undated.order_by(func.coalesce(runs.c.approved_at, runs.c.created_at).desc())
     latest = select(past.scalar_subquery(), undated.scalar_subquery())
     latest = latest.where(automations.c.owner_id == owner, automations.c.id.in_([each.stored.id for each in listed]))
     ids = [id_ for pair in conn.execute(latest).all() for id_ in pair if id_]
     candidates = [*conn.execute(select(*RUN_FACTS).where(runs.c.id.in_(ids)))]
-    candidates += [run for each in listed for run in each.near if run.slot > now and run.status in settled]
+    candidates += [run for each in listed for run in each.near if run.slot > now and run.status in ended]
     pubs, dated = publications_of(conn, [run.id for run in candidates]), []
     for run in candidates:
         state = state_of(run.status, {pub.status for pub in pubs[run.id]})

@@ -1,4 +1,4 @@
-"""The results report, as the command prints it and the API returns it. A missing figure is null, never 0."""
+"""The results report, and which platforms give figures for it. A missing figure is null, never 0."""
 
 from collections.abc import Container, Iterator
 from datetime import date
@@ -12,6 +12,7 @@ from slotcast.schemas.views import Advised, Sentence, Time, View
 Metric = Literal["views", "interactions"]
 Interval = Literal["day", "week"]
 ENOUGH = 5  # posts, below which a median is thin evidence
+UNMEASURED: tuple[Platform, ...] = ("x", "bluesky", "telegram", "google_business_profile")
 
 
 class Group(View):
@@ -63,9 +64,6 @@ class Report(Advised):
     top_posts: list[PostResult]
     unmeasured_platforms: list[str]
     notes: list[Sentence] = Field(description="Sentences on what is missing and why")
-
-
-UNMEASURED: tuple[Platform, ...] = ("x", "bluesky", "telegram", "google_business_profile")
 
 
 def gives_figures(account: str) -> bool:

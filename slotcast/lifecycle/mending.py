@@ -46,7 +46,7 @@ class Stopped(NamedTuple):
 
 
 def restart_mended(ctx: Context, *codes: Code, target: str | None = None) -> list[str]:
-    """For an action that may have mended a cause with one of these codes. Call it after the commit."""
+    """Restart the runs that these causes stopped, if an action has just mended them. Call it after the commit."""
     row = alerts.causes.c
     with ctx.db.connect() as conn:
         found = causes.standing(conn, row.owner_id == ctx.owner, row.code.in_(codes))

@@ -73,7 +73,7 @@ def watch_other(ctx: Context, name: Name) -> None:
 
 
 def _has_been_up(conn: Connection, ctx: Context, name: Name) -> bool:
-    """After both were down, whichever starts first gives the other time to start too."""
+    """Whether this function has run long enough to judge the other, which may be starting after the same outage."""
     mine = last_runs.last(conn, name)
     return mine is not None and mine.since <= clock.now() - quiet_after(ctx) <= mine.ran_at
 

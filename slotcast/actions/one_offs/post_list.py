@@ -61,11 +61,11 @@ class Length(View):
 
 def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, offset: int = 0) -> list[PostState]:
     """Undated drafts first, then by time; `past` has the latest first. What failed or waits counts as coming."""
-    held = select(publications.c.id).where(
+    handed_over = select(publications.c.id).where(
         publications.c.run_id == runs.c.id, publications.c.status == PubStatus.SCHEDULED
     )
     coming = runs.c.status.in_([*WORKING, *WAITING, RunStatus.FAILED]) | (
-        (runs.c.status == RunStatus.POSTED) & held.exists()
+        (runs.c.status == RunStatus.POSTED) & handed_over.exists()
     )
     where = [] if which == "all" else [coming if which == "coming" else ~coming]
     time = func.coalesce(runs.c.scheduled_for, null())  # an expression, or SQLite walks every run in order of time
