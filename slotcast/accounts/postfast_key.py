@@ -53,8 +53,8 @@ def warn_of_unreachable(ctx: Context) -> list[str]:
         return []
     named = ", ".join(list(posts.values())[:MOST_NAMED]) + " and others" * (len(posts) > MOST_NAMED)
     text = (
-        f"{POSTFAST_KEY} does not reach {counted(len(posts), 'scheduled post')}: {named}. Slotcast can neither withdraw nor "
-        f"confirm them, and they may go out as they are. {directory.PUT_BACK}"
+        f"{POSTFAST_KEY} does not reach {counted(len(posts), 'scheduled post')}: {named}. Slotcast can neither "
+        f"withdraw nor confirm them, and they may go out as they are. {directory.PUT_BACK}"
     )
     with ctx.db.transaction() as conn:
         notices.alert(conn, ctx, f"out-of-reach:{max(posts)}", text)

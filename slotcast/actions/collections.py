@@ -98,13 +98,13 @@ class _Master(NamedTuple):
     photo: "Photo"
 
 
-def _master(file: "Found", is_stopped_by_pause: Callable[[str], bool]) -> _Master | Problem | None:
+def _master(file: "Found", is_present: Callable[[str], bool]) -> _Master | Problem | None:
     """None if the collection already has the file."""
     from slotcast.render.photos import prepare_photo
 
     try:
         digest = sha256(data := file.read()).hexdigest()
-        return None if is_stopped_by_pause(digest) else _Master(digest, prepare_photo(data))
+        return None if is_present(digest) else _Master(digest, prepare_photo(data))
     except PermanentError as error:
         return Problem("", str(error), file.name)
 
@@ -114,15 +114,15 @@ def _prepare(
 ) -> list[dict[str, Any]]:
     """Store a master of each new picture, and return the rows for them."""
     with ctx.db.connect() as conn:
-        rows = conn.execute(select(images.c.digest, images.c.id).where(in_collection(ctx.owner, result.collection)))
-        known = {digest: image_key(ctx.owner, image_id) for digest, image_id in rows}
+        ids = conn.execute(select(images.c.digest, images.c.id).where(in_collection(ctx.owner, result.collection)))
+        known = {digest: image_key(ctx.owner, image_id) for digest, image_id in ids}
 
-    def is_stopped_by_pause(digest: str) -> bool:
+    def is_present(digest: str) -> bool:
         return digest in known and ctx.media.has(known[digest])
 
     def store(file: "Found") -> dict[str, Any] | Problem | list[str]:
         """Its new row, its fault, or the list of `result` that it belongs in."""
-        master = decoders.submit(_master, file, is_stopped_by_pause).result()
+        master = decoders.submit(_master, file, is_present).result()
         if not isinstance(master, _Master):
             return master or result.duplicates
         if master.digest in known:  # under its old id, by which runs know it
