@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 from secrets import token_hex
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select, text, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from slotcast.jobs.queue import NO_LEASE, PUNCTUAL
-from slotcast.store.database import earliest, reason_columns
+from slotcast.store.database import reason_columns
 from slotcast.store.statements import Statement
 from slotcast.store.states import JobStatus
-from slotcast.store.tables import OPEN_JOB, jobs, millis
+from slotcast.store.tables import OPEN_JOB, instant_of, jobs, millis
 from slotcast.support import clock
 from slotcast.support.reasons import Reason
 
@@ -136,11 +136,15 @@ def claim(
     return lease
 
 
+_SOONEST = f"SELECT min(coalesce(leased_until, available_at)) FROM jobs WHERE available_at <= :soon AND {OPEN_JOB}"
+_NEXT_DUE, _NEXT_PUNCTUAL = Statement(_SOONEST), Statement(f"{_SOONEST} AND priority = {PUNCTUAL}")
+
+
 def next_due(conn: Connection, within: float, punctual: bool = False) -> datetime | None:
     """When a claim can next succeed. Jobs that start over `within` seconds from now are passed over in the index."""
-    soon = jobs.c.available_at <= clock.now() + timedelta(seconds=within)
-    is_open = text(f"{OPEN_JOB} AND priority = {PUNCTUAL}" if punctual else OPEN_JOB)
-    return earliest(conn, func.coalesce(jobs.c.leased_until, jobs.c.available_at), soon & is_open)
+    soon = {"soon": millis(clock.now() + timedelta(seconds=within))}
+    ((due,),) = (_NEXT_PUNCTUAL if punctual else _NEXT_DUE).rows(conn, soon)
+    return None if due is None else instant_of(due)
 
 
 def stands(conn: Connection, lease: Lease) -> bool:

@@ -3,14 +3,13 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
 from slotcast.runs import records
 from slotcast.runs.records import Run
-from slotcast.store.database import earliest
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import jobs, runs
 from slotcast.support import clock
@@ -100,8 +99,12 @@ def comment_job(run: Run, send_id: int) -> NewJob:
     return queue.new_job(run.owner_id, COMMENT, key, {"runId": run.id}, run.id, queue.URGENT, clock.now())
 
 
+_NEXT_CHECK = select(func.min(runs.c.check_at)).where(runs.c.check_at.is_not(None))
+
+
 def next_check(conn: Connection) -> datetime | None:
-    return earliest(conn, runs.c.check_at, runs.c.check_at.is_not(None))
+    due: datetime | None = conn.scalar(_NEXT_CHECK)
+    return due
 
 
 def enqueue_checks(ctx: Context, limit: int = 200) -> None:

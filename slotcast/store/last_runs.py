@@ -3,19 +3,25 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, case, delete, func, select, update
+from sqlalchemy import Connection, Row, bindparam, case, delete, func, select, update
 
 from slotcast.store.database import upsert
+from slotcast.store.statements import Statement
 from slotcast.store.states import RunStatus
-from slotcast.store.tables import automations, duties, runs
+from slotcast.store.tables import automations, duties, millis, runs
 from slotcast.support import clock
 
 CLOCK = "clock"  # its time only moves forward, so that a clock that goes back is noticed
 MARK_EVERY = timedelta(seconds=30)
+_LAST = select(duties).where(duties.c.name == bindparam("name"))
+_TURN = Statement(
+    "INSERT INTO duties (name, ran_at, since) VALUES (:name, :now, :now) "
+    "ON CONFLICT (name) DO UPDATE SET ran_at = :now WHERE duties.ran_at <= :before"
+)
 
 
 def last(conn: Connection, name: str) -> Row[Any] | None:
-    return conn.execute(select(duties).where(duties.c.name == name)).first()
+    return conn.execute(_LAST, {"name": name}).first()
 
 
 def beat(conn: Connection, name: str, quiet_after: timedelta) -> None:
@@ -29,11 +35,7 @@ def beat(conn: Connection, name: str, quiet_after: timedelta) -> None:
 def take_turn(conn: Connection, name: str, every: timedelta) -> bool:
     """True for one caller per interval, however many processes ask."""
     now = clock.now()
-    insert = upsert(conn, duties).values(name=name, ran_at=now, since=now)
-    turn = insert.on_conflict_do_update(
-        index_elements=["name"], set_={"ran_at": now}, where=duties.c.ran_at <= now - every
-    )
-    return conn.execute(turn.returning(duties.c.name)).first() is not None
+    return bool(_TURN.count(conn, {"name": name, "now": millis(now), "before": millis(now - every)}))
 
 
 def mark_time(conn: Connection) -> None:
