@@ -153,7 +153,7 @@ def test_removing_an_owner_withdraws_their_posts_and_leaves_nothing(keyring, eac
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_stored_key_wins_at_once_and_is_never_shown(app, encoding):
-    value = "pf-Stored/Secret+Value="
+    app.sandbox.postfast.add_workspace(value := "pf-Stored/Secret+Value=")
     shown = slotcast("keys", "set", "postfast_api_key", input=f"{value}\r\n".encode(encoding))
     assert app.ctx.key("POSTFAST_API_KEY") == value
     shown += app("keys", "list") + app("keys", "list", "--json") + app("keys", "set", value, fails=True)

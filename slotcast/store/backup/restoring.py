@@ -26,7 +26,7 @@ MOST_GROWTH = 200  # times its size that an archive may unpack to; real ones sta
 # What processes write by merely running. An install that holds nothing else is empty.
 BOOKKEEPING = {
     *("accounts", "deliveries", "duties", "jobs", "notices", "provider_calls", "rate_limits", "telegram_bots"),
-    *("article_marks", "articles", "channel_checks", "feeds", "result_pulls"),
+    *("article_marks", "articles", "causes", "channel_checks", "feeds", "result_pulls"),
 }
 # The other tables, as a person knows them.
 CONTENTS = {
