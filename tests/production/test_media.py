@@ -11,7 +11,7 @@ from slotcast.support.errors import InputError, PermanentError, WaitError
 from slotcast.support.settings import load_settings
 
 
-@pytest.mark.parametrize("kind", ["folder", "bucket"])
+@pytest.mark.parametrize("kind", ["folder", pytest.param("bucket", marks=pytest.mark.slow)])
 def test_a_store_keeps_lists_and_deletes(kind, request):
     if kind == "bucket":
         request.getfixturevalue("bucket")
