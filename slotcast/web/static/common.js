@@ -74,8 +74,8 @@ const isHere = (path) => path === location.pathname;
 
 /** A link for each piece of advice that leads to another page. */
 export function adviceLinks(advice = []) {
-  const pages = new Map(advice.filter(({ path }) => path && !isHere(path)).map(({ path, label }) => [path, label]));
-  return [...pages].flatMap(([href, label]) => [" ", h("a", { class: "advice", href }, label)]);
+  const pages = new Map(advice.filter(({ path }) => path && !isHere(path)).map(({ path, label }) => [label, path]));
+  return [...pages].flatMap(([label, href]) => [" ", h("a", { class: "advice", href }, label)]);
 }
 
 export function showProse(root) {
