@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from slotcast.publish.ledger import LOOKS_BEFORE_RESEND, Send
+from slotcast.store.states import SendState
 from slotcast.support import clock
 from slotcast.support.errors import WaitError
 from slotcast.support.functions import WorkerFunction
@@ -70,17 +71,17 @@ def retry_seconds(sends: Iterable[Send], limits: WorkerFunction) -> float | None
 
 def next_look(send: Send, limits: WorkerFunction) -> datetime:
     wait = first_wait(limits)
-    if send.state == "leaving":
+    if send.state == SendState.LEAVING:
         return answer_due(send.looked_at, limits)
     if send.direct:  # its job publishes it; this is in case that job dies
         return max(send.scheduled_at, send.looked_at) + timedelta(minutes=limits.overdue_minutes)
     if send.stray:
         return send.looked_at
-    if send.state == "open" and send.looks < LOOKS_BEFORE_RESEND:
+    if send.state == SendState.OPEN and send.looks < LOOKS_BEFORE_RESEND:
         return send.looked_at + wait * (send.looks + 1)
     wait = max(wait, SECOND)
     until_due = send.scheduled_at - send.looked_at
-    if send.state == "open":
+    if send.state == SendState.OPEN:
         return _next_search(send, wait, limits)
     if until_due > timedelta():
         # Looks for a twin while it can still be deleted: one that cron cannot miss, and one as late as is safe.

@@ -31,8 +31,9 @@ def recover(app, day):
 
 
 def published(app, day):
-    app.at("11:01", day)
-    app.tick()
+    for time in ("11:01", "18:00"):  # by the second, the search for a lost request's post has ended
+        app.at(time, day)
+        app.tick()
     posts = [post for post in app.posts if post.scheduled_at >= moment("00:00", day)]
     assert {(post.status, post.scheduled_at) for post in posts} <= {("PUBLISHED", moment("11:00", day))}
     assert {pub["post_id"] for pub in app.runs()[-1]["publications"]} - {None} == {post.id for post in posts}
