@@ -119,6 +119,7 @@ def _deleted(conn: Connection, ctx: Context, run: Run, send: Send, post: Post | 
         _lost(conn, ctx, run, send, MAYBE_OUT)
         return
     ledger.change_send(conn, send, state=SendState.CLOSED)
+    ledger.close_unsent(conn, run, send)  # a post that was taken back from a lost lease leaves nothing in doubt
     account = ledger.publication(conn, send.publication_id).account
     records.note(conn, run, f"{account}: deleted post {send.post_id} at PostFast")
 

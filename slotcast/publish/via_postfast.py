@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
 from slotcast.context import Context
 from slotcast.jobs import leases
@@ -19,6 +20,7 @@ from slotcast.schemas.platforms import comment_faults, platform_of
 from slotcast.store.states import SendState
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError, SlotcastError
+from slotcast.support.reasons import Code
 
 
 @dataclass
@@ -41,6 +43,19 @@ class PostFastPublisher:
             self._create(handover, pub, message, keys, self._time(slot, exact=True))
         except TimeInPast:
             self._create(handover, pub, message, keys, self._time(slot, exact=False))
+        except PermanentError as error:
+            if error.code == Code.ERROR:
+                self._blame_account(pub)
+            raise
+
+    def _blame_account(self, pub: Publication) -> None:
+        """The accounts on record may be an earlier key's. That refusal has no code of its own, but can be mended."""
+        try:
+            directory.require_in_reach(directory.refresh(self.ctx, self.postfast), pub.account_id, pub.account)
+        except directory.OutOfReach as error:
+            raise PermanentError(str(error)).about(Code.ACCOUNT_DOWN) from None
+        except SlotcastError:  # the refusal stands as it is
+            return
 
     def settle(self, run_id: str) -> None:
         with self.ctx.db.connect() as conn:

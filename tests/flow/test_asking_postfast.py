@@ -10,7 +10,8 @@ import pytest
 from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
 from slotcast.context import open_context
-from slotcast.sandbox import Drop, Status
+from slotcast.runs import records, work
+from slotcast.sandbox import Drop, Hold, Status
 from tests.support import App, automation, moment
 
 OTHER_KEY = "otherWorkspaceKey/otherWorkspaceKey+0000000="
@@ -259,6 +260,33 @@ def test_accounts_that_another_process_stores_meanwhile_are_not_within_a_keys_re
     monkeypatch.setattr(directory, "load", lambda *a: replace(d := stored(*a), accounts=[*d.accounts, *right]))
     reached = directory.refresh(app.ctx, postfast_for(app.ctx, OTHER_KEY)).accounts
     assert reached and not set(reached) & set(right)
+
+
+def test_a_post_that_met_another_workspaces_key_goes_out_once_the_right_one_is_back(app, monkeypatch):
+    app.sandbox.postfast.add_workspace(OTHER_KEY)
+    app.at("10:29:50")
+    app.apply(automation(generation_lead_minutes=30))
+    app.tick()  # the accounts that it stores are still trusted at the handover
+    monkeypatch.setenv("POSTFAST_API_KEY", OTHER_KEY)
+    app.at("10:30:10")
+    app.tick()
+    assert app.run()["publications"][0]["code"] == "account_down"
+    set_key(app, app.sandbox.postfast.key)
+    app.run_until("11:02", every=timedelta(minutes=8))
+    assert [post.account.key for post in published(app)] == [app.sandbox.postfast.key]
+
+
+def test_a_post_that_is_taken_back_from_a_lost_lease_is_no_longer_in_doubt(app):
+    def give_the_job_up():
+        with app.ctx.db.transaction() as conn:
+            work.stop(conn, records.lock(conn, run_id))
+
+    app.apply(automation())
+    app("scheduler")
+    run_id = app.run()["id"]
+    app.sandbox.fail("postfast.create", Hold(callback=give_the_job_up))
+    app("worker")
+    assert (app.posts, app.run()["publications"][0]["status"]) == ([], "pending")
 
 
 def test_a_key_that_postfast_refuses_is_not_stored(app):

@@ -159,6 +159,7 @@ class Soak:
         for task in self.edits + self.chores:
             task.result()
         self.sandbox.clear()
+        self._restore_key()  # for a job that met a wrong key just after its repair; upkeep would take a minute
         self._supervise()
         with suppress(AssertionError):  # the verdict names what is still open
             wait_for(self._settled, 60 + self.options.ahead)
@@ -373,7 +374,10 @@ class Soak:
             if plan := next((plan for plan in plans if plan and not (plan.edit or plan.kind.twinned)), None):
                 self._edit(plan, dice.choice([edits.pause, edits.pause_and_resume]))
             time.sleep(dice.uniform(1, 3))
-            edits.insist(lambda: keys.set_key(self.ctx, KEY, self.sandbox.postfast.key))
+            self._restore_key()
+
+    def _restore_key(self):
+        edits.insist(lambda: keys.set_key(self.ctx, KEY, self.sandbox.postfast.key))
 
     def _list_past_the_slot(self, dice):
         """For a moment, new posts are listed only after their time, and some of their replies are lost."""

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from slotcast.runs.notices import notice_id
 from slotcast.store.states import WORKING
-from slotcast.store.tables import notices, publications, runs
+from slotcast.store.tables import notices, publications, runs, sends
 from slotcast.support.reasons import Code
 from tests.soak.posts import MARK
 
@@ -61,6 +61,7 @@ class Record:
     runs: list = field(default_factory=list)
     pubs: list = field(default_factory=list)
     alerts: set = field(default_factory=set)  # their ids
+    searching: bool = False  # for the post of a request that got no answer
 
     def pubs_on(self, account):
         return [pub for pub in self.pubs if pub.account == account]
@@ -76,8 +77,11 @@ def records_of(plans, installs):
             for run in conn.execute(select(runs).where(runs.c.scheduled_for < horizon)).all():
                 of_run[run.id] = found[run.automation_id or one_offs[run.id]]
                 of_run[run.id].runs.append(run)
+            unanswered = set(conn.scalars(select(sends.c.publication_id).filter_by(state="open")))
             for pub in conn.execute(select(publications)).all():
-                of_run.get(pub.run_id, Record()).pubs.append(pub)
+                record = of_run.get(pub.run_id, Record())
+                record.pubs.append(pub)
+                record.searching |= pub.id in unanswered
             for alert in conn.execute(select(notices).filter_by(kind="alert")).all():
                 of_run.get(alert.run_id, Record()).alerts.add(alert.id)
     return found
@@ -172,7 +176,9 @@ def _judge_records(verdict, plan, posts, record):
 def _judge_gaps(verdict, plan, posts, record):
     silent = verdict.faults[SILENT]
     silent += [f"{plan} is still {run.status}" for run in record.runs if run.status in WORKING]
-    silent += [f"{plan} is still {pub.status}" for pub in record.pubs if pub.status in {"sending", "scheduled"}]
+    # A request that made no post is looked for long after the soak ends. Meanwhile, a person has to have been told.
+    unfinished = {"scheduled"} if record.alerts and record.searching else {"sending", "scheduled"}
+    silent += [f"{plan} is still {pub.status}" for pub in record.pubs if pub.status in unfinished]
     served = {post.account for post in posts}
     verdict.figures["stopped by an edit"] += len((set(plan.accounts) | plan.dropped) - plan.wanted - served)
     overtaken = plan.edited_at and plan.edited_at >= (plan.old_slot or plan.slot)
