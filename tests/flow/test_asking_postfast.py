@@ -12,6 +12,7 @@ from slotcast.accounts.client import postfast_for
 from slotcast.context import open_context
 from slotcast.runs import records, work
 from slotcast.sandbox import Drop, Hold, Status
+from slotcast.worker import upkeep
 from tests.support import App, automation, moment
 
 OTHER_KEY = "otherWorkspaceKey/otherWorkspaceKey+0000000="
@@ -264,11 +265,10 @@ def test_accounts_that_another_process_stores_meanwhile_are_not_within_a_keys_re
 
 def test_a_post_that_met_another_workspaces_key_goes_out_once_the_right_one_is_back(app, monkeypatch):
     app.sandbox.postfast.add_workspace(OTHER_KEY)
-    app.at("10:29:50")
-    app.apply(automation(generation_lead_minutes=30))
-    app.tick()  # the accounts that it stores are still trusted at the handover
+    app.apply(automation())
+    directory.refresh(app.ctx, postfast_for(app.ctx))
+    monkeypatch.setattr(upkeep, "DUTIES", [])  # or it might refresh the accounts before the handover
     monkeypatch.setenv("POSTFAST_API_KEY", OTHER_KEY)
-    app.at("10:30:10")
     app.tick()
     assert app.run()["publications"][0]["code"] == "account_down"
     set_key(app, app.sandbox.postfast.key)

@@ -199,8 +199,9 @@ def test_a_published_post_is_confirmed_with_the_platforms_id(app):
         "published",
         app.posts[0].platform_post_id,
     )
+    app.at("18:00")  # until about now, upkeep looks for copies of it
     calls = len(app.sandbox.calls("postfast.list"))
-    app.run_until("13:00", every=timedelta(hours=1))
+    app.run_until("20:00", every=timedelta(hours=1))
     assert len(app.sandbox.calls("postfast.list")) == calls
 
 
