@@ -269,7 +269,8 @@ def test_a_post_that_met_another_workspaces_key_goes_out_once_the_right_one_is_b
     directory.refresh(app.ctx, postfast_for(app.ctx))
     monkeypatch.setattr(upkeep, "DUTIES", [])  # or it might refresh the accounts before the handover
     monkeypatch.setenv("POSTFAST_API_KEY", OTHER_KEY)
-    app.tick()
+    app("scheduler")
+    app("worker")
     assert app.run()["publications"][0]["code"] == "account_down"
     set_key(app, app.sandbox.postfast.key)
     app.run_until("11:02", every=timedelta(minutes=8))
