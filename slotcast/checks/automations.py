@@ -1,6 +1,7 @@
 """What an automation is checked against when it is saved, so that no platform has to refuse its post later."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from sqlalchemy import Connection
 
@@ -11,6 +12,7 @@ from slotcast.checks.daily_limits import schedule_problems
 from slotcast.content.model import clip_of, has_media, ratio_of
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
+from slotcast.schemas.look import Look, Ratio
 from slotcast.schemas.platforms import (
     LIMITS,
     Platform,
@@ -179,10 +181,15 @@ def _drawing_faults(automation: Automation, platforms: Collection[Platform | Non
     """The user's own slides that could not be drawn. A translation's words and a user's font are not known here."""
     if automation.kind != "slideshow" or automation.translate or automation.look.font:
         return
-    from slotcast.render import slides  # imaging code, which no text automation needs
-
+    look = automation.look.model_dump_json()
     ratios = dict.fromkeys(ratio_of(automation, platform) for platform in platforms or [None])
     for field, text in _own_slides(automation):
-        faults = (fault for ratio in ratios for fault in slides.text_faults(text, automation.look, ratio))
-        if first := next(faults, None):
-            yield field, first
+        if faults := [fault for ratio in ratios for fault in _text_faults(text, look, ratio)]:
+            yield field, faults[0]
+
+
+@lru_cache(maxsize=4096)  # the automations of one file often share their scripts
+def _text_faults(text: str, look_json: str, ratio: Ratio) -> list[str]:
+    from slotcast.render import slides  # imaging code, which no text automation needs
+
+    return slides.text_faults(text, Look.model_validate_json(look_json), ratio)

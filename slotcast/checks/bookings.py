@@ -1,7 +1,7 @@
 """The one count of what an account is to get on a UTC day: its automations' slots and its one-off posts."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
@@ -38,6 +38,7 @@ class _Poster(NamedTuple):
     id: str
     run_account: str  # empty unless each account has a run of its own
     timetable: Timetable
+    seed: str  # empty without jitter, so that equal timetables are projected once
     tiktok_draft: bool
 
 
@@ -49,13 +50,14 @@ class Bookings:
         self._names = {account.id.lower(): account.name.lower() for account in known}
         self._fixed: dict[str, dict[date, list[Booking]]] = defaultdict(lambda: defaultdict(list))
         self._skipped: set[tuple[str, str, datetime]] = set()
-        self._slots, self._busiest = cache(_slots_on), cache(_most_in_a_day)
+        self._slots, self._year, self._busiest = cache(_slots_on), cache(_slots_by_day), cache(_most_in_a_day)
         self._posters: dict[str, list[_Poster]] = defaultdict(list)
         for each in posting:
             timetable, draft = Timetable.of(each.schedule), each.options.tiktok.draft
             for written in each.accounts if each.posting_mode != "manual" else ():
-                poster = _Poster(each.id, written.lower() if each.per_account else "", timetable, draft)
-                self._posters[self.name(written)].append(poster)
+                account = written.lower() if each.per_account else ""
+                seed = seed_for(each.id, account) if timetable.jitter else ""
+                self._posters[self.name(written)].append(_Poster(each.id, account, timetable, seed, draft))
 
     @staticmethod
     def load(
@@ -112,8 +114,8 @@ class Bookings:
     def on(self, name: str, day: date) -> list[Booking]:
         ahead = [
             Booking(id_, at, slot, draft)
-            for id_, account, timetable, draft in self._posters[name]
-            for slot, at in self._slots(timetable, seed_for(id_, account) if timetable.jitter else "", day)
+            for id_, account, timetable, seed, draft in self._posters[name]
+            for slot, at in self._slots(timetable, seed, day)
             if at > self._now and (id_, account, slot) not in self._skipped
         ]
         return ahead + self._fixed[name].get(day, [])
@@ -124,9 +126,16 @@ class Bookings:
 
     def days_to_check(self, name: str, most: int) -> list[date]:
         """The days of the coming year that may have over `most` posts, and any later one with a one-off post."""
-        crowded = sum(self._busiest(poster.timetable) for poster in self._posters[name]) > most
-        year = [self._now.date() + number * DAY for number in range(367 if crowded else 0)]
-        return sorted({*year, *self.fixed_days(name)})
+        posters, total = self._posters[name], Counter[date]()
+        if sum(self._busiest(poster.timetable) for poster in posters) > most:
+            for poster in posters:
+                total.update(self._year(poster.timetable, poster.seed))
+        return sorted({day for day, count in total.items() if count > most} | self.fixed_days(name))
+
+
+def _slots_by_day(timetable: Timetable, seed: str) -> Counter[date]:
+    slots = slots_between(timetable, seed, clock.today(), clock.today() + 367 * DAY)
+    return Counter(slot.scheduled_for.date() for slot in slots)
 
 
 def _slots_on(timetable: Timetable, seed: str, day: date) -> list[Slot]:
