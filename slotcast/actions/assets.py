@@ -6,11 +6,11 @@ from uuid import uuid4
 from sqlalchemy import Connection, delete, insert, select
 
 from slotcast.content.library import AssetKind, assets_named, checked_name, stored_automations, stored_name
-from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.render.video import check_audio
 from slotcast.schemas.views import View
+from slotcast.store.database import lock_subject
 from slotcast.store.tables import assets
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
@@ -69,7 +69,7 @@ def remove_asset(ctx: Context, name: str) -> None:
 
 def _take_out(conn: Connection, owner: str, name: str) -> tuple[str, str] | None:
     """Delete the asset's row, and return its kind and media key."""
-    take_turn(conn, "assets", owner)
+    lock_subject(conn, "assets", owner)
     named = delete(assets).where(assets.c.owner_id == owner, assets.c.name == name)
     row = conn.execute(named.returning(assets.c.kind, assets.c.file)).first()
     return None if row is None else (row.kind, row.file)

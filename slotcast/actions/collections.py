@@ -15,11 +15,10 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
-from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.schemas.views import Time, View
-from slotcast.store.database import upsert
+from slotcast.store.database import lock_subject, upsert
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import images, runs
 from slotcast.support import clock
@@ -156,7 +155,7 @@ def _register(ctx: Context, rows: list[dict[str, Any]], result: Added, stored: s
         return
     same = {"owner_id": ctx.owner, "collection": result.collection, "added_at": clock.now()}
     with ctx.db.transaction() as conn:
-        take_turn(conn, "images", ctx.owner)
+        lock_subject(conn, "images", ctx.owner)
         statement = upsert(conn, images).on_conflict_do_nothing().returning(images.c.id)
         new = set(conn.scalars(statement, [row | same for row in rows]))
         stored -= new  # before the commit: if its outcome is unknown, a spare file beats a row without one
@@ -209,7 +208,7 @@ def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> int:
     """Take images out of the rotation. A file goes once no run shows it, at this removal or a later one."""
     here = in_collection(ctx.owner, collection)
     with ctx.db.transaction() as conn:
-        take_turn(conn, "images", ctx.owner)
+        lock_subject(conn, "images", ctx.owner)
         removed = conn.execute(update(images).where(here, *which).values(collection=None)).rowcount
         if removed and conn.scalar(select(images.c.id).where(here).limit(1)) is None:
             _require_unneeded(conn, ctx.owner, checked_name(collection))

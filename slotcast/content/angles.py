@@ -12,12 +12,11 @@ from slotcast.content.answers import Unfit, list_field, text_field
 from slotcast.content.asking import DEADLINE_SECONDS, ask
 from slotcast.content.checks import wording_faults
 from slotcast.content.likeness import repeated
-from slotcast.content.locks import take_turn
 from slotcast.content.model import Angle, Source, digest
 from slotcast.content.prompting import prompt
 from slotcast.content.work import Work
 from slotcast.schemas.fields import Range
-from slotcast.store.database import upsert
+from slotcast.store.database import lock_subject, upsert
 from slotcast.store.states import WORKING
 from slotcast.store.tables import runs
 from slotcast.store.tables.sources import planned
@@ -37,7 +36,7 @@ def angle_for(work: Work, passed_over: Sequence[str]) -> Source:
     give_up = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < give_up:
         with work.transaction() as conn:
-            take_turn(conn, "angles", work.ctx.owner, work.automation.id)
+            lock_subject(conn, "angles", work.ctx.owner, work.automation.id)
             if (own := _stored(conn, work)) and own.key not in passed_over:
                 return own
             slots = _claim(conn, work)
@@ -83,7 +82,7 @@ def _plan_and_store(work: Work, slots: dict[str, datetime]) -> Source:
     finally:
         # Not the run's transaction: the others need their angles even if this run has been taken away.
         with work.ctx.db.transaction() as conn:
-            take_turn(conn, "angles", work.ctx.owner, work.automation.id)
+            lock_subject(conn, "angles", work.ctx.owner, work.automation.id)
             for run_id, angle in angles.items():
                 conn.execute(
                     update(planned).where(planned.c.run_id == run_id).values(theme=angle.theme, angle=angle.text)

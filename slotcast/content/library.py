@@ -8,10 +8,10 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, and_, case, func, select, update
 
-from slotcast.content.locks import take_turn
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation, Images
 from slotcast.store.automations import Stored
+from slotcast.store.database import lock_subject
 from slotcast.store.tables import assets, automations, images
 from slotcast.support.errors import InputError, NotFoundError, Problem
 from slotcast.support.reasons import Code
@@ -66,7 +66,7 @@ def require_collection(conn: Connection, owner: str, name: str) -> None:
 
 def longest_unused(conn: Connection, owner: str, name: str, needed: int, choice: int) -> list[str]:
     """The ids of up to `needed * choice` images, least recently used first. Other runs wait for the transaction."""
-    take_turn(conn, "images", owner)
+    lock_subject(conn, "images", owner)
     queue = select(images.c.id, images.c.turn).where(in_collection(owner, name)).order_by(images.c.turn, images.c.id)
     front = queue.limit(needed * (choice + 1))
     rows = conn.execute(front.where(images.c.lost_at.is_(None))).all()
@@ -83,7 +83,7 @@ def mark_used(conn: Connection, owner: str, image_ids: Sequence[str]) -> None:
     """Send the images to the back of their collections' queues."""
     if not image_ids:
         return
-    take_turn(conn, "images", owner)
+    lock_subject(conn, "images", owner)
     mine = and_(images.c.owner_id == owner, images.c.id.in_(image_ids))
     sister = images.alias()
     same_queue = and_(sister.c.owner_id == owner, sister.c.collection == images.c.collection)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select, update
 
 from slotcast.content.library import assets_named, image_key
-from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent
 from slotcast.context import Context, open_media
 from slotcast.runs import notices, records, work
 from slotcast.schemas.post import Attached
 from slotcast.store import owners
+from slotcast.store.database import lock_subject
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WAITING, WORKING
 from slotcast.store.tables import assets, images, runs
@@ -125,7 +125,7 @@ def _set_aside(ctx: Context, photos: set[str]) -> None:
     """New runs choose other photos until these are back."""
     marked = select(images.c.id).where(images.c.owner_id == ctx.owner, images.c.lost_at.is_not(None))
     with ctx.db.transaction() as conn:
-        take_turn(conn, "images", ctx.owner)
+        lock_subject(conn, "images", ctx.owner)
         before = set(conn.scalars(marked))
         for ids, lost_at in ((photos - before, clock.now()), (before - photos, None)):
             for batch in batches(sorted(ids)):

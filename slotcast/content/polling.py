@@ -8,12 +8,11 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, delete, insert, select
 
-from slotcast.content.locks import take_turn
 from slotcast.content.model import digest
 from slotcast.context import Context
 from slotcast.runs import notices
 from slotcast.schemas.automation import Automation
-from slotcast.store.database import storable, upsert
+from slotcast.store.database import lock_subject, storable, upsert
 from slotcast.store.tables import EPOCH, MILLISECOND
 from slotcast.store.tables.sources import article_marks, articles, feeds
 from slotcast.support import clock
@@ -80,7 +79,7 @@ def _poll_one(ctx: Context, automation: Automation, url: str, before: Row[Any] |
     except FetchError as error:
         reason = storable(str(error))
     with ctx.db.transaction() as conn:
-        take_turn(conn, "feeds", ctx.owner, automation.id)
+        lock_subject(conn, "feeds", ctx.owner, automation.id)
         state, now = states(conn, ctx.owner, automation).get(url), clock.now()
         values: dict[str, Any] = {"checked_at": now, "error": reason or None}
         if reading:

@@ -11,12 +11,12 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, se
 from slotcast.content import articles, favour, library, pool
 from slotcast.content.corrections import is_correction, likely_edits
 from slotcast.content.likeness import repeated
-from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent, Source
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import quoted
 from slotcast.schemas.content import Script
 from slotcast.slots import Timetable, instants
+from slotcast.store.database import lock_subject
 from slotcast.store.states import WAITING, WORKING
 from slotcast.store.tables import runs, uses
 from slotcast.support import clock
@@ -88,7 +88,7 @@ def choose(
     draft: bool,
 ) -> Source:
     """Choose this run's script, hook or article, and `reserve` it in the same transaction. Other runs wait."""
-    take_turn(conn, "uses", owner, automation.id)
+    lock_subject(conn, "uses", owner, automation.id)
     own = _reserved(conn, owner, run_id, automation, when, draft)
     if own and own.key not in passed_over:
         return own
@@ -146,7 +146,7 @@ def repeat_of(
     conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime, draft: bool
 ) -> str | None:
     """The opening of an earlier post that this copy repeats. Like `choose`, it makes other runs wait."""
-    take_turn(conn, "uses", owner, automation.id)
+    lock_subject(conn, "uses", owner, automation.id)
     earlier = recent_texts(conn, owner, run_id, automation, when, draft)
     return repeated(_written(automation, content), earlier, own_hook=not (content.source and content.source.hook))
 
@@ -158,7 +158,7 @@ def reclaim(
     source = content.source
     if not (source or content.parts):
         return True
-    take_turn(conn, "uses", owner, automation.id)
+    lock_subject(conn, "uses", owner, automation.id)
     mine = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
     if mine and not mine.tentative and mine.key == (source and source.key):
         return True

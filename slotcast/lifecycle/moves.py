@@ -6,7 +6,6 @@ from itertools import chain
 from sqlalchemy import Connection, select, update
 
 from slotcast.content import uses
-from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent, content_of
 from slotcast.context import Context
 from slotcast.lifecycle.change import Change, planned_runs
@@ -14,7 +13,7 @@ from slotcast.runs import planning, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.store import tables
-from slotcast.store.database import upsert
+from slotcast.store.database import lock_subject, upsert
 from slotcast.store.media import MediaMissing, run_folder
 from slotcast.store.states import RunStatus
 from slotcast.store.tables.sources import is_planned, planned
@@ -83,7 +82,7 @@ def _borrowed(run: Run, content: RunContent) -> list[str]:
 
 
 def _pass_plan(conn: Connection, run: Run, heir: Run, automation: Automation) -> None:
-    take_turn(conn, "angles", run.owner_id, automation.id)
+    lock_subject(conn, "angles", run.owner_id, automation.id)
     angle = conn.execute(select(planned.c.theme, planned.c.angle).where(planned.c.run_id == run.id)).one()._asdict()
     row = {"run_id": heir.id, "owner_id": heir.owner_id, "automation_id": automation.id, "slot": heir.slot}
     conn.execute(upsert(conn, planned).values(row | angle).on_conflict_do_update(index_elements=["run_id"], set_=angle))

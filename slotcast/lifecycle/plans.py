@@ -9,7 +9,6 @@ from itertools import islice
 from sqlalchemy import Connection, select, update
 
 from slotcast.content import uses
-from slotcast.content.locks import take_turn
 from slotcast.content.model import RunContent, content_of
 from slotcast.context import Context
 from slotcast.lifecycle import revision, saving
@@ -23,7 +22,7 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations as store
-from slotcast.store.database import upsert
+from slotcast.store.database import lock_subject, upsert
 from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import automations, jobs, runs
 from slotcast.store.tables.sources import is_planned, planned
@@ -84,7 +83,7 @@ def remind(ctx: Context, automation_id: str) -> None:
     mine = (planned.c.owner_id == ctx.owner) & (planned.c.automation_id == automation_id)
     of_plan = select(runs).join(planned, planned.c.run_id == runs.c.id).where(mine).order_by(runs.c.scheduled_for)
     with ctx.db.transaction() as conn:
-        take_turn(conn, "plan-reminder", ctx.owner, automation_id)
+        lock_subject(conn, "plan-reminder", ctx.owner, automation_id)
         # Asked first, so that a run that becomes ready between the two questions is in one answer or both.
         unready = conn.execute(of_plan.where(runs.c.status.in_(WORKING), runs.c.approved_at.is_(None))).all()
         untold = conn.execute(select(planned).where(mine, planned.c.untold_since.is_not(None))).all()
@@ -94,7 +93,7 @@ def remind(ctx: Context, automation_id: str) -> None:
         ready = [Run(*row) for row in conn.execute(of_plan.where(runs.c.id.in_(ids), runs.c.status.in_(WAITING)))]
         if clock.now() < since + PATIENCE and _under_way(conn, [Run(*row) for row in unready]):
             return
-        take_turn(conn, "angles", ctx.owner, automation_id)  # the other writer of many of these rows
+        lock_subject(conn, "angles", ctx.owner, automation_id)  # the other writer of many of these rows
         conn.execute(update(planned).where(planned.c.run_id.in_(ids)).values(untold_since=None))
         if len(ready) == 1:
             reminders.waiting(conn, ctx, ready[0])

@@ -5,11 +5,26 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from hashlib import sha256
 from pathlib import Path
 from threading import Semaphore
 from typing import Any
 
-from sqlalchemy import URL, ColumnElement, Connection, Engine, Table, create_engine, event, exc, func, make_url, select
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Engine,
+    Table,
+    cast,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+)
 
 from slotcast.store.sqlite_log import manage_checkpoints
 from slotcast.support import secrets
@@ -219,3 +234,10 @@ def _prepare_postgres(connection: Any, _record: object) -> None:
     # A pooler such as PgBouncer announces a process id of its own, and cannot keep prepared statements.
     if connection.execute("SELECT pg_backend_pid()").fetchone()[0] != connection.info.backend_pid:
         connection.prepare_threshold = None
+
+
+def lock_subject(conn: Connection, *subject: str) -> None:
+    """Keep others from the subject until the transaction ends. On SQLite, a transaction is the only writer already."""
+    if conn.dialect.name == "postgresql":
+        number = int.from_bytes(sha256(repr(subject).encode()).digest()[:8], signed=True)
+        conn.execute(select(func.pg_advisory_xact_lock(cast(number, BigInteger))))
