@@ -103,16 +103,16 @@ class PostFastPublisher:
 
     def _accepted(self, handover: Handover, send: Send, post_id: str) -> None:
         with records.locked(self.ctx, handover.run.id) as (conn, run):
-            held = leases.stands(conn, handover.lease)
+            leased = leases.stands(conn, handover.lease)
             # A lease cannot recall a request, so the post is taken back, unless it is still wanted and nearly due.
             margin = timing.margin(self.ctx.functions.worker)
-            if not held and send.scheduled_at > clock.now() + margin and ledger.send(conn, send.id).post_id is None:
+            if not leased and send.scheduled_at > clock.now() + margin and ledger.send(conn, send.id).post_id is None:
                 ledger.change_send(conn, send, wanted=False)
             tied = ledger.tie(conn, run, send, post_id)
             stray = tied is not None and tied.stray
-            if stray or not held:
+            if stray or not leased:
                 work.follow_up_now(conn, self.ctx, run)
         if stray:
             self.settle(handover.run.id)
-        if not held:
+        if not leased:
             raise LeaseLost(handover.lease.id)

@@ -57,7 +57,7 @@ def deadline(run: Run, max_late_minutes: int) -> datetime:
 
 
 def start(conn: Connection, ctx: Context, run: Run, why: str, lead_minutes: int | None = None, **values: Any) -> Run:
-    """Set the run to work again from its saved steps. A worker that has it now is fenced out."""
+    """Restart the run from its saved steps. A worker that has it now loses its lease."""
     run = records.move(conn, run, RunStatus.ACCEPTED, Reason(Code.STARTED, why), **values)
     queue.restart(conn, job_of(run, lead_minutes), ctx.functions.worker.max_attempts)
     return run

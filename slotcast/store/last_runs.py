@@ -1,4 +1,4 @@
-"""When each function and each periodic duty last ran."""
+"""When each function and each periodic duty last ran, and whether the clock has gone back since."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -18,6 +18,7 @@ _TURN = Statement(
     "INSERT INTO duties (name, ran_at, since) VALUES (:name, :now, :now) "
     "ON CONFLICT (name) DO UPDATE SET ran_at = :now WHERE duties.ran_at <= :before"
 )
+TOLERANCE = timedelta(minutes=2)  # a smaller step delays work by no more than that
 
 
 def last(conn: Connection, name: str) -> Row[Any] | None:
@@ -53,7 +54,7 @@ def mark_time(conn: Connection) -> None:
 
 
 def latest(conn: Connection) -> datetime | None:
-    """The latest that any process has taken the time to be."""
+    """The latest time that any process has recorded."""
     found: datetime | None = conn.scalar(select(func.max(duties.c.ran_at)))
     return found
 
@@ -65,9 +66,6 @@ def rewind(conn: Connection, now: datetime) -> None:
     conn.execute(update(duties).where(kept, ahead | (duties.c.since > now)).values(ran_at=now, since=now))
 
 
-TOLERANCE = timedelta(minutes=2)  # a smaller step delays work by no more than that
-
-
 def went_back(latest: datetime | None) -> bool:
-    """Give it a time that was read before now, so that a process that froze in between sees no jump."""
+    """Read `latest` before calling this, or a process that was frozen in between would see a false jump."""
     return latest is not None and latest > clock.now() + TOLERANCE
