@@ -1,9 +1,14 @@
-"""Add, list and remove owners."""
+"""Add, list and remove owners, and show or cap what the model costs each."""
 
-from sqlalchemy import delete, func, select
+from dataclasses import dataclass
+from math import isfinite
+
+from sqlalchemy import delete, func, select, update
 
 from slotcast.actions import pauses
+from slotcast.content.spend import Spend, month_spend, monthly_cap
 from slotcast.context import Context, open_media
+from slotcast.lifecycle.mending import restart_mended
 from slotcast.schemas.views import View
 from slotcast.store import owners as store
 from slotcast.store.automations import lock_owner
@@ -11,7 +16,9 @@ from slotcast.store.database import upsert
 from slotcast.store.schema import every_table
 from slotcast.store.states import SendState
 from slotcast.store.tables import DEFAULT_OWNER, automations, owners, sends
+from slotcast.support import clock
 from slotcast.support.errors import ConflictError, InputError, PermanentError, Problem
+from slotcast.support.reasons import Code
 
 
 class OwnerState(View):
@@ -75,3 +82,26 @@ def remove(ctx: Context, written: str, force: bool = False) -> list[str]:
                 conn.execute(delete(table).where(table.c.owner_id == owner))
         conn.execute(delete(owners).where(owners.c.id == owner))
     return [*notes, f"Removed {owner}."]
+
+
+@dataclass(frozen=True)
+class Spending(Spend):
+    month: str
+    cap: float | None
+
+
+def spending(ctx: Context) -> Spending:
+    now = clock.now()
+    with ctx.db.connect() as conn:
+        return Spending(
+            **vars(month_spend(conn, ctx.owner, now)), month=f"{now:%Y-%m}", cap=monthly_cap(conn, ctx.owner)
+        )
+
+
+def set_cap(ctx: Context, dollars: float | None) -> None:
+    """None removes the cap."""
+    if dollars is not None and not (isfinite(dollars) and dollars >= 0):
+        raise InputError([Problem("cap", "must be a number of US dollars, 0 or more, such as 20")])
+    with ctx.db.connect() as conn:
+        conn.execute(update(owners).where(owners.c.id == ctx.owner).values(monthly_cap=dollars))
+    restart_mended(ctx, Code.SPEND_CAP)

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from slotcast.actions import automations
 from slotcast.context import Context
 from slotcast.imports.sheet_layout import Layout
-from slotcast.imports.spreadsheets_in import Imported, Row, read_table
+from slotcast.imports.spreadsheets_in import Imported, Row, all_or_none, read_table
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.content import Script
 from slotcast.schemas.problems import problems_of
@@ -35,6 +35,7 @@ LAYOUTS = {
 }
 
 
+@all_or_none()
 def import_scripts(ctx: Context, automation_id: str, name: str, data: bytes, sheet: str | None = None) -> Imported:
     """Add the rows that the automation lacks: as scripts if it has scripts, and as hooks if it has a topic."""
     stored = automations.get(ctx, automation_id)

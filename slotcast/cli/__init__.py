@@ -11,7 +11,7 @@ import click
 from slotcast.cli.common import OWNER
 from slotcast.support import logs
 from slotcast.support.advice import with_commands
-from slotcast.support.errors import InputError, SlotcastError
+from slotcast.support.errors import InputError, NothingImported, SlotcastError
 from slotcast.support.secrets import redact
 
 # command -> (module, line in --help)
@@ -86,12 +86,8 @@ class Slotcast(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(
-            import_module(f"slotcast.cli.{COMMANDS[cmd_name][0]}"), cmd_name.replace("-", "_")
-        )
-        if cmd_name == "automation" and isinstance(command, click.Group):
-            command.add_command(import_module("slotcast.cli.posts").import_scripts)
-        return _with_owner(command)
+        module = import_module(f"slotcast.cli.{COMMANDS[cmd_name][0]}")
+        return _with_owner(getattr(module, cmd_name.replace("-", "_")))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -105,6 +101,8 @@ class Slotcast(click.Group):
 
 
 def describe(error: SlotcastError) -> str:
+    if isinstance(error, NothingImported):
+        return redact("\n  ".join([error.heading, *map(str, error.problems)]))
     if not (isinstance(error, InputError) and len(error.problems) > 1):
         return redact(with_commands(str(error)))
     lines = [f"  {with_commands(str(problem))}" for problem in error.problems[:MOST_PROBLEMS]]

@@ -12,6 +12,7 @@ import click
 from pydantic_core import to_json
 
 from slotcast.actions import automations as actions
+from slotcast.actions import script_sheets
 from slotcast.cli import describe
 from slotcast.cli.common import (
     context,
@@ -20,11 +21,14 @@ from slotcast.cli.common import (
     print_json,
     print_lines,
     print_list,
+    print_outcome,
     rows_wanted,
     when,
 )
+from slotcast.cli.files import FILE, read_start, sheet_option
 from slotcast.context import Context
 from slotcast.imports.automation_files import read_automations, to_yaml
+from slotcast.imports.spreadsheets_in import MAX_MB
 from slotcast.lifecycle.plans import plan_week
 from slotcast.schemas.automation import Automation
 from slotcast.store.automations import Stored
@@ -133,6 +137,17 @@ def delete(ids: tuple[str, ...]) -> None:
     print_lines([f"Deleted {', '.join(ids)}.", *notes])
 
 
+@automation.command("import")
+@click.argument("automation_id", metavar="ID")
+@click.argument("file", type=FILE)
+@sheet_option
+@json_option
+def import_scripts(automation_id: str, file: Path, sheet: str | None, as_json: bool) -> None:
+    """Add scripts or hooks from a CSV or xlsx file."""
+    imported = script_sheets.import_scripts(context(), automation_id, file.name, read_start(file, MAX_MB), sheet)
+    print_outcome(imported, imported.notes, as_json)
+
+
 def _edited(draft: Path, stored: Stored) -> list[Automation]:
     found = read_automations([draft])
     if [each.id for each in found] != [stored.id]:
@@ -183,10 +198,7 @@ def _report(ctx: Context, applied: actions.Applied) -> None:
 def plan(automation_id: str, as_json: bool) -> None:
     """Have the worker make the next seven days of posts now. Each waits for your approval, in any posting mode."""
     made = plan_week(context(), automation_id)
-    if as_json:
-        print_json(made)
-    else:
-        print_lines([*made.notes, "`slotcast runs list` shows them."])
+    print_outcome(made, [*made.notes, "`slotcast runs list` shows them."], as_json)
 
 
 @click.group()

@@ -96,6 +96,13 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, ensure_ascii=False, default=written))
 
 
+def print_outcome(outcome: object, lines: Iterable[str], as_json: bool) -> None:
+    if as_json:
+        print_json(outcome)
+    else:
+        print_lines(lines)
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "Nothing to show.") -> None:
     """Plain columns that are never cut or wrapped, so that an id can be copied and a line can be piped."""
     cells = [[with_commands(str(cell)) for cell in row] for row in rows]

@@ -12,8 +12,7 @@ from slotcast.cli.common import brief, print_table, when
 from slotcast.cli.files import write_files
 from slotcast.cli.processes import port_option, run_everything, stop_on_signal
 from slotcast.context import Context
-from slotcast.demo.scene import open_demo, set_up
-from slotcast.demo.showcase import fill
+from slotcast.demo.scene import fill, open_demo, set_up
 from slotcast.sandbox import Sandbox
 from slotcast.scheduler import passes
 from slotcast.support import clock

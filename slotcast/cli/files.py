@@ -1,10 +1,24 @@
-"""Writing files where a person asked for them."""
+"""Reading and writing the files that a person names."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
+import click
+
 from slotcast.support.errors import PermanentError
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+sheet_option = click.option("--sheet", help="The sheet to read, in a workbook that has several.")
+
+
+def read_start(file: Path, most_mb: int) -> bytes:
+    """A byte more than the limit, so that the reader can tell that it is too large."""
+    try:
+        with file.open("rb") as source:
+            return source.read((most_mb << 20) + 1)
+    except OSError as error:
+        raise PermanentError(f"Cannot read {file}: {error.strerror}.") from None
 
 
 def require_writable(target: Path) -> None:

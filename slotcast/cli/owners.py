@@ -3,8 +3,8 @@
 import click
 
 from slotcast.actions import owners
-from slotcast.actions.spending import set_cap, spending
-from slotcast.cli.common import context, json_option, print_json, print_lines, print_list
+from slotcast.actions.owners import set_cap, spending
+from slotcast.cli.common import context, json_option, print_lines, print_list, print_outcome
 
 
 @click.group()
@@ -53,11 +53,6 @@ def spend(cap: float | None, no_cap: bool, as_json: bool) -> None:
     if cap is not None or no_cap:
         set_cap(ctx, cap)
     used = spending(ctx)
-    if as_json:
-        print_json(used)
-        return
-    click.echo(
-        f"{used.month}: ${used.cost:,.4f} for {used.calls:,} model calls "
-        f"({used.prompt_tokens:,} tokens in, {used.completion_tokens:,} out)."
-    )
-    click.echo("No cap. Set one with --cap DOLLARS." if used.cap is None else f"The cap is ${used.cap:,.2f} a month.")
+    calls = f"{used.calls:,} model calls ({used.prompt_tokens:,} tokens in, {used.completion_tokens:,} out)"
+    limit = "No cap. Set one with --cap DOLLARS." if used.cap is None else f"The cap is ${used.cap:,.2f} a month."
+    print_outcome(used, [f"{used.month}: ${used.cost:,.4f} for {calls}.", limit], as_json)

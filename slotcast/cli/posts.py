@@ -1,11 +1,12 @@
-"""`slotcast post`, and `slotcast automation import`."""
+"""`slotcast post`"""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from slotcast.actions.one_offs import post_list, post_sheets, posts
 from slotcast.cli.common import (
     brief,
     context,
@@ -14,19 +15,14 @@ from slotcast.cli.common import (
     print_json,
     print_lines,
     print_list,
+    print_outcome,
     rows_wanted,
     when,
 )
-from slotcast.cli.files import write_files
-from slotcast.support.errors import InputError, PermanentError
-
-if TYPE_CHECKING:
-    from slotcast.actions.one_offs.post_list import PostState
-    from slotcast.actions.one_offs.posts import Saved
-    from slotcast.context import Context
+from slotcast.cli.files import FILE, read_start, sheet_option, write_files
+from slotcast.imports.spreadsheets_in import MAX_MB
 
 Command = Callable[..., None]
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 TIMING = ("at", "timezone", "date_order", "next_slot", "now", "draft")
 
 
@@ -40,7 +36,6 @@ def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 
 
 post_id = click.argument("ref", metavar="ID")
-sheet = click.option("--sheet", help="The sheet to read, in a workbook that has several.")
 seen = click.option("--version", help="The version that you saw; a later one is refused.")
 reading = _options(
     click.option("--timezone", metavar="ZONE", help="For times that name no zone, such as Europe/Rome."),
@@ -74,10 +69,9 @@ def post() -> None:
 @json_option
 def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     """Add a post. With no time, it is a draft."""
-    from slotcast.actions.one_offs import posts
-
     ctx = context()
-    _report(ctx, posts.add(ctx, *_split(given), media), as_json)
+    saved = post_list.show_saved(ctx, posts.add(ctx, *_split(given), media))
+    print_outcome(saved, saved.notes, as_json)
 
 
 @post.command()
@@ -88,10 +82,9 @@ def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
 @json_option
 def edit(ref: str, media: tuple[Path, ...], no_media: bool, as_json: bool, **given: Any) -> None:
     """Change a post. Whatever you leave out stays as it is."""
-    from slotcast.actions.one_offs import posts
-
     ctx = context()
-    _report(ctx, posts.edit(ctx, ref, *_split(given), media if media or no_media else None), as_json)
+    saved = post_list.show_saved(ctx, posts.edit(ctx, ref, *_split(given), media if media or no_media else None))
+    print_outcome(saved, saved.notes, as_json)
 
 
 @post.command()
@@ -125,8 +118,6 @@ def publish(ref: str, version: str | None) -> None:
 @click.argument("refs", metavar="ID...", nargs=-1, required=True)
 def cancel(refs: tuple[str, ...]) -> None:
     """Stop posts from going out, also if PostFast has them already."""
-    from slotcast.actions.one_offs import posts
-
     print_lines(posts.cancel(context(), refs))
 
 
@@ -137,14 +128,12 @@ def cancel(refs: tuple[str, ...]) -> None:
 @json_option
 def list_(which: Any, limit: int | None, as_json: bool) -> None:
     """List posts by their time."""
-    from slotcast.actions.one_offs import post_list
-
     found = post_list.list_posts(context(), which or "all", rows_wanted(limit, as_json))
     headers = ["ID", "TIME", "STATE", "ACCOUNTS", "TEXT"]
     print_list(found, as_json, headers, _row, "No posts. `slotcast post add` writes one.")
 
 
-def _row(one: "PostState") -> list[str]:
+def _row(one: post_list.PostState) -> list[str]:
     return [one.id, when(one.scheduled_for), one.state, ", ".join(one.accounts), brief(one.text or one.idea)]
 
 
@@ -153,7 +142,6 @@ def _row(one: "PostState") -> list[str]:
 @json_option
 def show(ref: str, as_json: bool) -> None:
     """Print a post in full."""
-    from slotcast.actions.one_offs import post_list
     from slotcast.diagnosis import why
 
     ctx = context()
@@ -170,29 +158,26 @@ def show(ref: str, as_json: bool) -> None:
 @post.command("import")
 @click.argument("file", type=FILE)
 @reading
-@sheet
+@sheet_option
 @click.option("--account", multiple=True, help="The account of rows that name none. Repeat it for several.")
 @click.option("--draft", is_flag=True, help="Save every row as a draft.")
 @click.option("--check", is_flag=True, help="Check the file and save nothing.")
 @json_option
 def import_(file: Path, account: tuple[str, ...], check: bool, as_json: bool, **how: Any) -> None:
     """Add the rows of a CSV or xlsx file with the columns text, at, account and media."""
-    from slotcast.actions.one_offs.post_sheets import Reading, beside, import_posts
-
-    chosen = Reading(account=",".join(account), **how)
-    _import(lambda data: import_posts(context(), file.name, data, chosen, beside(file), check), file, as_json)
+    chosen, data = post_sheets.Reading(account=",".join(account), **how), read_start(file, MAX_MB)
+    imported = post_sheets.import_posts(context(), file.name, data, chosen, post_sheets.beside(file), check)
+    print_outcome(imported, imported.notes, as_json)
 
 
 @post.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
 def export(file: Path | None) -> None:
     """Write the drafts and coming posts as CSV. With FILE, their media go into a folder beside it."""
-    from slotcast.actions.one_offs.post_list import export_posts
-
     if file and file.suffix.lower() != ".csv":
         raise click.UsageError("The export is CSV, so give a name that ends in .csv.")
     ctx = context()
-    table, media = export_posts(ctx, f"{file.stem}-media" if file else "media")
+    table, media = post_list.export_posts(ctx, f"{file.stem}-media" if file else "media")
     if file is None:
         click.echo(table, nl=False)
         return
@@ -201,57 +186,15 @@ def export(file: Path | None) -> None:
     click.echo(f"Wrote {write_files({file.name: table}, file.parent)[0]}.")
 
 
-@click.command("import")
-@click.argument("automation_id", metavar="ID")
-@click.argument("file", type=FILE)
-@sheet
-@json_option
-def import_scripts(automation_id: str, file: Path, sheet: str | None, as_json: bool) -> None:
-    """Add scripts or hooks from a CSV or xlsx file."""
-    from slotcast.actions import script_sheets
-
-    _import(lambda data: script_sheets.import_scripts(context(), automation_id, file.name, data, sheet), file, as_json)
-
-
 def _split(given: dict[str, Any]) -> tuple[dict[str, Any], Any]:
     """The options that were given, as the post's fields and its time."""
-    from slotcast.actions.one_offs.posts import When
     from slotcast.schemas.post import read_options
 
     fields = {name: value for name, value in given.items() if name not in TIMING and value not in (None, ())}
     if "options" in fields:
         fields["options"] = read_options(fields["options"])
-    return fields, When(**{name: given[name] for name in TIMING if name in given})
+    return fields, posts.When(**{name: given[name] for name in TIMING if name in given})
 
 
 def _change(ref: str, given: dict[str, Any], version: str | None = None) -> None:
-    from slotcast.actions.one_offs import posts
-
     print_lines(posts.edit(context(), ref, *_split(given), version=version).notes)
-
-
-def _report(ctx: "Context", saved: "Saved", as_json: bool) -> None:
-    from slotcast.actions.one_offs import post_list
-
-    if as_json:
-        print_json(post_list.show_saved(ctx, saved))
-    else:
-        print_lines(saved.notes)
-
-
-def _import(load: Callable[[bytes], Any], file: Path, as_json: bool) -> None:
-    from slotcast.imports.spreadsheets_in import MAX_MB
-
-    try:
-        with file.open("rb") as source:
-            data = source.read((MAX_MB << 20) + 1)
-    except OSError as error:
-        raise PermanentError(f"Cannot read {file}: {error.strerror}.") from None
-    try:
-        imported = load(data)
-    except InputError as error:  # in full, where other commands stop at the first hundred
-        raise PermanentError("\n  ".join(["Nothing was imported.", *map(str, error.problems)])) from None
-    if as_json:
-        print_json(imported)
-    else:
-        print_lines(imported.notes)

@@ -8,14 +8,19 @@ from typing import Any
 import yaml
 
 from slotcast.actions import automations, collections
+from slotcast.actions.one_offs import posts
 from slotcast.context import Context, open_context
+from slotcast.lifecycle import plans
+from slotcast.lifecycle.account_checks import refresh
 from slotcast.render.samples import sample_photos
 from slotcast.sandbox import Sandbox
+from slotcast.scheduler import passes
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.zones import load_zone
 from slotcast.support import clock
 from slotcast.support.functions import load_functions
 from slotcast.support.settings import Settings
+from slotcast.worker.loop import Worker
 
 MINUTES_AHEAD = {"sleep-tips": 20, "coffee-notes": 25, "founder-posts": 9}  # each inside its generation lead
 
@@ -41,3 +46,21 @@ def read_automations(file: str, minutes_ahead: Mapping[str, int], weekly: bool =
             slot = (clock.now() + timedelta(minutes=minutes)).astimezone(load_zone(schedule["timezone"]))
             schedule["posting_times"] = [{"time": f"{slot:%H:%M}", "days": f"{slot:%a}" if weekly else "daily"}]
     return [parse_automation(document | {"status": "live"}) for document in documents]
+
+
+SHOWCASE_AHEAD = {"trail-guides": 28, "launch-threads": 8, "product-tips": 29}  # each inside its generation lead
+ONE_OFF = {"text": "We are taking questions on Friday. What should we cover?", "accounts": ["threads:@acme"]}
+
+
+def fill(ctx: Context, sandbox: Sandbox) -> None:
+    """Give the dashboard something of everything to show. All of it comes from real runs, so there is no past."""
+    refresh(ctx)
+    automations.apply(ctx, read_automations("showcase.yaml", SHOWCASE_AHEAD, weekly=True))
+    plans.plan_week(ctx, "slow-mornings")
+    in_two_days = clock.now().replace(minute=0, second=0, microsecond=0) + timedelta(days=2)
+    posts.add(ctx, ONE_OFF, posts.When(at=clock.iso(in_two_days)))
+    # The model's service refuses for a while, which leaves a dead job that a retry will mend.
+    sandbox.fail("openrouter.complete", 401, times=None)
+    passes.run_pass(ctx)
+    Worker(ctx).drain()
+    sandbox.clear("openrouter.complete")

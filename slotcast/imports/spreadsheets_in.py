@@ -1,7 +1,8 @@
 """Rows out of CSV and xlsx files as people save them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from slotcast.imports.sheet_layout import MAX_ROWS, Layout, Line, refusal
 from slotcast.imports.spreadsheets_out import unguarded
 from slotcast.schemas.base import quoted
 from slotcast.schemas.problems import field_path
-from slotcast.support.errors import InputError, Problem
+from slotcast.support.errors import InputError, NothingImported, Problem
 
 MAX_MB = 50
 CELL_ERROR = re.compile(r"#(?:REF!|NAME\?|VALUE!|DIV/0!|N/A|NUM!|NULL!|SPILL!|ERROR!)")
@@ -41,6 +42,14 @@ class Imported:
     added: int
     existing: int
     notes: list[str]
+
+
+@contextmanager
+def all_or_none() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise NothingImported(error.problems) from None
 
 
 def read_table(name: str, data: bytes, layout: Layout, sheet: str | None = None) -> Table:

@@ -70,3 +70,9 @@ class InputError(PermanentError):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = list(problems)
         super().__init__(Note(*self.problems, sep="\n"))
+
+
+class NothingImported(InputError):
+    """Shown in full, where other errors stop at the first hundred problems."""
+
+    heading = "Nothing was imported."

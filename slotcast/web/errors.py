@@ -12,7 +12,15 @@ from slotcast.actions.automations import StaleError
 from slotcast.schemas.problems import field_path
 from slotcast.store.database import DatabaseUnavailable
 from slotcast.support.advice import Note, advice_in
-from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, SlotcastError
+from slotcast.support.errors import (
+    ConflictError,
+    InputError,
+    NotFoundError,
+    NothingImported,
+    PermanentError,
+    Problem,
+    SlotcastError,
+)
 from slotcast.support.secrets import redact
 from slotcast.web.api.shapes import Failure, FieldProblem
 from slotcast.web.pages.shell import render
@@ -50,6 +58,8 @@ def _described(error: Exception) -> tuple[int, str, Iterable[Problem], Mapping[s
     if isinstance(error, DatabaseUnavailable):  # its own text names the server, and the caller may be anyone
         log.error("%s", error)
         return 503, "The database is not available. Try again shortly.", (), {"Retry-After": "5"}
+    if isinstance(error, NothingImported):
+        return 422, error.heading, error.problems, None
     if isinstance(error, InputError):
         problems = error.problems[:MOST_PROBLEMS]
         return 422, str(InputError(problems)), problems, None

@@ -3,8 +3,8 @@ import io
 from PIL import Image
 from sqlalchemy import select
 
+from slotcast.actions.owners import spending
 from slotcast.actions.preview import preview, sample_slide
-from slotcast.actions.spending import spending
 from slotcast.store.tables import metadata
 from tests.content.support import LINES, Run, add_pictures, automation, files_of, slideshow, texts
 

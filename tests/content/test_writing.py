@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from slotcast.actions import keys, owners
-from slotcast.actions.spending import set_cap, spending
+from slotcast.actions.owners import set_cap, spending
 from slotcast.content import asking, prompting
 from slotcast.content.checks import unsupported, word_count, wording_faults
 from slotcast.content.generate import generate

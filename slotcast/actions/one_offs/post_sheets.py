@@ -18,7 +18,7 @@ from slotcast.actions.one_offs.posts import checked_moment, checked_zone
 from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
 from slotcast.context import Context
 from slotcast.imports.sheet_layout import Layout, refusal
-from slotcast.imports.spreadsheets_in import Imported, Row, Table, parts_of, read_table
+from slotcast.imports.spreadsheets_in import Imported, Row, Table, all_or_none, parts_of, read_table
 from slotcast.lifecycle.change import NOT_GOING
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.schemas.base import quoted
@@ -90,6 +90,7 @@ def among(uploads: Mapping[str, bytes]) -> Finder:
     return find
 
 
+@all_or_none()
 def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: Finder, check: bool = False) -> Imported:
     """Save every new row or none. With `check`, only say what would happen."""
     table = _table(name, data, reading.sheet)

@@ -1,6 +1,5 @@
 """One-off posts, and importing posts, scripts and hooks."""
 
-import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, File, Form, Response, UploadFile
@@ -95,7 +94,7 @@ def measure_text(ctx: Owner, given: Wording) -> list[Length]:
     return post_list.lengths(ctx, given.text, given.accounts, given.pictures, given.video)
 
 
-@router.post("/posts/import", response_model=Imported)
+@router.post("/posts/import")
 def import_posts(
     ctx: Owner,
     file: UploadFile,
@@ -106,13 +105,10 @@ def import_posts(
     account: str | None = None,
     draft: bool = False,
     check: bool = False,
-) -> Imported | Response:
+) -> Imported:
     """A CSV or xlsx file. Its `media` column can name only the files sent with it. One bad row refuses them all."""
     reading, uploads = Reading(timezone, date_order, sheet, account, draft), dict(map(read_upload, media))
-    try:
-        return post_sheets.import_posts(ctx, *read_upload(file), reading, post_sheets.among(uploads), check)
-    except InputError as error:
-        return _every_problem(error)
+    return post_sheets.import_posts(ctx, *read_upload(file), reading, post_sheets.among(uploads), check)
 
 
 @router.get("/posts/export.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
@@ -145,18 +141,7 @@ def cancel_post(ctx: Owner, post_id: str) -> Notes:
     return Notes(notes=posts.cancel(ctx, [post_id]))
 
 
-@router.post("/automations/{automation_id}/import", response_model=Imported)
-def import_scripts(ctx: Owner, automation_id: str, file: UploadFile, sheet: str | None = None) -> Imported | Response:
+@router.post("/automations/{automation_id}/import")
+def import_scripts(ctx: Owner, automation_id: str, file: UploadFile, sheet: str | None = None) -> Imported:
     """Add scripts or hooks from a CSV or xlsx file."""
-    try:
-        return script_sheets.import_scripts(ctx, automation_id, *read_upload(file), sheet)
-    except InputError as error:
-        return _every_problem(error)
-
-
-def _every_problem(error: InputError) -> Response:
-    """Other routes stop at the first hundred."""
-    problems = [vars(problem) for problem in error.problems]
-    return Response(
-        json.dumps({"message": "Nothing was imported.", "problems": problems}), 422, media_type="application/json"
-    )
+    return script_sheets.import_scripts(ctx, automation_id, *read_upload(file), sheet)
