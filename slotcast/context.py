@@ -3,6 +3,7 @@
 import re
 from copy import copy
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -18,10 +19,20 @@ from slotcast.support.reasons import Code
 from slotcast.support.settings import ALERT_KEYS, Settings, hide, load_settings
 
 
+class Role(IntEnum):
+    """Each includes the ones before it."""
+
+    VIEWER = auto()
+    WRITER = auto()
+    REVIEWER = auto()
+    ADMIN = auto()
+
+
 class Actor(NamedTuple):
     """Who acts. Each way in sets it."""
 
     name: str  # as a timeline shows it after "by"
+    role: Role = Role.ADMIN
 
 
 SLOTCAST, COMMAND_LINE = Actor(Database.actor), Actor("the command line")

@@ -1,10 +1,16 @@
-"""A person's decisions about runs and jobs: approve, reject, skip, retry."""
+"""A person's decisions about runs and jobs: approve, unapprove, reject, skip, retry."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection
 
+from slotcast import choices
+from slotcast.choices import Action, Bar, Standing
+from slotcast.support.advice import Note, Step
+from slotcast.store.states import PubStatus, RunStatus
+from slotcast.lifecycle.follow_up import conclude
+from collections.abc import Sequence
 from slotcast.actions.automations import ALL_PAUSED
 from slotcast.content import uses
 from slotcast.content.model import content_of, version_of
@@ -30,20 +36,18 @@ from slotcast.views import listings
 
 REJECTED = Reason(Code.REJECTED, "Rejected by a person.")
 SKIPPED = Reason(Code.SKIPPED, "Skipped by a person.")
+SENT_BACK = Reason(Code.NEEDS_REVIEW, "Sent back to review by a person.")
 RETRIED = "Retried by a person."
 
 
 def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     """Post the run at its slot, or as soon as PostFast allows. `version` names what the person looked at."""
     with changing(ctx) as change:
-        run = lock_run(change, ref)
-        direct.require_answered(change.conn, run)
-        if run.code == Code.RESTARTED:
-            return _already_restarted(run)
-        if run.status == RunStatus.POSTED or (run.status in WORKING and run.approved_at):
-            return [f"{run.label} is already {'posted' if run.status == RunStatus.POSTED else 'approved'}."]
-        automation = settings_of(change.conn, run)
-        _check_approvable(change, run, automation, version)
+        now = lock_run(change, ref)
+        if already := now.require(Action.APPROVE):
+            return already
+        run, automation = now.run, settings_of(change.conn, now.run)
+        require_version(run, version)
         content = revised(content_of(run), automation)
         if not uses.reclaim(change.conn, ctx.owner, run.id, automation, content, run.slot or clock.now()):
             raise ConflictError("Another run has used this one's script or hook since. Generate a new one.")
@@ -54,11 +58,27 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         values |= {"content": saved.model_dump(mode="json")}
         if run.automation_id is None and run.scheduled_for is None and approved:
             values["scheduled_for"] = clock.now()  # a one-off post is found by its time
-        _start(change, run, "Approved." if approved else "Generating it for review.", **values)
+        unanswered = [pub for pub in now.pubs if not pub.reached_postfast]  # what PostFast failed needs a retry
+        _start(change, run, unanswered, "Approved." if approved else "Generating it for review.", **values)
     if not approved:
-        return [f"Not approved yet: {run.label} has to be generated first. Review it once it is ready."]
+        return [f"Not approved yet: {run.label} has to be generated first. Review it once it is ready.", *change.notes]
     when = f"for {clock.show(run.scheduled_for)}" if run.scheduled_for and run.ahead else "as soon as it can"
-    return [f"Approved {run.label}. The worker schedules it {when}."]
+    left_out = [f"{account.name} is paused, so it does not get it." for account in now.paused]
+    return [f"Approved {run.label}. The worker schedules it {when}.", *left_out, *change.notes]
+
+
+def unapprove(ctx: Context, ref: str) -> list[str]:
+    """Withdraw a run that is approved or scheduled, and have it wait for an approval in any posting mode."""
+    with changing(ctx) as change:
+        now = lock_run(change, ref)
+        now.require(Action.UNAPPROVE)
+        work.stop(change.conn, run := now.run)
+        content = content_of(run).but(review_reasons=[SENT_BACK.text]).model_dump(mode="json")
+        status = RunStatus.READY_FOR_REVIEW if run.slot else RunStatus.DRAFT
+        run = records.move(change.conn, run, status, SENT_BACK, content=content, approved_at=None)
+        change.withdraw(run, now.pubs, SENT_BACK)
+        conclude(change.conn, ctx, run)
+    return [f"{run.label} waits for your approval.", *change.notes]
 
 
 def reject(ctx: Context, ref: str) -> list[str]:
@@ -83,91 +103,65 @@ def skip(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
 def retry(ctx: Context, ref: str) -> list[str]:
     with changing(ctx) as change:
         job = listings.find_job(change.conn, ctx.owner, ref)
-        run = records.lock(change.conn, job.subject) if job.type in work.JOB_TYPES.values() else None
-        if run or job.type == work.PUBLISH:
-            direct.require_answered(change.conn, run or records.lock(change.conn, job.subject))
+        makes_run = job.type in work.JOB_TYPES.values()
+        if makes_run or job.type == work.PUBLISH:
+            now = lock_run(change, job.subject)
+            now.require_none(Bar.UNANSWERED)
         job = listings.find_job(change.conn, ctx.owner, job.id)  # as it stands now that its run is locked
-        if run and run.code == Code.RESTARTED:
-            return _already_restarted(run)
+        if makes_run and (already := now.require_none(Bar.RESTARTED)):
+            return already
         if job.status != JobStatus.DEAD and not (job.status == JobStatus.QUEUED and job.last_error):
             raise ConflictError(f"Job {job.id} is {job.status}. Only a job that is dead or backing off can be retried.")
-        if run:
-            _check_sendable(change, run)
-            _start(change, run, RETRIED)
+        if makes_run:
+            now.require_none(*choices.TO_SEND)
+            _start(change, now.run, [pub for pub in now.pubs if not pub.reached_postfast], RETRIED)
         else:
             again = NewJob(*(getattr(job, name) for name in NewJob._fields))._replace(available_at=clock.now())
             queue.restart(change.conn, again, ctx.functions.worker.max_attempts)
-    return [f"Job {job.id} is queued again."]
+    return [f"Job {job.id} is queued again.", *change.notes]
 
 
 def retry_run(ctx: Context, ref: str) -> list[str]:
-    """Try a failed run again. This approves nothing that still needs a review."""
+    """Try a failed run again, or send again the posts that failed. This approves nothing that still needs a review."""
     with changing(ctx) as change:
-        run = lock_run(change, ref)
-        direct.require_answered(change.conn, run)
-        if run.code == Code.RESTARTED:
-            return _already_restarted(run)
-        if run.status != RunStatus.FAILED:
-            raise ConflictError(f"{run.label} is {run.status}. Only a failed run can be retried.")
-        _check_sendable(change, run)
-        _start(change, run, RETRIED)
-    return [f"Trying {run.label} again."]
+        now = lock_run(change, ref)
+        if already := now.require(Action.RETRY):
+            return already
+        failed = [pub for pub in now.pubs if pub.status == PubStatus.FAILED]
+        again = [pub for pub in failed if pub.code != Code.DROPPED] or failed
+        # What was handed over once needs no review for being late.
+        approved_at = now.run.approved_at or (clock.now() if any(pub.post_id for pub in again) else None)
+        _start(change, now.run, again, RETRIED, approved_at=approved_at)
+    return [f"Trying {now.run.label} again.", *change.notes]
 
 
-def _already_restarted(run: Run) -> list[str]:
-    return [f"{run.label} has started again by itself."]
+def lock_run(change: Change, ref: str) -> Standing:
+    run = records.lock(change.conn, listings.find_run(change.conn, change.ctx.owner, ref).id)
+    return choices.standing(change.conn, change.ctx, run)
 
 
-def lock_run(change: Change, ref: str) -> Run:
-    return records.lock(change.conn, listings.find_run(change.conn, change.ctx.owner, ref).id)
+def require_version(run: Run, version: str | None) -> None:
+    if version and version != version_of(content_of(run)):
+        raise ConflictError(Note(f"{run.label} has changed since you saw it. Look at it again.", Step.SHOW(run.id)))
 
 
-def _start(change: Change, run: Run, why: str, **values: Any) -> None:
-    ledger.reopen_refused(change.conn, run, by_person=True)
+def _start(change: Change, run: Run, again: Sequence[ledger.Publication], why: str, **values: Any) -> None:
+    """Of the posts that may be out, only those in `again` are sent again."""
+    change.notes += ledger.write_off(change.conn, run, again)
+    ledger.reopen_refused(change.conn, run)
     work.start(change.conn, change.ctx, run, why, asked_at=clock.now(), **values)
-
-
-def _check_approvable(change: Change, run: Run, automation: Automation, version: str | None) -> None:
-    content = content_of(run)
-    if run.status in WORKING:
-        raise ConflictError(f"{run.label} is not ready for review yet. `slotcast why {run.id}` says where it stands.")
-    if run.status in {RunStatus.SKIPPED, RunStatus.CANCELLED}:
-        raise ConflictError(f"{run.label} is {run.status}, so it cannot be approved. {run.reason}")
-    if len(content.posts) > 1:
-        raise ConflictError(f"PostFast cannot post threads. Copy this one from `slotcast runs show {run.id}`.")
-    if version and version != version_of(content):
-        raise ConflictError(f"{run.label} has changed since you saw it. Look again: `slotcast runs show {run.id}`.")
-    if not automation.accounts:
-        raise ConflictError(f"{automation.id} has no accounts to post to. Add one under `accounts`, then approve.")
-    _check_sendable(change, run)
-
-
-def _check_sendable(change: Change, run: Run) -> None:
-    if change.all_paused:
-        raise ConflictError(ALL_PAUSED)
-    if any(send.unknown for send in ledger.sends_of(change.conn, run.id)):
-        raise ConflictError(
-            f"A post of {run.label} may already be at PostFast, and the worker is still looking it up. "
-            "Try again once it has."
-        )
-
-
-def too_late(conn: Connection, run: Run) -> ConflictError:
-    if any(send.state == SendState.ASKED for send in ledger.sends_of(conn, run.id)):
-        return ConflictError(f"{run.label} may have gone out. Look, then say with `slotcast linkedin answer`.")
-    return ConflictError(f"Too late: {run.label} has already gone out. `slotcast why {run.id}` says where.")
 
 
 def stop(
     change: Change, ref: str, reason: Reason, give_back: bool = True, status: RunStatus = RunStatus.SKIPPED
 ) -> Run:
-    run = lock_run(change, ref)
-    pubs = ledger.publications_of(change.conn, run.id)
-    if run.status == RunStatus.POSTED and not any(pub.status in ledger.STOPPABLE for pub in pubs):
-        raise too_late(change.conn, run)
-    if run.automation_id is None and not is_out(pubs):
-        one_offs.give_back(change, row_of(change.conn, run.id))
-    return run if run.status == RunStatus.SKIPPED else change.cancel(run, reason, status, give_back)
+    now = lock_run(change, ref)
+    if now.require(Action.SKIP if give_back else Action.REJECT):
+        return now.run
+    if now.run.automation_id is None and not is_out(now.pubs):
+        one_offs.give_back(change, row_of(change.conn, now.run.id))
+    change.notes += (doubts := ledger.write_off(change.conn, now.run, now.pubs))
+    return change.cancel(now.run, reason, status, give_back and not doubts)
 
 
 def slot_at(owner: str, automation: Automation, at: datetime | None) -> datetime:
@@ -180,4 +174,4 @@ def slot_at(owner: str, automation: Automation, at: datetime | None) -> datetime
         if at in {slot, *times} or (at is None and max(times) > now):
             return slot
     which = f"slot at {clock.show(at)}" if at else "slot to come"
-    raise NotFoundError(f"{automation.id} has no {which}. `slotcast slots {automation.id}` lists its slots.")
+    raise NotFoundError(Note(f"{automation.id} has no {which}.", Step.SLOTS(automation.id)))

@@ -3,6 +3,11 @@
 from datetime import timedelta
 from typing import Literal
 
+from slotcast import choices
+from slotcast.choices import Action, Bar, Standing
+from slotcast.support.advice import Note, Step
+from slotcast.store.states import PubStatus, RunStatus
+from slotcast.actions.decisions import lock_run
 from slotcast.accounts import directory, members
 from slotcast.accounts.directory import Account
 from slotcast.actions.automations import ALL_PAUSED
@@ -28,9 +33,12 @@ PATIENCE = timedelta(hours=1)
 
 def answer(ctx: Context, ref: str, account: str, said: Answer) -> list[str]:
     with changing(ctx) as change:
-        conn = change.conn
-        run = records.lock(conn, listings.find_run(conn, ctx.owner, ref).id)
-        for send in ledger.sends_of(conn, run.id):
+        conn, now = change.conn, lock_run(change, ref)
+        now.require(Action.ANSWER)
+        if said == "again":
+            now.require_none(Bar.ALL_PAUSED)
+        run = now.run
+        for send in now.sends:
             pub = ledger.publication(conn, send.publication_id)
             if send.state == SendState.ASKED and spelling(account) in Account(pub.account_id, pub.account).spellings:
                 ledger.change_send(conn, send, state=SendState.CLOSED)
@@ -58,8 +66,6 @@ def _is_there(change: Change, run: Run, pub: Publication, post: Prepared) -> lis
 
 
 def _send_again(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
-    if change.all_paused:
-        raise ConflictError(ALL_PAUSED)
     conn, now = change.conn, clock.now()
     known = directory.load(conn, run.owner_id)
     if (account := known.find(pub.account_id)).fault or known.is_paused(account):

@@ -3,12 +3,17 @@
 import re
 from typing import NamedTuple
 
+from slotcast import choices
+from slotcast.choices import Action, Bar, Standing
+from slotcast.support.advice import Note, Step
+from slotcast.store.states import PubStatus, RunStatus
 from slotcast.content.model import content_of, version_of
 from slotcast.runs.records import Run
 from slotcast.store.states import RunStatus
 
 REVIEW = {"approve": "Approve", "reject": "Reject", "regenerate": "Regenerate"}
 BY_HAND = {"posted": "Mark as posted"}
+ACTIONS = {name: Action(name) for name in REVIEW} | {"posted": Action.MARK_PUBLISHED}
 _DATA = re.compile(rf"({'|'.join(REVIEW | BY_HAND)}):([0-9a-z]{{1,40}}):([0-9a-f]{{8}})")
 
 
@@ -18,10 +23,13 @@ class Choice(NamedTuple):
     version: str  # what the person saw
 
 
-def of(run: Run) -> list[tuple[str, str]]:
+def of(now: Standing) -> list[tuple[str, str]]:
     """Each button's label and data."""
-    offered, version = REVIEW if run.status == RunStatus.READY_FOR_REVIEW else BY_HAND, version_of(content_of(run))
-    return [(label, f"{action}:{run.id}:{version}") for action, label in offered.items()]
+    run, labels = now.run, BY_HAND if now.by_hand else REVIEW
+    if labels is REVIEW and not run.scheduled_for:
+        labels = labels | {"approve": "Post now"}
+    seen = f"{run.id}:{version_of(content_of(run))}"
+    return [(label, f"{name}:{seen}") for name, label in labels.items() if not now.bar(ACTIONS[name])]
 
 
 def read(data: str) -> Choice | None:

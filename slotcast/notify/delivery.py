@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row, select, update
 
+from slotcast import choices
 from slotcast.content.model import content_of
 from slotcast.context import Context
 from slotcast.jobs import queue
@@ -160,7 +161,9 @@ def _to_telegram(ctx: Context, telegram: "Telegram", chat: str, message: Message
     if not message.run:
         telegram.send(chat, last)
         return
-    sent = telegram.send(chat, last, [Button(*each) for each in buttons.of(message.run)])
+    with ctx.db.connect() as conn:
+        offered = buttons.of(choices.standing(conn, ctx, message.run))
+    sent = telegram.send(chat, last, [Button(*each) for each in offered])
     _note(ctx, done, run_id=message.run.id, chat=chat, sent_at=clock.now(), kept_at=None, **sent._asdict())
 
 

@@ -168,13 +168,6 @@ def unanswered(owner: str) -> Select[Any]:
     )
 
 
-def require_answered(conn: Connection, run: Run) -> None:
-    for send in ledger.sends_of(conn, run.id):
-        if send.state == SendState.ASKED:
-            pub = ledger.publication(conn, send.publication_id)
-            raise ConflictError(f"The post to {pub.account} ({run.label}) may be on LinkedIn. {question(run, pub)}")
-
-
 def note_restore(conn: Connection, ctx: Context) -> None:
     """Ask at once about the held posts that the old install could have published."""
     conn.execute(insert(restores).values(lifted_at=clock.now()))

@@ -1,5 +1,6 @@
 """Publications and their sends: the record of what may exist outside. The caller holds the run's lock."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -28,6 +29,7 @@ HANDED_OVER = (PubStatus.SCHEDULED, PubStatus.PUBLISHED)
 ACCOUNT_PAUSED = Reason(Code.ACCOUNT_PAUSED, "The account is paused.")
 ACCOUNT_REMOVED = Reason(Code.ACCOUNT_REMOVED, "The automation no longer names this account.")
 TOO_LATE = Reason(Code.WITHDRAWN_TOO_LATE, "It was too late to withdraw it.")
+WRITTEN_OFF = Reason(Code.DROPPED, "It failed, though it may be out, and a person set it aside.")
 UNCONFIRMED = "unconfirmed"  # in place of the id of a direct post that may be public
 LOOKS_BEFORE_RESEND = 2  # the first request may be slow, or not listed yet
 
@@ -53,8 +55,18 @@ class Publication(NamedTuple):
 
     @property
     def reached_postfast(self) -> bool:
-        """A failed post that PostFast once held may yet be public, so it is never sent again."""
+        """A failed post that PostFast once held may yet be public, so only a person sends it again."""
         return self.status in HANDED_OVER or (self.status == PubStatus.FAILED and self.post_id is not None)
+
+    @property
+    def may_be_out(self) -> bool:
+        """It failed, but not in a way that rules out that it is public."""
+        return self.status == PubStatus.FAILED and (self.post_id is not None or self.code == Code.UNCONFIRMED)
+
+    @property
+    def refused(self) -> bool:
+        """It failed and is certainly not out."""
+        return self.status == PubStatus.FAILED and not self.may_be_out
 
     @property
     def on_its_way(self) -> bool:
@@ -126,6 +138,20 @@ _SENDS = (
 
 def publications_of(conn: Connection, run_id: str) -> list[Publication]:
     return [Publication(*row) for row in conn.execute(_PUBLICATIONS, {"run_id": run_id})]
+
+
+def of_runs(conn: Connection, run_ids: Sequence[str]) -> tuple[dict[str, list[Publication]], dict[str, list[Send]]]:
+    """`publications_of` and `sends_of` for many runs, by run id."""
+    pubs, unclosed = defaultdict[str, list[Publication]](list), defaultdict[str, list[Send]](list)
+    own = (sends.c.publication_id == publications.c.id) & (sends.c.state != SendState.CLOSED)
+    both, split = select(publications, sends).outerjoin(sends, own).order_by(publications.c.id), len(publications.c)
+    for some in batches(run_ids):
+        for row in conn.execute(both.where(publications.c.run_id.in_(some))):
+            if (pub := Publication(*row[:split])) not in pubs[pub.run_id][-1:]:
+                pubs[pub.run_id].append(pub)
+            if row[split] is not None:
+                unclosed[pub.run_id].append(Send(*row[split:]))
+    return pubs, unclosed
 
 
 def runs_out(conn: Connection, run_ids: Sequence[str]) -> set[str]:
@@ -208,15 +234,27 @@ def move(
 
 
 def withdraw(conn: Connection, run: Run, pubs: Iterable[Publication], reason: Reason) -> list[Publication]:
-    """Stop these from going out, and return those that PostFast may hold. A follow-up deletes them there."""
-    stopped = [
-        pub for pub in pubs if pub.status in STOPPABLE or (pub.status == PubStatus.FAILED and not pub.reached_postfast)
-    ]
+    """Stop these from going out, and return those that PostFast may hold. A follow-up deletes them there.
+
+    One that may be out stays failed, since a withdrawn one is sent when its run next starts.
+    """
+    stopped = [pub for pub in pubs if pub.status in STOPPABLE or (pub.status == PubStatus.FAILED and not pub.post_id)]
     at_postfast = {each.publication_id for each in sends_of(conn, run.id)} if stopped else set()
     for pub in stopped:
         unwant(conn, pub.id)
-        move(conn, run, pub, PubStatus.WITHDRAWN, reason, post_id=None)
-    return [pub for pub in stopped if pub.id in at_postfast]
+        if not pub.may_be_out:
+            move(conn, run, pub, PubStatus.WITHDRAWN, reason, post_id=None)
+    return [pub for pub in stopped if pub.id in at_postfast and not pub.may_be_out]
+
+
+def write_off(conn: Connection, run: Run, pubs: Iterable[Publication]) -> list[str]:
+    """On a person's word, take those that may be out as not out. Returns what that person has to be told."""
+    asked = {each.publication_id for each in sends_of(conn, run.id) if each.state == SendState.ASKED}
+    doubted = [pub for pub in pubs if pub.may_be_out and pub.id not in asked]
+    for pub in doubted:
+        unwant(conn, pub.id)
+        move(conn, run, pub, PubStatus.WITHDRAWN, WRITTEN_OFF, post_id=None)
+    return [f"The earlier post to {pub.account} may be out all the same, so look at that account." for pub in doubted]
 
 
 def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Directory) -> None:
@@ -256,12 +294,10 @@ def _add_publication(
     return Publication._make(conn.execute(added).one())
 
 
-def reopen_refused(conn: Connection, run: Run, by_person: bool = False) -> None:
-    """Let the posts that never reached PostFast be tried again. One that may have needs a person to ask for that."""
+def reopen_refused(conn: Connection, run: Run) -> None:
+    """Let the posts that are certainly not out be tried again."""
     for pub in publications_of(conn, run.id):
-        if pub.status == PubStatus.FAILED and not pub.reached_postfast and (by_person or pub.code != Code.UNCONFIRMED):
-            if pub.code == Code.UNCONFIRMED:
-                unwant(conn, pub.id)
+        if pub.refused:
             move(conn, run, pub, PubStatus.PENDING)
 
 

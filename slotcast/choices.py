@@ -1,0 +1,238 @@
+"""What an actor may do with a run now. Every way in shows these answers, and every action refuses through them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from functools import cached_property
+
+from sqlalchemy import Connection, select
+
+from slotcast.accounts import directory
+from slotcast.accounts.directory import Account
+from slotcast.content.model import content_of
+from slotcast.context import Context, Role
+from slotcast.publish import direct, ledger
+from slotcast.publish.ledger import Publication, Send
+from slotcast.runs.records import Run
+from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus, SendState
+from slotcast.store.tables import automation_accounts, automations, owners
+from slotcast.store.tables.one_offs import posts
+from slotcast.support.advice import Note, Step
+from slotcast.support.counting import batches
+from slotcast.support.errors import ConflictError
+from slotcast.support.reasons import Code
+
+
+class Action(StrEnum):
+    APPROVE = auto()
+    UNAPPROVE = auto()
+    RETRY = auto()
+    EDIT = auto()
+    MOVE = auto()  # a one-off post, or change anything else about it
+    REGENERATE = auto()
+    REDRAW = auto()
+    MARK_PUBLISHED = auto()
+    LINK = auto()
+    ANSWER = auto()  # whether a direct post went out
+    REJECT = auto()
+    SKIP = auto()
+
+
+class Bar(Enum):
+    """Why an action is not offered: what is said after the run's label, and any advice."""
+
+    ROLE = "needs a higher role for that.", None
+    UNANSWERED = "may be on LinkedIn.", None
+    LOOKING_UP = "may already be at PostFast, and the worker is still looking it up. Try again once it has.", None
+    OUT = "has already gone out. Too late to change that.", Step.WHY
+    ALL_OUT = "has already gone out. Too late to stop it.", Step.WHY
+    MAY_BE_OUT = "may have gone out as it is, so it cannot be made afresh or reviewed again.", Step.WHY
+    ALL_PAUSED = "cannot go out while everything is paused.", Step.RESUME_ALL()
+    ACCOUNTS_PAUSED = "cannot go out, because every account that still needs it is paused.", Step.ACCOUNTS()
+    NO_ACCOUNTS = "has no accounts to post to. Add one to its automation first.", None
+    NO_AUTOMATION = "belongs to an automation that has been deleted.", None
+    THREAD = "is a thread, and PostFast cannot post threads. Copy it and post it by hand.", Step.SHOW
+    OWN_WORDS = "is in your own words, so no model can write it again. Edit it instead.", None
+    NO_TEXT = "has no text yet.", Step.WHY
+    NOT_READY = "is not ready for review yet.", Step.WHY
+    UNDER_WAY = "is with the worker, which is making or sending it.", Step.WHY
+    HANDED_OVER = "has been handed over already.", Step.WHY
+    STOPPED = "is {status}.", Step.WHY
+    MISSED = "was missed before it was made.", Step.POST_NOW
+    SKIPPED = "is skipped.", Step.WHY
+    NOT_FAILED = "is {status}. Only a run that failed can be retried.", None
+    NOT_GOING = "is {status}. Only a run that is approved or scheduled can go back to review.", None
+    NOT_POSTED = "is {status}, so it has no post to link.", None
+    NOT_ONE_OFF = "has the time that its automation gives it.", None
+    NO_QUESTION = "has no post that waits for an answer.", None
+    # The rest are no errors: what was asked for is so already.
+    POSTED = "is already posted.", None
+    APPROVED = "is already approved.", None
+    RESTARTED = "has started again by itself.", None
+    GENERATING = "is already being generated.", None
+    DISMISSED = "is already {status}.", None
+    DRAWN = "has no cleared pictures to draw again.", None
+
+
+B = Bar
+SO_ALREADY = {B.POSTED, B.APPROVED, B.RESTARTED, B.GENERATING, B.DISMISSED, B.DRAWN}
+TO_SEND = (B.UNANSWERED, B.NO_AUTOMATION, B.ALL_PAUSED, B.LOOKING_UP, B.ACCOUNTS_PAUSED)
+TO_CHANGE = (B.UNANSWERED, B.STOPPED, B.OUT, B.NO_AUTOMATION, B.LOOKING_UP)
+_DECIDED = (B.RESTARTED, B.POSTED, B.APPROVED, B.HANDED_OVER, B.STOPPED)
+
+# The role that each action needs, and what bars it. The first bar that applies is the one that the person is told.
+RULES: Mapping[Action, tuple[Role, Sequence[Bar]]] = {
+    Action.APPROVE: (Role.REVIEWER, (B.UNANSWERED, *_DECIDED, B.NOT_READY, B.THREAD, *TO_SEND, B.NO_ACCOUNTS)),
+    Action.UNAPPROVE: (Role.REVIEWER, (B.UNANSWERED, B.OUT, B.NOT_GOING, B.MAY_BE_OUT, B.NO_AUTOMATION)),
+    Action.RETRY: (Role.REVIEWER, (B.UNANSWERED, B.RESTARTED, B.NOT_FAILED, *TO_SEND)),
+    Action.EDIT: (Role.WRITER, (*TO_CHANGE, B.NOT_READY, B.MISSED, B.NO_TEXT)),
+    Action.MOVE: (Role.REVIEWER, (B.NOT_ONE_OFF, B.UNANSWERED, B.OUT)),
+    Action.REGENERATE: (Role.WRITER, (B.GENERATING, *TO_CHANGE, B.UNDER_WAY, B.HANDED_OVER, B.MAY_BE_OUT, B.OWN_WORDS)),
+    Action.REDRAW: (Role.VIEWER, (B.DRAWN, B.NO_AUTOMATION)),
+    Action.MARK_PUBLISHED: (
+        Role.REVIEWER,
+        (B.UNANSWERED, B.POSTED, B.UNDER_WAY, B.SKIPPED, B.NO_TEXT, B.NO_AUTOMATION, B.LOOKING_UP),
+    ),
+    Action.LINK: (Role.WRITER, (B.NOT_POSTED,)),
+    Action.ANSWER: (Role.REVIEWER, (B.NO_QUESTION,)),
+    Action.REJECT: (Role.REVIEWER, (B.DISMISSED, B.ALL_OUT)),
+    Action.SKIP: (Role.REVIEWER, (B.DISMISSED, B.ALL_OUT)),
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A run, and everything else that decides what this actor may do with it."""
+
+    run: Run
+    role: Role
+    pubs: Sequence[Publication]
+    sends: Sequence[Send]
+    targets: Sequence[Account] | None  # None once its automation is deleted
+    paused: Sequence[Account]
+    all_paused: bool
+    own_words: bool
+
+    @property
+    def actions(self) -> list[Action]:
+        return [action for action in Action if not self.bar(action)]
+
+    def bar(self, action: Action) -> Bar | None:
+        role, bars = RULES[action]
+        if action == Action.EDIT and self.run.status not in WAITING:
+            role = Role.REVIEWER  # its new words may go out with no further approval
+        return B.ROLE if self.role < role else next((bar for bar in bars if bar in self.bars), None)
+
+    def require(self, action: Action) -> list[str]:
+        """Raises unless the action is offered. If there is nothing left for it to do, returns what to say instead."""
+        return self._refuse(self.bar(action))
+
+    def require_none(self, *bars: Bar) -> list[str]:
+        """The same, for an action on something else that starts this run, such as its job."""
+        return self._refuse(next((bar for bar in bars if bar in self.bars), None))
+
+    def _refuse(self, bar: Bar | None) -> list[str]:
+        if bar is None:
+            return []
+        run = self.run
+        questions = [direct.question(run, pub) for pub in self._asked if bar in {B.UNANSWERED, B.ALL_OUT}]
+        text, step = (B.UNANSWERED if questions else bar).value
+        advice = step(run.id) if isinstance(step, Step) else step
+        said = Note(run.label, text.format(status=run.status), *questions, advice)
+        if bar not in SO_ALREADY:
+            raise ConflictError(said)
+        return [said]
+
+    @property
+    def going(self) -> bool:
+        """Whether it goes out if nobody does anything more."""
+        approved = self.run.status in WORKING and self.run.approved_at and content_of(self.run).finished
+        return bool(approved) or any(pub.on_its_way for pub in self.pubs)
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether it is meant for a person to post."""
+        return self.run.status == RunStatus.AWAITING_MANUAL_POST or B.THREAD in self.bars
+
+    @property
+    def _asked(self) -> list[Publication]:
+        asked = {send.publication_id for send in self.sends if send.state == SendState.ASKED}
+        return [pub for pub in self.pubs if pub.id in asked]
+
+    @cached_property
+    def bars(self) -> set[Bar]:
+        run, pubs, status, content = self.run, self.pubs, self.run.status, content_of(self.run)
+        working, posted, one_off = status in WORKING, status == RunStatus.POSTED, run.automation_id is None
+        failed = [pub for pub in pubs if pub.status == PubStatus.FAILED]
+        stoppable = any(pub.status in ledger.STOPPABLE for pub in pubs) or len(failed) > len(self._asked)
+        served = {pub.account_id for pub in pubs if pub.status in ledger.HANDED_OVER}
+        unserved = [account for account in self.targets or () if account.id not in served]
+        has_pictures = not one_off and bool(content.slides or content.photos)
+        applies = {
+            B.UNANSWERED: self._asked,
+            B.NO_QUESTION: not self._asked,
+            B.LOOKING_UP: any(send.unknown for send in self.sends),
+            B.OUT: any(pub.out and pub.status != PubStatus.FAILED for pub in pubs),
+            B.ALL_OUT: posted and not stoppable,
+            B.MAY_BE_OUT: any(pub.may_be_out for pub in pubs),
+            B.ALL_PAUSED: self.all_paused,
+            B.ACCOUNTS_PAUSED: unserved and all(account in self.paused for account in unserved),
+            B.NO_ACCOUNTS: not self.targets,
+            B.NO_AUTOMATION: self.targets is None,
+            B.THREAD: len(content.posts) > 1,
+            B.OWN_WORDS: self.own_words,
+            B.NO_TEXT: not content.parts,
+            B.NOT_READY: working and not (self.going and content.finished),
+            B.UNDER_WAY: working,
+            B.HANDED_OVER: posted,
+            B.STOPPED: status in {RunStatus.SKIPPED, RunStatus.CANCELLED},
+            B.MISSED: status == RunStatus.MISSED,
+            B.SKIPPED: status == RunStatus.SKIPPED,
+            B.NOT_FAILED: not (status == RunStatus.FAILED or (posted and failed)),
+            B.NOT_GOING: not self.going or status in WAITING,
+            B.NOT_POSTED: not posted,
+            B.NOT_ONE_OFF: not one_off,
+            B.POSTED: posted and not failed,
+            B.APPROVED: working and (run.approved_at or self.going),
+            B.RESTARTED: run.code == Code.RESTARTED,
+            B.GENERATING: working and not run.approved_at,
+            B.DISMISSED: status == RunStatus.SKIPPED or (status == RunStatus.CANCELLED and run.code == Code.CANCELLED),
+            B.DRAWN: not (status in WAITING and content.finished and has_pictures and not content.slide_files),
+        }
+        return {bar for bar, holds in applies.items() if holds}
+
+
+def standings(conn: Connection, ctx: Context, found: Sequence[Run]) -> dict[str, Standing]:
+    """By run id. It costs a few queries however many runs there are, and parses no automation."""
+    if not found:
+        return {}
+    known = directory.load(conn, ctx.owner)
+    all_paused = conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)) is not None
+    pubs, sends = ledger.of_runs(conn, [run.id for run in found])
+    named = _accounts_named(conn, ctx.owner, sorted({run.automation_id for run in found if run.automation_id}))
+    one_offs = batches([run.id for run in found if run.automation_id is None])
+    rows = {row.id: row for ids in one_offs for row in conn.execute(select(posts).where(posts.c.id.in_(ids)))}
+
+    def of(run: Run) -> Standing:
+        row = rows.get(run.id)
+        names = row.accounts if row else named.get(run.automation_id or "")
+        targets = None if names is None else known.resolve([run.account] if run.account else names)
+        paused = [account for account in targets or () if known.is_paused(account)]
+        own_words = row is not None and not row.spec.get("idea")
+        return Standing(run, ctx.actor.role, pubs[run.id], sends[run.id], targets, paused, all_paused, own_words)
+
+    return {run.id: of(run) for run in found}
+
+
+def standing(conn: Connection, ctx: Context, run: Run) -> Standing:
+    return standings(conn, ctx, [run])[run.id]
+
+
+def _accounts_named(conn: Connection, owner: str, ids: Sequence[str]) -> dict[str, list[str]]:
+    links, named = automation_accounts.c, dict[str, list[str]]()
+    own = (links.owner_id == owner) & (links.automation_id == automations.c.id)
+    query = select(automations.c.id, links.account).outerjoin(automation_accounts, own)
+    for some in batches(ids):
+        for id_, account in conn.execute(query.where(automations.c.owner_id == owner, automations.c.id.in_(some))):
+            named.setdefault(id_, []).extend(filter(None, [account]))
+    return named
