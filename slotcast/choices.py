@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
-from slotcast.content.model import content_of
+from slotcast.content.model import content_of, version_of
 from slotcast.context import Context, Role
 from slotcast.publish import direct, ledger
 from slotcast.publish.ledger import Publication, Send
@@ -153,6 +153,24 @@ class Standing:
     def by_hand(self) -> bool:
         """Whether it is meant for a person to post."""
         return self.run.status == RunStatus.AWAITING_MANUAL_POST or B.THREAD in self.bars
+
+    @property
+    def next_step(self) -> Note:
+        """For a run that needs a person: the likeliest way forward and a way to stop it, of those that are offered."""
+        run, offered = self.run, self.actions
+        forward = {
+            Action.RETRY: Step.RETRY(run.id),
+            Action.APPROVE: Step.APPROVE(run.id, version_of(content_of(run))),
+            Action.MOVE: Step.SCHEDULE_POST(run.id),
+        }
+        if run.status == RunStatus.MISSED:
+            forward[Action.APPROVE] = Step.POST_NOW(run.id)
+        way = next((advice for action, advice in forward.items() if action in offered), None)
+        if run.status in WAITING:
+            look = Step.POST_BY_HAND if self.by_hand and Action.MARK_PUBLISHED in offered else Step.SHOW
+            thread = B.THREAD in self.bars and "PostFast cannot post threads."
+            return Note(thread, look(run.id), way, Action.REJECT in offered and Step.REJECT(run.id))
+        return Note(way, Action.SKIP in offered and B.NOT_FAILED not in self.bars and Step.DISMISS(run.id))
 
     @property
     def _asked(self) -> list[Publication]:

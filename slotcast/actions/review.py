@@ -1,4 +1,4 @@
-"""Changing a run that waits for a person: its words, its photos, or all of it."""
+"""Changing a run that is not out yet: its words, its photos, or all of it."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,6 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
 
+from slotcast import choices
+from slotcast.choices import Action, Bar, Standing
+from slotcast.support.advice import Note, Step
+from slotcast.store.states import PubStatus, RunStatus
+from slotcast.support.reasons import Code, Reason
+from slotcast.lifecycle.change import Change
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.actions import decisions
@@ -29,6 +35,7 @@ from slotcast.support.errors import ConflictError, InputError, NotFoundError, Pe
 from slotcast.views import listings
 
 REGENERATED = "You asked for a new version, so it waits for your approval."
+EDITED = Reason(Code.EDITED, "A person changed the post.")
 VIDEO_SECONDS = 120
 
 
@@ -47,7 +54,8 @@ def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) ->
     """Check and draw the new version first, and save it only if the run has not changed meanwhile."""
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
-        _require_open(conn, run, version, WAITING)
+        choices.standing(conn, ctx, run).require(Action.EDIT)
+        decisions.require_version(run, version)
         job = _work_on(conn, ctx, run)
         _require_images(conn, ctx.owner, set(wanted.photos.values()))
     before = content_of(run)
@@ -60,46 +68,51 @@ def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) ->
         raise InputError(problems)
     content = _drawn(job, content, wanted)
     with changing(ctx) as change:
-        run = decisions.lock_run(change, run.id)
-        _require_open(change.conn, run, version_of(before), WAITING)
+        now = decisions.lock_run(change, run.id)
+        now.require(Action.EDIT)
+        decisions.require_version(now.run, version_of(before))
         library.mark_used(change.conn, ctx.owner, list(wanted.photos.values()) if run.slot else [])
-        records.note(change.conn, run, "Edited by a person.")
-        status = RunStatus.DRAFT if len(content.posts) > 1 else run.status  # PostFast cannot post a thread
-        records.move(change.conn, run, status, run.why, content=content.model_dump(mode="json"), media_at=clock.now())
-    return [f"Saved {run.label} as version {version_of(content)}."]
+        _save(change, now, content)
+    return [f"Saved {run.label} as version {version_of(content)}.", *change.notes]
+
+
+def _save(change: Change, now: Standing, content: RunContent) -> None:
+    """A post that was going out still does, with the new words. Any other stays as it stands."""
+    conn, run = change.conn, now.run
+    records.note(conn, run, "Edited by a person.")
+    run = records.change(conn, run, content=content.model_dump(mode="json"), media_at=clock.now())
+    if now.going:
+        change.withdraw(run, now.pubs, EDITED)
+    if len(content.posts) > 1:  # PostFast cannot post a thread
+        work.stop(conn, run)
+        records.move(conn, run, RunStatus.DRAFT, run.why if run.status in WAITING else None, approved_at=None)
+    elif now.going:
+        work.start(conn, change.ctx, run, "Sending the new version.", approved_at=clock.now(), asked_at=clock.now())
 
 
 def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     """Have the worker make it afresh, from another script or hook if there is one."""
     with changing(ctx) as change:
-        run = decisions.lock_run(change, ref)
-        if run.status in WORKING and not run.approved_at:
-            return [f"{run.label} is already being generated."]
-        _require_open(change.conn, run, version, (*WAITING, RunStatus.FAILED, RunStatus.MISSED))
-        automation = settings_of(change.conn, run)
-        if run.automation_id is None and not automation.content.topic:
-            raise ConflictError(f"Post {run.id} is in your own words, so no model can write it again. Edit it instead.")
+        now = decisions.lock_run(change, ref)
+        if already := now.require(Action.REGENERATE):
+            return already
+        run, automation = now.run, settings_of(change.conn, now.run)
+        decisions.require_version(run, version)
         unseen = [REGENERATED] if automation.posting_mode == "auto" and run.slot else []
         content = without_copy(content_of(run)).but(review_reasons=unseen).model_dump(mode="json")
-        ledger.reopen_refused(change.conn, run)
+        change.withdraw(run, now.pubs, EDITED)
         work.start(change.conn, ctx, run, "Regenerating.", content=content, approved_at=None, asked_at=clock.now())
-    return [f"Regenerating {run.label}."]
-
-
-def files_cleared(run: Run, content: RunContent) -> bool:
-    """Whether it has waited so long that its pictures were pruned."""
-    has_pictures = run.automation_id is not None and bool(content.slides or content.photos)
-    return run.status in WAITING and content.finished and has_pictures and not content.slide_files
+    return [f"Regenerating {run.label}.", *change.notes]
 
 
 def redraw(ctx: Context, ref: str) -> list[str]:
     """Bring back the pictures of a run whose files were cleared. Its version stays the same."""
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
-        if not files_cleared(run, before := content_of(run)):
-            return [f"{run.label} has no cleared pictures to draw again."]
+        if already := choices.standing(conn, ctx, run).require(Action.REDRAW):
+            return already
         job = _work_on(conn, ctx, run)
-    content = _generated(job, before)
+    content = _generated(job, before := content_of(run))
     with records.locked(ctx, run.id) as (conn, run):
         if content_of(run) == before:
             records.change(conn, run, content=content.model_dump(mode="json"), media_at=clock.now())
@@ -117,31 +130,11 @@ def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> dict[str, 
     return outcomes
 
 
-def targets_of(conn: Connection, run: Run, automation: Automation) -> list[Account]:
-    return directory.load(conn, run.owner_id).resolve(automation.accounts_of(run.account))
-
-
-def require_settled(conn: Connection, run: Run) -> None:
-    direct.require_answered(conn, run)
-    if any(send.unknown for send in ledger.sends_of(conn, run.id)):
-        raise ConflictError(f"A post of {run.label} may be at PostFast. Try again once the worker has looked it up.")
-
-
 def _work_on(conn: Connection, ctx: Context, run: Run) -> Work:
     """Work that saves nothing by itself."""
     automation = settings_of(conn, run)
-    platforms = directory.platforms_of(targets_of(conn, run, automation))
+    platforms = directory.platforms_of(directory.load(conn, run.owner_id).resolve(automation.accounts_of(run.account)))
     return Work(ctx, run.id, automation, platforms, run.slot or clock.now(), True, ctx.db.transaction, lambda *_: None)
-
-
-def _require_open(conn: Connection, run: Run, version: str | None, statuses: Sequence[str]) -> None:
-    if run.status not in statuses:
-        raise ConflictError(f"{run.label} is {run.status}. Only a run that waits for you can be changed.")
-    if version and version != version_of(content_of(run)):
-        raise ConflictError(f"{run.label} has changed since you saw it. Nothing was saved; look at it again.")
-    if any(pub.reached_postfast for pub in ledger.publications_of(conn, run.id)):
-        raise ConflictError(f"Some accounts already have {run.label} as it is, so it cannot be changed.")
-    require_settled(conn, run)
 
 
 def _require_images(conn: Connection, owner: str, ids: set[str]) -> None:

@@ -2,6 +2,10 @@
 
 from sqlalchemy import Connection
 
+from slotcast import choices
+from slotcast.choices import Action, Bar, Standing
+from slotcast.support.advice import Note, Step
+from slotcast.store.states import PubStatus, RunStatus
 from slotcast.content.model import content_of, version_of
 from slotcast.context import Context
 from slotcast.runs import notices
@@ -19,25 +23,16 @@ HEADINGS = {
 }
 
 
-def next_step(run: Run) -> str:
-    content = content_of(run)
-    if len(content.posts) > 1:
-        return f"PostFast cannot post threads. `slotcast runs show {run.id}` prints it, ready to copy."
-    approve = f"`slotcast runs approve {run.id} --version {version_of(content)}`"
-    if run.status == RunStatus.AWAITING_MANUAL_POST:
-        return f"`slotcast runs show {run.id} --out DIR` saves it for you to post; {approve} posts it through PostFast."
-    return f"See it with `slotcast runs show {run.id}`, then {approve} or `slotcast runs reject {run.id}`."
-
-
 def waiting(conn: Connection, ctx: Context, run: Run) -> None:
     content = content_of(run)
     opening = (content.parts or [""])[0][:280]
-    lines = [_heading(run), run.reason, f"“{opening}”", next_step(run)]
-    notices.remind(conn, ctx, _arrival(run), "\n".join(filter(None, lines)), run.id)
+    lines = [_heading(run), run.reason, f"“{opening}”", choices.standing(conn, ctx, run).next_step]
+    notices.remind(conn, ctx, _arrival(run), Note(*lines, sep="\n"), run.id)
 
 
 def still_open(conn: Connection, ctx: Context, run: Run) -> None:
-    notices.remind(conn, ctx, _nudge(run), f"{_still_waiting(run)}\n{next_step(run)}", run.id)
+    text = Note(_still_waiting(run), choices.standing(conn, ctx, run).next_step, sep="\n")
+    notices.remind(conn, ctx, _nudge(run), text, run.id)
 
 
 def is_nudge(notice_id: str, run: Run) -> bool:
@@ -52,7 +47,7 @@ def is_current(conn: Connection, notice_id: str, run: Run) -> bool:
     return run.status in WAITING and (notice_id == latest or not notices.exists(conn, latest))
 
 
-def in_full(conn: Connection, notice_id: str, run: Run) -> str:
+def in_full(conn: Connection, ctx: Context, notice_id: str, run: Run) -> str:
     """Every word that would be posted, as the run stands now."""
     content = content_of(run)
     heading = _still_waiting(run) if is_nudge(notice_id, run) else _heading(run)
@@ -61,9 +56,8 @@ def in_full(conn: Connection, notice_id: str, run: Run) -> str:
     posts = [f"Post {n} of {total}\n{post}" if total > 1 else post for n, post in enumerate(content.posts, 1)]
     named = {"Title": content.title, "Caption": content.caption, "First comment": content.first_comment}
     extras = [f"{name}\n{text}" for name, text in named.items() if text]
-    return "\n\n".join(
-        filter(None, [heading + _local_time(conn, run), run.reason, slides, *posts, *extras, next_step(run)])
-    )
+    step = choices.standing(conn, ctx, run).next_step
+    return Note(heading + _local_time(conn, run), run.reason, slides, *posts, *extras, step, sep="\n\n")
 
 
 def _local_time(conn: Connection, run: Run) -> str:

@@ -18,9 +18,8 @@ def for_account(reason: Reason, account: str) -> Reason:
 
 def refused(conn: Connection, run: Run) -> list[tuple[Publication, Reason]]:
     """The publications that failed and are certainly not out."""
-    failed = (pub for pub in ledger.publications_of(conn, run.id) if pub.status == PubStatus.FAILED)
-    unsent = (pub for pub in failed if not pub.reached_postfast and pub.code != Code.UNCONFIRMED)
-    return [(pub, for_account(pub.why, pub.account)) for pub in unsent if pub.why]
+    pubs = ledger.publications_of(conn, run.id)
+    return [(pub, for_account(pub.why, pub.account)) for pub in pubs if pub.refused and pub.why]
 
 
 def report(conn: Connection, ctx: Context, run: Run, reason: Reason) -> bool:

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, update
 
+from slotcast import choices
+from slotcast.choices import Action, Bar, Standing
+from slotcast.support.advice import Note, Step
+from slotcast.store.states import PubStatus, RunStatus
 from slotcast.actions import decisions
 from slotcast.actions.one_offs import post_saving
 from slotcast.actions.one_offs.post_media import File, MediaSaver, new_shelf
@@ -124,20 +128,22 @@ def edit(
     elif (post.accounts, post.options) != (row.accounts, row.settings.options):
         attached = saver.fit(attached, names.platforms(post.accounts), post.options)
     with changing(ctx) as change:
-        run = records.lock(change.conn, row.id)
+        now = decisions.lock_run(change, row.id)
+        run = now.run
         if row_of(change.conn, run.id) != row or (version and version != version_of(content_of(run))):
             raise ConflictError(f"Post {run.id} has changed since you saw it. Nothing was saved; look at it again.")
         old = _entry_of(run, row)
         entry = replace(old, post=_parsed(given, old.post.model_dump()), attached=attached)
         entry = replace(entry, at=at or old.at, draft=_stays_draft(run, entry, when))
-        if _needs_nothing(change.conn, run, old, entry, when):
+        if _needs_nothing(now, old, entry, when):
             return Saved(run.id, [f"Nothing changed. {_summary(old)}"])
-        _require_changeable(change.conn, run, old, entry, when)
+        _require_changeable(now, old, entry, when)
         if when.given:
             one_offs.give_back(change, row)
         entry, slot = _placed(change, replace(entry, timezone=checked_zone(when.timezone) or old.timezone), when, names)
         taken = {"slot_of": when.next_slot, "slot": slot} if when.given else {}
         change.conn.execute(update(posts).where(posts.c.id == run.id).values(post_saving.columns_for(entry) | taken))
+        change.notes += ledger.write_off(change.conn, run, now.pubs)
         _restart(change, run, entry)
     return Saved(run.id, [_summary(entry), *change.notes])
 
@@ -180,18 +186,21 @@ def _stays_draft(run: Run, entry: Entry, when: When) -> bool:
     return entry.unwritten or (entry.draft if wanted is None else wanted)
 
 
-def _needs_nothing(conn: Connection, run: Run, old: Entry, new: Entry, when: When) -> bool:
+def _needs_nothing(now: Standing, old: Entry, new: Entry, when: When) -> bool:
     """A request that is repeated must not withdraw a post that is on its way."""
-    waiting = run.status == RunStatus.POSTED and not is_out(ledger.publications_of(conn, run.id))
+    if Bar.NOT_FAILED not in now.bars:
+        return False
+    run = now.run
+    waiting = run.status == RunStatus.POSTED and not is_out(now.pubs)
     if when.now and not old.draft and old.at and not run.ahead and (run.status in WORKING or waiting):
         new = replace(new, at=old.at)
     settled = run.status in {*WORKING, RunStatus.POSTED} or (run.status == RunStatus.DRAFT and new.draft)
     return settled and new == old and not when.next_slot
 
 
-def _require_changeable(conn: Connection, run: Run, old: Entry, new: Entry, when: When) -> None:
-    if is_out(ledger.publications_of(conn, run.id)):
-        raise decisions.too_late(conn, run)
+def _require_changeable(now: Standing, old: Entry, new: Entry, when: When) -> None:
+    now.require(Action.MOVE)
+    run = now.run
     if run.status in {RunStatus.CANCELLED, RunStatus.SKIPPED} and when.draft is None and not when.now:
         raise ConflictError(f"Post {run.id} is {run.status}. `slotcast post schedule {run.id}` brings it back.")
     if not (new.draft or when.given):
