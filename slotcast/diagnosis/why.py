@@ -6,6 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, select, text, tuple_
 
+from slotcast import choices
+from slotcast.choices import Action, Bar, Standing
+from slotcast.support.advice import Note, Step
+from slotcast.store.states import PubStatus, RunStatus
 from slotcast.accounts.members import is_direct
 from slotcast.actions.automations import ALL_PAUSED, needs_approval, next_post, with_runs
 from slotcast.actions.decisions import slot_at
@@ -45,7 +49,7 @@ def why(ctx: Context, ref: str) -> str:
     with ctx.db.connect() as conn:
         if stored := automations.find(conn, ctx.owner, ref):
             sentences = [_automation(conn, ctx, stored), *_lingering(conn, ctx, stored)]
-            return " ".join(filter(None, sentences))
+            return Note(*sentences)
         try:
             return about_run(conn, ctx, listings.find_run(conn, ctx.owner, ref))
         except NotFoundError:
@@ -54,11 +58,12 @@ def why(ctx: Context, ref: str) -> str:
             job = listings.find_job(conn, ctx.owner, ref)
         except NotFoundError:
             raise NotFoundError(
-                f"No automation, run or job is called {ref!r}. `slotcast automation list` shows them."
+                Note(f"No automation, run or job is called {ref!r}.", Step.AUTOMATIONS())
             ) from None
         if job.status == JobStatus.COMPLETED and job.type not in notices.JOB_TYPES.values():
-            return f"Job {job.id} is completed. {about_run(conn, ctx, listings.find_run(conn, ctx.owner, job.subject))}"
-        return f"Job {job.id} ({job.type}) {_job(conn, ctx, job)}"
+            run = listings.find_run(conn, ctx.owner, job.subject)
+            return Note(f"Job {job.id} is completed.", about_run(conn, ctx, run))
+        return Note(f"Job {job.id} ({job.type})", _job(conn, ctx, job))
 
 
 def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = "") -> str:
@@ -86,7 +91,7 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
             automation = automation.model_copy(update={"accounts": [account]})
         silent = [holds.reason(conn) or heartbeat.silence(conn, ctx, name) for name in heartbeat.NAMES]
         trouble = [*obstacles(conn, ctx, automation), uses.shortage(conn, ctx.owner, stored.automation, now), *silent]
-        return " ".join(dict.fromkeys(filter(None, [*story, *trouble])))
+        return Note(*dict.fromkeys([*story, *trouble]))
 
 
 def _plan(automation: Automation, start: datetime) -> str:
@@ -101,35 +106,31 @@ def _plan(automation: Automation, start: datetime) -> str:
 def about_run(conn: Connection, ctx: Context, run: Run) -> str:
     job = queue.find(conn, work.job_of(run).id)
     if run.status in WORKING and job:
-        return f"{run.label}, {_job(conn, ctx, job)}"
+        return Note(f"{run.label},", _job(conn, ctx, job))
+    now = choices.standing(conn, ctx, run)
     if run.status == RunStatus.POSTED:
-        direct = any(is_direct(pub.account_id) for pub in ledger.publications_of(conn, run.id))
+        direct = any(is_direct(pub.account_id) for pub in now.pubs)
         how = (
             "was posted by hand" if run.code == Code.BY_HAND else "is prepared" if direct else "was handed to PostFast"
         )
-        return f"{run.label}, {how}. {' '.join(_publications(conn, run))}"
-    again = f"jobs retry {job.id}" if job and job.status == JobStatus.DEAD else f"runs approve {run.id}"
-    steps = {
-        "failed": CARRIES_ON if run.why and run.why.mendable else f"Once that is fixed, `slotcast {again}`.",
-        "missed": f"`slotcast runs approve {run.id}` posts it now.",
-        "cancelled": "It reopens if that is undone before its time." if run.ahead else None,
-    }
-    if run.automation_id is None and run.status == RunStatus.CANCELLED:
-        steps["cancelled"] = f"`slotcast post schedule {run.id}` brings it back."
-    step = reminders.next_step(run) if run.status in WAITING else steps.get(run.status)
-    parts = [f"{run.label}, {STATES.get(run.status, 'is ' + run.status)}.", run.reason, *_unsettled(conn, run), step]
-    return " ".join(filter(None, parts))
+        step = now.next_step if Bar.NOT_FAILED not in now.bars else None
+        return Note(f"{run.label}, {how}.", *map(_publication, now.pubs), *_unsettled(now), step)
+    mendable = run.status == RunStatus.FAILED and run.why and run.why.mendable
+    reopens = run.status == RunStatus.CANCELLED and run.automation_id and run.ahead
+    step = Note(CARRIES_ON) if mendable else Note("It reopens if that is undone before its time.") if reopens else now.next_step
+    state = f"{run.label}, {STATES.get(run.status, 'is ' + run.status)}."
+    return Note(state, run.why.note if run.why else run.reason, *_unsettled(now), step)
 
 
 def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
-    automation, resume = stored.automation, f"`slotcast automation resume {stored.id}`"
+    automation, resume = stored.automation, Step.RESUME_AUTOMATION(stored.id)
     if automation.status != "live" and not stored.paused_by_command:
-        return f"{stored.id} is not live: its status is paused. {resume} starts it."
+        return Note(f"{stored.id} is not live: its status is paused.", resume)
     if stored.paused_by_command or automation.schedule.paused:
         how = "" if stored.paused_by_command else " by schedule.paused"
-        return f"{stored.id} is paused{how}. {resume} starts it again."
+        return Note(f"{stored.id} is paused{how}.", resume)
     if conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)):
-        return f"{stored.id} is on hold. {ALL_PAUSED}"
+        return Note(f"{stored.id} is on hold.", ALL_PAUSED)
     upcoming = next_post(with_runs(conn, ctx.owner, [stored])[0])
     if upcoming is None:
         return f"{stored.id} is live but has no slots: every posting time is switched off. Enable one."
@@ -137,11 +138,11 @@ def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
     trouble = [holds.reason(conn) or heartbeat.silence(conn, ctx, "scheduler"), *obstacles(conn, ctx, automation)]
     mine = select(runs).where(runs.c.owner_id == ctx.owner, runs.c.automation_id == stored.id, runs.c.slot.is_not(None))
     latest = conn.execute(mine.order_by(runs.c.slot.desc()).limit(1)).first()
-    story = f"Latest run: {about_run(conn, ctx, Run(*latest))}" if latest else None
+    story = Note("Latest run:", about_run(conn, ctx, Run(*latest))) if latest else None
     if not (latest and latest.status in WORKING):
         trouble += [heartbeat.silence(conn, ctx, "worker"), uses.shortage(conn, ctx.owner, automation, clock.now())]
     news = [each for each in trouble if each and each not in (story or "")]
-    return " ".join(filter(None, [opening, *news, story]))
+    return Note(opening, *news, story)
 
 
 def _lingering(conn: Connection, ctx: Context, stored: Stored) -> Iterator[str]:
@@ -156,7 +157,7 @@ def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
     if job.status == JobStatus.COMPLETED:
         return "is completed."
     if job.status == JobStatus.DEAD:
-        return f"is dead after {attempt}. {job.last_error} Once that is fixed, `slotcast jobs retry {job.id}`."
+        return Note(f"is dead after {attempt}. {job.last_error}", Step.RETRY_JOB(job.id))
     if job.status == JobStatus.PROCESSING and job.leased_until > now:
         return f"is in progress: lease held by {job.leased_by} until {clock.show(job.leased_until)} ({attempt})."
     if job.status == JobStatus.PROCESSING:
@@ -169,22 +170,22 @@ def _job(conn: Connection, ctx: Context, job: Row[Any]) -> str:
         before = tuple_(jobs.c.priority, jobs.c.available_at, jobs.c.id) < (job.priority, job.available_at, job.id)
         ahead = conn.scalar(select(func.count()).where(text(OPEN_JOB), jobs.c.available_at <= now, before))
         state = f"is waiting behind {counted(ahead, 'job')}." if ahead else "is next in the queue."
-    return " ".join(filter(None, [state, holds.reason(conn) or heartbeat.silence(conn, ctx, "worker")]))
+    return Note(state, holds.reason(conn) or heartbeat.silence(conn, ctx, "worker"))
 
 
-def _publications(conn: Connection, run: Run) -> Iterator[str]:
-    for pub in ledger.publications_of(conn, run.id):
-        at = pub.published_at or (pub.scheduled_at if pub.status == PubStatus.SCHEDULED else None)
-        when = f" {'for' if pub.status == PubStatus.SCHEDULED else 'at'} {clock.show(at)}" if at else ""
-        yield f"{pub.account}: {pub.status}{when}." + (f" {pub.reason}" if pub.reason else "")
-    yield from _unsettled(conn, run)
+def _publication(pub: ledger.Publication) -> str:
+    at = pub.published_at or (pub.scheduled_at if pub.status == PubStatus.SCHEDULED else None)
+    when = f" {'for' if pub.status == PubStatus.SCHEDULED else 'at'} {clock.show(at)}" if at else ""
+    return Note(f"{pub.account}: {pub.status}{when}.", pub.reason)
 
 
-def _unsettled(conn: Connection, run: Run) -> Iterator[str]:
-    sends = ledger.sends_of(conn, run.id)
+def _unsettled(now: Standing) -> Iterator[str]:
+    sends = now.sends
     if any(send.stray for send in sends):
         yield "A post is still at PostFast; the worker keeps trying to delete it."
-    if any(send.state == SendState.ASKED for send in sends):
+    if not now.bar(Action.ANSWER):
         yield "`slotcast linkedin list` shows the post that waits for your answer."
+    if Bar.MAY_BE_OUT in now.bars and not now.bar(Action.RETRY):
+        yield "It may be out all the same, so look at the account before you send it again."
     if any(send.unknown and not send.direct for send in sends):
         yield "A request to PostFast got no clear answer; the worker is looking it up."

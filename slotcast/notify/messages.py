@@ -54,7 +54,7 @@ def compose(ctx: Context, notice_id: str) -> Message | None:
     if len(batch) > 1:
         return Message([notice_id], batch, linked(ctx, _summary(batch), None))
     with ctx.db.connect() as conn:
-        text = linked(ctx, reminders.in_full(conn, last.id, run) if run else last.text, last.run_id)
+        text = linked(ctx, reminders.in_full(conn, ctx, last.id, run) if run else last.text, last.run_id)
     return Message([notice_id], batch, text, run, bool(run and not reminders.is_nudge(last.id, run)))
 
 

@@ -1,0 +1,136 @@
+"""Seeded walks through a run's states, by the actions of a person and the accidents of the world."""
+
+import random
+import re
+from collections import Counter
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from sqlalchemy import select
+
+from slotcast import choices
+from slotcast.actions import decisions, links, review, unconfirmed
+from slotcast.actions.one_offs import posts
+from slotcast.choices import Action
+from slotcast.runs import records
+from slotcast.sandbox import Status
+from slotcast.scheduler import passes
+from slotcast.store.states import FROM_ANY, MOVES, WORKING, PubStatus, RunStatus, require_move
+from slotcast.store.tables import events, jobs, publications, runs, sends
+from slotcast.support import clock
+from slotcast.support.errors import ConflictError, NotFoundError
+from tests.posts.support import BLUESKY, THREADS, add, published
+from tests.support import automation
+
+STEPS = 14
+FORWARD = {Action.APPROVE, Action.RETRY, Action.MOVE, Action.MARK_PUBLISHED}
+DO = {
+    Action.APPROVE: lambda ctx, id_, n: decisions.approve(ctx, id_),
+    Action.UNAPPROVE: lambda ctx, id_, n: decisions.unapprove(ctx, id_),
+    Action.RETRY: lambda ctx, id_, n: decisions.retry_run(ctx, id_),
+    Action.EDIT: lambda ctx, id_, n: review.edit(ctx, id_, review.RunEdit(posts=[f"Version {n}"])),
+    Action.MOVE: lambda ctx, id_, n: posts.edit(
+        ctx, id_, {}, posts.When(at=clock.iso(clock.now() + timedelta(minutes=30 + n)), draft=False)
+    ),
+    Action.REGENERATE: lambda ctx, id_, n: review.regenerate(ctx, id_),
+    Action.REDRAW: lambda ctx, id_, n: review.redraw(ctx, id_),
+    Action.MARK_PUBLISHED: lambda ctx, id_, n: links.mark_published(ctx, id_),
+    Action.LINK: lambda ctx, id_, n: links.link(ctx, id_, f"https://www.threads.net/@acme/post/C{n}abcdefgh"),
+    Action.ANSWER: lambda ctx, id_, n: unconfirmed.answer(ctx, id_, THREADS, "there"),
+    Action.REJECT: lambda ctx, id_, n: decisions.reject(ctx, id_),
+    Action.SKIP: lambda ctx, id_, n: decisions.skip(ctx, id_),
+}
+# These end a walk early, or change little, so they are taken less often.
+RARE = {Action.SKIP, Action.REJECT, Action.MARK_PUBLISHED, Action.LINK}
+
+
+def standing(ctx, id_):
+    run = records.get(ctx, id_)
+    with ctx.db.connect() as conn:
+        return choices.standing(conn, ctx, run)
+
+
+def stored(ctx):
+    with ctx.db.connect() as conn:
+        return [conn.execute(select(table)).all() for table in (runs, publications, sends, jobs, events)]
+
+
+def begin(app, seed):
+    accounts = [THREADS, BLUESKY][: 1 + seed % 2]
+    if (kind := ["auto", "review", "manual", "one-off"][seed // 2 % 4]) == "one-off":
+        return add(app, at="2027-03-01T11:00Z", accounts=accounts)
+    app.apply(automation(posting_mode=kind, accounts=accounts))
+    passes.run_pass(app.ctx)
+    return app.run()["id"]
+
+
+def accident(app, chance):
+    postfast, account = app.sandbox.postfast, chance.choice([THREADS, BLUESKY])
+    match chance.randrange(7):
+        case 0:
+            app.sandbox.inject("postfast.create", Status(400), times=1)
+        case 1:
+            app.sandbox.inject("postfast.create", Status(500, after=chance.random() < 0.5), times=2)
+        case 2 | 3:
+            postfast.fail_publishing("The platform was down", account)
+        case 4:
+            postfast.publish_normally(account)
+        case 5:
+            app("account", "pause", THREADS)
+        case 6:
+            app("account", "resume", THREADS)
+
+
+def require_a_way_on(now):
+    if now.run.status == RunStatus.SKIPPED or now.bars & {choices.Bar.POSTED}:
+        return
+    offered = set(now.actions)
+    assert Action.SKIP in offered, now
+    by_itself = now.run.status in WORKING or choices.Bar.LOOKING_UP in now.bars
+    on_resuming = choices.Bar.ACCOUNTS_PAUSED in now.bars
+    assert offered & FORWARD or by_itself or on_resuming, now
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_what_is_offered_works_and_nothing_else_does(app, seed):
+    chance, ctx = random.Random(seed), app.ctx
+    id_ = begin(app, seed)
+
+    for step in range(STEPS):
+        now, before = standing(ctx, id_), stored(ctx)
+        require_a_way_on(now)
+        for action in set(Action) - set(now.actions):
+            if now.bar(action) in choices.SO_ALREADY:
+                DO[action](ctx, id_, step)
+            else:
+                with pytest.raises((ConflictError, NotFoundError)):
+                    DO[action](ctx, id_, step)
+        assert stored(ctx) == before, now
+        usable = [action for action in now.actions if action not in RARE or chance.random() < 0.15]
+        if usable and chance.random() < 0.45:
+            DO[action := chance.choice(usable)](ctx, id_, step)
+            assert stored(ctx) != before, (action, now)
+        else:
+            accident(app, chance)
+            app.traveller.shift(timedelta(minutes=chance.choice([0, 1, 3, 25])))
+            app.tick()
+    assert max(Counter(post.account_id for post in published(app)).values(), default=0) <= 1
+
+
+def test_every_action_is_walked():
+    assert set(DO) == set(choices.RULES) == set(Action)
+
+
+def test_a_move_that_the_table_lacks_is_refused():
+    with pytest.raises(RuntimeError):
+        require_move(PubStatus.PUBLISHED, PubStatus.PENDING)
+
+
+def test_the_diagrams_show_the_table_of_moves():
+    manual = (Path(__file__).parents[2] / "docs/architecture.md").read_text()
+    drawn = [set(re.findall(r"(\w+) --> (\w+)", part)) for part in re.findall(r"(?s)stateDiagram-v2(.*?)```", manual)]
+    of_runs = {(old, new) for old, news in MOVES[RunStatus].items() for new in news if new not in FROM_ANY}
+    of_publications = {(old, new) for old, news in MOVES[PubStatus].items() for new in news}
+    assert drawn == [{move for move in of_runs if move[0] != move[1]} | {("any", new) for new in FROM_ANY}, of_publications]
