@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
-from slotcast.content.model import content_of, version_of
+from slotcast.content.model import RunContent, content_of, version_of
 from slotcast.context import Context, Role
 from slotcast.publish import direct, ledger
 from slotcast.publish.ledger import Publication, Send
@@ -113,6 +113,10 @@ class Standing:
     all_paused: bool
     own_words: bool
 
+    @cached_property
+    def content(self) -> RunContent:
+        return content_of(self.run)
+
     @property
     def actions(self) -> list[Action]:
         return [action for action in Action if not self.bar(action)]
@@ -146,7 +150,7 @@ class Standing:
     @property
     def going(self) -> bool:
         """Whether it goes out if nobody does anything more."""
-        approved = self.run.status in WORKING and self.run.approved_at and content_of(self.run).finished
+        approved = self.run.status in WORKING and self.run.approved_at and self.content.finished
         return bool(approved) or any(pub.on_its_way for pub in self.pubs)
 
     @property
@@ -160,7 +164,7 @@ class Standing:
         run, offered = self.run, self.actions
         forward = {
             Action.RETRY: Step.RETRY(run.id),
-            Action.APPROVE: Step.APPROVE(run.id, version_of(content_of(run))),
+            Action.APPROVE: Step.APPROVE(run.id, version_of(self.content)),
             Action.MOVE: Step.SCHEDULE_POST(run.id),
         }
         if run.status == RunStatus.MISSED:
@@ -179,7 +183,7 @@ class Standing:
 
     @cached_property
     def bars(self) -> set[Bar]:
-        run, pubs, status, content = self.run, self.pubs, self.run.status, content_of(self.run)
+        run, pubs, status, content = self.run, self.pubs, self.run.status, self.content
         working, posted, one_off = status in WORKING, status == RunStatus.POSTED, run.automation_id is None
         failed = [pub for pub in pubs if pub.status == PubStatus.FAILED]
         stoppable = any(pub.status in ledger.STOPPABLE for pub in pubs) or len(failed) > len(self._asked)

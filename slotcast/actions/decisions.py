@@ -1,17 +1,11 @@
 """A person's decisions about runs and jobs: approve, unapprove, reject, skip, retry."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection
-
 from slotcast import choices
 from slotcast.choices import Action, Bar, Standing
-from slotcast.support.advice import Note, Step
-from slotcast.store.states import PubStatus, RunStatus
-from slotcast.lifecycle.follow_up import conclude
-from collections.abc import Sequence
-from slotcast.actions.automations import ALL_PAUSED
 from slotcast.content import uses
 from slotcast.content.model import content_of, version_of
 from slotcast.content.revise import revised
@@ -20,16 +14,18 @@ from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
 from slotcast.lifecycle import one_offs
 from slotcast.lifecycle.change import Change, is_out, planned_runs
+from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.withdrawals import changing
-from slotcast.publish import direct, ledger
+from slotcast.publish import ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
 from slotcast.store.posts import row_of, settings_of
-from slotcast.store.states import WAITING, WORKING, JobStatus, RunStatus, SendState
+from slotcast.store.states import WAITING, JobStatus, PubStatus, RunStatus
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, NotFoundError
 from slotcast.support.reasons import Code, Reason
 from slotcast.views import listings

@@ -1,28 +1,25 @@
 """Runs that a person posted by hand, and the addresses of the real posts."""
 
-from typing import Any
+from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, insert, select
 
 from slotcast.accounts.directory import UNNAMED
 from slotcast.actions.decisions import lock_run
-from slotcast.actions.review import require_settled, targets_of
+from slotcast.choices import Action, Standing
 from slotcast.content import uses
-from slotcast.content.model import content_of
 from slotcast.context import Context
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import ledger
+from slotcast.publish.ledger import Publication
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
-from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import LIMITS, platform_of
 from slotcast.schemas.post_urls import PostUrl, read_post_url, refusal
-from slotcast.store.database import reason_columns
 from slotcast.store.posts import settings_of
-from slotcast.store.states import WORKING, PubStatus, RunStatus
-from slotcast.store.tables import publications
+from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables.figures import post_links
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError
@@ -35,11 +32,17 @@ def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
     """Count the run as posted, so that nothing sends it and its script stays used. Repeating it changes nothing."""
     post = read_post_url(url) if url and url.strip() else None
     with changing(ctx) as change:
-        run = lock_run(change, ref)
-        if run.status == RunStatus.POSTED:
-            said = [] if post else [f"{run.label} is already posted."]
-        else:
-            _count_as_posted(change, run, settings_of(change.conn, run))
+        now = lock_run(change, ref)
+        run, failed = now.run, [pub for pub in now.pubs if pub.status == PubStatus.FAILED]
+        # A link speaks only for the posts on its own platform.
+        failed = [pub for pub in failed if not post or platform_of(pub.account) in {post.platform, None}]
+        only_links = post and run.status == RunStatus.POSTED and not failed
+        said = now.require(Action.LINK if only_links else Action.MARK_PUBLISHED)
+        if not (said or only_links):
+            if run.status == RunStatus.POSTED:
+                _count_as_published(change.conn, run, failed)
+            else:
+                _count_as_posted(change, now)
             said = [f"Marked {run.label} as published."]
         if post:
             _link(change.conn, run, post)
@@ -50,7 +53,7 @@ def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
 def unlink(ctx: Context, ref: str) -> list[str]:
     """Forget the run's links, as after pasting the wrong one. It still counts as posted."""
     with changing(ctx) as change:
-        run = lock_run(change, ref)
+        run = lock_run(change, ref).run
         gone = delete(post_links).where(post_links.c.run_id == run.id).returning(post_links.c.url)
         said = [f"Unlinked {url}." for url in change.conn.scalars(gone).all()]
         for line in said:
@@ -58,25 +61,20 @@ def unlink(ctx: Context, ref: str) -> list[str]:
     return said or [f"{run.label} has no links."]
 
 
-def _count_as_posted(change: Change, run: Run, automation: Automation) -> None:
-    conn, content, now = change.conn, content_of(run), clock.now()
-    if run.status in {*WORKING, RunStatus.SKIPPED} or not content.parts:
-        raise ConflictError(f"{run.label} is {run.status}, so it cannot be marked as published.")
-    require_settled(conn, run)
+def _count_as_published(conn: Connection, run: Run, pubs: Iterable[Publication]) -> None:
+    now = clock.now()
+    for pub in pubs:
+        if pub.status not in ledger.HANDED_OVER:
+            ledger.unwant(conn, pub.id)
+            ledger.move(conn, run, pub, PubStatus.PUBLISHED, BY_HAND, scheduled_at=now, published_at=now, post_id=None)
+
+
+def _count_as_posted(change: Change, now: Standing) -> None:
+    conn, run = change.conn, now.run
     work.stop(conn, run)
     # Published rows are what tells a later edit that the post is out.
-    existing = {pub.account_id: pub for pub in ledger.publications_of(conn, run.id)}
-    out: dict[str, Any] = {"scheduled_at": now, "published_at": now}
-    for account in targets_of(conn, run, automation) or [UNNAMED]:
-        if (pub := existing.get(account.id)) is None:
-            new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
-            conn.execute(
-                insert(publications).values(status=PubStatus.PUBLISHED, **reason_columns(BY_HAND), **new, **out)
-            )
-        elif pub.status not in ledger.HANDED_OVER:
-            ledger.unwant(conn, pub.id)
-            ledger.move(conn, run, pub, PubStatus.PUBLISHED, BY_HAND, **out)
-    holder = run.owner_id, run.id, automation, content, run.slot or now
+    _count_as_published(conn, run, [ledger.publication_for(conn, run, each) for each in now.targets or [UNNAMED]])
+    holder = run.owner_id, run.id, settings_of(conn, run), now.content, run.slot or clock.now()
     if not uses.reclaim(conn, *holder):
         uses.reserve(conn, *holder, draft=False)
         change.notes.append("Another run may have the same script or hook. Skip that one if it is still to come.")

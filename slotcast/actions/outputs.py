@@ -5,8 +5,10 @@ from secrets import token_hex
 from pydantic import Field
 from sqlalchemy import insert, literal_column, select
 
+from slotcast import choices
 from slotcast.accounts import directory
 from slotcast.actions import review
+from slotcast.choices import Action, Bar, Standing
 from slotcast.content import uses
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, content_of, version_of
@@ -31,6 +33,8 @@ from slotcast.views.states import State, state_of
 
 class RunWithContent(RunSummary):
     state: State
+    actions: list[Action] = Field(description="What you may do with it now. Anything else is refused")
+    may_be_out: bool = Field(description="A post of it failed, but may be public all the same")
     version: str = Field(description="Send it back with an edit or approval, so that neither lands on a later one")
     slides: list[str]
     posts: list[str]
@@ -84,7 +88,7 @@ def show(ctx: Context, ref: str) -> RunDetail:
         run = listings.find_run(conn, ctx.owner, ref)
         links = conn.execute(select(post_links).filter_by(run_id=run.id).order_by(post_links.c.linked_at)).all()
         return RunDetail(
-            **dict(_described(run, listings.publications_of(conn, [run.id])[run.id])),
+            **dict(_described(choices.standing(conn, ctx, run), listings.publications_of(conn, [run.id])[run.id])),
             links=list(map(Link.model_validate, links)),
             spend=run_spend(conn, ctx.owner, run.id),
             events=listings.timeline(conn, run),
@@ -99,18 +103,20 @@ def review_queue(ctx: Context, limit: int, offset: int = 0) -> list[RunWithConte
     with ctx.db.connect() as conn:
         found = [Run(*row) for row in conn.execute(waiting.limit(limit).offset(offset))]
         pubs = listings.publications_of(conn, [run.id for run in found])
-    return [_described(run, pubs[run.id]) for run in found]
+        return [_described(now, pubs[id_]) for id_, now in choices.standings(conn, ctx, found).items()]
 
 
-def _described(run: Run, pubs: list[Publication]) -> RunWithContent:
-    content = content_of(run)
+def _described(now: Standing, pubs: list[Publication]) -> RunWithContent:
+    run, content = now.run, now.content
     return RunWithContent(
         **run._asdict() | {"account": run.account or None},
         **content.words(),
         **content.model_dump(include={"slide_files", "video_files", "photos"}),
         state=state_of(run.status, {pub.status for pub in pubs}),
         version=version_of(content),
-        files_cleared=review.files_cleared(run, content),
+        files_cleared=Bar.DRAWN not in now.bars,
+        may_be_out=Bar.MAY_BE_OUT in now.bars,
+        actions=now.actions,
         publications=pubs,
     )
 

@@ -7,31 +7,26 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection, select
 
 from slotcast import choices
-from slotcast.choices import Action, Bar, Standing
-from slotcast.support.advice import Note, Step
-from slotcast.store.states import PubStatus, RunStatus
-from slotcast.support.reasons import Code, Reason
-from slotcast.lifecycle.change import Change
 from slotcast.accounts import directory
-from slotcast.accounts.directory import Account
 from slotcast.actions import decisions
+from slotcast.choices import Action, Standing
 from slotcast.content import library
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, content_of, has_media, version_of
 from slotcast.content.revise import revised, with_photo, with_text, without_copy
 from slotcast.content.work import Work
 from slotcast.context import Context
+from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.withdrawals import changing
-from slotcast.publish import direct, ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
-from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import text_faults, title_faults
 from slotcast.store.posts import settings_of
-from slotcast.store.states import WAITING, WORKING, RunStatus
+from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import images
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, WaitError
+from slotcast.support.reasons import Code, Reason
 from slotcast.views import listings
 
 REGENERATED = "You asked for a new version, so it waits for your approval."

@@ -3,15 +3,11 @@
 from datetime import timedelta
 from typing import Literal
 
-from slotcast import choices
-from slotcast.choices import Action, Bar, Standing
-from slotcast.support.advice import Note, Step
-from slotcast.store.states import PubStatus, RunStatus
-from slotcast.actions.decisions import lock_run
 from slotcast.accounts import directory, members
 from slotcast.accounts.directory import Account
-from slotcast.actions.automations import ALL_PAUSED
+from slotcast.actions.decisions import lock_run
 from slotcast.actions.linkedin import spelling
+from slotcast.choices import Action, Bar
 from slotcast.context import Context
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.follow_up import conclude
@@ -25,7 +21,6 @@ from slotcast.store.states import PubStatus, SendState
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code, Reason
-from slotcast.views import listings
 
 Answer = Literal["there", "again", "drop"]
 PATIENCE = timedelta(hours=1)

@@ -73,6 +73,24 @@ def approve(ref: str, version: str | None) -> None:
 
 @runs.command()
 @id_argument
+def unapprove(ref: str) -> None:
+    """Withdraw a run that is approved or scheduled, and send it back to review."""
+    from slotcast.actions import decisions
+
+    print_lines(decisions.unapprove(context(), ref))
+
+
+@runs.command()
+@id_argument
+def retry(ref: str) -> None:
+    """Try a failed run again. A post that PostFast failed may be out all the same, so look at the account first."""
+    from slotcast.actions import decisions
+
+    print_lines(decisions.retry_run(context(), ref))
+
+
+@runs.command()
+@id_argument
 def reject(ref: str) -> None:
     """Turn a run down. Its script or hook is not offered again."""
     from slotcast.actions import decisions
@@ -109,7 +127,7 @@ def edit(
     photos: tuple[tuple[int, str], ...],
     version: str | None,
 ) -> None:
-    """Change the words or photos of a run that waits for you, and draw it again."""
+    """Change the words or photos of a run that is not out yet, and draw it again."""
     from slotcast.actions import review
 
     texts, images = {n - 1: text for n, text in slides}, {(n - 1, 0): image for n, image in photos}

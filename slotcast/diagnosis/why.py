@@ -7,18 +7,16 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select, text, tuple_
 
 from slotcast import choices
-from slotcast.choices import Action, Bar, Standing
-from slotcast.support.advice import Note, Step
-from slotcast.store.states import PubStatus, RunStatus
 from slotcast.accounts.members import is_direct
 from slotcast.actions.automations import ALL_PAUSED, needs_approval, next_post, with_runs
 from slotcast.actions.decisions import slot_at
 from slotcast.checks.obstacles import obstacles
+from slotcast.choices import Action, Bar, Standing
 from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.lifecycle.change import planned_runs
-from slotcast.notify import heartbeat, reminders
+from slotcast.notify import heartbeat
 from slotcast.publish import ledger
 from slotcast.runs import notices, planning, work
 from slotcast.runs.causes import CARRIES_ON
@@ -26,9 +24,10 @@ from slotcast.runs.records import Run, run_id
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations, holds
 from slotcast.store.automations import Stored
-from slotcast.store.states import WAITING, WORKING, JobStatus, PubStatus, RunStatus, SendState
+from slotcast.store.states import WORKING, JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import OPEN_JOB, jobs, owners, runs
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted
 from slotcast.support.errors import NotFoundError
 from slotcast.support.reasons import Code
@@ -57,9 +56,7 @@ def why(ctx: Context, ref: str) -> str:
         try:
             job = listings.find_job(conn, ctx.owner, ref)
         except NotFoundError:
-            raise NotFoundError(
-                Note(f"No automation, run or job is called {ref!r}.", Step.AUTOMATIONS())
-            ) from None
+            raise NotFoundError(Note(f"No automation, run or job is called {ref!r}.", Step.AUTOMATIONS())) from None
         if job.status == JobStatus.COMPLETED and job.type not in notices.JOB_TYPES.values():
             run = listings.find_run(conn, ctx.owner, job.subject)
             return Note(f"Job {job.id} is completed.", about_run(conn, ctx, run))
@@ -117,7 +114,13 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
         return Note(f"{run.label}, {how}.", *map(_publication, now.pubs), *_unsettled(now), step)
     mendable = run.status == RunStatus.FAILED and run.why and run.why.mendable
     reopens = run.status == RunStatus.CANCELLED and run.automation_id and run.ahead
-    step = Note(CARRIES_ON) if mendable else Note("It reopens if that is undone before its time.") if reopens else now.next_step
+    step = (
+        Note(CARRIES_ON)
+        if mendable
+        else Note("It reopens if that is undone before its time.")
+        if reopens
+        else now.next_step
+    )
     state = f"{run.label}, {STATES.get(run.status, 'is ' + run.status)}."
     return Note(state, run.why.note if run.why else run.reason, *_unsettled(now), step)
 

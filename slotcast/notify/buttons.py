@@ -3,13 +3,8 @@
 import re
 from typing import NamedTuple
 
-from slotcast import choices
-from slotcast.choices import Action, Bar, Standing
-from slotcast.support.advice import Note, Step
-from slotcast.store.states import PubStatus, RunStatus
+from slotcast.choices import Action, Standing
 from slotcast.content.model import content_of, version_of
-from slotcast.runs.records import Run
-from slotcast.store.states import RunStatus
 
 REVIEW = {"approve": "Approve", "reject": "Reject", "regenerate": "Regenerate"}
 BY_HAND = {"posted": "Mark as posted"}

@@ -3,9 +3,6 @@
 from sqlalchemy import Connection
 
 from slotcast import choices
-from slotcast.choices import Action, Bar, Standing
-from slotcast.support.advice import Note, Step
-from slotcast.store.states import PubStatus, RunStatus
 from slotcast.content.model import content_of, version_of
 from slotcast.context import Context
 from slotcast.runs import notices
@@ -14,6 +11,7 @@ from slotcast.schemas.zones import load_zone
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import millis
+from slotcast.support.advice import Note
 from slotcast.support.errors import PermanentError
 
 HEADINGS = {

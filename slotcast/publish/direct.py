@@ -24,7 +24,7 @@ from slotcast.store.states import PubStatus, RunStatus, SendState
 from slotcast.store.tables import publications, runs, sends
 from slotcast.store.tables.direct import direct_posts, restores
 from slotcast.support import clock
-from slotcast.support.errors import ConflictError, PermanentError
+from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code, Reason
 
 CRASHED = "Its worker stopped while sending it."

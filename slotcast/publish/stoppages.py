@@ -7,7 +7,6 @@ from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
 from slotcast.runs import causes
 from slotcast.runs.records import Run
-from slotcast.store.states import PubStatus
 from slotcast.support.reasons import Code, Reason
 
 

@@ -5,20 +5,22 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice, pairwise
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import select
 
+from slotcast import choices
+from slotcast.choices import Action, Standing
 from slotcast.context import Context
 from slotcast.lifecycle.change import planned_runs
 from slotcast.runs.planning import NewRun
+from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.views import Time, View
 from slotcast.slots import Timetable, next_instant
+from slotcast.store.states import PubStatus
 from slotcast.store.tables import MILLISECOND, instant_of, millis, runs
-from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.errors import InputError, Problem
@@ -49,6 +51,8 @@ class Entry(View):
     state: State
     run_id: str | None = Field(description="Null until the scheduler has reached the slot")
     status: str | None = Field(description="The run's own status")
+    actions: list[Action] = Field(description="What you may do with its run now")
+    may_be_out: bool = Field(description="A post of it failed, but may be public all the same")
     reason: str | None
     text: str | None = Field(description="The first slide or post")
     thumbnail: str | None = Field(description="The media key of the first slide")
@@ -130,23 +134,16 @@ def _stretches(span: timedelta) -> Iterator[tuple[timedelta, timedelta]]:
 
 def _detailed(finder: Finder, slots: Sequence[Slot]) -> list[Entry]:
     conn, run_ids = finder.conn, [slot.run_id for slot in slots if slot.run_id]
-    made, sent = _made(conn, run_ids), listings.publications_of(conn, run_ids)
+    queries = (select(runs).where(runs.c.id.in_(batch)) for batch in batches(run_ids, listings.BATCH))
+    made = choices.standings(conn, finder.ctx, [Run(*row) for query in queries for row in conn.execute(query)])
     named = listings.accounts_of(conn, finder.owner, finder.known, {slot.automation_id for slot in slots})
-    return [_entry(slot, made.get(slot.run_id), sent[slot.run_id], named[slot.automation_id]) for slot in slots]
+    return [_entry(slot, made.get(slot.run_id), named[slot.automation_id]) for slot in slots]
 
 
-def _made(conn: Connection, run_ids: Sequence[str]) -> dict[str, Row[Any]]:
-    content = runs.c.content
-    opening = func.coalesce(content[("slides", 0)].as_string(), content[("posts", 0)].as_string()).label("text")
-    shown = select(runs.c.id, runs.c.status, runs.c.reason, opening, content["slide_files"].label("files"))
-    shown = shown.add_columns(posts.c.accounts).outerjoin(posts, posts.c.id == runs.c.id)
-    queries = (shown.where(runs.c.id.in_(batch)) for batch in batches(run_ids, listings.BATCH))
-    return {row.id: row for query in queries for row in conn.execute(query)}
-
-
-def _entry(slot: Slot, run: Row[Any] | None, pubs: list[listings.Publication], named: list[str]) -> Entry:
-    faults = (f"{pub.account}: {pub.reason}" for pub in pubs if pub.status == "failed")
-    one_off = run.accounts if run else []
+def _entry(slot: Slot, now: Standing | None, named: list[str]) -> Entry:
+    run, pubs = now.run if now else None, now.pubs if now else []
+    faults = (f"{pub.account}: {pub.reason}" for pub in pubs if pub.status == PubStatus.FAILED)
+    one_off = [account.name for account in now.targets or ()] if now and not slot.automation_id else []
     return Entry(
         automation_id=slot.automation_id,
         account=slot.account or None,
@@ -157,6 +154,8 @@ def _entry(slot: Slot, run: Row[Any] | None, pubs: list[listings.Publication], n
         run_id=slot.run_id or None,
         status=run.status if run else None,
         reason=(run.reason or " ".join(faults) or None) if run else None,
-        text=run.text if run else None,
-        thumbnail=next((keys[0] for keys in (run.files or {}).values() if keys), None) if run else None,
+        actions=now.actions if now else [],
+        may_be_out=any(pub.may_be_out for pub in pubs),
+        text=next(iter(now.content.parts), None) if now else None,
+        thumbnail=next((keys[0] for keys in now.content.slide_files.values() if keys), None) if now else None,
     )

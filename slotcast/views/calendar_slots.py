@@ -58,7 +58,7 @@ class Finder:
     """Finds one owner's slots that pass a filter. It refuses to project more than `most` at once."""
 
     def __init__(self, conn: Connection, ctx: Context, which: Filter, most: int) -> None:
-        self.conn, self.owner, self.which, self._most = conn, ctx.owner, which, most
+        self.conn, self.ctx, self.owner, self.which, self._most = conn, ctx, ctx.owner, which, most
         self.known = directory.load(conn, ctx.owner)
         self._spellings = self.known.find(which.account).spellings if which.account else set()
         self._missed_before = clock.now() - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)

@@ -1,5 +1,7 @@
 """What is offered for a run that has gone wrong, or that a person thinks again about."""
 
+from datetime import timedelta
+
 import pytest
 
 from slotcast.actions import decisions, outputs, review
@@ -45,7 +47,7 @@ def lost(app):
 )
 def test_a_post_that_postfast_failed_is_the_persons_to_decide(app, lost, command, state, posts):
     assert "may be out" in app(*command, lost)
-    app.run_until("12:00", every=moment("00:10") - moment("00:00"))
+    app.run_until("12:00", every=timedelta(minutes=10))
     assert (listed(app)[0]["state"], len(published(app))) == (state, posts)
 
 
@@ -72,10 +74,10 @@ def test_a_slot_that_postfast_failed_is_sent_again_to_that_account_alone(each_da
 
 def test_no_edit_or_pause_sends_again_what_may_be_out(app):
     app.apply(automation("12:00", generation_lead_minutes=90))
-    app.sandbox.inject("postfast.create", Status(500))
+    app.sandbox.fail("postfast.create", Status(500), times=None)
     app.run_until("11:30")
     assert [pub["code"] for pub in app.run()["publications"]] == ["unconfirmed"]
-    app.sandbox.heal("postfast.create")
+    app.sandbox.clear("postfast.create")
     app.apply(automation("12:00", generation_lead_minutes=90, content={"scripts": [{"posts": ["Other words"]}]}))
     app.tick()
     app("automation", "pause", "tips")
@@ -90,7 +92,7 @@ def test_no_edit_or_pause_sends_again_what_may_be_out(app):
 @pytest.fixture
 def half_failed(app):
     app.apply(automation(accounts=[THREADS, BLUESKY]))
-    app.sandbox.inject("postfast.create", Status(400), times=1)
+    app.sandbox.fail("postfast.create", Status(400), times=1)
     app.tick()
     assert sorted(pub["status"] for pub in app.run()["publications"]) == ["failed", "scheduled"]
     return app.run()["id"]
@@ -112,7 +114,7 @@ def test_with_one_account_failed_a_correction_goes_to_both(app, half_failed):
 
 def test_a_refused_post_is_corrected_and_then_retried(app):
     app.apply(automation())
-    app.sandbox.inject("postfast.create", Status(400), times=1)
+    app.sandbox.fail("postfast.create", Status(400), times=1)
     app.tick()
     app("runs", "edit", app.run()["id"], "--post", "Corrected")
     app.tick()

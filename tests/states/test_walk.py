@@ -3,7 +3,6 @@
 import random
 import re
 from collections import Counter
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -37,7 +36,7 @@ DO = {
     Action.REGENERATE: lambda ctx, id_, n: review.regenerate(ctx, id_),
     Action.REDRAW: lambda ctx, id_, n: review.redraw(ctx, id_),
     Action.MARK_PUBLISHED: lambda ctx, id_, n: links.mark_published(ctx, id_),
-    Action.LINK: lambda ctx, id_, n: links.link(ctx, id_, f"https://www.threads.net/@acme/post/C{n}abcdefgh"),
+    Action.LINK: lambda ctx, id_, n: links.mark_published(ctx, id_, f"https://www.threads.net/@acme/post/C{n}abcdefgh"),
     Action.ANSWER: lambda ctx, id_, n: unconfirmed.answer(ctx, id_, THREADS, "there"),
     Action.REJECT: lambda ctx, id_, n: decisions.reject(ctx, id_),
     Action.SKIP: lambda ctx, id_, n: decisions.skip(ctx, id_),
@@ -70,9 +69,9 @@ def accident(app, chance):
     postfast, account = app.sandbox.postfast, chance.choice([THREADS, BLUESKY])
     match chance.randrange(7):
         case 0:
-            app.sandbox.inject("postfast.create", Status(400), times=1)
+            app.sandbox.fail("postfast.create", Status(400), times=1)
         case 1:
-            app.sandbox.inject("postfast.create", Status(500, after=chance.random() < 0.5), times=2)
+            app.sandbox.fail("postfast.create", Status(500, after=chance.random() < 0.5), times=2)
         case 2 | 3:
             postfast.fail_publishing("The platform was down", account)
         case 4:
@@ -101,7 +100,8 @@ def test_what_is_offered_works_and_nothing_else_does(app, seed):
     for step in range(STEPS):
         now, before = standing(ctx, id_), stored(ctx)
         require_a_way_on(now)
-        for action in set(Action) - set(now.actions):
+        # A link for a run that is not posted is a request to mark it as published.
+        for action in set(Action) - set(now.actions) - {Action.LINK}:
             if now.bar(action) in choices.SO_ALREADY:
                 DO[action](ctx, id_, step)
             else:
@@ -133,4 +133,7 @@ def test_the_diagrams_show_the_table_of_moves():
     drawn = [set(re.findall(r"(\w+) --> (\w+)", part)) for part in re.findall(r"(?s)stateDiagram-v2(.*?)```", manual)]
     of_runs = {(old, new) for old, news in MOVES[RunStatus].items() for new in news if new not in FROM_ANY}
     of_publications = {(old, new) for old, news in MOVES[PubStatus].items() for new in news}
-    assert drawn == [{move for move in of_runs if move[0] != move[1]} | {("any", new) for new in FROM_ANY}, of_publications]
+    assert drawn == [
+        {move for move in of_runs if move[0] != move[1]} | {("any", new) for new in FROM_ANY},
+        of_publications,
+    ]

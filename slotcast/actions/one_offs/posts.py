@@ -8,14 +8,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, update
 
-from slotcast import choices
-from slotcast.choices import Action, Bar, Standing
-from slotcast.support.advice import Note, Step
-from slotcast.store.states import PubStatus, RunStatus
 from slotcast.actions import decisions
 from slotcast.actions.one_offs import post_saving
 from slotcast.actions.one_offs.post_media import File, MediaSaver, new_shelf
 from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
+from slotcast.choices import Action, Bar, Standing
 from slotcast.content.model import content_of, version_of
 from slotcast.context import Context
 from slotcast.lifecycle import one_offs

@@ -125,6 +125,12 @@ def redraw_run(ctx: Owner, run_id: str) -> Notes:
     return Notes(notes=review.redraw(ctx, run_id))
 
 
+@router.post("/runs/{run_id}/unapprove")
+def unapprove_run(ctx: Owner, run_id: str) -> Notes:
+    """Withdraw a run that is approved or scheduled, and send it back to review."""
+    return Notes(notes=decisions.unapprove(ctx, run_id))
+
+
 @router.post("/runs/{run_id}/reject")
 def reject_run(ctx: Owner, run_id: str) -> Notes:
     """Its script or hook is not offered again."""
@@ -133,7 +139,7 @@ def reject_run(ctx: Owner, run_id: str) -> Notes:
 
 @router.post("/runs/{run_id}/retry")
 def retry_run(ctx: Owner, run_id: str) -> Notes:
-    """Try a failed run again."""
+    """Try a failed run again, or send again the posts that failed. If it has `may_be_out`, look first."""
     return Notes(notes=decisions.retry_run(ctx, run_id))
 
 
