@@ -6,22 +6,20 @@ from typing import Any, Literal
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, func, null, select
 
+from slotcast import choices
 from slotcast.accounts import directory
-from slotcast.actions.one_offs import post_list
 from slotcast.actions.one_offs.posts import Saved, find
-from slotcast.content.model import content_of, version_of
+from slotcast.choices import Action, Bar, Standing
+from slotcast.content.model import version_of
 from slotcast.context import Context
-from slotcast.imports.spreadsheets_out import csv_bytes
 from slotcast.runs.records import Run
-from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.platforms import LIMITS, body_of, text_length, text_limit
-from slotcast.schemas.post import Attached, written_options
+from slotcast.schemas.post import Attached
 from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.store.posts import PostRow
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.one_offs import posts
-from slotcast.support import clock
 from slotcast.views import listings
 from slotcast.views.states import State, state_of
 
@@ -33,6 +31,8 @@ class PostState(Advised):
     id: str = Field(description="Also its run's")
     status: str
     state: State
+    actions: list[Action] = Field(description="What you may do with it now. Anything else is refused")
+    may_be_out: bool = Field(description="A post of it failed, but may be public all the same")
     reason: Sentence | None
     draft: bool
     out: bool = Field(description="Too late to change")
@@ -62,7 +62,7 @@ class Length(View):
 def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, offset: int = 0) -> list[PostState]:
     """Undated drafts first, then by time; `past` has the latest first. What failed or waits counts as coming."""
     handed_over = select(publications.c.id).where(
-        publications.c.run_id == runs.c.id, publications.c.status == PubStatus.SCHEDULED
+        publications.c.run_id == runs.c.id, publications.c.status.in_([PubStatus.SCHEDULED, PubStatus.FAILED])
     )
     coming = runs.c.status.in_([*WORKING, *WAITING, RunStatus.FAILED]) | (
         (runs.c.status == RunStatus.POSTED) & handed_over.exists()
@@ -71,12 +71,12 @@ def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, off
     time = func.coalesce(runs.c.scheduled_for, null())  # an expression, or SQLite walks every run in order of time
     order = time.desc().nulls_last() if which == "past" else time.asc().nulls_first()
     with ctx.db.connect() as conn:
-        return _described(conn, [runs.c.owner_id == ctx.owner, *where], order, limit, offset)
+        return _described(conn, ctx, [runs.c.owner_id == ctx.owner, *where], order, limit, offset)
 
 
 def show(ctx: Context, ref: str) -> PostState:
     with ctx.db.connect() as conn:
-        return _described(conn, [runs.c.id == find(conn, ctx.owner, ref).id], runs.c.id, 1, 0)[0]
+        return _described(conn, ctx, [runs.c.id == find(conn, ctx.owner, ref).id], runs.c.id, 1, 0)[0]
 
 
 def show_saved(ctx: Context, saved: Saved) -> SavedPost:
@@ -103,17 +103,23 @@ def lengths(ctx: Context, text: str, names: Sequence[str], media: bool, video: b
 
 
 def _described(
-    conn: Connection, where: list[ColumnElement[bool]], order: ColumnElement[Any], limit: int | None, offset: int
+    conn: Connection,
+    ctx: Context,
+    where: list[ColumnElement[bool]],
+    order: ColumnElement[Any],
+    limit: int | None,
+    offset: int,
 ) -> list[PostState]:
     query = select(runs, posts).join(posts, posts.c.id == runs.c.id).where(runs.c.automation_id.is_(None), *where)
     rows = conn.execute(query.order_by(order, runs.c.created_at, runs.c.id).limit(limit).offset(offset))
     found = [(Run(*row[: len(Run._fields)]), PostRow(*row[len(Run._fields) :])) for row in rows]
     pubs = listings.publications_of(conn, [run.id for run, _ in found])
-    return [_one(run, row, pubs[run.id]) for run, row in found]
+    standings = choices.standings(conn, ctx, [run for run, _ in found])
+    return [_one(standings[run.id], row, pubs[run.id]) for run, row in found]
 
 
-def _one(run: Run, row: PostRow, pubs: list[listings.Publication]) -> PostState:
-    content = content_of(run)
+def _one(now: Standing, row: PostRow, pubs: list[listings.Publication]) -> PostState:
+    run, content = now.run, now.content
     waits = run.status == RunStatus.ACCEPTED and run.approved_at is not None
     return PostState(
         id=run.id,
@@ -121,7 +127,9 @@ def _one(run: Run, row: PostRow, pubs: list[listings.Publication]) -> PostState:
         state="planned" if waits else state_of(run.status, {pub.status for pub in pubs}),
         reason=None if run.status in WORKING else run.why and run.why.note,
         draft=run.approved_at is None,
-        out=any(pub.status == "published" for pub in pubs) or (run.status == RunStatus.POSTED and _due(pubs)),
+        out=bool(now.bars & {Bar.OUT, Bar.UNANSWERED}),
+        may_be_out=Bar.MAY_BE_OUT in now.bars,
+        actions=now.actions,
         scheduled_for=run.scheduled_for,
         timezone=row.timezone,
         slot_of=row.slot_of,
@@ -134,26 +142,3 @@ def _one(run: Run, row: PostRow, pubs: list[listings.Publication]) -> PostState:
         version=version_of(content),
         publications=pubs,
     )
-
-
-def _due(pubs: list[listings.Publication]) -> bool:
-    return any(pub.post_id and pub.scheduled_at and pub.scheduled_at <= clock.now() for pub in pubs)
-
-
-def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, str]]:
-    """The drafts and the posts still to come, and the media key of each file that the table names."""
-    rows, files, now = [], dict[str, str](), clock.now()
-    for post in post_list.list_posts(ctx, "coming"):
-        at = clock.iso(post.scheduled_for) if post.scheduled_for and post.scheduled_for > now else ""
-        if at or post.draft:
-            own = {f"{folder}/{key.rpartition('/')[2]}": key for key in post.media}
-            rows.append(_row(post, at, list(own)))
-            files |= own
-    return csv_bytes(COLUMNS, rows), files
-
-
-def _row(post: post_list.PostState, at: str, media: list[str]) -> list[str]:
-    """In the order of COLUMNS."""
-    idea, draft = "" if post.text else post.idea, "yes" if post.draft else "no"
-    options = "\n".join(written_options(PlatformOptions(**post.options))) if post.options else ""
-    return [post.text, at, ", ".join(post.accounts), "\n".join(media), post.first_comment, idea, draft, options]
