@@ -182,7 +182,7 @@ def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) ->
         print_json(dict(run, files=files))  # places on this machine, which are no business of the API
     else:
         click.secho(f"Run {run.id}", bold=True)
-        click.echo(why.why(ctx, run.id))
+        print_lines([why.why(ctx, run.id)])
         _print_sections(run, files)
 
 
