@@ -159,8 +159,8 @@ class Standing:
         return self.run.status == RunStatus.AWAITING_MANUAL_POST or B.THREAD in self.bars
 
     @property
-    def next_step(self) -> Note:
-        """For a run that needs a person: the likeliest way forward and a way to stop it, of those that are offered."""
+    def next_steps(self) -> list[object]:
+        """Parts of a Note: the likeliest way forward and a way to stop, of those that are offered."""
         run, offered = self.run, self.actions
         forward = {
             Action.RETRY: Step.RETRY(run.id),
@@ -173,8 +173,8 @@ class Standing:
         if run.status in WAITING:
             look = Step.POST_BY_HAND if self.by_hand and Action.MARK_PUBLISHED in offered else Step.SHOW
             thread = B.THREAD in self.bars and "PostFast cannot post threads."
-            return Note(thread, look(run.id), way, Action.REJECT in offered and Step.REJECT(run.id))
-        return Note(way, Action.SKIP in offered and B.NOT_FAILED not in self.bars and Step.DISMISS(run.id))
+            return [thread, look(run.id), way, Action.REJECT in offered and Step.REJECT(run.id)]
+        return [way, Action.SKIP in offered and B.NOT_FAILED not in self.bars and Step.DISMISS(run.id)]
 
     @property
     def _asked(self) -> list[Publication]:

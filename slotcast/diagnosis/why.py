@@ -110,19 +110,15 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
         how = (
             "was posted by hand" if run.code == Code.BY_HAND else "is prepared" if direct else "was handed to PostFast"
         )
-        step = now.next_step if Bar.NOT_FAILED not in now.bars else None
-        return Note(f"{run.label}, {how}.", *map(_publication, now.pubs), *_unsettled(now), step)
-    mendable = run.status == RunStatus.FAILED and run.why and run.why.mendable
-    reopens = run.status == RunStatus.CANCELLED and run.automation_id and run.ahead
-    step = (
-        Note(CARRIES_ON)
-        if mendable
-        else Note("It reopens if that is undone before its time.")
-        if reopens
-        else now.next_step
-    )
+        steps = now.next_steps if Bar.NOT_FAILED not in now.bars else []
+        return Note(f"{run.label}, {how}.", *map(_publication, now.pubs), *_unsettled(now), *steps)
+    steps = now.next_steps
+    if run.status == RunStatus.FAILED and run.why and run.why.mendable:
+        steps = [CARRIES_ON]
+    elif run.status == RunStatus.CANCELLED and run.automation_id:
+        steps = ["It reopens if that is undone before its time."] if run.ahead else []
     state = f"{run.label}, {STATES.get(run.status, 'is ' + run.status)}."
-    return Note(state, run.why.note if run.why else run.reason, *_unsettled(now), step)
+    return Note(state, run.why.note if run.why else run.reason, *_unsettled(now), *steps)
 
 
 def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:

@@ -24,12 +24,12 @@ HEADINGS = {
 def waiting(conn: Connection, ctx: Context, run: Run) -> None:
     content = content_of(run)
     opening = (content.parts or [""])[0][:280]
-    lines = [_heading(run), run.reason, f"“{opening}”", choices.standing(conn, ctx, run).next_step]
+    lines = [_heading(run), run.reason, f"“{opening}”", *choices.standing(conn, ctx, run).next_steps]
     notices.remind(conn, ctx, _arrival(run), Note(*lines, sep="\n"), run.id)
 
 
 def still_open(conn: Connection, ctx: Context, run: Run) -> None:
-    text = Note(_still_waiting(run), choices.standing(conn, ctx, run).next_step, sep="\n")
+    text = Note(_still_waiting(run), *choices.standing(conn, ctx, run).next_steps, sep="\n")
     notices.remind(conn, ctx, _nudge(run), text, run.id)
 
 
@@ -54,8 +54,8 @@ def in_full(conn: Connection, ctx: Context, notice_id: str, run: Run) -> str:
     posts = [f"Post {n} of {total}\n{post}" if total > 1 else post for n, post in enumerate(content.posts, 1)]
     named = {"Title": content.title, "Caption": content.caption, "First comment": content.first_comment}
     extras = [f"{name}\n{text}" for name, text in named.items() if text]
-    step = choices.standing(conn, ctx, run).next_step
-    return Note(heading + _local_time(conn, run), run.reason, slides, *posts, *extras, step, sep="\n\n")
+    steps = choices.standing(conn, ctx, run).next_steps
+    return Note(heading + _local_time(conn, run), run.reason, slides, *posts, *extras, *steps, sep="\n\n")
 
 
 def _local_time(conn: Connection, run: Run) -> str:

@@ -102,7 +102,7 @@ def report_comment(conn: Connection, ctx: Context, run: Run, pub: Publication, p
 
 
 def _lost(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason) -> None:
-    """The post ended without being seen to go out. It might still be public, so nothing sends it again."""
+    """The post ended without being seen to go out. It might still be public, so only a person sends it again."""
     pub = ledger.publication(conn, send.publication_id)
     ledger.change_send(conn, send, state=SendState.CLOSED)
     if send.wanted or not pub.reached_postfast:
@@ -110,7 +110,7 @@ def _lost(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason) 
         ledger.move(conn, run, pub, PubStatus.FAILED, reason, post_id=send.post_id)
     elif reason.code != Code.MAYBE_OUT:  # an extra copy that failed harms nobody
         return
-    text = f"The post to {pub.account} ({run.label}) needs a look. {reason.text}\nSlotcast will not send it again."
+    text = f"The post to {pub.account} ({run.label}) needs a look. {reason.text}\nOnly you can send it again."
     notices.alert(conn, ctx, f"lost:{send.post_id}", text, run.id)
 
 

@@ -65,10 +65,11 @@ def test_a_regeneration_that_changes_nothing_still_brings_buttons(app):
 
 
 def test_a_refusal_is_explained_and_keeps_the_buttons(app):
-    message = review(app, accounts=[])
+    message = review(app)
+    app("account", "pause", "threads:@acme")
     app.sandbox.telegram.press(message, "Approve")
     app.tick()
-    assert "no accounts" in app.messages[-1] and message.buttons
+    assert "is paused" in app.messages[-1] and message.buttons
 
 
 def test_other_chats_and_other_data_do_nothing(app):

@@ -31,6 +31,7 @@ def test_an_edit_is_drawn_checked_and_posted(each_database, app, api):
     assert [outcome["ok"] for outcome in stale + both] == [False, False, True]
     app.tick()
     assert [post.content for post in app.posts] == ["Mine"]
+    app.at("11:01")
     assert api.patch(path, json={"caption": "Late"}).status_code == 409
 
 
