@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import socket
 from contextlib import closing
 from pathlib import Path
@@ -39,6 +40,15 @@ def environment(monkeypatch, tmp_path, closed_port):
     monkeypatch.setenv("SLOTCAST_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each new process compiles Slotcast again
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def signals():
+    """A command that runs in this process takes these over, after which Ctrl-C would not stop the tests."""
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield
+    for number, handler in before.items():
+        signal.signal(number, handler)
 
 
 @pytest.fixture(scope="session")

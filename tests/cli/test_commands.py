@@ -157,6 +157,7 @@ def test_an_idle_call_loads_no_heavy_library(ctx, command):
     }
 
 
+@pytest.mark.slow
 def test_the_demo_posts_at_its_slots_and_leaves_the_users_data_alone(monkeypatch, tmp_path):
     monkeypatch.setenv("DATABASE_URL", "not even an address")
     monkeypatch.setenv("TMPDIR", str(tmp_path))

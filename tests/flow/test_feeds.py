@@ -36,7 +36,7 @@ def test_reordering_and_new_tracking_parameters_post_no_article_twice(each_datab
     tick_at(app, "11:40", "12:40")
     assert links(app) == ["b", "c"]
     last = app.runs()[-1]
-    assert (last["status"], last["reason"], app.messages) == ("skipped", "Nothing new in the feed.", [])
+    assert (last["status"], last["code"], app.messages) == ("skipped", "no_article", [])
     assert server.statuses[-1] == 304
 
 

@@ -186,7 +186,7 @@ def test_a_full_queue_waits_but_a_bad_key_is_dead_at_once(app, monkeypatch):
     app.at("10:45")
     app("worker")
     (job,) = app.jobs()
-    assert job["status"] == "dead" and "POSTFAST_API_KEY" in job["last_error"]
+    assert (job["status"], job["code"], job["target"]) == ("dead", "key_refused", "POSTFAST_API_KEY")
     assert "a-revoked-key" not in app("alerts")
 
 

@@ -28,6 +28,7 @@ def refusal(app, account, *arguments):
     return app("post", "add", "--text", "Hi", "--account", account, *arguments, fails=True)
 
 
+@pytest.mark.slow
 def test_a_long_wide_video_is_refused_or_sent_as_an_ordinary_one(app):
     media = video(400, "64x36")
     assert "X allows 140" in refusal(app, "x:@acme", *media)
@@ -57,6 +58,7 @@ def test_a_phone_video_stored_on_its_side_is_a_reel(app):
     ("size", "rate", "made"),
     [("2560x64", 24, (1920, 48, 24)), ("64x64", 5, (64, 64, 30)), ("64x64", 120, (64, 64, 60))],
 )
+@pytest.mark.slow
 def test_size_and_frame_rate_are_brought_within_metas_limits(app, size, rate, made):
     video(1, size, rate)
     data, clip = prepare_video(Path("clip.mp4").read_bytes())
@@ -86,6 +88,7 @@ def test_telegram_takes_less_text_under_a_picture(app):
     add(app, *long, text=None, accounts=["telegram:@acme"])
 
 
+@pytest.mark.slow
 def test_an_automations_story_keeps_its_height_and_its_video_is_a_reel(app):
     story = {"options": {"instagram": {"type": "story"}}, "content": {"scripts": [{"slides": ["One"]}]}}
     app.apply(

@@ -260,7 +260,7 @@ def test_an_article_posted_since_the_backup_is_not_posted_again(app, move, monke
         app("hold", "lift", "--yes")
         app.at("15:40")
         app.tick()
-    assert len(app.posts) == 1 and app.runs()[-1]["reason"] == "Nothing new in the feed."
+    assert len(app.posts) == 1 and app.runs()[-1]["code"] == "no_article"
 
 
 def test_an_install_that_has_only_been_running_counts_as_empty(app, move):

@@ -195,6 +195,7 @@ def test_metrics_come_from_the_database(each_database, client, app):
     assert done["provider_request_seconds_sum", "postfast"] > 0
 
 
+@pytest.mark.slow
 def test_logs_off_a_terminal_are_json_with_ids_and_no_secrets(sandbox, tmp_path):
     key = sandbox.env["POSTFAST_API_KEY"]
     sandbox.fail("postfast.create", Status(400, body={"message": f"bad {key}"}))

@@ -45,6 +45,7 @@ def test_sample_photos_differ_and_repeat():
     assert sample_photos(1) == photos[:1]
 
 
+@pytest.mark.slow
 def test_gallery_shows_every_style(tmp_path):
     paths = write_gallery(tmp_path / "gallery")
 

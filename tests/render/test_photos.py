@@ -240,6 +240,7 @@ def test_thumbnail_keeps_the_shape():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize("prepare", ["photos:prepare_photo", "logos:prepare_logo", "attachments:prepare_picture"])
+@pytest.mark.slow
 def test_a_huge_transparent_png_is_never_in_memory_whole(tmp_path, prepare):
     path = tmp_path / "huge.png"
     (pyvips.Image.black(9000, 9000, bands=4) + 99).cast("uchar").copy(interpretation="srgb").pngsave(

@@ -50,6 +50,7 @@ def loudness(mp4):
     return [max(samples[start : start + 4000]) for start in range(0, len(samples) - 3000, 4000)]
 
 
+@pytest.mark.slow
 def test_video_is_what_the_platforms_accept_and_shows_each_slide_for_its_time(either_ffmpeg):
     video = Video(seconds_per_slide=1.5)
 
@@ -63,6 +64,7 @@ def test_video_is_what_the_platforms_accept_and_shows_each_slide_for_its_time(ei
     assert duration(video, 3) == 4.5
 
 
+@pytest.mark.slow
 def test_a_fade_blends_neighbours_and_keeps_the_length(either_ffmpeg):
     shown = frames(render_video(SLIDES, Video(seconds_per_slide=1, transition="fade"), None))
 
@@ -72,6 +74,7 @@ def test_a_fade_blends_neighbours_and_keeps_the_length(either_ffmpeg):
 
 
 @pytest.mark.parametrize("transition", ["cut", "fade"])
+@pytest.mark.slow
 def test_one_short_slide_still_lasts_three_seconds(transition):
     video = Video(seconds_per_slide=1, transition=transition)
 
@@ -83,6 +86,7 @@ def test_one_short_slide_still_lasts_three_seconds(transition):
     ("name", "seconds"),
     [("a.wav", 0.7), ("a.wav", 20), ("a.mp3", 1), ("a.m4a", 1), ("a.aac", 1), ("a.ogg", 1), ("a.flac", 1)],
 )
+@pytest.mark.slow
 def test_audio_is_looped_or_cut_to_length(name, seconds, tmp_path, either_ffmpeg):
     convert(tone(seconds), tmp_path / name)
 

@@ -37,9 +37,9 @@ def test_defaults_post_nothing_unasked():
     assert "status" in make(status="Paused").model_fields_set
 
 
-def test_lead_follows_kind_unless_given():
+def test_lead_is_half_an_hour_unless_given():
     assert make().lead_minutes == 30
-    assert make(kind="text", content={"topic": "t"}).lead_minutes == 10
+    assert make(kind="text", content={"topic": "t"}).lead_minutes == 30
     assert make(generation_lead_minutes=0).lead_minutes == 0
 
 
