@@ -47,7 +47,7 @@ def test_why_names_a_missing_key_a_review_and_a_refusal(app, monkeypatch):
     app.sandbox.fail("postfast.create", Status(400, body={"message": "media.invalidMedia"}))
     app.tick()
     assert "awaiting review" in app("why", "reviewed")
-    assert "media.invalidMedia" in app("why", "tips") and "jobs retry" in app("why", "tips")
+    assert "media.invalidMedia" in app("why", "tips") and "runs retry" in app("why", "tips")
     monkeypatch.delenv("POSTFAST_API_KEY")
     assert "POSTFAST_API_KEY is missing" in app("why", "tips")
 

@@ -79,7 +79,7 @@ def test_another_runs_duplicate_is_a_failure(app, linkedin):
 def test_a_dropped_post_is_never_sent(app, linkedin):
     run = lose(app, Drop())
     app("linkedin", "answer", run, ADA, "drop")
-    app("runs", "approve", run)
+    app("runs", "approve", run, fails=True)
     tick_at(app, "11:05")
     assert not linkedin.posts and not questions(app)
 
