@@ -65,6 +65,7 @@ def test_a_wider_jitter_does_not_lose_a_pending_slot(app, automation_id):
     assert len(app.jobs()) == 1
 
 
+@pytest.mark.slow
 def test_a_pass_every_minute_for_a_week_with_jitter_edited_midway_gives_seven_posts(app):
     app.at("00:00")
     app.apply(automation(schedule={"jitter_minutes": 15}))
