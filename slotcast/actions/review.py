@@ -21,6 +21,7 @@ from slotcast.lifecycle.withdrawals import changing
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import text_faults, title_faults
+from slotcast.schemas.views import View
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import images
@@ -43,6 +44,12 @@ class RunEdit:
     posts: Sequence[str] | None = None
     slides: Mapping[int, str] = field(default_factory=dict)
     photos: Mapping[tuple[int, int], str] = field(default_factory=dict)  # (slide, cell) -> image id
+
+
+class Outcome(View):
+    id: str
+    ok: bool
+    message: str
 
 
 def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) -> list[str]:
@@ -114,14 +121,14 @@ def redraw(ctx: Context, ref: str) -> list[str]:
     return [f"Drew {run.label} again."]
 
 
-def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> dict[str, tuple[bool, str]]:
-    """Each run is approved by itself, so one refusal holds up no other. Returns whether it was, and what to say."""
-    outcomes = {}
+def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> list[Outcome]:
+    """Each run is approved by itself, so one refusal holds up no other."""
+    outcomes = []
     for ref, version in versions.items():
         try:
-            outcomes[ref] = True, " ".join(decisions.approve(ctx, ref, version))
+            outcomes.append(Outcome(id=ref, ok=True, message=" ".join(decisions.approve(ctx, ref, version))))
         except PermanentError as error:
-            outcomes[ref] = False, str(error)
+            outcomes.append(Outcome(id=ref, ok=False, message=str(error)))
     return outcomes
 
 

@@ -102,7 +102,7 @@ class Slotcast(click.Group):
 
 def describe(error: SlotcastError) -> str:
     if isinstance(error, NothingImported):
-        return redact("\n  ".join([error.heading, *map(str, error.problems)]))
+        return redact("\n  ".join([error.heading, *(with_commands(str(each)) for each in error.problems)]))
     if not (isinstance(error, InputError) and len(error.problems) > 1):
         return redact(with_commands(str(error)))
     lines = [f"  {with_commands(str(problem))}" for problem in error.problems[:MOST_PROBLEMS]]

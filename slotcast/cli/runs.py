@@ -179,7 +179,7 @@ def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) ->
     else:
         files = [ctx.media.locate(key) for key in outputs.media_files(run).values()]
     if as_json:
-        print_json(dict(run, files=files))  # places on this machine, which are no business of the API
+        print_json(run.model_dump(mode="json") | {"files": files})  # the API gives away no paths
     else:
         click.secho(f"Run {run.id}", bold=True)
         print_lines([why.why(ctx, run.id)])

@@ -19,7 +19,7 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.views import Time, View
 from slotcast.slots import Timetable, next_instant
-from slotcast.store.states import PubStatus
+from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, instant_of, millis, runs
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -50,7 +50,7 @@ class Entry(View):
     scheduled_for: Time
     state: State
     run_id: str | None = Field(description="Null until the scheduler has reached the slot")
-    status: str | None = Field(description="The run's own status")
+    status: RunStatus | None = Field(description="The run's own status")
     actions: list[Action] = Field(description="What you may do with its run now")
     may_be_out: bool = Field(description="A post of it failed, but may be public all the same")
     reason: str | None

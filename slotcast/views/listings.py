@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, Table, func, select
 from slotcast.context import Context
 from slotcast.runs.records import Run
 from slotcast.schemas.views import Advised, Sentence, StoredReason, Time, View
-from slotcast.store.states import SendState
+from slotcast.store.states import JobStatus, PubStatus, RunStatus, SendState
 from slotcast.store.tables import automation_accounts, events, jobs, notices, publications, runs, sends
 from slotcast.support.counting import batches
 from slotcast.support.errors import ConflictError, NotFoundError
@@ -29,7 +29,7 @@ class Publication(Advised):
     run_id: str
     account: str
     account_id: str
-    status: str
+    status: PubStatus
     code: str | None
     target: str | None
     reason: StoredReason
@@ -46,7 +46,7 @@ class RunSummary(Advised):
     kind: str
     slot: Time | None
     scheduled_for: Time | None
-    status: str
+    status: RunStatus
     code: str | None
     target: str | None
     reason: StoredReason
@@ -64,7 +64,7 @@ class Event(View):
 class Job(Advised):
     id: str
     type: str
-    status: str
+    status: JobStatus
     dedupe_key: str
     payload: dict[str, Any]
     subject: str | None = Field(description="The id of its run or notice")

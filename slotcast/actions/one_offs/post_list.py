@@ -29,7 +29,7 @@ COLUMNS = ("text", "at", "account", "media", "first_comment", "idea", "draft", "
 
 class PostState(Advised):
     id: str = Field(description="Also its run's")
-    status: str
+    status: RunStatus
     state: State
     actions: list[Action] = Field(description="What you may do with it now. Anything else is refused")
     may_be_out: bool = Field(description="A post of it failed, but may be public all the same")

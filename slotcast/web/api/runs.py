@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from slotcast.actions import decisions, links, outputs, review
 from slotcast.actions.outputs import RunDetail, RunWithContent
@@ -61,12 +61,6 @@ class Approvals(Given):
     runs: list[SeenRun] = Field(min_length=1, max_length=200)
 
 
-class Outcome(BaseModel):
-    id: str
-    ok: bool
-    message: str
-
-
 class SlideText(Given):
     index: int = Field(ge=0)
     text: str
@@ -93,10 +87,9 @@ class Published(Given):
 
 
 @router.post("/runs/approve")
-def approve_runs(ctx: Owner, given: Approvals) -> list[Outcome]:
+def approve_runs(ctx: Owner, given: Approvals) -> list[review.Outcome]:
     """Each run is approved or refused by itself."""
-    outcomes = review.approve_many(ctx, {run.id: run.version for run in given.runs})
-    return [Outcome(id=id_, ok=ok, message=message) for id_, (ok, message) in outcomes.items()]
+    return review.approve_many(ctx, {run.id: run.version for run in given.runs})
 
 
 @router.patch("/runs/{run_id}")
