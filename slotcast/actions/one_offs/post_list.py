@@ -150,7 +150,7 @@ def _one(now: Standing, row: PostRow, pubs: list[listings.Publication]) -> PostS
 def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, str]]:
     """The drafts and the posts still to come, and the media key of each file that the table names."""
     rows, files, now = [], dict[str, str](), clock.now()
-    for post in post_list.list_posts(ctx, "coming"):
+    for post in list_posts(ctx, "coming"):
         at = clock.iso(post.scheduled_for) if post.scheduled_for and post.scheduled_for > now else ""
         if at or post.draft:
             own = {f"{folder}/{key.rpartition('/')[2]}": key for key in post.media}
@@ -159,7 +159,7 @@ def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, 
     return csv_bytes(COLUMNS, rows), files
 
 
-def _row(post: post_list.PostState, at: str, media: list[str]) -> list[str]:
+def _row(post: PostState, at: str, media: list[str]) -> list[str]:
     """In the order of COLUMNS."""
     idea, draft = "" if post.text else post.idea, "yes" if post.draft else "no"
     options = "\n".join(written_options(PlatformOptions(**post.options))) if post.options else ""
