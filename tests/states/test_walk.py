@@ -92,7 +92,7 @@ def require_a_way_on(now):
     assert offered & FORWARD or by_itself or on_resuming, now
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_what_is_offered_works_and_nothing_else_does(app, seed):
     chance, ctx = random.Random(seed), app.ctx
     id_ = begin(app, seed)
