@@ -242,7 +242,7 @@ def next_post(outlook: Outlook) -> datetime | None:
 
 
 def _next_post(stored: Stored, near: Sequence[Row[Any]], timetable: Timetable) -> datetime | None:
-    """A slot that has a run goes by that run: at its fixed time, or not at all if it was stopped or is out already."""
+    """The time of the next post. Where a slot has a run, the run decides: its time, or none if it is stopped or out."""
     now, jitter = clock.now(), timetable.jitter
     taken = {(run.slot, run.account.lower()) for run in near}
     standing = [run for run in near if run.status not in {RunStatus.SKIPPED, RunStatus.CANCELLED} and not run.published]
@@ -258,7 +258,7 @@ def _next_post(stored: Stored, near: Sequence[Row[Any]], timetable: Timetable) -
 
 
 def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> dict[str, LastRun]:
-    """For each, the latest of: its last past slot, a post made by hand, and a run ended ahead of its slot."""
+    """Each automation's latest result: from its last past slot, a post made by hand, or a run that ended early."""
     now, ended = clock.now(), (RunStatus.POSTED, RunStatus.FAILED)
     own = select(runs.c.id).where(runs.c.owner_id == owner, runs.c.automation_id == automations.c.id).limit(1)
     past = own.where(runs.c.slot <= now).order_by(runs.c.slot.desc())

@@ -92,7 +92,7 @@ def require_checked(reviews: list[Review]) -> None:
 
 
 def lift(ctx: Context) -> None:
-    """For a person who has seen the review. It is made once more, since they may have taken their time."""
+    """Lift the hold. The review is made once more first, since the person may have seen it long ago."""
     require_checked(reviews := review(ctx))
     with ctx.db.transaction() as conn:
         for each in reviews:
@@ -102,7 +102,7 @@ def lift(ctx: Context) -> None:
 
 
 def catch_up(ctx: Context) -> list[str]:
-    """Before an owner resumes: make the review that a hold was lifted without, or refuse."""
+    """If the hold was lifted without reviewing this owner's posts, review them now, or refuse to resume."""
     with ctx.db.connect() as conn:
         backup_at = holds.unchecked_since(conn, ctx.owner)
     if backup_at is None:
@@ -145,7 +145,7 @@ def _review(ctx: Context, since: datetime) -> Review:
 
 
 def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
-    """LinkedIn cannot say which scripts went out, so each slot since the backup takes the one that it would have."""
+    """LinkedIn cannot list its posts, so mark as used the script that each slot since the backup would have taken."""
     with begin_change(ctx) as change:
         conn, known = change.conn, directory.load(change.conn, ctx.owner)
         runs = tables.runs.c

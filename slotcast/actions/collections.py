@@ -205,7 +205,7 @@ def _no_collection(name: str) -> NotFoundError:
 
 
 def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> int:
-    """Take images out of the rotation. A file goes once no run shows it, at this removal or a later one."""
+    """Take images out of the rotation. A file that a run still shows is kept until a later removal."""
     here = in_collection(ctx.owner, collection)
     with ctx.db.transaction() as conn:
         lock_subject(conn, "images", ctx.owner)

@@ -27,7 +27,7 @@ _starting = threading.Lock()
 
 
 class NoAnswer(Exception):
-    """The exchange broke off. Unless `sent`, which is known for a `fresh` one only, the server saw nothing."""
+    """The exchange broke off. If `sent` is false, the server saw nothing; only a `fresh` exchange can know that."""
 
     def __init__(self, reason: str, sent: bool) -> None:
         super().__init__(reason)

@@ -161,7 +161,7 @@ def runs_out(conn: Connection, run_ids: Sequence[str]) -> set[str]:
 
 
 def lingering(conn: Connection, owner: str, *where: ColumnElement[bool]) -> list[tuple[Publication, Send]]:
-    """The posts that have to be deleted and that PostFast holds, or may hold, nearest first."""
+    """The posts that have to be deleted and that PostFast has, or may have, nearest first."""
     found = select(publications, sends).join_from(publications, sends, publications.c.id == sends.c.publication_id)
     unwanted = ~sends.c.wanted, sends.c.state.in_([SendState.OPEN, SendState.LIVE])
     found = found.where(publications.c.run_id.in_(records.unsettled(owner)), *unwanted)
@@ -180,7 +180,7 @@ def publication(conn: Connection, id_: int) -> Publication:
 
 
 def sends_of(conn: Connection, run_id: str) -> list[Send]:
-    """The run's sends that something can still come of, oldest first."""
+    """The run's sends that are not closed, oldest first."""
     return [Send(*row) for row in conn.execute(_SENDS, {"run_id": run_id})]
 
 
@@ -213,7 +213,7 @@ def change_send(conn: Connection, which: Send, **values: Any) -> None:
 
 
 def unwant(conn: Connection, publication_id: int) -> None:
-    """A post that Slotcast still holds ends here and now. Any other has to be followed up."""
+    """Mark a send as no longer wanted. A held direct post ends at once, and any other needs a follow-up."""
     own = update(sends).where(sends.c.publication_id == publication_id)
     conn.execute(own.values(wanted=False))
     if is_direct(publication(conn, publication_id).account_id):

@@ -44,7 +44,7 @@ def look_up(ctx: Context, postfast: PostFast, run_id: str) -> None:
 
 
 def strangers(conn: Connection, owner: str, posts: Sequence[Post]) -> list[Post]:
-    """Those that no send of the owner made, as far as is known. Call it after listing: a send is committed first."""
+    """The posts that no known send of the owner made. List first, then call this: a send is stored before its post."""
     if not (posts := _untied(conn, owner, posts)):
         return []
     unanswered = select(publications.c.account_id, sends).join(sends, sends.c.publication_id == publications.c.id)

@@ -11,7 +11,7 @@ from slotcast.support.reasons import Code, Reason
 
 
 def for_account(reason: Reason, account: str) -> Reason:
-    """A client does not know the account's name. That is the target, since a reconnect can change the id."""
+    """Give the error the account's name as its target. Clients know only the id, which a reconnect can change."""
     return reason._replace(target=account.lower()) if reason.code == Code.ACCOUNT_DOWN else reason
 
 

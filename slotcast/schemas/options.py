@@ -16,7 +16,7 @@ Faults = Iterator[tuple[str, str]]  # each as its field and what to do
 
 
 def _stand_in_title(caption: str) -> str | None:
-    """With no title, PostFast makes the caption's first line the title and drops what does not fit. This keeps it."""
+    """A title that keeps the caption whole. Without one, PostFast takes the first line and drops what does not fit."""
     title = line = caption.partition("\n")[0][:200]
     while title_faults("tiktok", f"{title}…", text=caption):
         title = title.rpartition(" ")[0] or title[:-1]

@@ -88,7 +88,7 @@ class MediaSaver:
 
 @contextmanager
 def new_shelf(ctx: Context, folder: str) -> Iterator[MediaSaver]:
-    """Emptied if the posts are refused. Any other failure may have come after their commit."""
+    """A saver whose files are deleted if the posts are refused. After any other failure they may be in use."""
     saver = MediaSaver(ctx, folder)
     try:
         yield saver

@@ -78,7 +78,7 @@ def beside(file: Path) -> Finder:
 
 
 def among(uploads: Mapping[str, bytes]) -> Finder:
-    """For a file that came over HTTP: its names can only mean what came with it."""
+    """Find media among the files uploaded with the sheet. A sheet that came over HTTP may name no others."""
 
     def find(name: str) -> File:
         if (short := PurePosixPath(name.replace("\\", "/")).name) not in uploads:
@@ -212,7 +212,7 @@ def _summary(entries: list[Entry], existing: int, check: bool) -> str:
 
 
 class Repeats:
-    """The owner's posts, both as first saved and as they stand now, against the entries of one file."""
+    """Finds the rows of one file that repeat stored posts, as those were first saved or as they are now."""
 
     def __init__(self, conn: Connection, owner: str, whole_file: Sequence[Entry], names: Names) -> None:
         self.names = names
@@ -261,5 +261,5 @@ class Repeats:
 
 
 def _is_retimed(old: datetime, new: datetime) -> bool:
-    """What another zone, a corrected hour or another date order makes of one row."""
+    """Whether the two times differ as another zone, a corrected hour or another date order would make them."""
     return abs(new - old) < timedelta(days=1) or (old.day, old.month) == (new.month, new.day)

@@ -169,7 +169,7 @@ def _entry_of(run: Run, row: PostRow) -> Entry:
 
 
 def _parsed(given: Mapping[str, Any], before: Mapping[str, Any]) -> Post:
-    """A new idea takes the place of the text, and the person's own text that of the idea."""
+    """The post with these changes. A new idea replaces the text, and a new text replaces the idea."""
     if given.get("text") and given.get("idea"):
         raise InputError([Problem("idea", "give your own text or an idea for the model, not both")])
     dropped = {"text": ""} if given.get("idea") else {"idea": ""} if given.get("text") else {}
