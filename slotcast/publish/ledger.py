@@ -213,7 +213,7 @@ def change_send(conn: Connection, which: Send, **values: Any) -> None:
 
 
 def unwant(conn: Connection, publication_id: int) -> None:
-    """Mark a send as no longer wanted. A held direct post ends at once, and any other needs a follow-up."""
+    """Mark the publication's sends as unwanted. A held direct post ends at once, and any other needs a follow-up."""
     own = update(sends).where(sends.c.publication_id == publication_id)
     conn.execute(own.values(wanted=False))
     if is_direct(publication(conn, publication_id).account_id):

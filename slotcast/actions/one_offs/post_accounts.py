@@ -22,7 +22,7 @@ def ids_in(rows: Iterable[Row], fallback: str) -> set[str]:
 
 
 def about_other_things(rows: list[Row]) -> set[str]:
-    """The columns that can be ignored, such as `Network: Organic` in a sheet whose rows name their account elsewhere."""
+    """Columns that can be ignored, such as `Network: Organic` in a sheet whose rows name their account elsewhere."""
     found, earlier = set(), ["account"]
     for column in PLATFORM_COLUMNS:
         cells = {row.cells[column] for row in rows if column in row.cells}
