@@ -221,7 +221,7 @@ def test_the_monthly_cap_stops_calls_until_it_is_lifted(ctx, sandbox, model, eac
     Run(ctx, topic(), "first").generate()
     with pytest.raises(PermanentError, match="slotcast spend --cap"):
         Run(ctx, topic()).generate()
-    assert (len(model.requests), spending(ctx).spend.cost) == (1, pytest.approx(model.spent))
+    assert (len(model.requests), spending(ctx).cost) == (1, pytest.approx(model.spent))
     assert spending(ctx.for_owner("other")).spend.calls == 0
     with pytest.raises(InputError):
         set_cap(ctx, float("nan"))
