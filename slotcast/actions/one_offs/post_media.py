@@ -87,7 +87,7 @@ class MediaSaver:
 
 
 @contextmanager
-def new_shelf(ctx: Context, folder: str) -> Iterator[MediaSaver]:
+def media_saver(ctx: Context, folder: str) -> Iterator[MediaSaver]:
     """A saver whose files are deleted if the posts are refused. After any other failure they may be in use."""
     saver = MediaSaver(ctx, folder)
     try:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 
 from slotcast.actions.one_offs import post_saving
 from slotcast.actions.one_offs.post_accounts import PLATFORM_COLUMNS, about_other_things, accounts_of, ids_in
-from slotcast.actions.one_offs.post_media import NOTHING, File, MediaSaver, new_shelf
+from slotcast.actions.one_offs.post_media import NOTHING, File, MediaSaver, media_saver
 from slotcast.actions.one_offs.post_saving import mark
 from slotcast.actions.one_offs.posts import checked_moment, checked_zone
 from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
@@ -104,7 +104,7 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
     cells = {row.place: row.cells for row in table.rows}
     with ctx.db.connect() as conn:
         new = list(Repeats(conn, ctx.owner, entries, names).unseen(entries, problems))
-    with new_shelf(ctx, token_hex(10)) as saver:
+    with media_saver(ctx, token_hex(10)) as saver:
         ready = [one for entry in new if (one := _checked(entry, cells[entry.source], saver, find, names, problems))]
         with changing(ctx) as change:
             # Again, since another import may have run.

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, update
 
 from slotcast.actions import decisions
 from slotcast.actions.one_offs import post_saving
-from slotcast.actions.one_offs.post_media import File, MediaSaver, new_shelf
+from slotcast.actions.one_offs.post_media import File, MediaSaver, media_saver
 from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content.model import content_of, version_of
@@ -96,7 +96,7 @@ def add(ctx: Context, given: Mapping[str, Any], when: When, files: Sequence[File
     if post.idea and when.now:
         raise InputError([Problem("idea", "stays a draft until you have seen what the model wrote; leave out now")])
     names = Names.of(ctx, post.accounts)
-    with new_shelf(ctx, id_) as saver:
+    with media_saver(ctx, id_) as saver:
         attached = saver.attach(files, names.platforms(post.accounts), post.options)
         entry = Entry(id_, post, attached, at, bool(when.draft or post.idea or not when.given), zone or "UTC")
         with changing(ctx) as change:
