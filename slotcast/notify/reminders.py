@@ -78,7 +78,7 @@ def _still_waiting(run: Run) -> str:
 
 
 def _arrival(run: Run) -> str:
-    """A run that comes back unchanged from work that a person asked for is news too."""
+    """What tells this reminder from earlier ones. A run that a person had remade counts as new, even if unchanged."""
     return f"{run.status}:{run.id}:{version_of(content_of(run))}:{run.asked_at and millis(run.asked_at)}"
 
 

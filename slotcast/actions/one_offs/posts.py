@@ -191,8 +191,8 @@ def _needs_nothing(now: Standing, old: Entry, new: Entry, when: When) -> bool:
     waiting = run.status == RunStatus.POSTED and not is_out(now.pubs)
     if when.now and not old.draft and old.at and not run.ahead and (run.status in WORKING or waiting):
         new = replace(new, at=old.at)
-    settled = run.status in {*WORKING, RunStatus.POSTED} or (run.status == RunStatus.DRAFT and new.draft)
-    return settled and new == old and not when.next_slot
+    in_place = run.status in {*WORKING, RunStatus.POSTED} or (run.status == RunStatus.DRAFT and new.draft)
+    return in_place and new == old and not when.next_slot
 
 
 def _require_changeable(now: Standing, old: Entry, new: Entry, when: When) -> None:
