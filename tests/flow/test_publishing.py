@@ -212,7 +212,7 @@ def test_a_failed_post_is_reported_and_never_sent_again(app):
     app.at("11:01")
     app.tick()
     app.apply(automation(accounts=["threads:@acme", "x:@acme"]))
-    app("runs", "approve", app.run()["id"])
+    app("runs", "approve", app.run()["id"], fails=True)
     app.tick()
     (alert,) = app.messages
     assert (creates(app), publication(app)["status"]) == (1, "failed") and "spam_risk" in alert

@@ -73,19 +73,19 @@ def test_a_slot_that_postfast_failed_is_sent_again_to_that_account_alone(each_da
 
 
 def test_no_edit_or_pause_sends_again_what_may_be_out(app):
-    app.apply(automation("16:00", generation_lead_minutes=360))
+    app.apply(automation("23:00", generation_lead_minutes=780))
     app.sandbox.fail("postfast.create", Status(500), times=None)
-    app.run_until("14:30", every=timedelta(minutes=20))
+    app.run_until("20:00", every=timedelta(minutes=40))
     assert [pub["code"] for pub in app.run()["publications"]] == ["unconfirmed"]
     app.sandbox.clear("postfast.create")
-    app.apply(automation("16:00", generation_lead_minutes=360, content={"scripts": [{"posts": ["Other words"]}]}))
+    app.apply(automation("23:00", generation_lead_minutes=780, content={"scripts": [{"posts": ["Other words"]}]}))
     app.tick()
     app("automation", "pause", "tips")
     app("automation", "resume", "tips")
-    app.run_until("14:32")
+    app.run_until("20:02")
     assert (app.posts, app.run()["status"]) == ([], "failed")
     assert "may be out" in app("runs", "retry", app.run()["id"])
-    app.run_until("14:36")
+    app.run_until("20:06")
     assert [post.content for post in app.posts] == ["Other words"]
 
 
