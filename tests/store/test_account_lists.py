@@ -6,6 +6,7 @@ from sqlalchemy import select, text
 
 from slotcast.store import migrations
 from slotcast.store.database import Database
+from slotcast.store.posts import naming
 from slotcast.store.tables import automations
 from slotcast.store.tables.one_offs import posts
 
@@ -25,3 +26,5 @@ def test_the_migration_keeps_every_account(each_database, tmp_path):
         stored = select(automations.c.run_accounts, automations.c.paused_by_command).order_by(automations.c.id)
         assert conn.execute(stored).all() == [(names, True), (None, True)]
         assert conn.scalar(select(posts.c.accounts)) == names
+        assert conn.scalar(select(posts.c.id).where(naming(conn, "default", ["x:@acme"]))) == "p"
+        assert conn.scalar(select(posts.c.id).where(naming(conn, "default", ["x:@acm"]))) is None
