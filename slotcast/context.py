@@ -13,6 +13,7 @@ from slotcast.store.database import Database
 from slotcast.store.keyring import Keyring, KeyringError
 from slotcast.store.media import FolderMedia, Media, Store
 from slotcast.store.tables import DEFAULT_OWNER
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, PermanentError, Problem
 from slotcast.support.functions import Functions, load_functions
 from slotcast.support.reasons import Code
@@ -69,12 +70,12 @@ class Context:
     def require_key(self, name: str) -> str:
         if key := self.key(name):
             return key
-        raise PermanentError(f"{name} is not set. {self.how_to_set(name)}").about(Code.NO_KEY, name)
+        raise PermanentError(Note(f"{name} is not set.", self.how_to_set(name))).about(Code.NO_KEY, name)
 
     def how_to_set(self, name: str) -> str:
         if self.owner == DEFAULT_OWNER:
-            return "Set it in the dashboard's Settings, in the environment or in .env."
-        return f"Set it in the dashboard's Settings, or with `slotcast keys set {name} --owner {self.owner}`."
+            return Note("Set it in the dashboard's Settings, in the environment or in .env.", Step.SETTINGS())
+        return Note("Set it in the dashboard's Settings.", Step.SET_KEY(name, "--owner", self.owner))
 
     @property
     def has_own_model(self) -> bool:

@@ -84,8 +84,8 @@ class Directory:
         likely = get_close_matches(written, [account.name for account in self.accounts], 1)
         fix = f"Did you mean {likely[0]}?" if likely else Note("Connect it there.", Step.ACCOUNTS())
         if platform_of(written) == "linkedin":
-            fix = fix if likely else "Connect it at PostFast, or with `slotcast linkedin connect`."
-            return Account(written, written, f"No such account is connected. {fix}")
+            fix = fix if likely else Note("Connect it at PostFast, or directly.", Step.CONNECT())
+            return Account(written, written, Note("No such account is connected.", fix))
         return Account(written, written, Note("PostFast has no such account.", fix))
 
     def resolve(self, names: Iterable[str]) -> list[Account]:

@@ -9,6 +9,7 @@ from slotcast.context import Context
 from slotcast.store import vault
 from slotcast.store.tables.direct import PREFIX, linkedin_members
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code
 
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
     from slotcast.providers.linkedin import LinkedIn
 
 WARNING_DAYS = (14, 3)  # before a token runs out
-RECONNECT = "Connect it again on the dashboard's LinkedIn page, or with `slotcast linkedin connect`."
-REMOVED = f"The account was disconnected from Slotcast. {RECONNECT}"
+RECONNECT = Note("Connect it again.", Step.CONNECT())
+REMOVED = Note("The account was disconnected from Slotcast.", RECONNECT)
 
 
 def is_direct(account_id: str) -> bool:
@@ -39,7 +40,7 @@ def of(conn: Connection, owner: str) -> list[Row[Any]]:
 def fault_of(member: Row[Any]) -> str | None:
     expired = f"Its LinkedIn sign-in ran out at {clock.show(member.expires_at)}."
     cause = member.fault or (expired if member.expires_at <= clock.now() else None)
-    return cause and f"{cause} {RECONNECT}"
+    return cause and Note(cause, RECONNECT)
 
 
 def client(ctx: Context, token: str) -> "LinkedIn":

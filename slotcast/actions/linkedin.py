@@ -23,6 +23,7 @@ from slotcast.store.states import SendState
 from slotcast.store.tables import publications, sends
 from slotcast.store.tables.direct import PREFIX, linkedin_members
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
 from slotcast.support.reasons import Code, Reason
 from slotcast.support.settings import checked_key
@@ -69,9 +70,7 @@ def disconnect(ctx: Context, written: str) -> list[str]:
             run, send = records.lock(conn, run_id), ledger.send(conn, send_id)
             if send.state == SendState.HELD:
                 direct.fail(conn, ctx, run, send, Reason(Code.ERROR, members.REMOVED), tell=False)
-                change.notes.append(
-                    f"Stopped {run.label}. `slotcast runs approve {run.id}` posts it after a reconnect."
-                )
+                change.notes.append(Note(f"Stopped {run.label}. It needs a reconnect.", Step.POST_AFTER_FIX(run.id)))
         if users := ", ".join(each.id for each in automations.on_accounts(conn, ctx.owner, account.spellings)):
             change.notes.append(f"These automations still name it, and will fail there: {users}.")
     return [f"Disconnected {account.name}.", *change.notes]
@@ -93,7 +92,7 @@ def check(ctx: Context, account_id: str) -> str:
     try:
         members.client_for(ctx, account_id).me()
     except BadKey as error:
-        raise PermanentError(f"{error} {members.RECONNECT}") from None
+        raise PermanentError(Note(error, members.RECONNECT)) from None
     with ctx.db.connect() as conn:
         until = conn.scalar(select(linkedin_members.c.expires_at).filter_by(owner_id=ctx.owner, id=account_id))
     return f"signed in until {clock.show(until or clock.now())}"
@@ -137,7 +136,7 @@ def _member(conn: Connection, owner: str, written: str) -> Account:
     for account in directory.load(conn, owner).accounts:
         if account.direct and account.spellings & {spelling(written), f"linkedin:@{written.lower()}"}:
             return account
-    raise NotFoundError("No LinkedIn member of that name is connected. `slotcast linkedin list` shows them.")
+    raise NotFoundError(Note("No LinkedIn member of that name is connected.", Step.LINKEDIN()))
 
 
 def _known_expiry(ctx: Context, token: str) -> datetime | None:

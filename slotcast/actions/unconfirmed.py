@@ -19,6 +19,7 @@ from slotcast.runs import records
 from slotcast.runs.records import Run
 from slotcast.store.states import PubStatus, SendState
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code, Reason
 
@@ -40,9 +41,7 @@ def answer(ctx: Context, ref: str, account: str, said: Answer) -> list[str]:
                 held = direct.details(conn, send_id=send.id)
                 post = Prepared(send.text, send.media_keys, held.first_comment if held else None)
                 return _ANSWERS[said](change, run, pub, post)
-        raise ConflictError(
-            f"No post of {run.label} to {account} waits for an answer. `slotcast linkedin list` shows those that do."
-        )
+        raise ConflictError(Note(f"No post of {run.label} to {account} waits for an answer.", Step.LINKEDIN()))
 
 
 def _is_there(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:

@@ -14,6 +14,7 @@ from slotcast.cli.common import (
     when,
 )
 from slotcast.store.states import JobStatus
+from slotcast.support.advice import with_commands
 from slotcast.views import listings
 
 
@@ -55,7 +56,9 @@ def alerts(limit: int | None, as_json: bool) -> None:
     found = listings.list_notices(context(), rows_wanted(limit, as_json))
     if as_json:
         return print_json(found)
-    headed = [f"{click.style(when(each.created_at), bold=True)}  {each.kind}\n{each.text}" for each in found]
+    headed = [
+        f"{click.style(when(each.created_at), bold=True)}  {each.kind}\n{with_commands(each.text)}" for each in found
+    ]
     return click.echo("\n\n".join(reversed(headed)) or "No alerts.")
 
 

@@ -143,7 +143,7 @@ def _linkedin(ctx: Context) -> Iterator[Check]:
         check = _attempt(member["name"], partial(linkedin.check, ctx, member["id"]))
         yield check._replace(state="warning") if check.state == "ok" and member["expiring"] else check
     if count := len(found["questions"]):
-        yield Check("LinkedIn", "warning", f"posts that wait for your answer: {count}; see `slotcast linkedin list`")
+        yield Check("LinkedIn", "warning", Note(f"posts that wait for your answer: {count}.", Step.LINKEDIN()))
 
 
 def _channels(ctx: Context) -> Iterator[Check]:

@@ -9,9 +9,11 @@ from sqlalchemy import Connection, Row, func, select, update
 
 from slotcast.context import Context
 from slotcast.notify import reminders
+from slotcast.runs.notices import text_of
 from slotcast.runs.records import Run
 from slotcast.store.tables import notices, owners, runs
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step, links_in, with_commands
 from slotcast.support.errors import WaitError
 
 FLOOD = {"alert": 5, "reminder": 20}  # more than this many within the window go as one summary
@@ -54,7 +56,7 @@ def compose(ctx: Context, notice_id: str) -> Message | None:
     if len(batch) > 1:
         return Message([notice_id], batch, linked(ctx, _summary(batch), None))
     with ctx.db.connect() as conn:
-        text = linked(ctx, reminders.in_full(conn, ctx, last.id, run) if run else last.text, last.run_id)
+        text = linked(ctx, reminders.in_full(conn, ctx, last.id, run) if run else text_of(last), last.run_id)
     return Message([notice_id], batch, text, run, bool(run and not reminders.is_nudge(last.id, run)))
 
 
@@ -90,9 +92,13 @@ def _merged(ctx: Context, messages: Sequence[Message]) -> Message:
 
 
 def linked(ctx: Context, text: str, run_id: str | None) -> str:
-    if not (root := ctx.settings.slotcast_public_url):
-        return text
-    return f"{text}\n{root.rstrip('/')}/" + (f"runs/{run_id}" if run_id else "")
+    """With links to the dashboard where that has an address, and otherwise with commands."""
+    if not (root := (ctx.settings.slotcast_public_url or "").rstrip("/")):
+        return with_commands(text)
+    labels = {advice.path: f"{advice.label}: " for advice in links_in(text)}
+    if run_id or not labels:
+        labels.setdefault(f"/runs/{run_id}" if run_id else "/", "")
+    return "\n".join([text, *(label + root + path for path, label in labels.items())])
 
 
 def _run(conn: Connection, notice: Row[Any]) -> Run:
@@ -121,6 +127,4 @@ def _take(conn: Connection, owner: str, notice_id: str) -> Sequence[Row[Any]]:
 def _summary(batch: Sequence[Row[Any]], remark: str = "") -> str:
     lines = [f"• {' '.join(row.text.split())[:300]}" for row in batch[:SUMMARY_LINES]]
     more = [f"… and {len(batch) - SUMMARY_LINES} more."] if len(batch) > SUMMARY_LINES else []
-    return "\n".join(
-        [f"{len(batch)} {batch[0].kind}s from Slotcast{remark}:", *lines, *more, "`slotcast alerts` has them all."]
-    )
+    return Note(f"{len(batch)} {batch[0].kind}s from Slotcast{remark}:", *lines, *more, Step.ALERTS(), sep="\n")

@@ -24,6 +24,7 @@ from slotcast.store.states import PubStatus, RunStatus, SendState
 from slotcast.store.tables import publications, runs, sends
 from slotcast.store.tables.direct import direct_posts, restores
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code, Reason
 
@@ -78,7 +79,7 @@ class DirectPublisher:
         except BadKey as error:  # the run's own alert tells of it
             with self.ctx.db.connect() as conn:
                 members.refused(conn, pub.owner_id, pub.account_id, str(error), read_at)
-            raise PermanentError(f"{error} {members.RECONNECT}").about(error.code) from None
+            raise PermanentError(Note(error, members.RECONNECT)).about(error.code) from None
 
 
 def schedule(conn: Connection, ctx: Context, run: Run, pub: Publication, post: Prepared, deadline: datetime) -> None:
@@ -137,8 +138,7 @@ def fail(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason, t
     if reason.mendable:
         causes.report(conn, ctx, reason, f"Cannot post to {pub.account}: {run.label}.", run)
     elif tell:
-        step = f"`slotcast runs approve {run.id}` posts it."
-        text = f"Not posted to {pub.account}: {run.label}.\n{reason.text}\nOnce that is dealt with, {step}"
+        text = Note(f"Not posted to {pub.account}: {run.label}.", reason.note, Step.POST_AFTER_FIX(run.id), sep="\n")
         notices.alert(conn, ctx, f"not-published:{run.id}:{send.id}", text, run.id)
 
 
@@ -147,15 +147,14 @@ def ask(conn: Connection, ctx: Context, run: Run, send: Send, cause: str) -> Non
     pub = ledger.publication(conn, send.publication_id)
     ledger.change_send(conn, send, state=SendState.ASKED)
     change(conn, send, asked_at=clock.now())
-    reason = f"{cause} It may or may not be on LinkedIn. {question(run, pub)}"
+    reason = Note(cause, "It may or may not be on LinkedIn.", question(run, pub))
     ledger.move(conn, run, pub, PubStatus.FAILED, Reason(Code.UNCONFIRMED, reason), post_id=ledger.UNCONFIRMED)
-    text = f"Did the post to {pub.account} ({run.label}) go out? Slotcast will not send it again by itself.\n{reason}"
-    notices.alert(conn, ctx, f"unconfirmed:{run.id}:{send.id}", text, run.id)
+    text = f"Did the post to {pub.account} ({run.label}) go out? Slotcast will not send it again by itself."
+    notices.alert(conn, ctx, f"unconfirmed:{run.id}:{send.id}", Note(text, reason, sep="\n"), run.id)
 
 
 def question(run: Run, pub: Publication) -> str:
-    command = f"slotcast linkedin answer {run.id} {pub.account}"
-    return f"Look at the profile, then run `{command} there`, or `again` to send it, or `drop` to go without it."
+    return Note("Look at the profile, then say whether it is there.", Step.ANSWER(run.id, pub.account))
 
 
 def unanswered(owner: str) -> Select[Any]:

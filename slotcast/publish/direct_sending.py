@@ -23,6 +23,7 @@ from slotcast.store.database import DatabaseUnavailable
 from slotcast.store.states import PubStatus, SendState
 from slotcast.store.tables import sends
 from slotcast.support import clock
+from slotcast.support.advice import Note
 from slotcast.support.errors import SlotcastError, WaitError
 
 PROCESSING = timedelta(minutes=2)  # how long a new image or post may be refused as not ready
@@ -121,7 +122,7 @@ class DirectSend:
             return self._hold_again(conn, run, send, error)
         elif isinstance(error, BadKey):
             members.refused(conn, run.owner_id, self.pub.account_id, str(error), left_at)
-            direct.fail(conn, ctx, run, send, error.reason.saying(f"{error} {members.RECONNECT}"))
+            direct.fail(conn, ctx, run, send, error.reason.saying(Note(error, members.RECONNECT)))
         else:
             direct.fail(conn, ctx, run, send, error.reason)
         return work.follow_up_now(conn, ctx, run)

@@ -4,14 +4,14 @@ from datetime import date
 from hashlib import sha256
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.store.database import storable, upsert
 from slotcast.store.tables import notices
 from slotcast.support import clock
-from slotcast.support.advice import with_commands
+from slotcast.support.advice import Note, Step, advice_in
 
 JOB_TYPES = {
     "alert": "send-alert",
@@ -40,6 +40,10 @@ def digest(conn: Connection, ctx: Context, day: date, text: str) -> bool:
     return _add(conn, ctx, "digest", f"digest:{day}", text, None)
 
 
+def text_of(notice: Row[Any]) -> Note:
+    return Note(notice.text, *(Step[code.upper()](*target) for code, *target in notice.advice or ()))
+
+
 def exists(conn: Connection, id_: str) -> bool:
     return conn.scalar(select(notices.c.id).where(notices.c.id == id_)) is not None
 
@@ -54,9 +58,10 @@ def add_job(conn: Connection, ctx: Context, kind: str, subject: str, payload: di
 
 
 def _add(conn: Connection, ctx: Context, kind: str, incident: str, text: str, run_id: str | None) -> bool:
-    id_, now, text = notice_id(ctx.owner, incident), clock.now(), with_commands(text)
+    id_, now = notice_id(ctx.owner, incident), clock.now()
     row = {"id": id_, "owner_id": ctx.owner, "kind": kind, "run_id": run_id, "text": storable(text), "created_at": now}
-    if not conn.scalar(upsert(conn, notices).values(row).on_conflict_do_nothing().returning(notices.c.id)):
+    new = upsert(conn, notices).values(**row, advice=[[each.code, *each.target] for each in advice_in(text)])
+    if not conn.scalar(new.on_conflict_do_nothing().returning(notices.c.id)):
         return False
     add_job(conn, ctx, kind, id_, {"noticeId": id_})
     return True

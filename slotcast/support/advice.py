@@ -1,8 +1,9 @@
 """What a person can do next, as data. A sentence never names a command for something that a page can do."""
 
 import shlex
+from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple, Self
+from typing import Self
 from urllib.parse import quote
 
 
@@ -11,8 +12,8 @@ class Step(Enum):
 
     AUTOMATIONS = "`slotcast automation list` shows them all.", "See the automations", "/automations"
     EDIT_AUTOMATION = "Correct it with `slotcast automation edit {0}`.", "Edit the automation", "/automations/{0}"
-    RESUME_AUTOMATION = "`slotcast automation resume {0}` makes it live.", "Resume it", "/automations"
-    DELETE_AUTOMATION = "Remove it with `slotcast automation delete {0}`.", "Delete it", "/automations"
+    RESUME_AUTOMATION = "`slotcast automation resume {0}` makes it live.", "Resume the automation", "/automations"
+    DELETE_AUTOMATION = "Remove it with `slotcast automation delete {0}`.", "Delete the automation", "/automations"
     SLOTS = "`slotcast slots {0}` lists its slots.", "See its slots", "/automations/{0}"
     PLAN = "`slotcast plan {0}` plans any new slots.", "Plan the new slots", "/automations"
     FEEDS = "`slotcast feeds list` shows its state.", "See the feeds", "/automations"
@@ -40,16 +41,19 @@ class Step(Enum):
     COLLECTIONS = "`slotcast collection list` shows them.", "See the collections", "/collections"
     PHOTOS = "`slotcast collection show {0}` lists the ids.", "See the photos", "/collections/{0}"
     ADD_PHOTOS = "Add photos with `slotcast collection add {0} PATH`.", "Add photos", "/collections"
-    REMOVE_PHOTOS = "Or take them out with `slotcast collection remove {all}`.", "Take them out", "/collections/{0}"
+    REMOVE_PHOTOS = "Or take them out with `slotcast collection remove {all}`.", "Remove photos", "/collections/{0}"
     ASSETS = "`slotcast asset list` shows them.", "See the assets", "/collections"
-    ADD_ASSET = "Add it with `slotcast asset add {0} FILE`.", "Add it", "/collections"
+    ADD_ASSET = "Add it with `slotcast asset add {0} FILE`.", "Add the asset", "/collections"
     ACCOUNTS = "`slotcast account list` shows the accounts.", "See the accounts", "/accounts"
     BOARDS = "`slotcast account boards` lists their ids.", "", ""  # the form offers them
     LOCATIONS = "`slotcast account locations` lists their ids.", "", ""
-    RESUME_ACCOUNT = "`slotcast account resume {0}` resumes it.", "Resume it", "/accounts"
+    RESUME_ACCOUNT = "`slotcast account resume {0}` resumes it.", "Resume the account", "/accounts"
+    LINKEDIN = "`slotcast linkedin list` shows members and unanswered posts.", "Open LinkedIn", "/linkedin"
+    CONNECT = "Use the dashboard's LinkedIn page, or `slotcast linkedin connect`.", "Connect LinkedIn", "/linkedin"
+    ANSWER = "Run `slotcast linkedin answer {all} there`, or `again` to send it, or `drop`.", "Answer", "/linkedin"
     JOBS = "`slotcast jobs list` shows them.", "See the jobs", "/jobs"
     DEAD_JOBS = "See `slotcast jobs list --status dead`.", "See the jobs", "/jobs"
-    RETRY_JOB = "Once that is fixed, run `slotcast jobs retry {0}`.", "Retry it once that is fixed", "/jobs"
+    RETRY_JOB = "Once that is fixed, run `slotcast jobs retry {0}`.", "Retry the job", "/jobs"
     ALERTS = "`slotcast alerts` has them all.", "See all alerts", "/jobs"
     TEST_ALERTS = "`slotcast alerts test` sends a test message.", "Send a test message", "/settings#alerts"
     SETTINGS = "", "Open Settings", "/settings"
@@ -59,27 +63,20 @@ class Step(Enum):
     RESULTS = "`slotcast results --refresh` pulls them now.", "Refresh the results", "/results"
 
     def __call__(self, *target: str) -> "Advice":
-        return Advice(self.name.lower(), target)
+        command, label, path = self.value
+        command = command.format(*map(shlex.quote, target), all=shlex.join(target))
+        return Advice(self.name.lower(), target, command, label, path.format(*(quote(word, "") for word in target)))
 
 
-class Advice(NamedTuple):
+@dataclass(frozen=True)
+class Advice:
+    """A next step. `target` is what it is about, then any further arguments. `path` is a page of the dashboard."""
+
     code: str
-    target: tuple[str, ...]  # what it is about, then any further arguments of its command
-
-    @property
-    def command(self) -> str:
-        return self._wording(0).format(*map(shlex.quote, self.target), all=shlex.join(self.target))
-
-    @property
-    def label(self) -> str:
-        return self._wording(1)
-
-    @property
-    def path(self) -> str:
-        return self._wording(2).format(*(quote(word, safe="") for word in self.target))
-
-    def _wording(self, place: int) -> str:
-        return str(Step[self.code.upper()].value[place])
+    target: tuple[str, ...]
+    command: str
+    label: str
+    path: str
 
 
 class Note(str):

@@ -20,6 +20,7 @@ from slotcast.store.database import storable
 from slotcast.store.states import WAITING
 from slotcast.store.tables import runs
 from slotcast.store.tables.alerts import deliveries
+from slotcast.support.advice import Note
 from slotcast.support.errors import PermanentError, SlotcastError
 
 TOKEN = "TELEGRAM_BOT_TOKEN"
@@ -57,10 +58,10 @@ def handle(reader: Context, press: Press, shared: tuple[str, ...] = (TOKEN,)) ->
     user = storable(" ".join(f"{press.user_name} (Telegram user {press.user_id})".split()))
     text, spent = _act(ctx.acting_as(Actor(user)), run, choice)
     # A toast shows only in the seconds after the press, so the answer is also a message, with a job's retries.
-    answer = {"chatId": press.chat_id, "messageId": press.message_id, "text": linked(ctx, text, run.id)}
+    answer = {"chatId": press.chat_id, "messageId": press.message_id, "text": storable(linked(ctx, text, run.id))}
     with ctx.db.transaction() as conn:
         notices.add_job(conn, ctx, "answer", subject, answer)
-    _toast(bot, press, text)
+    _toast(bot, press, storable(text))
     if spent:
         with suppress(SlotcastError):  # `remove_spent_buttons` tries again
             _remove_buttons(ctx, bot, press.chat_id, press.message_id)
@@ -105,9 +106,9 @@ def _act(ctx: Context, run: Run, choice: Choice) -> tuple[str, bool]:
     if choice.version != version_of(content_of(run)):
         return f"Nothing was done: {run.label} has changed since this message.", True
     try:
-        return storable("\n".join(ACTIONS[choice.action](ctx, choice))), True
+        return Note(*ACTIONS[choice.action](ctx, choice), sep="\n"), True
     except PermanentError as error:
-        return storable(str(error)), run.status not in WAITING
+        return str(error), run.status not in WAITING
     except SlotcastError:
         raise
     except Exception:  # read again, it would hold up every press behind it

@@ -8,10 +8,12 @@ from pydantic import Field
 from sqlalchemy import Connection, Row, Table, func, select
 
 from slotcast.context import Context
+from slotcast.runs.notices import text_of
 from slotcast.runs.records import Run
 from slotcast.schemas.views import Advised, Sentence, StoredReason, Time, View
 from slotcast.store.states import JobStatus, PubStatus, RunStatus, SendState
 from slotcast.store.tables import automation_accounts, events, jobs, notices, publications, runs, sends
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import ConflictError, NotFoundError
 from slotcast.support.reasons import Code
@@ -156,7 +158,9 @@ def list_jobs(ctx: Context, status: str | None = None, limit: int | None = None,
 def list_notices(ctx: Context, limit: int | None = None, offset: int = 0) -> list[Alert]:
     query = select(notices).where(notices.c.owner_id == ctx.owner).order_by(notices.c.created_at.desc(), notices.c.id)
     with ctx.db.connect() as conn:
-        return list(map(Alert.model_validate, conn.execute(query.limit(limit).offset(offset))))
+        return [
+            Alert(**row._asdict() | {"text": text_of(row)}) for row in conn.execute(query.limit(limit).offset(offset))
+        ]
 
 
 def _by_prefix(conn: Connection, table: Table, owner: str, ref: str) -> Row[Any]:
@@ -167,7 +171,7 @@ def _by_prefix(conn: Connection, table: Table, owner: str, ref: str) -> Row[Any]
         matching = select(table).where(table.c.id >= start, table.c.id < start + "~", table.c.owner_id + "" == owner)
         rows = conn.execute(matching.limit(2)).all()
     if not rows:
-        raise NotFoundError(f"There is no {noun} {ref!r}. `slotcast {table.name} list` shows them.")
+        raise NotFoundError(Note(f"There is no {noun} {ref!r}.", Step.RUNS() if table is runs else Step.JOBS()))
     if len(rows) > 1:
         raise ConflictError(f"Several {table.name} start with {ref}. Give more of the id.")
     return rows[0]

@@ -15,6 +15,7 @@ from slotcast.store.tables import OPEN_JOB, automations, jobs, owners, runs
 from slotcast.store.tables.alerts import deliveries, digests
 from slotcast.store.tables.direct import linkedin_members
 from slotcast.support import clock
+from slotcast.support.advice import Note
 from slotcast.support.reasons import Code
 from slotcast.support.settings import POSTFAST_KEY
 from slotcast.worker.background import attempt
@@ -106,9 +107,11 @@ def warn_of_expiries(ctx: Context) -> None:
         rows = conn.execute(select(linkedin_members).where(member.fault.is_(None), *ending)).all()
     for row in rows:
         days = min(days for days in WARNING_DAYS if row.expires_at <= now + timedelta(days=days))
-        text = f"The sign-in of {row.name} runs out within {days} days, at {clock.show(row.expires_at)}. {RECONNECT}"
+        text = f"The sign-in of {row.name} runs out within {days} days, at {clock.show(row.expires_at)}."
         with ctx.db.transaction() as conn:
-            notices.alert(conn, ctx.for_owner(row.owner_id), f"expiry:{row.id}:{row.expires_at}:{days}", text)
+            notices.alert(
+                conn, ctx.for_owner(row.owner_id), f"expiry:{row.id}:{row.expires_at}:{days}", Note(text, RECONNECT)
+            )
 
 
 def warn_of_retirements(ctx: Context) -> None:

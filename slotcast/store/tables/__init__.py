@@ -262,6 +262,7 @@ notices = Table(
     required("created_at", Instant),
     Column("carrier", Id),  # the job that delivers it, alone or in a digest
     Column("sent_at", Instant),
+    Column("advice", Json),
     Index("notices_by_time", "owner_id", "created_at"),
 )
 

@@ -1,4 +1,4 @@
-"""Who acted, on each event (not known for those already stored), and accounts as lists."""
+"""Who acted, on each event (not known for those already stored), the advice of each notice, and accounts as lists."""
 
 import json
 
@@ -11,6 +11,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     op.add_column("events", sa.Column("actor", sa.Text()))
+    op.add_column("notices", sa.Column("advice", sa.JSON()))
     op.alter_column("automations", "held", new_column_name="paused_by_command")
     _lines_to_list("automations", "run_accounts", nullable=True)
     _lines_to_list("posts", "accounts", nullable=False)
