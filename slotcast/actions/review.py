@@ -21,7 +21,7 @@ from slotcast.lifecycle.withdrawals import changing
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import text_faults, title_faults
-from slotcast.schemas.views import View
+from slotcast.schemas.views import Advised, Sentence
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import images
@@ -46,10 +46,10 @@ class RunEdit:
     photos: Mapping[tuple[int, int], str] = field(default_factory=dict)  # (slide, cell) -> image id
 
 
-class Outcome(View):
+class Outcome(Advised):
     id: str
     ok: bool
-    message: str
+    message: Sentence
 
 
 def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) -> list[str]:
