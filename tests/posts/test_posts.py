@@ -204,12 +204,7 @@ def test_the_calendar_shows_posts_by_account_before_they_are_sent(each_database,
     id_ = add(app, at="2027-03-15T12:00Z")
     add(app, at="2027-03-15T12:00Z", accounts=[BLUESKY])
     (entry,) = calendar.entries(app.ctx, moment("00:00"), moment("00:00", 21), calendar.Filter(account=THREADS), 10)
-    assert [entry[name] for name in ("run_id", "accounts", "text", "state")] == [
-        id_,
-        [THREADS],
-        "Hello there",
-        "planned",
-    ]
+    assert (entry.run_id, entry.accounts, entry.text, entry.state) == (id_, [THREADS], "Hello there", "planned")
 
 
 def test_pictures_are_upright_bare_and_whole_on_each_platform(app):

@@ -244,7 +244,8 @@ class Repeats:
             if entry.at or post.text or post.idea:  # else it has only its media to be known by
                 self.seen |= {(name, *said) for name in names}
             if clash := self._clash(entry, names):
-                problems.append(Problem("at", f"{clash}, or cancel it and import again", entry.source))
+                fix = "Change that post, or cancel it and import again."
+                problems.append(Problem("at", Note(clash, fix), entry.source))
             elif left == post.accounts:
                 yield entry
             elif left:
