@@ -11,6 +11,7 @@ from slotcast.support.errors import ConflictError
 from tests.notices.support import asking
 from tests.posts.support import BLUESKY, THREADS, add, listed, published
 from tests.support import automation, moment
+from tests.web.support import client, ok, served
 
 
 def shown(app):
@@ -73,19 +74,19 @@ def test_a_slot_that_postfast_failed_is_sent_again_to_that_account_alone(each_da
 
 
 def test_no_edit_or_pause_sends_again_what_may_be_out(app):
-    app.apply(automation("23:00", generation_lead_minutes=780))
+    app.apply(automation("09:00", generation_lead_minutes=1380))
     app.sandbox.fail("postfast.create", Status(500), times=None)
-    app.run_until("20:00", every=timedelta(minutes=40))
+    app.run_until("03:00", day=1, every=timedelta(hours=1))
     assert [pub["code"] for pub in app.run()["publications"]] == ["unconfirmed"]
     app.sandbox.clear("postfast.create")
-    app.apply(automation("23:00", generation_lead_minutes=780, content={"scripts": [{"posts": ["Other words"]}]}))
+    app.apply(automation("09:00", generation_lead_minutes=1380, content={"scripts": [{"posts": ["Other words"]}]}))
     app.tick()
     app("automation", "pause", "tips")
     app("automation", "resume", "tips")
-    app.run_until("20:02")
+    app.run_until("03:02", day=1)
     assert (app.posts, app.run()["status"]) == ([], "failed")
     assert "may be out" in app("runs", "retry", app.run()["id"])
-    app.run_until("20:06")
+    app.run_until("03:06", day=1)
     assert [post.content for post in app.posts] == ["Other words"]
 
 
@@ -175,3 +176,15 @@ def test_a_role_limits_what_is_offered_and_what_is_allowed(app):
     decisions.approve(app.ctx, id_)
     with pytest.raises(ConflictError):
         review.edit(writer, id_, review.RunEdit(posts=["Unreviewed"]))
+
+
+def test_the_pages_offer_a_failed_post_what_the_api_does(app, lost):
+    with served(app.ctx) as url, client(url, app.ctx) as api:
+        pages = {path: api.get(path).text for path in (f"/runs/{lost}", "/posts", "/?view=week")}
+        assert all(
+            f"/api/runs/{lost}/{action}" in pages[f"/runs/{lost}"] for action in ("retry", "skip", "mark-published")
+        )
+        assert not any(f"/api/runs/{lost}/{action}" in pages[f"/runs/{lost}"] for action in ("approve", "regenerate"))
+        assert f"/api/posts/{lost}/cancel" in pages["/posts"] and f"/api/runs/{lost}/retry" in pages["/?view=week"]
+        assert ok(api.get(f"/api/posts/{lost}"))["may_be_out"]
+        ok(api.post(f"/api/runs/{lost}/retry"))
