@@ -23,7 +23,6 @@ from slotcast.cli.files import FILE, read_start, sheet_option, write_files
 from slotcast.imports.spreadsheets_in import MAX_MB
 
 Command = Callable[..., None]
-TIMING = ("at", "timezone", "date_order", "next_slot", "now", "draft")
 
 
 def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -70,7 +69,7 @@ def post() -> None:
 def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     """Add a post. With no time, it is a draft."""
     ctx = context()
-    saved = post_list.show_saved(ctx, posts.add(ctx, *_split(given), media))
+    saved = post_list.show_saved(ctx, posts.add(ctx, *posts.split(given), media))
     print_outcome(saved, saved.notes, as_json)
 
 
@@ -83,7 +82,7 @@ def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
 def edit(ref: str, media: tuple[Path, ...], no_media: bool, as_json: bool, **given: Any) -> None:
     """Change a post. Whatever you leave out stays as it is."""
     ctx = context()
-    saved = post_list.show_saved(ctx, posts.edit(ctx, ref, *_split(given), media if media or no_media else None))
+    saved = post_list.show_saved(ctx, posts.edit(ctx, ref, *posts.split(given), media if media or no_media else None))
     print_outcome(saved, saved.notes, as_json)
 
 
@@ -186,15 +185,5 @@ def export(file: Path | None) -> None:
     click.echo(f"Wrote {write_files({file.name: table}, file.parent)[0]}.")
 
 
-def _split(given: dict[str, Any]) -> tuple[dict[str, Any], Any]:
-    """The options that were given, as the post's fields and its time."""
-    from slotcast.schemas.post import read_options
-
-    fields = {name: value for name, value in given.items() if name not in TIMING and value not in (None, ())}
-    if "options" in fields:
-        fields["options"] = read_options(fields["options"])
-    return fields, posts.When(**{name: given[name] for name in TIMING if name in given})
-
-
 def _change(ref: str, given: dict[str, Any], version: str | None = None) -> None:
-    print_lines(posts.edit(context(), ref, *_split(given), version=version).notes)
+    print_lines(posts.edit(context(), ref, *posts.split(given), version=version).notes)

@@ -22,7 +22,7 @@ from slotcast.publish import ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.moments import DateOrder, read_moment
-from slotcast.schemas.post import Post, parse_post
+from slotcast.schemas.post import Post, parse_post, read_options
 from slotcast.schemas.spellings import read_zone
 from slotcast.schemas.zones import load_zone
 from slotcast.store import automations
@@ -69,6 +69,15 @@ class When:
 class Saved(NamedTuple):
     id: str
     notes: list[str]
+
+
+def split(given: Mapping[str, Any]) -> tuple[dict[str, Any], When]:
+    """A command's options or a request's body, as the post's fields and its time. None is left out."""
+    fields = {name: value for name, value in given.items() if value not in (None, ())}
+    if isinstance(fields.get("options"), list | tuple):
+        fields["options"] = read_options(fields["options"])
+    timing = {name: fields.pop(name) for name in When.__annotations__ if name in fields}
+    return fields, When(**timing)
 
 
 def checked_zone(name: str | None) -> str | None:

@@ -12,16 +12,12 @@ from slotcast.actions.one_offs.post_sheets import Reading
 from slotcast.imports.spreadsheets_in import Imported
 from slotcast.schemas.moments import DateOrder
 from slotcast.schemas.options import PlatformOptions
-from slotcast.schemas.post import read_options
 from slotcast.schemas.problems import problems_of
 from slotcast.support.errors import InputError
 from slotcast.web.api.shapes import Given, Notes, Page, Paged, download, read_upload
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["posts"])
-
-WORDING = {"text", "idea", "first_comment", "accounts", "options"}
-TIMING = {"at", "timezone", "date_order", "next_slot", "now", "draft"}
 
 
 class NewPost(Given):
@@ -40,10 +36,7 @@ class NewPost(Given):
     draft: bool | None = None
 
     def parts(self) -> tuple[dict[str, Any], posts.When]:
-        fields = self.model_dump(include=WORDING, exclude_none=True)
-        if isinstance(self.options, list):
-            fields["options"] = read_options(self.options)
-        return fields, posts.When(**self.model_dump(include=TIMING))
+        return posts.split(self.model_dump(exclude={"version"}, exclude_none=True))
 
 
 class PostChange(NewPost):
