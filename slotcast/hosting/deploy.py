@@ -15,10 +15,10 @@ from cronsim import CronSim
 from slotcast.support.errors import InputError, Problem
 from slotcast.support.functions import FILE, Function, Functions
 from slotcast.support.settings import SPELLINGS, Settings
+from slotcast.support.templating import fill
 
 SPARE_SECONDS = 30  # a function stops by itself; the platform's limit is for one that hangs
 RAILWAY_MINUTES = 5  # its shortest interval
-KUBERNETES_SECRETS = ("DATABASE_URL", "SLOTCAST_MEDIA_URL")
 
 Files = dict[str, str]
 
@@ -93,118 +93,30 @@ def _unit_quoted(text: str) -> str:
 
 
 def _systemd(functions: Functions, site: Site) -> Files:
-    files, python = {}, _unit_quoted(site.python)
-    home = f"Environment={_unit_quoted(f'SLOTCAST_HOME={site.home}')}\n" if site.home else ""
-    for call in _calls(functions):
-        files[f"slotcast-{call.name}.service"] = f"""\
-[Unit]
-Description=Slotcast {call.name}
-Wants=network-online.target
-After=network-online.target
-
-[Service]
-Type=oneshot
-User={site.user}
-WorkingDirectory={str(site.folder).replace("%", "%%")}
-{home}ExecStart={python} -m slotcast {call.name}
-TimeoutStartSec={call.limit}
-NoNewPrivileges=yes
-"""
-        files[f"slotcast-{call.name}.timer"] = f"""\
-[Unit]
-Description=Call the Slotcast {call.name}
-
-[Timer]
-OnCalendar=*-*-* {_field(call.hours, 24, "0")}:{_field(call.minutes, 60, "0")}:00 UTC
-# The default lets a timer be a minute late.
-AccuracySec=1s
-Persistent=true
-
-[Install]
-WantedBy=timers.target
-"""
-    return files
+    return {
+        f"slotcast-{call.name}.{unit}": fill(f"systemd.{unit}", call=call, site=site, field=_field, quoted=_unit_quoted)
+        for call in _calls(functions)
+        for unit in ("service", "timer")
+    }
 
 
 def _kubernetes(functions: Functions, site: Site) -> Files:
-    required = "".join(
-        f"\n                - {{name: {name}, valueFrom: {{secretKeyRef: {{name: slotcast, key: {name}}}}}}}"
-        for name in KUBERNETES_SECRETS
-    )
-    jobs = [
-        f"""\
-apiVersion: batch/v1
-kind: CronJob
-metadata:
-  name: slotcast-{call.name}
-spec:
-  schedule: "{call.cron}"
-  timeZone: Etc/UTC
-  concurrencyPolicy: {"Allow  # under a backlog, calls pile up as extra workers" if call.name == "worker" else "Forbid"}
-  startingDeadlineSeconds: {call.shortest_gap * 60}  # without it, 100 missed calls can stop the schedule
-  jobTemplate:
-    spec:
-      activeDeadlineSeconds: {call.limit}
-      backoffLimit: 0  # the next call is the retry
-      template:
-        spec:
-          restartPolicy: Never
-          automountServiceAccountToken: false
-          securityContext: {{runAsNonRoot: true, seccompProfile: {{type: RuntimeDefault}}}}
-          containers:
-            - name: {call.name}
-              image: {json.dumps(site.image)}
-              args: [{call.name}]
-              envFrom:
-                - secretRef: {{name: slotcast}}
-              env:  # a pod's disk is thrown away, so it does not start without these{required}
-              securityContext: {{allowPrivilegeEscalation: false, capabilities: {{drop: [ALL]}}}}
-"""
-        for call in _calls(functions)
-    ]
+    jobs = (fill("cronjob.yaml", call=call, image=json.dumps(site.image)) for call in _calls(functions))
     return {"slotcast.yaml": "---\n".join(jobs)}
 
 
 def _railway(functions: Functions, site: Site) -> Files:
-    kept = "".join(f"  {name.upper()}: preserve(),\n" for name in sorted({*Settings.model_fields, *SPELLINGS}))
-    services = "".join(map(_railway_service, _calls(functions)))
-    text = f"""\
-import {{ defineRailway, preserve, project, service }} from "railway/iac";
-
-// Without this, applying the file would delete every service that it does not name, such as your database.
-export const partial = "slotcast";
-
-// Set these in Railway. Applying the file deletes a variable that is not listed here.
-const env = {{
-{kept}}};
-
-export default defineRailway((ctx) => project(ctx.projectName ?? "slotcast", {{
-  resources: [
-{services}  ],
-}}));
-"""
-    return {".railway/railway.ts": text}
+    services = [(call, _railway_cron(call)) for call in _calls(functions)]
+    variables = sorted({*Settings.model_fields, *SPELLINGS})
+    return {".railway/railway.ts": fill("railway.ts", variables=variables, services=services, minutes=RAILWAY_MINUTES)}
 
 
-def _railway_service(call: Call) -> str:
-    cron, remark = call.cron, ""
-    if call.shortest_gap < RAILWAY_MINUTES:
-        if call.name == "scheduler":  # it plans two of its own intervals ahead, so it must know the real one
-            raise _refusal(call.section, f'is more often than Railway allows; use "*/{RAILWAY_MINUTES} * * * *"')
-        cron = f"*/{RAILWAY_MINUTES} {_field(call.hours, 24)} * * *"
-        remark = f' // not "{call.cron}": Railway allows one call in {RAILWAY_MINUTES} minutes'
-    return f"""\
-    service("slotcast-{call.name}", {{
-      build: {{ builder: "DOCKERFILE" }},
-      deploy: {{
-        // Railway never ends a call that hangs, and skips the following ones meanwhile.
-        startCommand: "timeout -k 10 {call.limit} slotcast {call.name}",
-        cronSchedule: "{cron}",{remark}
-        restartPolicyType: "NEVER",
-      }},
-      env,
-    }}),
-"""
+def _railway_cron(call: Call) -> str:
+    if call.shortest_gap >= RAILWAY_MINUTES:
+        return call.cron
+    if call.name == "scheduler":  # it plans two of its own intervals ahead, so it must know the real one
+        raise _refusal(call.section, f'is more often than Railway allows; use "*/{RAILWAY_MINUTES} * * * *"')
+    return f"*/{RAILWAY_MINUTES} {_field(call.hours, 24)} * * *"
 
 
 TARGETS: dict[str, Callable[[Functions, Site], Files]] = {
