@@ -58,6 +58,12 @@ def postgres():
         yield running
 
 
+@pytest.fixture(scope="session")
+def chromium():
+    require(path := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    return path
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def each_database(request, monkeypatch, environment):
     """Runs the test once on each database. Without it, `ctx` is on SQLite."""

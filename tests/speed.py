@@ -10,7 +10,7 @@ from sqlalchemy import create_engine
 from slotcast.store import database
 
 SLOW_FOLDERS = {"browser", "reliability", "soak"}
-SLOW_FIXTURES = {"browser", "postgres", "s3_server"}
+SLOW_FIXTURES = {"chromium", "postgres", "s3_server"}
 
 
 def is_slow(test):

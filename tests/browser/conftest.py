@@ -1,11 +1,9 @@
 import re
-import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from slotcast.access import tokens
-from tests.support import require
 from tests.web.conftest import api, url  # noqa: F401
 
 FLAGS = [
@@ -22,12 +20,11 @@ REFUSAL = re.compile(r"Failed to load resource: the server responded with a stat
 
 
 @pytest.fixture(scope="package")
-def browser():
+def browser(chromium):
     """Not for the whole session: Playwright's event loop would stay running under every later test."""
-    require(path := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=path, args=FLAGS)
+        launched = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
         yield launched
         launched.close()
 

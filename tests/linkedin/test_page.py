@@ -1,19 +1,16 @@
-import shutil
 
 from playwright.sync_api import expect, sync_playwright
 
 from slotcast.access import tokens
 from slotcast.sandbox import Drop
 from tests.linkedin.support import prepare, tick_at
-from tests.support import require
 from tests.web.support import served
 
 
-def test_a_person_signs_in_answers_and_disconnects_in_a_browser(app):
-    require(shutil.which("chromium"), "Chromium")
+def test_a_person_signs_in_answers_and_disconnects_in_a_browser(chromium, app):
     stand_in = app.sandbox.linkedin
     with served(app.ctx) as url, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(timezone_id="UTC")
+        page = playwright.chromium.launch(executable_path=chromium).new_page(timezone_id="UTC")
         page.goto(tokens.sign_in_link(app.ctx, url))
         page.get_by_role("link", name="LinkedIn", exact=True).click()
         page.get_by_role("link", name="Sign in with LinkedIn").click()

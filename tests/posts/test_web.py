@@ -1,12 +1,11 @@
 import json
-import shutil
 from pathlib import Path
 
 import pytest
 
 from slotcast.access import tokens
 from tests.posts.support import THREADS, listed, picture
-from tests.support import automation, moment, require
+from tests.support import automation, moment
 from tests.web.support import client, fields, ok, served
 
 
@@ -41,13 +40,12 @@ def test_an_uploaded_table_can_name_only_the_files_sent_with_it(app, api):
     assert ok(api.post("/api/automations/tips/import", files={"file": "text\nA new tip"}))["added"] == 1
 
 
-def test_a_person_writes_moves_and_imports_posts_in_a_browser(app):
+def test_a_person_writes_moves_and_imports_posts_in_a_browser(chromium, app):
     from playwright.sync_api import expect, sync_playwright
 
-    require(shutil.which("chromium"), "Chromium")
     app("account", "list")
     with served(app.ctx) as url, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium)
         headers = {"Authorization": f"Bearer {tokens.create(app.ctx, 'api').secret}"}
         page = browser.new_page(base_url=url, timezone_id="Europe/Rome", extra_http_headers=headers)
         page.context.add_cookies([{"name": "slotcast_zone", "value": "Europe%2FRome", "url": url}])
