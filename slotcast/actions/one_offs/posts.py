@@ -30,6 +30,7 @@ from slotcast.store.posts import PostRow, row_of
 from slotcast.store.states import WORKING, RunStatus
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, Problem
 from slotcast.support.reasons import Code, Reason
 from slotcast.views import listings
@@ -166,9 +167,9 @@ def find(conn: Connection, owner: str, ref: str) -> Run:
     try:
         run = listings.find_run(conn, owner, ref)
     except NotFoundError:
-        raise NotFoundError(f"There is no post {ref!r}. `slotcast post list` shows them.") from None
+        raise NotFoundError(Note(f"There is no post {ref!r}.", Step.POSTS())) from None
     if run.automation_id is not None:
-        raise NotFoundError(f"{run.id} is a run of {run.automation_id}, not a one-off post. See `slotcast runs`.")
+        raise NotFoundError(Note(f"{run.id} is a run of {run.automation_id}, not a one-off post.", Step.SHOW(run.id)))
     return run
 
 
@@ -208,7 +209,7 @@ def _require_changeable(now: Standing, old: Entry, new: Entry, when: When) -> No
     now.require(Action.MOVE)
     run = now.run
     if run.status in {RunStatus.CANCELLED, RunStatus.SKIPPED} and when.draft is None and not when.now:
-        raise ConflictError(f"Post {run.id} is {run.status}. `slotcast post schedule {run.id}` brings it back.")
+        raise ConflictError(Note(f"Post {run.id} is {run.status}.", Step.SCHEDULE_POST(run.id)))
     if not (new.draft or when.given):
         if old.at is None:
             raise InputError([Problem("at", "the post has no time yet; give one")])
