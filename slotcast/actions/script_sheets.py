@@ -68,7 +68,7 @@ def import_scripts(ctx: Context, automation_id: str, name: str, data: bytes, she
     notes = automations.apply(ctx, [changed], {changed.id: stored.version}).notes if places else []
     added, existing = len(places), len(table.rows) - len(places)
     summary = f"Added {added:,} {key[:-1] if added == 1 else key} to {automation.id}; {existing:,} there already."
-    return Imported(added, existing, [summary, *table.notes, *notes])
+    return Imported(added=added, existing=existing, notes=[summary, *table.notes, *notes])
 
 
 def _script(row: Row, automation: Automation) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from slotcast.imports.csv_in import csv_lines
@@ -11,6 +11,7 @@ from slotcast.imports.sheet_layout import MAX_ROWS, Layout, Line, refusal
 from slotcast.imports.spreadsheets_out import unguarded
 from slotcast.schemas.base import quoted
 from slotcast.schemas.problems import field_path
+from slotcast.schemas.views import Advised, Sentence
 from slotcast.support.errors import InputError, NothingImported, Problem
 
 MAX_MB = 50
@@ -37,11 +38,10 @@ class Table(NamedTuple):
         return InputError([*named, *(Problem("", note) for note in _unused_note(self.unused))])
 
 
-@dataclass(frozen=True)
-class Imported:
+class Imported(Advised):
     added: int
     existing: int
-    notes: list[str]
+    notes: list[Sentence]
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def linked(ctx: Context, text: str, run_id: str | None) -> str:
         return with_commands(text)
     labels = {advice.path: f"{advice.label}: " for advice in links_in(text)}
     if run_id or not labels:
-        labels.setdefault(f"/runs/{run_id}" if run_id else "/", "")
+        labels[f"/runs/{run_id}" if run_id else "/"] = ""
     return "\n".join([text, *(label + root + path for path, label in labels.items())])
 
 

@@ -119,7 +119,8 @@ def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: F
         if check or not ready:
             saver.clear()
     existing = len(entries) - len(ready)
-    return Imported(len(ready), existing, [_summary(ready, existing, check), *table.notes, *change.notes])
+    notes = [_summary(ready, existing, check), *table.notes, *change.notes]
+    return Imported(added=len(ready), existing=existing, notes=notes)
 
 
 def _table(name: str, data: bytes, sheet: str | None) -> Table:
