@@ -81,16 +81,14 @@ def open_session(ctx: Context, secret: str, kind: Literal["link", "api"]) -> Tok
 
 
 def close_session(ctx: Context, secret: str) -> None:
-    with ctx.db.connect() as conn:
-        conn.execute(delete(tokens).where(_valid(secret, "session")))
+    ctx.db.write(delete(tokens).where(_valid(secret, "session")))
 
 
 def list_tokens(ctx: Context) -> list[TokenState]:
     shown = (
         select(tokens).where(tokens.c.owner_id == ctx.owner, _unexpired()).order_by(tokens.c.created_at, tokens.c.id)
     )
-    with ctx.db.connect() as conn:
-        return list(map(TokenState.model_validate, conn.execute(shown)))
+    return list(map(TokenState.model_validate, ctx.db.rows(shown)))
 
 
 def revoke(ctx: Context, token_id: str) -> None:

@@ -52,8 +52,7 @@ def add_asset(ctx: Context, name: str, source: Path | tuple[str, bytes]) -> Asse
 
 def list_assets(ctx: Context) -> list[Asset]:
     query = select(assets.c.name, assets.c.kind, assets.c.size).where(assets.c.owner_id == ctx.owner)
-    with ctx.db.connect() as conn:
-        return list(map(Asset.model_validate, sorted(conn.execute(query))))
+    return list(map(Asset.model_validate, sorted(ctx.db.rows(query))))
 
 
 def remove_asset(ctx: Context, name: str) -> None:

@@ -176,8 +176,7 @@ def page(
         mine = mine.where(automations.c.id.in_(ids))
     if live_only:
         mine = mine.where(automations.c.armed_at.is_not(None))
-    with ctx.db.connect() as conn:
-        return [Stored.of(row) for row in conn.execute(mine.order_by(automations.c.id).limit(limit).offset(offset))]
+    return [Stored.of(row) for row in ctx.db.rows(mine.order_by(automations.c.id).limit(limit).offset(offset))]
 
 
 def with_runs(conn: Connection, owner: str, found: Sequence[Stored]) -> list[Outlook]:

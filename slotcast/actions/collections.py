@@ -166,14 +166,12 @@ def _register(ctx: Context, rows: list[dict[str, Any]], result: Added, stored: s
 def list_collections(ctx: Context) -> list[Collection]:
     name = images.c.collection
     query = select(name, func.count()).where(images.c.owner_id == ctx.owner, name.is_not(None)).group_by(name)
-    with ctx.db.connect() as conn:
-        return [Collection(name=name, images=count) for name, count in sorted(conn.execute(query))]
+    return [Collection(name=name, images=count) for name, count in sorted(ctx.db.rows(query))]
 
 
 def list_images(ctx: Context, collection: str) -> list[Image]:
     query = select(images).where(in_collection(ctx.owner, collection))
-    with ctx.db.connect() as conn:
-        rows = conn.execute(query.order_by(images.c.added_at, images.c.name)).all()
+    rows = ctx.db.rows(query.order_by(images.c.added_at, images.c.name))
     if not rows:
         raise _no_collection(collection)
     return [Image(**row._asdict(), key=image_key(ctx.owner, row.id)) for row in rows]

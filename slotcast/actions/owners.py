@@ -42,8 +42,7 @@ def list_owners(ctx: Context) -> list[OwnerState]:
     counts = func.count(automations.c.id).label("automations"), func.count(automations.c.armed_at).label("live")
     query = select(owners.c.id, owners.c.paused_at.is_not(None).label("paused"), *counts)
     query = query.outerjoin(automations, automations.c.owner_id == owners.c.id).group_by(owners.c.id)
-    with ctx.db.connect() as conn:
-        return list(map(OwnerState.model_validate, conn.execute(query.order_by(owners.c.id))))
+    return list(map(OwnerState.model_validate, ctx.db.rows(query.order_by(owners.c.id))))
 
 
 def removable(ctx: Context, written: str) -> str:
@@ -102,6 +101,5 @@ def set_cap(ctx: Context, dollars: float | None) -> None:
     """None removes the cap."""
     if dollars is not None and not (isfinite(dollars) and dollars >= 0):
         raise InputError([Problem("cap", "must be a number of US dollars, 0 or more, such as 20")])
-    with ctx.db.connect() as conn:
-        conn.execute(update(owners).where(owners.c.id == ctx.owner).values(monthly_cap=dollars))
+    ctx.db.write(update(owners).where(owners.c.id == ctx.owner).values(monthly_cap=dollars))
     restart_mended(ctx, Code.SPEND_CAP)

@@ -95,8 +95,7 @@ def _planned(work: Work, slots: Sequence[datetime]) -> list[Angle]:
     """The themes take turns, going on from the latest slot that has one."""
     settings = work.automation.content
     latest = select(planned.c.theme, planned.c.angle).where(_mine(work), planned.c.angle.is_not(None))
-    with work.ctx.db.connect() as conn:
-        before = conn.execute(latest.order_by(planned.c.slot.desc()).limit(REMEMBERED)).all()
+    before = work.ctx.db.rows(latest.order_by(planned.c.slot.desc()).limit(REMEMBERED))
     first = next((settings.themes.index(row.theme) + 1 for row in before if row.theme in settings.themes), 0)
     themes = [settings.themes[(first + place) % len(settings.themes)] for place in range(len(slots))]
     days = [pool.date_words(pool.local_time(work.automation, slot).date()) for slot in slots]

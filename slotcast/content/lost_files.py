@@ -115,8 +115,7 @@ def watch(ctx: Context) -> None:
             notices.alert(conn, ctx, f"lost-files:{clock.now().date()}", Note(heading, *lines, sep="\n"))
     waiting = runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING), runs.c.scheduled_for > clock.now()
     drawn = runs.c.automation_id.is_not(None), runs.c.media_at.is_not(None), runs.c.content.is_not(None)
-    with ctx.db.connect() as conn:
-        found = [records.Run(*row) for row in conn.execute(select(runs).where(*waiting, *drawn))]
+    found = [records.Run(*row) for row in ctx.db.rows(select(runs).where(*waiting, *drawn))]
     for run in found:
         _draw_again_if_lost(ctx, run)
 

@@ -74,8 +74,7 @@ def _descriptions(work: Work, image_ids: list[str]) -> dict[str, str]:
     def describe(image: str) -> str:
         jpeg = thumbnail(ctx.media.get(library.image_key(ctx.owner, image)), THUMBNAIL_WIDTH)
         description = ask(work, question, fields, _description, image=jpeg)
-        with ctx.db.connect() as conn:  # it belongs to the image, so it is kept whatever becomes of the run
-            conn.execute(update(images).where(mine, images.c.id == image).values(description=description))
+        ctx.db.write(update(images).where(mine, images.c.id == image).values(description=description))
         return description
 
     with ThreadPoolExecutor(4) as describers:

@@ -38,8 +38,7 @@ def poll_due(ctx: Context) -> None:
     """Read the feeds of every live automation, so that none scrolls away or breaks unseen between two slots."""
     same = (feeds.c.owner_id == automations.c.owner_id) & (feeds.c.automation_id == automations.c.id)
     last = select(func.coalesce(func.max(feeds.c.checked_at), 0)).where(same).scalar_subquery()
-    with ctx.db.connect() as conn:
-        rows = conn.execute(having("feeds").where(automations.c.armed_at.is_not(None)).order_by(last)).all()
+    rows = ctx.db.rows(having("feeds").where(automations.c.armed_at.is_not(None)).order_by(last))
     give_up = time.monotonic() + POLL_SECONDS
 
     def poll(row: Any) -> None:

@@ -50,8 +50,7 @@ def settle_replaced(ctx: Context, run: Run) -> None:
         runs.c.check_at.is_not(None),
         same_slot | (runs.c.moved_to == run.slot),
     )
-    with ctx.db.connect() as conn:
-        ids = conn.scalars(replaced).all()
+    ids = ctx.db.values(replaced)
     for run_id in ids:
         settle(ctx, run_id)
         with ctx.db.connect() as conn:

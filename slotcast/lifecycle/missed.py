@@ -32,8 +32,7 @@ def report(ctx: Context, first_run_id: str) -> None:
 def look_first(ctx: Context) -> None:
     """For a run that is about to choose a script: those that went out unrecorded have to be marked as used first."""
     waiting = select(jobs.c.subject).filter_by(owner_id=ctx.owner, priority=queue.URGENT, type=work.REPORT_MISSED)
-    with ctx.db.connect() as conn:
-        firsts = conn.scalars(waiting.where(text(OPEN_JOB))).all()
+    firsts = ctx.db.values(waiting.where(text(OPEN_JOB)))
     for first_run_id in firsts:
         _look(ctx, first_run_id)
 
@@ -50,8 +49,7 @@ def _recorded_with(ctx: Context, run_id: str) -> list[Run]:
     first = runs.alias()
     same_pass = runs.c.created_at == select(first.c.created_at).where(first.c.id == run_id).scalar_subquery()
     missed = select(runs).filter_by(owner_id=ctx.owner, status=RunStatus.MISSED, code=Code.MISSED).where(same_pass)
-    with ctx.db.connect() as conn:
-        return [Run(*row) for row in conn.execute(missed.order_by(runs.c.scheduled_for, runs.c.id))]
+    return [Run(*row) for row in ctx.db.rows(missed.order_by(runs.c.scheduled_for, runs.c.id))]
 
 
 def _summary(missed: Sequence[Run]) -> str:

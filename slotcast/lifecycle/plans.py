@@ -122,8 +122,7 @@ def plan_coming_weeks(ctx: Context) -> None:
 def _next_week(ctx: Context, automation: Automation) -> datetime | None:
     """The first slot that has no run, if it is near or nothing comes before it."""
     week = _coming(ctx.owner, automation, clock.now())
-    with ctx.db.connect() as conn:
-        made = set(conn.scalars(select(runs.c.id).where(runs.c.id.in_([new.id for new in week]))))
+    made = set(ctx.db.values(select(runs.c.id).where(runs.c.id.in_([new.id for new in week]))))
     first = next((new for new in week if new.id not in made), None)
     return first.slot if first and (not made or first.slot <= clock.now() + NOTICE) else None
 

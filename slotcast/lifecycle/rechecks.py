@@ -19,8 +19,7 @@ from slotcast.support import clock
 def recheck_published(ctx: Context) -> None:
     """One listing covers all of an owner's posts of the last hours."""
     since = clock.now() - timing.search_time(ctx.functions.worker)
-    with ctx.db.connect() as conn:
-        pubs = [Publication._make(row) for row in conn.execute(_published_since(ctx.owner, since))]
+    pubs = [Publication._make(row) for row in ctx.db.rows(_published_since(ctx.owner, since))]
     if not pubs:
         return
     from slotcast.accounts.client import postfast_for

@@ -107,8 +107,7 @@ def examine(ctx: Context, channel: Channel) -> str:
 def examine_if_due(ctx: Context) -> None:
     """Settings in the environment are never saved, and a chat can go away, so each channel is checked now and then."""
     lately = channel_checks.c.owner_id == ctx.owner, channel_checks.c.at.between(clock.now() - CHECK_EVERY, clock.now())
-    with ctx.db.connect() as conn:
-        fresh = set(conn.scalars(select(channel_checks.c.channel).where(*lately)))
+    fresh = set(ctx.db.values(select(channel_checks.c.channel).where(*lately)))
     for channel in in_use(ctx):
         if channel not in fresh:
             _outcome(ctx, channel)
@@ -182,8 +181,7 @@ def note_success(ctx: Context, channel: Channel) -> None:
 
 
 def faults(ctx: Context) -> dict[Channel, str | None]:
-    with ctx.db.connect() as conn:
-        return {row.channel: row.fault for row in conn.execute(select(channel_checks).filter_by(owner_id=ctx.owner))}
+    return {row.channel: row.fault for row in ctx.db.rows(select(channel_checks).filter_by(owner_id=ctx.owner))}
 
 
 def troubles(ctx: Context) -> list[Trouble]:

@@ -187,5 +187,4 @@ def _send_slides(ctx: Context, telegram: "Telegram", chat: str, message: Message
 
 
 def _note(ctx: Context, done: Row[Any], **progress: Any) -> None:
-    with ctx.db.connect() as conn:
-        conn.execute(update(deliveries).filter_by(notice_id=done.notice_id, channel=done.channel).values(progress))
+    ctx.db.write(update(deliveries).filter_by(notice_id=done.notice_id, channel=done.channel).values(progress))

@@ -47,8 +47,7 @@ def turn_on(ctx: Context, at: str, timezone: str) -> list[str]:
 
 
 def turn_off(ctx: Context) -> list[str]:
-    with ctx.db.connect() as conn:
-        conn.execute(delete(digests).filter_by(owner_id=ctx.owner))
+    ctx.db.write(delete(digests).filter_by(owner_id=ctx.owner))
     return describe(ctx)
 
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from hashlib import sha256
@@ -16,6 +16,8 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Engine,
+    Executable,
+    Row,
     Table,
     cast,
     create_engine,
@@ -104,6 +106,18 @@ class Database:
             brief = "; SET LOCAL lock_timeout = '200ms'" if conn.dialect.name == "postgresql" else ""
             conn.exec_driver_sql(BEGIN[conn.dialect.name] + brief)
             yield conn
+
+    def rows(self, query: Executable) -> Sequence[Row[Any]]:
+        with self.connect() as conn:
+            return conn.execute(query).all()
+
+    def values(self, query: Executable) -> list[Any]:
+        return [row[0] for row in self.rows(query)]
+
+    def write(self, statement: Executable) -> int:
+        """Commit one statement, and return how many rows it changed."""
+        with self.connect() as conn:
+            return conn.execute(statement).rowcount
 
     def revision(self) -> str | None:
         with self.connect() as conn:

@@ -73,8 +73,7 @@ def remove_spent_buttons(ctx: Context) -> None:
     showing = select(deliveries.c.chat_id, deliveries.c.message_id).join(runs, runs.c.id == deliveries.c.run_id)
     showing = showing.where(deliveries.c.owner_id == ctx.owner, deliveries.c.message_id.is_not(None))
     spent = or_(runs.c.status.not_in(WAITING), runs.c.asked_at > deliveries.c.sent_at)
-    with ctx.db.connect() as conn:
-        rows = conn.execute(showing.where(spent).limit(REMOVALS_AT_ONCE)).all()
+    rows = ctx.db.rows(showing.where(spent).limit(REMOVALS_AT_ONCE))
     for row in rows:
         _remove_buttons(ctx, bot_of(ctx), row.chat_id, row.message_id)
 
@@ -91,8 +90,7 @@ def _in_own_chat(ctx: Context, press: Press) -> bool:
     if not chat or chat == str(press.chat_id):
         return bool(chat)
     arrivals = select(deliveries.c.chat_id).filter_by(owner_id=ctx.owner, chat=chat).distinct()
-    with ctx.db.connect() as conn:
-        return press.chat_id in conn.scalars(arrivals).all()
+    return press.chat_id in ctx.db.values(arrivals)
 
 
 def _by_admin(bot: Telegram, press: Press) -> bool:
@@ -125,5 +123,4 @@ def _remove_buttons(ctx: Context, bot: Telegram, chat_id: int, message_id: int) 
     with suppress(PermanentError):  # the chat is out of reach, and so are its buttons
         bot.remove_buttons(chat_id, message_id)
     message = update(deliveries).filter_by(owner_id=ctx.owner, chat_id=chat_id, message_id=message_id)
-    with ctx.db.connect() as conn:
-        conn.execute(message.values(message_id=None))
+    ctx.db.write(message.values(message_id=None))

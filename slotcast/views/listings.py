@@ -157,10 +157,7 @@ def list_jobs(ctx: Context, status: str | None = None, limit: int | None = None,
 
 def list_notices(ctx: Context, limit: int | None = None, offset: int = 0) -> list[Alert]:
     query = select(notices).where(notices.c.owner_id == ctx.owner).order_by(notices.c.created_at.desc(), notices.c.id)
-    with ctx.db.connect() as conn:
-        return [
-            Alert(**row._asdict() | {"text": text_of(row)}) for row in conn.execute(query.limit(limit).offset(offset))
-        ]
+    return [Alert(**row._asdict() | {"text": text_of(row)}) for row in ctx.db.rows(query.limit(limit).offset(offset))]
 
 
 def _by_prefix(conn: Connection, table: Table, owner: str, ref: str) -> Row[Any]:

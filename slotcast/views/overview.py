@@ -95,8 +95,7 @@ def names(ctx: Context, also: Iterable[str | None] = ()) -> dict[str, str]:
     """What to call automations, by id: as many as a menu can offer, and those in `also`."""
     mine = select(automations.c.id, automations.c.name).where(automations.c.owner_id == ctx.owner)
     queries = mine.order_by(automations.c.id).limit(MENU), mine.where(automations.c.id.in_(set(filter(None, also))))
-    with ctx.db.connect() as conn:
-        return {id_: name or id_ for query in queries for id_, name in conn.execute(query)}
+    return {id_: name or id_ for query in queries for id_, name in ctx.db.rows(query)}
 
 
 def search(ctx: Context, words: str, limit: int, offset: int) -> tuple[list[str], int]:

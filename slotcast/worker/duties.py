@@ -33,8 +33,7 @@ def check_channels(ctx: Context) -> None:
     """Only those of owners with something to post, so that an idle install asks nobody."""
     live = select(automations.c.id).where(automations.c.owner_id == owners.c.id, automations.c.armed_at.is_not(None))
     coming = select(runs.c.id).where(runs.c.owner_id == owners.c.id, runs.c.scheduled_for > clock.now())
-    with ctx.db.connect() as conn:
-        posting = conn.scalars(select(owners.c.id).where(live.exists() | coming.exists())).all()
+    posting = ctx.db.values(select(owners.c.id).where(live.exists() | coming.exists()))
     for owner in posting:
         from slotcast.notify.channels import examine_if_due
 
@@ -48,8 +47,7 @@ def watch_files(ctx: Context) -> None:
 
 
 def _for_everyone(ctx: Context, duty: Callable[[Context], object]) -> None:
-    with ctx.db.connect() as conn:
-        everyone = conn.scalars(select(owners.c.id)).all()
+    everyone = ctx.db.values(select(owners.c.id))
     for owner in everyone:
         attempt(partial(duty, ctx.for_owner(owner)))
 
@@ -103,8 +101,7 @@ def warn_of_expiries(ctx: Context) -> None:
     """A LinkedIn token cannot be renewed without a person, so each warning asks for one in good time."""
     member, now = linkedin_members.c, clock.now()
     ending = member.expires_at > now, member.expires_at <= now + timedelta(days=max(WARNING_DAYS))
-    with ctx.db.connect() as conn:
-        rows = conn.execute(select(linkedin_members).where(member.fault.is_(None), *ending)).all()
+    rows = ctx.db.rows(select(linkedin_members).where(member.fault.is_(None), *ending))
     for row in rows:
         days = min(days for days in WARNING_DAYS if row.expires_at <= now + timedelta(days=days))
         text = f"The sign-in of {row.name} runs out within {days} days, at {clock.show(row.expires_at)}."
@@ -116,8 +113,7 @@ def warn_of_expiries(ctx: Context) -> None:
 
 def warn_of_retirements(ctx: Context) -> None:
     """Alert once before a model's last day, and once more if it is still in use when it has gone."""
-    with ctx.db.connect() as conn:
-        live = conn.scalars(select(automations.c.owner_id).where(automations.c.armed_at.is_not(None)).distinct()).all()
+    live = ctx.db.values(select(automations.c.owner_id).where(automations.c.armed_at.is_not(None)).distinct())
     for owner in live:
         attempt(partial(_warn_of_retirements, ctx.for_owner(owner)))
 
@@ -131,8 +127,7 @@ def _warn_of_retirements(ctx: Context) -> None:
 
 
 def send_digests(ctx: Context) -> None:
-    with ctx.db.connect() as conn:
-        due = conn.scalars(select(digests.c.owner_id).where(digests.c.next_at <= clock.now())).all()
+    due = ctx.db.values(select(digests.c.owner_id).where(digests.c.next_at <= clock.now()))
     for owner in due:
         from slotcast.notify.digest import send_if_due
 
@@ -141,8 +136,7 @@ def send_digests(ctx: Context) -> None:
 
 def route_backlogs(ctx: Context) -> None:
     """Every worker does this, since only some may have an owner's channels in their environment."""
-    with ctx.db.connect() as conn:
-        behind = conn.scalars(select(deliveries.c.owner_id).where(deliveries.c.kept_at.is_not(None)).distinct()).all()
+    behind = ctx.db.values(select(deliveries.c.owner_id).where(deliveries.c.kept_at.is_not(None)).distinct())
     for owner in map(ctx.for_owner, behind):
         from slotcast.notify import backlog, channels
 
@@ -164,8 +158,7 @@ def wake_withdrawals(ctx: Context) -> None:
     """Retry at once the follow-ups that wait for a PostFast key which this worker has."""
     follow_ups = text(OPEN_JOB), jobs.c.priority == queue.URGENT, jobs.c.type == work.FOLLOW_UP
     waiting = *follow_ups, jobs.c.status == JobStatus.QUEUED, jobs.c.code == Code.NO_KEY
-    with ctx.db.connect() as conn:
-        owners = set(conn.scalars(select(jobs.c.owner_id).where(*waiting)))
+    owners = set(ctx.db.values(select(jobs.c.owner_id).where(*waiting)))
     for owner in filter(lambda owner: ctx.for_owner(owner).key(POSTFAST_KEY), owners):
         free = select(jobs.c.id).where(*waiting, jobs.c.owner_id == owner).with_for_update(skip_locked=True)
         with ctx.db.transaction() as conn:

@@ -30,8 +30,7 @@ class Listener:
 
     def _find_bots(self) -> None:
         showing = select(deliveries.c.owner_id).where(deliveries.c.message_id.is_not(None)).distinct()
-        with self.ctx.db.connect() as conn:
-            owners = conn.scalars(showing).all()
+        owners = self.ctx.db.values(showing)
         bots: dict[str, list[Context]] = defaultdict(list)
 
         def note(ctx: Context) -> None:

@@ -36,22 +36,19 @@ def _prune_jobs(ctx: Context) -> int:
 
 def _prune_notices(ctx: Context) -> int:
     old = select(notices.c.id).where(notices.c.created_at < clock.now() - KEEP_NOTICES).limit(BATCH)
-    with ctx.db.connect() as conn:
-        return conn.execute(delete(notices).where(notices.c.id.in_(old))).rowcount
+    return ctx.db.write(delete(notices).where(notices.c.id.in_(old)))
 
 
 def _prune_deliveries(ctx: Context) -> int:
     """Those whose buttons still show stay, or nobody would listen for them."""
     old = (deliveries.c.created_at < clock.now() - KEEP_NOTICES) & deliveries.c.message_id.is_(None)
     some = select(deliveries.c.notice_id).where(old).limit(BATCH)
-    with ctx.db.connect() as conn:
-        return conn.execute(delete(deliveries).where(old, deliveries.c.notice_id.in_(some))).rowcount
+    return ctx.db.write(delete(deliveries).where(old, deliveries.c.notice_id.in_(some)))
 
 
 def _prune_media(ctx: Context) -> int:
     before = clock.now() - timedelta(days=ctx.functions.worker.keep_media_days)
-    with ctx.db.connect() as conn:
-        old = conn.scalars(select(runs.c.id).where(runs.c.media_at < before).limit(BATCH)).all()
+    old = ctx.db.values(select(runs.c.id).where(runs.c.media_at < before).limit(BATCH))
     for run_id in old:
         with records.locked(ctx, run_id) as (conn, run):
             waits = run.status in WAITING
