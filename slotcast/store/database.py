@@ -17,7 +17,6 @@ from sqlalchemy import (
     Connection,
     Engine,
     Executable,
-    Row,
     Table,
     cast,
     create_engine,
@@ -107,7 +106,7 @@ class Database:
             conn.exec_driver_sql(BEGIN[conn.dialect.name] + brief)
             yield conn
 
-    def rows(self, query: Executable) -> Sequence[Row[Any]]:
+    def rows(self, query: Executable) -> Sequence[Any]:
         with self.connect() as conn:
             return conn.execute(query).all()
 
