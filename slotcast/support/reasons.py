@@ -79,6 +79,8 @@ def advice_for(code: str | None, target: str | None) -> Advice | None:
             return Step.ADD_PHOTOS(target)
         case Code.NO_ASSET if target:
             return Step.ADD_ASSET(target.partition(":")[2])
+        case Code.ACCOUNT_DOWN if target and target.startswith("linkedin:"):
+            return Step.CONNECT()
         case Code.UNCONFIRMED:
             return Step.LINKEDIN()
         case Code.RUN_OUT if target:
