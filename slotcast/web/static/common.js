@@ -161,7 +161,7 @@ export async function refresh() {
 }
 
 /** Shows the notes of a change, on this page drawn again or on the next one. */
-export async function finish({ notes = [], advice, failed }, next = "") {
+export async function finish({ notes = [], advice = [], failed }, next = "") {
   const said = [notes.filter(Boolean).join("\n"), failed, advice];
   if (next) {
     sessionStorage.setItem("notes", JSON.stringify(said));
