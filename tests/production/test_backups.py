@@ -38,6 +38,7 @@ def move(app, monkeypatch, tmp_path):
 def everything(ctx):
     with ctx.db.connect() as conn:
         rows = {table.name: sorted(map(repr, conn.execute(select(table)))) for table in every_table().sorted_tables}
+    rows["duties"] = [row for row in rows["duties"] if "'clock'" not in row]  # a restore marks the time
     media = open_media(ctx.settings)
     return rows | {"media": {key: media.get(key) for owner in ("default", "bob") for key in media.files_in(owner)}}
 
