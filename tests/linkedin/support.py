@@ -38,5 +38,7 @@ def statuses(app):
 
 def alerts(app):
     return [
-        each["text"] for each in app.json("alerts") if each["kind"] == "alert" and "has not run" not in each["text"]
+        " ".join([each["text"], *(step["command"] for step in each["advice"])])
+        for each in app.json("alerts")
+        if each["kind"] == "alert" and "has not run" not in each["text"]
     ]
