@@ -83,21 +83,16 @@ def _first_full_inbox(bookings: Bookings, name: str, posting: Sequence[Automatio
 
 
 def _full_inbox(bookings: Bookings, name: str, days: Iterable[date], saving: str, zone: tzinfo) -> str | None:
-    """Slots count before jitter, which would otherwise rule out five a day.
-
-    They count on the local clock, so that the short day of daylight saving is not a crowded one.
-    """
+    """Drafts count on the local clock, so that the short day of daylight saving is not a crowded one."""
     if platform_of(name) != "tiktok":
         return None
-    drafts = sorted(
-        (each.slot or each.at, each.id) for day in days for each in bookings.on(name, day) if each.tiktok_draft
-    )
+    drafts = sorted((each.at, each.id) for day in days for each in bookings.on(name, day) if each.tiktok_draft)
     for first in range(len(drafts) - MOST_DRAFTS):
         six = drafts[first : first + MOST_DRAFTS + 1]
         crowded = six[-1][0].astimezone(zone) - six[0][0].astimezone(zone) < DAY
         if crowded and (own := [at for at, id_ in six if id_ == saving]):
             return (
                 f"{name} would get more than {MOST_DRAFTS} drafts in the 24 hours around {clock.show(own[-1])}, "
-                f"and TikTok holds {MOST_DRAFTS}; send fewer, or turn options.tiktok.draft off"
+                f"and TikTok holds {MOST_DRAFTS}; send fewer (four a day with jitter), or turn options.tiktok.draft off"
             )
     return None

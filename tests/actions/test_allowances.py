@@ -24,10 +24,12 @@ def test_a_sixth_draft_in_24_hours_is_refused_also_across_automations(app):
     app.apply(drafts("23:00", id="more", accounts=["tiktok:@other"]), drafts("22:00", id="public", options={}))
 
 
-def test_five_a_day_pass_with_jitter_and_daylight_saving(app):
+def test_five_a_day_pass_with_daylight_saving_but_not_with_jitter(app):
     five = drafts(*FIVE)
-    five["schedule"] |= {"timezone": "America/New_York", "jitter_minutes": 15}  # its clocks change on March 14
+    five["schedule"] |= {"timezone": "America/New_York"}  # its clocks change on March 14
     app.apply(five)
+    five["schedule"] |= {"jitter_minutes": 15}
+    assert "TikTok holds 5" in app.apply(five, fails=True)
 
 
 def test_one_off_drafts_count_across_midnight_and_against_automations(app):
