@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select, update
 from slotcast.content.library import assets_named, image_key
 from slotcast.content.model import RunContent
 from slotcast.context import Context, open_media
-from slotcast.runs import notices, records, work
+from slotcast.runs import causes, records, work
 from slotcast.schemas.post import Attached
 from slotcast.store import owners
 from slotcast.store.database import lock_subject
@@ -22,6 +22,7 @@ from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches, counted
 from slotcast.support.errors import PermanentError
+from slotcast.support.reasons import Code, Reason
 
 MOST_NAMED = 10
 
@@ -106,13 +107,13 @@ def without_lost(content: RunContent, has: Callable[[str], bool]) -> RunContent:
 
 
 def watch(ctx: Context) -> None:
-    """Alert once a day while originals are lost, and draw again what a person is still to look at."""
+    """Report lost originals, and draw again what a person is still to look at."""
     lost = lost_originals(ctx)
     _set_aside(ctx, {each.photo for each in lost if each.photo})
     if lines := _described(lost):
         heading = f"Files are missing from {ctx.media.locate(ctx.owner)}, so posts may fail."
         with ctx.db.transaction() as conn:
-            notices.alert(conn, ctx, f"lost-files:{clock.now().date()}", Note(heading, *lines, sep="\n"))
+            causes.report(conn, ctx, Reason(Code.FILES_LOST, Note(*lines, sep="\n")), heading)
     waiting = runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING), runs.c.scheduled_for > clock.now()
     drawn = runs.c.automation_id.is_not(None), runs.c.media_at.is_not(None), runs.c.content.is_not(None)
     found = [records.Run(*row) for row in ctx.db.rows(select(runs).where(*waiting, *drawn))]

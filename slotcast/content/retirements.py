@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from slotcast.context import Context
+from slotcast.schemas.automation import Automation
 from slotcast.store.automations import Stored
 from slotcast.store.tables import automations
 from slotcast.support import clock
@@ -33,7 +34,9 @@ class Retirement(NamedTuple):
 
 def retirements(ctx: Context) -> list[Retirement]:
     """Empty without a key, whose lack is reported elsewhere."""
-    users = _users(ctx)
+    users = defaultdict(list)
+    for user in filter(asks_model, live_automations(ctx)):
+        users[user.content.model].append(user.id)
     if not users:
         return []
     from slotcast.content.asking import model_for, models_to_try
@@ -49,13 +52,10 @@ def retirements(ctx: Context) -> list[Retirement]:
     return found
 
 
-def _users(ctx: Context) -> dict[str | None, list[str]]:
-    """The live automations that ask a model, by their `content.model`."""
+def live_automations(ctx: Context) -> list[Automation]:
     live = select(automations).where(automations.c.owner_id == ctx.owner, automations.c.armed_at.is_not(None))
-    users = defaultdict(list)
-    with ctx.db.connect() as conn:
-        for row in conn.execute(live.order_by(automations.c.id)):
-            each = Stored.of(row).readable
-            if each and (not each.content.scripts or (each.images and each.images.match)):
-                users[each.content.model].append(each.id)
-    return users
+    return [each for row in ctx.db.rows(live.order_by(automations.c.id)) if (each := Stored.of(row).readable)]
+
+
+def asks_model(automation: Automation) -> bool:
+    return not automation.content.scripts or bool(automation.images and automation.images.match)

@@ -1,18 +1,23 @@
-"""Listing the accounts afresh: warning of one that cannot take its next post, and restarting its posts once it can."""
+"""Checking accounts and keys: warning of one that would stop a post, and restarting its posts once it is back."""
 
 from sqlalchemy import select
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Directory
 from slotcast.accounts.upcoming import in_trouble
+from slotcast.content.retirements import asks_model, live_automations
 from slotcast.context import Context
+from slotcast.lifecycle.mend_signs import check_key
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.runs import causes
 from slotcast.store.tables import automation_accounts
 from slotcast.support import clock
-from slotcast.support.errors import PermanentError
+from slotcast.support.advice import Note
+from slotcast.support.errors import PermanentError, SlotcastError
 from slotcast.support.reasons import Code
-from slotcast.support.settings import POSTFAST_KEY
+from slotcast.support.settings import DEEPL_KEY, MODEL_KEY, POSTFAST_KEY, RENDI_KEY
+
+MOST_NAMED = 10
 
 
 def refresh(ctx: Context) -> Directory:
@@ -46,11 +51,31 @@ def watch(ctx: Context) -> None:
         return
     with ctx.db.connect() as conn:
         troubled = in_trouble(conn, ctx.owner, listed or known)
-    for account, first in troubled.items():
-        if account.obstacle and (listed or account.direct):
-            headline = f"{account.name} cannot take its next post, due at {clock.show(first)}."
-            with ctx.db.transaction() as conn:
-                causes.report(conn, ctx, account.obstacle, headline)
+    with ctx.db.transaction() as conn:  # one alert for all, since another workspace's key lacks every account
+        lines = [
+            Note(f"{account.name} cannot take its next post, due at {clock.show(first)}.", why.note, sep="\n")
+            for account, first in sorted(troubled.items(), key=lambda each: each[0].name)
+            if (why := account.obstacle) and (listed or account.direct) and causes.is_news(conn, ctx, why)
+        ]
+        if lines:
+            more = [f"In all, {len(lines):,} accounts cannot post."] * (len(lines) > MOST_NAMED)
+            causes.alert(conn, ctx, *lines[:MOST_NAMED], *more)
+
+
+def watch_keys(ctx: Context) -> None:
+    """Warn of a model, DeepL or Rendi key that a live automation needs, before a run meets its fault."""
+    needed = set()
+    for each in live_automations(ctx):
+        rendi = each.video and each.video.renderer == "rendi"
+        needs = {MODEL_KEY: asks_model(each), DEEPL_KEY: each.translate, RENDI_KEY: rendi}
+        needed |= {name for name in needs if needs[name]}
+    for name in filter(ctx.key, sorted(needed)):  # a missing one was told when the automation went live
+        try:
+            check_key(ctx, name)
+        except SlotcastError as error:
+            if error.reason.mendable:
+                with ctx.db.transaction() as conn:
+                    causes.report(conn, ctx, error.reason, f"Posts that need {name} cannot be made.")
 
 
 def _listed(ctx: Context) -> Directory | None:

@@ -42,7 +42,17 @@ class Cause(NamedTuple):
 
 
 def report(conn: Connection, ctx: Context, reason: Reason, headline: str, run: Run | None = None) -> None:
-    """Note that the cause stands, and alert if that is news. A run that it stops is reported before it is failed."""
+    """Alert if the cause is news. A run that it stops is reported before it is failed."""
+    if is_news(conn, ctx, reason, run):
+        alert(conn, ctx, headline, reason.note, run=run)
+
+
+def alert(conn: Connection, ctx: Context, *lines: str, run: Run | None = None) -> None:
+    notices.alert(conn, ctx, f"cause:{token_hex(8)}", Note(*lines, CARRIES_ON, sep="\n"), run.id if run else None)
+
+
+def is_news(conn: Connection, ctx: Context, reason: Reason, run: Run | None = None) -> bool:
+    """Note that the cause stands. True if the owner has yet to hear of it."""
     now = clock.now()
     look_at = now + SOON if reason.code in MENDED_OUTSIDE else now
     new = Cause(ctx.owner, reason.code, reason.target or "", storable(reason.text), 1, now, look_at, None, None)
@@ -52,12 +62,12 @@ def report(conn: Connection, ctx: Context, reason: Reason, headline: str, run: R
     cause = Cause(*conn.execute(insert.returning(causes)).one())
     if cause.times_seen == 1 or (cause.trial and not any_working(conn, cause.trial)):
         change(conn, cause, trial=None, look_at=look_at, losses_told_at=None)
-        text = Note(headline, reason.note, CARRIES_ON, sep="\n")
-        notices.alert(conn, ctx, f"cause:{token_hex(8)}", text, run.id if run else None)
-    elif run and run.id not in (cause.trial or ()):
+        return True
+    if run and run.id not in (cause.trial or ()):
         change(conn, cause, trial=None, look_at=min(cause.look_at, now + SOON))
     else:
         change(conn, cause, trial=None)
+    return False
 
 
 def any_working(conn: Connection, run_ids: list[str]) -> bool:

@@ -29,6 +29,12 @@ def watch_accounts(ctx: Context) -> None:
     _for_everyone(ctx, watch)
 
 
+def watch_keys(ctx: Context) -> None:
+    from slotcast.lifecycle import account_checks
+
+    _for_everyone(ctx, account_checks.watch_keys)
+
+
 def check_channels(ctx: Context) -> None:
     """Only those of owners with something to post, so that an idle install asks nobody."""
     live = select(automations.c.id).where(automations.c.owner_id == owners.c.id, automations.c.armed_at.is_not(None))

@@ -28,6 +28,7 @@ EVERY_ROUND: list[Duty] = [
 ]
 DUTIES: list[tuple[Duty, timedelta]] = [
     (duties.watch_accounts, timedelta(minutes=10)),
+    (duties.watch_keys, timedelta(hours=1)),
     (duties.plan_weeks, timedelta(minutes=5)),
     (duties.poll_feeds, timedelta(minutes=5)),
     (pruning.prune, timedelta(minutes=30)),

@@ -86,7 +86,7 @@ def test_a_slot_that_failed_for_lost_photos_is_posted_once_they_are_back(app, ro
     app.apply(rooms)
     lose(app)
     app.tick()
-    assert not app.posts
+    assert not app.posts and len(app.messages) == 1
     app("collection", "add", "rooms", *PHOTOS)
     app.run_until("10:55")
     assert len(app.posts) == 1

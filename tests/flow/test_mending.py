@@ -48,7 +48,7 @@ def went_out_on_time(app):
     assert "Restarted by itself" in app("runs", "show", app.run()["id"], "--json")
 
 
-@pytest.mark.parametrize(
+KEYS = pytest.mark.parametrize(
     ("name", "service", "settings"),
     [
         ("POSTFAST_API_KEY", "postfast", {}),
@@ -56,6 +56,9 @@ def went_out_on_time(app):
         ("DEEPL_KEY", "deepl", {"translate": {"target": "DE"}}),
     ],
 )
+
+
+@KEYS
 def test_a_refused_key_that_is_mended_outside(app, name, service, settings):
     app.sandbox.fail(f"{service}.*", 403 if service == "deepl" else 401, times=None)
     stopped_by(app, Code.KEY_REFUSED, automation(**settings))
@@ -195,11 +198,22 @@ def test_one_disconnection_gives_one_alert_and_every_lost_slot_is_named(each_dat
     assert len(alerts(app)) == 4
 
 
-def test_upkeep_tells_of_a_refused_key_before_any_slot(app):
-    app.apply(automation("20:00"))
-    app.sandbox.fail("postfast.*", 401, times=None)
+def test_accounts_that_fail_together_share_an_alert(app):
+    names = [ACCOUNT, "x:@acme"]
+    app.apply(automation("20:00", accounts=names))
+    for name in names:
+        app.sandbox.postfast.disconnect(name)
     app.tick()
-    assert "POSTFAST_API_KEY" in app.messages[0]
+    (alert,) = alerts(app)
+    assert all(name in alert for name in names)
+
+
+@KEYS
+def test_upkeep_tells_of_a_refused_key_before_any_slot(app, name, service, settings):
+    app.apply(automation("20:00", **settings))
+    app.sandbox.fail(f"{service}.*", 401, times=None)
+    app.tick()
+    assert name in app.messages[0] and not app.runs()
     app.run_until("19:50", every=timedelta(hours=1))
     assert len(alerts(app)) == 1
 
