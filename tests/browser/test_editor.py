@@ -151,3 +151,12 @@ def test_a_board_and_a_location_are_chosen_by_name(app, page, api):
     options = stored(api)["options"]
     assert options["pinterest"]["board"] == "42"
     assert options["google_business_profile"]["location"] == "accounts/1093/locations/4875"
+
+
+def test_the_composer_writes_a_chosen_board_into_the_options(app, page, api):
+    app.sandbox.postfast.account("pinterest").destinations["42"] = TRICKY
+    page.goto("/posts/new")
+    page.locator("[name=accounts]").fill("pinterest:@acme")
+    box(page, "Choose a board").select_option(label=TRICKY)
+    expect(page.locator("[name=options]")).to_have_value("pinterest.board=42")
+    expect(page.locator("#location")).to_be_hidden()

@@ -1,5 +1,6 @@
 // Writing or changing a one-off post.
 import { $, $$, api, attempt, confirmed, finish, h, pageZone, showOnly } from "./common.js";
+import { widgets } from "./widgets.js";
 
 const COUNT_AFTER_MS = 150;
 const listed = (text, separator) => text.split(separator).map((part) => part.trim()).filter(Boolean);
@@ -24,7 +25,24 @@ async function count() {
   $("#lengths").replaceChildren(...lengths.map(badge));
 }
 
+/** The editor's choice of a board or location, which here writes a line of the platform options. */
+function offerChoice(platform, noun) {
+  const holder = $(`#${noun}`);
+  holder.hidden = !accounts().some((name) => name.toLowerCase().startsWith(`${platform}:`));
+  if (holder.hidden || holder.firstElementChild) return;
+  const start = `${platform}.${noun}=`;
+  const lines = () => listed(fields.options.value, "\n");
+  const get = () => lines().find((line) => line.startsWith(start))?.slice(start.length) ?? "";
+  const set = (value) => {
+    fields.options.value = [...lines().filter((line) => !line.startsWith(start)), ...(value ? [start + value] : [])].join("\n");
+  };
+  holder.append(widgets[noun](null, { get, set }, { text: () => h("input", { type: "hidden", value: get() }) }));
+  holder.closest("details").open = true;
+}
+
 function update() {
+  offerChoice("pinterest", "board");
+  offerChoice("google_business_profile", "location");
   const idea = fields.source.value === "idea";
   if (idea && fields.when.value === "now") fields.when.value = "draft";
   $("[name=when][value=now]", form).closest("label").hidden = idea;
