@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from slotcast.store import vault
+from slotcast.store.bucket import BucketMedia
 from slotcast.store.database import Database
 from slotcast.store.keyring import Keyring, KeyringError
 from slotcast.store.media import FolderMedia, Media, Store
@@ -118,8 +119,6 @@ def open_media(settings: Settings) -> Store:
     if address.startswith("file:///"):
         return FolderMedia(Path(unquote(urlsplit(address).path)))
     if match := re.fullmatch(r"(?i:s3)://([\w.-]+)((?:/[\w-][\w.-]*)*)/?", address, re.ASCII):
-        from slotcast.store.bucket import BucketMedia
-
         return BucketMedia(match[1], match[2].lstrip("/"), settings)
     fix = "must look like s3://bucket/prefix or file:///shared/folder. A server's address goes in AWS_ENDPOINT_URL."
     raise InputError([Problem("SLOTCAST_MEDIA_URL", fix)])

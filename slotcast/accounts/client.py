@@ -1,31 +1,37 @@
 """An owner's PostFast client, whose rate limits every worker shares."""
 
+from dataclasses import dataclass
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from sqlalchemy import select
 
 from slotcast.context import Context
-from slotcast.providers.postfast import PostFast, key_hash
 from slotcast.store import holds
 from slotcast.store.database import Database, upsert
 from slotcast.store.tables import rate_limits
 from slotcast.support import clock
 from slotcast.support.settings import POSTFAST_KEY
 
+if TYPE_CHECKING:
+    from slotcast.providers.postfast import PostFast
 
-def postfast_for(ctx: Context, key: str | None = None) -> PostFast:
+
+def postfast_for(ctx: Context, key: str | None = None) -> "PostFast":
     """Every post and delete starts here, so this is where the hold after a restore stops them."""
+    from slotcast.providers.postfast import PostFast, key_hash  # HTTP code, which an idle call does without
+
     if not ctx.only_reads:
         with ctx.db.connect() as conn:
             holds.require_lifted(conn)
     key, timeout = key or ctx.require_key(POSTFAST_KEY), ctx.functions.worker.request_timeout_seconds
-    return PostFast(key, ctx.settings.postfast_api_url, limits=StoredLimits(ctx.db, key), timeout=timeout)
+    return PostFast(key, ctx.settings.postfast_api_url, limits=StoredLimits(ctx.db, key_hash(key)), timeout=timeout)
 
 
+@dataclass
 class StoredLimits:
-    def __init__(self, db: Database, key: str) -> None:
-        self.db = db
-        self.key_hash = key_hash(key)
+    db: Database
+    key_hash: str
 
     def blocked_for(self, endpoint: str) -> float:
         mine = (rate_limits.c.key_hash == self.key_hash) & (rate_limits.c.endpoint == endpoint)

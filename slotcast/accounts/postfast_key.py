@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlalchemy import Connection, select
 
 from slotcast.accounts import directory
+from slotcast.accounts.client import postfast_for
 from slotcast.context import Context
 from slotcast.providers.errors import BadKey
 from slotcast.runs import notices, records
@@ -21,8 +22,6 @@ MOST_NAMED = 10
 
 def refuse_if_wrong(ctx: Context, key: str) -> None:
     """A key that cannot be checked just now is let through, since an outage must not stop a repair."""
-    from slotcast.accounts.client import postfast_for
-
     try:
         postfast_for(replace(ctx, only_reads=True), key).accounts()
     except BadKey:
@@ -33,8 +32,6 @@ def refuse_if_wrong(ctx: Context, key: str) -> None:
 
 
 def after_change(ctx: Context) -> list[str]:
-    from slotcast.accounts.client import postfast_for
-
     if not (key := ctx.key(POSTFAST_KEY)):
         return []
     try:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from slotcast.accounts.client import postfast_for
 from slotcast.context import Context
 from slotcast.lifecycle.account_checks import refresh
 from slotcast.schemas.platforms import LIMITS, Platform
@@ -22,8 +23,6 @@ class Destination(View):
 
 def list_destinations(ctx: Context, kind: Kind, name: str | None = None) -> list[Destination]:
     """As PostFast has them now, for one account or for every connected one on the platform."""
-    from slotcast.accounts.client import postfast_for
-
     known, platform = refresh(ctx), PLATFORMS[kind]
     chosen = [account for account in known.accounts if account.platform == platform and not account.fault]
     if name:

@@ -86,9 +86,8 @@ def require_checked(reviews: list[Review]) -> None:
     if unchecked := [f"{each.owner}: {each.trouble}" for each in reviews if each.trouble and not each.paused]:
         advice = "Mend that, or leave an owner out with `slotcast pause-all --owner ID`."
         advice += " They can resume once PostFast can be asked."
-        raise ConflictError(
-            "\n".join(["Still on hold: PostFast could not be asked what went out.", *unchecked, advice])
-        )
+        heading = "Still on hold: PostFast could not be asked what went out."
+        raise ConflictError("\n".join([heading, *unchecked, advice]))
 
 
 def lift(ctx: Context) -> None:
@@ -149,11 +148,8 @@ def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
     with begin_change(ctx) as change:
         conn, known = change.conn, directory.load(change.conn, ctx.owner)
         runs = tables.runs.c
-        sent = set(
-            conn.scalars(
-                select(runs.id).where(runs.owner_id == ctx.owner, runs.slot >= since, runs.status != "accepted")
-            )
-        )
+        begun = select(runs.id).where(runs.owner_id == ctx.owner, runs.slot >= since, runs.status != "accepted")
+        sent = set(conn.scalars(begun))
         members = [spelling for account in known.accounts if account.direct for spelling in account.spellings]
         live = [stored.readable for stored in on_accounts(conn, ctx.owner, members) if stored.live]
         for automation in filter(_takes_scripts_unaided, live):

@@ -36,8 +36,7 @@ def pull_results(ctx: Context) -> None:
         .where(or_(due_at.is_(None), due_at <= started), lately)
         .order_by(due_at.nulls_first())
     )
-    waiting = ctx.db.values(due)
-    for owner in waiting:
+    for owner in ctx.db.values(due):
         try:
             pull(ctx.for_owner(owner))
         except Exception as error:

@@ -10,6 +10,7 @@ from functools import cache
 from sqlalchemy import Connection
 
 from slotcast.accounts import directory
+from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Directory
 from slotcast.checks.bookings import Booking, Bookings
 from slotcast.checks.daily_limits import one_off_fault
@@ -60,8 +61,6 @@ class Names:
             stored = Names(directory.load(conn, ctx.owner))
         with suppress(SlotcastError):
             if not all(map(stored.has, written)) and ctx.key(POSTFAST_KEY):
-                from slotcast.accounts.client import postfast_for
-
                 return Names(directory.refresh(ctx, postfast_for(ctx)), answered=True)
         return stored
 

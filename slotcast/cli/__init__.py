@@ -27,7 +27,7 @@ COMMANDS = {
     "feeds": ("automations", "Show the state of RSS and Atom feeds."),
     "collection": ("library", "Manage the photos that slides use."),
     "asset": ("library", "Manage fonts, logos and audio."),
-    "dev": ("processes", "Run the scheduler, the worker and the dashboard in one process."),
+    "dev": ("web", "Run the scheduler, the worker and the dashboard in one process."),
     "web": ("web", "Serve the dashboard and the API alone."),
     "token": ("web", "Make and revoke API tokens and sign-in links."),
     "scheduler": ("processes", "Turn the slots that are due into jobs."),

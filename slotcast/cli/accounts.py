@@ -18,11 +18,8 @@ def account() -> None:
 def list_accounts(as_json: bool) -> None:
     """Ask PostFast for the accounts, under the names that automations use."""
     known = look_again(context())
-    found, empty = (
-        [describe(known, each) for each in known.accounts],
-        "PostFast has no accounts yet. Connect one there.",
-    )
-    print_list(found, as_json, ["Account", "ID", "State"], _row, empty)
+    found = [describe(known, each) for each in known.accounts]
+    print_list(found, as_json, ["Account", "ID", "State"], _row, "PostFast has no accounts yet. Connect one there.")
 
 
 def _row(each: AccountState) -> list[str]:

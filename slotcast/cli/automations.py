@@ -22,7 +22,6 @@ from slotcast.cli.common import (
     print_lines,
     print_list,
     print_outcome,
-    rows_wanted,
     when,
 )
 from slotcast.cli.files import FILE, read_start, sheet_option
@@ -70,7 +69,7 @@ def validate(files: tuple[Path, ...]) -> None:
 @json_option
 def list_automations(limit: int | None, as_json: bool) -> None:
     """List the automations, with the next slot of each."""
-    wanted = islice(actions.summaries(context()), limit := rows_wanted(limit, as_json))
+    wanted = islice(actions.summaries(context()), limit)
     if as_json:
         return _print_array(wanted)
     headers, empty = ["ID", "Kind", "Status", "Mode", "Next slot"], "No automations yet. `slotcast init` writes one."

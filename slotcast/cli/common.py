@@ -21,9 +21,17 @@ TABLE_ROWS = 100
 OWNER = "slotcast.owner"  # where `--owner` is noted
 SERVE_EVERYONE = {"scheduler", "worker", "dev"}
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+def _rows_wanted(call: click.Context, _option: click.Parameter, limit: int | None) -> int | None:
+    return limit or (None if call.params["as_json"] else TABLE_ROWS)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, is_eager=True, help="Print JSON.")
 limit_option = click.option(
-    "--limit", type=click.IntRange(1, 10**9), help=f"At most this many.  [default: {TABLE_ROWS}; all with --json]"
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    callback=_rows_wanted,
+    help=f"At most this many.  [default: {TABLE_ROWS}; all with --json]",
 )
 
 
@@ -66,10 +74,6 @@ def automations_in(file_or_id: str) -> "list[Automation]":
     from slotcast.actions.automations import get
 
     return [get(context(), file_or_id).automation]
-
-
-def rows_wanted(limit: int | None, as_json: bool) -> int | None:
-    return limit or (None if as_json else TABLE_ROWS)
 
 
 def when(instant: datetime | None) -> str:

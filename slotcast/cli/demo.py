@@ -10,7 +10,8 @@ import click
 from slotcast.actions import outputs
 from slotcast.cli.common import brief, print_table, when
 from slotcast.cli.files import write_files
-from slotcast.cli.processes import port_option, run_everything, stop_on_signal
+from slotcast.cli.processes import stop_on_signal
+from slotcast.cli.web import port_option, run_everything
 from slotcast.context import Context
 from slotcast.demo.scene import fill, open_demo, set_up
 from slotcast.sandbox import Sandbox

@@ -3,6 +3,7 @@
 import click
 
 from slotcast.cli.common import context, json_option, print_json
+from slotcast.diagnosis.why import why as explain
 from slotcast.support.advice import with_commands
 from slotcast.support.errors import SlotcastError
 
@@ -13,8 +14,6 @@ COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 @click.argument("ref", metavar="ID")
 def why(ref: str) -> None:
     """Say what state an automation, run or job is in, why, and what to do next."""
-    from slotcast.diagnosis.why import why as explain
-
     click.echo(with_commands(explain(context(), ref)))
 
 

@@ -2,17 +2,9 @@
 
 import click
 
-from slotcast.cli.common import (
-    brief,
-    context,
-    json_option,
-    limit_option,
-    print_json,
-    print_lines,
-    print_list,
-    rows_wanted,
-    when,
-)
+from slotcast.cli.common import brief, context, json_option, limit_option, print_json, print_lines, print_list, when
+from slotcast.notify import channels
+from slotcast.notify import digest as daily
 from slotcast.store.states import JobStatus
 from slotcast.support.advice import with_commands
 from slotcast.views import listings
@@ -29,7 +21,7 @@ def jobs() -> None:
 @json_option
 def list_jobs(status: str | None, limit: int | None, as_json: bool) -> None:
     """List jobs, the newest first."""
-    found = listings.list_jobs(context(), status, limit := rows_wanted(limit, as_json))
+    found = listings.list_jobs(context(), status, limit)
     print_list(found, as_json, ["ID", "Key", "Status", "Attempts", "Starts", "Last error"], _row, "No jobs.", limit)
 
 
@@ -53,7 +45,7 @@ def alerts(limit: int | None, as_json: bool) -> None:
     """Show alerts and reminders, the newest last, whether or not Telegram is set up."""
     if click.get_current_context().invoked_subcommand:
         return None
-    found = listings.list_notices(context(), rows_wanted(limit, as_json))
+    found = listings.list_notices(context(), limit)
     if as_json:
         return print_json(found)
     headed = [
@@ -65,8 +57,6 @@ def alerts(limit: int | None, as_json: bool) -> None:
 @alerts.command("test")
 def send_test() -> None:
     """Send a test message to Telegram and by e-mail. Exits with 1 unless every channel that is set up takes it."""
-    from slotcast.notify import channels
-
     print_lines(channels.send_test(context()))
 
 
@@ -81,8 +71,6 @@ def telegram() -> None:
 @click.option("--off", is_flag=True, help="Send no digest.")
 def digest(at: str | None, timezone: str | None, off: bool) -> None:
     """Get a daily message of what went out, what failed and what is waiting. With no option, show the setting."""
-    from slotcast.notify import digest as daily
-
     if off and (at or timezone):
         raise click.UsageError("Give --off alone.")
     if at is not None and timezone is not None:

@@ -16,10 +16,10 @@ from slotcast.cli.common import (
     print_lines,
     print_list,
     print_outcome,
-    rows_wanted,
     when,
 )
 from slotcast.cli.files import FILE, read_start, sheet_option, write_files
+from slotcast.diagnosis import why
 from slotcast.imports.spreadsheets_in import MAX_MB
 
 Command = Callable[..., None]
@@ -127,7 +127,7 @@ def cancel(refs: tuple[str, ...]) -> None:
 @json_option
 def list_(which: Any, limit: int | None, as_json: bool) -> None:
     """List posts by their time."""
-    found = post_list.list_posts(context(), which or "all", rows_wanted(limit, as_json))
+    found = post_list.list_posts(context(), which or "all", limit)
     headers = ["ID", "TIME", "STATE", "ACCOUNTS", "TEXT"]
     print_list(found, as_json, headers, _row, "No posts. `slotcast post add` writes one.")
 
@@ -141,8 +141,6 @@ def _row(one: post_list.PostState) -> list[str]:
 @json_option
 def show(ref: str, as_json: bool) -> None:
     """Print a post in full."""
-    from slotcast.diagnosis import why
-
     ctx = context()
     found = post_list.show(ctx, ref)
     if as_json:

@@ -15,7 +15,6 @@ from slotcast.cli.common import (
     print_json,
     print_lines,
     print_list,
-    rows_wanted,
     when,
 )
 from slotcast.cli.files import require_writable, write_files
@@ -46,7 +45,7 @@ def runs() -> None:
 @json_option
 def list_runs(automation: str | None, status: str | None, limit: int | None, as_json: bool) -> None:
     """List runs, the latest first."""
-    found = listings.list_runs(context(), automation, status, limit := rows_wanted(limit, as_json))
+    found = listings.list_runs(context(), automation, status, limit)
     headers = ["ID", "Automation", "Time", "Status", "Detail"]
     print_list(found, as_json, headers, _row, "No runs. Each slot gets one as it nears.", limit)
 

@@ -1,13 +1,22 @@
-"""`slotcast web` and `slotcast token`"""
+"""`slotcast dev`, `web` and `token`"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
 
 import click
 
 from slotcast.access import tokens
 from slotcast.cli.common import context, json_option, print_list, when
-from slotcast.cli.processes import dashboard, host_option, port_option, stop_on_signal
+from slotcast.cli.processes import concurrency_option, install, stop_on_signal
 from slotcast.context import Context
-from slotcast.web.listener import DEFAULT_PORT, listen
+from slotcast.scheduler import passes
+from slotcast.web.listener import DEFAULT_PORT, Listener, listen
 
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), help="The dashboard's port.  [default: 8400, or the next free one]"
+)
+host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 address_option = click.option(
     "--port", type=click.IntRange(1, 65535), help="The dashboard's port, unless SLOTCAST_PUBLIC_URL is set."
 )
@@ -22,6 +31,43 @@ def web(port: int | None, host: str) -> None:
     with listen(host, port) as listener, dashboard(context(), listener, stop):
         stop.wait()
     click.echo("Stopped.")
+
+
+@click.command()
+@port_option
+@host_option
+@concurrency_option
+def dev(port: int | None, host: str, concurrency: int | None) -> None:
+    """Run the scheduler, the worker and the dashboard in one process, until Ctrl-C or SIGTERM."""
+    stop = stop_on_signal(stay_up=True)
+    with listen(host, port) as listener:
+        run_everything(install(), listener, stop, concurrency)
+
+
+def run_everything(ctx: Context, listener: Listener, stop: Event, concurrency: int | None = None) -> None:
+    """Schedule, work and serve until `stop` is set."""
+    from slotcast.worker import loop
+
+    running = loop.Worker(ctx, concurrency, stop)
+    planner = Thread(target=passes.watch, args=[ctx, stop, running.wake.set], daemon=True)
+    with dashboard(ctx, listener, stop):
+        planner.start()
+        counts = running.watch()
+    planner.join(loop.GRACE_SECONDS)
+    click.echo(f"Stopped. {loop.summary(counts)}")
+
+
+@contextmanager
+def dashboard(ctx: Context, listener: Listener, stop: Event) -> Iterator[None]:
+    """Serve in the background, and say how to get in."""
+    from slotcast.web.server import serving
+
+    with serving(ctx, listener, stop):
+        address = (ctx.settings.slotcast_public_url or listener.url).rstrip("/")
+        click.echo(f"Slotcast is running on {ctx.db.name}, with its dashboard at {address}. Ctrl-C stops it.")
+        click.echo(f"Sign in: {tokens.sign_in_link(ctx, address)}")
+        click.echo("The link works once, for 15 minutes. `slotcast token link` makes another.")
+        yield
 
 
 @click.group()
@@ -45,9 +91,8 @@ def create(name: str, feed: bool, port: int | None) -> None:
 @json_option
 def list_tokens(as_json: bool) -> None:
     """List tokens, feeds, unused links and signed-in browsers."""
-    print_list(
-        tokens.list_tokens(context()), as_json, ["ID", "Kind", "Name", "Created", "Last used"], _row, "No tokens."
-    )
+    found = tokens.list_tokens(context())
+    print_list(found, as_json, ["ID", "Kind", "Name", "Created", "Last used"], _row, "No tokens.")
 
 
 def _row(each: tokens.TokenState) -> list[str]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rapidfuzz.distance import OSA, Levenshtein
+
 from slotcast.content.checks import UNSPACED, word_count
 from slotcast.content.likeness import likeness, plain
 from slotcast.schemas.content import Script
@@ -46,8 +48,6 @@ def likely_edits(was: dict[str, Script], now: dict[str, Script]) -> list[tuple[s
 
 
 def _changed_words(old: list[str], new: list[str]) -> int:
-    from rapidfuzz.distance import OSA
-
     one, other = "".join(old), "".join(new)
     shorter = min(len(one), len(other))
     if OSA.distance(one, other) <= (2 if shorter >= 8 else 1 if shorter >= 3 else 0):  # a typo
@@ -61,8 +61,6 @@ def _changed_words(old: list[str], new: list[str]) -> int:
 
 def is_correction(old: str, new: str) -> bool:
     """Whether two `plain` texts differ only in figures, typos and at most one word."""
-    from rapidfuzz.distance import Levenshtein
-
     before, after = _PIECE.findall(old), _PIECE.findall(new)
     kept = Levenshtein.opcodes(before, after).as_matching_blocks()  # the last one is empty, at the end of both
     changed = old_at = new_at = 0

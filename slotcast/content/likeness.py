@@ -3,22 +3,21 @@
 import unicodedata
 from collections.abc import Iterable
 
+import regex
+from rapidfuzz import fuzz
+
 SAME_HOOK = 85
 SAME_POST = 75
 
 
 def plain(text: str) -> str:
     """Letters, marks and digits only, in one case, with single spaces."""
-    import regex
-
     folded = unicodedata.normalize("NFKC", text).casefold()
     return " ".join(regex.findall(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*", folded)) or folded
 
 
 def likeness(one: str, other: str) -> float:
     """From 0 to 100, by characters, since not every language puts spaces between words."""
-    from rapidfuzz import fuzz
-
     return fuzz.ratio(one, other)
 
 

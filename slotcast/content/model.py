@@ -7,6 +7,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from slotcast.render.frame import SIZES
+from slotcast.render.video import duration
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.clips import Clip
@@ -39,9 +41,6 @@ def clip_of(automation: Automation, platform: Platform, slides: int) -> Clip | N
         return automation.attached.clip
     if automation.video is None:
         return None
-    from slotcast.render.frame import SIZES
-    from slotcast.render.video import duration
-
     return Clip(duration(automation.video, max(slides, 1)), *SIZES[ratio_of(automation, platform)])
 
 

@@ -18,10 +18,8 @@ from slotcast.content.retirements import retirements
 from slotcast.context import Context
 from slotcast.diagnosis.smoke import smoke_test
 from slotcast.lifecycle.account_checks import refresh
+from slotcast.lifecycle.mend_signs import check_key
 from slotcast.notify import channels, disk, heartbeat
-from slotcast.providers.deepl import DeepL
-from slotcast.providers.openrouter import OpenRouter
-from slotcast.providers.rendi import Rendi
 from slotcast.publish import ledger
 from slotcast.store import holds, last_runs, vault
 from slotcast.store.keyring import KeyMissing, KeyringError
@@ -34,11 +32,6 @@ from slotcast.support.reasons import Code, Reason
 from slotcast.support.settings import DEEPL_KEY, MODEL_KEY, POSTFAST_KEY, RENDI_KEY
 
 State = Literal["ok", "warning", "failed"]
-CLIENTS: dict[str, type[OpenRouter | DeepL | Rendi]] = {
-    MODEL_KEY: OpenRouter,
-    DEEPL_KEY: DeepL,
-    RENDI_KEY: Rendi,
-}
 MOST_AUTOMATIONS = 1000
 DAMAGED = Reason(Code.ERROR, "Damaged; apply it again.")
 
@@ -61,7 +54,7 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
     yield from _keyring(ctx)
     reader = replace(ctx, only_reads=True)
     parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _linkedin, _channels]
-    parts += [partial(_provider, name) for name in CLIENTS]
+    parts += [partial(_provider, name) for name in (MODEL_KEY, DEEPL_KEY, RENDI_KEY)]
     for part in [*parts, _models, _withdrawals, _automations, _functions, _dead_jobs]:
         with suppress(KeyringError):  # the keyring's check has named it
             yield from part(reader)
@@ -69,9 +62,9 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
         yield _attempt("smoke test", partial(smoke_test, ctx))
 
 
-def _attempt(name: str, check: Callable[[], str]) -> Check:
+def _attempt(name: str, check: Callable[[], str | None]) -> Check:
     try:
-        return Check(name, "ok", check())
+        return Check(name, "ok", check() or "accepted")
     except SlotcastError as error:
         return Check(name, "failed", str(error))
 
@@ -100,14 +93,9 @@ def _keyring(ctx: Context) -> Iterator[Check]:
         yield Check("keyring", "ok", f"opens all {len(stored)} stored keys")
 
 
-def _provider(variable: str, ctx: Context) -> Iterator[Check]:
-    if key := ctx.key(variable):
-        yield _attempt(variable, partial(_key_works, ctx, CLIENTS[variable], key))
-
-
-def _key_works(ctx: Context, client: type[OpenRouter | DeepL | Rendi], key: str) -> str:
-    client(key, getattr(ctx.settings, f"{client.__name__.lower()}_api_url")).check_key()
-    return "accepted"
+def _provider(name: str, ctx: Context) -> Iterator[Check]:
+    if ctx.key(name):
+        yield _attempt(name, partial(check_key, ctx, name))
 
 
 def _models(ctx: Context) -> Iterator[Check]:

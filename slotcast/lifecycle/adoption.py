@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 
 from slotcast.accounts import directory
-from slotcast.accounts.directory import Account
 from slotcast.content import articles, uses
 from slotcast.content.likeness import plain
 from slotcast.content.model import RunContent, Source, content_of, digest
@@ -92,27 +91,26 @@ class Adoption:
                 ledger.move(self.conn, run, pub, PubStatus.WITHDRAWN, DELETED, post_id=None)
                 self.touched[run_id] = None
 
-    def _account(self, post: Post) -> Account:
-        return self.known.find(post.account_id)
-
     def _candidates_for(self, post: Post) -> list[tuple[Automation, list[Run]]]:
         """The automations that post to its account, each with the runs that could have been posted since."""
         if post.account_id not in self._on_account:
+            spellings = self.known.find(post.account_id).spellings
             recent = runs.c.scheduled_for >= self.since - timedelta(days=1)
             mine = select(runs).where(runs.c.owner_id == self.ctx.owner)
             mine = mine.where((runs.c.status != RunStatus.POSTED) | runs.c.id.in_(self.touched) | recent)
-            stored = automations.on_accounts(self.conn, self.ctx.owner, self._account(post).spellings)
+            stored = automations.on_accounts(self.conn, self.ctx.owner, spellings)
             self._on_account[post.account_id] = [
                 (automation, [Run(*row) for row in self.conn.execute(mine.where(runs.c.automation_id == each.id))])
                 for each in stored
                 if (automation := each.readable)
             ]
-            one_offs = select(posts.c.id).where(naming(self.conn, self.ctx.owner, self._account(post).spellings))
+            one_offs = select(posts.c.id).where(naming(self.conn, self.ctx.owner, spellings))
             for row in self.conn.execute(mine.where(runs.c.id.in_(one_offs))).all():
                 self._on_account[post.account_id].append((settings_of(self.conn, Run(*row)), [Run(*row)]))
         return self._on_account[post.account_id]
 
     def _matches(self, post: Post) -> Iterator[Match]:
+        spellings = self.known.find(post.account_id).spellings
         at, said, now = post.scheduled_at or self.since, plain(post.content), clock.now()
         for automation, existing in self._candidates_for(post):
             margin = timedelta(seconds=self.ctx.functions.worker.post_margin_seconds)
@@ -130,7 +128,7 @@ class Adoption:
                 fits = [exact and same_text, exact, near and same_text, bool(written) and same_text, near]
                 if isinstance(run, Run) and run.automation_id is None and not same_text:
                     continue  # a one-off post's words are known, so its time alone proves nothing
-                if any(fits) and (not run.account or run.account.lower() in self._account(post).spellings):
+                if any(fits) and (not run.account or run.account.lower() in spellings):
                     yield Match(fits.index(True), post, at, automation, run)
 
     def _choose(self, matches: Sequence[Match]) -> dict[str, Match]:
@@ -158,7 +156,7 @@ class Adoption:
             content = content.but(first_comment=post.first_comment or content.first_comment)
             run = records.change(conn, run, content=content.model_dump(mode="json"))
         uses.reserve(conn, run.owner_id, run.id, automation, content, run.slot or match.at, draft=False)
-        self._record(run, ledger.publication_for(conn, run, self._account(post)), match)
+        self._record(run, ledger.publication_for(conn, run, self.known.find(post.account_id)), match)
         self.touched[run.id] = automation
 
     def _record(self, run: Run, pub: Publication, match: Match) -> None:

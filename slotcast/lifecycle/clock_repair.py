@@ -80,16 +80,13 @@ def _locked(conn: Connection, *where: ColumnElement[bool]) -> list[Run]:
     return [Run(*row) for row in conn.execute(select(runs).where(*where).order_by(runs.c.id).with_for_update())]
 
 
-def _moved_after(now: datetime) -> ColumnElement[bool]:
-    return exists().where(tables.events.c.run_id == runs.c.id, tables.events.c.at > now)
-
-
 def _restart_runs(conn: Connection, ctx: Context, now: datetime) -> list[Run]:
     """Restart the runs whose time is still to come, but that were given up as too late or for lack of an article."""
     gave_up = runs.c.code.in_([Code.TOO_LATE, Code.NO_ARTICLE]), runs.c.status.not_in([*WORKING, RunStatus.POSTED])
     armed = automations.c.owner_id == runs.c.owner_id, automations.c.id == runs.c.automation_id
     live = runs.c.automation_id.is_(None) | exists().where(*armed, automations.c.armed_at.is_not(None))
-    found = _locked(conn, *gave_up, live, runs.c.scheduled_for > now, _moved_after(now))
+    moved_later = exists().where(events.c.run_id == runs.c.id, events.c.at > now)
+    found = _locked(conn, *gave_up, live, runs.c.scheduled_for > now, moved_later)
     for run in found:
         ledger.reopen_refused(conn, run)
         work.start(conn, ctx, run, REOPENED, _lead_of(conn, run))
@@ -97,10 +94,8 @@ def _restart_runs(conn: Connection, ctx: Context, now: datetime) -> list[Run]:
 
 
 def _lead_of(conn: Connection, run: Run) -> int | None:
-    lead: int | None = conn.scalar(
-        select(automations.c.lead_minutes).filter_by(owner_id=run.owner_id, id=run.automation_id)
-    )
-    return lead
+    its_own = select(automations.c.lead_minutes).filter_by(owner_id=run.owner_id, id=run.automation_id)
+    return conn.execute(its_own).scalar_one_or_none()
 
 
 def _follow_posts_again(conn: Connection, now: datetime) -> list[Run]:
@@ -216,15 +211,13 @@ def _rewind_cursors(conn: Connection, now: datetime, oldest: datetime) -> None:
 def _reopen_missed(conn: Connection, now: datetime, oldest: datetime) -> tuple[list[Run], Counter[str]]:
     """Delete the `missed` runs of slots that are still to come. Returns them, and each owner's real misses."""
     untouched = runs.c.content.is_(None), ~exists().where(publications.c.run_id == runs.c.id)
-    missed = select(runs).where(runs.c.status == RunStatus.MISSED, runs.c.code == Code.MISSED, runs.c.created_at > now)
-    found = [Run(*row) for row in conn.execute(missed.where(*untouched).with_for_update())]
+    missed = runs.c.status == RunStatus.MISSED, runs.c.code == Code.MISSED, runs.c.created_at > now
+    found = _locked(conn, *missed, *untouched)
     its_own = automations.c.owner_id == runs.c.owner_id, automations.c.id == runs.c.automation_id
     fires_late = exists().where(
         *its_own, automations.c.armed_at <= runs.c.scheduled_for, runs.c.scheduled_for >= oldest
     )
-    to_come = {
-        row.id: Run(*row) for row in conn.execute(missed.where(*untouched, (runs.c.scheduled_for > now) | fires_late))
-    }
+    to_come = {run.id: run for run in _locked(conn, *missed, *untouched, (runs.c.scheduled_for > now) | fires_late)}
     for ids in batches(list(to_come)):
         conn.execute(delete(jobs).where(jobs.c.subject.in_(ids)))
         conn.execute(delete(events).where(events.c.run_id.in_(ids)))

@@ -50,8 +50,7 @@ def settle_replaced(ctx: Context, run: Run) -> None:
         runs.c.check_at.is_not(None),
         same_slot | (runs.c.moved_to == run.slot),
     )
-    ids = ctx.db.values(replaced)
-    for run_id in ids:
+    for run_id in ctx.db.values(replaced):
         settle(ctx, run_id)
         with ctx.db.connect() as conn:
             if any(send.stray or send.unknown for send in ledger.sends_of(conn, run_id)):

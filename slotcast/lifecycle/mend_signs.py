@@ -7,6 +7,7 @@ from typing import cast
 from sqlalchemy import Connection, select
 
 from slotcast.accounts import directory
+from slotcast.accounts.client import postfast_for
 from slotcast.content import library, lost_files, uses
 from slotcast.content.spend import require_budget
 from slotcast.context import Context
@@ -114,8 +115,6 @@ def _listed_since(ctx: Context, since: datetime) -> directory.Directory:
         known = directory.load(conn, ctx.owner)
     if known.seen_at and known.seen_at > since:
         return known
-    from slotcast.accounts.client import postfast_for
-
     return directory.refresh(ctx, postfast_for(ctx))
 
 

@@ -32,8 +32,7 @@ def report(ctx: Context, first_run_id: str) -> None:
 def look_first(ctx: Context) -> None:
     """For a run that is about to choose a script: those that went out unrecorded have to be marked as used first."""
     waiting = select(jobs.c.subject).filter_by(owner_id=ctx.owner, priority=queue.URGENT, type=work.REPORT_MISSED)
-    firsts = ctx.db.values(waiting.where(text(OPEN_JOB)))
-    for first_run_id in firsts:
+    for first_run_id in ctx.db.values(waiting.where(text(OPEN_JOB))):
         _look(ctx, first_run_id)
 
 

@@ -1,11 +1,10 @@
 """Second looks at what PostFast has published: copies and failed first comments can show hours later."""
 
 from collections import defaultdict
-from datetime import datetime
-from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import select
 
+from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Account
 from slotcast.context import Context
 from slotcast.publish import ledger, timing
@@ -19,10 +18,12 @@ from slotcast.support import clock
 def recheck_published(ctx: Context) -> None:
     """One listing covers all of an owner's posts of the last hours."""
     since = clock.now() - timing.search_time(ctx.functions.worker)
-    pubs = [Publication._make(row) for row in ctx.db.rows(_published_since(ctx.owner, since))]
+    column, known = publications.c, select(accounts.c.id).filter_by(owner_id=ctx.owner)
+    published = select(publications).filter_by(owner_id=ctx.owner, status=PubStatus.PUBLISHED)
+    lately = published.where(column.account_id.in_(known), column.scheduled_at >= since, column.post_id.is_not(None))
+    pubs = [Publication._make(row) for row in ctx.db.rows(lately)]
     if not pubs:
         return
-    from slotcast.accounts.client import postfast_for
     from slotcast.lifecycle import twins  # these load HTTP code
     from slotcast.publish import lookup, outcomes
 
@@ -37,9 +38,3 @@ def recheck_published(ctx: Context) -> None:
                 outcomes.report_comment(conn, ctx, run, ledger.publication(conn, pub.id), own)
         if others := strangers[pub.account_id]:
             twins.take_in(ctx, pub.run_id, [Account(pub.account_id, pub.account)], others)
-
-
-def _published_since(owner: str, since: datetime) -> Select[Any]:
-    pub, known = publications.c, select(accounts.c.id).filter_by(owner_id=owner)
-    lately = select(publications).where(pub.owner_id == owner, pub.account_id.in_(known), pub.scheduled_at >= since)
-    return lately.where(pub.status == PubStatus.PUBLISHED, pub.post_id.is_not(None))

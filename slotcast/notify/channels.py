@@ -29,8 +29,8 @@ Unsaved = Mapping[str, str]  # settings to use in place of the stored ones
 AS_STORED: Unsaved = {}
 LABELS: dict[Channel, str] = {"telegram": "Telegram", "email": "e-mail"}
 NEEDS: dict[Channel, tuple[str, ...]] = {"telegram": TELEGRAM, "email": ("SMTP_URL", "ALERT_EMAIL_TO")}
-SENDERS: dict[str, Channel] = {BOT_TOKEN: "telegram", "SMTP_URL": "email"}
 ADDRESSES: dict[str, Channel] = {CHAT_ID: "telegram", "ALERT_EMAIL_TO": "email", "ALERT_EMAIL_FROM": "email"}
+CHANNEL_OF: dict[str, Channel] = {BOT_TOKEN: "telegram", "SMTP_URL": "email", **ADDRESSES}
 CHECK_EVERY = timedelta(hours=1)
 NO_CHANNEL = "Neither Telegram nor e-mail is set up, so nobody is told when a post fails. Set one up in Settings."
 TEST = "A test from Slotcast. Alerts will reach you here."
@@ -130,8 +130,7 @@ def note(ctx: Context, channel: Channel, error: SlotcastError | None) -> None:
 
 def refuse_if_wrong(ctx: Context, name: str, value: str) -> None:
     """Refuse a setting that the service rejects. Faults in other settings pass, so that each can be mended in turn."""
-    channel = SENDERS.get(name) or ADDRESSES.get(name)
-    if channel is None:
+    if not (channel := CHANNEL_OF.get(name)):
         return
     try:
         if name == BOT_TOKEN:
@@ -147,8 +146,7 @@ def refuse_if_wrong(ctx: Context, name: str, value: str) -> None:
 
 def after_change(ctx: Context, name: str) -> list[str]:
     """What to tell the person who has just stored or removed this setting."""
-    channel = SENDERS.get(name) or ADDRESSES.get(name)
-    if channel is None:
+    if not (channel := CHANNEL_OF.get(name)):
         return []
     if channel in (used := in_use(ctx)):
         return [_outcome(ctx, channel)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from slotcast.accounts import directory
+from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Account
 from slotcast.context import Context
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown
@@ -46,8 +47,6 @@ def reach(ctx: Context, names: Sequence[str]) -> tuple[list[Account], WaitError 
     targets = known.resolve(names)
     if targets and all(each.direct for each in targets):
         return targets, None
-    from slotcast.accounts.client import postfast_for
-
     try:
         return directory.current(ctx, postfast_for(ctx), names).resolve(names), None
     except (PermanentError, WaitError, TransientError) as error:

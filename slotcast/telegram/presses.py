@@ -73,8 +73,7 @@ def remove_spent_buttons(ctx: Context) -> None:
     showing = select(deliveries.c.chat_id, deliveries.c.message_id).join(runs, runs.c.id == deliveries.c.run_id)
     showing = showing.where(deliveries.c.owner_id == ctx.owner, deliveries.c.message_id.is_not(None))
     spent = or_(runs.c.status.not_in(WAITING), runs.c.asked_at > deliveries.c.sent_at)
-    rows = ctx.db.rows(showing.where(spent).limit(REMOVALS_AT_ONCE))
-    for row in rows:
+    for row in ctx.db.rows(showing.where(spent).limit(REMOVALS_AT_ONCE)):
         _remove_buttons(ctx, bot_of(ctx), row.chat_id, row.message_id)
 
 

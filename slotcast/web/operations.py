@@ -10,9 +10,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from slotcast.context import Context
+from slotcast.diagnosis.metrics import Metrics
 from slotcast.notify import disk
+from slotcast.scheduler.passes import run_pass
 from slotcast.store import holds, last_runs
 from slotcast.store.database import DatabaseFull, DatabaseUnavailable
 from slotcast.store.tables import DEFAULT_OWNER
@@ -20,6 +23,7 @@ from slotcast.support import settings
 from slotcast.support.errors import SlotcastError
 from slotcast.support.functions import LARGEST, Function
 from slotcast.web.deps import install
+from slotcast.worker.loop import Worker
 
 log = logging.getLogger(__name__)
 router = APIRouter(include_in_schema=False)
@@ -63,15 +67,11 @@ def _call(work: Callable[[float], Counter[str]], function: Function, seconds: fl
 
 @router.api_route("/cron/scheduler", methods=["GET", "POST"])
 def scheduler(ctx: Operator, seconds: Seconds = None) -> Response:
-    from slotcast.scheduler.passes import run_pass
-
     return _call(lambda allowed: run_pass(ctx, allowed), ctx.functions.scheduler, seconds)
 
 
 @router.api_route("/cron/worker", methods=["GET", "POST"])
 def worker(ctx: Operator, seconds: Seconds = None) -> Response:
-    from slotcast.worker.loop import Worker
-
     return _call(Worker(ctx).drain, ctx.functions.worker, seconds)
 
 
@@ -93,10 +93,6 @@ def healthz(request: Request) -> Response:
 
 @router.get("/metrics")
 def metrics(ctx: Operator) -> Response:
-    from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-
-    from slotcast.diagnosis.metrics import Metrics
-
     return Response(generate_latest(Metrics(ctx)), media_type=CONTENT_TYPE_LATEST)
 
 

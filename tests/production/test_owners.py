@@ -11,6 +11,7 @@ from slotcast.accounts.client import StoredLimits
 from slotcast.cli import COMMANDS, cli
 from slotcast.context import open_context
 from slotcast.jobs import leases, queue
+from slotcast.providers.postfast import key_hash
 from slotcast.store import tables, vault
 from slotcast.store.keyring import KeyringError
 from slotcast.store.schema import every_table
@@ -73,7 +74,7 @@ def test_a_second_owner_never_gets_the_environments_keys_or_model_server(app):
 
 def test_one_owners_rate_limit_does_not_hold_up_another(app):
     key = add_owner(app.sandbox, "bob", 77)
-    StoredLimits(app.ctx.db, app.sandbox.postfast.key).block("create", 600)
+    StoredLimits(app.ctx.db, key_hash(app.sandbox.postfast.key)).block("create", 600)
     app.apply(automation())
     apply_as("bob", automation())
     app.tick()
