@@ -116,9 +116,8 @@ def watch(ctx: Context) -> None:
             causes.report(conn, ctx, Reason(Code.FILES_LOST, Note(*lines, sep="\n")), heading)
     waiting = runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING), runs.c.scheduled_for > clock.now()
     drawn = runs.c.automation_id.is_not(None), runs.c.media_at.is_not(None), runs.c.content.is_not(None)
-    found = [records.Run(*row) for row in ctx.db.rows(select(runs).where(*waiting, *drawn))]
-    for run in found:
-        _draw_again_if_lost(ctx, run)
+    for row in ctx.db.rows(select(runs).where(*waiting, *drawn)):
+        _draw_again_if_lost(ctx, records.Run(*row))
 
 
 def _set_aside(ctx: Context, photos: set[str]) -> None:

@@ -19,16 +19,14 @@ LOOKS = 10
 
 def smoke_test(ctx: Context) -> str:
     postfast = postfast_for(ctx)
-    limits = {
-        each: LIMITS[each.platform]
-        for each in directory.refresh(ctx, postfast).accounts
-        if each.platform and not each.direct
-    }
+    accounts = directory.refresh(ctx, postfast).accounts
+    limits = {each: LIMITS[each.platform] for each in accounts if each.platform and not each.direct}
     usable = [account for account in limits if limits[account].images]
     if not usable:
         raise PermanentError("PostFast has no account that takes text or images. Connect one there.")
     account = min(usable, key=lambda each: limits[each].needs_media)
-    keys = postfast.upload(_slides(), "image/jpeg") if limits[account].needs_media else []
+    slides = render_slides([Slide("Smoke test")] * 2, Look(), "4:5") if limits[account].needs_media else []
+    keys = postfast.upload(slides, "image/jpeg") if slides else []
     text = f"Slotcast smoke test {token_hex(4)}. Safe to delete."
     created = found = None
     with suppress(OutcomeUnknown):
@@ -40,10 +38,6 @@ def smoke_test(ctx: Context) -> str:
     if not (found and deleted):
         raise PermanentError(f"PostFast did not {'delete' if found else 'list'} the draft for {account.name}.")
     return f"created, found and deleted a draft for {account.name}"
-
-
-def _slides() -> list[bytes]:
-    return render_slides([Slide("Smoke test")] * 2, Look(), "4:5")
 
 
 def _find(postfast: PostFast, account_id: str, text: str) -> str | None:

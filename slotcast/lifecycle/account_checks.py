@@ -3,6 +3,7 @@
 from sqlalchemy import select
 
 from slotcast.accounts import directory
+from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Directory
 from slotcast.accounts.upcoming import in_trouble
 from slotcast.content.retirements import asks_model, live_automations
@@ -26,8 +27,6 @@ def refresh(ctx: Context) -> Directory:
         known = directory.load(conn, ctx.owner)
     if any(account.direct for account in known.accounts) and not ctx.key(POSTFAST_KEY):
         return known
-    from slotcast.accounts.client import postfast_for
-
     return directory.refresh(ctx, postfast_for(ctx))
 
 

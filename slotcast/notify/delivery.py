@@ -138,7 +138,8 @@ def _send(ctx: Context, channel: Channel, message: Message, done: Row[Any]) -> N
             channels.note(ctx, channel, error)
         raise
     carriers = update(deliveries).where(deliveries.c.notice_id.in_(message.carriers)).filter_by(channel=channel)
-    unsent = update(notices).where(notices.c.id.in_(message.notice_ids), notices.c.sent_at.is_(None))
+    ids = [row.id for row in message.notices]
+    unsent = update(notices).where(notices.c.id.in_(ids), notices.c.sent_at.is_(None))
     with ctx.db.transaction() as conn:
         conn.execute(carriers.values(sent_at=clock.now(), kept_at=None))
         conn.execute(unsent.values(sent_at=clock.now()))

@@ -35,10 +35,6 @@ class Message(NamedTuple):
         return self.carriers[-1]
 
     @property
-    def notice_ids(self) -> list[str]:
-        return [row.id for row in self.notices]
-
-    @property
     def created_at(self) -> datetime:
         return cast(datetime, self.notices[-1].created_at)
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Literal
 
+from slotcast.store.states import WORKING
+
 State = Literal[
     "planned",
     "generating",
@@ -17,9 +19,7 @@ State = Literal[
 ]
 
 _BY_STATUS: dict[str, State] = {
-    "accepted": "generating",
-    "generating": "generating",
-    "generated": "generating",
+    **dict.fromkeys(WORKING, "generating"),
     "ready_for_review": "needs_action",
     "awaiting_manual_post": "needs_action",
     "draft": "draft",

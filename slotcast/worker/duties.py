@@ -10,6 +10,7 @@ from slotcast.accounts.members import RECONNECT, WARNING_DAYS
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import causes, notices, work
+from slotcast.store.automations import Stored
 from slotcast.store.states import JobStatus
 from slotcast.store.tables import OPEN_JOB, automations, jobs, owners, runs
 from slotcast.store.tables.alerts import deliveries, digests
@@ -39,8 +40,7 @@ def check_channels(ctx: Context) -> None:
     """Only those of owners with something to post, so that an idle install asks nobody."""
     live = select(automations.c.id).where(automations.c.owner_id == owners.c.id, automations.c.armed_at.is_not(None))
     coming = select(runs.c.id).where(runs.c.owner_id == owners.c.id, runs.c.scheduled_for > clock.now())
-    posting = ctx.db.values(select(owners.c.id).where(live.exists() | coming.exists()))
-    for owner in posting:
+    for owner in ctx.db.values(select(owners.c.id).where(live.exists() | coming.exists())):
         from slotcast.notify.channels import examine_if_due
 
         attempt(partial(examine_if_due, ctx.for_owner(owner)))
@@ -53,8 +53,7 @@ def watch_files(ctx: Context) -> None:
 
 
 def _for_everyone(ctx: Context, duty: Callable[[Context], object]) -> None:
-    everyone = ctx.db.values(select(owners.c.id))
-    for owner in everyone:
+    for owner in ctx.db.values(select(owners.c.id)):
         attempt(partial(duty, ctx.for_owner(owner)))
 
 
@@ -81,7 +80,6 @@ def poll_feeds(ctx: Context) -> None:
 def warn_of_shortages(ctx: Context) -> None:
     """Alert once per version of an automation. Saving it gave the warning too, so a fresh edit is left alone."""
     from slotcast.content import uses
-    from slotcast.store.automations import Stored
 
     now = clock.now()
     soon = select(automations).where(
@@ -107,8 +105,7 @@ def warn_of_expiries(ctx: Context) -> None:
     """A LinkedIn token cannot be renewed without a person, so each warning asks for one in good time."""
     member, now = linkedin_members.c, clock.now()
     ending = member.expires_at > now, member.expires_at <= now + timedelta(days=max(WARNING_DAYS))
-    rows = ctx.db.rows(select(linkedin_members).where(member.fault.is_(None), *ending))
-    for row in rows:
+    for row in ctx.db.rows(select(linkedin_members).where(member.fault.is_(None), *ending)):
         days = min(days for days in WARNING_DAYS if row.expires_at <= now + timedelta(days=days))
         text = f"The sign-in of {row.name} runs out within {days} days, at {clock.show(row.expires_at)}."
         with ctx.db.transaction() as conn:
@@ -133,8 +130,7 @@ def _warn_of_retirements(ctx: Context) -> None:
 
 
 def send_digests(ctx: Context) -> None:
-    due = ctx.db.values(select(digests.c.owner_id).where(digests.c.next_at <= clock.now()))
-    for owner in due:
+    for owner in ctx.db.values(select(digests.c.owner_id).where(digests.c.next_at <= clock.now())):
         from slotcast.notify.digest import send_if_due
 
         attempt(partial(send_if_due, ctx.for_owner(owner)))
