@@ -63,7 +63,7 @@ async def _follow(url: httpx.URL, headers: Mapping[str, str], allow_private: boo
             raise FetchError("it leads to an address that is not http or https")
         # A bare transport has no proxy to resolve the name again, and no connection left from another host.
         async with httpx.AsyncHTTPTransport(verify=transport.certificates()) as wire:
-            response = await _get(wire, url, headers, await _addresses(url, allow_private))
+            response = await _get(wire, url, headers, await checked_addresses(url, allow_private))
             if response.has_redirect_location:
                 url = url.join(response.headers["location"])
             elif response.status_code == httpx.codes.OK:
@@ -75,7 +75,7 @@ async def _follow(url: httpx.URL, headers: Mapping[str, str], allow_private: boo
     raise FetchError(f"it redirects more than {MOST_REDIRECTS} times")
 
 
-async def _addresses(url: httpx.URL, allow_private: bool) -> list[str]:
+async def checked_addresses(url: httpx.URL, allow_private: bool) -> list[str]:
     found = await asyncio.get_running_loop().getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
     addresses = list(dict.fromkeys(str(each[4][0]) for each in found))
     if not (allow_private or all(is_public(ip_address(address)) for address in addresses)):
