@@ -2,12 +2,13 @@
 
 from fnmatch import fnmatchcase
 from types import EllipsisType
-from typing import Self
+from typing import Self, cast
 
 from slotcast.sandbox.deepl import DeepLSandbox
 from slotcast.sandbox.faults import Fault, Status
-from slotcast.sandbox.linkedin import LinkedInSandbox
 from slotcast.sandbox.mail import MailSandbox
+from slotcast.sandbox.networks import stand_ins
+from slotcast.sandbox.networks.linkedin import LinkedInStandIn
 from slotcast.sandbox.openrouter import OpenRouterSandbox
 from slotcast.sandbox.postfast import PostFastSandbox
 from slotcast.sandbox.rendi import RendiSandbox
@@ -26,9 +27,11 @@ class Sandbox:
         self.openrouter = OpenRouterSandbox(self.url, self._server.closing)
         self.deepl = DeepLSandbox(self.url)
         self.rendi = RendiSandbox(self.url, self._server.closing)
-        self.linkedin = LinkedInSandbox(self.url)
+        self.networks = stand_ins(self.url)
+        self.linkedin = cast(LinkedInStandIn, self.networks["linkedin"])
         self.mail = MailSandbox()
-        services: list[StandIn] = [self.postfast, self.telegram, self.openrouter, self.deepl, self.rendi, self.linkedin]
+        services: list[StandIn] = [self.postfast, self.telegram, self.openrouter, self.deepl, self.rendi]
+        services += self.networks.values()
         self._server.routes = [(service, route) for service in services for route in service.routes()]
 
     def __enter__(self) -> Self:
@@ -57,9 +60,7 @@ class Sandbox:
             "DEEPL_API_URL": self.deepl.url,
             "RENDI_API_KEY": self.rendi.key,
             "RENDI_API_URL": self.rendi.url,
-            "LINKEDIN_API_URL": self.linkedin.url,
-            "LINKEDIN_CLIENT_ID": self.linkedin.client_id,
-            "LINKEDIN_CLIENT_SECRET": self.linkedin.client_secret,
+            **{name: value for network in self.networks.values() for name, value in network.env.items()},
         }
 
     def fail(

@@ -60,8 +60,8 @@ class Server(ThreadingTCPServer):
         address = urlsplit(target)
         for service, route in self.routes:
             if route.method == method and (match := re.fullmatch(route.pattern, address.path)):
-                query = dict(parse_qsl(address.query, keep_blank_values=True))
-                request = Request(route.name, address.path, tuple(map(unquote, match.groups())), query, headers, body)
+                parts, pairs = tuple(map(unquote, match.groups())), parse_qsl(address.query, keep_blank_values=True)
+                request = Request(route.name, address.path, parts, dict(pairs), headers, body, pairs)
                 if headers.get("content-type") == "application/json":
                     with suppress(ValueError):
                         request.json = json.loads(body)

@@ -17,6 +17,7 @@ class Request:
     query: dict[str, str]
     headers: dict[str, str]  # names in lower case
     body: bytes = field(repr=False)  # emptied once handled
+    pairs: list[tuple[str, str]] = field(default_factory=list)  # the query, with names that repeat
     json: Any = None  # the body's fields, if it has any
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
     status: int | None = None  # None while unanswered, and for a dropped connection

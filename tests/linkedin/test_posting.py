@@ -40,7 +40,7 @@ def test_any_text_arrives_whole():
         @given(strategies.text("\\|{}@[]()<>#*_~ a\né😀", min_size=1, max_size=30))
         @settings(max_examples=40)
         def arrives(text):
-            client.publish(stand_in.member.sub, text, [])
+            client.publish(stand_in.member.id, text, [])
             assert stand_in.posts[-1].content == text
 
         arrives()
@@ -48,7 +48,7 @@ def test_any_text_arrives_whole():
 
 def test_hashtags_link_and_any_other_hash_is_text(sandbox):
     stand_in, text = sandbox.linkedin, "#Sleep tip #1 in C# # (#5am) https://a.com/#top a.com/b#c\n#睡眠 #été"
-    LinkedIn(stand_in.token(), "202610", stand_in.url).publish(stand_in.member.sub, text, [])
+    LinkedIn(stand_in.token(), "202610", stand_in.url).publish(stand_in.member.id, text, [])
     (post,) = stand_in.posts
     assert (post.content, post.hashtags) == (text, ["#Sleep", "#5am", "#睡眠", "#été"])
 

@@ -5,7 +5,9 @@ from contextlib import suppress
 import pytest
 
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown
+from slotcast.providers.networks import NETWORKS
 from slotcast.sandbox import Delay, Hold, Sandbox
+from slotcast.settings import SERVICES
 from tests.providers.support import new_post, postfast
 
 
@@ -72,5 +74,5 @@ def test_a_failing_callback_fails_the_test():
 
 def test_every_address_points_at_the_sandbox(sandbox):
     addresses = [value for name, value in sandbox.env.items() if name.endswith("_URL")]
-    assert len(addresses) == 6
-    assert all(address.startswith(f"{sandbox.url}/") for address in addresses)
+    assert len(addresses) == len({*SERVICES, *NETWORKS})
+    assert all(f"{address}/".startswith(f"{sandbox.url}/") for address in addresses)

@@ -113,7 +113,7 @@ def _direct(post, plan):
     """LinkedIn is told no time, so the post counts for the last slot before it. An early one fits no slot."""
     at = post.published_at
     slot = max((slot for slot in (plan.slot, plan.old_slot) if slot and slot <= at), default=at)
-    return Out(post.id, f"linkedin:@{post.member.name}", post.content, slot, at, at - slot)
+    return Out(post.id, f"linkedin:@{post.member.handle}", post.content, slot, at, at - slot)
 
 
 def _count(verdict, plan, posts, record):
