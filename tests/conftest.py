@@ -10,6 +10,7 @@ import time_machine
 from hypothesis import settings as hypothesis_settings
 
 from slotcast.context import open_context
+from slotcast.providers.networks import NETWORKS
 from slotcast.store.database import Database
 from slotcast.support.settings import SERVICES, Settings
 from tests import postgres as server
@@ -35,7 +36,7 @@ def environment(monkeypatch, tmp_path, closed_port):
     for name in list(os.environ):
         if name.lower() in Settings.model_fields:
             monkeypatch.delenv(name)
-    for service in SERVICES:
+    for service in (*SERVICES, *NETWORKS):
         monkeypatch.setenv(f"{service.upper()}_API_URL", f"http://127.0.0.1:{closed_port}")
     monkeypatch.setenv("SLOTCAST_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each new process compiles Slotcast again
