@@ -12,6 +12,7 @@ _PLATFORMS = [
     "mastodon",
     "x",
     "threads",
+    "instagram",
 ]
 _CLIENTS: dict[str, type[Client]] = {name: import_module(f"{__name__}.{name}").CLIENT for name in _PLATFORMS}
 NETWORKS: dict[str, Network] = {name: client.network for name, client in _CLIENTS.items()}
