@@ -1,8 +1,8 @@
 import pytest
 import time_machine
 
-from slotcast import clock
 from slotcast.providers.networks import NETWORKS
+from slotcast.support import clock
 from tests.networks import real_bluesky
 from tests.networks.support import REAL, Stage, serving
 from tests.support import require

@@ -8,10 +8,10 @@ from typing import Any
 
 import pytest
 
-from slotcast import clock
 from slotcast.providers.networks import NETWORKS, Options, client_for
 from slotcast.providers.networks.seam import Attempt, Media, Part, Pending, Unknown
 from slotcast.sandbox import Status
+from slotcast.support import clock
 from tests.providers.support import picture
 
 REAL = "bluesky's own server"

@@ -12,13 +12,13 @@ from pathlib import Path
 import pytest
 
 import slotcast
-from slotcast import clock
-from slotcast.errors import InputError, SlotcastError, TransientError
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown, RateLimited
 from slotcast.providers.networks import NETWORKS
 from slotcast.providers.networks.errors import BadCredential, NeedsRefresh, NotReady, Refused, TokenLapsed
 from slotcast.providers.networks.seam import Absent, Part, Posted, Unknown
 from slotcast.sandbox import Drop, Hold, RateLimit, Status
+from slotcast.support import clock
+from slotcast.support.errors import InputError, SlotcastError, TransientError
 from tests.networks.support import on, where
 from tests.providers.support import movie
 

@@ -12,8 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, PdfParser
 
-from slotcast import clock
-from slotcast.errors import InputError, PermanentError, TransientError
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown, RateLimited
 from slotcast.providers.networks import NETWORKS
 from slotcast.providers.networks.errors import (
@@ -33,6 +31,8 @@ from slotcast.providers.networks.seam import Absent, Media, Part, Posted, Unknow
 from slotcast.providers.networks.text import all_links
 from slotcast.sandbox import Drop, Status
 from slotcast.sandbox.networks.linkedin import _shown
+from slotcast.support import clock
+from slotcast.support.errors import InputError, PermanentError, TransientError
 from tests.networks.support import REAL, on, where
 from tests.providers.support import movie, picture
 

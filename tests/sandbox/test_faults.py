@@ -7,7 +7,7 @@ import pytest
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown
 from slotcast.providers.networks import NETWORKS
 from slotcast.sandbox import Delay, Hold, Sandbox
-from slotcast.settings import SERVICES
+from slotcast.support.settings import SERVICES
 from tests.providers.support import new_post, postfast
 
 

@@ -9,8 +9,6 @@ from secrets import randbits
 from typing import Any, Unpack
 from urllib.parse import urlsplit
 
-from slotcast import clock
-from slotcast.errors import SlotcastError
 from slotcast.providers.networks.cards import card_for
 from slotcast.providers.networks.client import Client
 from slotcast.providers.networks.declaration import Field, Network
@@ -34,6 +32,8 @@ from slotcast.providers.networks.seam import (
 )
 from slotcast.providers.networks.text import all_links, blanked, full_links
 from slotcast.schemas.text_length import hashtags_in, length
+from slotcast.support import clock
+from slotcast.support.errors import SlotcastError
 
 POST = "app.bsky.feed.post"
 VIDEO_SERVICE = "https://video.bsky.app"

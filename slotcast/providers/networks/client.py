@@ -11,8 +11,6 @@ from typing import Any, ClassVar, NamedTuple, Unpack
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from slotcast import clock
-from slotcast.errors import PermanentError, SlotcastError, TransientError, WaitError
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown, RateLimited
 from slotcast.providers.networks.declaration import Network
 from slotcast.providers.networks.errors import AccountBlocked, BadCredential, Refused, TokenLapsed, WrongServer
@@ -32,6 +30,8 @@ from slotcast.providers.networks.seam import (
     Unknown,
 )
 from slotcast.providers.networks.text import gist
+from slotcast.support import clock
+from slotcast.support.errors import PermanentError, SlotcastError, TransientError, WaitError
 
 CLOCK_SKEW = timedelta(minutes=2)  # between this machine and a network
 LOOK_AGAIN = 30.0

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import NamedTuple
 
-from slotcast.counts import counted
-from slotcast.errors import InputError, Problem
 from slotcast.providers.networks.seam import MEGABYTE, Limits, Media, Part
 from slotcast.providers.networks.text import all_links
 from slotcast.schemas.text_length import hashtags_in
+from slotcast.support.counting import counted
+from slotcast.support.errors import InputError, Problem
 
 LONGEST_ANSWER = 4096
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")  # apps put these around a copied handle

@@ -3,9 +3,9 @@
 After any of them but `OutcomeUnknown`, the request published nothing.
 """
 
-from slotcast.errors import PermanentError, TransientError, WaitError
 from slotcast.providers.errors import BadKey
 from slotcast.providers.networks.seam import Posted
+from slotcast.support.errors import PermanentError, TransientError, WaitError
 
 
 class BadCredential(BadKey):

@@ -8,8 +8,6 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from slotcast import clock
-from slotcast.errors import InputError, PermanentError, Problem, SlotcastError
 from slotcast.providers.networks.client import Client
 from slotcast.providers.networks.declaration import Field, Network, OAuth
 from slotcast.providers.networks.errors import BadCredential, Duplicate, MissingScope, NotReady
@@ -31,6 +29,8 @@ from slotcast.providers.networks.seam import (
     Unknown,
 )
 from slotcast.schemas.text_length import length
+from slotcast.support import clock
+from slotcast.support.errors import InputError, PermanentError, Problem, SlotcastError
 
 POSTING_SCOPE = "w_member_social"
 SCOPES = f"openid, profile and {POSTING_SCOPE}"

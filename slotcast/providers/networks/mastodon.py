@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from typing import Any, Unpack
 from urllib.parse import urlsplit
 
-from slotcast import clock
 from slotcast.providers.networks.client import CLOCK_SKEW, MOST_PAGES, Candidate, Client
 from slotcast.providers.networks.declaration import Field, Network
 from slotcast.providers.networks.errors import BadCredential, PrepareAgain
@@ -29,6 +28,7 @@ from slotcast.providers.networks.seam import (
 )
 from slotcast.providers.networks.text import full_links
 from slotcast.schemas.text_length import length, links_in
+from slotcast.support import clock
 
 SCOPES = ("read:accounts", "read:statuses", "write:media", "write:statuses")
 MEBIBYTE = 2**20

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, NamedTuple
 
-from slotcast import clock
-from slotcast.errors import SlotcastError
 from slotcast.providers.networks.client import CLOCK_SKEW, LOOK_AGAIN, MOST_PAGES, Candidate, Client
 from slotcast.providers.networks.errors import BadCredential, MissingScope, NotReady, PrepareAgain, Refused
 from slotcast.providers.networks.messages import Answer, identifier, total, web_address, word
@@ -24,6 +22,8 @@ from slotcast.providers.networks.seam import (
     Prepared,
     Unknown,
 )
+from slotcast.support import clock
+from slotcast.support.errors import SlotcastError
 
 LIFETIME = timedelta(days=60)
 FIRST_REFRESH = timedelta(hours=25)  # a token under a day old is refused

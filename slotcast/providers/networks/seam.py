@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from slotcast.errors import SlotcastError
+from slotcast.support.errors import SlotcastError
 
 MEGABYTE = 1_000_000
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import httpx
 
-from slotcast import latency, secrets
 from slotcast.providers import fetch, transport
 from slotcast.providers.networks.errors import WrongServer
 from slotcast.providers.networks.messages import Answer, Content, NoAnswer
 from slotcast.providers.service import SLOWEST_LINK, retry_after, words
+from slotcast.support import latency, secrets
 
 LARGEST_ANSWER = 10 * transport.MEGABYTE
 ADDRESSES_LAST = 60.0  # seconds, so that a burst looks a name up once

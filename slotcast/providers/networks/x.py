@@ -11,8 +11,6 @@ from secrets import token_hex
 from typing import Any, Unpack
 from urllib.parse import quote
 
-from slotcast import clock
-from slotcast.errors import SlotcastError, TransientError
 from slotcast.providers.errors import OutcomeUnknown
 from slotcast.providers.networks.client import CLOCK_SKEW, MOST_PAGES, Candidate, Client
 from slotcast.providers.networks.declaration import Field, Network, Prices
@@ -35,6 +33,8 @@ from slotcast.providers.networks.seam import (
     Unknown,
 )
 from slotcast.schemas.text_length import x_length
+from slotcast.support import clock
+from slotcast.support.errors import SlotcastError, TransientError
 
 PRICES = Prices(post=0.015, post_with_link=0.20, alt=0.005, profile=0.01, read=0.001)
 PIECE = 4 * MEGABYTE
