@@ -9,7 +9,7 @@ from statistics import median
 from zoneinfo import ZoneInfo
 
 from benchmarks.harness import check, install
-from slotcast.actions import automations, linkedin
+from slotcast.actions import automations, networks
 from slotcast.context import Context
 from slotcast.sandbox import Delay, Sandbox
 from slotcast.schemas.automation import Automation, parse_automation
@@ -74,7 +74,7 @@ def cases(ctx: Context, sandbox: Sandbox) -> None:
 def main() -> None:
     with Sandbox() as sandbox, install(None, **sandbox.env) as ctx:
         for case in ("idle", "burst", "moved", "busy"):
-            linkedin.connect(ctx, sandbox.linkedin.token(sandbox.linkedin.add_member(case)))
+            networks.connect(ctx, "linkedin", {"token": sandbox.linkedin.token(sandbox.linkedin.add_member(case))})
         home = ctx.settings.slotcast_home
         environment = {name: value for name, value in os.environ.items() if name.lower() not in Settings.model_fields}
         environment |= sandbox.env | {"SLOTCAST_HOME": str(home)}

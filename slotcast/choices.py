@@ -11,7 +11,8 @@ from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.content.model import RunContent, content_of, version_of
 from slotcast.context import Context, Role
-from slotcast.publish import direct, ledger
+from slotcast.lifecycle.threads import stays_draft, threadless
+from slotcast.publish import direct_post, ledger
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs.records import Run
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus, SendState
@@ -42,8 +43,11 @@ class Bar(Enum):
     """Why an action is not offered: what is said after the run's label, and any advice."""
 
     ROLE = "needs a higher role for that.", None
-    UNANSWERED = "may be on LinkedIn.", None
-    LOOKING_UP = "may already be at PostFast, and the worker is still looking it up. Try again once it has.", None
+    UNANSWERED = "may be out already.", None
+    LOOKING_UP = (
+        "may already be out or at PostFast, and the worker is still looking it up. Try again once it has.",
+        None,
+    )
     OUT = "has already gone out. Too late to change that.", Step.WHY
     ALL_OUT = "has already gone out. Too late to stop it.", Step.WHY
     MAY_BE_OUT = "may have gone out as it is, so it cannot be made afresh or reviewed again.", Step.WHY
@@ -51,7 +55,10 @@ class Bar(Enum):
     ACCOUNTS_PAUSED = "cannot go out, because every account that still needs it is paused.", Step.ACCOUNTS()
     NO_ACCOUNTS = "has no accounts to post to. Add one to its automation first.", None
     NO_AUTOMATION = "belongs to an automation that has been deleted.", None
-    THREAD = "is a thread, and PostFast cannot post threads. Copy it and post it by hand.", Step.SHOW
+    THREAD = (
+        "is a thread, which not all of its accounts can take: PostFast cannot post threads. Post it by hand.",
+        Step.SHOW,
+    )
     OWN_WORDS = "is in your own words, so no model can write it again. Edit it instead.", None
     NO_TEXT = "has no text yet.", Step.WHY
     NOT_READY = "is not ready for review yet.", Step.WHY
@@ -139,7 +146,7 @@ class Standing:
         if bar is None:
             return []
         run = self.run
-        questions = [direct.question(run, pub) for pub in self._asked if bar in {B.UNANSWERED, B.ALL_OUT}]
+        questions = [direct_post.question(run, pub) for pub in self.asked if bar in {B.UNANSWERED, B.ALL_OUT}]
         text, step = (B.UNANSWERED if questions else bar).value
         advice = step(run.id) if isinstance(step, Step) else step
         said = Note(run.label, text.format(status=run.status), *questions, advice)
@@ -172,12 +179,15 @@ class Standing:
         way = next((advice for action, advice in forward.items() if action in offered), None)
         if run.status in WAITING:
             look = Step.POST_BY_HAND if self.by_hand and Action.MARK_PUBLISHED in offered else Step.SHOW
-            thread = B.THREAD in self.bars and "PostFast cannot post threads."
+            own = ", ".join(each.name for each in threadless(self.content, self.targets or ()) if each.direct)
+            thread = B.THREAD in self.bars and (
+                f"{own} cannot take a thread." if own else "PostFast cannot post threads."
+            )
             return [thread, look(run.id), way, Action.REJECT in offered and Step.REJECT(run.id)]
         return [way, Action.SKIP in offered and B.NOT_FAILED not in self.bars and Step.DISMISS(run.id)]
 
     @property
-    def _asked(self) -> list[Publication]:
+    def asked(self) -> list[Publication]:
         asked = {send.publication_id for send in self.sends if send.state == SendState.ASKED}
         return [pub for pub in self.pubs if pub.id in asked]
 
@@ -186,22 +196,22 @@ class Standing:
         run, pubs, status, content = self.run, self.pubs, self.run.status, self.content
         working, posted, one_off = status in WORKING, status == RunStatus.POSTED, run.automation_id is None
         failed = [pub for pub in pubs if pub.status == PubStatus.FAILED]
-        stoppable = any(pub.status in ledger.STOPPABLE for pub in pubs) or len(failed) > len(self._asked)
+        stoppable = any(pub.status in ledger.STOPPABLE for pub in pubs) or len(failed) > len(self.asked)
         served = {pub.account_id for pub in pubs if pub.status in ledger.HANDED_OVER}
-        unserved = [account for account in self.targets or () if account.id not in served]
+        unserved = [account for account in self.targets or () if served.isdisjoint(account.ids)]
         has_pictures = not one_off and bool(content.slides or content.photos)
         applies = {
-            B.UNANSWERED: self._asked,
-            B.NO_QUESTION: not self._asked,
+            B.UNANSWERED: self.asked,
+            B.NO_QUESTION: not self.asked,
             B.LOOKING_UP: any(send.unknown for send in self.sends),
             B.OUT: any(pub.out and pub.status != PubStatus.FAILED for pub in pubs),
             B.ALL_OUT: posted and not stoppable,
-            B.MAY_BE_OUT: any(pub.may_be_out for pub in pubs),
+            B.MAY_BE_OUT: any(pub.may_be_out or pub.begun for pub in pubs),
             B.ALL_PAUSED: self.all_paused,
             B.ACCOUNTS_PAUSED: unserved and all(account in self.paused for account in unserved),
             B.NO_ACCOUNTS: not self.targets,
             B.NO_AUTOMATION: self.targets is None,
-            B.THREAD: len(content.posts) > 1,
+            B.THREAD: stays_draft(content, self.targets or ()),
             B.OWN_WORDS: self.own_words,
             B.NO_TEXT: not content.parts,
             B.NOT_READY: working and not (self.going and content.finished),

@@ -16,7 +16,7 @@ from sqlalchemy import delete, insert, select
 from benchmarks.harness import check, install
 from benchmarks.reads import ORIGINALS, daily, fill
 from slotcast.access import tokens
-from slotcast.actions import automations, collections, linkedin, outputs
+from slotcast.actions import automations, collections, networks, outputs
 from slotcast.actions.one_offs import posts
 from slotcast.context import Context
 from slotcast.lifecycle.account_checks import refresh
@@ -80,7 +80,7 @@ class Stage:
             "draft": lambda: outputs.generate_now(ctx, "deck"),
             "failed_run": lambda: listings.list_runs(ctx, status="failed", limit=1)[0].id,
             "dead_job": lambda: listings.list_jobs(ctx, "dead", limit=1)[0].id,
-            "unconfirmed": lambda: linkedin.overview(ctx)["questions"][0]["run_id"],
+            "unconfirmed": lambda: networks.overview(ctx).questions[0].run_id,
             "consent": lambda: self.http.get(self["consent_page"]).headers["location"].partition("?")[2],
         }
 
@@ -134,7 +134,7 @@ def _add_photos_and_files(ctx: Context) -> None:
 
 def _add_trouble(ctx: Context, sandbox: Sandbox) -> None:
     """Three posts that PostFast refused, and two whose answer from LinkedIn was lost."""
-    linkedin.connect(ctx, sandbox.linkedin.token(), None, None)
+    networks.connect(ctx, "linkedin", {"token": sandbox.linkedin.token()})
     sandbox.fail("postfast.create", 400, times=3)
     sandbox.fail("linkedin.create", Drop(), times=2)
     for number, account in enumerate(["threads:@acme"] * 3 + [ADA] * 2):

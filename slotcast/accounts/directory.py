@@ -1,7 +1,7 @@
-"""PostFast's accounts as last seen, the connected LinkedIn members, and which of them an automation's names mean."""
+"""PostFast's accounts as last seen, the connected ones, and which of them an automation's names mean."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from difflib import get_close_matches
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, delete, select
 
-from slotcast.accounts import members
+from slotcast.accounts import connections
 from slotcast.context import Context
-from slotcast.schemas.platforms import Platform, platform_of
+from slotcast.schemas.platforms import OwnLimits, Platform, platform_of
 from slotcast.store.database import upsert
 from slotcast.store.tables import account_pauses, accounts
 from slotcast.support import clock
@@ -39,6 +39,8 @@ class Account:
     name: str
     fault: str | None = None  # what stops it from posting, and the fix
     barred_by: Reason | None = None  # a fault that is not the account's own, such as a refused key
+    limits: OwnLimits | None = None  # None: the platform's usual ones
+    at_postfast: "Account | None" = None  # the other way to it, if it is connected there too
 
     @property
     def obstacle(self) -> Reason | None:
@@ -50,11 +52,19 @@ class Account:
 
     @property
     def direct(self) -> bool:
-        return members.is_direct(self.id)
+        return connections.is_direct(self.id)
 
     @property
     def spellings(self) -> set[str]:
-        return {self.id.lower(), self.name.lower()}
+        return {self.name.lower(), *(id_.lower() for id_ in self.ids)}
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.id, self.at_postfast.id] if self.at_postfast else [self.id]
+
+    @property
+    def takes_threads(self) -> bool:
+        return self.limits is not None and self.limits.threads
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,15 @@ class Directory:
                 found[spelling].append(account)
         return found
 
+    @cached_property
+    def ids(self) -> set[str]:
+        return {id_ for account in self.accounts for id_ in account.ids}
+
+    @property
+    def by_postfast(self) -> "Directory":
+        """With each account that PostFast also reaches as PostFast knows it."""
+        return replace(self, accounts=[account.at_postfast or account for account in self.accounts])
+
     def find(self, written: str) -> Account:
         """The account meant, or a stand-in whose fault says why there is none."""
         matches = self._by_spelling.get(written.lower(), [])
@@ -83,9 +102,9 @@ class Directory:
             return Account(written, written, f"There are several accounts of this name. Use its id instead: {ids}.")
         likely = get_close_matches(written, [account.name for account in self.accounts], 1)
         fix = f"Did you mean {likely[0]}?" if likely else Note("Connect it there.", Step.ACCOUNTS())
-        if platform_of(written) == "linkedin":
-            fix = fix if likely else Note("Connect it at PostFast, or directly.", Step.CONNECT())
-            return Account(written, written, Note("No such account is connected.", fix))
+        if (platform := platform_of(written)) in _networks():
+            fix = fix if likely else f"Connect it with `slotcast {platform} connect`, or in PostFast."
+            return Account(written, written, f"No such account is connected. {fix}")
         return Account(written, written, Note("PostFast has no such account.", fix))
 
     def resolve(self, names: Iterable[str]) -> list[Account]:
@@ -100,9 +119,21 @@ def load(conn: Connection, owner: str) -> Directory:
     rows = conn.execute(select(accounts).where(accounts.c.owner_id == owner).order_by(accounts.c.name)).all()
     paused = conn.scalars(select(account_pauses.c.account).where(account_pauses.c.owner_id == owner)).all()
     seen_at = max((row.seen_at for row in rows), default=None)
-    found = [Account(row.id, row.name, row.fault) for row in rows]
-    found += [Account(row.id, row.name, members.fault_of(row)) for row in members.of(conn, owner)]
-    return Directory(found, frozenset(paused), seen_at)
+    listed = [Account(row.id, row.name, row.fault) for row in rows]
+    # Of two with one name, the one that works comes last, and so is the one that is kept.
+    named = {account.name.lower(): account for account in sorted(listed, key=lambda account: not account.fault)}
+    own = [
+        Account(each.id, each.name, each.obstacle, limits=each.own_limits, at_postfast=named.get(each.name.lower()))
+        for each in connections.of(conn, owner)
+    ]
+    both_ways = {account.at_postfast for account in own}
+    return Directory([*(account for account in listed if account not in both_ways), *own], frozenset(paused), seen_at)
+
+
+def _networks() -> Collection[str]:
+    from slotcast.providers.networks import NETWORKS  # an idle call does without it
+
+    return NETWORKS
 
 
 def refresh(ctx: Context, postfast: "PostFast") -> Directory:
@@ -135,12 +166,17 @@ def current(ctx: Context, postfast: "PostFast", names: Sequence[str]) -> Directo
 
 def require_in_reach(known: Directory, account_id: str, name: str) -> None:
     """What PostFast says about a post means nothing unless the key belongs to the post's workspace."""
-    if not any(account.id == account_id for account in known.accounts):
+    if account_id not in known.ids:
         raise OutOfReach(f"POSTFAST_API_KEY does not reach {name} as it was when the post was made. {PUT_BACK}")
 
 
 def platforms_of(targets: Iterable[Account]) -> list[Platform]:
     return list(dict.fromkeys(account.platform for account in targets if account.platform))
+
+
+def own_limits(targets: Iterable[Account]) -> dict[Platform, OwnLimits]:
+    """For words that several accounts share. Each account's publisher holds them to that account's own limits."""
+    return {account.platform: account.limits for account in targets if account.platform and account.limits}
 
 
 UNNAMED = Account("by hand", "by hand")  # for an automation with no accounts

@@ -38,7 +38,7 @@ def after_change(ctx: Context) -> list[str]:
         known = directory.refresh(ctx, postfast_for(replace(ctx, only_reads=True), key))
     except SlotcastError as error:
         return [f"It could not be checked. {error}"]
-    found = sum(not account.direct for account in known.accounts)
+    found = sum(not account.direct for account in known.by_postfast.accounts)
     return [f"PostFast accepts it, and has {counted(found, 'account')}.", *warn_of_unreachable(ctx)]
 
 

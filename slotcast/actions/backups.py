@@ -144,7 +144,7 @@ def _review(ctx: Context, since: datetime) -> Review:
 
 
 def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
-    """LinkedIn cannot list its posts, so mark as used the script that each slot since the backup would have taken."""
+    """No list says which scripts went out, so each slot since the backup takes the one that it would have."""
     with begin_change(ctx) as change:
         conn, known = change.conn, directory.load(change.conn, ctx.owner)
         runs = tables.runs.c
@@ -174,7 +174,7 @@ def _could_post(ctx: Context) -> bool:
     links = tables.automation_accounts.c
     automatic = select(links.account).where(links.owner_id == ctx.owner, links.posting_mode == "auto")
     with ctx.db.connect() as conn:
-        known = directory.load(conn, ctx.owner)
+        known = directory.load(conn, ctx.owner).by_postfast
         return not all(each.direct for each in [*known.accounts, *known.resolve(conn.scalars(automatic.distinct()))])
 
 

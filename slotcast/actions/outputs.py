@@ -12,7 +12,6 @@ from slotcast.choices import Action, Bar, Standing
 from slotcast.content import uses
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, content_of, version_of
-from slotcast.content.spend import Spend, run_spend
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.runs.records import Run, note_each
@@ -20,6 +19,7 @@ from slotcast.schemas.post import ORIGINAL
 from slotcast.schemas.views import Time, View
 from slotcast.store import automations
 from slotcast.store.media import run_folder
+from slotcast.store.spend import Spend, run_spend
 from slotcast.store.states import WAITING, RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.figures import post_links

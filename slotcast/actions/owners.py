@@ -6,7 +6,6 @@ from math import isfinite
 from sqlalchemy import delete, func, select, update
 
 from slotcast.actions import pauses
-from slotcast.content.spend import Spend, month_spend, monthly_cap
 from slotcast.context import Context, open_media
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.schemas.views import View
@@ -14,6 +13,7 @@ from slotcast.store import owners as store
 from slotcast.store.automations import lock_owner
 from slotcast.store.database import upsert
 from slotcast.store.schema import every_table
+from slotcast.store.spend import Spend, month_at_networks, month_spend, monthly_cap
 from slotcast.store.states import SendState
 from slotcast.store.tables import DEFAULT_OWNER, automations, owners, sends
 from slotcast.support import clock
@@ -87,13 +87,18 @@ def remove(ctx: Context, written: str, force: bool = False) -> list[str]:
 class Spending(Spend):
     month: str
     cap: float | None
+    network_cost: float
+    """The part of `cost` that networks billed."""
 
 
 def spending(ctx: Context) -> Spending:
     now = clock.now()
     with ctx.db.connect() as conn:
         return Spending(
-            **vars(month_spend(conn, ctx.owner, now)), month=f"{now:%Y-%m}", cap=monthly_cap(conn, ctx.owner)
+            **vars(month_spend(conn, ctx.owner, now)),
+            month=f"{now:%Y-%m}",
+            cap=monthly_cap(conn, ctx.owner),
+            network_cost=month_at_networks(conn, ctx.owner, now),
         )
 
 

@@ -41,6 +41,9 @@ class _Scratch:
     def get(self, key: str) -> bytes:
         return self.files.get(key) or self.media.get(key)
 
+    def size(self, key: str) -> int:
+        return len(self.get(key))
+
     def has(self, key: str) -> bool:
         return key in self.files or self.media.has(key)
 

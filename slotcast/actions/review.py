@@ -17,6 +17,7 @@ from slotcast.content.revise import revised, with_photo, with_text, without_copy
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.lifecycle.change import Change
+from slotcast.lifecycle.threads import stays_draft
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
@@ -85,7 +86,7 @@ def _save(change: Change, now: Standing, content: RunContent) -> None:
     run = records.change(conn, run, content=content.model_dump(mode="json"), media_at=clock.now())
     if now.going:
         change.withdraw(run, now.pubs, EDITED)
-    if len(content.posts) > 1:  # PostFast cannot post a thread
+    if stays_draft(content, now.targets or ()):
         work.stop(conn, run)
         records.move(conn, run, RunStatus.DRAFT, run.why if run.status in WAITING else None, approved_at=None)
     elif now.going:

@@ -3,20 +3,18 @@
 from datetime import timedelta
 from typing import Literal
 
-from slotcast.accounts import directory, members
-from slotcast.accounts.directory import Account
+from slotcast.accounts import connections, directory
 from slotcast.actions.decisions import lock_run
-from slotcast.actions.linkedin import spelling
+from slotcast.actions.networks import means
 from slotcast.choices import Action, Bar
 from slotcast.context import Context
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.withdrawals import changing
-from slotcast.publish import direct, ledger
-from slotcast.publish.direct import Prepared
-from slotcast.publish.ledger import Publication
+from slotcast.providers.networks.seam import Posted
+from slotcast.publish import ledger
+from slotcast.publish.direct_post import DirectPost
 from slotcast.runs import records
-from slotcast.runs.records import Run
 from slotcast.store.states import PubStatus, SendState
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -27,7 +25,7 @@ Answer = Literal["there", "again", "drop"]
 PATIENCE = timedelta(hours=1)
 
 
-def answer(ctx: Context, ref: str, account: str, said: Answer) -> list[str]:
+def answer(ctx: Context, platform: str, ref: str, account: str, said: Answer) -> list[str]:
     with changing(ctx) as change:
         conn, now = change.conn, lock_run(change, ref)
         now.require(Action.ANSWER)
@@ -36,50 +34,54 @@ def answer(ctx: Context, ref: str, account: str, said: Answer) -> list[str]:
         run = now.run
         for send in now.sends:
             pub = ledger.publication(conn, send.publication_id)
-            if send.state == SendState.ASKED and spelling(account) in Account(pub.account_id, pub.account).spellings:
-                ledger.change_send(conn, send, state=SendState.CLOSED)
-                held = direct.details(conn, send_id=send.id)
-                post = Prepared(send.text, send.media_keys, held.first_comment if held else None)
-                return _ANSWERS[said](change, run, pub, post)
-        raise ConflictError(Note(f"No post of {run.label} to {account} waits for an answer.", Step.LINKEDIN()))
+            if send.state == SendState.ASKED and means(platform, account, pub.account_id, pub.account):
+                return _ANSWERS[said](change, DirectPost.load(conn, ctx, run, send.id))
+        shows = f"`slotcast {platform} list` shows those that do."
+        raise ConflictError(f"No post of {run.label} to {account} waits for an answer. {shows}")
 
 
-def _is_there(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
-    ledger.move(
-        change.conn,
-        run,
-        pub,
-        PubStatus.PUBLISHED,
-        Reason(Code.BY_HAND, "A person saw it on LinkedIn."),
-        published_at=pub.scheduled_at,
-    )
-    conclude(change.conn, change.ctx, run)
-    comment = post.first_comment
-    by_hand = [f"Slotcast does not know its id, so add the first comment by hand: {comment}"] if comment else []
+def _is_there(change: Change, post: DirectPost) -> list[str]:
+    """Nothing can reply to a part whose id is unknown, so the rest is left to the person."""
+    conn, pub, at = change.conn, post.pub, post.pub.scheduled_at or clock.now()
+    post.change_part(post.part, posted=Posted(id=None, url=None, at=at))
+    post.enter(SendState.CLOSED)
+    whole = post.parts.thread[-1].posted
+    reason = Reason(Code.BY_HAND, f"A person saw it on {post.network.name}.") if whole else ledger.cut_short(conn, pub)
+    ids = {"published_at": pub.published_at or at, "post_id": pub.platform_post_id or ledger.UNCONFIRMED}
+    ledger.move(conn, post.run, pub, PubStatus.PUBLISHED, reason, **ids)
+    conclude(conn, change.ctx, post.run)
+    by_hand = [
+        f"Slotcast does not know its id, so add the {post.name_of(part)} by hand: {part.content.text}"
+        for part in post.parts.unsent
+    ]
     return [f"Marked the post to {pub.account} as published.", *by_hand]
 
 
-def _send_again(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
-    conn, now = change.conn, clock.now()
-    known = directory.load(conn, run.owner_id)
+def _send_again(change: Change, post: DirectPost) -> list[str]:
+    conn, pub, now = change.conn, post.pub, clock.now()
+    known = directory.load(conn, pub.owner_id)
     if (account := known.find(pub.account_id)).fault or known.is_paused(account):
-        cause = (account.fault or ledger.ACCOUNT_PAUSED.text) if account in known.accounts else members.REMOVED
+        connected = account in known.accounts
+        cause = (account.fault or ledger.ACCOUNT_PAUSED.text) if connected else connections.removed(pub.account_id)
         raise ConflictError(f"{pub.account} cannot take it now. {cause}")
-    ledger.move(conn, run, pub, PubStatus.PENDING, Reason(Code.STARTED, "Sent again by a person."), post_id=None)
-    direct.schedule(conn, change.ctx, run, pub, post, now + PATIENCE)
-    conclude(conn, change.ctx, records.change(conn, run, asked_at=now))
+    post.enter(SendState.HELD, wanted=True, scheduled_at=(at := max(post.send.scheduled_at, now)))
+    post.change(deadline=max(post.held.deadline, at + PATIENCE))
+    again = Reason(Code.STARTED, "Sent again by a person.")
+    ledger.move(conn, post.run, pub, PubStatus.SCHEDULED, again, post_id=None, scheduled_at=at)
+    post.start_job(post.ready_by)
+    conclude(conn, change.ctx, records.change(conn, post.run, asked_at=now))
     return [f"The worker sends the post to {pub.account} again."]
 
 
-def _drop(change: Change, run: Run, pub: Publication, post: Prepared) -> list[str]:
-    ledger.move(
-        change.conn,
-        run,
-        pub,
-        PubStatus.FAILED,
-        Reason(Code.DROPPED, "It did not go out, and a person chose to go without it."),
-    )
-    return [f"The post to {pub.account} will not be sent."]
+def _drop(change: Change, post: DirectPost) -> list[str]:
+    post.enter(SendState.CLOSED, wanted=False)
+    if post.pub.begun:
+        post.finish(ledger.cut_short(change.conn, post.pub))
+        conclude(change.conn, change.ctx, post.run)
+        return [f"The rest of the thread will not be sent to {post.pub.account}."]
+    dropped = Reason(Code.DROPPED, "It did not go out, and a person chose to go without it.")
+    ledger.move(change.conn, post.run, post.pub, PubStatus.FAILED, dropped)
+    return [f"The post to {post.pub.account} will not be sent."]
 
 
 _ANSWERS = {"there": _is_there, "again": _send_again, "drop": _drop}

@@ -1,4 +1,4 @@
-"""Tying PostFast's figures to the run, automation, hook and account that earned them."""
+"""Tying figures to the run, automation, hook and account that earned them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,10 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import Connection, Select, delete, exists, func, or_, select, tuple_
 
 from slotcast.accounts import directory
-from slotcast.accounts.client import postfast_for
+from slotcast.accounts.client import KEY, postfast_for
+from slotcast.accounts.connections import is_direct
 from slotcast.accounts.directory import UNNAMED
+from slotcast.analytics import direct_figures
 from slotcast.analytics.shapes import UNMEASURED, gives_figures
 from slotcast.content.model import Copy
 from slotcast.context import Context
@@ -23,6 +25,7 @@ from slotcast.store.states import PubStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.figures import FIGURES, SETTLES_AFTER, link_stands, post_links, results
 from slotcast.support.counting import batches
+from slotcast.support.errors import SlotcastError
 
 WINDOW = timedelta(days=5)
 SLACK = timedelta(hours=1)  # between our record of a post's time and PostFast's
@@ -48,10 +51,36 @@ def collect(ctx: Context, start: datetime, end: datetime) -> int:
         unrecorded = _unrecorded(conn, ctx.owner, start)
         sent, links = _sent(conn, ctx.owner, start), _links(conn, ctx.owner)
     _store(ctx, unrecorded, end)
-    if not (sent or links):
-        return 0
+    troubles: list[SlotcastError] = []
+    measured = _from_networks(ctx, start, end, troubles)
+    # Only PostFast can measure a post that was made by hand, and an owner with connected accounts may not use it.
+    if sent or (links and (ctx.key(KEY) or not measured)):
+        measured += _from_postfast(ctx, start, end, sent, links)
+    if troubles:
+        raise troubles[0]
+    return measured
+
+
+def _from_networks(ctx: Context, start: datetime, end: datetime, troubles: list[SlotcastError]) -> int:
+    with ctx.db.connect() as conn:
+        posts = {(row.run_id, row.account_id): Posted(*row) for row in conn.execute(_published(ctx.owner, start))}
+    found = []
+    for run_id, account_id, each in direct_figures.fetch(ctx, start, troubles):
+        counts = each.impressions, each.reach, each.likes, each.comments, each.shares
+        performance = Performance("", account_id, None, None, *counts, None)
+        if _has_figures(performance) and (post := posts.get((run_id, account_id))):
+            found.append(post._replace(performance=performance))
+    _store(ctx, found, end)
+    return len(found)
+
+
+def _from_postfast(
+    ctx: Context, start: datetime, end: datetime, sent: dict[str, Posted], links: dict[tuple[str | None, str], str]
+) -> int:
     postfast = postfast_for(ctx)
-    names = {account.id: account.name for account in directory.refresh(ctx, postfast).accounts} if links else {}
+    names = (
+        {account.id: account.name for account in directory.refresh(ctx, postfast).by_postfast.accounts} if links else {}
+    )
     measured: set[tuple[str, str]] = set()
     for first, last in _windows(start, end):
         if not (links or any(first - SLACK <= post.published_at <= last + SLACK for post in sent.values())):
@@ -94,7 +123,9 @@ def _sent(conn: Connection, owner: str, start: datetime) -> dict[str, Posted]:
     """What PostFast published and can measure, by its id there."""
     post_id = publications.c.post_id
     rows = conn.execute(_published(owner, start).add_columns(post_id).where(post_id.is_not(None)))
-    return {row.post_id: Posted(*row[:4]) for row in rows if gives_figures(row.account)}
+    return {
+        row.post_id: Posted(*row[:4]) for row in rows if gives_figures(row.account) and not is_direct(row.account_id)
+    }
 
 
 def _links(conn: Connection, owner: str) -> dict[tuple[str | None, str], str]:

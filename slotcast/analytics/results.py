@@ -7,13 +7,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, or_, select
 
-from slotcast.accounts import directory
+from slotcast.accounts import connections, directory
 from slotcast.analytics import shapes
 from slotcast.analytics.groups import BEST, Comparison, Post, largest, split, summary, trend
 from slotcast.analytics.pulls import pull
 from slotcast.analytics.shapes import Interval, Metric, PostResult, Report
 from slotcast.context import Context
 from slotcast.imports.spreadsheets_out import csv_bytes
+from slotcast.providers.networks import NETWORKS
 from slotcast.schemas.platforms import platform_of
 from slotcast.store import automations
 from slotcast.store.tables import automation_accounts
@@ -68,11 +69,13 @@ def report(ctx: Context, which: Filter, metric: Metric = "views", by: Interval |
         top = [PostResult.model_validate(row) for row in conn.execute(best.limit(BEST))]
         pulled = conn.execute(select(result_pulls).filter_by(owner_id=ctx.owner)).first()
         covered = _accounts_covered(conn, ctx.owner, which)
+        own = {each.name.lower() for each in connections.of(conn, ctx.owner) if NETWORKS[each.platform].has_figures}
     posts = [post for post in everything if not which.automation or post.automation_id == which.automation]
     by_account, compared = split(posts, lambda post: post.account), Comparison(posts, everything)
     last = max([last, *map(date.fromisoformat, {post.day for post in posts})])
     by = by or ("day" if (last - first).days < DAILY_UP_TO else "week")
-    platforms = set(map(platform_of, [*covered, *by_account]))
+    measured = {name for name in [*covered, *by_account] if name.lower() in own or shapes.gives_figures(name)}
+    platforms = {platform_of(name) for name in [*covered, *by_account] if name.lower() not in own}
     return Report(
         first=first,
         last=last,
@@ -90,7 +93,7 @@ def report(ctx: Context, which: Filter, metric: Metric = "views", by: Interval |
         accounts=largest(by_account),
         top_posts=top,
         unmeasured_platforms=list(shapes.unmeasured(platforms)),
-        notes=[*_pull_notes(pulled), *shapes.notes(platforms), *_gaps(by_account, metric)],
+        notes=[*_pull_notes(pulled), *shapes.notes(platforms), *_gaps(by_account, measured, metric)],
     )
 
 
@@ -155,8 +158,8 @@ def _pull_notes(pulled: Row[Any] | None) -> list[str]:
     return [Note("Nothing has been pulled yet. The worker does that once a post is out.", Step.RESULTS())]
 
 
-def _gaps(by_account: dict[str, list[Post]], metric: Metric) -> list[str]:
-    posts = [post for account, own in by_account.items() if shapes.gives_figures(account) for post in own]
+def _gaps(by_account: dict[str, list[Post]], measured: set[str], metric: Metric) -> list[str]:
+    posts = [post for account, own in by_account.items() if account in measured for post in own]
     notes = []
     if missing := sum(post.figure is None for post in posts):
         notes.append(

@@ -15,6 +15,7 @@ from slotcast.schemas.content import Script
 from slotcast.schemas.look import Look, Ratio
 from slotcast.schemas.platforms import (
     LIMITS,
+    OwnLimits,
     Platform,
     clip_faults,
     comment_faults,
@@ -35,8 +36,7 @@ _MOST_IMAGES = max(limits.images for limits in LIMITS.values())
 def check_posts(conn: Connection, owner: str, changed: Sequence[Automation]) -> None:
     """Refuse what a platform would refuse. This may draw every slide, so call it before anything is locked."""
     known = directory.load(conn, owner).accounts
-    direct = {account.name.lower() for account in known if account.direct}
-    if problems := list(_post_problems(changed, {account.id: account.name for account in known}, direct)):
+    if problems := list(_post_problems(changed, known)):
         raise InputError(problems)
 
 
@@ -54,33 +54,34 @@ def limit_problems(
     """What both checks find without a database."""
     ids = {automation.id for automation in changed}
     bookings = Bookings([*changed, *(each for each in others if each.id not in ids and is_switched_on(each))], known)
-    return [*_post_problems(changed, {each.id: each.name for each in known}), *schedule_problems(bookings, changed)]
+    return [*_post_problems(changed, known), *schedule_problems(bookings, changed)]
 
 
-def _post_problems(
-    changed: Sequence[Automation], known_accounts: Mapping[str, str], direct: Collection[str] = ()
-) -> Iterator[Problem]:
-    """`direct` holds the lower-case names of the accounts that are posted to without PostFast."""
+def _post_problems(changed: Sequence[Automation], known: Sequence[Account]) -> Iterator[Problem]:
+    names = {id_: account.name for account in known for id_ in account.ids}
+    limits = {account.name.lower(): account.limits for account in known if account.limits}
     for automation in changed:
-        faults = dict.fromkeys(_post_faults(automation, known_accounts, direct))
+        faults = dict.fromkeys(_post_faults(automation, names, limits))
         yield from (Problem(field, message, automation.id) for field, message in faults)
 
 
-def _post_faults(automation: Automation, known_accounts: Mapping[str, str], direct: Collection[str]) -> Iterator[Fault]:
+def _post_faults(
+    automation: Automation, known_accounts: Mapping[str, str], limits: Mapping[str, OwnLimits]
+) -> Iterator[Fault]:
     first_index: dict[str, int] = {}
-    platforms: dict[tuple[Platform | None, bool], int] = {}
+    platforms: dict[tuple[Platform | None, OwnLimits | None], int] = {}
     for index, spelling in enumerate(automation.accounts):
         account = known_accounts.get(spelling, spelling)
-        platforms.setdefault((platform_of(account), account.lower() in direct), index)
+        platforms.setdefault((platform_of(account), limits.get(account.lower())), index)
         if first_index.setdefault(account.casefold(), index) != index:
             yield f"accounts[{index}]", f"{account} is listed twice, by name and by id; remove one"
-    for (platform, is_direct), index in platforms.items():
+    for (platform, own), index in platforms.items():
         if platform is None:
             yield from _unplaced_faults(automation)
-        elif mismatch := _mismatch(automation, platform, is_direct):
+        elif mismatch := _mismatch(automation, platform, own):
             yield f"accounts[{index}]", mismatch
         else:
-            yield from _platform_faults(automation, platform, is_direct)
+            yield from _platform_faults(automation, platform, own)
     yield from _drawing_faults(automation, [platform for platform, _ in platforms])
 
 
@@ -99,8 +100,8 @@ def _unplaced_faults(automation: Automation) -> Iterator[Fault]:
             yield field, f"PostFast takes at most {_MOST_IMAGES} images, not {count}; use fewer slides, or set 'video'"
 
 
-def _mismatch(automation: Automation, platform: Platform, direct: bool) -> str | None:
-    limits = limits_of(platform, direct)
+def _mismatch(automation: Automation, platform: Platform, own: OwnLimits | None) -> str | None:
+    limits = limits_of(platform, own)
     if automation.kind == "text" and limits.needs_media:
         return f"{limits.name} takes no text posts; remove the account, or use kind: slideshow"
     if automation.video and not limits.video:
@@ -110,7 +111,7 @@ def _mismatch(automation: Automation, platform: Platform, direct: bool) -> str |
     return None
 
 
-def _platform_faults(automation: Automation, platform: Platform, direct: bool) -> Iterator[Fault]:
+def _platform_faults(automation: Automation, platform: Platform, own: OwnLimits | None) -> Iterator[Fault]:
     video = automation.video is not None
     counts = _slide_counts(automation)
     if automation.posting_mode != "manual":
@@ -120,11 +121,11 @@ def _platform_faults(automation: Automation, platform: Platform, direct: bool) -
     if fixed_title := automation.options.title_for(platform, None):
         yield from _at(f"options.{platform}.title", title_faults(platform, fixed_title, text="", video=video))
     for field, count in counts:
-        yield from _at(field, _slide_faults(automation, platform, count), "use fewer slides")
+        yield from _at(field, _slide_faults(automation, platform, count, own), "use fewer slides")
     for index, script in enumerate(automation.content.scripts):
-        yield from _script_faults(f"content.scripts[{index}]", script, automation, platform, direct)
+        yield from _script_faults(f"content.scripts[{index}]", script, automation, platform, own)
     if not automation.content.scripts:
-        yield from _topic_faults(automation, platform, direct)
+        yield from _topic_faults(automation, platform, own)
 
 
 def _has_comment(automation: Automation) -> bool:
@@ -139,33 +140,33 @@ def _at(field: str, faults: Iterable[str], advice: str = "") -> list[Fault]:
     return [(field, f"{fault}; {advice}" if advice else fault) for fault in faults]
 
 
-def _slide_faults(automation: Automation, platform: Platform, slides: int) -> list[str]:
+def _slide_faults(automation: Automation, platform: Platform, slides: int, own: OwnLimits | None) -> list[str]:
     clip = clip_of(automation, platform, slides)
-    return clip_faults(platform, clip) if clip else media_faults(platform, images=slides)
+    return clip_faults(platform, clip) if clip else media_faults(platform, images=slides, own=own)
 
 
 def _script_faults(
-    field: str, script: Script, automation: Automation, platform: Platform, direct: bool
+    field: str, script: Script, automation: Automation, platform: Platform, own: OwnLimits | None
 ) -> Iterator[Fault]:
     video = automation.video is not None
     if script.slides:
-        yield from _at(f"{field}.caption", text_faults(platform, script.caption, media=True, video=video))
+        yield from _at(f"{field}.caption", text_faults(platform, script.caption, media=True, video=video, own=own))
         title = "caption" if platform == "pinterest" else "title"
         yield from _at(f"{field}.{title}", title_faults(platform, script.title, text=script.caption, video=video))
     for index, post in enumerate(script.posts):
-        yield from _at(f"{field}.posts[{index}]", text_faults(platform, post, media=has_media(automation)))
-    yield from _at(f"{field}.first_comment", comment_faults(platform, script.first_comment, direct))
+        yield from _at(f"{field}.posts[{index}]", text_faults(platform, post, media=has_media(automation), own=own))
+    yield from _at(f"{field}.first_comment", comment_faults(platform, script.first_comment, own))
 
 
-def _topic_faults(automation: Automation, platform: Platform, direct: bool) -> Iterator[Fault]:
-    content, limits = automation.content, limits_of(platform, direct)
+def _topic_faults(automation: Automation, platform: Platform, own: OwnLimits | None) -> Iterator[Fault]:
+    content, limits = automation.content, limits_of(platform, own)
     yield from _at("content.hashtags", text_faults(platform, " ".join(content.hashtags)))
     if limits.hashtags and (content.hashtag_count or 0) > limits.hashtags:
         yield "content.hashtag_count", f"is {content.hashtag_count}, and {limits.name} allows {limits.hashtags}"
     if content.link_in == "first_comment" and not limits.first_comment:
         yield "content.link_in", f"{limits.name} takes no first comment; use link_in: text, or remove the account"
     if automation.kind == "text":
-        yield from _at("content.first_comment", comment_faults(platform, content.first_comment, direct))
+        yield from _at("content.first_comment", comment_faults(platform, content.first_comment, own))
 
 
 def _own_slides(automation: Automation) -> Iterator[tuple[str, str]]:

@@ -94,16 +94,16 @@ def _faults(entry: Entry, names: Names) -> Iterator[tuple[str, str]]:
         if times > 1:
             yield "accounts", f"{name} is listed twice; remove one"
     targets = map(names.account, post.accounts)
-    for platform, direct in dict.fromkeys((each.platform, each.direct) for each in targets if each.platform):
+    for platform, limits in dict.fromkeys((each.platform, each.limits) for each in targets if each.platform):
         title = post.options.title_for(platform, None)
         faults = {
-            "text": text_faults(platform, post.text, media=images > 0, video=video)
+            "text": text_faults(platform, post.text, media=images > 0, video=video, own=limits)
             + title_faults(platform, title, text=post.text, video=video),
             "media": [
-                *media_faults(platform, images=images, video=video, direct=direct),
+                *media_faults(platform, images=images, video=video, own=limits),
                 *(clip_faults(platform, attached.clip) if attached.clip else ()),
             ],
-            "first_comment": comment_faults(platform, post.first_comment, direct),
+            "first_comment": comment_faults(platform, post.first_comment, limits),
         }
         yield from ((field, fault) for field, own in faults.items() for fault in own)
         yield from post.options.faults(platform, images=images, video=attached.clip, comment=bool(post.first_comment))

@@ -37,7 +37,6 @@ COMMANDS = {
     "alerts": ("jobs", "Show alerts and reminders."),
     "telegram": ("jobs", "Set up the daily digest and the webhook."),
     "account": ("accounts", "List, pause and resume accounts."),
-    "linkedin": ("linkedin", "Post to LinkedIn profiles without PostFast."),
     "pause-all": ("accounts", "Stop all posting and withdraw what is scheduled."),
     "resume-all": ("accounts", "Undo pause-all."),
     "why": ("diagnosis", "Explain the state of an automation, run or job."),
@@ -79,19 +78,30 @@ def _with_owner(command: click.Command) -> click.Command:
     return command
 
 
+def _with_networks() -> dict[str, str]:
+    """Every command's line in --help. The networks' come after `account`."""
+    from slotcast.providers.networks import NETWORKS
+
+    lines = [(name, line) for name, (_, line) in COMMANDS.items()]
+    place = list(COMMANDS).index("account") + 1
+    lines[place:place] = [(name, f"Post to {network.name} without PostFast.") for name, network in NETWORKS.items()]
+    return dict(lines)
+
+
 class Slotcast(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(_with_networks())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            return None
+            network: click.Command | None = import_module("slotcast.cli.networks").group_for(cmd_name)
+            return network and _with_owner(network)
         module = import_module(f"slotcast.cli.{COMMANDS[cmd_name][0]}")
         return _with_owner(getattr(module, cmd_name.replace("-", "_")))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+            formatter.write_dl(list(_with_networks().items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

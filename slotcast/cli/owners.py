@@ -46,7 +46,7 @@ def remove(name: str, yes: bool, force: bool) -> None:
 @click.option("--no-cap", is_flag=True, help="Remove the cap.")
 @json_option
 def spend(cap: float | None, no_cap: bool, as_json: bool) -> None:
-    """Show what model calls have cost this month, or change the cap."""
+    """Show what model calls and networks have cost this month, or change the cap."""
     if cap is not None and no_cap:
         raise click.UsageError("Give --cap or --no-cap, not both.")
     ctx = context()
@@ -55,4 +55,5 @@ def spend(cap: float | None, no_cap: bool, as_json: bool) -> None:
     used = spending(ctx)
     calls = f"{used.calls:,} model calls ({used.prompt_tokens:,} tokens in, {used.completion_tokens:,} out)"
     limit = "No cap. Set one with --cap DOLLARS." if used.cap is None else f"The cap is ${used.cap:,.2f} a month."
-    print_outcome(used, [f"{used.month}: ${used.cost:,.4f} for {calls}.", limit], as_json)
+    billed = [f"Networks billed ${used.network_cost:,.4f}, which makes ${used.cost:,.4f}."] if used.network_cost else []
+    print_outcome(used, [f"{used.month}: ${used.cost - used.network_cost:,.4f} for {calls}.", *billed, limit], as_json)

@@ -194,7 +194,7 @@ def _print_sections(run: "RunDetail", files: list[str]) -> None:
         **{f"Post {number} of {len(run.posts)}": [post] for number, post in enumerate(run.posts, 1)},
         "First comment": [run.first_comment],
         "Files": files,
-        "Links": [link.url for link in run.links],
+        "Links": [*filter(None, (pub.url for pub in run.publications)), *(link.url for link in run.links)],
         "Model": [spend.calls and f"${spend.cost:.4f}, {spend.prompt_tokens + spend.completion_tokens:,} tokens"],
         "Timeline": [
             f"{when(event.at)}  {event.text}" + (f"  [{event.actor}]" if event.actor else "") for event in run.events

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from sqlalchemy import insert
 
 from slotcast.content.answers import Declined, Schema, Unfit, object_schema, outline, read_answer
-from slotcast.content.spend import require_budget
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.providers.openrouter import Answer, Message, OpenRouter, image_part
 from slotcast.providers.service import words
+from slotcast.store.spend import require_budget
 from slotcast.store.tables import DEFAULT_OWNER, model_calls
 from slotcast.support import clock
 from slotcast.support.errors import TransientError

@@ -114,7 +114,7 @@ def _require_postable(work: Work, content: RunContent) -> None:
     faults = [
         fault
         for platform in dict.fromkeys(work.platforms)
-        for text in content.posts or [content.caption]
+        for text in content.texts_for(platform)
         for fault in post_faults(
             platform,
             text=text,
@@ -122,7 +122,7 @@ def _require_postable(work: Work, content: RunContent) -> None:
             first_comment=content.first_comment,
             images=images,
             video=video,
-            direct=platform == "linkedin" and not video,  # either way to it may be meant; its publisher checks the rest
+            own=work.limits.get(platform),
         )
     ]
     for platform in work.platforms:

@@ -3,6 +3,7 @@
 import json
 from datetime import datetime
 from hashlib import sha256
+from itertools import zip_longest
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -13,9 +14,11 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.clips import Clip
 from slotcast.schemas.look import Ratio
+from slotcast.schemas.parts import Attachment, PostPart
 from slotcast.schemas.platforms import Platform, ratio_for
 from slotcast.schemas.post import ORIGINAL, OneOff
 
+LONGEST_ALT, LONGEST_TITLE = 1000, 100  # of those made from slides; every network takes that much
 Step = Literal["copy", "translation", "photos", "slides", "video"]
 
 
@@ -121,6 +124,9 @@ class RunContent(Copy):
     photos: list[list[str]] = []  # image ids, for each slide
     candidates: dict[str, list[str]] = {}  # collection -> the image ids that the model is choosing among
     rendi_jobs: dict[str, RendiJob] = {}  # ratio -> the video that is being made
+    alts: list[str] = []  # of the first part's pictures or video, in order. A slide with none gets its own text
+    reply_media: list[list[Attachment]] = []  # of each of `posts` after the first
+    posts_for: dict[Platform, list[str]] = {}  # in place of `posts`, for one platform
     basis: dict[Step, str] = {}  # a digest of the settings that each step was made from
 
     def but(self, **changes: Any) -> Self:
@@ -135,6 +141,24 @@ class RunContent(Copy):
             return [self.video_files[ratio]] if ratio in self.video_files else [], "video/mp4"
         return self.slide_files.get(ratio, []), "image/jpeg"
 
+    def texts_for(self, platform: Platform | None) -> list[str]:
+        return (self.posts_for.get(platform) if platform else None) or self.posts or [self.caption]
+
+    def parts_for(self, platform: Platform | None, automation: Automation) -> list[PostPart]:
+        """The post as the platform gets it."""
+        (keys, _), (first, *replies) = self.media_for(platform, automation), self.texts_for(platform)
+        clip = clip_of(automation, platform, len(self.slides)) if platform and automation.video else None
+        shown = [" ".join(self.slides)[:LONGEST_ALT]] if clip else [text[:LONGEST_ALT] for text in self.slides]
+        alts = [own or text for own, text in zip_longest(self.alts, shown, fillvalue="")] + [""] * len(keys)
+        media = tuple(Attachment(key=key, alt=alt, clip=clip) for key, alt in zip(keys, alts, strict=False))
+        title = " ".join((self.title or self.slides[0]).split())[:LONGEST_TITLE] or "Slides" if self.slides else None
+        files = [*self.reply_media, *[[]] * len(replies)]
+        return [
+            PostPart(text=first, media=media, slideshow=title),
+            *(PostPart(text=text, media=tuple(own)) for text, own in zip(replies, files, strict=False)),
+            *([PostPart(text=self.first_comment, first_comment=True)] if self.first_comment else []),
+        ]
+
 
 def content_of(run: Run) -> RunContent:
     return RunContent.model_validate(run.content or {})
@@ -142,4 +166,5 @@ def content_of(run: Run) -> RunContent:
 
 def version_of(content: RunContent) -> str:
     """Names what a person saw, so that an approval cannot land on a later version."""
-    return digest([content.words(), content.photos, content.basis])[:8]
+    extras = filter(None, [content.alts, content.reply_media, content.posts_for])
+    return digest([content.words(), content.photos, content.basis, *extras])[:8]

@@ -1,8 +1,8 @@
 """One run's generation: what every step is given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
@@ -14,7 +14,7 @@ from slotcast.content.model import RunContent, ratio_of
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.look import Ratio
-from slotcast.schemas.platforms import Platform
+from slotcast.schemas.platforms import OwnLimits, Platform
 from slotcast.store.media import run_folder
 
 
@@ -32,6 +32,8 @@ class Work:
     transaction: Callable[[], AbstractContextManager[Connection]]
     """For every write. It raises if the run was taken away, and is never held across a request or a render."""
     save: Callable[[Connection, RunContent], None]
+    limits: Mapping[Platform, OwnLimits] = field(default_factory=dict)
+    """Of the accounts that have their own."""
 
     def commit(self, content: RunContent) -> RunContent:
         with self.transaction() as conn:

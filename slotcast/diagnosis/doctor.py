@@ -1,5 +1,6 @@
 """`doctor`: check everything that a post depends on."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import func, select, text
 
 from slotcast.accounts.upcoming import in_trouble
-from slotcast.actions import automations, keys, linkedin
+from slotcast.actions import automations, keys, networks
 from slotcast.checks.obstacles import Survey
 from slotcast.content import lost_files
 from slotcast.content.retirements import retirements
@@ -53,7 +54,7 @@ def examine(ctx: Context, smoke: bool = False) -> Iterator[Check]:
             yield Check("hold", "failed", hold)
     yield from _keyring(ctx)
     reader = replace(ctx, only_reads=True)
-    parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _linkedin, _channels]
+    parts: list[Callable[[Context], Iterator[Check]]] = [_postfast, _connections, _channels]
     parts += [partial(_provider, name) for name in (MODEL_KEY, DEEPL_KEY, RENDI_KEY)]
     for part in [*parts, _models, _withdrawals, _automations, _functions, _dead_jobs]:
         with suppress(KeyringError):  # the keyring's check has named it
@@ -108,7 +109,7 @@ def _models(ctx: Context) -> Iterator[Check]:
 
 def _postfast(ctx: Context) -> Iterator[Check]:
     if not ctx.key(POSTFAST_KEY):
-        state: State = "ok" if linkedin.overview(ctx)["members"] else "warning"
+        state: State = "ok" if networks.overview(ctx).members else "warning"
         yield Check(POSTFAST_KEY, state, "not set, so nothing can be posted through PostFast")
         return
     try:
@@ -125,13 +126,13 @@ def _postfast(ctx: Context) -> Iterator[Check]:
             yield Check(account.name, "failed" if account in needed else "warning", account.fault)
 
 
-def _linkedin(ctx: Context) -> Iterator[Check]:
-    found = linkedin.overview(ctx)
-    for member in found["members"]:
-        check = _attempt(member["name"], partial(linkedin.check, ctx, member["id"]))
-        yield check._replace(state="warning") if check.state == "ok" and member["expiring"] else check
-    if count := len(found["questions"]):
-        yield Check("LinkedIn", "warning", Note(f"posts that wait for your answer: {count}.", Step.LINKEDIN()))
+def _connections(ctx: Context) -> Iterator[Check]:
+    found = networks.overview(ctx)
+    for member in found.members:
+        check = _attempt(member.name, partial(networks.check, ctx, member.id))
+        yield check._replace(state="warning") if check.state == "ok" and member.expiring else check
+    for platform, count in Counter(each.platform for each in found.questions).items():
+        yield Check(platform, "warning", f"posts that wait for your answer: {count}; see `slotcast {platform} list`")
 
 
 def _channels(ctx: Context) -> Iterator[Check]:

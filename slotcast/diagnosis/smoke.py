@@ -19,7 +19,7 @@ LOOKS = 10
 
 def smoke_test(ctx: Context) -> str:
     postfast = postfast_for(ctx)
-    accounts = directory.refresh(ctx, postfast).accounts
+    accounts = directory.refresh(ctx, postfast).by_postfast.accounts
     limits = {each: LIMITS[each.platform] for each in accounts if each.platform and not each.direct}
     usable = [account for account in limits if limits[account].images]
     if not usable:

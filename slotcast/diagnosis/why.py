@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select, text, tuple_
 
 from slotcast import choices
-from slotcast.accounts.members import is_direct
+from slotcast.accounts.connections import is_direct, platform_in
 from slotcast.actions.automations import ALL_PAUSED, needs_approval, next_post, with_runs
 from slotcast.actions.decisions import slot_at
 from slotcast.checks.obstacles import obstacles
@@ -183,7 +183,8 @@ def _unsettled(now: Standing) -> Iterator[str]:
     if any(send.stray for send in sends):
         yield "A post is still at PostFast; the worker keeps trying to delete it."
     if not now.bar(Action.ANSWER):
-        yield Note("A post waits for your answer.", Step.LINKEDIN())
+        for platform in dict.fromkeys(platform_in(pub.account_id) for pub in now.asked):
+            yield f"`slotcast {platform} list` shows the post that waits for your answer."
     if Bar.MAY_BE_OUT in now.bars and not now.bar(Action.RETRY):
         yield "It may be out all the same, so look at the account before you send it again."
     if any(send.unknown and not send.direct for send in sends):

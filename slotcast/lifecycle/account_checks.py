@@ -22,7 +22,7 @@ MOST_NAMED = 10
 
 
 def refresh(ctx: Context) -> Directory:
-    """An owner who has only LinkedIn members needs no PostFast key."""
+    """An owner who has only connected accounts needs no PostFast key."""
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
     if any(account.direct for account in known.accounts) and not ctx.key(POSTFAST_KEY):

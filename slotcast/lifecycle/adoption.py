@@ -56,7 +56,7 @@ class Adoption:
     def __init__(self, change: Change, since: datetime, listed: Sequence[Post]) -> None:
         self.change, self.conn, self.ctx, self.since = change, change.conn, change.ctx, since
         self.listed = {post.id: post for post in listed if post.status != "DRAFT" and post.scheduled_at}
-        self.known = directory.load(self.conn, self.ctx.owner)
+        self.known = directory.load(self.conn, self.ctx.owner).by_postfast
         self.touched: dict[str, Automation | None] = {}  # by run id
         self._on_account: dict[str, list[tuple[Automation, list[Run]]]] = {}
 

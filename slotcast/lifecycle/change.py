@@ -61,7 +61,7 @@ class Change:
         pubs = ledger.publications_of(self.conn, run.id)
         work.stop(self.conn, run)
         self.withdraw(run, pubs, reason)
-        if any(pub.status == PubStatus.PUBLISHED for pub in pubs):
+        if any(pub.status == PubStatus.PUBLISHED or pub.begun for pub in pubs):
             return records.move(
                 self.conn,
                 run,

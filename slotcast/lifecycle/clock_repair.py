@@ -14,7 +14,7 @@ from sqlalchemy import Column, ColumnElement, Connection, delete, exists, func, 
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.notify import digest
-from slotcast.publish import ledger
+from slotcast.publish import direct, ledger
 from slotcast.runs import notices, records, work
 from slotcast.runs.planning import earliest_start
 from slotcast.runs.records import Run
@@ -147,9 +147,10 @@ def _bring_jobs_forward(conn: Connection, ctx: Context, now: datetime) -> None:
     for run in _locked(conn, runs.c.status.in_(WORKING)):
         asked_early = run.asked_at is not None and run.asked_at > now
         starts.append(work.job_of(run, None if asked_early or not run.scheduled_for else _lead_of(conn, run)))
-    held = select(sends.c.id, sends.c.scheduled_at, publications.c.run_id).where(sends.c.state == SendState.HELD)
-    for send_id, at, run_id in conn.execute(held.join(publications, publications.c.id == sends.c.publication_id)).all():
-        starts.append(work.publish_job(records.lock(conn, run_id), send_id, at))
+    for post in direct.waiting(conn, ctx):
+        if post.held.leave_at:
+            post.change(leave_at=min(post.held.leave_at, max(post.send.scheduled_at, now)))
+        starts.append(work.publish_job(post.run, post.send.id, post.send.scheduled_at, max(post.ready_by, now)))
     for job in starts:
         late = jobs.c.id == job.id, jobs.c.available_at > job.available_at
         conn.execute(waiting.where(*late).values(available_at=job.available_at))

@@ -21,6 +21,7 @@ from slotcast.lifecycle import feeds, missed, plans, twins
 from slotcast.lifecycle.follow_up import conclude, settle_replaced
 from slotcast.lifecycle.moves import take_files
 from slotcast.lifecycle.one_offs import EVERYTHING_PAUSED, is_stopped_by_pause
+from slotcast.lifecycle.threads import stays_draft
 from slotcast.notify import reminders
 from slotcast.publish import ledger, publishers, stoppages
 from slotcast.publish.handover import Handover, Message
@@ -88,11 +89,11 @@ class RunJob:
             missed.look_first(self.ctx)
         # Files first, or a step that is saved would put back the keys that the follow-up has just replaced.
         content = self._generate(content_of(take_files(self.ctx, self.run)), targets)
-        if resting := self._waiting_status(content):
+        if resting := self._waiting_status(content, targets):
             with self._locked() as (conn, run):
                 self._rest(conn, run, *resting)
             return
-        targets, away = publishers.reach(self.ctx, self.names)
+        targets, away = publishers.reach(self.ctx, self.run.id, self.names)
         content = self._generate(content, targets)  # an account named by id may turn out to need another shape
         settle_replaced(self.ctx, self.run)
         with self._locked() as (conn, run):
@@ -160,13 +161,16 @@ class RunJob:
 
         tentative = run.slot is None and run.approved_at is None
         platforms, when = directory.platforms_of(targets), run.slot or clock.now()
-        work = Work(self.ctx, run.id, self.automation, platforms, when, tentative, self._transaction, save)
+        limits = directory.own_limits(targets)
+        work = Work(self.ctx, run.id, self.automation, platforms, when, tentative, self._transaction, save, limits)
         return generate(work, content)
 
-    def _waiting_status(self, content: RunContent) -> tuple[RunStatus, Reason | None] | None:
+    def _waiting_status(
+        self, content: RunContent, targets: Sequence[Account]
+    ) -> tuple[RunStatus, Reason | None] | None:
         """The status in which the run waits for a person, and why; None if it goes out."""
         doubts = Reason(Code.NEEDS_REVIEW, " ".join(content.review_reasons)) if content.review_reasons else None
-        if len(content.posts) > 1 or (self.run.slot is None and not self.run.approved_at):
+        if stays_draft(content, targets) or (self.run.slot is None and not self.run.approved_at):
             return RunStatus.DRAFT, doubts
         if not self.posts_itself:
             return (
@@ -190,12 +194,11 @@ class RunJob:
 
     def _message(self, content: RunContent, account: Account) -> Message:
         automation, platform = self.automation, account.platform
-        files, content_type = content.media_for(platform, automation)
         controls = {}
         if platform:
             video = clip_of(automation, platform, len(content.slides))
             controls = automation.options.controls(platform, title=content.title, video=video, text=content.text)
-        return Message(content.text, content.first_comment, controls, files, content_type)
+        return Message(content.parts_for(platform, automation), controls, automation.options.postfast_only(platform))
 
     def _finish(self) -> None:
         with self._locked() as (conn, run):

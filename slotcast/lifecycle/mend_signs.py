@@ -9,12 +9,12 @@ from sqlalchemy import Connection, select
 from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
 from slotcast.content import library, lost_files, uses
-from slotcast.content.spend import require_budget
 from slotcast.context import Context
 from slotcast.runs.causes import SOON, Cause
 from slotcast.store import automations
+from slotcast.store.spend import require_budget
 from slotcast.store.tables import model_calls, publications, runs
-from slotcast.store.tables.direct import PREFIX
+from slotcast.store.tables.direct import parts
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError
 from slotcast.support.reasons import Code
@@ -123,5 +123,6 @@ def _has_worked_since(conn: Connection, cause: Cause) -> bool:
     called = select(model_calls.c.at).where(model_calls.c.owner_id == owner, model_calls.c.at > since)
     later = runs.c.owner_id == owner, runs.c.scheduled_for > since, runs.c.created_at > since
     posted = select(runs.c.created_at).join(publications, pub.run_id == runs.c.id)
-    posted = posted.where(*later, pub.post_id.is_not(None), ~pub.account_id.startswith(PREFIX))
+    direct = select(parts.c.number).where(parts.c.publication_id == pub.id)
+    posted = posted.where(*later, pub.post_id.is_not(None), ~direct.exists())
     return conn.scalar((called if cause.code == Code.NO_CREDIT else posted).limit(1)) is not None

@@ -178,7 +178,7 @@ class Revision:
 
     def _withdraw_removed(self, run: Run, pubs: list[Publication]) -> None:
         known = directory.load(self.change.conn, run.owner_id)
-        named = {account.id for account in known.resolve(self.new.accounts)}
+        named = {id_ for account in known.resolve(self.new.accounts) for id_ in account.ids}
         removed = [pub for pub in pubs if pub.account_id not in named]
         self.change.withdraw(run, removed, ledger.ACCOUNT_REMOVED)
 

@@ -14,6 +14,7 @@ from slotcast.publish.ledger import Publication
 from slotcast.store.states import PubStatus
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError
+from slotcast.support.reasons import Code
 
 
 @contextmanager
@@ -41,6 +42,9 @@ def _outcome(conn: Connection, before: Publication, trouble: str) -> str:
     pub = ledger.publication(conn, before.id)
     left = [send for send in ledger.sends_of(conn, pub.run_id) if send.publication_id == pub.id and not send.wanted]
     post = f"the post to {pub.account}" + (f" for {clock.show(before.scheduled_at)}" if before.scheduled_at else "")
+    if pub.code == Code.CUT_SHORT:
+        leaving = " One more was being sent; an alert follows if it went out." if left else ""
+        return f"Too late to withdraw all of {post}. {pub.reason}{leaving}"
     if pub.status == PubStatus.PUBLISHED:
         return f"Too late to withdraw {post}: it is already published."
     if pub.status == PubStatus.FAILED:

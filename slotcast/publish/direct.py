@@ -1,41 +1,33 @@
-"""LinkedIn cannot schedule, so Slotcast holds a direct post itself: prepared ahead, with a job for its time.
-
-Its send is `held`, then `leaving` while the request is on its way, then `closed`. LinkedIn cannot be read back either,
-so a send whose outcome is unknown becomes `asked`, and only a person's answer or a late reply closes it.
-"""
+"""The publisher for connected accounts. No network can schedule, so Slotcast holds each post until its time."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import Connection, Row, Select, func, insert, select, update
+from sqlalchemy import Connection, Select, func, insert, select
 
-from slotcast.accounts import members
+from slotcast.accounts import connections, sessions
 from slotcast.context import Context
 from slotcast.jobs import queue
-from slotcast.providers.errors import BadKey
-from slotcast.publish import ledger, stoppages, timing
+from slotcast.providers.networks.seam import Limits
+from slotcast.publish import ledger, parts, timing
+from slotcast.publish.attachments import outgoing
+from slotcast.publish.direct_post import DirectPost, network_of
 from slotcast.publish.handover import Handover, Message
-from slotcast.publish.ledger import Publication, Send
-from slotcast.runs import causes, notices, records, work
+from slotcast.publish.ledger import Publication
+from slotcast.runs import records, work
 from slotcast.runs.records import Run
-from slotcast.schemas.platforms import post_faults
-from slotcast.store.states import PubStatus, RunStatus, SendState
+from slotcast.store.states import SendState
 from slotcast.store.tables import publications, runs, sends
 from slotcast.store.tables.direct import direct_posts, restores
+from slotcast.store.tables.direct import parts as part_rows
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError
-from slotcast.support.reasons import Code, Reason
+from slotcast.support.reasons import Code
 
 CRASHED = "Its worker stopped while sending it."
 RESTORED = "Slotcast was restored from a backup, and the old install may have published it."
-
-
-class Prepared(NamedTuple):
-    text: str
-    images: list[str]  # LinkedIn's ids
-    first_comment: str | None
 
 
 @dataclass(frozen=True)
@@ -43,123 +35,84 @@ class DirectPublisher:
     ctx: Context
 
     def hand_over(self, handover: Handover, pub: Publication, message: Message) -> None:
-        images = self._upload(pub, message)
+        self._require_postable(pub, message)
+        client = sessions.new_client(self.ctx, network_of(pub.account_id).platform)
         with handover.recording(pub) as found:
             if found:
                 conn, run, pub = found
-                schedule(
-                    conn, self.ctx, run, pub, Prepared(message.text, images, message.first_comment), handover.deadline
-                )
+                parts.replace_unsent(conn, client, run, pub, message.parts)
+                _hold(conn, self.ctx, run, pub, message.text, handover.deadline)
 
     def settle(self, run_id: str) -> None:
         """Take over from a job that has died, or from a worker that never came back from its request."""
         with records.locked(self.ctx, run_id) as (conn, run):
             for send in ledger.sends_of(conn, run_id):
-                if send.state == SendState.LEAVING and timing.next_look(send, self.ctx.functions.worker) <= clock.now():
-                    ask(conn, self.ctx, run, send, CRASHED)
-                elif send.state == SendState.HELD and may_leave(conn, self.ctx, run, send):
-                    ledger.change_send(conn, send, looked_at=clock.now())
+                if send.state in ledger.UNDER_WAY and timing.next_look(send, self.ctx.functions.worker) <= clock.now():
+                    _take_over(DirectPost.load(conn, self.ctx, run, send.id))
 
-    def _upload(self, pub: Publication, message: Message) -> list[str]:
-        video, files = message.content_type.startswith("video/"), message.files
-        faults = post_faults(
-            "linkedin",
-            text=message.text,
-            first_comment=message.first_comment,
-            images=len(files),
-            video=video,
-            direct=True,
-        )
+    def _require_postable(self, pub: Publication, message: Message) -> None:
+        with self.ctx.db.connect() as conn:
+            if not (connected := connections.find(conn, pub.owner_id, pub.account_id)):
+                raise PermanentError(connections.removed(pub.account_id)).about(Code.ACCOUNT_DOWN)
+        network, limits = network_of(pub.account_id), Limits.model_validate(connected.limits)
+        found = network.faults([outgoing(self.ctx, network, limits, part) for part in message.parts], limits)
+        thread = sum(not part.first_comment for part in message.parts) > 1
+        faults = [f"in part {fault.part + 1}, {fault.message}" if thread else fault.message for fault in found]
+        faults += [f"the option {name} works only through PostFast" for name in message.postfast_options]
         if faults:
-            raise PermanentError(f"It cannot be posted: {'; '.join(faults)}.")
-        read_at, member = clock.now(), members.member_id(pub.account_id)
-        linkedin = members.client_for(self.ctx, pub.account_id)
-        try:
-            return [linkedin.upload(member, self.ctx.media.get(key), message.content_type) for key in files]
-        except BadKey as error:  # the run's own alert tells of it
-            with self.ctx.db.connect() as conn:
-                members.refused(conn, pub.owner_id, pub.account_id, str(error), read_at)
-            raise PermanentError(Note(error, members.RECONNECT)).about(error.code) from None
+            public = any(fault.code == "public_media" for fault in found)
+            fix = " Set SLOTCAST_PUBLIC_URL, or keep media in a bucket with SLOTCAST_MEDIA_URL." if public else ""
+            raise PermanentError(f"It cannot be posted: {'; '.join(faults)}.{fix}")
 
 
-def schedule(conn: Connection, ctx: Context, run: Run, pub: Publication, post: Prepared, deadline: datetime) -> None:
+def _hold(conn: Connection, ctx: Context, run: Run, pub: Publication, text: str, deadline: datetime) -> None:
     """Keep the post for the run's time, or for now if that has passed."""
-    now, limits = clock.now(), ctx.functions.worker
-    at = max(run.scheduled_for or now, now)
-    send = ledger.open_send(conn, run, pub, SendState.HELD, at, post.text, post.images)
-    queue.restart(conn, job := work.publish_job(run, send.id, at), limits.max_attempts)
-    held = {"send_id": send.id, "owner_id": run.owner_id, "job_id": job.id, "prepared_at": now}
-    comment = {"first_comment": post.first_comment, "comment_state": "waiting" if post.first_comment else None}
-    conn.execute(insert(direct_posts).values(deadline=max(deadline, at + timing.margin(limits)), **held, **comment))
-    may_leave(conn, ctx, run, send)  # a question is better asked now than at the post's time
+    at = max(run.scheduled_for or clock.now(), clock.now())
+    send = ledger.open_send(conn, run, pub, SendState.HELD, at, text, [])
+    held = {
+        "send_id": send.id,
+        "owner_id": run.owner_id,
+        "job_id": queue.job_id(run.owner_id, work.publish_key(send.id)),
+    }
+    conn.execute(insert(direct_posts).values(deadline=max(deadline, at + timing.margin(ctx.functions.worker)), **held))
+    post = DirectPost.load(conn, ctx, run, send.id)
+    if post.parts.thread[-1].posted:  # the part that had failed was edited away
+        post.finish()
+    if not post.parts.next:
+        post.enter(SendState.CLOSED)
+        return
+    post.start_job(post.ready_by)
+    if lifted_at := conn.scalar(select(func.max(restores.c.lifted_at))):
+        _doubt_after_restore(post, lifted_at)
 
 
-def details(conn: Connection, **which: object) -> Row[Any] | None:
-    return conn.execute(select(direct_posts).filter_by(**which)).first()
+def _take_over(post: DirectPost) -> None:
+    job = queue.find(post.conn, post.held.job_id)
+    if post.send.state == SendState.LEAVING and post.held.ticket:
+        post.in_doubt(CRASHED)
+    elif job and not job.finished_at:
+        ledger.change_send(post.conn, post.send, looked_at=clock.now())
+    elif clock.now() <= post.held.deadline:
+        post.enter(post.send.state)
+        post.start_job()
+    elif post.send.state == SendState.LEAVING or post.held.elsewhere_until:
+        post.ask("It could not be looked up in time.")
+    else:
+        post.fail(post.too_late)
 
 
-def change(conn: Connection, send: Send, **values: Any) -> None:
-    conn.execute(update(direct_posts).filter_by(send_id=send.id).values(values))
-
-
-def was_in_doubt(conn: Connection, publication_id: int) -> bool:
+def was_asked_about(conn: Connection, publication_id: int) -> bool:
     asked = select(sends.c.id).join(direct_posts, direct_posts.c.send_id == sends.c.id)
     asked = asked.where(sends.c.publication_id == publication_id, direct_posts.c.asked_at.is_not(None))
     return conn.scalar(asked.limit(1)) is not None
 
 
-def may_leave(conn: Connection, ctx: Context, run: Run, send: Send) -> bool:
-    """Whether a held post can still go out by itself. If not, it ends here, with word to the owner."""
-    lifted_at: datetime | None = conn.scalar(select(func.max(restores.c.lifted_at)))
-    # A slot is never posted early, but a one-off post or a draft can be at any time after it was saved.
-    earliest = run.scheduled_for if run.slot and run.scheduled_for else run.created_at
-    if lifted_at and earliest <= lifted_at and not was_in_doubt(conn, send.publication_id):
-        ask(conn, ctx, run, send, RESTORED)
-        return False
-    if (held := details(conn, send_id=send.id)) and clock.now() > held.deadline:
-        job = queue.find(conn, held.job_id)
-        cause = (job and job.last_error) or "No worker got to it."
-        reason = f"It was not published by {clock.show(held.deadline)}, the limit that max_late_minutes sets. {cause}"
-        fail(conn, ctx, run, send, Reason(Code.TOO_LATE, reason))
-        return False
-    return True
-
-
-def fail(conn: Connection, ctx: Context, run: Run, send: Send, reason: Reason, tell: bool = True) -> None:
-    """The post certainly did not go out, so approving the run sends it again."""
-    pub = ledger.publication(conn, send.publication_id)
-    ledger.change_send(conn, send, state=SendState.CLOSED)
-    if not send.wanted:
-        return
-    reason = stoppages.for_account(reason, pub.account)
-    ledger.move(conn, run, pub, PubStatus.FAILED, reason, post_id=None)
-    if run.status == RunStatus.POSTED:
-        records.move(conn, run, RunStatus.FAILED, reason.saying(f"{pub.account}: {reason.text}"))
-    if reason.mendable:
-        causes.report(conn, ctx, reason, f"Cannot post to {pub.account}: {run.label}.", run)
-    elif tell:
-        text = Note(f"Not posted to {pub.account}: {run.label}.", reason.note, Step.POST_AFTER_FIX(run.id), sep="\n")
-        notices.alert(conn, ctx, f"not-published:{run.id}:{send.id}", text, run.id)
-
-
-def ask(conn: Connection, ctx: Context, run: Run, send: Send, cause: str) -> None:
-    """The post may be public. Nothing sends it again until a person has looked."""
-    pub = ledger.publication(conn, send.publication_id)
-    ledger.change_send(conn, send, state=SendState.ASKED)
-    change(conn, send, asked_at=clock.now())
-    reason = Note(cause, "It may or may not be on LinkedIn.", question(run, pub))
-    ledger.move(conn, run, pub, PubStatus.FAILED, Reason(Code.UNCONFIRMED, reason), post_id=ledger.UNCONFIRMED)
-    text = f"Did the post to {pub.account} ({run.label}) go out? Slotcast will not send it again by itself."
-    notices.alert(conn, ctx, f"unconfirmed:{run.id}:{send.id}", Note(text, reason, sep="\n"), run.id)
-
-
-def question(run: Run, pub: Publication) -> str:
-    return Note("Look at the profile, then say whether it is there.", Step.ANSWER(run.id, pub.account))
-
-
 def unanswered(owner: str) -> Select[Any]:
-    pub, post = publications.c, direct_posts.c
-    asked = select(pub.run_id, runs.c.automation_id, pub.account, sends.c.scheduled_at, sends.c.text)
+    """With the text of the part that is in question."""
+    pub, post, part = publications.c, direct_posts.c, part_rows.c
+    missing = select(part.content["text"].as_string()).where(part.publication_id == pub.id, part.posted.is_(None))
+    text = missing.order_by(part.number).limit(1).scalar_subquery().label("text")
+    asked = select(pub.run_id, runs.c.automation_id, pub.account, sends.c.scheduled_at, text)
     asked = asked.select_from(direct_posts).join(sends, sends.c.id == post.send_id)
     asked = asked.join(publications, pub.id == sends.c.publication_id).join(runs, runs.c.id == pub.run_id)
     return asked.where(post.owner_id == owner, post.asked_at.is_not(None), sends.c.state == SendState.ASKED).order_by(
@@ -167,12 +120,26 @@ def unanswered(owner: str) -> Select[Any]:
     )
 
 
+def waiting(conn: Connection, ctx: Context, *where: Any) -> list[DirectPost]:
+    """The posts that are held or leaving, each with its run locked."""
+    found = select(publications.c.run_id, sends.c.id).join(sends, sends.c.publication_id == publications.c.id)
+    found = found.where(sends.c.state.in_(ledger.UNDER_WAY), *where).order_by(publications.c.run_id)
+    return [DirectPost.load(conn, ctx, records.lock(conn, run_id), id_) for run_id, id_ in conn.execute(found).all()]
+
+
 def note_restore(conn: Connection, ctx: Context) -> None:
-    """Ask at once about the held posts that the old install could have published."""
-    conn.execute(insert(restores).values(lifted_at=clock.now()))
-    held = select(publications.c.run_id, sends.c.id).join(sends, sends.c.publication_id == publications.c.id)
-    for run_id, send_id in conn.execute(
-        held.where(sends.c.state == SendState.HELD).order_by(publications.c.run_id)
-    ).all():
-        run = records.lock(conn, run_id)
-        may_leave(conn, ctx.for_owner(run.owner_id), run, ledger.send(conn, send_id))
+    conn.execute(insert(restores).values(lifted_at=(now := clock.now())))
+    for post in waiting(conn, ctx):
+        _doubt_after_restore(post, now)
+
+
+def _doubt_after_restore(post: DirectPost, lifted_at: datetime) -> None:
+    """What the old install could have published is looked for first. A question is better asked at once."""
+    if post.earliest > lifted_at and post.send.state == SendState.HELD:
+        return
+    if post.network.can_find:
+        post.enter(post.send.state)
+        post.change(elsewhere_until=lifted_at)
+        post.start_job(post.ready_by)
+    elif not was_asked_about(post.conn, post.pub.id):
+        post.ask(RESTORED)

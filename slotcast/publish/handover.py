@@ -15,6 +15,7 @@ from slotcast.publish import ledger, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import records
 from slotcast.runs.records import Run
+from slotcast.schemas.parts import PostPart
 from slotcast.store.states import PubStatus, SendState
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError, WaitError
@@ -29,11 +30,17 @@ UNANSWERED = (
 
 @dataclass(frozen=True)
 class Message:
-    text: str
-    first_comment: str | None
+    parts: Sequence[PostPart]
     controls: Mapping[str, Any]
-    files: Sequence[str]  # keys in the media store
-    content_type: str
+    postfast_options: Sequence[str] = ()  # the options that are set, and that no network's own client follows
+
+    @property
+    def text(self) -> str:
+        return self.parts[0].text
+
+    @property
+    def first_comment(self) -> str | None:
+        return self.parts[-1].text if self.parts[-1].first_comment else None
 
 
 @dataclass(frozen=True)

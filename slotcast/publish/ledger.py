@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
+from slotcast.accounts.connections import is_direct
 from slotcast.accounts.directory import Account, Directory
-from slotcast.accounts.members import is_direct
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import notices, records, work
@@ -16,6 +16,7 @@ from slotcast.runs.records import Run
 from slotcast.store.database import reason_columns
 from slotcast.store.states import PubStatus, SendState, require_move
 from slotcast.store.tables import publications, runs, sends
+from slotcast.store.tables.direct import direct_posts, parts
 from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.reasons import Code, Reason
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 UNSENT = (PubStatus.PENDING, PubStatus.SENDING)
 STOPPABLE = (*UNSENT, PubStatus.SCHEDULED)
+UNDER_WAY = (SendState.HELD, SendState.LEAVING)
 HANDED_OVER = (PubStatus.SCHEDULED, PubStatus.PUBLISHED)
 ACCOUNT_PAUSED = Reason(Code.ACCOUNT_PAUSED, "The account is paused.")
 ACCOUNT_REMOVED = Reason(Code.ACCOUNT_REMOVED, "The automation no longer names this account.")
@@ -48,6 +50,7 @@ class Publication(NamedTuple):
     platform_post_id: str | None
     code: Code | None
     target: str | None
+    url: str | None
 
     @property
     def why(self) -> Reason | None:
@@ -69,14 +72,19 @@ class Publication(NamedTuple):
         return self.status == PubStatus.FAILED and not self.may_be_out
 
     @property
+    def begun(self) -> bool:
+        """Its first part is out, whatever has become of the rest."""
+        return self.published_at is not None
+
+    @property
     def on_its_way(self) -> bool:
         return self.status in {PubStatus.SENDING, PubStatus.SCHEDULED}
 
     @property
     def out(self) -> bool:
-        """Published, or past its time at PostFast. A post that Slotcast still holds is never out."""
-        if self.status == PubStatus.SCHEDULED and is_direct(self.account_id):
-            return False
+        """Published, or past its time at PostFast. A post that Slotcast still holds whole is never out."""
+        if is_direct(self.account_id) and (self.begun or self.status == PubStatus.SCHEDULED):
+            return self.begun
         due = self.scheduled_at is not None and self.scheduled_at <= clock.now()
         return self.status == PubStatus.PUBLISHED or (
             due and (self.reached_postfast or self.status == PubStatus.SENDING)
@@ -220,6 +228,7 @@ def unwant(conn: Connection, publication_id: int) -> None:
         for held in conn.execute(
             own.where(sends.c.state == SendState.HELD).values(state=SendState.CLOSED).returning(sends)
         ).all():
+            conn.execute(update(direct_posts).filter_by(send_id=held.id).values(leave_at=None, ticket=None))
             queue.cancel(conn, queue.job_id(held.owner_id, work.publish_key(held.id)))
 
 
@@ -242,7 +251,11 @@ def withdraw(conn: Connection, run: Run, pubs: Iterable[Publication], reason: Re
     at_postfast = {each.publication_id for each in sends_of(conn, run.id)} if stopped else set()
     for pub in stopped:
         unwant(conn, pub.id)
-        if not pub.may_be_out:
+        if pub.may_be_out:
+            continue
+        if pub.begun:
+            move(conn, run, pub, PubStatus.PUBLISHED, cut_short(conn, pub), post_id=pub.platform_post_id or UNCONFIRMED)
+        else:
             move(conn, run, pub, PubStatus.WITHDRAWN, reason, post_id=None)
     return [pub for pub in stopped if pub.id in at_postfast and not pub.may_be_out]
 
@@ -257,16 +270,26 @@ def write_off(conn: Connection, run: Run, pubs: Iterable[Publication]) -> list[s
     return [f"The earlier post to {pub.account} may be out all the same, so look at that account." for pub in doubted]
 
 
+def progress(conn: Connection, pub: Publication) -> str:
+    """How much of a thread is out."""
+    rows = conn.execute(select(parts.c.content, parts.c.posted).filter_by(publication_id=pub.id))
+    out = [row.posted is not None for row in rows if not row.content.get("first_comment")]
+    return f"{sum(out)} of its {len(out)} parts {'is' if sum(out) == 1 else 'are'} out."
+
+
+def cut_short(conn: Connection, pub: Publication) -> Reason:
+    return Reason(Code.CUT_SHORT, f"The thread was stopped: {progress(conn, pub)}")
+
+
 def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Directory) -> None:
     """Give each target a publication: pending, unless it is on its way already or the account is paused."""
     existing = {pub.account_id: pub for pub in publications_of(conn, run.id)}
     # A reconnect can give an account a new id, under which it must not get the post a second time.
     ids = {account.id for account in targets}
-    served = {
-        pub.account: pub for pub in existing.values() if pub.account_id not in ids and pub.reached_postfast and pub.out
-    }
+    others = (pub for pub in existing.values() if pub.account_id not in ids and pub.out)
+    served = {pub.account.lower(): pub for pub in others if pub.reached_postfast or is_direct(pub.account_id)}
     for account in targets:
-        if account.id not in existing and (twin := served.pop(account.name, None)):
+        if account.id not in existing and (twin := served.pop(account.name.lower(), None)):
             del existing[twin.account_id]
             continue
         status, reason = (

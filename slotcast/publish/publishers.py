@@ -40,21 +40,29 @@ def settle(ctx: Context, run_id: str) -> None:
         publisher(ctx, direct).settle(run_id)
 
 
-def reach(ctx: Context, names: Sequence[str]) -> tuple[list[Account], WaitError | TransientError | None]:
+def reach(ctx: Context, run_id: str, names: Sequence[str]) -> tuple[list[Account], WaitError | TransientError | None]:
     """The accounts to post to now, and why PostFast's have to wait if they do. It never holds up a direct one."""
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
-    targets = known.resolve(names)
+        pubs, open_sends = ledger.publications_of(conn, run_id), ledger.sends_of(conn, run_id)
+    unsettled = {send.publication_id for send in open_sends}
+    handed = {pub.account_id for pub in pubs if pub.reached_postfast or pub.id in unsettled}
+
+    def one_way(found: Sequence[Account]) -> list[Account]:
+        """The direct one, unless PostFast has the post already."""
+        return [each.at_postfast if each.at_postfast and each.at_postfast.id in handed else each for each in found]
+
+    targets = one_way(known.resolve(names))
     if targets and all(each.direct for each in targets):
         return targets, None
     try:
-        return directory.current(ctx, postfast_for(ctx), names).resolve(names), None
+        return one_way(directory.current(ctx, postfast_for(ctx), names).resolve(names)), None
     except (PermanentError, WaitError, TransientError) as error:
         if not any(each.direct for each in targets):
             raise
         if isinstance(error, PermanentError):
             return [each if each.direct else replace(each, barred_by=error.reason) for each in targets], None
-        return [each for each in targets if each in known.accounts], error
+        return [each for each in targets if each.id in known.ids], error
 
 
 def send_all(handover: Handover, targets: Sequence[Account], postfast_away: SlotcastError | None) -> None:

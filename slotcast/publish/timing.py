@@ -52,9 +52,14 @@ def answer_due(sent_at: datetime, limits: WorkerFunction) -> datetime:
     return sent_at + timedelta(seconds=limits.request_timeout_seconds) + first_wait(limits)
 
 
+def longest_stall(limits: WorkerFunction) -> timedelta:
+    """From committing a request to making it."""
+    return max(first_wait(limits), SECOND)
+
+
 def require_awake(committed_at: datetime, limits: WorkerFunction) -> None:
     """A process that was frozen after committing its request must not send it: others may have acted since."""
-    if clock.now() - committed_at > max(first_wait(limits), SECOND):
+    if clock.now() - committed_at > longest_stall(limits):
         raise WaitError("The worker stalled just before sending.", 0)
 
 

@@ -34,10 +34,13 @@ class PostFastPublisher:
     def hand_over(self, handover: Handover, pub: Publication, message: Message) -> None:
         if (platform := platform_of(pub.account)) and (faults := comment_faults(platform, message.first_comment)):
             raise PermanentError(f"It cannot be posted through PostFast: {'; '.join(faults)}.")
+        if sum(not part.first_comment for part in message.parts) > 1:
+            raise PermanentError("PostFast cannot post threads.")
         self.postfast.require_budget("create")
         # Each send gets uploads of its own: their keys identify its post, and a delete takes them away.
-        files = [self.ctx.media.get(key) for key in message.files]
-        keys = self.postfast.upload(files, message.content_type) if files else []
+        media = message.parts[0].media
+        files = [self.ctx.media.get(each.key) for each in media]
+        keys = self.postfast.upload(files, media[0].content_type) if files else []
         slot = handover.run.scheduled_for
         try:
             self._create(handover, pub, message, keys, self._time(slot, exact=True))

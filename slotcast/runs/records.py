@@ -1,6 +1,6 @@
 """A run's row and its timeline."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from hashlib import sha256
@@ -78,6 +78,11 @@ def get(ctx: Context, id_: str) -> Run:
 def lock(conn: Connection, id_: str) -> Run:
     """Every change to a run, its publications or its job starts here, so changes take turns."""
     return Run(*conn.execute(_LOCK, {"run_id": id_}).one())
+
+
+def lock_all(conn: Connection, ids: Collection[str]) -> None:
+    """In the order in which every change to several runs takes them."""
+    conn.execute(select(runs.c.id).where(runs.c.id.in_(ids)).order_by(runs.c.slot, runs.c.id).with_for_update())
 
 
 @contextmanager

@@ -19,8 +19,7 @@ JOB_TYPES = {"slideshow": "run-automation", "text": "run-x-automation"}
 KEY_PREFIXES = {"slideshow": "auto", "text": "x-auto"}
 FOLLOW_UP = "follow-up"
 REPORT_MISSED = "report-missed"
-PUBLISH, COMMENT = "publish-direct", "first-comment"
-HEAD_START = timedelta(seconds=2)  # for the publishing job to be claimed and to load its code
+PUBLISH = "publish-direct"
 POST_LEAD = timedelta(days=7)  # for a one-off post. Any sooner, and a year's import would fill PostFast's queue
 PATIENCE = timedelta(hours=1)  # at least this long is spent on what a person asked for
 RECHECK = timedelta(hours=1)  # only matters if a follow-up dies: it sets the real time itself
@@ -89,14 +88,9 @@ def publish_key(send_id: int) -> str:
     return f"publish:{send_id}"
 
 
-def publish_job(run: Run, send_id: int, at: datetime) -> NewJob:
+def publish_job(run: Run, send_id: int, at: datetime, start: datetime) -> NewJob:
     key, payload = publish_key(send_id), {"runId": run.id, "scheduledFor": clock.iso(at)}
-    return queue.new_job(run.owner_id, PUBLISH, key, payload, run.id, queue.PUNCTUAL, at - HEAD_START)
-
-
-def comment_job(run: Run, send_id: int) -> NewJob:
-    key = f"first-comment:{send_id}"
-    return queue.new_job(run.owner_id, COMMENT, key, {"runId": run.id}, run.id, queue.URGENT, clock.now())
+    return queue.new_job(run.owner_id, PUBLISH, key, payload, run.id, queue.PUNCTUAL, start)
 
 
 _NEXT_CHECK = select(func.min(runs.c.check_at)).where(runs.c.check_at.is_not(None))

@@ -5,8 +5,10 @@ import re
 import socket
 import sys
 import threading
+import time
 from collections import defaultdict
 from contextlib import suppress
+from email.utils import formatdate
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -20,6 +22,7 @@ TICK = 0.05
 
 
 class Server(ThreadingTCPServer):
+    clock_offset = 0.0  # seconds that its Date header is ahead of the machine's clock
     daemon_threads = True
     allow_reuse_address = True
     request_queue_size = 1024
@@ -138,6 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
         body, blanks = reply.encoded(), round(reply.padding_seconds / TICK)
         kind = "application/octet-stream" if isinstance(reply.body, bytes) else "application/json"
         headers = {"Content-Type": kind, "Content-Length": blanks + len(body), **reply.headers}
+        headers["Date"] = formatdate(time.time() + self.server.clock_offset, usegmt=True)
         phrase = next((status.phrase for status in HTTPStatus if status == reply.status), "Error")
         lines = [f"HTTP/1.1 {reply.status} {phrase}", *(f"{name}: {value}" for name, value in headers.items())]
         pending = "\r\n".join([*lines, "", ""]).encode()

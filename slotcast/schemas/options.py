@@ -173,6 +173,11 @@ class PlatformOptions(Model):
         }
         return {key: value for key, value in by_platform.get(platform, {}).items() if value is not None}
 
+    def postfast_only(self, platform: Platform | None) -> list[str]:
+        """The platform's options that are set, other than a `type` that the media would have anyway."""
+        chosen = self.model_dump(exclude_defaults=True).get(platform or "", {})
+        return [f"{platform}.{name}" for name in chosen if name != "type" or self.is_story(platform)]
+
     def is_story(self, platform: Platform | None) -> bool:
         return platform == "instagram" and self.instagram.type == "story"
 

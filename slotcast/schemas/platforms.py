@@ -21,6 +21,7 @@ Platform = Literal[
     "linkedin",
     "threads",
     "bluesky",
+    "mastodon",
     "pinterest",
     "telegram",
     "google_business_profile",
@@ -52,6 +53,16 @@ class Limits(NamedTuple):
     """The longest first comment, or 0 where there can be none."""
     forbidden: str = ""
     image_ratios: tuple["Ratio", ...] = ("9:16", "3:4", "4:5", "1:1", "3:2")
+
+
+class OwnLimits(NamedTuple):
+    """Where a connected account's own limits can differ from its platform's usual ones."""
+
+    text: int
+    images: int
+    first_comment: int
+    threads: bool
+    daily_posts: int | None
 
 
 LIMITS: dict[Platform, Limits] = {
@@ -96,12 +107,11 @@ LIMITS: dict[Platform, Limits] = {
         "Threads", 500, 10, 65, "characters and emoji bytes", clip=ClipLimits(0, 300), links=5, first_comment=500
     ),
     "bluesky": Limits("Bluesky", 300, 10, 70, "graphemes", text_bytes=3000, clip=ClipLimits(0, 600, megabytes=100)),
+    "mastodon": Limits("Mastodon", 500, 4, 300, "graphemes", first_comment=500, clip=ClipLimits(megabytes=99)),
     "pinterest": Limits("Pinterest", 800, 5, 15, needs_media=True, title=100),
     "telegram": Limits("Telegram", 4096, 10, 25, media_text=1024, clip=ClipLimits(megabytes=50)),
     "google_business_profile": Limits("Google Business", 1500, 1, 5, video=False),
 }
-# LinkedIn's own API, which Slotcast uses for a connected member.
-DIRECT = LIMITS["linkedin"]._replace(name="LinkedIn without PostFast", video=False, first_comment=1250)
 _NAMES: dict[str, Platform] = {
     **{platform: platform for platform in LIMITS},
     "twitter": "x",
@@ -137,8 +147,9 @@ def ratio_for(platform: Platform, wanted: "Ratio", *, video: bool = False) -> "R
     return wanted if video else min(LIMITS[platform].image_ratios, key=lambda ratio: abs(shape(ratio) - shape(wanted)))
 
 
-def limits_of(platform: Platform, direct: bool) -> Limits:
-    return DIRECT if direct else LIMITS[platform]
+def limits_of(platform: Platform, own: OwnLimits | None) -> Limits:
+    usual = LIMITS[platform]
+    return usual._replace(text=own.text, images=own.images, first_comment=own.first_comment) if own else usual
 
 
 def text_length(platform: Platform, text: str) -> int:
@@ -160,8 +171,10 @@ def clip_faults(platform: Platform, clip: Clip) -> list[str]:
     return list(LIMITS[platform].clip.faults(clip, LIMITS[platform].name))
 
 
-def media_faults(platform: Platform, *, images: int = 0, video: bool = False, direct: bool = False) -> list[str]:
-    limits = limits_of(platform, direct)
+def media_faults(
+    platform: Platform, *, images: int = 0, video: bool = False, own: OwnLimits | None = None
+) -> list[str]:
+    limits = limits_of(platform, own)
     if video:
         return [] if limits.video else [f"{limits.name} takes no video"]
     if limits.needs_media and not limits.images:
@@ -183,8 +196,10 @@ def _wording_faults(limits: Limits, part: str, text: str, most: int, where: str 
         yield f"the {part} holds {' and '.join(map(repr, found))}, which {limits.name} refuses"
 
 
-def text_faults(platform: Platform, text: str, *, media: bool = False, video: bool = False) -> list[str]:
-    limits, most = LIMITS[platform], text_limit(platform, media=media, video=video)
+def text_faults(
+    platform: Platform, text: str, *, media: bool = False, video: bool = False, own: OwnLimits | None = None
+) -> list[str]:
+    limits, most = limits_of(platform, own), own.text if own else text_limit(platform, media=media, video=video)
     where = "" if most == limits.text else f" with {'a video' if video else 'pictures'}"
     faults = list(_wording_faults(limits, "text", body_of(platform, text), most, where))
     if limits.hashtags and (count := len(hashtags_in(text))) > limits.hashtags:
@@ -204,8 +219,8 @@ def title_faults(platform: Platform, title: str | None, *, text: str, video: boo
     return list(_wording_faults(limits._replace(unit="UTF-16 units"), "title", title or "", limits.title))
 
 
-def comment_faults(platform: Platform, first_comment: str | None, direct: bool = False) -> list[str]:
-    limits = limits_of(platform, direct)
+def comment_faults(platform: Platform, first_comment: str | None, own: OwnLimits | None = None) -> list[str]:
+    limits = limits_of(platform, own)
     if not first_comment:
         return []
     if not limits.first_comment:
@@ -221,15 +236,15 @@ def post_faults(
     first_comment: str | None = None,
     images: int = 0,
     video: bool = False,
-    direct: bool = False,
+    own: OwnLimits | None = None,
 ) -> list[str]:
     """Every limit of the platform that this post breaks."""
     return [
         *([] if text.strip() or images or video else ["the post is empty"]),
-        *media_faults(platform, images=images, video=video, direct=direct),
-        *text_faults(platform, text, media=images > 0, video=video),
+        *media_faults(platform, images=images, video=video, own=own),
+        *text_faults(platform, text, media=images > 0, video=video, own=own),
         *title_faults(platform, title, text=text, video=video),
-        *comment_faults(platform, first_comment, direct),
+        *comment_faults(platform, first_comment, own),
     ]
 
 

@@ -1,4 +1,4 @@
-"""Media in an S3-compatible bucket. Objects are private: only Slotcast reads them."""
+"""Media in an S3-compatible bucket. Objects are private: others read one only by a signed link."""
 
 import re
 from collections.abc import Iterator
@@ -42,6 +42,19 @@ class BucketMedia:
             store.head(checked(key))
             return True
         return False
+
+    def size(self, key: str) -> int:
+        with self._reaching() as store:
+            try:
+                return store.head(checked(key))["size"]
+            except FileNotFoundError:
+                raise MediaMissing(self.locate(key)) from None
+
+    def signed_link(self, key: str, lasts: timedelta) -> str:
+        from obstore import sign
+
+        with self._reaching() as store:
+            return sign(store, "GET", checked(key), lasts)
 
     def delete(self, key: str) -> None:
         with self._reaching() as store, suppress(FileNotFoundError):

@@ -33,6 +33,8 @@ class Media(Protocol):
 
     def has(self, key: str) -> bool: ...
 
+    def size(self, key: str) -> int: ...
+
     def delete(self, key: str) -> None: ...
 
     def delete_folder(self, prefix: str) -> None: ...
@@ -83,6 +85,10 @@ class FolderMedia:
     def has(self, key: str) -> bool:
         with self._reading(key):
             return self._path(key).is_file()
+
+    def size(self, key: str) -> int:
+        with self._reading(key):
+            return self._path(key).stat().st_size
 
     def delete(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)

@@ -61,6 +61,7 @@ class Code(StrEnum):
     WITHDRAWN_TOO_LATE = "withdrawn_too_late"
     MAYBE_OUT = "maybe_out"
     UNCONFIRMED = "unconfirmed"
+    CUT_SHORT = "cut_short"  # a thread of which only the first parts are out
     DROPPED = "dropped"
     COMMENT_FAILED = "comment_failed"
 

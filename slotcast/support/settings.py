@@ -1,7 +1,6 @@
 """The environment, also read from `.env` in the working folder, and what it needs on hosts without a lasting disk."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
 from slotcast.support import secrets
 from slotcast.support.errors import InputError, Problem
@@ -25,7 +24,7 @@ KEYS = (POSTFAST_KEY, MODEL_KEY, DEEPL_KEY, RENDI_KEY, BOT_TOKEN, WEBHOOK_SECRET
 # What each owner has of their own, read through `Context.key`.
 ALERT_KEYS = (BOT_TOKEN, CHAT_ID, "SMTP_URL", "ALERT_EMAIL_TO", "ALERT_EMAIL_FROM")
 OWNER_KEYS = tuple(dict.fromkeys([*KEYS, "LINKEDIN_CLIENT_ID", *ALERT_KEYS]))
-SERVICES = ("postfast", "openrouter", "deepl", "rendi", "telegram", "linkedin")
+SERVICES = ("postfast", "openrouter", "deepl", "rendi", "telegram")
 TELEGRAM = (BOT_TOKEN, CHAT_ID)
 # The names that AWS's tools accept for one setting. The later one wins.
 SPELLINGS = {
@@ -88,7 +87,6 @@ class Settings(BaseModel):
     telegram_webhook_secret: str | None = None
     linkedin_client_id: str | None = None
     linkedin_client_secret: str | None = None
-    linkedin_api_version: str = "202610"  # LinkedIn retires each after about a year
     smtp_url: str | None = None
     alert_email_to: str | None = None
     alert_email_from: str | None = None
@@ -98,7 +96,12 @@ class Settings(BaseModel):
     deepl_api_url: str | None = None
     rendi_api_url: str | None = None
     telegram_api_url: str | None = None
-    linkedin_api_url: str | None = None
+
+    _given: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    def variable(self, name: str) -> str | None:
+        """One that has no field here, such as those that each network declares."""
+        return self._given.get(name.lower(), "").strip() or None
 
     def __repr_args__(self) -> list[tuple[str, Any]]:
         return []  # most of these are secrets
@@ -107,13 +110,6 @@ class Settings(BaseModel):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
-
-    @field_validator("linkedin_api_version")
-    @classmethod
-    def _year_and_month(cls, version: str) -> str:
-        if not re.fullmatch(r"20[0-9]{2}(0[1-9]|1[0-2])", version):
-            raise ValueError("must be a year and a month, such as 202610")
-        return version
 
     @field_validator("cron_secret", "aws_secret_access_key", "aws_session_token", *(name.lower() for name in KEYS))
     @classmethod
@@ -141,7 +137,8 @@ def _by_field(source: Mapping[str, str | None]) -> dict[str, str]:
 def load_settings() -> Settings:
     try:
         in_file = dotenv_values(".env", encoding="utf-8-sig")
-        settings = Settings.model_validate(_by_field(in_file) | _by_field(os.environ))
+        settings = Settings.model_validate(written := _by_field(in_file) | _by_field(os.environ))
+        settings._given = written
     except ValidationError as error:
         faults = [
             (str(fault["loc"][0]).upper(), fault["msg"].removeprefix("Value error, ")) for fault in error.errors()

@@ -39,6 +39,7 @@ class Publication(Advised):
     scheduled_at: Time | None
     published_at: Time | None
     platform_post_id: str | None
+    url: str | None
 
 
 class RunSummary(Advised):

@@ -8,8 +8,8 @@ from pydantic import Field
 from sqlalchemy import Connection, Row, Text, column, func, select, text, values
 
 from slotcast.accounts import directory
+from slotcast.accounts.connections import is_direct
 from slotcast.accounts.directory import Account, Directory
-from slotcast.accounts.members import is_direct
 from slotcast.accounts.upcoming import first_of_each, next_slots
 from slotcast.context import Context
 from slotcast.notify import channels, heartbeat
@@ -69,7 +69,7 @@ class Status(View):
     paused: bool
     waiting: int = Field(description="Runs that wait for a person")
     dead_jobs: int
-    unconfirmed: int = Field(description="Direct LinkedIn posts that wait for an answer")
+    unconfirmed: int = Field(description="Direct posts that wait for an answer")
     warnings: list[str]
     alert_troubles: list[channels.Trouble] = Field(description="Why alerts would not arrive")
 

@@ -20,7 +20,7 @@ from slotcast.web.api import (
     drafts,
     jobs,
     library,
-    linkedin,
+    networks,
     posts,
     results,
     runs,
@@ -31,11 +31,11 @@ from slotcast.web.errors import handle_errors
 from slotcast.web.guard import Guard
 from slotcast.web.pages import automation_pages, calendar_page, linkedin_page, post_pages, upkeep_pages
 
-API = automations, drafts, calendar, runs, library, accounts, linkedin, jobs, access, posts, results
+API = automations, drafts, calendar, runs, library, accounts, networks, jobs, access, posts, results
 # Like the API, pages need a session or a token. A browser without one is sent to /login.
 PAGES = calendar_page, post_pages, automation_pages, linkedin_page, upkeep_pages
 # Each of these checks its own credential.
-SELF_GUARDED: list[APIRouter] = [login.router, calendar.feed_router, operations.router]
+SELF_GUARDED: list[APIRouter] = [login.router, calendar.feed_router, operations.router, media.shared_router]
 
 FAILURES: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Failure, "description": "Refused. `problems` names the fields at fault in a 422."},

@@ -6,15 +6,14 @@ from functools import partial
 
 from sqlalchemy import select, text, tuple_, update
 
-from slotcast.accounts.members import RECONNECT, WARNING_DAYS
+from slotcast.accounts import connections
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import causes, notices, work
 from slotcast.store.automations import Stored
 from slotcast.store.states import JobStatus
-from slotcast.store.tables import OPEN_JOB, automations, jobs, owners, runs
+from slotcast.store.tables import OPEN_JOB, automations, direct, jobs, owners, runs
 from slotcast.store.tables.alerts import deliveries, digests
-from slotcast.store.tables.direct import linkedin_members
 from slotcast.support import clock
 from slotcast.support.advice import Note
 from slotcast.support.reasons import Code
@@ -101,17 +100,31 @@ def warn_of_shortages(ctx: Context) -> None:
         after = rows[-1].owner_id, rows[-1].id
 
 
+def renew_connections(ctx: Context) -> None:
+    """Refresh the sign-ins that would run out unused, and try those whose fault can be mended at their network."""
+    row, now = direct.connections.c, clock.now()
+    perishing = row.fault.is_(None) & (row.refresh_at <= now) & (row.expires_at > now)
+    with ctx.db.connect() as conn:
+        due = connections.matching(conn, perishing | (row.recheck_at <= now))
+    for each in due:
+        from slotcast.accounts import sessions
+
+        attempt(partial(sessions.check, ctx.for_owner(each.owner_id), each.id))
+
+
 def warn_of_expiries(ctx: Context) -> None:
-    """A LinkedIn token cannot be renewed without a person, so each warning asks for one in good time."""
-    member, now = linkedin_members.c, clock.now()
-    ending = member.expires_at > now, member.expires_at <= now + timedelta(days=max(WARNING_DAYS))
-    for row in ctx.db.rows(select(linkedin_members).where(member.fault.is_(None), *ending)):
-        days = min(days for days in WARNING_DAYS if row.expires_at <= now + timedelta(days=days))
-        text = f"The sign-in of {row.name} runs out within {days} days, at {clock.show(row.expires_at)}."
+    """A sign-in that renews itself gets this near its end only if that keeps failing."""
+    row, now = direct.connections.c, clock.now()
+    ending = row.expires_at > now, row.expires_at <= now + timedelta(days=max(connections.WARNING_DAYS))
+    with ctx.db.connect() as conn:
+        found = connections.matching(conn, row.fault.is_(None), *ending)
+    for each in found:
+        end = each.expires_at or now
+        days = min(days for days in connections.WARNING_DAYS if end <= now + timedelta(days=days))
+        text = f"The sign-in of {each.name} runs out within {days} days, at {clock.show(end)}."
         with ctx.db.transaction() as conn:
-            notices.alert(
-                conn, ctx.for_owner(row.owner_id), f"expiry:{row.id}:{row.expires_at}:{days}", Note(text, RECONNECT)
-            )
+            warning = f"{text} {connections.how_to_reconnect(each.platform)}"
+            notices.alert(conn, ctx.for_owner(each.owner_id), f"expiry:{each.id}:{end}:{days}", warning)
 
 
 def warn_of_retirements(ctx: Context) -> None:

@@ -31,11 +31,10 @@ def _report_missed(ctx: Context, lease: Lease) -> None:
     missed.report(ctx, lease.subject)
 
 
-def _send_direct(ctx: Context, lease: Lease) -> None:
-    from slotcast.publish.direct_sending import DirectSend
+def _get_ready(ctx: Context, lease: Lease) -> None:
+    from slotcast.publish import readying
 
-    if sending := DirectSend.of(ctx, lease):
-        (sending.publish if lease.type == work.PUBLISH else sending.comment)()
+    readying.handle(ctx, lease)
 
 
 def _send_notice(ctx: Context, lease: Lease) -> None:
@@ -55,6 +54,6 @@ OF_A_RUN: dict[str, Handler] = {
     **dict.fromkeys(work.JOB_TYPES.values(), _make),
     work.FOLLOW_UP: _follow_up,
     work.REPORT_MISSED: _report_missed,
-    **dict.fromkeys((work.PUBLISH, work.COMMENT), _send_direct),
+    work.PUBLISH: _get_ready,
 }
 HANDLERS = OF_A_RUN | dict.fromkeys(notices.JOB_TYPES.values(), _send_notice)

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from threading import Event, Lock, Thread
 
 from slotcast.context import Context
@@ -19,6 +20,7 @@ from slotcast.store.database import DatabaseUnavailable, RowLocked
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError, TransientError, WaitError
 from slotcast.worker import execution, upkeep
+from slotcast.worker.courier import Courier
 
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 5  # for running jobs after a signal; container hosts allow ten before they kill
@@ -56,6 +58,7 @@ class Worker:
         self._idle = False
         self._on_last_attempt: Lane | None = None
         self._upkeep = upkeep.Upkeep(ctx, self.wake.set)
+        self._courier = Courier(ctx, self.wake.set)
 
     @disk.alarm_when_full()
     def drain(self, seconds: float | None = None) -> Counter[str]:
@@ -98,9 +101,11 @@ class Worker:
         if claiming := self._claiming:
             self._upkeep.start_if_due()
         # Noted before the queue is read: work that ends meanwhile may leave a job, such as its alert, behind.
-        self._idle = not (self._lanes or self._expects_post() or self._upkeep.busy)
+        self._idle = not (self._lanes or self._courier.busy or self._expects_post() or self._upkeep.busy)
         if not claiming:
             return POLL_SECONDS
+        if self._courier.start_due():
+            self._idle = False
         with self.ctx.db.connect() as conn:
             check = work.next_check(conn)
             job = leases.next_due(conn, POLL_SECONDS, punctual=not self._has_room(punctual=False))
@@ -125,10 +130,12 @@ class Worker:
         return taken < (PUNCTUAL_LANES if punctual else self.concurrency)
 
     def _expects_post(self) -> bool:
-        """Whether a bounded call should stay for a punctual job, because the next call would come too late for it."""
+        """Whether a bounded call should stay for a direct post or its job, which the next call would be late for."""
         if self._last_claim == math.inf:
             return False
         reach = min(self.limits.cadence.total_seconds() + START_SECONDS, self._last_claim - time.monotonic())
+        if reach > 0 and self._courier.expects(timedelta(seconds=reach)):
+            return True
         with self.ctx.db.connect() as conn:
             due = leases.next_due(conn, reach, punctual=True)
         return due is not None and 0 < (due - clock.now()).total_seconds() < reach
@@ -203,7 +210,8 @@ class Worker:
     def _wind_down(self, until: float) -> None:
         with self._starting:
             self._last_claim = 0
-        while self._lanes and time.monotonic() < until:
+        self._courier.closed.set()
+        while (self._lanes or self._courier.busy) and time.monotonic() < until:
             self.wake.clear()
             self._tend_leases()
             self.wake.wait(POLL_SECONDS)

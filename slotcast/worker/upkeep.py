@@ -33,6 +33,7 @@ DUTIES: list[tuple[Duty, timedelta]] = [
     (duties.poll_feeds, timedelta(minutes=5)),
     (pruning.prune, timedelta(minutes=30)),
     (duties.warn_of_shortages, timedelta(hours=6)),
+    (duties.renew_connections, timedelta(minutes=10)),
     (duties.warn_of_expiries, timedelta(minutes=30)),
     (duties.warn_of_retirements, timedelta(hours=12)),
     (duties.check_channels, timedelta(minutes=10)),

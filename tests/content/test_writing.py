@@ -12,12 +12,12 @@ from slotcast.content.checks import unsupported, word_count, wording_faults
 from slotcast.content.generate import generate
 from slotcast.content.likeness import repeated
 from slotcast.content.model import RunContent
-from slotcast.content.spend import run_spend
 from slotcast.content.work import Work
 from slotcast.providers import openrouter
 from slotcast.sandbox.faults import Delay, Status, Trickle
 from slotcast.sandbox.openrouter import Completion
 from slotcast.schemas.platforms import text_length
+from slotcast.store.spend import run_spend
 from slotcast.support.errors import ConflictError, InputError, PermanentError, TransientError, WaitError
 from tests.content.support import LINES, SLOT, Run, automation, write
 

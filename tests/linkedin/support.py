@@ -1,6 +1,9 @@
 from click.testing import CliRunner
 
 from slotcast.cli import cli
+from slotcast.providers.networks import client_for
+from slotcast.providers.networks.client import Options
+from slotcast.providers.networks.seam import Part
 from tests.support import automation
 
 ADA = "linkedin:@ada-lovelace"
@@ -42,3 +45,12 @@ def alerts(app):
         for each in app.json("alerts")
         if each["kind"] == "alert" and "has not run" not in each["text"]
     ]
+
+
+def client_of(stand_in):
+    client = client_for("linkedin", Options({"LINKEDIN_API_URL": stand_in.url}))
+    return client, client.connect({"token": stand_in.token()}).credential
+
+
+def publish(client, credential, text):
+    client.publish(credential, client.prepare(credential, Part(text)), key="")

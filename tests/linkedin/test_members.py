@@ -1,14 +1,16 @@
 """Connecting a member, from the command line, the API and the dashboard."""
 
+from io import BytesIO
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from PIL import Image
 
 from slotcast.access import tokens
-from slotcast.providers.linkedin import LinkedIn
+from slotcast.providers.networks.seam import Media, Part
 from slotcast.sandbox import Drop, Status
 from slotcast.support.errors import TransientError
-from tests.linkedin.support import ADA, alerts, connect, prepare, saying, statuses, tick_at
+from tests.linkedin.support import ADA, alerts, client_of, connect, prepare, saying, statuses, tick_at
 from tests.web.support import client, fields, ok, served
 
 
@@ -78,8 +80,11 @@ def test_expiry_warns_at_14_and_3_days_once_each_and_afresh_for_a_new_token(app,
 def test_the_token_is_not_sent_to_an_upload_address_outside_linkedin(sandbox):
     place = {"uploadUrl": f"{sandbox.url}/elsewhere", "image": "urn:li:image:1"}
     sandbox.fail("linkedin.upload", Status(200, body={"value": place}))
+    client, credential = client_of(sandbox.linkedin)
+    Image.new("RGB", (8, 8)).save(jpeg := BytesIO(), "JPEG")
     with pytest.raises(TransientError):
-        LinkedIn(sandbox.linkedin.token(), "202610", sandbox.linkedin.url).upload("me", b"", "image/jpeg")
+        client.prepare(credential, Part("", (Media("image/jpeg", 0, lambda: jpeg.getvalue()),)))
+    assert len(sandbox.calls("linkedin.upload")) == 1
 
 
 def consent(app, browser):

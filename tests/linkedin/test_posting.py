@@ -1,15 +1,26 @@
 """From an automation to a post on a profile, with no PostFast in between."""
 
+import re
 from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings, strategies
 
-from slotcast.providers.linkedin import LinkedIn
 from slotcast.sandbox import Drop, Hold, RateLimit, Sandbox, Status
 from slotcast.support import clock
 from slotcast.worker.loop import Worker
-from tests.linkedin.support import ADA, alerts, connect, prepare, saying, slideshow, statuses, tick_at
+from tests.linkedin.support import (
+    ADA,
+    alerts,
+    client_of,
+    connect,
+    prepare,
+    publish,
+    saying,
+    slideshow,
+    statuses,
+    tick_at,
+)
 from tests.support import moment
 
 TRICKY = r"Five habits (tested) #sleep @you <3 *a_b* ~[c]{d}| \n"
@@ -35,12 +46,12 @@ def test_any_text_arrives_whole():
     with Sandbox() as sandbox:
         stand_in = sandbox.linkedin
         stand_in.duplicate_window, stand_in.daily_posts = timedelta(), 10_000
-        client = LinkedIn(stand_in.token(), "202610", stand_in.url)
+        client = client_of(stand_in)
 
         @given(strategies.text("\\|{}@[]()<>#*_~ a\né😀", min_size=1, max_size=30))
         @settings(max_examples=40)
         def arrives(text):
-            client.publish(stand_in.member.id, text, [])
+            publish(*client, text)
             assert stand_in.posts[-1].content == text
 
         arrives()
@@ -48,18 +59,19 @@ def test_any_text_arrives_whole():
 
 def test_hashtags_link_and_any_other_hash_is_text(sandbox):
     stand_in, text = sandbox.linkedin, "#Sleep tip #1 in C# # (#5am) https://a.com/#top a.com/b#c\n#睡眠 #été"
-    LinkedIn(stand_in.token(), "202610", stand_in.url).publish(stand_in.member.id, text, [])
+    publish(*client_of(stand_in), text)
     (post,) = stand_in.posts
     assert (post.content, post.hashtags) == (text, ["#Sleep", "#5am", "#睡眠", "#été"])
 
 
-@pytest.mark.parametrize("slides", [["One"], ["One", "Two", "Three"]])
-def test_images_are_uploaded_ahead_and_keep_their_order(app, linkedin, slides):
-    prepare(app, slideshow(*slides))
-    assert len(app.sandbox.calls("linkedin.put")) == len(slides)
+def test_one_slide_is_a_picture_and_several_are_a_pdf_uploaded_ahead(app, linkedin):
+    prepare(app, slideshow("One"), slideshow("One", "Two", "Three", id="three"))
+    assert len(app.sandbox.calls("linkedin.put*")) == 2
+    linkedin.duplicate_window = timedelta()
     tick_at(app, "11:00")
-    (keys,) = app.json("runs", "show", app.run()["id"])["slide_files"].values()
-    assert linkedin.posts[0].images == [app.ctx.media.get(key) for key in keys]
+    document, picture = sorted(media for post in linkedin.published() for media in post.media)
+    assert (picture.kind, picture.alt, document.kind) == ("picture", "One", "document")
+    assert len(re.findall(rb"/Type ?/Page[^s]", document.data)) == 3
 
 
 def test_a_late_post_waits_for_its_image_to_be_processed(app, linkedin):
@@ -71,16 +83,15 @@ def test_a_late_post_waits_for_its_image_to_be_processed(app, linkedin):
 
 
 def test_what_linkedin_cannot_take_is_refused_when_saved(app, linkedin):
-    assert "LinkedIn without PostFast takes no video" in app.apply(slideshow("One", "Two", video={}), fails=True)
     assert "allows 1,250" in app.apply(saying(comment="a" * 1251), fails=True)
     assert "no first comment" in app.apply(saying(comment="Hi", accounts=["linkedin:@acme"]), fails=True)
 
 
-def test_video_saved_before_the_member_connected_is_refused_when_sent(app):
+def test_video_saved_before_the_member_connected_is_held_to_its_limits_when_sent(app):
     app.apply(slideshow("One", video={"seconds_per_slide": 1}))
     connect(app.sandbox.linkedin.token())
     app.tick()
-    assert "takes no video" in app.run()["reason"]
+    assert "LinkedIn takes videos of 3 to" in app.run()["reason"]
     assert not app.sandbox.calls("linkedin.upload")
 
 

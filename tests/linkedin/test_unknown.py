@@ -7,7 +7,7 @@ from threading import Thread
 
 import pytest
 
-from slotcast.actions import automations, backups, linkedin
+from slotcast.actions import automations, backups, networks
 from slotcast.context import open_context
 from slotcast.sandbox import Drop, Hold, Status
 from slotcast.scheduler import passes
@@ -44,8 +44,8 @@ def test_it_asks_once_and_blocks_approve_until_answered(app, linkedin, fault):
         tick_at(app, time)
     assert len(app.sandbox.calls("linkedin.create")) == 1
     assert [f"slotcast linkedin answer {run} {ADA} there" in text for text in alerts(app)] == [True]
-    assert "may be on LinkedIn" in app("runs", "approve", run, fails=True)
-    assert "may be on LinkedIn" in app("jobs", "retry", app.jobs()[0]["id"], fails=True)
+    assert "may be out already" in app("runs", "approve", run, fails=True)
+    assert "may be out already" in app("jobs", "retry", app.jobs()[0]["id"], fails=True)
     assert run in app("linkedin", "list")
     app("linkedin", "answer", run, ADA, "there")
     app.tick()
@@ -84,12 +84,11 @@ def test_a_dropped_post_is_never_sent(app, linkedin):
     assert not linkedin.posts and not questions(app)
 
 
-def test_a_worker_that_lost_its_lease_records_what_it_published(app, linkedin):
+def test_a_worker_that_was_taken_for_lost_records_what_it_published(app, linkedin):
     prepare(app)
     app.sandbox.fail("linkedin.create", hold := Hold(after=True))
     app.at("11:00")
     slow = Worker(app.ctx)
-    slow._tend_leases = lambda: None  # as if it were frozen
     (thread := Thread(target=slow.drain)).start()
     assert hold.arrived.wait(30)
     tick_at(app, "11:03")
@@ -102,7 +101,7 @@ def test_a_worker_that_lost_its_lease_records_what_it_published(app, linkedin):
 
 def test_a_worker_killed_while_sending_leaves_a_question(sandbox, ctx, tmp_path):
     write_functions(tmp_path, lease_seconds=1, request_timeout_seconds=2, backoff_seconds=1)
-    linkedin.connect(ctx, sandbox.linkedin.token())
+    networks.connect(ctx, "linkedin", {"token": sandbox.linkedin.token()})
     sandbox.fail("linkedin.create", hold := Hold(after=True))
     soon = clock.now() + timedelta(seconds=2)
     automations.apply(ctx, [parse_automation(saying(at=f"{soon:%H:%M:%S}"))])
@@ -112,7 +111,7 @@ def test_a_worker_killed_while_sending_leaves_a_question(sandbox, ctx, tmp_path)
         assert hold.arrived.wait(60)
         doomed.stop(signal.SIGKILL)
         start("worker", "--watch")
-        wait_for(lambda: linkedin.overview(ctx)["questions"])
+        wait_for(lambda: networks.overview(ctx).questions)
     assert len(sandbox.calls("linkedin.create")) == 1
 
 

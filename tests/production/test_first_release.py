@@ -13,11 +13,11 @@ import click
 import pytest
 import time_machine
 from fastapi.routing import iter_route_contexts
+from slotcast.sandbox.linkedin import SCOPES, Grant, Image
 
 from slotcast.cli import cli
 from slotcast.context import open_context
 from slotcast.sandbox.ledger import Post
-from slotcast.sandbox.linkedin import SCOPES, Grant, Image
 from slotcast.scheduler import passes
 from slotcast.web.app import create_app
 from slotcast.worker.loop import Worker

@@ -18,7 +18,7 @@ from unittest.mock import patch
 
 from sqlalchemy import func, select
 
-from slotcast.actions import keys, linkedin
+from slotcast.actions import keys, networks
 from slotcast.context import open_context
 from slotcast.lifecycle import rechecks
 from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
@@ -275,7 +275,7 @@ class Soak:
             return f"{platform}:@{name}"
         if (name := f"direct-{name}") not in self.members:
             token = self.sandbox.linkedin.token(self.sandbox.linkedin.add_member(name))
-            edits.insist(lambda: linkedin.connect(self.ctx, token))
+            edits.insist(lambda: networks.connect(self.ctx, "linkedin", {"token": token}))
             self.members.add(name)
         return f"linkedin:@{name}"
 

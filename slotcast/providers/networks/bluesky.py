@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
+from hashlib import sha256
 from secrets import randbits
 from typing import Any, Unpack
 from urllib.parse import urlsplit
@@ -81,8 +82,12 @@ class Bluesky(Client):
 
     def new_key(self) -> str:
         """A TID, the only kind of key that a post may have."""
-        number = time.time_ns() // 1000 << 10 | randbits(10)
-        return "".join(TID_DIGITS[number >> shift & 31] for shift in range(60, -1, -5))
+        return _tid(time.time_ns() // 1000 << 10 | randbits(10))
+
+    def key_for(self, part: str, since: datetime) -> str:
+        """A TID within the minute before `since`."""
+        own = int.from_bytes(sha256(part.encode()).digest()[:8]) % (60_000_000 << 10)
+        return _tid((int(since.timestamp()) * 1_000_000 << 10) - own)
 
     def _sign_in(self, values: Mapping[str, str]) -> Credential:
         entrance = self._server(values["server"])
@@ -303,6 +308,10 @@ class Bluesky(Client):
             case "BlobNotFound" | "InvalidSize" | "InvalidMimeType":
                 raise PrepareAgain(f"Bluesky no longer has the post's media ({answer.said}).")
         raise self._failure(answer)
+
+
+def _tid(number: int) -> str:
+    return "".join(TID_DIGITS[number >> shift & 31] for shift in range(60, -1, -5))
 
 
 CLIENT = Bluesky

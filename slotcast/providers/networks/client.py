@@ -5,11 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from difflib import SequenceMatcher
+from email.utils import parsedate_to_datetime
 from typing import Any, ClassVar, NamedTuple, Unpack
 from urllib.parse import urlsplit
-from uuid import uuid4
+from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown, RateLimited
 from slotcast.providers.networks.declaration import Network
@@ -96,6 +97,21 @@ class Client(ABC):
     def new_key(self) -> str:
         """Store one with each part before it is first published, and keep it whatever happens."""
         return str(uuid4())
+
+    def key_for(self, part: str, since: datetime) -> str:
+        """In place of `new_key`: the same in every install that has this part, which was made at `since`."""
+        return str(uuid5(NAMESPACE_URL, f"{part} {clock.iso(since)}"))
+
+    def clock_ahead(self, credential: Credential) -> timedelta:
+        """How far this machine's clock is ahead of the network's. Zero unless that is certain, and over a second."""
+        asked_at = clock.now()
+        with suppress(SlotcastError, LookupError, ValueError, TypeError):
+            told = parsedate_to_datetime(
+                self._send("GET", f"{credential.server or self._url}/", as_is=True).headers["date"]
+            )
+            if asked_at - told > timedelta(seconds=2):  # the header leaves out the fraction of its second
+                return clock.now() - told
+        return timedelta()
 
     def prepare(
         self, credential: Credential, part: Part, *, reply_to: Posted | None = None, resume: Pending | None = None
@@ -194,13 +210,15 @@ class Client(ABC):
         wanted = gist(attempt.prepared.text)
         free = [each for each in candidates if each.posted.id not in attempt.taken and each.same_media is not False]
         same = [each.posted for each in free if each.same_media or gist(each.text) == wanted]
-        if len(same) == 1:
+        if len(same) == 1 and (wanted or not attempt.elsewhere):
             return same[0]
         if same or any(SequenceMatcher(None, wanted, gist(each.text), autojunk=False).ratio() > ALIKE for each in free):
             return Unknown(f"{self.network.name} shows a post that may or may not be this one.", None)
         return Absent()
 
-    def _send(self, method: str, url: str, *, once: bool = False, **content: Unpack[Content]) -> Answer:
+    def _send(
+        self, method: str, url: str, *, once: bool = False, as_is: bool = False, **content: Unpack[Content]
+    ) -> Answer:
         """Gives a success or a refusal, and follows no redirect. `once` is for the request that publishes."""
         from slotcast.providers.networks import wire
 
@@ -213,7 +231,7 @@ class Client(ABC):
             answer = wire.send(method, url, content, way, self._secrets)
         except NoAnswer as silence:
             raise (self._unknown if once and silence.sent else self._down)(str(silence)) from None
-        if answer.ok or (400 <= answer.status < 500 and answer.status != 408):
+        if as_is or answer.ok or (400 <= answer.status < 500 and answer.status != 408):
             return answer
         if once:
             raise self._unknown(answer.said)

@@ -217,7 +217,9 @@ class LinkedIn(Client):
         return Unknown("LinkedIn does not let an app read posts back.", None)
 
     def _rest(self, credential: Credential, path: str, body: object, *, once: bool = False) -> Answer:
-        version = {"LinkedIn-Version": self._setting("LINKEDIN_API_VERSION"), "X-Restli-Protocol-Version": "2.0.0"}
+        if not re.fullmatch(r"20[0-9]{2}(0[1-9]|1[0-2])", month := self._setting("LINKEDIN_API_VERSION")):
+            raise InputError([Problem("LINKEDIN_API_VERSION", "must be a year and a month, such as 202610")])
+        version = {"LinkedIn-Version": month, "X-Restli-Protocol-Version": "2.0.0"}
         headers = bearer(credential.secrets["token"]) | version
         return self._send("POST", f"{self._url}/rest/{path}", once=once, json=body, headers=headers)
 

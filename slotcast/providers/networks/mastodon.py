@@ -154,15 +154,15 @@ class Mastodon(Client):
                 raise TypeError
             recent = [status for status in page if _posted(status).at >= since]
             free = [each for each in recent if each["in_reply_to_id"] == parent and each["id"] not in attempt.taken]
-            candidates += [self._candidate(credential, attempt.prepared, each) for each in free]
+            candidates += [self._candidate(credential, attempt, each) for each in free]
             if not page or len(recent) < len(page):
                 return self._match(attempt, candidates)
             query["max_id"] = page[-1]["id"]
         return self._too_many()
 
-    def _candidate(self, credential: Credential, prepared: Prepared, status: Mapping[str, Any]) -> Candidate:
-        sent, shown = set(prepared.state["media_ids"]), {each["id"] for each in status["media_attachments"]}
-        if sent or shown:
+    def _candidate(self, credential: Credential, attempt: Attempt, status: Mapping[str, Any]) -> Candidate:
+        sent, shown = set(attempt.prepared.state["media_ids"]), {each["id"] for each in status["media_attachments"]}
+        if sent & shown or len(sent) != len(shown) or (sent and not attempt.elsewhere):
             return Candidate(_posted(status), "", same_media=bool(sent & shown))
         source = self._body(self._call(credential, "GET", f"v1/statuses/{status['id']}/source"))
         return Candidate(_posted(status), source["text"])

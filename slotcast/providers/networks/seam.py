@@ -129,6 +129,7 @@ class Attempt:
     first_sent_at: datetime
     last_sent_at: datetime
     taken: Container[str] = ()  # the ids of this account's posts that belong to other parts
+    elsewhere: bool = False  # another install may have sent it, with uploads of its own
 
 
 @dataclass(frozen=True)

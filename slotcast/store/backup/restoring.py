@@ -33,17 +33,17 @@ CONTENTS = {
     "automations": ("automations", "automation_accounts"),
     "posts or their history": (
         *("runs", "posts", "planned", "events", "uses", "publications", "sends", "direct_posts", "post_links"),
-        "results",
+        *("parts", "results"),
     ),
     "photos": ("images",),
     "fonts, logos or audio": ("assets",),
     "other owners": ("owners",),
     "stored keys": ("vault",),
     "API tokens or a calendar link": ("tokens",),
-    "a LinkedIn connection": ("linkedin_members",),
+    "a connected account": ("connections",),
     "paused accounts": ("account_pauses",),
     "a daily digest": ("digests",),
-    "a record of model spending": ("model_calls",),
+    "a record of spending": ("model_calls", "network_costs"),
     "an earlier restore": ("holds", "restores", "unchecked_owners"),
 }
 UNREADABLE = (

@@ -213,6 +213,7 @@ publications = Table(
     Column("published_at", Instant),
     Column("platform_post_id", Text),
     *reason_code(),
+    Column("url", Text),  # of the post, where its network has told it
     Index("publications_once", "run_id", "account_id", unique=True),
     Index("publications_of_account", "owner_id", "account_id", "scheduled_at"),
 )

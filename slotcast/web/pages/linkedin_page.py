@@ -6,7 +6,7 @@ from datetime import timedelta
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from slotcast.actions import linkedin
+from slotcast.actions import networks
 from slotcast.support import clock
 from slotcast.web.deps import Owner, base_url, cookie_name
 from slotcast.web.pages.shell import page
@@ -18,13 +18,20 @@ SIGN_IN_WITHIN = timedelta(minutes=30)
 
 @router.get("")
 def linkedin_page(request: Request, ctx: Owner, outcome: str = "") -> Response:
-    return page(request, ctx, "linkedin.html", outcome=outcome, callback=_callback(request), **linkedin.overview(ctx))
+    return page(
+        request,
+        ctx,
+        "linkedin.html",
+        outcome=outcome,
+        callback=_callback(request),
+        **dict(networks.overview(ctx, "linkedin")),
+    )
 
 
 @router.get("/sign-in")
 def start_sign_in(request: Request, ctx: Owner) -> Response:
     state = _state(request, ctx.owner, int((clock.now() + SIGN_IN_WITHIN).timestamp()))
-    return RedirectResponse(linkedin.sign_in_address(ctx, _callback(request), state), 303)
+    return RedirectResponse(networks.sign_in_address(ctx, "linkedin", _callback(request), state), 303)
 
 
 @router.get("/callback")
@@ -36,7 +43,7 @@ def finish_sign_in(request: Request, ctx: Owner, state: str = "", code: str = ""
         raise HTTPException(403, "This sign-in took too long, or was not started in this browser. Start it again.")
     if not code:
         return RedirectResponse(f"/linkedin?outcome={'declined' if error.startswith('user_') else 'refused'}", 303)
-    linkedin.finish_sign_in(ctx, code, _callback(request))
+    networks.finish_sign_in(ctx, "linkedin", code, _callback(request))
     return RedirectResponse("/linkedin?outcome=connected", 303)
 
 

@@ -1,0 +1,208 @@
+"""Sending the direct posts that are due together: one request each at its time, and the outcomes afterwards."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+from typing import NamedTuple, TypeVar
+
+from slotcast.accounts import sessions
+from slotcast.context import Context
+from slotcast.providers.errors import OutcomeUnknown
+from slotcast.providers.networks.errors import Duplicate, NeedsRefresh, NotReady, PrepareAgain
+from slotcast.providers.networks.seam import Posted
+from slotcast.publish import boarding, direct, direct_post, ledger, parts, timing
+from slotcast.publish.boarding import Departure, Ticket
+from slotcast.publish.direct_post import DirectPost
+from slotcast.runs import records
+from slotcast.store import provider_calls
+from slotcast.store.database import DatabaseUnavailable
+from slotcast.support import clock
+from slotcast.support.errors import PermanentError, SlotcastError
+from slotcast.support.reasons import Reason
+
+T = TypeVar("T")
+MOST_THREADS = 512
+MARK_LEAD, MARK_EACH = timedelta(milliseconds=100), timedelta(microseconds=150)  # a stop still works until then
+RECORD_BATCH = 200
+RECORD_WITHIN = 5.0  # seconds. Until then, recording gives way to the requests that have yet to leave
+CLOCKS_LAST = timedelta(minutes=1)
+CLOCK_TIMEOUT = 2.0
+
+log = logging.getLogger(__name__)
+_clocks: dict[tuple[str, str | None], tuple[datetime, timedelta]] = {}  # when it was read, and how far ahead ours is
+
+
+class Outcome(NamedTuple):
+    departure: Departure
+    left_at: datetime
+    result: Posted | SlotcastError
+
+
+def send(
+    ctx: Context, tickets: Collection[Ticket], stop: Event, recorded: Callable[[], None]
+) -> dict[Ticket, datetime]:
+    """Returns the tickets that are early by their network's clock, each with the time at which it no longer is."""
+    departures = boarding.load(ctx, tickets)
+    early = _early(ctx, departures)
+    if departures := [each for each in departures if (each.send_id, each.ticket) not in early]:
+        _sleep_until(departures[0].at - MARK_LEAD - MARK_EACH * len(departures), stop)
+    if departures and not stop.is_set():
+        marked_at, out = clock.now(), []
+        leaving = boarding.mark_leaving(ctx, departures)
+        for outcomes in _in_parallel(partial(_request, ctx, marked_at), leaving):
+            _record(ctx, outcomes)
+            recorded()
+            out += [each for each in outcomes if isinstance(each.result, Posted) and not each.result.url]
+        list(_in_parallel(partial(_inspect, ctx), out))
+        provider_calls.save(ctx.db)
+    return early
+
+
+def _sleep_until(at: datetime, stop: Event | None = None) -> None:
+    while (left := (at - clock.now()).total_seconds()) > 0 and not (stop and stop.is_set()):
+        time.sleep(min(left, 0.1))
+
+
+def _in_parallel(act: Callable[[T], Outcome | None], items: Sequence[T]) -> Iterator[list[Outcome]]:
+    """Yields the outcomes in batches. The threads are daemons, so that a request that hangs cannot hold up a stop."""
+    waiting, done = deque(items), SimpleQueue[Outcome | None]()
+
+    def work() -> None:
+        with suppress(IndexError):
+            while True:
+                item = waiting.popleft()
+                try:
+                    done.put(act(item))
+                except Exception:  # a part that was marked as leaving is looked for, as after a crash
+                    log.exception("A request to a network hit an unexpected error")
+                    done.put(None)
+
+    for _ in range(min(len(items), MOST_THREADS)):
+        Thread(target=work, name="departure", daemon=True).start()
+    left, patience = len(items), time.monotonic() + RECORD_WITHIN
+    while waiting and time.monotonic() < patience:
+        time.sleep(0.01)
+    while left:
+        batch = [done.get()]
+        with suppress(Empty):
+            while len(batch) < RECORD_BATCH:
+                batch.append(done.get_nowait())
+        left -= len(batch)
+        yield [each for each in batch if each]
+
+
+def _early(ctx: Context, departures: Sequence[Departure]) -> dict[Ticket, datetime]:
+    def server(each: Departure) -> tuple[str, str | None]:
+        return each.session.connected.platform, each.session.credential.server
+
+    def read_clock(each: Departure) -> None:
+        client = sessions.new_client(ctx, each.session.connected.platform, timeout=CLOCK_TIMEOUT)
+        _clocks[server(each)] = clock.now(), client.clock_ahead(each.session.credential)
+
+    now, firsts = clock.now(), [each for each in departures if not each.part.number]
+    fresh = {key for key, (read_at, _) in _clocks.copy().items() if abs(now - read_at) < CLOCKS_LAST}
+    list(_in_parallel(read_clock, list({server(each): each for each in firsts if server(each) not in fresh}.values())))
+    early = {}
+    for each in firsts:
+        ahead = _clocks.get(server(each), (now, timedelta()))[1]
+        if ahead and each.due + ahead > clock.now():
+            early[each.send_id, each.ticket] = min(each.due + ahead, now + CLOCKS_LAST)
+            with direct_post.locked(ctx, each.run_id, each.send_id) as post:
+                lead = f"A worker's clock is {ahead.total_seconds():,.0f} s ahead of {post.network.name}'s"
+                post.alert("clock", f"{lead}, so it waits with the post to {post.pub.account}. Set its clock right.")
+    return early
+
+
+def _request(ctx: Context, marked_at: datetime, each: Departure) -> Outcome:
+    _sleep_until(each.at)
+    session, left_at = each.session, clock.now()
+    try:
+        timing.require_awake(max(marked_at, each.at), ctx.functions.worker)
+        posted = session.client.publish(session.credential, each.prepared, key=each.part.key, reply_to=each.reply_to)
+    except SlotcastError as error:
+        return Outcome(each, left_at, error)
+    return Outcome(each, left_at, posted)
+
+
+def _record(ctx: Context, outcomes: Sequence[Outcome]) -> None:
+    """Whoever made a request records it, and outlasts a database that is away."""
+    give_up = time.monotonic() + ctx.functions.worker.job_timeout_seconds
+    while outcomes:
+        try:
+            with ctx.db.transaction() as conn:
+                records.lock_all(conn, {each.departure.run_id for each in outcomes})
+                for outcome in outcomes:
+                    each = outcome.departure
+                    sessions.note_cost(conn, each.session.connected.owner_id, each.session.client)
+                    _apply(DirectPost.load(conn, ctx, records.lock(conn, each.run_id), each.send_id), outcome)
+            return
+        except DatabaseUnavailable:
+            if time.monotonic() > give_up:
+                raise
+            time.sleep(0.5)
+
+
+def _apply(post: DirectPost, outcome: Outcome) -> None:
+    each, result = outcome.departure, outcome.result
+    if isinstance(result, Duplicate) and result.posted and _is_our_own(post, each, result.posted):
+        result = result.posted
+    if isinstance(result, Posted):
+        post.published(each.part, result)
+    elif post.held.ticket == each.ticket:  # or it was taken for lost, and is being looked for or asked about
+        post.change_part(each.part, last_sent_at=outcome.left_at)
+        _failed(post, each, result)
+
+
+def _is_our_own(post: DirectPost, each: Departure, duplicate: Posted) -> bool:
+    """The post that a network calls a duplicate is this one's earlier try, unless another run has it."""
+    doubted = each.part.doubted or direct.was_asked_about(post.conn, post.pub.id)
+    return doubted and duplicate.id not in parts.taken(post.conn, post.pub, post.earliest)
+
+
+def _failed(post: DirectPost, each: Departure, error: SlotcastError) -> None:
+    if isinstance(error, OutcomeUnknown):
+        post.in_doubt(str(error))
+    elif isinstance(error, Duplicate) and post.network.can_find and not each.part.doubted:
+        post.change(elsewhere_until=clock.now())
+        post.in_doubt(str(error))
+    elif isinstance(error, Duplicate) and post.network.can_find:
+        post.ask(str(error))
+    elif isinstance(error, PermanentError):
+        # A network may refuse a comment to a token that is good for posts.
+        comment = each.part.content.first_comment
+        post.fail(error.reason if comment else sessions.note_failure(post.conn, each.session.connected, error))
+    elif post.hold(reason := sessions.note_failure(post.conn, each.session.connected, error)):
+        _try_again(post, each, error, reason)
+
+
+def _try_again(post: DirectPost, each: Departure, error: SlotcastError, reason: Reason) -> None:
+    now, tried_before = clock.now(), each.part.first_sent_at
+    stuck = isinstance(error, NotReady) and tried_before and (now - each.prepared.at).total_seconds() > error.patience
+    if stuck or isinstance(error, PrepareAgain):
+        post.change_part(each.part, prepared=None)
+    seconds = getattr(error, "seconds", None)
+    if seconds is None:
+        at_once = isinstance(error, NeedsRefresh | PrepareAgain) and not tried_before
+        seconds = 0 if at_once else timing.first_wait(post.ctx.functions.worker).total_seconds()
+    post.warn_if_late(reason, seconds)
+    post.start_job(min(now + timedelta(seconds=seconds), max(post.held.deadline, now) + timing.SECOND))
+
+
+def _inspect(ctx: Context, outcome: Outcome) -> None:
+    """Some networks tell a post's address, and whether it came out as sent, only when they are asked."""
+    each, session = outcome.departure, outcome.departure.session
+    assert isinstance(outcome.result, Posted)
+    url, flaw = session.client.inspect(session.credential, each.prepared, outcome.result)
+    with direct_post.locked(ctx, each.run_id, each.send_id) as post:
+        if url and not each.part.number:
+            ledger.move(post.conn, post.run, post.pub, post.pub.status, post.pub.why, url=url)
+        if flaw:
+            records.note(post.conn, post.run, f"{post.pub.account}: {flaw}")
+            text = f"The post to {post.pub.account} ({post.run.label}) is out, but needs a look. {flaw}"
+            post.alert(f"flaw:{each.part.number}", f"{text} {url or ''}".strip())

@@ -1,0 +1,68 @@
+"""Starts the direct posts that are ready. They take no lease: marking a post as leaving is what claims it."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from threading import Event, Thread
+
+from sqlalchemy import exists, select
+
+from slotcast.context import Context
+from slotcast.store.tables import holds
+from slotcast.store.tables.direct import direct_posts
+from slotcast.support import clock
+from slotcast.support.errors import SlotcastError
+
+BOARDING = timedelta(seconds=5)  # for loading code, reading and decrypting before the posts' time
+
+Ticket = tuple[int, str]
+log = logging.getLogger(__name__)
+
+
+class Courier:
+    def __init__(self, ctx: Context, wake: Callable[[], None]) -> None:
+        self.ctx, self.wake = ctx, wake
+        self.closed = Event()  # once set, nothing more is marked as leaving
+        self._taken: set[Ticket] = set()
+        self._early: dict[Ticket, datetime] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._taken)
+
+    def expects(self, within: timedelta) -> bool:
+        return bool(self._ready(within))
+
+    def start_due(self) -> bool:
+        """The posts of one second leave together, and so do all that are overdue."""
+        now, groups = clock.now(), defaultdict(set)
+        for ticket, at in self._ready(BOARDING).items():
+            groups[int(at.timestamp()) if at > now else 0].add(ticket)
+        for tickets in groups.values():
+            self._taken.update(tickets)
+            Thread(target=self._send, args=[tickets], name="courier", daemon=True).start()
+        return bool(groups)
+
+    def _ready(self, within: timedelta) -> dict[Ticket, datetime]:
+        held, now, taken = direct_posts.c, clock.now(), self._taken.copy()
+        ready = select(held.send_id, held.ticket, held.leave_at).where(held.leave_at <= now + within)
+        with self.ctx.db.connect() as conn:
+            rows = conn.execute(ready.where(held.leave_at.is_not(None), ~exists().select_from(holds))).all()
+        for ticket, until in self._early.copy().items():
+            if not timedelta() < until - now < timedelta(minutes=2):  # the clock may have been set right since
+                del self._early[ticket]
+        found = {(row.send_id, row.ticket): row.leave_at for row in rows}
+        return {ticket: at for ticket, at in found.items() if ticket not in taken and ticket not in self._early}
+
+    def _send(self, tickets: set[Ticket]) -> None:
+        from slotcast.publish import departures
+
+        try:
+            self._early.update(departures.send(self.ctx, tickets, self.closed, self.wake))
+        except Exception as error:
+            log.error("Direct posts will be tried again: %s", error, exc_info=not isinstance(error, SlotcastError))
+            self.closed.wait(1)
+        finally:
+            self._taken.difference_update(tickets)
+            self.wake()
