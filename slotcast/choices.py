@@ -10,8 +10,8 @@ from sqlalchemy import Connection, select
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.content.model import RunContent, content_of, version_of
+from slotcast.content.threads import stays_draft, threadless
 from slotcast.context import Context, Role
-from slotcast.lifecycle.threads import stays_draft, threadless
 from slotcast.publish import direct_post, ledger
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs.records import Run

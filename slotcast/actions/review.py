@@ -14,10 +14,10 @@ from slotcast.content import library
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, content_of, has_media, version_of
 from slotcast.content.revise import revised, with_photo, with_text, without_copy
+from slotcast.content.threads import stays_draft
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.lifecycle.change import Change
-from slotcast.lifecycle.threads import stays_draft
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.runs import records, work
 from slotcast.runs.records import Run

@@ -13,6 +13,7 @@ from slotcast.content import uses
 from slotcast.content.articles import NoArticle
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, clip_of, content_of
+from slotcast.content.threads import stays_draft
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.jobs import queue
@@ -21,7 +22,6 @@ from slotcast.lifecycle import feeds, missed, plans, twins
 from slotcast.lifecycle.follow_up import conclude, settle_replaced
 from slotcast.lifecycle.moves import take_files
 from slotcast.lifecycle.one_offs import EVERYTHING_PAUSED, is_stopped_by_pause
-from slotcast.lifecycle.threads import stays_draft
 from slotcast.notify import reminders
 from slotcast.publish import ledger, publishers, stoppages
 from slotcast.publish.handover import Handover, Message

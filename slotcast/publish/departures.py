@@ -20,7 +20,6 @@ from slotcast.publish import boarding, direct, direct_post, ledger, parts, timin
 from slotcast.publish.boarding import Departure, Ticket
 from slotcast.publish.direct_post import DirectPost
 from slotcast.runs import records
-from slotcast.store import provider_calls
 from slotcast.store.database import DatabaseUnavailable
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError, SlotcastError
@@ -60,7 +59,6 @@ def send(
             recorded()
             out += [each for each in outcomes if isinstance(each.result, Posted) and not each.result.url]
         list(_in_parallel(partial(_inspect, ctx), out))
-        provider_calls.save(ctx.db)
     return early
 
 

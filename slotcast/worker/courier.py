@@ -56,9 +56,9 @@ class Courier:
         return {ticket: at for ticket, at in found.items() if ticket not in taken and ticket not in self._early}
 
     def _send(self, tickets: set[Ticket]) -> None:
-        from slotcast.publish import departures
-
         try:
+            from slotcast.publish import departures
+
             self._early.update(departures.send(self.ctx, tickets, self.closed, self.wake))
         except Exception as error:
             log.error("Direct posts will be tried again: %s", error, exc_info=not isinstance(error, SlotcastError))

@@ -87,12 +87,10 @@ def test_what_linkedin_cannot_take_is_refused_when_saved(app, linkedin):
     assert "no first comment" in app.apply(saying(comment="Hi", accounts=["linkedin:@acme"]), fails=True)
 
 
-def test_video_saved_before_the_member_connected_is_held_to_its_limits_when_sent(app):
-    app.apply(slideshow("One", video={"seconds_per_slide": 1}))
-    connect(app.sandbox.linkedin.token())
-    app.tick()
-    assert "LinkedIn takes videos of 3 to" in app.run()["reason"]
-    assert not app.sandbox.calls("linkedin.upload")
+def test_a_video_goes_out(app, linkedin):
+    prepare(app, slideshow("One", video={"seconds_per_slide": 3}))
+    tick_at(app, "11:00")
+    assert [each.kind for post in linkedin.published() for each in post.media] == ["video"]
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,11 @@ import click
 import pytest
 import time_machine
 from fastapi.routing import iter_route_contexts
-from slotcast.sandbox.linkedin import SCOPES, Grant, Image
 
 from slotcast.cli import cli
 from slotcast.context import open_context
 from slotcast.sandbox.ledger import Post
+from slotcast.sandbox.networks.linkedin import SCOPES, Grant, Upload
 from slotcast.scheduler import passes
 from slotcast.web.app import create_app
 from slotcast.worker.loop import Worker
@@ -45,9 +45,9 @@ def remind(sandbox):
     postfast.uploads.update((key, b"") for post in OUTSIDE["postfast"] for key in post["media_keys"])
     postfast.posts  # noqa: B018  (reading them lets the one that is due fail)
     postfast.publish_normally()
-    linkedin.member.sub = OUTSIDE["linkedin"]["sub"]
+    linkedin.member.id = OUTSIDE["linkedin"]["sub"]
     linkedin._grants[OUTSIDE["linkedin"]["token"]] = Grant(linkedin.member, datetime.now(UTC) + timedelta(59), SCOPES)
-    linkedin._images[UPLOADED] = Image(linkedin.member, b"the held post's photo", moment("10:21"))
+    linkedin._uploads[UPLOADED] = Upload(linkedin.member, {0: b"the held post's photo"}, moment("10:21"))
 
 
 @pytest.fixture(params=["home", "backup", pytest.param("backup into postgresql", marks=pytest.mark.slow)])
