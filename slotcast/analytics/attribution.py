@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import Connection, Select, delete, exists, func, or_, select, tuple_
 
 from slotcast.accounts import directory
-from slotcast.accounts.client import KEY, postfast_for
+from slotcast.accounts.client import postfast_for
 from slotcast.accounts.connections import is_direct
 from slotcast.accounts.directory import UNNAMED
 from slotcast.analytics import direct_figures
@@ -26,6 +26,7 @@ from slotcast.store.tables import publications, runs
 from slotcast.store.tables.figures import FIGURES, SETTLES_AFTER, link_stands, post_links, results
 from slotcast.support.counting import batches
 from slotcast.support.errors import SlotcastError
+from slotcast.support.settings import POSTFAST_KEY
 
 WINDOW = timedelta(days=5)
 SLACK = timedelta(hours=1)  # between our record of a post's time and PostFast's
@@ -54,7 +55,7 @@ def collect(ctx: Context, start: datetime, end: datetime) -> int:
     troubles: list[SlotcastError] = []
     measured = _from_networks(ctx, start, end, troubles)
     # Only PostFast can measure a post that was made by hand, and an owner with connected accounts may not use it.
-    if sent or (links and (ctx.key(KEY) or not measured)):
+    if sent or (links and (ctx.key(POSTFAST_KEY) or not measured)):
         measured += _from_postfast(ctx, start, end, sent, links)
     if troubles:
         raise troubles[0]

@@ -57,7 +57,7 @@ def load(ctx: Context, tickets: Collection[Ticket]) -> list[Departure]:
             connected, chain = usable.get((row.owner_id, row.account_id)), chains[row.publication_id]
             part = chain.next
             prepared = part and part.ready_for(max(row.leave_at, now))
-            if part and prepared and connected and now <= row.deadline:
+            if part and prepared and connected and now <= min(row.deadline, row.leave_at + timing.STALE):
                 try:
                     credential = sessions.credential_of(connected, keyring, entries)
                     session = Session(connected, credential, sessions.new_client(ctx, connected.platform))

@@ -112,7 +112,8 @@ class Readying:
     def _adopts_copy(self, session: Session, post: DirectPost) -> bool:
         """A second install, or a copy of the database, may have posted it by now. Only a sure find counts."""
         network, part, now = post.network, post.part, clock.now()
-        if part.number or part.first_sent_at or post.held.asked_at or now < post.earliest:
+        since = parent.at + timing.STALE if (parent := post.parts.parent_of(part)) else post.earliest
+        if part.first_sent_at or post.held.asked_at or now < since:
             return False
         if network.repeatable or not network.can_find:
             return False

@@ -11,6 +11,7 @@ from slotcast.support.functions import WorkerFunction
 
 SECOND = timedelta(seconds=1)
 HOUR = timedelta(hours=1)
+STALE = timedelta(minutes=1)  # a direct part that is this overdue may have been sent by another install
 GIVE_UP = timedelta(days=2)  # after a post's time, on learning what became of it
 
 

@@ -13,6 +13,7 @@ from slotcast.store.tables import holds
 from slotcast.store.tables.direct import direct_posts
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError
+from slotcast.worker.execution import save_timings
 
 BOARDING = timedelta(seconds=5)  # for loading code, reading and decrypting before the posts' time
 
@@ -60,6 +61,7 @@ class Courier:
             from slotcast.publish import departures
 
             self._early.update(departures.send(self.ctx, tickets, self.closed, self.wake))
+            save_timings(self.ctx.db)
         except Exception as error:
             log.error("Direct posts will be tried again: %s", error, exc_info=not isinstance(error, SlotcastError))
             self.closed.wait(1)

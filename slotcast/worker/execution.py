@@ -45,7 +45,7 @@ def run(ctx: Context, lease: Lease) -> Exception | None:
             log.exception("Job %s hit an unexpected error", lease.id)
         return error
     finally:
-        _save_timings(ctx.db)
+        save_timings(ctx.db)
         logs.about.reset(before)
     return None
 
@@ -111,7 +111,7 @@ def _dead_letter(conn: Connection, ctx: Context, lease: Lease, reason: Reason) -
         notices.alert(conn, ctx, f"dead:{lease.token}", text, run.id)
 
 
-def _save_timings(db: Database) -> None:
+def save_timings(db: Database) -> None:
     """Add this process's provider timings to the stored histogram. They are never worth failing a job for."""
     if not (tally := latency.take()):
         return

@@ -1,4 +1,4 @@
-"""LinkedIn posts that the first release had under way. Its own files hold one that waits and one that is asked about."""
+"""LinkedIn posts that the first release had under way. test_first_release.py has a held and an asked one."""
 
 import json
 import os
@@ -20,6 +20,7 @@ from tests.support import App, moment
 URN, NOON = "urn:li:share:1", millis(moment("12:00"))
 HELD = "(SELECT publication_id FROM sends WHERE state = 'held')"
 LEAVING = [
+    f"UPDATE runs SET check_at = {NOON} WHERE id = '{POSTS['held']}'",
     f"UPDATE publications SET status = 'sending' WHERE id = {HELD}",
     f"UPDATE sends SET state = 'leaving', looked_at = {NOON} WHERE state = 'held'",
 ]
@@ -28,8 +29,7 @@ COMMENTING = [
     "UPDATE jobs SET id = 'c', type = 'first-comment', dedupe_key = 'c' WHERE type = 'publish-direct' AND "
     "finished_at IS NULL",
     "UPDATE direct_posts SET job_id = 'c', first_comment = 'First!', comment_state = '{}' WHERE asked_at IS NULL",
-    f"UPDATE sends SET state = 'closed', wanted = FALSE, post_id = '{URN}', published_at = {NOON}, looked_at = {NOON} "
-    "WHERE state = 'held'",
+    f"UPDATE sends SET state = 'closed', wanted = FALSE, post_id = '{URN}', looked_at = {NOON} WHERE state = 'held'",
 ]
 
 

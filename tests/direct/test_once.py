@@ -11,7 +11,7 @@ import pytest
 
 from slotcast.actions import automations, backups, networks
 from slotcast.context import open_context
-from slotcast.sandbox import Hold
+from slotcast.sandbox import Hold, RateLimit
 from slotcast.scheduler import passes
 from slotcast.schemas.automation import parse_automation
 from slotcast.support import clock
@@ -48,9 +48,9 @@ def test_a_restore_finds_the_parts_that_are_out_and_sends_the_rest(founder, app,
     founder.gets_ready()
     backups.back_up(app.ctx, Path("backup.zip"))
     founder.fail("create", Hold(callback=lambda: None), times=2)
-    founder.fail("create", Hold(callback=lambda: app("pause-all")))
-    founder.wait()
-    founder.stand_in.remove(founder.stand_in.published()[-1])  # as if the old install had died before it
+    founder.fail("create", RateLimit(3600))
+    founder.wait(lambda: len(founder.calls("create")) == 3)
+    assert founder.chains == [THREAD[:2]]
     restore(app, "11:10", monkeypatch, tmp_path)
     with closing(app.ctx.db):
         founder.wait()
@@ -74,7 +74,7 @@ def test_a_copy_of_the_database_does_not_post_again(founder, public, app, monkey
     app.at("11:10")
     with closing(app.ctx.db):
         founder.wait()
-        assert founder.pub["status"] == "published"
+        assert founder.pub["status"] == "published", founder.pub["reason"]
     assert founder.chains == [["My slides"]]
 
 

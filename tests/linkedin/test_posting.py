@@ -1,10 +1,10 @@
 """From an automation to a post on a profile, with no PostFast in between."""
 
-import re
 from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings, strategies
+from PIL.PdfParser import PdfParser
 
 from slotcast.sandbox import Drop, Hold, RateLimit, Sandbox, Status
 from slotcast.support import clock
@@ -71,7 +71,7 @@ def test_one_slide_is_a_picture_and_several_are_a_pdf_uploaded_ahead(app, linked
     tick_at(app, "11:00")
     document, picture = sorted(media for post in linkedin.published() for media in post.media)
     assert (picture.kind, picture.alt, document.kind) == ("picture", "One", "document")
-    assert len(re.findall(rb"/Type ?/Page[^s]", document.data)) == 3
+    assert len(PdfParser(buf=document.data).pages) == 3
 
 
 def test_a_late_post_waits_for_its_image_to_be_processed(app, linkedin):

@@ -90,8 +90,8 @@ def _move_posts(parts: sa.Table) -> None:
     """A publication's parts are those of its last send."""
     conn = op.get_bind()
     sent = sa.text(
-        "SELECT * FROM direct_posts JOIN (SELECT id, publication_id, state, text, media_keys, post_id, looked_at, "
-        "published_at FROM sends) AS send ON send.id = send_id ORDER BY send_id"
+        "SELECT * FROM direct_posts JOIN (SELECT id, publication_id, state, text, media_keys, post_id, looked_at "
+        "FROM sends) AS send ON send.id = send_id ORDER BY send_id"
     ).columns(media_keys=JSON)
     for post in {row.publication_id: row for row in conn.execute(sent).all()}.values():
         own = {"publication_id": post.publication_id, "owner_id": post.owner_id, "key": ""}
@@ -112,7 +112,7 @@ def _first_part(post: sa.Row[Any]) -> dict[str, Any]:
     pictures = [{"id": urn} for urn in post.media_keys]
     content = {"multiImage": {"images": pictures}} if pictures[1:] else {"media": pictures[0]} if pictures else None
     state = {"content": content, "slow": False}
-    posted = post.post_id and {"id": post.post_id, "url": _address(post.post_id), "at": _iso(post.published_at)}
+    posted = post.post_id and {"id": post.post_id, "url": _address(post.post_id), "at": _iso(post.looked_at)}
     return {
         "number": 0,
         "content": {"text": post.text},
