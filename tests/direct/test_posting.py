@@ -30,11 +30,11 @@ def test_a_slideshow_is_uploaded_ahead_and_goes_out_at_its_time_with_its_address
     founder.wait()
     (post,) = founder.stand_in.published()
     assert founder.calls("*")[before].route.endswith(".create") and post.at >= moment("11:00")
-    assert [each.alt for each in post.media] == ([""] if founder.platform == "linkedin" else ["One", "Two"])
+    assert [each.alt for each in post.media] == (["One"] if founder.platform == "linkedin" else ["One", "Two"])
     assert founder.pub["status"] == "published" and founder.pub["url"] in app("runs", "show", app.run()["id"])
     assert not founder.alerts and not app.sandbox.calls("postfast.create")
     post.likes = 7
-    (result,) = app.json("results", "--refresh")["top_posts"] or [{"likes": None}]
+    (result,) = app.json("results", "--refresh", "--metric", "interactions")["top_posts"] or [{"likes": None}]
     assert result["likes"] == (7 if NETWORKS[founder.platform].has_figures else None)
 
 

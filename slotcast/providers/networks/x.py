@@ -239,11 +239,13 @@ def _parent(post: Mapping[str, Any]) -> str | None:
 
 
 def _candidate(credential: Credential, attempt: Attempt, post: Mapping[str, Any]) -> Candidate:
-    """With the text as it was typed: X escapes it, shortens its links, and may put names before a reply."""
+    """With the text as it was typed: X escapes it, shortens links, adds one to its media and names to a reply."""
     whole = post.get("note_tweet") or post.get("note_post") or post
     text = html.unescape(whole["text"])
     for link in whole.get("entities", {}).get("urls", []):
-        text = text.replace(link["url"], link.get("expanded_url", link["url"]))
+        address = link.get("expanded_url", link["url"])
+        of_its_media = re.search(rf"/status/{re.escape(post['id'])}/(?:photo|video)/", address)
+        text = text.replace(link["url"], "" if of_its_media else address)
     if attempt.reply_to:
         typed = LEADING_MENTIONS.match(attempt.prepared.text)
         text = (typed[0] if typed else "") + LEADING_MENTIONS.sub("", text)
