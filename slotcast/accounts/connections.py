@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select, update
 from slotcast.schemas.platforms import LIMITS, OwnLimits, Platform
 from slotcast.store.tables.direct import connections
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 
 WARNING_DAYS = (14, 3)  # before a sign-in runs out
 
@@ -33,8 +34,8 @@ class Connected(NamedTuple):
         """What stops it from posting, and the fix."""
         if self.expires_at and self.expires_at <= clock.now():
             lapsed = f"Its {LIMITS[self.platform].name} sign-in ran out at {clock.show(self.expires_at)}."
-            return f"{lapsed} {how_to_reconnect(self.platform)}"
-        return self.fault
+            return Note(lapsed, how_to_reconnect(self.platform))
+        return self.fault and Note(self.fault, None if self.recheck_at else Step.CONNECT(self.platform))
 
     @property
     def expiring(self) -> bool:
@@ -61,11 +62,11 @@ def is_direct(account_id: str) -> bool:
 
 
 def how_to_reconnect(platform: str) -> str:
-    return f"Connect it again with `slotcast {platform} connect`, or in the dashboard."
+    return Note("Connect it again.", Step.CONNECT(platform))
 
 
 def removed(account_id: str) -> str:
-    return f"The account was disconnected from Slotcast. {how_to_reconnect(str(platform_in(account_id)))}"
+    return Note("The account was disconnected from Slotcast.", how_to_reconnect(str(platform_in(account_id))))
 
 
 def matching(conn: Connection, *where: ColumnElement[bool]) -> list[Connected]:

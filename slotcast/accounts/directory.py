@@ -102,9 +102,9 @@ class Directory:
             return Account(written, written, f"There are several accounts of this name. Use its id instead: {ids}.")
         likely = get_close_matches(written, [account.name for account in self.accounts], 1)
         fix = f"Did you mean {likely[0]}?" if likely else Note("Connect it there.", Step.ACCOUNTS())
-        if (platform := platform_of(written)) in _networks():
-            fix = fix if likely else f"Connect it with `slotcast {platform} connect`, or in PostFast."
-            return Account(written, written, f"No such account is connected. {fix}")
+        if (platform := platform_of(written)) and platform in _networks():
+            fix = fix if likely else Note("Connect it at PostFast, or directly.", Step.CONNECT(platform))
+            return Account(written, written, Note("No such account is connected.", fix))
         return Account(written, written, Note("PostFast has no such account.", fix))
 
     def resolve(self, names: Iterable[str]) -> list[Account]:

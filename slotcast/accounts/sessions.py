@@ -19,6 +19,7 @@ from slotcast.store.database import storable
 from slotcast.store.keyring import Keyring
 from slotcast.store.tables import direct
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import PermanentError, SlotcastError, WaitError
 from slotcast.support.reasons import Code, Reason
@@ -112,9 +113,8 @@ def note_failure(conn: Connection, connected: Connected, error: SlotcastError) -
     if not isinstance(error, ACCOUNT_FAULTS):
         return error.reason
     refused = isinstance(error, BadCredential)
-    fault = storable(f"{error} The command is `slotcast {connected.platform} connect`." if refused else str(error))
-    connections.change(conn, connected, fault=fault, recheck_at=None if refused else now + RECHECK_AFTER)
-    return _down(connected.name, fault).reason
+    connections.change(conn, connected, fault=storable(str(error)), recheck_at=None if refused else now + RECHECK_AFTER)
+    return _down(connected.name, Note(error, refused and Step.CONNECT(connected.platform))).reason
 
 
 def note_cost(conn: Connection, owner: str, client: Client) -> None:

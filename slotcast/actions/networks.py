@@ -25,6 +25,7 @@ from slotcast.store.keyring import KeyringError
 from slotcast.store.states import SendState
 from slotcast.store.tables.direct import connections as connection_rows
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
 from slotcast.support.reasons import Code, Reason
 
@@ -90,8 +91,8 @@ def disconnect(ctx: Context, platform: str, written: str) -> list[str]:
         for post in direct.waiting(conn, ctx, pub.owner_id == ctx.owner, pub.account_id == member.id):
             if post.send.state == SendState.HELD:
                 post.fail(Reason(Code.ERROR, connections.removed(member.id)), tell=False)
-                again = f"`slotcast runs approve {post.run.id}` posts it after a reconnect."
-                change.notes.append(f"Stopped {post.run.label}. {again}")
+                stopped = f"Stopped {post.run.label}. It needs a reconnect."
+                change.notes.append(Note(stopped, Step.POST_AFTER_FIX(post.run.id)))
         spellings = directory.load(conn, ctx.owner).find(member.id).spellings
         conn.execute(delete(connection_rows).where(member.row))
         for name in sessions.secret_names(member).values():
@@ -150,7 +151,7 @@ def _member(conn: Connection, owner: str, platform: str, written: str) -> Connec
     for each in connections.of(conn, owner):
         if each.platform == platform and means(platform, written, each.id, each.name):
             return each
-    raise NotFoundError(f"No account of that name is connected. `slotcast {platform} list` shows them.")
+    raise NotFoundError(Note("No account of that name is connected.", Step.NETWORK(platform)))
 
 
 def _store(ctx: Context, client: Client, credential: Credential, profile: Profile, wanted: str | None) -> list[str]:

@@ -36,8 +36,7 @@ def answer(ctx: Context, platform: str, ref: str, account: str, said: Answer) ->
             pub = ledger.publication(conn, send.publication_id)
             if send.state == SendState.ASKED and means(platform, account, pub.account_id, pub.account):
                 return _ANSWERS[said](change, DirectPost.load(conn, ctx, run, send.id))
-        shows = f"`slotcast {platform} list` shows those that do."
-        raise ConflictError(f"No post of {run.label} to {account} waits for an answer. {shows}")
+        raise ConflictError(Note(f"No post of {run.label} to {account} waits for an answer.", Step.NETWORK(platform)))
 
 
 def _is_there(change: Change, post: DirectPost) -> list[str]:
@@ -63,7 +62,7 @@ def _send_again(change: Change, post: DirectPost) -> list[str]:
     if (account := known.find(pub.account_id)).fault or known.is_paused(account):
         connected = account in known.accounts
         cause = (account.fault or ledger.ACCOUNT_PAUSED.text) if connected else connections.removed(pub.account_id)
-        raise ConflictError(f"{pub.account} cannot take it now. {cause}")
+        raise ConflictError(Note(f"{pub.account} cannot take it now.", cause))
     post.enter(SendState.HELD, wanted=True, scheduled_at=(at := max(post.send.scheduled_at, now)))
     post.change(deadline=max(post.held.deadline, at + PATIENCE))
     again = Reason(Code.STARTED, "Sent again by a person.")

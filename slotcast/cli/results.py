@@ -21,7 +21,7 @@ EIGHTHS = " ▏▎▍▌▋▊▉"
 @click.option("--to", "last", type=IsoTime(), metavar="DATE", help="The last day.  [default: today]")
 @click.option("--metric", type=click.Choice(["views", "interactions"]), default="views", show_default=True)
 @click.option("--by", type=click.Choice(["day", "week"]), help="The trend's step.  [default: by the period's length]")
-@click.option("--refresh", is_flag=True, help="Pull the figures from PostFast first.")
+@click.option("--refresh", is_flag=True, help="Pull the figures first.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print every post as CSV.")
 @json_option
 def results(

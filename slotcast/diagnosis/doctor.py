@@ -132,7 +132,7 @@ def _connections(ctx: Context) -> Iterator[Check]:
         check = _attempt(member.name, partial(networks.check, ctx, member.id))
         yield check._replace(state="warning") if check.state == "ok" and member.expiring else check
     for platform, count in Counter(each.platform for each in found.questions).items():
-        yield Check(platform, "warning", f"posts that wait for your answer: {count}; see `slotcast {platform} list`")
+        yield Check(platform, "warning", Note(f"posts that wait for your answer: {count}.", Step.NETWORK(platform)))
 
 
 def _channels(ctx: Context) -> Iterator[Check]:

@@ -184,7 +184,7 @@ def _unsettled(now: Standing) -> Iterator[str]:
         yield "A post is still at PostFast; the worker keeps trying to delete it."
     if not now.bar(Action.ANSWER):
         for platform in dict.fromkeys(platform_in(pub.account_id) for pub in now.asked):
-            yield f"`slotcast {platform} list` shows the post that waits for your answer."
+            yield Note("A post waits for your answer.", Step.NETWORK(str(platform)))
     if Bar.MAY_BE_OUT in now.bars and not now.bar(Action.RETRY):
         yield "It may be out all the same, so look at the account before you send it again."
     if any(send.unknown and not send.direct for send in sends):

@@ -22,7 +22,6 @@ from slotcast.store.tables import publications, runs, sends
 from slotcast.store.tables.direct import direct_posts, restores
 from slotcast.store.tables.direct import parts as part_rows
 from slotcast.support import clock
-from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code
 

@@ -41,8 +41,8 @@ def network_of(account_id: str) -> Network:
 
 
 def question(run: Run, pub: Publication) -> str:
-    command = f"slotcast {network_of(pub.account_id).platform} answer {run.id} {pub.account}"
-    return f"Look at the profile, then run `{command} there`, or `again` to send it, or `drop` to go without it."
+    answer = Step.ANSWER(network_of(pub.account_id).platform, run.id, pub.account)
+    return Note("Look at the profile, then say whether it is there.", answer)
 
 
 @contextmanager
@@ -192,10 +192,12 @@ class DirectPost:
         self.change(asked_at=clock.now(), elsewhere_until=None)
         self.change_part(self.part, doubted=True)
         what = self.name_of(self.part).capitalize() if len(self.parts.thread) > 1 else "It"
-        reason = f"{cause} {what} may or may not be on {self.network.name}. {question(self.run, self.pub)}"
-        self._move(PubStatus.FAILED, Reason(Code.UNCONFIRMED, reason), post_id=ledger.UNCONFIRMED)
-        text = f"Did the post to {self._where} go out? Slotcast will not send it again by itself.\n{reason}"
-        self.alert(f"unconfirmed:{self.held.asked_at}", text)
+        reason = Note(cause, f"{what} may or may not be on {self.network.name}.", question(self.run, self.pub))
+        self._move(
+            PubStatus.FAILED, Reason(Code.UNCONFIRMED, reason, self.network.platform), post_id=ledger.UNCONFIRMED
+        )
+        text = f"Did the post to {self._where} go out? Slotcast will not send it again by itself."
+        self.alert(f"unconfirmed:{self.held.asked_at}", Note(text, reason, sep="\n"))
         work.follow_up_now(self.conn, self.ctx, self.run)
 
     def fail(self, reason: Reason, tell: bool = True) -> None:
@@ -209,7 +211,7 @@ class DirectPost:
             return
         reason = stoppages.for_account(reason, pub.account)
         if self.part.number:
-            reason = reason.saying(f"{ledger.progress(conn, pub)} {reason.text}")
+            reason = reason.saying(Note(ledger.progress(conn, pub), reason.text))
         self._move(PubStatus.FAILED, reason, post_id=None)
         if run.status == RunStatus.POSTED:
             records.move(conn, run, RunStatus.FAILED, reason.saying(f"{pub.account}: {reason.text}"))

@@ -60,7 +60,7 @@ class Code(StrEnum):
     NOT_WITHDRAWN = "not_withdrawn"
     WITHDRAWN_TOO_LATE = "withdrawn_too_late"
     MAYBE_OUT = "maybe_out"
-    UNCONFIRMED = "unconfirmed"
+    UNCONFIRMED = "unconfirmed"  # for a direct post, the target is its platform
     CUT_SHORT = "cut_short"  # a thread of which only the first parts are out
     DROPPED = "dropped"
     COMMENT_FAILED = "comment_failed"
@@ -81,9 +81,9 @@ def advice_for(code: str | None, target: str | None) -> Advice | None:
         case Code.NO_ASSET if target:
             return Step.ADD_ASSET(target.partition(":")[2])
         case Code.ACCOUNT_DOWN if target and target.startswith("linkedin:"):
-            return Step.CONNECT()
-        case Code.UNCONFIRMED:
-            return Step.LINKEDIN()
+            return Step.CONNECT("linkedin")
+        case Code.UNCONFIRMED if target:
+            return Step.NETWORK(target)
         case Code.RUN_OUT if target:
             return Step.EDIT_AUTOMATION(target)
     return None

@@ -123,7 +123,7 @@ def warn_of_expiries(ctx: Context) -> None:
         days = min(days for days in connections.WARNING_DAYS if end <= now + timedelta(days=days))
         text = f"The sign-in of {each.name} runs out within {days} days, at {clock.show(end)}."
         with ctx.db.transaction() as conn:
-            warning = f"{text} {connections.how_to_reconnect(each.platform)}"
+            warning = Note(text, connections.how_to_reconnect(each.platform))
             notices.alert(conn, ctx.for_owner(each.owner_id), f"expiry:{each.id}:{end}:{days}", warning)
 
 

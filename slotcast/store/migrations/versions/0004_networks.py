@@ -12,7 +12,6 @@ down_revision = "0003"
 
 JSON = sa.JSON(none_as_null=True)
 PREFIX = "linkedin-"
-RECONNECT = "Connect it again with `slotcast linkedin connect`, or in the dashboard."
 LIMITS = {
     **{"text": 3000, "first_comment": 1250, "threads": False, "alt": 4086, "daily_posts": 150},
     **{"pictures": 20, "picture_bytes": 10_000_000, "picture_types": ["image/jpeg", "image/png", "image/gif"]},
@@ -30,6 +29,9 @@ def upgrade() -> None:
     op.create_index("direct_posts_ready", "direct_posts", ["leave_at"], postgresql_where=ready, sqlite_where=ready)
     _move_members(connections)
     _move_posts(parts)
+    op.execute(
+        f"UPDATE publications SET target = 'linkedin' WHERE code = 'unconfirmed' AND account_id LIKE '{PREFIX}%'"
+    )
     op.drop_table("linkedin_members")
     for column in ("prepared_at", "first_comment", "comment_state"):
         op.drop_column("direct_posts", column)
@@ -82,7 +84,7 @@ def _move_members(connections: sa.Table) -> None:
     for member in op.get_bind().execute(sa.text("SELECT * FROM linkedin_members")).mappings().all():
         credential = {"secrets": ["token"], "account_id": member["id"].removeprefix(PREFIX)}
         new = {"platform": "linkedin", "credential": credential, "limits": LIMITS, "version": 1}
-        fault = member["fault"] and f"{member['fault']} {RECONNECT}"
+        fault = member["fault"] and f"{member['fault']} Connect it again."
         op.get_bind().execute(sa.insert(connections).values({**member, **new, "fault": fault}))
 
 
