@@ -29,7 +29,7 @@ content:
           What should they do next?
           What may we leave out?
       first_comment: "The template is free: https://example.com/brief"
-    # Several posts make a thread, which stays a draft for you to post.
+    # Several posts make a thread, which through PostFast stays a draft for you to post.
     - posts:
         - "We stopped showing clients three options. Here is what changed."
         - "With three, the meeting was about taste. With one, it is about whether the thing works."
