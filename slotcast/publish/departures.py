@@ -59,6 +59,8 @@ def send(
             recorded()
             out += [each for each in outcomes if isinstance(each.result, Posted) and not each.result.url]
         list(_in_parallel(partial(_inspect, ctx), out))
+        if not leaving:  # their runs may be locked, and they are offered again as soon as this returns
+            stop.wait(0.05)
     return early
 
 
