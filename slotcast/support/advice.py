@@ -48,9 +48,9 @@ class Step(Enum):
     BOARDS = "`slotcast account boards` lists their ids.", "", ""  # the form offers them
     LOCATIONS = "`slotcast account locations` lists their ids.", "", ""
     RESUME_ACCOUNT = "`slotcast account resume {0}` resumes it.", "Resume the account", "/accounts"
-    NETWORK = "`slotcast {0} list` shows its accounts and unanswered posts.", "See the accounts", "/{0}"
-    CONNECT = "`slotcast {0} connect` connects it.", "Connect it", "/{0}"
-    ANSWER = "Run `slotcast {0} answer {1} {2} there`, or `again` to send it, or `drop`.", "Answer", "/{0}"
+    NETWORK = "`slotcast {0} list` shows its accounts and unanswered posts.", "See the accounts", "/accounts"
+    CONNECT = "`slotcast {0} connect` connects it.", "Connect it", "/accounts"
+    ANSWER = "Run `slotcast {0} answer {1} {2} there`, or `again` to send it, or `drop`.", "Answer", "/accounts"
     JOBS = "`slotcast jobs list` shows them.", "See the jobs", "/jobs"
     DEAD_JOBS = "See `slotcast jobs list --status dead`.", "See the jobs", "/jobs"
     RETRY_JOB = "Once that is fixed, run `slotcast jobs retry {0}`.", "Retry the job", "/jobs"

@@ -7,17 +7,16 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from slotcast.actions import networks
-from slotcast.providers.networks import NETWORKS
 from slotcast.support import clock
 from slotcast.web.deps import Owner, base_url, cookie_name
 from slotcast.web.pages.shell import page
 
-router = APIRouter()
+router = APIRouter(prefix="/linkedin")
 
 SIGN_IN_WITHIN = timedelta(minutes=30)
 
 
-@router.get("/linkedin")
+@router.get("")
 def linkedin_page(request: Request, ctx: Owner, outcome: str = "") -> Response:
     return page(
         request,
@@ -29,13 +28,13 @@ def linkedin_page(request: Request, ctx: Owner, outcome: str = "") -> Response:
     )
 
 
-@router.get("/linkedin/sign-in")
+@router.get("/sign-in")
 def start_sign_in(request: Request, ctx: Owner) -> Response:
     state = _state(request, ctx.owner, int((clock.now() + SIGN_IN_WITHIN).timestamp()))
     return RedirectResponse(networks.sign_in_address(ctx, "linkedin", _callback(request), state), 303)
 
 
-@router.get("/linkedin/callback")
+@router.get("/callback")
 def finish_sign_in(request: Request, ctx: Owner, state: str = "", code: str = "", error: str = "") -> Response:
     written = state.partition(".")[0]
     until = int(written) if written.isdecimal() and len(written) < 12 else 0
@@ -46,10 +45,6 @@ def finish_sign_in(request: Request, ctx: Owner, state: str = "", code: str = ""
         return RedirectResponse(f"/linkedin?outcome={'declined' if error.startswith('user_') else 'refused'}", 303)
     networks.finish_sign_in(ctx, "linkedin", code, _callback(request))
     return RedirectResponse("/linkedin?outcome=connected", 303)
-
-
-for platform in NETWORKS.keys() - {"linkedin"}:  # where advice about a network leads
-    router.add_api_route(f"/{platform}", lambda: RedirectResponse("/accounts", 303))
 
 
 def _callback(request: Request) -> str:
