@@ -35,7 +35,7 @@ def read_shared(request: Request, name: str) -> Response:
     """For a network that fetches a post's media. The name is the credential, for this one file and for a day."""
     ctx = request.app.state.ctx
     if not ((key := linked_key(ctx, name)) and ctx.media.has(key)):
-        raise HTTPException(404, "This link has expired, or was never made here.")
+        raise HTTPException(403, "This link has expired, or was never made here.")
     return _file(request, key, ctx.media.get(key), {"Accept-Ranges": "bytes"})
 
 

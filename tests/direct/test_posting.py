@@ -182,9 +182,9 @@ def test_a_link_shows_one_file_for_a_day(app, public):
     link = link_to(app.ctx, "default/runs/1/a.jpg")
     assert httpx.get(link).content == b"a" and "runs" not in link
     for other in (link[:-10] + "AAAAAA.jpg", f"{public}/shared/b.jpg", f"{public}/shared/é.é.jpg"):
-        assert httpx.get(other).status_code == 404
+        assert httpx.get(other).status_code == 403
     app.traveller.shift(timedelta(hours=25))
-    assert httpx.get(link).status_code == 404
+    assert httpx.get(link).status_code == 403
 
 
 @on("mastodon")

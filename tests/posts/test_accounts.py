@@ -36,7 +36,7 @@ def test_each_row_goes_where_its_columns_say(app, table, options):
     ("header", "row", "said"),
     [
         ("Platform", "Threads", "add threads:@name"),
-        ("Platform", "Mastodon", "not a platform"),
+        ("Platform", "MySpace", "not a platform"),
         ("Platform", "X @other", "not a platform"),
         ("Platform", "Twitter + FB", "add facebook:@name"),
         ("Platform,Account", f"IG,{X}", "the row's account is 'x:@acme'"),
@@ -73,7 +73,7 @@ def test_an_account_that_postfast_lacks_is_refused_except_in_a_draft(app):
     typo, table = ["--account", "x:@acmee"], sheet("Account", THREADS, "x:@acmee")
     assert "Did you mean x:@acme?" in app("post", "add", "--text", "Hi", *typo, "--now", fails=True)
     for options in ([], ["--check"]):
-        assert "row 3: Account: x:@acmee: PostFast has no such" in load(app, table, *options, fails=True)
+        assert "row 3: Account: x:@acmee: No such account" in load(app, table, *options, fails=True)
     assert listed(app) == []
     assert "no such account" in app("post", "schedule", add(app, "--draft", accounts=typo[1:]), fails=True)
 
