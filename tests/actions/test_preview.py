@@ -23,7 +23,7 @@ def test_a_preview_leaves_nothing_but_its_cost(ctx, sandbox, each_database):
     assert (shown.content.slides[0], len(shown.slides)) == ("Why you wake", 3)
     assert Image.open(io.BytesIO(shown.contact_sheet)).format == "JPEG"
     assert len(preview(ctx, slideshow(video={}, accounts=["youtube:@acme"])).slides) == 3
-    assert everything(ctx) == before and spending(ctx).spend.calls == 1
+    assert everything(ctx) == before and spending(ctx).calls == 1
 
 
 def test_a_preview_shows_the_next_script_or_else_an_old_one(ctx):

@@ -222,7 +222,7 @@ def test_the_monthly_cap_stops_calls_until_it_is_lifted(ctx, sandbox, model, eac
     with pytest.raises(PermanentError, match="slotcast spend --cap"):
         Run(ctx, topic()).generate()
     assert (len(model.requests), spending(ctx).cost) == (1, pytest.approx(model.spent))
-    assert spending(ctx.for_owner("other")).spend.calls == 0
+    assert spending(ctx.for_owner("other")).calls == 0
     with pytest.raises(InputError):
         set_cap(ctx, float("nan"))
     set_cap(ctx, None)
