@@ -75,7 +75,7 @@ def test_an_account_that_postfast_lacks_is_refused_except_in_a_draft(app):
     for options in ([], ["--check"]):
         assert "row 3: Account: x:@acmee: No such account" in load(app, table, *options, fails=True)
     assert listed(app) == []
-    assert "no such account" in app("post", "schedule", add(app, "--draft", accounts=typo[1:]), fails=True)
+    assert "No such account" in app("post", "schedule", add(app, "--draft", accounts=typo[1:]), fails=True)
 
 
 @pytest.mark.parametrize("cause", ["no key", "down"])
