@@ -72,7 +72,7 @@ def timed(work: Callable[[], object]) -> dict[str, float]:
 
 def prepare(photos: list[bytes]) -> list[bytes]:
     with ThreadPoolExecutor(THREADS) as pool:
-        return [photo.jpeg for photo in pool.map(prepare_photo, photos)]
+        return [photo.crops for photo in pool.map(prepare_photo, photos)]
 
 
 def slideshow(

@@ -1,29 +1,60 @@
 """What lies behind the text: photos, a grid of them, or a palette's gradient."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import cycle, islice
+from functools import cached_property, lru_cache
+from itertools import cycle, pairwise, product
+from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from slotcast.render.colors import WHITE, Palette
-from slotcast.render.frame import Box, Size
-from slotcast.render.photos import cover, frame_for
-from slotcast.render.pixels import to_jpeg
-from slotcast.render.strips import Strip, open_strip, stacked_bands
+from slotcast.render.crops import Crops, Marks, View, read_crops
+from slotcast.render.decoding import decoded
+from slotcast.render.frame import WIDTH, Box, Size
+from slotcast.render.pixels import BAND, resized, to_jpeg
+from slotcast.render.strips import Strip, bands_of, open_strip
 
 _HALF_GUTTER = 4  # stacked photos meet at the edge of a band, which in every ratio is this near to the middle
+_FACES_AT = {1: [0.3], 2: [0.36, 0.62]}  # how far down each row of photos, to leave room for the text
+
+
+class Cell(NamedTuple):
+    """The `window` of a view, shown in the `place` on the slide."""
+
+    view: View
+    window: Box
+    place: Box
+
+    @property
+    def marks(self) -> Marks:
+        return self.view.marks.moved(self.window, self.place)
+
+    @property
+    def busy(self) -> list[int]:
+        """For each band of its place."""
+        top, scale, busy = self.window.top, self.window.height / self.place.height, self.view.busy
+        return [busy[int(top + row * scale) // BAND] for row in range(0, self.place.height, BAND)] if busy else []
+
+    def image(self) -> Image.Image:
+        image = decoded(self.view.jpeg, self.view.box.moved(self.window, self.place).size)
+        return resized(image.crop(self.window.moved(self.view.box, Box(0, 0, *image.size))), self.place.size)
 
 
 class Background:
-    """`cells` photos that fill a slide, each cropped about its centre. Too few photos repeat."""
+    """`count` photos that fill a slide, each cropped about its subject. Too few photos repeat."""
 
-    def __init__(self, masters: Sequence[bytes], size: Size, cells: int) -> None:
+    def __init__(self, photos: Sequence[Crops], size: Size, count: int) -> None:
         self.size = width, height = size
-        self._masters = list(islice(cycle(masters), cells))
-        self._columns = 2 if cells == 4 or (cells == 2 and width > height) else 1
-        self._rows = cells // self._columns
-        self._bands = stacked_bands(self._masters, height) if self._columns == 1 else None
+        self.columns = 2 if count == 4 or (count == 2 and width > height) else 1
+        self.rows = count // self.columns
+        seam = round(height / 2 / BAND) * BAND if self.columns == 1 else height // 2
+        rows = zip(pairwise([0, seam, height] if self.rows == 2 else [0, height]), _FACES_AT[self.rows], strict=True)
+        columns = pairwise(range(0, width + 1, width // self.columns))
+        self.cells = []
+        for (((top, bottom), down), (left, right)), photo in zip(product(rows, columns), cycle(photos)):
+            place = Box(left, top, right, bottom)
+            view = photo.view_for(place.size)
+            self.cells.append(Cell(view, view.window(place.size, down), place))
 
     @property
     def gutters(self) -> list[Box]:
@@ -31,32 +62,37 @@ class Background:
         width, height = self.size
         upright = Box(width // 2 - _HALF_GUTTER, 0, width // 2 + _HALF_GUTTER, height)
         level = Box(0, height // 2 - _HALF_GUTTER, width, height // 2 + _HALF_GUTTER)
-        return [upright] * (self._columns - 1) + [level] * (self._rows - 1)
+        return [upright] * (self.columns - 1) + [level] * (self.rows - 1)
+
+    @cached_property
+    def faces(self) -> list[Box]:
+        """As far as they show on the slide."""
+        return [shown for cell in self.cells for face in cell.marks.faces if (shown := cell.place.shared_with(face))]
 
     def open_under(self, boxes: Sequence[Box]) -> Strip:
         """At least the rows that the boxes cover, ready to paint on."""
-        if not self._bands:
-            return self.open_all()
-        rows = [row for box in boxes for row in (box.top, box.bottom)] or [0, 1]
-        return open_strip(self._bands, self.size[1], min(rows), max(rows))
-
-    def open_all(self) -> Strip:
         if self._bands:
-            return self.open_under([Box(0, 0, *self.size)])
+            rows = [row for box in boxes for row in (box.top, box.bottom)] or [0, 1]
+            return open_strip(self._bands, self.size[1], min(rows), max(rows))
         slide = Image.new("RGB", self.size)
-        width, height = slide.width // self._columns, slide.height // self._rows
-        for cell, master in enumerate(self._masters):
-            row, column = divmod(cell, self._columns)
-            frame, _ = frame_for(master, (width, height))
-            slide.paste(cover(frame, (width, height)), (column * width, row * height))
+        for cell in self.cells:
+            slide.paste(cell.image(), cell.place)
         return Strip(slide, slide.height)
+
+    @cached_property
+    def _bands(self) -> list[bytes]:
+        """Empty unless every photo can be shown as it is stored."""
+        if any(cell.window.size != cell.place.size or cell.place.width != WIDTH for cell in self.cells):
+            return []
+        runs = [bands_of(cell.view.jpeg, cell.view.box.height, cell.window) for cell in self.cells]
+        return [band for run in runs for band in run] if all(runs) else []
 
 
 @lru_cache(maxsize=128)  # every palette in every ratio, at about 60 kB each
-def plain_master(palette: Palette, size: Size, *, mirrored: bool) -> bytes:
+def plain_photo(palette: Palette, size: Size, *, mirrored: bool) -> Crops:
     """A stand-in for a photo. Mirrored on every other slide, its glow runs on across the swipe."""
     image = _gradient(palette, size)
-    return to_jpeg(ImageOps.mirror(image) if mirrored else image)
+    return read_crops(to_jpeg(ImageOps.mirror(image) if mirrored else image))
 
 
 def _gradient(palette: Palette, size: Size) -> Image.Image:

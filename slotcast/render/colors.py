@@ -1,5 +1,6 @@
 """Palettes for slides with no photo, and colours that stand out from each other."""
 
+import colorsys
 import hashlib
 import math
 from typing import NamedTuple
@@ -23,6 +24,7 @@ class Palette(NamedTuple):
 
 
 ON_PHOTO = Palette(BLACK, "#f0563f", BLACK, WHITE, "#ffdd55")
+ON_BRIGHT_PHOTO = Palette(WHITE, "#f0563f", WHITE, BLACK, BLACK)
 PALETTES = (
     Palette("#1b1464", "#6a2ccf", "#ff6fa5", WHITE, "#ffd66b"),
     Palette("#06283d", "#0b6585", "#4fe0c6", WHITE, "#8ff7dc"),
@@ -58,10 +60,20 @@ def readable(color: str, behind: str) -> str:
     return color if contrast(color, behind) >= 3 else ink_on(behind)
 
 
-def pick_palette(look: Look, seed: str, inks: list[str]) -> Palette:
-    """The user's background colour, or the palette that `seed` picks among those on which all `inks` read."""
+def _hue_gap(color: str, hue: float) -> float:
+    gap = abs(colorsys.rgb_to_hsv(*ImageColor.getrgb(color)[:3])[0] - hue)
+    return min(gap, 1 - gap)
+
+
+def pick_palette(look: Look, seed: str, inks: list[str], hue: float | None = None) -> Palette:
+    """The user's background colour, or the palette that `seed` picks among those on which all `inks` read.
+
+    Given the `hue` of an app, from 0 to 1, it picks between the two that are nearest to it.
+    """
     if color := look.background_color:
         accent = readable(ON_PHOTO.accent if ink_on(color) == WHITE else "#b8431a", color)
         return Palette(color, color, color, ink_on(color), accent)
     suited = [palette for palette in PALETTES if all(ink_on(palette.base) != ink_on(ink) for ink in inks)] or PALETTES
+    if hue is not None:
+        suited = sorted(suited, key=lambda palette: min(_hue_gap(palette.far, hue), _hue_gap(palette.glow, hue)))[:2]
     return suited[int.from_bytes(hashlib.sha256(seed.encode()).digest()[:4]) % len(suited)]

@@ -13,15 +13,14 @@ import pyvips
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from slotcast.render.frame import Box, Size
-from slotcast.render.pixels import filling, fitted, from_vips, middle, to_vips, vips_middle
+from slotcast.render.pixels import fitted, from_vips, resized
 from slotcast.support.errors import PermanentError
 
 MAX_MEGAPIXELS = 210  # the largest phone cameras take 200
 MAX_SIDE = 30_000
 MAX_FILE_MB = 200
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF")
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF")
 _ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
-_WORTH_SHRINKING = 0.7  # nearer to full size, an extra resampling costs more than the later steps save
 _SRGB = ImageCms.createProfile("sRGB")
 _LARGE = 25_000_000  # pixels
 _STRIP = 64  # rows of the shrunken picture that are made at a time
@@ -43,14 +42,12 @@ def opened(data: bytes) -> Iterator[Image.Image]:
     if len(data) > MAX_FILE_MB << 20:
         raise PermanentError(f"The picture's file is larger than {MAX_FILE_MB} MB. Export it smaller.")
     try:
-        image = Image.open(io.BytesIO(data), formats=_FORMATS)
-        if image.width * image.height > MAX_MEGAPIXELS * 1_000_000 or max(image.size) > MAX_SIDE:
-            raise Image.DecompressionBombError
-        image.decodermaxblock = len(data)  # after each block, the decoder has to wait for other threads
+        image = _open(data)
+        _require_allowed(image.width, image.height)
         yield image
     except UnidentifiedImageError as error:
         raise PermanentError(
-            "This is not a picture in JPEG, PNG, WebP, HEIC or AVIF, or it is cut short. Export it again."
+            "This is not a picture in JPEG, PNG, WebP, HEIC, AVIF or GIF, or it is cut short. Export it again."
         ) from error
     except Image.DecompressionBombError as error:
         raise PermanentError(
@@ -64,8 +61,42 @@ def opened(data: bytes) -> Iterator[Image.Image]:
         raise PermanentError("The picture is damaged or cut short. Export or copy it again.") from error
 
 
+def _open(data: bytes) -> Image.Image:
+    try:
+        file = Image.open(io.BytesIO(data), formats=_FORMATS)
+        file.decodermaxblock = len(data)  # after each block, the decoder has to wait for other threads
+        return file
+    except UnidentifiedImageError:
+        if data[4:12] != b"ftypavif":
+            raise
+    # Early AVIF encoders gave the transparency no size of its own. Pillow refuses that; browsers and libvips do not.
+    pixels = pyvips.Image.heifload_buffer(data, access="sequential")
+    _require_allowed(pixels.width, pixels.height)
+    with _one_large_picture:
+        image = _from_bands(pixels.cast("uchar", shift=True))
+    image.info["icc_profile"] = pixels.get("icc-profile-data") if pixels.get_typeof("icc-profile-data") else None
+    return image
+
+
+def _from_bands(pixels: pyvips.Image) -> Image.Image:
+    return Image.frombytes(_VIPS_MODES[pixels.bands], (pixels.width, pixels.height), pixels.write_to_memory())
+
+
+def _require_allowed(width: int, height: int) -> None:
+    if width * height > MAX_MEGAPIXELS * 1_000_000 or max(width, height) > MAX_SIDE:
+        raise Image.DecompressionBombError
+
+
+def decoded(jpeg: bytes, at_least: Size | None = None) -> Image.Image:
+    """A stored JPEG in RGB. Given `at_least`, it may be smaller than stored, which is quicker."""
+    with opened(jpeg) as image:
+        image.draft("RGB", at_least)
+        image.load()
+        return image if image.mode == "RGB" else image.convert("RGB")
+
+
 class Picture:
-    """An opened file. `size` is upright. Decode it once, by `middles` or by `artwork`."""
+    """An opened file. `size` is upright. Decode it once, by `at` or by `artwork`."""
 
     def __init__(self, source: Image.Image, data: bytes) -> None:
         self._source, self._data = source, data
@@ -74,14 +105,13 @@ class Picture:
         self._orientation = Image.Image.getexif(source).get(ExifTags.Base.Orientation, 1)
         self.size = self._turned(source.size)
 
-    def middles(self, sizes: list[Size]) -> Iterator[Image.Image]:
-        """Its middle in RGB on white, at each size. The first size must show the most of it."""
-        return map(self._finished, _middles(self._source, self._data, [self._turned(size) for size in sizes]))
+    def at(self, size: Size) -> Image.Image:
+        """All of it in RGB on white, at `size`."""
+        return self._finished(_resized(self._source, self._data, self._turned(size)))
 
     def artwork(self, bounds: Size) -> Image.Image | None:
         """In RGBA without its transparent margin, as large as fits in `bounds`. None if nothing of it shows."""
-        width, height = self._source.size
-        image = _reduced(self._source, self._data, Box(0, 0, width, height), math.ceil(max(width, height) / 4000))
+        image = _reduced(self._source, self._data, math.ceil(max(self.size) / 4000))
         if not (visible := image.getbbox() if image.mode == "RGBA" else (0, 0, *image.size)):
             return None
         return self._finished(fitted(image.crop(visible), self._turned(bounds))).convert("RGBA")
@@ -103,42 +133,29 @@ def read_picture(data: bytes) -> Iterator[Picture]:
         yield Picture(source, data)
 
 
-def _middles(image: Image.Image, data: bytes, sizes: list[Size]) -> Iterator[Image.Image]:
-    scale = max(max(width / image.width, height / image.height) for width, height in sizes)
-    shrink = max((factor for factor in (2, 4, 8) if factor * scale <= 1), default=1)
+def _resized(image: Image.Image, data: bytes, size: Size) -> Image.Image:
+    excess = min(image.width / size[0], image.height / size[1])
+    shrink = max((factor for factor in (2, 4, 8) if factor <= excess), default=1)
     if image.format in ("JPEG", "MPO") and image.mode == "RGB":
-        # The usual camera file is shrunk and cropped while it is decoded, so it is never in memory at full size.
+        # The usual camera file is shrunk while it is decoded, so it is never in memory at full size.
         pixels = pyvips.Image.jpegload_buffer(data, shrink=shrink, access="sequential", fail_on="truncated")
-        scale *= shrink
-    else:
-        image.draft(None, (image.width // shrink or 1, image.height // shrink or 1))  # only a JPEG can
-        shown = middle(image.size, sizes[0])
-        # Averaging blocks of pixels is crude, so it leaves some of the shrinking to a better filter.
-        image = _on_white(_reduced(image, data, shown, math.ceil(shown.width / sizes[0][0] / 2)))
-        scale = max(max(width / image.width, height / image.height) for width, height in sizes)
-        if image.mode != "RGB":  # grey and CMYK stay as they are until their profile is applied
-            return (filling(image, size) for size in sizes)
-        pixels = to_vips(image)
-    if len(sizes) > 1:
-        pixels = vips_middle(pixels, sizes[0])
-        pixels = (pixels.resize(scale, kernel="cubic") if scale < _WORTH_SHRINKING else pixels).copy_memory()
-    return (from_vips(vips_middle(pixels, size), size) for size in sizes)
+        return from_vips(pixels, size)
+    image.draft(None, size)  # only a JPEG can
+    # Averaging blocks of pixels is crude, so it leaves some of the shrinking to a better filter.
+    factor = math.ceil(min(image.width / size[0], image.height / size[1]) / 2)
+    return resized(on_white(_reduced(image, data, factor)), size)
 
 
-def _reduced(image: Image.Image, data: bytes, part: Box, factor: int) -> Image.Image:
-    """Part of the picture in eight bits, `factor` times smaller. It goes by strips, to make no copy at full size."""
+def _reduced(image: Image.Image, data: bytes, factor: int) -> Image.Image:
+    """The picture in eight bits, `factor` times smaller. It goes by strips, to make no copy at full size."""
     # Pillow would hold a WebP three times over, and libvips shrinks it as it decodes.
-    if image.format == "WEBP" and 1 < factor < min(part.width, part.height):
-        shrunk = pyvips.Image.webpload_buffer(data, scale=1 / factor, fail_on="truncated")
-        small = Image.frombytes(_VIPS_MODES[shrunk.bands], (shrunk.width, shrunk.height), shrunk.write_to_memory())
-        return small.crop(Box(*(edge // factor for edge in part)))
-    height, whole = _STRIP * factor, None
-    boxes = [
-        part._replace(top=top, bottom=min(top + height, part.bottom)) for top in range(part.top, part.bottom, height)
-    ]
+    if image.format == "WEBP" and 1 < factor < min(image.size):
+        return _from_bands(pyvips.Image.webpload_buffer(data, scale=1 / factor, fail_on="truncated"))
+    rows, whole = _STRIP * factor, None
+    boxes = [Box(0, top, image.width, min(top + rows, image.height)) for top in range(0, image.height, rows)]
     for index, strip in enumerate(_strips(image, data, boxes)):
-        small = _eight_bit(strip).reduce(factor)
-        whole = whole or Image.new(small.mode, (small.width, math.ceil(part.height / factor)))
+        small = eight_bit(strip).reduce(factor)
+        whole = whole or Image.new(small.mode, (small.width, math.ceil(image.height / factor)))
         whole.paste(small, (0, index * _STRIP))
     assert whole
     return whole
@@ -155,7 +172,7 @@ def _strips(image: Image.Image, data: bytes, boxes: list[Box]) -> Iterator[Image
         yield Image.frombytes(mode, (box.width, box.height), rows.fetch(box.left, box.top, box.width, box.height))
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
+def eight_bit(image: Image.Image) -> Image.Image:
     """The image in L, RGB, CMYK or, if it has transparency, RGBA."""
     if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white
         return image.point(lambda value: value / 257).convert("L")
@@ -164,7 +181,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
 
 
-def _on_white(image: Image.Image) -> Image.Image:
+def on_white(image: Image.Image) -> Image.Image:
     if image.mode != "RGBA":
         return image
     white = Image.new("RGB", image.size, "white")

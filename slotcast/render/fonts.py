@@ -22,10 +22,20 @@ SERIF = "Noto Serif Display"
 ITALIC = "Noto Serif"
 CONDENSED = "Bebas Neue"
 SCRIPT = "Kaushan Script"
+NATIVE = "TikTok Sans"
+_FILES = {
+    DISPLAY: "InterDisplay-ExtraBold.otf",
+    TEXT: "Inter-SemiBold.otf",
+    SERIF: "NotoSerifDisplay-Bold.ttf",
+    ITALIC: "NotoSerif-Italic.ttf",
+    CONDENSED: "BebasNeue-Bold.otf",
+    SCRIPT: "KaushanScript-Regular.otf",
+    NATIVE: "TikTokSans-SemiBold.ttf",
+}
 
 # Tried in this order after a style's own family. Each family has one file, so no weight needs naming.
 FALLBACKS = {
-    TEXT: "Inter-SemiBold.otf",
+    TEXT: _FILES[TEXT],
     "Noto Sans Arabic": "NotoSansArabic-Bold.ttf",
     "Noto Sans Hebrew": "NotoSansHebrew-Bold.ttf",
     "Noto Sans Thai": "NotoSansThai-Bold.ttf",
@@ -82,6 +92,11 @@ def _characters(file: str) -> frozenset[int]:
 
 def _covered(code: int, own: UserFont | None) -> bool:
     return (own is not None and code in own.characters) or any(code in _characters(file) for file in FALLBACKS.values())
+
+
+def has_letters(family: str, text: str) -> bool:
+    """Whether a style's family can set every letter of `text`."""
+    return text.isascii() or all(ord(each) in _characters(_FILES[family]) for each in text if each.isalpha())
 
 
 def uncovered(text: str, own: UserFont | None) -> list[str]:

@@ -1,5 +1,6 @@
 """The size of a slide in each ratio, and the part of it that apps leave uncovered."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from slotcast.schemas.look import Ratio
@@ -30,6 +31,27 @@ class Box(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
+    @property
+    def size(self) -> Size:
+        return self.width, self.height
+
+    def holds(self, other: "Box") -> bool:
+        return self.shared_with(other) == other
+
+    def shared_with(self, other: "Box") -> "Box | None":
+        box = Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+        return box if box.width > 0 and box.height > 0 else None
+
+    def grown(self, by: int) -> "Box":
+        return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
+
+    def moved(self, source: "Box", target: "Box") -> "Box":
+        """Where this box lands when `source` is shown in `target`."""
+        across, down = target.width / source.width, target.height / source.height
+        left, right = (target.left + round((x - source.left) * across) for x in (self.left, self.right))
+        top, bottom = (target.top + round((y - source.top) * down) for y in (self.top, self.bottom))
+        return Box(left, top, right, bottom)
+
     def raised(self, rows: int) -> "Box":
         return self._replace(top=self.top - rows, bottom=self.bottom - rows)
 
@@ -38,6 +60,11 @@ class Box(NamedTuple):
         left = self.left + round((self.width - size[0]) * across)
         top = self.top + round((self.height - size[1]) * down)
         return Box(left, top, left + size[0], top + size[1])
+
+
+def around(boxes: Sequence[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return Box(min(lefts), min(tops), max(rights), max(bottoms))
 
 
 def safe_zone(ratio: Ratio, *, centered: bool) -> Box:

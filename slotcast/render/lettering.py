@@ -1,39 +1,49 @@
 """Paint laid-out text on a slide, over its outline, boxes, card or shadow."""
 
 import math
-from itertools import pairwise, product
+from dataclasses import replace
+from functools import lru_cache
+from itertools import groupby, pairwise, product
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
+from slotcast.render.colors import BLACK, WHITE
 from slotcast.render.frame import Box
 from slotcast.render.layout import MARGINS, Block
-from slotcast.render.styles import Paint, Style
+from slotcast.render.styles import Backing, Paint
 
+_PENS = {"outline": 0.085, "thin-outline": 0.08}  # in ems
 _CARD_BLUR = 28
 _TEXT_BLUR = 10
 _SMOOTH = 3  # shapes are drawn this much larger, then reduced, since Pillow does not smooth their edges
 
 
-def touched_by(at: Box, style: Style) -> Box:
+def touched_by(at: Box, backing: Backing) -> Box:
     """The rows that text in `at` and its shadow can change."""
-    reach = {"card": _CARD_BLUR, "shadow": _TEXT_BLUR}.get(style.backing, 0) * 10 // 3
+    reach = {"card": _CARD_BLUR, "shadow": _TEXT_BLUR}.get(backing, 0) * 10 // 3
     return at._replace(top=at.top - reach, bottom=at.bottom + reach)
 
 
-def paint_text(slide: Image.Image, block: Block, at: Box, style: Style, paint: Paint, *, on_photo: bool) -> None:
+def paint_text(slide: Image.Image, block: Block, at: Box, paint: Paint, *, on_photo: bool) -> None:
     """Draw `block` into `at`."""
-    if style.backing == "outline":
-        _paint(slide, paint.backing, at[:2], _widen(_ink(block), block.size * 0.085))
-    elif style.backing == "boxes":
-        _paint(slide, paint.backing, at[:2], _boxes(block))
-    elif style.backing == "card":
-        card = _rounded((block.width, block.height), 40)
-        _shadow(slide, card, at, "#000000", blur=_CARD_BLUR, strength=0.3 if on_photo else 0.16)
-        _paint(slide, paint.backing, at[:2], card)
+    behind = paint.loose if block.loose else paint.backing
+    if pen := _PENS.get(block.backing):
+        _paint(slide, behind, at[:2], _outline(block, pen))
+    elif block.backing == "boxes":
+        _paint(slide, behind, at[:2], _boxes(block))
+    elif block.backing == "card":
+        card = rounded((block.width, block.height), 40)
+        paint_shadow(slide, card, at, "#000000", blur=_CARD_BLUR, strength=0.3 if on_photo else 0.16)
+        _paint(slide, behind, at[:2], card)
     elif on_photo:
-        _shadow(slide, _ink(block), at, paint.backing, blur=min(_TEXT_BLUR, block.size // 9), strength=0.75)
+        ink = _ink(block)
+        if paint.halo:
+            paint_shadow(slide, ink, at, behind, blur=_CARD_BLUR, strength=paint.halo, gain=3.5)
+        paint_shadow(slide, ink, at, behind, blur=min(_TEXT_BLUR, block.size // 7), strength=0.85)
+    if block.backing == "boxes" and behind not in (WHITE, BLACK):
+        _edge_emoji(slide, block, at, paint.title)
     if rule := block.rule:
-        shape = _rounded((rule.width, rule.height), rule.height // 2)
+        shape = rounded((rule.width, rule.height), rule.height // 2)
         _paint(slide, paint.accent, (at.left + rule.left, at.top + rule.top), shape)
     for line in block.lines:
         slide.paste(line.image, (at.left + line.band.left, at.top + line.top), line.image)
@@ -49,6 +59,27 @@ def _ink(block: Block) -> Image.Image:
     for line in block.lines:
         mask.paste(255, (line.band.left, line.top), line.image.getchannel("A"))
     return mask
+
+
+def _outline(block: Block, pen: float) -> Image.Image:
+    """Each size of text has a pen of its own."""
+    mask = Image.new("L", (block.width, block.height))
+    for size, lines in groupby(block.lines, key=lambda line: line.size):
+        ink = _ink(replace(block, lines=list(lines)))
+        if rows := ink.getbbox():
+            part = Box(*rows).grown(math.ceil(size * pen) + 6)
+            mask.paste(255, part, _widen(ink.crop(part), max(size * pen, min(4.8, size * 0.11))))
+    return mask
+
+
+def _edge_emoji(slide: Image.Image, block: Block, at: Box, ink: str) -> None:
+    """An emoji would vanish in a box of its own colour, so whatever is not in the ink's colour gets a line round it."""
+    for line in block.lines:
+        if line.emoji:
+            image = line.image.crop(Box(0, 0, *line.image.size).grown(8))
+            unlike = ImageChops.difference(image.convert("RGB"), Image.new("RGB", image.size, ink)).convert("L")
+            shape = ImageChops.darker(_crisp(image.getchannel("A"), 8), unlike.point(lambda level: 255 * (level > 12)))
+            _paint(slide, ink, (at.left + line.band.left - 8, at.top + line.top - 8), _widen(shape, 3.5))
 
 
 def _widen(mask: Image.Image, radius: float) -> Image.Image:
@@ -67,15 +98,19 @@ def _shifted(mask: Image.Image, x: int, y: int) -> Image.Image:
     return mask.crop((-x, -y, mask.width - x, mask.height - y))
 
 
-def _shadow(slide: Image.Image, mask: Image.Image, at: Box, color: str, *, blur: int, strength: float) -> None:
+def paint_shadow(
+    slide: Image.Image, mask: Image.Image, at: Box, color: str, *, blur: int, strength: float, gain: float = 1
+) -> None:
+    """`gain` makes up for thin shapes, of which a wide blur leaves little."""
     spread = blur * 3
     padded = mask.crop((-spread, -spread, mask.width + spread, mask.height + spread))
-    small = padded.reduce(3).filter(ImageFilter.GaussianBlur(blur / 3)).point(lambda value: round(value * strength))
+    small = padded.reduce(3).filter(ImageFilter.GaussianBlur(blur / 3))
+    small = small.point(lambda value: round(min(255, value * gain) * strength))
     soft = small.resize((small.width * 3, small.height * 3), Image.Resampling.BILINEAR)
     _paint(slide, color, (at.left - spread, at.top - spread + blur // 3), soft)
 
 
-def _rounded(size: tuple[int, int], radius: int) -> Image.Image:
+def rounded(size: tuple[int, int], radius: int) -> Image.Image:
     disc = Image.new("L", (2 * radius * _SMOOTH,) * 2)
     ImageDraw.Draw(disc).ellipse((0, 0, disc.width - 1, disc.height - 1), 255)
     disc, mask = disc.reduce(_SMOOTH), Image.new("L", size, 255)
@@ -88,7 +123,8 @@ def _rounded(size: tuple[int, int], radius: int) -> Image.Image:
 def _boxes(block: Block) -> Image.Image:
     """A box behind each line, merged into one shape whose inner and outer corners are both rounded."""
     side, lip, radius = round(block.size * MARGINS["boxes"][0]), round(block.size * 0.1), block.size * 0.32
-    boxes = [Box(band.left - side, band.top - lip, band.right + side, band.bottom + lip) for _, _, band in block.lines]
+    bands = [line.band for line in block.lines]
+    boxes = [Box(band.left - side, band.top - lip, band.right + side, band.bottom + lip) for band in bands]
     # Neighbours of nearly one width are made equal, because a tiny step looks like a mistake.
     for _ in boxes:
         for upper, lower in pairwise(range(len(boxes))):
@@ -101,10 +137,15 @@ def _boxes(block: Block) -> Image.Image:
     mask = Image.new("L", (block.width + 2 * pad, block.height + 2 * pad))
     for box in boxes:
         mask.paste(255, (box.left + pad, box.top + pad, box.right + pad, box.bottom + pad))
-    rounded = _crisp(mask.filter(ImageFilter.GaussianBlur(blur)), blur * 2.2)
-    return rounded.crop((pad, pad, pad + block.width, pad + block.height))
+    shape = _crisp(mask.filter(ImageFilter.GaussianBlur(blur)), blur * 2.2)
+    return shape.crop((pad, pad, pad + block.width, pad + block.height))
 
 
 def _crisp(blurred: Image.Image, steepness: float) -> Image.Image:
     """Give a blurred shape a sharp edge again. Its corners stay round."""
-    return blurred.point([max(0, min(255, round(128 + (value - 128) * steepness))) for value in range(256)])
+    return blurred.point(_steep(steepness))
+
+
+@lru_cache(maxsize=256)
+def _steep(steepness: float) -> list[int]:
+    return [max(0, min(255, round(128 + (value - 128) * steepness))) for value in range(256)]

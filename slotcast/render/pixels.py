@@ -22,20 +22,15 @@ def size_within(whole: Size, bounds: Size) -> Size:
     return max(1, round(whole[0] * scale)), max(1, round(whole[1] * scale))
 
 
-def middle(whole: Size, size: Size) -> Box:
-    """The largest centred part of `whole` that has the shape of `size`."""
+def part_like(whole: Size, size: Size) -> Size:
+    """The largest part of `whole` that has the shape of `size`."""
     same_shape = abs(whole[0] * size[1] - whole[1] * size[0]) <= max(whole)  # but for rounding
-    return Box(0, 0, *whole).place(whole if same_shape else size_within(size, whole), 0.5, 0.5)
+    return whole if same_shape else size_within(size, whole)
 
 
 def to_vips(image: Image.Image) -> pyvips.Image:
     """An RGB image's pixels."""
     return pyvips.Image.new_from_memory(image.tobytes(), *image.size, 3, "uchar")
-
-
-def vips_middle(pixels: pyvips.Image, size: Size) -> pyvips.Image:
-    box = middle((pixels.width, pixels.height), size)
-    return pixels.crop(box.left, box.top, box.width, box.height)
 
 
 def from_vips(pixels: pyvips.Image, size: Size) -> Image.Image:
@@ -61,7 +56,7 @@ def fitted(image: Image.Image, size: Size) -> Image.Image:
 
 def filling(image: Image.Image, size: Size) -> Image.Image:
     """The middle of `image`, at `size`."""
-    return image if image.size == size else resized(image.crop(middle(image.size, size)), size)
+    return resized(image.crop(Box(0, 0, *image.size).place(part_like(image.size, size), 0.5, 0.5)), size)
 
 
 def to_jpeg(image: Image.Image, quality: int = 90) -> bytes:

@@ -9,12 +9,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 
 from PIL import Image
 
-from slotcast.render.frame import WIDTH
-from slotcast.render.photos import cover, frame_for
+from slotcast.render.decoding import decoded
+from slotcast.render.frame import WIDTH, Box
 from slotcast.render.pixels import BAND, to_jpeg
 
 _START_OF_FRAME, _SCAN, _END = b"\xff\xc0", b"\xff\xda", b"\xff\xd9"
@@ -41,25 +40,16 @@ class Strip:
         return _joined([*self.above, *_bands(to_jpeg(self.image), self.image.height), *self.below], self.height)
 
 
-def stacked_bands(masters: Sequence[bytes], height: int) -> list[bytes] | None:
-    """The middles of the masters, one above the other, or None if one of them has no frame in such bands."""
-    seams = (round(height * number / len(masters) / BAND) * BAND for number in range(len(masters)))
-    stacked = []
-    for master, (top, bottom) in zip(masters, pairwise([*seams, height]), strict=True):
-        rows = bottom - top
-        frame, frame_height = frame_for(master, (WIDTH, rows))
-        if frame_height < rows or not (bands := _bands(frame, frame_height)):
-            return None
-        first = round((frame_height - rows) / 2 / BAND)
-        stacked += bands[first : first + math.ceil(rows / BAND)]
-    return stacked
+def bands_of(jpeg: bytes, height: int, rows: Box) -> list[bytes]:
+    """The bands of a JPEG `height` tall that hold `rows`, which start at a band. Empty if it is not in such bands."""
+    return _bands(jpeg, height)[rows.top // BAND : math.ceil(rows.bottom / BAND)]
 
 
 def open_strip(bands: Sequence[bytes], height: int, top: int, bottom: int) -> Strip:
     """Decode at least the rows from `top` to `bottom` of a slide that is `height` tall."""
     first, last = max(0, top // BAND), math.ceil(bottom / BAND)
     rows = min(height, last * BAND) - first * BAND
-    return Strip(cover(_joined(bands[first:last], rows), (WIDTH, rows)), height, bands[:first], bands[last:])
+    return Strip(decoded(_joined(bands[first:last], rows)), height, bands[:first], bands[last:])
 
 
 @cache

@@ -10,8 +10,23 @@ from slotcast.schemas.fields import form
 
 Ratio = Literal["9:16", "4:5", "3:4", "1:1", "3:2"]
 StyleName = Literal[
-    "outline", "light-box", "dark-box", "accent-box", "shadow", "headline", "editorial", "poster", "card", "handwritten"
+    "outline",
+    "light-box",
+    "dark-box",
+    "accent-box",
+    "shadow",
+    "headline",
+    "editorial",
+    "poster",
+    "card",
+    "handwritten",
+    "native",
+    "native-box",
 ]
+Role = Literal["hook", "body", "cta"]
+Layout = Literal["photo", "fit", "phone", "text"]
+Position = Literal["auto", "top", "center", "bottom"]
+TextSize = Literal["small", "medium", "large"]
 
 
 def _color(value: str) -> str:
@@ -28,9 +43,40 @@ def _asset_name(value: str) -> str:
     return value
 
 
+def _image_name(value: str) -> str:
+    collection, _, file = value.strip().partition("/")
+    if not (collection and file) or file.startswith("/"):
+        raise ValueError(f"{quoted(value)} is not a stored picture. Write COLLECTION/FILE, such as app/home.png")
+    return value.strip()
+
+
+_RARE = form(rare=True)
 _PICKER = form(widget="color")
 Color = Annotated[str, AfterValidator(_color)]
 AssetName = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_asset_name)]
+ImageName = Annotated[str, Field(max_length=400), AfterValidator(_image_name)]
+
+
+class SlideLook(Model):
+    """What one slide, or every slide of one role, does differently from the rest."""
+
+    image: ImageName | None = Field(None, title="Picture", examples=["app/home.png"])
+    """A picture of a collection, as COLLECTION/FILE. Left out, one is picked."""
+
+    layout: Layout | None = Field(None, title="Layout")
+    """`photo` fills the slide, `fit` and `phone` show the whole picture, `text` shows none. Left out, it suits it."""
+
+    position: Position | None = Field(None, title="Text position")
+    """Where the text sits inside the safe zone."""
+
+    style: StyleName | None = Field(None, title="Text style")
+    """How the text is drawn."""
+
+    size: TextSize | None = Field(None, title="Text size")
+    """Left out, body slides share one size and the hook is never smaller."""
+
+    alt: Annotated[str, Field(max_length=1_000)] | None = Field(None, title="Alt text")
+    """A description for people who cannot see the slide."""
 
 
 class Look(Model):
@@ -42,8 +88,8 @@ class Look(Model):
     style: StyleName = Field("outline", title="Text style")
     """How the text is drawn."""
 
-    position: Literal["top", "center", "bottom"] = Field("center", title="Text position")
-    """Where the text sits inside the safe zone."""
+    position: Position = Field("auto", title="Text position")
+    """Where the text sits inside the safe zone. `auto` finds where the photo is calm and no face is."""
 
     alignment: Literal["left", "center", "right"] | None = Field(None, title="Text alignment")
     """How lines line up. Left out, the style decides."""
@@ -70,6 +116,24 @@ class Look(Model):
 
     font: AssetName | None = Field(None, title="Font", examples=["brand-font"])
     """The name of a font stored as an asset. The bundled fonts supply what it lacks."""
+
+    hook: SlideLook | None = Field(None, title="First slide", json_schema_extra=_RARE)
+    """What the first slide does differently."""
+
+    body: SlideLook | None = Field(None, title="Body slides", json_schema_extra=_RARE)
+    """What the slides between the first and the last do differently."""
+
+    cta: SlideLook | None = Field(None, title="Last slide", json_schema_extra=_RARE)
+    """What the last slide does differently."""
+
+    def of_slide(self, role: Role, own: SlideLook | None = None) -> SlideLook:
+        """The slide's own settings, then those of its role. What neither sets is None."""
+        by_role = {"hook": self.hook, "body": self.body, "cta": self.cta}[role]
+        layers = [layer for layer in (by_role, own) if layer]
+        keys = SlideLook.model_fields
+        return SlideLook.model_construct(
+            **{key: value for layer in layers for key, value in layer if key in keys and value is not None}
+        )
 
 
 class Video(Model):

@@ -108,3 +108,13 @@ def test_a_video_is_measured_once_its_accounts_platform_is_known(app):
     app.at("10:31")
     app.tick()
     assert not app.posts and "X allows 140" in app.run()["reason"]
+
+
+def test_an_animated_picture_goes_out_as_a_video_and_alone(app):
+    ffmpeg("-f", "lavfi", "-i", "testsrc=d=0.5:s=96x96:r=10", "moving.gif")
+    ffmpeg("-i", "moving.gif", "-frames:v", "1", "still.png")
+    assert "moving.gif is animated" in refusal(app, "x:@acme", "--media", "still.png", "--media", "moving.gif")
+    add(app, "--media", "moving.gif", accounts=["x:@acme"])
+    app.tick()
+    [sent] = uploads(app, app.posts[0])
+    assert b"avc1" in sent

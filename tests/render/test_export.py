@@ -49,6 +49,6 @@ def test_sample_photos_differ_and_repeat():
 def test_gallery_shows_every_style(tmp_path):
     paths = write_gallery(tmp_path / "gallery")
 
-    assert {path.stem for path in paths} == {*get_args(StyleName), "grids", "ratios", "scripts", "strip"}
+    assert {path.stem for path in paths} == {*get_args(StyleName), "layouts", "grids", "ratios", "scripts", "strip"}
     assert len({path.read_bytes() for path in paths}) == len(paths)
-    assert sum(path.stat().st_size for path in paths) < 2_000_000
+    assert sum(path.stat().st_size for path in paths) < 3_000_000

@@ -6,14 +6,16 @@ import zlib
 
 import pytest
 import pyvips
-from PIL import ExifTags, Image, ImageChops, ImageCms, ImageOps, ImageStat
+from PIL import ExifTags, Image, ImageChops, ImageCms, ImageOps, ImageStat, UnidentifiedImageError
 
+from slotcast.render.crops import read_crops
 from slotcast.render.fonts import read_font
 from slotcast.render.frame import SIZES
 from slotcast.render.logos import prepare_logo, read_logo
-from slotcast.render.photos import prepare_photo, thumbnail
+from slotcast.render.photos import make_crops, prepare_photo, thumbnail
 from slotcast.render.slides import Slide, render_slides
-from slotcast.schemas.look import Look
+from slotcast.render.subject import Subject
+from slotcast.schemas.look import Look, SlideLook
 from slotcast.support.errors import PermanentError
 
 RED, BLUE, WHITE = (220, 30, 30), (30, 30, 220), (255, 255, 255)
@@ -36,8 +38,9 @@ def master(data):
 
 
 def frames(data):
-    parts = prepare_photo(data).jpeg.split(b"\xff\xd8")[1:]
-    return [Image.open(io.BytesIO(b"\xff\xd8" + part)) for part in parts]
+    return [
+        Image.open(io.BytesIO(view.jpeg)) for view in read_crops(make_crops(prepare_photo(data).jpeg, Subject())).views
+    ]
 
 
 def near(color, within=8):
@@ -53,7 +56,7 @@ def test_sideways_photo_with_gps_gives_an_upright_slide_with_no_metadata(kind):
     data = saved(red_above_blue().rotate(90, expand=True), kind, exif=exif.tobytes(), comment="at home")
 
     photo = prepare_photo(data)
-    [jpeg] = render_slides([Slide("", [photo.jpeg])], Look(), "9:16")
+    [jpeg] = render_slides([Slide("", [photo.crops])], Look(), "9:16")
 
     assert (photo.width, photo.height) == (300, 400)
     for result in (photo.jpeg, jpeg):
@@ -88,7 +91,9 @@ def test_slides_show_the_middle_of_a_large_photo_in_full_detail(kind, ratio, gri
     image = Image.effect_noise((700, 500), 60).resize((2800, 2000), Image.Resampling.NEAREST).convert("RGB")
     photo = prepare_photo(saved(image, kind, quality=95, compress_level=1, comment="at home"))
 
-    slide = Image.open(io.BytesIO(render_slides([Slide("", [photo.jpeg])], Look(grid=grid), ratio)[0]))
+    slide = Image.open(
+        io.BytesIO(render_slides([Slide("", [make_crops(photo.jpeg, Subject())])], Look(grid=grid), ratio)[0])
+    )
 
     size = {"2x2": (540, 960), "1x2": (540, 720), "none": slide.size}[grid]
     assert ImageStat.Stat(ImageChops.difference(slide.crop((0, 0, *size)), ImageOps.fit(image, size))).mean[0] < 12
@@ -154,7 +159,7 @@ def test_sixteen_bit_pictures_keep_their_tones():
 def test_shorter_side_is_at_most_1080_in_every_ratio(ratio):
     photo = prepare_photo(saved(red_above_blue((1086, 1448)), "JPEG"))
 
-    image = Image.open(io.BytesIO(render_slides([Slide("Hi", [photo.jpeg])], Look(), ratio)[0]))
+    image = Image.open(io.BytesIO(render_slides([Slide("Hi", [photo.crops])], Look(), ratio)[0]))
 
     across, down = map(int, ratio.split(":"))
     assert (image.format, image.mode, image.width, image.height * across) == ("JPEG", "RGB", 1080, 1080 * down)
@@ -163,24 +168,39 @@ def test_shorter_side_is_at_most_1080_in_every_ratio(ratio):
 
 
 @pytest.mark.parametrize(
-    ("size", "kept"),
+    ("size", "kept", "views"),
     [
-        ((3024, 4032), [1440, 1920]),
-        ((4032, 3024), [810, 1080, 1440, 1920]),
-        ((9000, 2000), [720, 1080, 1440, 1920]),
-        ((1080, 1350), [1350, 1440, 1920]),
-        ((1081, 1439), [1440, 1920]),
-        ((1290, 2796), [1920]),
-        ((1, 1), [1080, 1440, 1920]),
-        ((3000, 1), [720, 1080, 1440, 1920]),
-        ((1, 3000), [1920]),
+        ((3024, 4032), (1440, 1920), [1440, 1920]),
+        ((4032, 3024), (2560, 1920), [810, 1080, 1440, 1920]),
+        ((9000, 2000), (8192, 1820), [240, 720, 1080, 1440, 1920]),
+        ((1081, 1439), (1081, 1439), [1440, 1920]),
+        ((1290, 2796), (1080, 2341), [2341]),
+        ((1, 1), (1, 1), [1080, 1440, 1920]),
+        ((3000, 1), (3000, 1), [1, 720, 1080, 1440, 1920]),
+        ((1, 3000), (1, 3000), [2656, 1920]),
     ],
 )
-def test_a_master_keeps_only_what_some_ratio_needs(size, kept):
-    data = saved(Image.new("RGB", size, RED), "JPEG")
+def test_a_master_is_one_jpeg_of_the_whole_photo_and_any_shape_can_be_drawn(size, kept, views):
+    photo = prepare_photo(saved(Image.new("RGB", size, RED), "JPEG"))
 
-    assert [frame.size for frame in frames(data)] == [(1080, height) for height in kept]
-    assert len(render_slides([Slide("", [prepare_photo(data).jpeg])], Look(), "3:2")) == 1
+    assert Image.open(io.BytesIO(photo.jpeg)).size == kept and photo.jpeg.count(b"\xff\xd8") == 1
+    assert [view.box.height for view in read_crops(photo.crops).views] == views
+    slides = [Slide("Hi", [photo.crops], own=SlideLook(layout=layout)) for layout in ("photo", "fit", "phone")]
+    assert len(render_slides(slides, Look(), "3:2")) == 3
+
+
+def test_an_avif_whose_transparency_has_no_size_is_read():
+    image = Image.new("RGBA", (200, 200))
+    image.paste((*BLUE, 255), (100, 0, 200, 200))
+    data = bytearray(saved(image, "AVIF"))
+    first = data.index(b"ipma") + 12  # each item has two bytes of id, a count, and that many properties
+    data[first + 3 + data[first + 2] + 3] = 0  # the second item's first property is its size
+    with pytest.raises(UnidentifiedImageError):
+        Image.open(io.BytesIO(data))
+
+    result = master(bytes(data))
+
+    assert result.getpixel((9, 9)) == near(WHITE) and result.getpixel((-9, 9)) == near(BLUE)
 
 
 @pytest.mark.parametrize("size", [(60_000, 60_000), (15_000, 15_000), (40_000, 10)])
@@ -241,7 +261,7 @@ def test_thumbnail_keeps_the_shape():
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize("prepare", ["photos:prepare_photo", "logos:prepare_logo", "attachments:prepare_picture"])
 @pytest.mark.slow
-def test_a_huge_transparent_png_is_never_in_memory_whole(tmp_path, prepare):
+def test_a_huge_transparent_png_is_never_copied_at_full_size(tmp_path, prepare):
     path = tmp_path / "huge.png"
     (pyvips.Image.black(9000, 9000, bands=4) + 99).cast("uchar").copy(interpretation="srgb").pngsave(
         path, compression=1
@@ -253,7 +273,7 @@ def test_a_huge_transparent_png_is_never_in_memory_whole(tmp_path, prepare):
 
     peak_kb = int(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
 
-    assert peak_kb * 1024 < 9000 * 9000 * 4
+    assert peak_kb * 1024 < 9000 * 9000 * 4 + (100 << 20)  # the pixels once, and the libraries
 
 
 def test_running_out_of_memory_is_a_message(monkeypatch):

@@ -14,14 +14,12 @@ from PIL import Image, ImageChops, ImageOps, ImageStat
 from pydantic import ValidationError
 
 from slotcast.render import fonts
-from slotcast.render.colors import ON_PHOTO, PALETTES, contrast
-from slotcast.render.frame import Box
-from slotcast.render.layout import fit, fits_easily, tidy
+from slotcast.render.colors import PALETTES, contrast
 from slotcast.render.pixels import to_jpeg
+from slotcast.render.placement import Placement
 from slotcast.render.slides import Slide, photos_per_slide, render_slides, text_faults
-from slotcast.render.styles import STYLES, choose_paint
 from slotcast.render.wrap import split_wide, words, wrap
-from slotcast.schemas.look import Look, StyleName
+from slotcast.schemas.look import Look, SlideLook, StyleName
 from slotcast.support.errors import PermanentError
 
 GREY = "#808080"
@@ -185,12 +183,12 @@ def test_any_text_is_either_a_fault_or_inside_the_safe_zone(text, style):
 @pytest.mark.parametrize("style", get_args(StyleName))
 @pytest.mark.parametrize("piece", ["W", "@@@@@@@@@ ", "Qj|\n"])
 def test_the_longest_text_that_passes_undrawn_does_render(style, piece):
-    look, zone = Look(style=style, background_color=GREY), Box(90, 60, 990, 540)  # the least room: 3:2 with a logo
-    paint = choose_paint(STYLES[style], look, ON_PHOTO)
-    texts = (tidy(piece * count) for count in range(1, 1500))
-    *_, longest = takewhile(lambda text: fits_easily(text, STYLES[style], paint, zone), texts)
+    def passes(text):  # with the least room: 3:2 with a logo
+        return Placement(text, Look(style=style), "3:2", "body", SlideLook(), None, "", True).setting.fits_easily()
 
-    assert fit(longest, STYLES[style], paint, None, largest=STYLES[style].size, zone=zone, share=0.5)
+    *_, longest = takewhile(passes, (piece * count for count in range(1, 1500)))
+
+    assert marks(draw(longest, "3:2", style=style, logo=flat("red"))).getbbox()
 
 
 def test_lines_are_even_and_keep_closing_punctuation_off_their_start():
@@ -205,12 +203,19 @@ def test_typed_line_breaks_are_kept_whatever_their_kind():
 
 
 @pytest.mark.parametrize("style", ["shadow", "headline", "editorial", "poster", "handwritten"])
-def test_a_bright_photo_is_shaded_behind_bare_text_and_a_dark_one_is_not(style):
-    bright = draw("Sleep better", photos=[flat("white")], style=style).convert("L")
-    dark = draw("Sleep better", photos=[flat("#404040")], style=style).convert("L")
+def test_bare_text_turns_dark_on_a_pale_photo_and_only_a_mixed_one_is_shaded(style):
+    pale, dark = (draw("Sleep better", photos=[flat(color)], style=style) for color in ("#dfeaf8", "#404040"))
+    stripes = Image.new("RGB", (1080, 1920), "#a8cdf5")
+    for left in range(0, 1000, 160):
+        stripes.paste("#203020", (left, 0, left + 40, 1920))
+    mixed = draw("Sleep better", photos=[to_jpeg(stripes)], style=style, position="top")
 
-    assert bright.getpixel((1000, 865)) <= 140
-    assert dark.getpixel((1000, 865)) == pytest.approx(64, abs=2)
+    assert pale.getpixel((1000, 865)) == pytest.approx((223, 234, 248), abs=3)
+    assert count(pale, lambda *color: max(color) < 60) > 500
+    assert dark.getpixel((1000, 865)) == pytest.approx((64, 64, 64), abs=2)
+    red, _, blue = mixed.getpixel((1060, 330))
+    assert red < 125 and blue - red >= 245 - 168  # darker, and no less blue
+    assert mixed.getpixel((1060, 1500)) == pytest.approx((168, 205, 245), abs=3)
 
 
 def test_overlay_and_colours_are_the_users():

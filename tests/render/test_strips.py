@@ -8,11 +8,13 @@ import pyvips
 from PIL import Image, ImageChops, ImageFilter
 
 from slotcast.render import backgrounds
-from slotcast.render.frame import SIZES
-from slotcast.render.photos import prepare_photo
+from slotcast.render.crops import read_crops
+from slotcast.render.frame import SIZES, Box
+from slotcast.render.photos import make_crops
 from slotcast.render.pixels import to_jpeg
 from slotcast.render.slides import Slide, render_slides
-from slotcast.render.strips import stacked_bands
+from slotcast.render.strips import bands_of
+from slotcast.render.subject import Subject
 from slotcast.schemas.look import Look, StyleName
 from slotcast.support.errors import PermanentError
 
@@ -23,12 +25,16 @@ TEXT = "Sleep better: ten minutes of daylight before breakfast"
 def master():
     ramp = Image.linear_gradient("L")
     picture = Image.merge("RGB", (ramp, ramp.rotate(90), ramp.point(lambda value: value * 8 % 256)))
-    return prepare_photo(to_jpeg(picture.resize((1500, 2000)))).jpeg
+    return make_crops(to_jpeg(picture.resize((1500, 2000))), Subject())
 
 
 @cache
 def ramp_master(height):
-    return prepare_photo(to_jpeg(Image.linear_gradient("L").convert("RGB").resize((1080, height)))).jpeg
+    return make_crops(to_jpeg(Image.linear_gradient("L").convert("RGB").resize((1080, height))), Subject())
+
+
+def is_spliced(crops, ratio, cells=1):
+    return backgrounds.Background([read_crops(crops)], SIZES[ratio], cells).open_under([]).below
 
 
 def pixels(jpeg):
@@ -55,9 +61,9 @@ def test_a_slide_made_from_a_strip_looks_like_one_drawn_whole(master, monkeypatc
         mark = to_jpeg(Image.new("RGB", (300, 84), "white")) if logo else None
         return render_slides([Slide(text, [master])], Look(**look), ratio, logo=mark)[0]
 
-    assert stacked_bands([master], SIZES[ratio][1])
+    assert is_spliced(master, ratio)
     spliced = draw()
-    monkeypatch.setattr(backgrounds, "stacked_bands", lambda *_: None)
+    monkeypatch.setattr(backgrounds, "bands_of", lambda *_: [])
     whole = draw()
 
     assert pixels(spliced).size == SIZES[ratio] and pixels(spliced).format == "JPEG"
@@ -69,7 +75,7 @@ def test_a_slide_made_from_a_strip_looks_like_one_drawn_whole(master, monkeypatc
 @pytest.mark.parametrize(("ratio", "cells"), [*product(SIZES, [1]), *product(["9:16", "4:5", "3:4", "1:1"], [2])])
 def test_every_cell_is_one_unbroken_run_of_rows_from_the_middle(own_height, ratio, cells):
     stored, height = ramp_master(own_height), SIZES[ratio][1]
-    assert stacked_bands([stored] * cells, height)
+    assert is_spliced(stored, ratio, cells)
 
     slide = pixels(render_slides([Slide("", [stored])], Look(grid="1x2" if cells == 2 else "none"), ratio)[0])
 
@@ -83,9 +89,9 @@ def test_every_cell_is_one_unbroken_run_of_rows_from_the_middle(own_height, rati
 def test_only_a_frame_with_our_own_tables_is_spliced():
     picture = Image.new("RGB", SIZES["3:4"], "red")
 
-    assert stacked_bands([to_jpeg(picture)], 1440)
-    assert not stacked_bands([to_jpeg(picture, 80)], 1440)
-    assert not stacked_bands([to_jpeg(picture)], 1920)
+    assert bands_of(to_jpeg(picture), 1440, Box(0, 0, 1080, 1440))
+    assert not bands_of(to_jpeg(picture, 80), 1440, Box(0, 0, 1080, 1440))
+    assert not bands_of(to_jpeg(picture), 1920, Box(0, 0, 1080, 1920))
 
 
 def test_a_master_that_was_cut_short_is_an_error(master):

@@ -35,6 +35,9 @@ class MediaSaver:
         if len(files) > 1 and any(map(_is_video, files)):
             raise InputError([Problem("media", "a post takes pictures or one video; remove the other files")])
         prepared = list(map(self._prepare, files))
+        if len(files) > 1 and (moving := [file for file in files if self._prepared[file].video]):
+            fault = f"{_name(moving[0])} is animated, so it goes out as a video and must be the post's only file"
+            raise InputError([Problem("media", fault)])
         if not prepared or prepared[0].video:
             return prepared[0] if prepared else NOTHING
         return self.fit(Attached(images={ORIGINAL: [each.keys[0] for each in prepared]}), platforms, options)
@@ -61,12 +64,14 @@ class MediaSaver:
 
     def _prepare(self, file: File) -> Attached:
         from slotcast.imports.image_files import read_file
+        from slotcast.render.animations import is_animated
         from slotcast.render.attachments import prepare_picture, prepare_video
 
         if file not in self._prepared:
             try:
                 data = read_file(file) if isinstance(file, Path) else file[1]
-                data, clip = prepare_video(data) if _is_video(file) else (prepare_picture(data), None)
+                moving = _is_video(file) or is_animated(data)
+                data, clip = prepare_video(data) if moving else (prepare_picture(data), None)
             except PermanentError as error:
                 raise InputError([Problem("media", f"{_name(file)}: {error}")]) from None
             self._prepared[file] = (

@@ -1,0 +1,174 @@
+"""A photo's crops: a cache, made from its master and its subject, from which slides are drawn without resizing.
+
+It is one line of JSON and then JPEGs end to end, called views. The first shows the whole photo. The others are as wide
+as a slide, each taller than the last, and cut about the subject. A slide is a run of rows from one of them.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from PIL import Image, ImageChops, ImageFilter
+
+from slotcast.render.decoding import opened
+from slotcast.render.frame import SIZES, WIDTH, Box, Size, around
+from slotcast.render.pixels import BAND, from_vips, part_like, size_within, to_jpeg, to_vips
+from slotcast.render.subject import Area, Subject
+from slotcast.support.errors import PermanentError
+
+_WHOLE = (WIDTH, 2656)  # as tall as any phone's screen
+# 4:5 is within 7% of 3:4, too near to be worth a view, which would add a quarter to a wide photo's file.
+_HEIGHTS = [SIZES[ratio][1] for ratio in ("3:2", "1:1", "3:4", "9:16")]
+_SEAM = re.compile(b"(?<=\xff\xd9)(?=\xff\xd8)")  # one JPEG ends and the next starts
+_BYSTANDER = 0.5  # a face under this share of the largest one's height may be left out
+_CROWD = 0.05  # and so may one under this share of the photo's height
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A subject in pixels. Crops centre on `aim` and must hold `main`, which are some of the `faces`."""
+
+    aim: Box
+    faces: Sequence[Box] = ()
+    main: Sequence[Box] = ()
+
+    def moved(self, source: Box, target: Box) -> "Marks":
+        faces, main = ([box.moved(source, target) for box in boxes] for boxes in (self.faces, self.main))
+        return Marks(self.aim.moved(source, target), faces, main)
+
+    def kept_in(self, window: Box) -> bool:
+        return all(window.holds(face) for face in self.main)
+
+
+@dataclass(frozen=True)
+class View:
+    """One JPEG of a photo. `busy` has the amount of detail in each band of its rows, if that is known."""
+
+    jpeg: bytes = field(repr=False)
+    box: Box
+    marks: Marks
+    busy: Sequence[int] = ()
+
+    def window(self, size: Size, down: float) -> Box:
+        """The part to show at `size`, starting at a band, with any faces about `down` of the way from its top."""
+        part = part_like(self.box.size, size)
+        middle = self.box.place(part, 0.5, 0)
+        windows = (middle.raised(-top) for top in range(0, self.box.height - part[1] + 1, BAND))
+        return _best(windows, self.marks, self.box, down if self.marks.main else 0.5)
+
+
+@dataclass(frozen=True)
+class Crops:
+    views: Sequence[View]
+    screenshot: bool = False
+
+    def view_for(self, size: Size) -> View:
+        """The first view that is wide enough for a slide and tall enough for the shape of `size`, or else the last."""
+        wide = (view for view in self.views if view.box.width >= WIDTH)
+        return next((view for view in wide if view.box.height * size[0] >= size[1] * WIDTH), self.views[-1])
+
+
+def crops_of(image: Image.Image, subject: Subject) -> bytes:
+    """The cache for a photo's RGB pixels."""
+    photo, pixels = Box(0, 0, *image.size), to_vips(image)
+    marks, index, jpegs = _marks(subject, photo), [], []
+    for size, window in _cuts(photo, marks):
+        view = from_vips(pixels.crop(window.left, window.top, *window.size), size)
+        jpegs.append(to_jpeg(view))
+        own = marks.moved(window, Box(0, 0, *size))
+        index.append({"bytes": len(jpegs[-1]), "size": size, "marks": vars(own), "busy": _busy(view)})
+    return b"".join([json.dumps({"screenshot": subject.screenshot, "views": index}).encode(), b"\n", *jpegs])
+
+
+def read_crops(data: bytes) -> Crops:
+    """A master also serves, with nothing known of its subject."""
+    if not data.startswith(b"{"):
+        return Crops([_plain_view(jpeg) for jpeg in jpegs_in(data)])
+    start = data.find(b"\n") + 1
+    index = json.loads(data[:start]) if start else {}
+    if not index or start + sum(view["bytes"] for view in index["views"]) != len(data):
+        raise PermanentError("The photo's crops are damaged or cut short.")
+    views = []
+    for entry in index["views"]:
+        views.append(_view(data[start : start + entry["bytes"]], entry))
+        start += entry["bytes"]
+    return Crops(views, index["screenshot"])
+
+
+def jpegs_in(master: bytes) -> list[bytes]:
+    """One, or in format 0001 up to four: central crops, shortest first."""
+    return _SEAM.split(master)
+
+
+def head_of(face: Box) -> Box:
+    """With hair, ears and chin."""
+    side = face.width // 5
+    return Box(face.left - side, face.top - face.height * 2 // 5, face.right + side, face.bottom + face.height // 8)
+
+
+def _view(jpeg: bytes, entry: dict[str, Any]) -> View:
+    faces, main = ([Box(*box) for box in entry["marks"][name]] for name in ("faces", "main"))
+    return View(jpeg, Box(0, 0, *entry["size"]), Marks(Box(*entry["marks"]["aim"]), faces, main), entry["busy"])
+
+
+def _plain_view(jpeg: bytes) -> View:
+    with opened(jpeg) as image:
+        box = Box(0, 0, *image.size)
+    return View(jpeg, box, Marks(box.place((0, 0), 0.5, 0.5)))
+
+
+def _marks(subject: Subject, photo: Box) -> Marks:
+    def box(area: Area) -> Box:
+        return Box(*(round(edge * length) for edge, length in zip(area, photo.size * 2, strict=True)))
+
+    faces = [face for face in map(box, subject.faces) if min(face.size) > 0]
+    if subject.focus:
+        point = box(subject.focus * 2).grown(1)
+        chosen = [face for face in faces if face.shared_with(point)]
+        return Marks(chosen[0] if chosen else point.grown(min(photo.size) // 8), faces, chosen[:1])
+    least = max([photo.height * _CROWD, *(face.height * _BYSTANDER for face in faces)])
+    main = [face for face in faces if face.height >= least]
+    return Marks(around(main) if main else box(subject.interest), faces, main)
+
+
+def _cuts(photo: Box, marks: Marks) -> Iterator[tuple[Size, Box]]:
+    """Each view's size, and the part of the photo that it shows."""
+    whole = size_within(photo.size, _WHOLE)
+    # Stretching by under 1% goes unseen, and spares a view.
+    whole = next(((WIDTH, height) for height in _HEIGHTS if height * 0.99 < whole[1] <= height), whole)
+    yield whole, photo
+    for height in [height for height in _HEIGHTS if height > whole[1]] if whole[0] == WIDTH else _HEIGHTS[-1:]:
+        part = part_like(photo.size, (WIDTH, height))
+        windows = (photo.place(part, step / 100, step / 100) for step in range(101))
+        yield (WIDTH, height), _best(windows, marks, photo, 0.4)
+
+
+def _best(windows: Iterable[Box], marks: Marks, photo: Box, down: float) -> Box:
+    """The window that holds the main faces, then their hair, cuts no other face in two, and centres on the aim."""
+    aim = marks.aim
+    heads = [head for face in marks.main if (head := head_of(face).shared_with(photo))]
+
+    def cost(window: Box) -> float:
+        across = ((aim.left + aim.right) / 2 - window.left) / window.width - 0.5
+        below = ((aim.top + aim.bottom) / 2 - window.top) / window.height - down
+        lost = sum(face.height / photo.height + 5 for face in marks.main if not window.holds(face))
+        halved = sum(1 for face in marks.faces if window.shared_with(face) not in (None, face))
+        trimmed = sum(1 - _share_in(window, head) for head in heads)
+        return abs(across) + abs(below) + lost * 10 + halved * 0.2 + trimmed * 8
+
+    return min(windows, key=cost)
+
+
+def _share_in(window: Box, box: Box) -> float:
+    shared = window.shared_with(box)
+    return shared.width * shared.height / (box.width * box.height) if shared else 0
+
+
+def _busy(view: Image.Image) -> list[int]:
+    """From 0 for a clear sky to about 100 for foliage, in the columns that text covers."""
+    grey = view.reduce(8).convert("L")
+    detail = ImageChops.difference(grey, grey.filter(ImageFilter.BoxBlur(2))).point(lambda level: min(255, level * 6))
+    columns = (grey.width * 0.13, 0, grey.width * 0.87, grey.height)
+    return list(detail.resize((1, -(-view.height // BAND)), Image.Resampling.BOX, columns).tobytes())

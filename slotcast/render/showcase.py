@@ -1,0 +1,83 @@
+"""The `fit` and `phone` layouts: a whole picture on a backdrop, with the text beside it."""
+
+import math
+from collections.abc import Sequence
+
+from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageStat
+
+from slotcast.render.crops import View
+from slotcast.render.decoding import decoded
+from slotcast.render.frame import SIZES, Box, Size
+from slotcast.render.layout import stacked_height
+from slotcast.render.lettering import paint_shadow, rounded
+from slotcast.render.pixels import filling, resized, size_within
+from slotcast.render.placement import SHARE, Placement
+from slotcast.render.positions import stacked
+from slotcast.render.shading import darken
+
+_GAP = 48
+_MARGIN = 56
+_BACKDROP_GREY = 88
+_BEZEL, _RIM, _CORNER = 0.03, 0.007, 0.125  # shares of a phone's width
+_BODY, _METAL = "#0b0b0d", "#55565c"
+
+
+def arrange(placement: Placement, sizes: Sequence[Size], views: Sequence[View]) -> tuple[list[Box], View, Box]:
+    """Where the text blocks go, which of the views shows largest beside them, and where that goes."""
+    zone, across, (width, height) = placement.zone, placement.across, SIZES[placement.ratio]
+    tall = placement.ratio == "9:16"  # a picture may run on under TikTok's caption, though text may not
+    stage = Box(_MARGIN, zone.top, width - _MARGIN, height - (120 if tall else _MARGIN))
+    if placement.column:
+        left, right = (zone.right + _GAP, stage.right) if zone.left < width // 4 else (stage.left, zone.left - _GAP)
+        room = Box(left, _MARGIN, right, height - _MARGIN)
+        view, size = _largest(views, room.size)
+        return stacked(sizes, zone, across, SHARE[placement.position]), view, room.place(size, 0.5, 0.5)
+    text = stacked_height([height for _, height in sizes]) + _GAP * bool(sizes)
+    below = placement.position == "bottom" and bool(sizes)
+    if not placement.with_logo and (below or not sizes):
+        stage = stage._replace(top=height - stage.bottom)
+    stage = stage._replace(bottom=zone.bottom) if below else stage
+    view, size = _largest(views, (stage.width, stage.height - text))
+    both = stage.place((stage.width, text + size[1]), 0, 0.4 if tall and sizes else 0.5)
+    rows = zone._replace(top=both.top, bottom=both.bottom)
+    overflow = 0 if below else max(0, both.top + text - _GAP - zone.bottom)
+    texts = [box.raised(overflow) for box in stacked(sizes, rows, across, below)]
+    return texts, view, both.place(size, 0.5, not below)
+
+
+def _largest(views: Sequence[View], room: Size) -> tuple[View, Size]:
+    return max(((view, size_within(view.box.size, room)) for view in views), key=lambda each: each[1][0] * each[1][1])
+
+
+def main_hue(view: View) -> float | None:
+    """The commonest strong colour's, from 0 to 1. None if the picture is all but grey."""
+    hue, saturation, value = decoded(view.jpeg, (48, 96)).resize((48, 96)).convert("HSV").split()
+    strong = ImageChops.darker(saturation, value).point(lambda level: 255 * (level > 70))
+    counts = hue.point(lambda level: level // 16).histogram(strong)
+    return (counts.index(max(counts)) + 0.5) / 16 if max(counts) > 20 else None
+
+
+def blurred(view: View, size: Size) -> Image.Image:
+    """A backdrop in a photo's colours, dark enough for white text."""
+    small = size[0] // 30, size[1] // 30
+    image = filling(decoded(view.jpeg, small), small).filter(ImageFilter.GaussianBlur(3))
+    grey = ImageStat.Stat(image.convert("L"))
+    amount = max(0.15, 1 - _BACKDROP_GREY / (grey.mean[0] + 1), 1 - 130 / (grey.extrema[0][1] + 1))
+    return darken(ImageEnhance.Color(image).enhance(1.4), amount).resize(size, Image.Resampling.BILINEAR)
+
+
+def paint_picture(slide: Image.Image, view: View, at: Box, *, phone: bool) -> None:
+    """Draw all of `view` in `at`, with round corners and a shadow, or as a phone's screen."""
+    narrow = min(at.size)
+    corner, frame = max(1, min(24, narrow // 4)), at
+    if phone:
+        rim, bezel, corner = (math.ceil(narrow * share) for share in (_RIM, _BEZEL, _CORNER))
+        at = at.place(size_within(at.size, (max(1, at.width - 2 * bezel), max(1, at.height - 2 * bezel))), 0.5, 0.5)
+        frame = at.grown(bezel)
+    outline = rounded(frame.size, corner)
+    paint_shadow(slide, outline, frame, "#000000", blur=28, strength=0.4)
+    if phone:
+        slide.paste(_METAL, frame, outline)
+        slide.paste(_BODY, frame.grown(-rim), rounded(frame.grown(-rim).size, max(1, corner - rim)))
+        outline = rounded(at.size, max(1, corner - bezel))
+    slide.paste(resized(decoded(view.jpeg, at.size), at.size), at, outline)
