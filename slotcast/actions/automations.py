@@ -13,6 +13,7 @@ from slotcast.accounts import directory
 from slotcast.checks import x_allowances
 from slotcast.checks.automations import check_days, check_posts
 from slotcast.checks.obstacles import Survey, twins
+from slotcast.checks.slides import count_warnings
 from slotcast.content import uses
 from slotcast.context import Context
 from slotcast.lifecycle import saving, stopping
@@ -91,7 +92,7 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
     ids = [new.id for new in given]
     with ctx.db.connect() as conn:  # parsing and drawing take longest, and need no lock
         seen = store.by_id(conn, ctx.owner, ids)
-        check_posts(conn, ctx.owner, [edit.new for edit in _edits(seen, given)])
+        check_posts(conn, ctx, [edit.new for edit in _edits(seen, given)])
     with changing(ctx) as change:
         stored = saving.lock(change, ids, seen)
         for id_, version in (versions or {}).items():
@@ -115,7 +116,7 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
 def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
     """Refuse what `apply` would, and return warnings."""
     with ctx.db.connect() as conn:
-        check_posts(conn, ctx.owner, given)
+        check_posts(conn, ctx, given)
         check_days(conn, ctx.owner, given)
         return _general_warnings(conn, ctx, given)
 
@@ -140,7 +141,7 @@ def pause(ctx: Context, ids: Sequence[str]) -> list[str]:
 def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
     with ctx.db.connect() as conn:
         seen = store.by_id(conn, ctx.owner, ids)
-        check_posts(conn, ctx.owner, [old.automation for old in seen.values()])
+        check_posts(conn, ctx, [old.automation for old in seen.values()])
     with changing(ctx) as change:
         edits = [Edit(old, _switched_on(old.automation), False) for old in saving.lock_all(change, ids, seen)]
         check_days(change.conn, ctx.owner, [edit.new for edit in edits])
@@ -310,6 +311,7 @@ def _general_warnings(conn: Connection, ctx: Context, given: Sequence[Automation
     notes: list[str] = []
     for automation in given[:MOST_WARNINGS]:
         notes += [*survey.of_names(automation), *x_allowances.automation_notes(known, automation)]
+        notes += count_warnings(automation)
     return list(dict.fromkeys(notes))
 
 

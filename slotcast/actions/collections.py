@@ -1,7 +1,7 @@
 """Collections of photos: adding, listing and removing."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,6 +14,7 @@ from uuid import uuid4
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
+from slotcast.content import library
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
 from slotcast.context import Context
 from slotcast.lifecycle.mending import restart_mended
@@ -58,6 +59,9 @@ class Image(View):
     added_at: Time
     description: str | None
     key: str = Field(description="Its media key")
+    focus: tuple[float, float] | None = Field(description="The point that a person chose, across and down from 0 to 1")
+    credit: str | None = Field(description="Whose a stock photo is")
+    credit_url: str | None
 
 
 def add_images(
@@ -72,22 +76,33 @@ def add_images(
     from slotcast.imports.image_files import Finder
 
     result = Added(collection=checked_name(collection))
+    with ExitStack() as stack:
+        finder = Finder(stack)
+        found, result.strays = finder.find(sources), finder.strays
+        if not found:
+            raise InputError([Problem("", "No pictures were found. Give JPEG, PNG, WebP, HEIC or AVIF files.")])
+        return add_found(ctx, result, found, {}, skip_unreadable, progress)
+
+
+def add_found(
+    ctx: Context,
+    result: Added,
+    found: "list[Found]",
+    details: Mapping[str, Mapping[str, str | None]],
+    skip_unreadable: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Added:
+    """`details` has more columns for each file, by its name."""
     stored: set[str] = set()  # files that no row names yet
     try:
-        with ExitStack() as stack:
-            finder = Finder(stack)
-            found, result.strays = finder.find(sources), finder.strays
-            if not found:
-                raise InputError([Problem("", "No pictures were found. Give JPEG, PNG, WebP, HEIC or AVIF files.")])
-            rows = _prepare(ctx, found, result, stored, progress)
+        rows = [{**row, **details.get(row["name"], {})} for row in _prepare(ctx, found, result, stored, progress)]
         if result.unreadable and not (skip_unreadable and (rows or result.duplicates or result.restored)):
             advice = "" if skip_unreadable else " To add the readable ones, use --skip-unreadable."
             *others, last = result.unreadable
             raise InputError([*others, replace(last, message=f"{last.message} Nothing was added.{advice}")])
         _register(ctx, rows, result, stored)
     finally:
-        for image_id in stored:
-            ctx.media.delete(image_key(ctx.owner, image_id))
+        _delete_files(ctx, stored)
     restart_mended(ctx, Code.NO_PHOTOS, Code.FILES_LOST)
     return result
 
@@ -114,10 +129,10 @@ def _prepare(
     """Store a master of each new picture, and return the rows for them."""
     with ctx.db.connect() as conn:
         ids = conn.execute(select(images.c.digest, images.c.id).where(in_collection(ctx.owner, result.collection)))
-        known = {digest: image_key(ctx.owner, image_id) for digest, image_id in ids}
+        known = {row.digest: row.id for row in ids}
 
     def is_present(digest: str) -> bool:
-        return digest in known and ctx.media.has(known[digest])
+        return digest in known and ctx.media.has(image_key(ctx.owner, known[digest]))
 
     def store(file: "Found") -> dict[str, Any] | Problem | list[str]:
         """Its new row, its fault, or the list of `result` that it belongs in."""
@@ -125,12 +140,13 @@ def _prepare(
         if not isinstance(master, _Master):
             return master or result.duplicates
         if master.digest in known:  # under its old id, by which runs know it
-            ctx.media.put(known[master.digest], master.photo.jpeg)
+            _restore(ctx, known[master.digest], master.photo)
             return result.restored
         stored.add(image_id := uuid4().hex[:16])
-        ctx.media.put(image_key(ctx.owner, image_id), master.photo.jpeg)
+        _put_files(ctx, image_id, master.photo)
         size = {"width": master.photo.width, "height": master.photo.height}
-        return {"id": image_id, "digest": master.digest, "name": PurePath(file.name).name[:200], **size}
+        row = {"id": image_id, "digest": master.digest, "name": PurePath(file.name).name[:200]}
+        return row | size | {"subject": master.photo.subject.model_dump(mode="json")}
 
     rows = []
     decoders, writers = ThreadPoolExecutor(THREADS), ThreadPoolExecutor(_WRITERS)
@@ -147,6 +163,27 @@ def _prepare(
         writers.shutdown(cancel_futures=True)
         decoders.shutdown()
     return rows
+
+
+def _restore(ctx: Context, image_id: str, photo: "Photo") -> None:
+    """A photo of the first release was stored cropped, so what was found in that no longer holds."""
+    library.forget_crops(ctx, image_id)
+    _put_files(ctx, image_id, photo)
+    with ctx.db.transaction() as conn:
+        before = conn.scalar(select(images.c.subject).where(images.c.id == image_id)) or {}
+        subject = photo.subject.focused_on(before.get("focus")).model_dump(mode="json")
+        conn.execute(update(images).where(images.c.id == image_id).values(subject=subject))
+
+
+def _put_files(ctx: Context, image_id: str, photo: "Photo") -> None:
+    ctx.media.put(image_key(ctx.owner, image_id), photo.jpeg)
+    ctx.media.put(library.crops_key(ctx.owner, image_id, photo.subject.crops_key), photo.crops)
+
+
+def _delete_files(ctx: Context, image_ids: Iterable[str]) -> None:
+    for image_id in image_ids:
+        ctx.media.delete(image_key(ctx.owner, image_id))
+        library.forget_crops(ctx, image_id)
 
 
 def _register(ctx: Context, rows: list[dict[str, Any]], result: Added, stored: set[str]) -> None:
@@ -174,20 +211,25 @@ def list_images(ctx: Context, collection: str) -> list[Image]:
     rows = ctx.db.rows(query.order_by(images.c.added_at, images.c.name))
     if not rows:
         raise _no_collection(collection)
-    return [Image(**row._asdict(), key=image_key(ctx.owner, row.id)) for row in rows]
+    return [
+        Image(**row._asdict(), key=image_key(ctx.owner, row.id), focus=(row.subject or {}).get("focus")) for row in rows
+    ]
+
+
+def find_image(listed: Iterable[Image], collection: str, name: str) -> Image:
+    """By its id or its file name."""
+    matches, advice = [image for image in listed if name in (image.id, image.name)], Step.PHOTOS(collection)
+    if not matches:
+        raise NotFoundError(Note(f"'{collection}' has no image '{name}'.", advice))
+    if len(matches) > 1:
+        raise ConflictError(Note(f"'{collection}' has {len(matches)} images named '{name}': give an id.", advice))
+    return matches[0]
 
 
 def remove_images(ctx: Context, collection: str, wanted: Iterable[str]) -> int:
     """Remove images by id or by file name, and return how many."""
-    listed, chosen = list_images(ctx, collection), set()
-    for name in wanted:
-        matches = [image.id for image in listed if name in (image.id, image.name)]
-        advice = Step.PHOTOS(collection)
-        if not matches:
-            raise NotFoundError(Note(f"'{collection}' has no image '{name}'.", advice))
-        if len(matches) > 1:
-            raise ConflictError(Note(f"'{collection}' has {len(matches)} images named '{name}': give an id.", advice))
-        chosen.add(matches[0])
+    listed = list_images(ctx, collection)
+    chosen = {find_image(listed, collection, name).id for name in wanted}
     return _remove(ctx, collection, images.c.id.in_(chosen))
 
 
@@ -207,16 +249,33 @@ def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> int:
     here = in_collection(ctx.owner, collection)
     with ctx.db.transaction() as conn:
         lock_subject(conn, "images", ctx.owner)
+        shown_by_name = _named_by_live(conn, ctx.owner, library.stored_name(collection))
         removed = conn.execute(update(images).where(here, *which).values(collection=None)).rowcount
+        for picture, user in shown_by_name.items():
+            if not _is_stored(conn, ctx.owner, picture):
+                raise ConflictError(f"{user} shows {picture}. Change that slide first, or pause the automation.")
         if removed and conn.scalar(select(images.c.id).where(here).limit(1)) is None:
             _require_unneeded(conn, ctx.owner, checked_name(collection))
         out = select(images.c.id).where(images.c.owner_id == ctx.owner, images.c.collection.is_(None))
         unshown = sorted(set(conn.scalars(out)) - set(_shown(conn, ctx.owner)))
         for batch in batches(unshown):
             conn.execute(delete(images).where(images.c.id.in_(batch)))
-    for image_id in unshown:
-        ctx.media.delete(image_key(ctx.owner, image_id))
+    _delete_files(ctx, unshown)
     return removed
+
+
+def _named_by_live(conn: Connection, owner: str, collection: str) -> dict[str, str]:
+    """The collection's pictures that slides name, each with an automation that does."""
+    live = stored_automations(conn, owner, collection, live=True)
+    named = {name: each.id for each in live for name in library.pictures_named(each)}
+    return {name: user for name, user in named.items() if _is_stored(conn, owner, name)}
+
+
+def _is_stored(conn: Connection, owner: str, picture: str) -> bool:
+    try:
+        return bool(library.image_named(conn, owner, picture))
+    except NotFoundError:
+        return False
 
 
 def _require_unneeded(conn: Connection, owner: str, collection: str) -> None:

@@ -15,6 +15,7 @@ from slotcast.content.model import RunContent, content_of, version_of
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.runs.records import Run, note_each
+from slotcast.schemas.look import SlideLook
 from slotcast.schemas.post import ORIGINAL
 from slotcast.schemas.views import Time, View
 from slotcast.store import automations
@@ -44,6 +45,7 @@ class RunWithContent(RunSummary):
     slide_files: dict[str, list[str]] = Field(description="Media keys by ratio")
     video_files: dict[str, str] = Field(description="A media key by ratio")
     photos: list[list[str]] = Field(description="Image ids for each slide")
+    looks: list[SlideLook] = Field(description="Each slide's own settings")
     files_cleared: bool = Field(description="It has waited past keep_media_days; `redraw` brings its files back")
 
 
@@ -113,6 +115,7 @@ def _described(now: Standing, pubs: list[Publication]) -> RunWithContent:
         **run._asdict() | {"account": run.account or None},
         **content.words(),
         **content.model_dump(include={"slide_files", "video_files", "photos"}),
+        looks=[content.own_look(at) for at in range(len(content.slides))],
         state=state_of(run.status, {pub.status for pub in pubs}),
         version=version_of(content),
         files_cleared=Bar.DRAWN not in now.bars,

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain, cycle
 
 from sqlalchemy import Connection, select
 
@@ -12,12 +14,15 @@ from slotcast.content.model import RunContent, ratio_of
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
+from slotcast.schemas.look import Look, SlideLook, StyleName
 from slotcast.schemas.platforms import platform_of
 from slotcast.store.media import Media
 from slotcast.store.tables import images
 from slotcast.support import clock
 
 SAMPLE_TEXT = "Your opening line goes here"
+SAMPLE_BODY = ("One point on each slide\nWith a line of detail under it", "The next point follows in the same size")
+SAMPLE_END = "Your call to action"
 
 
 @dataclass(frozen=True)
@@ -84,25 +89,54 @@ def _forget(conn: Connection, content: RunContent) -> None:
 
 
 def sample_slide(ctx: Context, automation: Automation) -> bytes:
-    """A first slide in the automation's look, with no model call. A collection that is still empty is left out."""
-    from slotcast.render.slides import Slide, photos_per_slide, render_slides
+    """The first of `sample_slides`, drawn alone."""
+    content = _sample_content(automation)
+    return _sample(ctx, automation, content.but(slides=content.slides[:1]))[0]
 
-    look, photos = automation.look, []
-    if automation.images:
-        here = library.in_collection(ctx.owner, library.collection_for(automation.images, 0, 1))
-        with ctx.db.connect() as conn:
-            ids = conn.scalars(select(images.c.id).where(here).order_by(images.c.id).limit(photos_per_slide(look)))
-            photos = [ctx.media.get(library.image_key(ctx.owner, image)) for image in ids]
+
+def sample_slides(ctx: Context, automation: Automation, width: int) -> list[bytes]:
+    """The first script, or stand-in words, in the automation's look. No model is called."""
+    from slotcast.render.photos import thumbnail
+
+    return [thumbnail(jpeg, width) for jpeg in _sample(ctx, automation, _sample_content(automation))]
+
+
+def _sample(ctx: Context, automation: Automation, content: RunContent) -> list[bytes]:
+    """The same photos each time, so that only what was edited changes. An empty collection is left out."""
+    from slotcast.content import pictures
+    from slotcast.content.crops import drawable
+
+    content = pictures.with_pinned(ctx, automation, content)
+    wanted, queues = pictures.gaps(automation, content), {}
+    for name in {name for _, name in wanted}:
+        first = select(images.c.id).where(library.in_collection(ctx.owner, name), images.c.lost_at.is_(None))
+        if ids := [row.id for row in ctx.db.rows(first.order_by(images.c.id).limit(len(wanted)))]:
+            queues[name] = cycle(ids)
+    wanted = [(at, name) for at, name in wanted if name in queues]
+    content = pictures.filled(content, wanted, [next(queues[name]) for _, name in wanted])
     files = library.load_assets(ctx, automation.model_copy(update={"video": None}))
-    slide = Slide(_sample_text(automation), photos, "hook")
-    ratio = ratio_of(automation, None)
-    return render_slides([slide], look, ratio, seed="preview", logo=files.get("logo"), font=files.get("font"))[0]
+    photos = drawable(ctx, set(chain(*content.photos)))
+    return pictures.drawn(automation, content, photos, ratio_of(automation, None), files, "preview")
 
 
-def _sample_text(automation: Automation) -> str:
+def _sample_content(automation: Automation) -> RunContent:
+    settings = automation.content
     if automation.kind == "text":
-        return ""
-    if scripts := automation.content.scripts:
-        return scripts[0].slides[0]
+        return RunContent()
+    if settings.scripts:
+        return RunContent(slides=settings.scripts[0].texts, script_looks=settings.scripts[0].looks)
     first = next(pool.sources(automation, clock.now()), None)
-    return (first and first.hook) or SAMPLE_TEXT
+    return RunContent(
+        slides=[(first and first.hook) or SAMPLE_TEXT, *SAMPLE_BODY, settings.call_to_action or SAMPLE_END]
+    )
+
+
+@cache
+def style_sample(style: StyleName) -> bytes:
+    """A small picture of the style, for choosing one."""
+    from slotcast.render.photos import thumbnail
+    from slotcast.render.samples import sample_photos
+    from slotcast.render.slides import Slide, render_slides
+
+    slide = Slide("Sleep better\nStart with one small habit", sample_photos(3)[2:], "hook", SlideLook(size="large"))
+    return thumbnail(render_slides([slide], Look(style=style, position="center"), "1:1")[0], 240)

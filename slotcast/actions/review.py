@@ -13,7 +13,7 @@ from slotcast.choices import Action, Standing
 from slotcast.content import library
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, content_of, has_media, version_of
-from slotcast.content.revise import revised, with_photo, with_text, without_copy
+from slotcast.content.revise import revised, with_look, with_photo, with_text, without_copy
 from slotcast.content.threads import stays_draft
 from slotcast.content.work import Work
 from slotcast.context import Context
@@ -45,6 +45,7 @@ class RunEdit:
     posts: Sequence[str] | None = None
     slides: Mapping[int, str] = field(default_factory=dict)
     photos: Mapping[tuple[int, int], str] = field(default_factory=dict)  # (slide, cell) -> image id
+    looks: Mapping[int, Mapping[str, object]] = field(default_factory=dict)  # slide -> the settings that change
 
 
 class Outcome(Advised):
@@ -155,12 +156,19 @@ def _edited(content: RunContent, wanted: RunEdit) -> RunContent:
     content = with_text(content, slides=slides, caption=wanted.caption, title=wanted.title, posts=wanted.posts)
     for (slide, cell), image in wanted.photos.items():
         content = with_photo(content, slide, image, cell)
+    for slide, changes in wanted.looks.items():
+        content = with_look(content, slide, changes)
     return content
 
 
 def _limit_problems(job: Work, content: RunContent) -> Iterator[Problem]:
     media, video = has_media(job.automation), job.automation.video is not None
     texts = {f"posts[{at}]": post for at, post in enumerate(content.posts)} or {"caption": content.caption}
+    for at, text in enumerate(content.slides):
+        look = content.look_of(at, job.automation)
+        pictured = look.image or job.automation.images or any(content.photos[at : at + 1])
+        if not text and (look.layout == "text" or not pictured):
+            yield Problem(f"slides[{at}]", "is empty; give it words or a picture")
     for platform in job.platforms:
         for name, text in texts.items():
             yield from (Problem(name, fault) for fault in text_faults(platform, text, media=media, video=video))

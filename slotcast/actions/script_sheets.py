@@ -6,23 +6,37 @@ from typing import Any
 from pydantic import ValidationError
 
 from slotcast.actions import automations
+from slotcast.content.pool import script_key
 from slotcast.context import Context
 from slotcast.imports.sheet_layout import Layout
 from slotcast.imports.spreadsheets_in import Imported, Row, all_or_none, read_table
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.content import Script
+from slotcast.schemas.look import SlideLook
 from slotcast.schemas.problems import problems_of
 from slotcast.support.errors import ConflictError, InputError, Problem
 
 _NUMBERED = re.compile(r"(?:slide|post|tweet) ?(\d{1,2})")
+_SYNONYMS = {"picture": "image", "photo": "image", "alt text": "alt"}
+_SETTING = re.compile(rf"(.+?) ({'|'.join([*SlideLook.model_fields, *_SYNONYMS])})")  # such as "slide 2 layout"
 _SLIDES = {"hook": "0", "slides": "slides", "caption": "caption", "title": "title"}
 _POSTS = dict.fromkeys(("text", "post", "posts", "tweet", "content"), "0") | {"first comment": "first_comment"}
 
 
 def _script_layout(columns: dict[str, str], example: str) -> Layout:
     """A column of slides or posts is named by its place among them."""
+
+    def place(heading: str) -> str | None:
+        return str(int(found[1]) + 1) if (found := _NUMBERED.fullmatch(heading)) else columns.get(heading)
+
+    def column(heading: str) -> str | None:
+        found = _SETTING.fullmatch(heading) if "slides" in columns else None
+        if found and (slide := place(found[1])) and slide.isdigit():
+            return f"slide {slide} {_SYNONYMS.get(found[2], found[2])}"
+        return place(heading)
+
     return Layout(
-        lambda heading: str(int(found[1]) + 1) if (found := _NUMBERED.fullmatch(heading)) else columns.get(heading),
+        column,
         lambda named: any(column.isdigit() or column == "slides" for column in named),
         f"Start it with a row such as: {example}",
     )
@@ -72,7 +86,15 @@ def import_scripts(ctx: Context, automation_id: str, name: str, data: bytes, she
 
 
 def _script(row: Row, automation: Automation) -> dict[str, Any]:
-    numbered = {int(column): [cell] for column, cell in row.cells.items() if column.isdigit()}
+    numbered: dict[int, list[Any]] = {int(column): [cell] for column, cell in row.cells.items() if column.isdigit()}
+    settings: dict[int, dict[str, str]] = {}
+    for column, cell in row.cells.items():
+        if column.startswith("slide ") and cell:
+            _, place, key = column.split()
+            settings.setdefault(int(place), {})[key] = cell if key in ("image", "alt") else cell.lower()
+    for at, own in settings.items():
+        if at in numbered or "image" in own:  # a style that was filled down a column makes no slide
+            numbered[at] = [{"text": "".join(numbered.get(at, [])), **own}]
     together = [part for part in re.split(r"[|\n]", row.cells.get("slides", "")) if part.strip()]
     numbered[1] = together + numbered.get(1, [])  # after the hook, before "slide 1"
     parts = [part for _, cells in sorted(numbered.items()) for part in cells]
@@ -82,7 +104,7 @@ def _script(row: Row, automation: Automation) -> dict[str, Any]:
 
 
 def _identity(item: object) -> str:
-    return item.casefold() if isinstance(item, str) else repr(item)
+    return item.casefold() if isinstance(item, str) else script_key(Script.model_validate(item))
 
 
 def _at_row(problem: Problem, places: dict[int, str]) -> Problem:

@@ -1,7 +1,6 @@
 """What an automation is checked against when it is saved, so that no platform has to refuse its post later."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection
 
@@ -9,10 +8,11 @@ from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.checks.bookings import Bookings
 from slotcast.checks.daily_limits import schedule_problems
-from slotcast.content.model import clip_of, has_media, ratio_of
+from slotcast.checks.slides import slide_faults, stored_font
+from slotcast.content.model import clip_of, has_media
+from slotcast.context import Context
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
-from slotcast.schemas.look import Look, Ratio
 from slotcast.schemas.platforms import (
     LIMITS,
     OwnLimits,
@@ -33,10 +33,10 @@ Fault = tuple[str, str]
 _MOST_IMAGES = max(limits.images for limits in LIMITS.values())
 
 
-def check_posts(conn: Connection, owner: str, changed: Sequence[Automation]) -> None:
+def check_posts(conn: Connection, ctx: Context, changed: Sequence[Automation]) -> None:
     """Refuse what a platform would refuse. This may draw every slide, so call it before anything is locked."""
-    known = directory.load(conn, owner).accounts
-    if problems := list(_post_problems(changed, known)):
+    known = directory.load(conn, ctx.owner).accounts
+    if problems := list(_post_problems(changed, known, lambda automation: stored_font(conn, ctx, automation))):
         raise InputError(problems)
 
 
@@ -54,19 +54,21 @@ def limit_problems(
     """What both checks find without a database."""
     ids = {automation.id for automation in changed}
     bookings = Bookings([*changed, *(each for each in others if each.id not in ids and is_switched_on(each))], known)
-    return [*_post_problems(changed, known), *schedule_problems(bookings, changed)]
+    return [*_post_problems(changed, known, lambda _: None), *schedule_problems(bookings, changed)]
 
 
-def _post_problems(changed: Sequence[Automation], known: Sequence[Account]) -> Iterator[Problem]:
+def _post_problems(
+    changed: Sequence[Automation], known: Sequence[Account], font_of: Callable[[Automation], bytes | None]
+) -> Iterator[Problem]:
     names = {id_: account.name for account in known for id_ in account.ids}
     limits = {account.name.lower(): account.limits for account in known if account.limits}
     for automation in changed:
-        faults = dict.fromkeys(_post_faults(automation, names, limits))
+        faults = dict.fromkeys(_post_faults(automation, names, limits, font_of(automation)))
         yield from (Problem(field, message, automation.id) for field, message in faults)
 
 
 def _post_faults(
-    automation: Automation, known_accounts: Mapping[str, str], limits: Mapping[str, OwnLimits]
+    automation: Automation, known_accounts: Mapping[str, str], limits: Mapping[str, OwnLimits], font: bytes | None
 ) -> Iterator[Fault]:
     first_index: dict[str, int] = {}
     platforms: dict[tuple[Platform | None, OwnLimits | None], int] = {}
@@ -82,7 +84,7 @@ def _post_faults(
             yield f"accounts[{index}]", mismatch
         else:
             yield from _platform_faults(automation, platform, own)
-    yield from _drawing_faults(automation, [platform for platform, _ in platforms])
+    yield from slide_faults(automation, [platform for platform, _ in platforms], font)
 
 
 def _slide_counts(automation: Automation) -> list[tuple[str, int]]:
@@ -121,7 +123,7 @@ def _platform_faults(automation: Automation, platform: Platform, own: OwnLimits 
     if fixed_title := automation.options.title_for(platform, None):
         yield from _at(f"options.{platform}.title", title_faults(platform, fixed_title, text="", video=video))
     for field, count in counts:
-        yield from _at(field, _slide_faults(automation, platform, count, own), "use fewer slides")
+        yield from _at(field, _carousel_faults(automation, platform, count, own), "use fewer slides")
     for index, script in enumerate(automation.content.scripts):
         yield from _script_faults(f"content.scripts[{index}]", script, automation, platform, own)
     if not automation.content.scripts:
@@ -140,7 +142,7 @@ def _at(field: str, faults: Iterable[str], advice: str = "") -> list[Fault]:
     return [(field, f"{fault}; {advice}" if advice else fault) for fault in faults]
 
 
-def _slide_faults(automation: Automation, platform: Platform, slides: int, own: OwnLimits | None) -> list[str]:
+def _carousel_faults(automation: Automation, platform: Platform, slides: int, own: OwnLimits | None) -> list[str]:
     clip = clip_of(automation, platform, slides)
     return clip_faults(platform, clip) if clip else media_faults(platform, images=slides, own=own)
 
@@ -167,30 +169,3 @@ def _topic_faults(automation: Automation, platform: Platform, own: OwnLimits | N
         yield "content.link_in", f"{limits.name} takes no first comment; use link_in: text, or remove the account"
     if automation.kind == "text":
         yield from _at("content.first_comment", comment_faults(platform, content.first_comment, own))
-
-
-def _own_slides(automation: Automation) -> Iterator[tuple[str, str]]:
-    content = automation.content
-    for index, script in enumerate(content.scripts):
-        yield from ((f"content.scripts[{index}].slides[{at}]", text) for at, text in enumerate(script.slides))
-    yield from ((f"content.hooks[{index}]", hook) for index, hook in enumerate(content.hooks) if "{" not in hook)
-    if content.call_to_action:
-        yield "content.call_to_action", content.call_to_action
-
-
-def _drawing_faults(automation: Automation, platforms: Collection[Platform | None]) -> Iterator[Fault]:
-    """The user's own slides that could not be drawn. A translation's words and a user's font are not known here."""
-    if automation.kind != "slideshow" or automation.translate or automation.look.font:
-        return
-    look = automation.look.model_dump_json()
-    ratios = dict.fromkeys(ratio_of(automation, platform) for platform in platforms or [None])
-    for field, text in _own_slides(automation):
-        if faults := [fault for ratio in ratios for fault in _text_faults(text, look, ratio)]:
-            yield field, faults[0]
-
-
-@lru_cache(maxsize=4096)  # the automations of one file often share their scripts
-def _text_faults(text: str, look_json: str, ratio: Ratio) -> list[str]:
-    from slotcast.render import slides  # imaging code, which no text automation needs
-
-    return slides.text_faults(text, Look.model_validate_json(look_json), ratio)

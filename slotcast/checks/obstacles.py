@@ -46,7 +46,8 @@ class Survey:
 
     def _of_names(self, automation: Automation) -> Iterator[Reason]:
         known = self._known
-        yield from filter(None, map(self._of_collection, sorted(library.collections_named(automation))))
+        photos = library.collections_named(automation) | library.pictures_named(automation)
+        yield from filter(None, map(self._of_collection, sorted(photos)))
         yield from filter(None, (self._of_asset(*named) for named in library.assets_named(automation).items()))
         for account in known.resolve(automation.accounts) if automation.posting_mode != "manual" else ():
             if known.is_paused(account):
@@ -64,7 +65,7 @@ class Survey:
 
     def _collection_fault(self, name: str) -> Reason | None:
         try:
-            library.require_collection(self._conn, self._ctx.owner, name)
+            library.require_photos(self._conn, self._ctx.owner, name)
         except PermanentError as error:
             return error.reason
         return None

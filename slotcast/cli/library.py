@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from slotcast.actions import assets, collections
-from slotcast.cli.common import context, json_option, print_list
+from slotcast.actions import assets, collections, photos
+from slotcast.cli.common import context, json_option, print_lines, print_list
 from slotcast.support.counting import counted
 
 
@@ -17,20 +17,29 @@ def collection() -> None:
 
 @collection.command()
 @click.argument("name")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--skip-unreadable", is_flag=True, help="Add the rest when some images cannot be read.")
-def add(name: str, paths: tuple[Path, ...], skip_unreadable: bool) -> None:
-    """Add files, folders or zip files of JPEG, PNG, WebP, HEIC and AVIF images."""
+@click.option("--search", metavar="WORDS", help="Add photos from Pexels instead. Needs PEXELS_API_KEY.")
+@click.option("--count", default=photos.USUAL_COUNT, show_default=True, help="How many photos --search adds.")
+def add(name: str, paths: tuple[Path, ...], skip_unreadable: bool, search: str | None, count: int) -> None:
+    """Add files, folders or zip files of JPEG, PNG, WebP, HEIC and AVIF images, or photos from Pexels."""
+    if bool(paths) == (search is not None):
+        raise click.UsageError('Give either PATHS or --search "some words", after the name of the collection.')
     ctx = context()
     with click.progressbar(length=100, label="Adding", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
 
         def advance(done: int, total: int) -> None:
             bar.update(100 * done // total - bar.pos)
 
-        result = collections.add_images(ctx, name, paths, skip_unreadable=skip_unreadable, progress=advance)
+        if search is None:
+            result = collections.add_images(ctx, name, paths, skip_unreadable=skip_unreadable, progress=advance)
+        else:
+            result = photos.add_from_search(ctx, name, search, count, advance)
     for problem in result.unreadable:
         click.echo(f"Skipped {problem}", err=True)
     click.echo(f"Added {counted(len(result.added), 'image')} to '{result.collection}'.")
+    if search:
+        click.echo("Photos provided by Pexels: https://www.pexels.com. `slotcast collection show` has their credits.")
     if result.restored:
         click.echo(f"Restored {counted(len(result.restored), 'image')} whose file was lost.")
     if result.duplicates:
@@ -54,11 +63,21 @@ def list_collections(as_json: bool) -> None:
 @json_option
 def show(name: str, as_json: bool) -> None:
     """List a collection's images."""
-    print_list(collections.list_images(context(), name), as_json, ["ID", "Name", "Size", "Description"], _row)
+    print_list(collections.list_images(context(), name), as_json, ["ID", "Name", "Size", "Description", "Credit"], _row)
 
 
 def _row(image: collections.Image) -> list[str]:
-    return [image.id, image.name, f"{image.width}x{image.height}", image.description or ""]
+    credit = ": ".join(filter(None, [image.credit, image.credit_url]))
+    return [image.id, image.name, f"{image.width}x{image.height}", image.description or "", credit]
+
+
+@collection.command()
+@click.argument("name")
+@click.argument("image")
+@click.argument("point", nargs=2, type=click.FloatRange(0, 100), required=False, metavar="[ACROSS DOWN]")
+def focus(name: str, image: str, point: tuple[float, float] | None) -> None:
+    """Set the point that crops of an image keep, in percent from its top left. With none, take it back."""
+    print_lines(photos.set_focus(context(), name, image, point and (point[0] / 100, point[1] / 100)))
 
 
 @collection.command()

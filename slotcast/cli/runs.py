@@ -116,6 +116,14 @@ def skip(ref: str, at: datetime | None) -> None:
 @click.option(
     "--image", "photos", type=(int, str), multiple=True, metavar="N IMAGE", help="Slide N's photo, by its image id."
 )
+@click.option(
+    "--look",
+    "settings",
+    type=(int, str),
+    multiple=True,
+    metavar="N KEY=VALUE",
+    help="Slide N's image, layout, position, style, size or alt. An empty value takes it back.",
+)
 @version_option
 def edit(
     ref: str,
@@ -124,13 +132,21 @@ def edit(
     posts: tuple[str, ...],
     slides: tuple[tuple[int, str], ...],
     photos: tuple[tuple[int, str], ...],
+    settings: tuple[tuple[int, str], ...],
     version: str | None,
 ) -> None:
     """Change the words or photos of a run that is not out yet, and draw it again."""
     from slotcast.actions import review
 
     texts, images = {n - 1: text for n, text in slides}, {(n - 1, 0): image for n, image in photos}
-    print_lines(review.edit(context(), ref, review.RunEdit(caption, title, posts or None, texts, images), version))
+    looks: dict[int, dict[str, str]] = {}
+    for number, setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise click.BadParameter("write KEY=VALUE, such as layout=fit", param_hint="--look")
+        looks.setdefault(number - 1, {})[key] = value
+    wanted = review.RunEdit(caption, title, posts or None, texts, images, looks)
+    print_lines(review.edit(context(), ref, wanted, version))
 
 
 @runs.command()

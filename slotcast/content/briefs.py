@@ -8,9 +8,11 @@ from typing import Any, ClassVar
 
 from slotcast.content.answers import Schema, list_field, text_field
 from slotcast.content.checks import length_faults, split_links
+from slotcast.content.counts import promised
 from slotcast.content.model import Copy, Source, has_media
 from slotcast.content.work import Work
 from slotcast.render import slides
+from slotcast.schemas.content import MAX_SLIDES
 from slotcast.schemas.fields import Range
 from slotcast.schemas.platforms import LIMITS, Platform, text_faults, text_length, text_limit, title_faults
 from slotcast.schemas.text_length import hashtags_in
@@ -110,16 +112,18 @@ class SlideshowBrief(Brief):
     )
 
     @cached_property
+    def room(self) -> int:
+        """The most slides that every platform takes."""
+        limits = [] if self.work.automation.video else [LIMITS[platform].images for platform in self.work.platforms]
+        return min([MAX_SLIDES, *limits])
+
+    @cached_property
     def body(self) -> Range:
-        """How many slides stand between the hook and the call to action."""
+        """How many slides stand between the hook and the call to action. A hook that counts them decides."""
+        if count := self.closes and promised(self.hook or ""):
+            return Range(min=count, max=count)
         least, most = self.settings.slides.min, self.settings.slides.max
-        if not self.work.automation.video:
-            most = max(least, min([most, *(LIMITS[platform].images for platform in self.work.platforms)]))
-        least, most = max(0, least - 2), max(0, most - 2)
-        promised = re.match(r"\d{1,2}(?= )", self.hook or "")  # "5 habits" is followed by five
-        if promised and least <= int(promised[0]) <= most:
-            least = most = int(promised[0])
-        return Range(min=least, max=most)
+        return Range(min=max(0, least - 2), max=max(0, least - 2, min(most, self.room) - 2))
 
     @property
     def closes(self) -> bool:
@@ -152,17 +156,27 @@ class SlideshowBrief(Brief):
         for field, text in written.items():
             words = self.settings.hook_words if field == "hook" else self.settings.body_words
             yield from list(length_faults(field, text, words)) or self.drawing_faults(field, text)
+        count, items = promised(answer.get("hook", "")), len(answer.get("body", []))
+        if count and items and count != items:
+            yield f"hook promises {count}, but body has {items} slides; make the hook say {items}"
 
     def drawing_faults(self, field: str, text: str) -> list[str]:
         role: slides.Role = "hook" if field == "hook" else "cta" if field == "call_to_action" else "body"
         look, font = self.work.automation.look, self.work.assets.get("font")
-        found = (slides.text_faults(text, look, ratio, role=role, font=font) for ratio in self.work.ratios)
+        language = self.settings.language
+        found = (
+            slides.text_faults(text, look, ratio, role=role, font=font, language=language) for ratio in self.work.ratios
+        )
         return [f"{field}: {fault}" for faults in found for fault in faults]
 
     def require_possible(self) -> None:
         own = {"hook": self.hook, "call_to_action": self.settings.call_to_action}
         if faults := [fault for field, text in own.items() if text for fault in self.drawing_faults(field, text)]:
             raise PermanentError(f"Your {faults[0]}")
+        if self.closes and (count := promised(self.hook or "")) and count + 2 > self.room:
+            raise PermanentError(
+                f"The hook promises {count} items, but its accounts take only {self.room} slides. Promise fewer."
+            )
 
 
 class TextBrief(Brief):

@@ -30,7 +30,7 @@ def _changed(scripts: dict[str, Script], others: dict[str, Script]) -> Iterator[
         if key in others:
             before = key
         else:
-            words = plain(" ".join(script.slides or script.posts))
+            words = plain(" ".join(script.texts or script.posts))
             yield _Changed(key, before, words, f"{script.title} {script.caption}")
 
 

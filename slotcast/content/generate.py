@@ -60,6 +60,10 @@ def _require_supplies(work: Work, content: RunContent) -> None:
         with ctx.db.connect() as conn:
             for name in sorted(library.collections_named(automation)):
                 library.require_collection(conn, ctx.owner, name)
+    if work.ratios and not content.photos and not automation.content.scripts:
+        with ctx.db.connect() as conn:
+            for name in sorted(library.pictures_named(automation)):
+                library.image_named(conn, ctx.owner, name)
     _ = work.assets
     if automation.translate and content.original is None:
         ctx.require_key(DEEPL_KEY)
@@ -101,7 +105,9 @@ def _with_source(work: Work, content: RunContent) -> RunContent:
     with work.transaction() as conn:
         source = uses.choose(conn, *holder, content.passed_over, work.when, work.tentative)
         script = pool.script_for(automation, source.key)
-        content = content.but(source=source, **(Copy(**script.model_dump()).words() if script else {}))
+        content = content.but(source=source)
+        if script:
+            content = content.but(**Copy.of(script).words(), script_looks=script.looks)
         uses.reserve(conn, *holder, content, work.when, work.tentative)
         work.save(conn, content)
     return content

@@ -12,6 +12,7 @@ from slotcast.context import Context
 from slotcast.schemas.automation import Automation, Images
 from slotcast.store.automations import Stored
 from slotcast.store.database import lock_subject
+from slotcast.store.media import crops_folder
 from slotcast.store.tables import assets, automations, images
 from slotcast.support.errors import InputError, NotFoundError, Problem
 from slotcast.support.reasons import Code
@@ -37,6 +38,14 @@ def image_key(owner: str, image_id: str) -> str:
     return f"{owner}/images/{image_id}.jpg"
 
 
+def crops_key(owner: str, image_id: str, version: str) -> str:
+    return f"{crops_folder(owner)}/{image_id}/{version}.bin"
+
+
+def forget_crops(ctx: Context, image_id: str) -> None:
+    ctx.media.delete_folder(f"{crops_folder(ctx.owner)}/{image_id}")
+
+
 def in_collection(owner: str, name: str) -> ColumnElement[bool]:
     return and_(images.c.owner_id == owner, images.c.collection == stored_name(name))
 
@@ -51,6 +60,34 @@ def collections_named(automation: Automation) -> set[str]:
         return set()
     names = (chosen.collection, chosen.hook_collection, chosen.body_collection, chosen.cta_collection)
     return {stored_name(name) for name in names if name}
+
+
+def pictures_named(automation: Automation) -> set[str]:
+    """Each COLLECTION/FILE that a slide or a role asks for."""
+    if not shows_pictures(automation):
+        return set()
+    look = automation.look
+    own = (slide for script in automation.content.scripts for slide in script.slides if not isinstance(slide, str))
+    return {stored_name(each.image) for each in (look.hook, look.body, look.cta, *own) if each and each.image}
+
+
+def image_named(conn: Connection, owner: str, picture: str) -> str:
+    """The id of COLLECTION/FILE, where FILE is a name in any case, or an id. Of two with one name, the newer."""
+    collection, _, file = map(stored_name, picture.partition("/"))
+    listed = select(images.c.id, images.c.name).where(in_collection(owner, collection))
+    for image_id, name in conn.execute(listed.order_by(images.c.added_at.desc(), images.c.id)).all():
+        if file in (image_id, stored_name(name)):
+            return str(image_id)
+    missing = NotFoundError(f"The collection '{collection}' has no picture '{file}'.")
+    raise missing.about(Code.NO_PHOTOS, f"{collection}/{file}")
+
+
+def require_photos(conn: Connection, owner: str, name: str) -> None:
+    """`name` is a collection, or one picture as COLLECTION/FILE."""
+    if "/" in name:
+        image_named(conn, owner, name)
+    else:
+        require_collection(conn, owner, name)
 
 
 def collection_for(chosen: Images, slide: int, slides: int) -> str:

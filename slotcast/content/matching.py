@@ -22,23 +22,26 @@ CHOICE = 3  # candidates for each photo needed, from the front of the queue
 THUMBNAIL_WIDTH = 384
 
 
-def matched(work: Work, content: RunContent, collections: Sequence[str], cells: int) -> list[list[str]]:
-    """Image ids for each slide that has none yet, from its collection."""
-    texts = (content.slides or content.posts[:1])[len(content.photos) :]
-    offered = content.candidates or _reserve(work, content, Counter([*collections] * cells))
+def matched(work: Work, content: RunContent, wanted: Sequence[tuple[int, str]]) -> list[str]:
+    """An image id for each of these pairs of a slide and a collection."""
+    texts, slides = content.slides or content.posts[:1], [at for at, _ in wanted]
+    offered = content.candidates or _reserve(work, content, Counter(name for _, name in wanted))
     candidates = [image for ids in offered.values() for image in ids]
     labels = {image: f"photo_{number}" for number, image in enumerate(candidates, 1)}
-    places = {f"slide_{at + 1}{'abcd'[cell] * (cells > 1)}": at for at in range(len(texts)) for cell in range(cells)}
-    options = {field: {labels[image]: image for image in offered[collections[at]]} for field, at in places.items()}
+    cells = ["abcd"[slides[:index].count(at)] * (slides.count(at) > 1) for index, at in enumerate(slides)]
+    places = {f"slide_{at + 1}{cell}": at for at, cell in zip(slides, cells, strict=True)}
+    options = {
+        field: {labels[image]: image for image in offered[name]}
+        for field, (_, name) in zip(places, wanted, strict=True)
+    }
 
-    def accept(answer: dict[str, Any]) -> list[list[str]]:
+    def accept(answer: dict[str, Any]) -> list[str]:
         chosen = [options[field][answer[field]] for field in places]
         # A photo that was picked twice gives way to an unpicked one, which costs less than asking again.
-        for index, at in enumerate(places.values()):
+        for index, (_, name) in enumerate(wanted):
             if chosen[index] in chosen[:index]:
-                spare = (image for image in offered[collections[at]] if image not in chosen)
-                chosen[index] = next(spare, chosen[index])
-        return [chosen[start : start + cells] for start in range(0, len(chosen), cells)]
+                chosen[index] = next((image for image in offered[name] if image not in chosen), chosen[index])
+        return chosen
 
     described = _descriptions(work, candidates)
     values = {

@@ -3,7 +3,6 @@
 import json
 from datetime import datetime
 from hashlib import sha256
-from itertools import zip_longest
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -13,7 +12,8 @@ from slotcast.render.video import duration
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.clips import Clip
-from slotcast.schemas.look import Ratio
+from slotcast.schemas.content import Script
+from slotcast.schemas.look import Ratio, SlideLook, role_of
 from slotcast.schemas.parts import Attachment, PostPart
 from slotcast.schemas.platforms import Platform, ratio_for
 from slotcast.schemas.post import ORIGINAL, OneOff
@@ -99,6 +99,10 @@ class Copy(_Stored):
     title: str | None = None
     first_comment: str | None = None
 
+    @staticmethod
+    def of(script: Script) -> "Copy":
+        return Copy(**script.model_dump(exclude={"slides"}), slides=script.texts)
+
     @property
     def text(self) -> str:
         """The body of the post as the platform gets it."""
@@ -122,6 +126,10 @@ class RunContent(Copy):
     passed_over: list[str] = []  # keys of the scripts or hooks that Regenerate turned down, oldest first
     original: Copy | None = None  # the words before translation
     photos: list[list[str]] = []  # image ids, for each slide
+    pinned: dict[int, str] = {}  # slide -> the COLLECTION/FILE that its photo was last looked up by
+    depicted: list[str] = []  # what each slide's photo shows, where that is known
+    script_looks: dict[int, SlideLook] = {}  # slide -> its own settings in the script
+    looks: dict[int, SlideLook] = {}  # slide -> what a person has set on top of those
     candidates: dict[str, list[str]] = {}  # collection -> the image ids that the model is choosing among
     rendi_jobs: dict[str, RendiJob] = {}  # ratio -> the video that is being made
     alts: list[str] = []  # of the first part's pictures or video, in order. A slide with none gets its own text
@@ -131,6 +139,21 @@ class RunContent(Copy):
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    def own_look(self, slide: int) -> SlideLook:
+        return self.script_looks.get(slide, SlideLook()).under(self.looks.get(slide))
+
+    def look_of(self, slide: int, automation: Automation) -> SlideLook:
+        """The slide's own settings, then those of its role."""
+        return automation.look.of_slide(role_of(slide, len(self.slides)), self.own_look(slide))
+
+    def alt_of(self, picture: int, automation: Automation) -> str:
+        """What a person gave, or else the slide's words, what its photo shows, or the post's words."""
+        given, words, depicted = (
+            "".join(each[picture : picture + 1]) for each in (self.alts, self.slides, self.depicted)
+        )
+        own = self.look_of(picture, automation).alt
+        return given or own or (words or depicted or self.title or self.text)[:LONGEST_ALT]
 
     def media_for(self, platform: Platform | None, automation: Automation) -> tuple[list[str], str]:
         """The platform's media keys in order, and their content type. No keys if `generate` has made none for it."""
@@ -148,8 +171,9 @@ class RunContent(Copy):
         """The post as the platform gets it."""
         (keys, _), (first, *replies) = self.media_for(platform, automation), self.texts_for(platform)
         clip = clip_of(automation, platform, len(self.slides)) if platform and automation.video else None
-        shown = [" ".join(self.slides)[:LONGEST_ALT]] if clip else [text[:LONGEST_ALT] for text in self.slides]
-        alts = [own or text for own, text in zip_longest(self.alts, shown, fillvalue="")] + [""] * len(keys)
+        alts = [self.alt_of(at, automation) for at in range(max(len(keys), len(self.slides)))]
+        if clip and self.slides:
+            alts = [" ".join(alts)[:LONGEST_ALT]]
         media = tuple(Attachment(key=key, alt=alt, clip=clip) for key, alt in zip(keys, alts, strict=False))
         title = " ".join((self.title or self.slides[0]).split())[:LONGEST_TITLE] or "Slides" if self.slides else None
         files = [*self.reply_media, *[[]] * len(replies)]
@@ -166,5 +190,5 @@ def content_of(run: Run) -> RunContent:
 
 def version_of(content: RunContent) -> str:
     """Names what a person saw, so that an approval cannot land on a later version."""
-    extras = filter(None, [content.alts, content.reply_media, content.posts_for])
+    extras = filter(None, [content.alts, content.reply_media, content.posts_for, content.script_looks, content.looks])
     return digest([content.words(), content.photos, content.basis, *extras])[:8]

@@ -2,18 +2,21 @@
 
 import random
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import chain, cycle
 from threading import Semaphore
 
 from slotcast.content import library
+from slotcast.content.crops import Drawable, drawable
 from slotcast.content.hosted_video import with_hosted_video
 from slotcast.content.matching import matched
 from slotcast.content.model import RunContent
 from slotcast.content.work import Work
-from slotcast.render.slides import PAINTERS, Role, Slide, photos_per_slide, render_slides
+from slotcast.context import Context
+from slotcast.render.slides import PAINTERS, Slide, photos_per_slide, render_slides
 from slotcast.render.video import render_video
-from slotcast.schemas.automation import Images
-from slotcast.schemas.look import Ratio, Video
+from slotcast.schemas.automation import Automation
+from slotcast.schemas.look import Ratio, Video, role_of
 
 DRAFT_CHOICE = 3  # a draft moves no photo to the back of the queue, so it draws lots among those near the front
 
@@ -22,14 +25,10 @@ DRAFT_CHOICE = 3  # a draft moves no photo to the back of the queue, so it draws
 _drawing = Semaphore(PAINTERS + 4)
 
 
-def _role(slide: int, slides: int) -> Role:
-    return "hook" if slide == 0 else "cta" if slide == slides - 1 else "body"
-
-
 def with_pictures(work: Work, content: RunContent) -> RunContent:
     automation = work.automation
-    if automation.images and len(content.photos) < len(_texts(content)):
-        content = _with_photos(work, automation.images, content)
+    if any(ratio not in content.slide_files for ratio in work.ratios):
+        content = _with_photos(work, with_pinned(work.ctx, automation, content))
     for ratio in work.ratios:
         if ratio not in content.slide_files:
             content = _with_slides(work, content, ratio)
@@ -43,41 +42,90 @@ def _texts(content: RunContent) -> list[str]:
     return content.slides or [""]
 
 
-def _with_photos(work: Work, chosen: Images, content: RunContent) -> RunContent:
-    owner, cells = work.ctx.owner, photos_per_slide(work.automation.look)
-    count, done = len(_texts(content)), len(content.photos)
-    collections = [library.collection_for(chosen, slide, count) for slide in range(done, count)]
-    needs = Counter(collections * cells)
-    offered = None
-    if chosen.match:
-        offered = matched(work, content, collections, cells)
+def _photos(content: RunContent) -> list[list[str]]:
+    """A copy, with a list for every slide."""
+    return [list(chain(*content.photos[at : at + 1])) for at in range(len(_texts(content)))]
+
+
+def with_pinned(ctx: Context, automation: Automation, content: RunContent) -> RunContent:
+    """With the pictures that slides name. One that a person has swapped since stays, until the name changes."""
+    photos = _photos(content)
+    pinned = {at: name for at in range(len(photos)) if (name := content.look_of(at, automation).image)}
+    if not (pinned or content.pinned):
+        return content
+    with ctx.db.connect() as conn:
+        for at, cells in enumerate(photos):
+            if pinned.get(at) != content.pinned.get(at) or not cells:
+                cells[:] = [library.image_named(conn, ctx.owner, pinned[at])] if at in pinned else []
+    return content.but(photos=photos, pinned=pinned)
+
+
+def gaps(automation: Automation, content: RunContent) -> list[tuple[int, str]]:
+    """The slide and the collection of each photo that is still to be chosen."""
+    chosen, photos = automation.images, _photos(content)
+    return [
+        (at, library.collection_for(chosen, at, len(photos)))
+        for at, cells in enumerate(photos)
+        if chosen
+        for _ in range(photos_per_slide(automation.look, role_of(at, len(photos)), content.own_look(at)) - len(cells))
+    ]
+
+
+def filled(content: RunContent, wanted: Sequence[tuple[int, str]], image_ids: Sequence[str]) -> RunContent:
+    photos = _photos(content)
+    for (at, _), image in zip(wanted, image_ids, strict=True):
+        photos[at].append(image)
+    return content.but(photos=photos, candidates={})
+
+
+def _with_photos(work: Work, content: RunContent) -> RunContent:
+    owner, chosen = work.ctx.owner, work.automation.images
+    if not (chosen and (wanted := gaps(work.automation, content))):
+        return content
+    needs = Counter(name for _, name in wanted)
+    offered = matched(work, content, wanted) if chosen.match else None
     with work.transaction() as conn:
         if offered is None:
             choice, lots = DRAFT_CHOICE if work.tentative else 1, random.Random(f"{work.run_id}{content.parts}")
             fronts = {name: library.longest_unused(conn, owner, name, needs[name], choice) for name in needs}
             queues = {name: cycle(lots.sample(front, len(front))) for name, front in fronts.items()}
-            offered = [[next(queues[name]) for _ in range(cells)] for name in collections]
+            offered = [next(queues[name]) for _, name in wanted]
         if not work.tentative:
-            library.mark_used(conn, owner, [image for slide in offered for image in slide])
-        content = content.but(photos=[*content.photos, *offered], candidates={})
+            library.mark_used(conn, owner, offered)
+        content = filled(content, wanted, offered)
         work.save(conn, content)
     return content
 
 
 def _with_slides(work: Work, content: RunContent, ratio: Ratio) -> RunContent:
     with _drawing:
-        keys = [work.store(jpeg, "jpg") for jpeg in _drawn(work, content, ratio)]
-    return work.commit(content.but(slide_files=content.slide_files | {ratio: keys}))
+        photos = drawable(work.ctx, set(chain(*content.photos)))
+        keys = [
+            work.store(jpeg, "jpg") for jpeg in drawn(work.automation, content, photos, ratio, work.assets, work.run_id)
+        ]
+        depicted = [photos[cells[0]].description if cells else "" for cells in content.photos]
+        del photos  # before another run's turn
+    return work.commit(content.but(slide_files=content.slide_files | {ratio: keys}, depicted=depicted))
 
 
-def _drawn(work: Work, content: RunContent, ratio: Ratio) -> list[bytes]:
-    ctx, texts = work.ctx, _texts(content)
-    # Each is fetched once, though a small collection repeats its photos within a grid.
-    masters = {image: ctx.media.get(library.image_key(ctx.owner, image)) for image in set(chain(*content.photos))}
-    photos = [[masters[image] for image in cells] for cells in content.photos]
-    slides = [Slide(text, photos[at] if photos else (), _role(at, len(texts))) for at, text in enumerate(texts)]
-    logo, font = work.assets.get("logo"), work.assets.get("font")
-    return render_slides(slides, work.automation.look, ratio, seed=work.run_id, logo=logo, font=font)
+def drawn(
+    automation: Automation,
+    content: RunContent,
+    photos: Mapping[str, Drawable],
+    ratio: Ratio,
+    assets: Mapping[library.AssetKind, bytes],
+    seed: str,
+) -> list[bytes]:
+    """A JPEG of each slide."""
+    slides, texts = [], _texts(content)
+    for at, (text, cells) in enumerate(zip(texts, _photos(content), strict=True)):
+        role = role_of(at, len(texts))
+        # A screen or a graphic that was picked for this very slide is there to be read.
+        picked = at in content.pinned or (role == "cta" and automation.images and automation.images.cta_collection)
+        whole = bool(picked and cells and photos[cells[0]].subject.flat)
+        slides.append(Slide(text, [photos[image].crops for image in cells], role, content.own_look(at), whole))
+    logo, font = assets.get("logo"), assets.get("font")
+    return render_slides(slides, automation.look, ratio, seed=seed, logo=logo, font=font, language=automation.language)
 
 
 def _with_video(work: Work, video: Video, content: RunContent, ratio: Ratio) -> RunContent:

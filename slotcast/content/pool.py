@@ -16,8 +16,9 @@ WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 
 
 def script_key(script: Script) -> str:
-    """Scripts are known by their words, so that reordering a list changes nothing."""
-    return digest([script.slides, script.caption, script.title, script.posts, script.first_comment])
+    """Scripts are known by their words, so that reordering or restyling changes nothing. A picture may stand in."""
+    slides = [each if isinstance(each, str) else each.text or each.image or "" for each in script.slides]
+    return digest([slides, script.caption, script.title, script.posts, script.first_comment])
 
 
 def script_for(automation: Automation, key: str) -> Script | None:

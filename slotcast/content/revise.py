@@ -1,15 +1,17 @@
 """What is left of a run's content after its automation, or a person, changes something."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
 
 from slotcast.content.library import shows_pictures
 from slotcast.content.model import Copy, RunContent, Step, digest
-from slotcast.content.pool import is_listed
+from slotcast.content.pool import is_listed, script_for
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
+from slotcast.schemas.look import SlideLook
 from slotcast.schemas.problems import problems_of
 from slotcast.support.errors import ConflictError, InputError, Problem
 
@@ -34,12 +36,15 @@ def revised(content: RunContent, automation: Automation) -> RunContent:
     changed = {step for step, basis in content.basis.items() if basis != now[step]}
     if "copy" in changed or (content.source and not is_listed(automation, content.source)):
         return RunContent(passed_over=content.passed_over)
+    script = content.source and content.slides and script_for(automation, content.source.key)
+    if script and script.looks != content.script_looks:
+        content = without_slides(content).but(script_looks=script.looks)
     if "translation" in changed:
         content = _with_words(content, content.original or content).but(original=None)
     if "photos" in changed:
-        content = _without_slides(content).but(photos=[])
+        content = without_slides(content).but(photos=[], pinned={})
     if "slides" in changed:
-        content = _without_slides(content)
+        content = without_slides(content)
     if "video" in changed:
         content = _without_video(content)
     return content.but(finished=False, basis=now) if changed else content
@@ -68,18 +73,31 @@ def with_text(
         raise InputError(problems_of(failure, "")) from None
     if not (script.slides or script.posts):
         raise InputError([Problem(own[0], "is empty; give at least one")])
-    return _with_words(content, Copy(**script.model_dump()))
+    return _with_words(content, Copy.of(script))
 
 
 def with_photo(content: RunContent, slide_index: int, image: str, cell: int = 0) -> RunContent:
     """The content with another photo, by its image id, on one slide (from 0) and one cell of its grid."""
-    if not content.photos:
+    if not (content.photos or content.slides):
         raise ConflictError("This run shows no photos. Give its automation a collection under `images`.")
-    if not (0 <= slide_index < len(content.photos) and 0 <= cell < len(content.photos[slide_index])):
-        raise InputError([Problem("slide", f"no such photo; the run has {len(content.photos)} slides")])
-    photos = [list(cells) for cells in content.photos]
-    photos[slide_index][cell] = image
-    return content if photos == content.photos else _without_slides(content).but(photos=photos)
+    photos = [list(cells) for cells in content.photos] + [[] for _ in content.slides[len(content.photos) :]]
+    if not (0 <= slide_index < len(photos) and 0 <= cell < max(1, len(photos[slide_index]))):
+        raise InputError([Problem("slide", f"no such photo; the run has {len(photos)} slides")])
+    photos[slide_index][cell : cell + 1] = [image]
+    return content if photos == content.photos else without_slides(content).but(photos=photos)
+
+
+def with_look(content: RunContent, slide: int, changes: Mapping[str, object]) -> RunContent:
+    """The content with other settings on one slide (from 0). An empty value takes a setting back."""
+    if not 0 <= slide < len(content.slides):
+        raise InputError([Problem("looks", f"no such slide; the run has {len(content.slides)}")])
+    wanted = content.looks.get(slide, SlideLook()).model_dump() | {key: value or None for key, value in changes.items()}
+    try:
+        looks = content.looks | {slide: SlideLook.model_validate(wanted)}
+    except ValidationError as failure:
+        raise InputError(replace(each, field=f"looks[{slide}].{each.field}") for each in problems_of(failure)) from None
+    looks = {at: look for at, look in looks.items() if look != SlideLook()}
+    return content if looks == content.looks else without_slides(content).but(looks=looks)
 
 
 def without_copy(content: RunContent) -> RunContent:
@@ -90,14 +108,14 @@ def without_copy(content: RunContent) -> RunContent:
 
 def _with_words(content: RunContent, copy: Copy) -> RunContent:
     if copy.slides != content.slides:
-        content = _without_slides(content)
+        content = without_slides(content)
     if len(copy.slides) != len(content.slides):
         # The last photo was chosen for the last slide; the missing ones are chosen afresh.
         content = content.but(photos=content.photos[: min(len(copy.slides), len(content.slides)) - 1])
     return content.but(**copy.words())
 
 
-def _without_slides(content: RunContent) -> RunContent:
+def without_slides(content: RunContent) -> RunContent:
     return _without_video(content).but(slide_files={}, candidates={})
 
 

@@ -184,7 +184,7 @@ def _gone_out() -> ColumnElement[bool]:
 
 def _taken_as_correction(automation: Automation, script: Script) -> str:
     return (
-        f"{automation.id}: {quoted((script.slides or script.posts)[0])} was taken as a correction of a script that "
+        f"{automation.id}: {quoted((script.texts or script.posts)[0])} was taken as a correction of a script that "
         "has been posted, so it counts as used. To post it anew, change several of its words, or keep it and add a "
         "copy with any small change."
     )

@@ -15,7 +15,7 @@
           - Daylight before the first coffee
           - No caffeine after lunch
           - The phone charges in the kitchen
-          - Pick one. Start tonight 🌙
+          - {text: Pick one. Start tonight 🌙, image: app/home.png}
         caption: "None of them cost a thing. Which one is hardest for you? #sleep #habits"
       - title: Awake at 3 a.m.?
         slides:

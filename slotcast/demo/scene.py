@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ import yaml
 from slotcast.actions import automations, collections
 from slotcast.actions.one_offs import posts
 from slotcast.context import Context, open_context
+from slotcast.imports.image_files import Found
 from slotcast.lifecycle import plans
 from slotcast.lifecycle.account_checks import refresh
-from slotcast.render.samples import sample_photos
+from slotcast.render.samples import CREDITS, sample_photos, sample_screenshot
 from slotcast.sandbox import Sandbox
 from slotcast.scheduler import passes
 from slotcast.schemas.automation import Automation, parse_automation
@@ -32,8 +34,11 @@ def open_demo(home: Path, sandbox: Sandbox) -> Context:
 
 
 def set_up(ctx: Context) -> None:
-    photos = [(f"dusk-{number}.jpg", photo) for number, photo in enumerate(sample_photos(6), 1)]
-    collections.add_images(ctx, "dusk", photos)
+    photos = {f"{name}.jpg": photo for name, photo in zip(CREDITS, sample_photos(6), strict=False)}
+    credits_ = {f"{name}.jpg": {"credit": credit} for name, credit in CREDITS.items()}
+    found = [Found(name, partial(bytes, photo)) for name, photo in photos.items()]
+    collections.add_found(ctx, collections.Added(collection="dusk"), found, credits_)
+    collections.add_images(ctx, "app", [("home.png", sample_screenshot())])
     automations.apply(ctx, read_automations("automations.yaml", MINUTES_AHEAD))
 
 

@@ -86,7 +86,7 @@ def _is_stocked(conn: Connection, cause: Cause, when: datetime) -> bool:
     owner = cause.owner_id
     match cause.code:
         case Code.NO_PHOTOS:
-            library.require_collection(conn, owner, cause.target)
+            library.require_photos(conn, owner, cause.target)
         case Code.NO_ASSET:
             kind, _, name = cause.target.partition(":")
             library.asset_file(conn, owner, cast(library.AssetKind, kind), name)

@@ -27,17 +27,17 @@ def content_from(
     conn: Connection, owner: str, run_id: str, automation: Automation, text: str, when: datetime
 ) -> RunContent:
     """The content that this text came from. Of several scripts that fit, it takes the one that was due next."""
-    source = None
+    source, looks = None, {}
     if possible := _sources(automation, text, when):
         mine = select(uses.c.key, uses.c.used_at).where(uses.c.owner_id == owner, ~uses.c.tentative)
         others = mine.where(uses.c.automation_id == automation.id, uses.c.run_id != run_id).order_by(uses.c.used_at)
         last_used = {key: used_at.timestamp() for key, used_at in conn.execute(others)}
         source = min(possible, key=lambda source: last_used.get(source.key, 0))
     if source and (script := pool.script_for(automation, source.key)):
-        words = Copy(**script.model_dump())
+        words, looks = Copy.of(script), script.looks
     else:
         words = Copy(posts=[text]) if automation.kind == "text" else Copy(caption=text)
-    return RunContent(source=source, basis=basis_of(automation), **words.words())
+    return RunContent(source=source, basis=basis_of(automation), script_looks=looks, **words.words())
 
 
 def _sources(automation: Automation, text: str, when: datetime) -> list[Source]:

@@ -87,7 +87,10 @@ def read_crops(data: bytes) -> Crops:
     if not data.startswith(b"{"):
         return Crops([_plain_view(jpeg) for jpeg in jpegs_in(data)])
     start = data.find(b"\n") + 1
-    index = json.loads(data[:start]) if start else {}
+    try:
+        index = json.loads(data[:start])
+    except ValueError:
+        index = {}
     if not index or start + sum(view["bytes"] for view in index["views"]) != len(data):
         raise PermanentError("The photo's crops are damaged or cut short.")
     views = []

@@ -25,7 +25,8 @@ def subject_of(image: Image.Image) -> Subject:
     """The subject of an RGB picture."""
     size = size_within(image.size, _FACE_VIEW)
     view = image.reduce(max(1, image.width // size[0])).resize(size, Image.Resampling.BILINEAR)
-    return Subject(faces=_faces(view), interest=_interest(view), screenshot=_is_screenshot(image))
+    flat, phone = _is_flat(image), _PHONE_SHAPES[0] <= image.height / image.width <= _PHONE_SHAPES[1]
+    return Subject(faces=_faces(view), interest=_interest(view), screenshot=flat and phone, flat=flat)
 
 
 def _area(left: float, top: float, right: float, bottom: float) -> Area:
@@ -76,10 +77,8 @@ def _span(weights: NDArray[np.floating], steps: NDArray[np.floating]) -> tuple[f
     return middle - reach, middle + reach
 
 
-def _is_screenshot(image: Image.Image) -> bool:
-    """A phone's shape, with wide areas of exactly one colour and some hard edges."""
-    if not _PHONE_SHAPES[0] <= image.height / image.width <= _PHONE_SHAPES[1]:
-        return False
+def _is_flat(image: Image.Image) -> bool:
+    """It has wide areas of exactly one colour, and some hard edges."""
     grey = np.asarray(image.resize((180, 390), Image.Resampling.NEAREST).convert("L"), np.int16)
     steps = np.abs(np.diff(grey, axis=1))
     return bool((steps == 0).mean() > 0.4 and (steps > 60).mean() > 0.004)

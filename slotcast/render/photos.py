@@ -1,6 +1,12 @@
 """The master that a collection stores of each photo: all of it, as an upright sRGB JPEG with no metadata."""
 
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from PIL import Image
 
@@ -9,8 +15,10 @@ from slotcast.render.decoding import decoded, opened, read_picture
 from slotcast.render.frame import SIZES, Size
 from slotcast.render.pixels import resized, to_jpeg
 from slotcast.render.subject import Subject
+from slotcast.support.errors import TransientError
 
 _LONGEST = 8192
+_FINDING_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,23 @@ def prepare_photo(data: bytes) -> Photo:
 def find_subject(master: bytes) -> Subject:
     """For a photo that was stored without one."""
     return _subject(_pixels(master))
+
+
+def find_subjects_apart(masters: Sequence[bytes]) -> list[Subject]:
+    """In a process that ends, so that a worker does not carry the detector's memory from then on."""
+    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    try:
+        with TemporaryDirectory() as folder:
+            files = [Path(folder, str(number)) for number in range(len(masters))]
+            for file, master in zip(files, masters, strict=True):
+                file.write_bytes(master)
+            command = [sys.executable, "-P", "-m", __name__, *map(str, files)]
+            found = subprocess.run(
+                command, env=os.environ | paths, capture_output=True, check=True, timeout=_FINDING_SECONDS
+            )
+    except (OSError, subprocess.SubprocessError) as error:
+        raise TransientError(f"The photos' subjects could not be found ({type(error).__name__}).") from error
+    return [Subject.model_validate_json(line) for line in found.stdout.splitlines()]
 
 
 def make_crops(master: bytes, subject: Subject) -> bytes:
@@ -70,3 +95,7 @@ def _pixels(master: bytes) -> Image.Image:
     for middle in middles:
         whole.paste(middle, ((whole.width - middle.width) // 2, 0))
     return whole
+
+
+if __name__ == "__main__":
+    sys.stdout.writelines(find_subject(Path(name).read_bytes()).model_dump_json() + "\n" for name in sys.argv[1:])

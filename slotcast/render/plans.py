@@ -31,7 +31,7 @@ class Plan:
         return self.views[0] if self.views and (self.screenshot or self.placement.own.layout == "phone") else None
 
 
-def plan_slide(placement: Placement, photos: Sequence[Crops], cells: int) -> Plan:
+def plan_slide(placement: Placement, photos: Sequence[Crops], cells: int, uncropped: bool = False) -> Plan:
     """With no layout given, a screenshot goes in a phone, and a photo whose faces would suffer is shown smaller."""
     layout = placement.own.layout
     if not photos or layout == "text":
@@ -41,7 +41,8 @@ def plan_slide(placement: Placement, photos: Sequence[Crops], cells: int) -> Pla
     if layout in ("fit", "phone"):
         whole = photo.views[:1]
         return _beside(placement, layout, photo, whole) or Plan(placement, placement.largest, views=whole)
-    if not layout and photo.screenshot and (plan := _beside(placement, "phone", photo, photo.views[:1])):
+    suited: Layout | None = "phone" if photo.screenshot else "fit" if uncropped else None
+    if not layout and suited and (plan := _beside(placement, suited, photo, photo.views[:1])):
         return plan
     background = Background(photos, SIZES[placement.ratio], cells)
     clear = _size_clear_of_faces(placement, background)

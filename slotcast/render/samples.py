@@ -8,14 +8,18 @@ from PIL import Image, ImageDraw, ImageFont
 from slotcast.render import fonts
 
 _FOLDER = Path(__file__).parent / "sample_photos"
-_NAMES = ("street", "dunes", "lake", "skyline", "osprey", "hills", "astronaut", "coffee")
+CREDITS = {
+    **dict.fromkeys(("street", "dunes", "lake", "skyline", "osprey", "hills"), "Budgie Desktop Developers, CC0 1.0"),
+    "astronaut": "NASA, public domain",
+    "coffee": "Rachel Michetti, CC0 1.0",
+}
 _HABITS = ("Lights low by ten", "Phone in the kitchen", "Ten minutes outside", "No coffee after two")
 _HOURS = (5.5, 6.2, 5.9, 7.1, 7.4, 7.9, 8.2)
 
 
-def sample_photos(count: int = len(_NAMES)) -> list[bytes]:
+def sample_photos(count: int = len(CREDITS)) -> list[bytes]:
     """Up to eight different JPEGs. The first six are sharp enough for a full-size slide."""
-    return [(_FOLDER / f"{name}.jpg").read_bytes() for name in _NAMES[:count]]
+    return [(_FOLDER / f"{name}.jpg").read_bytes() for name in list(CREDITS)[:count]]
 
 
 def sample_screenshot() -> bytes:

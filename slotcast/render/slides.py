@@ -31,12 +31,14 @@ class Slide:
     """`photos` are crops from `prepare_photo` or `make_crops`. With none, the slide gets a plain background.
 
     A master also serves, but is cropped about its centre, and more slowly. `own` is the slide's own settings.
+    With `whole` and no layout, its picture is left uncropped if the text allows.
     """
 
     text: str
     photos: Sequence[bytes] = field(default=(), repr=False)
     role: Role = "body"
     own: SlideLook | None = None
+    whole: bool = False
 
 
 def photos_per_slide(look: Look, role: Role = "body", own: SlideLook | None = None) -> int:
@@ -83,7 +85,7 @@ def render_slides(
         slide = slides[index]
         own, cells = look.of_slide(slide.role, slide.own), photos_per_slide(look, slide.role, slide.own)
         placement = Placement(slide.text, look, ratio, slide.role, own, face, language, bool(logo))
-        return plan_slide(placement, [read_crops(photo) for photo in slide.photos[:cells]], cells)
+        return plan_slide(placement, [read_crops(photo) for photo in slide.photos[:cells]], cells, slide.whole)
 
     plans = _each(plan, len(slides))
     painter = Painter(plans, _palette(plans, look, seed), read_logo(logo) if logo else None)

@@ -18,7 +18,8 @@ class Subject(BaseModel):
 
     faces: tuple[Area, ...] = ()
     interest: Area = (0.3, 0.3, 0.7, 0.7)
-    screenshot: bool = False
+    screenshot: bool = False  # of a phone
+    flat: bool = False  # a screen or a graphic of any shape, not a photograph
     focus: tuple[Share, Share] | None = None
 
     def focused_on(self, point: tuple[float, float] | None) -> Self:

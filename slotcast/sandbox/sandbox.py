@@ -10,6 +10,7 @@ from slotcast.sandbox.mail import MailSandbox
 from slotcast.sandbox.networks import stand_ins
 from slotcast.sandbox.networks.linkedin import LinkedInStandIn
 from slotcast.sandbox.openrouter import OpenRouterSandbox
+from slotcast.sandbox.pexels import PexelsSandbox
 from slotcast.sandbox.postfast import PostFastSandbox
 from slotcast.sandbox.rendi import RendiSandbox
 from slotcast.sandbox.server import Server
@@ -26,11 +27,12 @@ class Sandbox:
         self.telegram = TelegramSandbox(self.url, self._server.closing)
         self.openrouter = OpenRouterSandbox(self.url, self._server.closing)
         self.deepl = DeepLSandbox(self.url)
+        self.pexels = PexelsSandbox(self.url)
         self.rendi = RendiSandbox(self.url, self._server.closing)
         self.networks = stand_ins(self.url)
         self.linkedin = cast(LinkedInStandIn, self.networks["linkedin"])
         self.mail = MailSandbox()
-        services: list[StandIn] = [self.postfast, self.telegram, self.openrouter, self.deepl, self.rendi]
+        services: list[StandIn] = [self.postfast, self.telegram, self.openrouter, self.deepl, self.pexels, self.rendi]
         services += self.networks.values()
         self._server.routes = [(service, route) for service in services for route in service.routes()]
 
@@ -58,6 +60,8 @@ class Sandbox:
             "OPENROUTER_API_URL": self.openrouter.url,
             "DEEPL_KEY": self.deepl.key,
             "DEEPL_API_URL": self.deepl.url,
+            "PEXELS_API_KEY": self.pexels.key,
+            "PEXELS_API_URL": self.pexels.url,
             "RENDI_API_KEY": self.rendi.key,
             "RENDI_API_URL": self.rendi.url,
             **{name: value for network in self.networks.values() for name, value in network.env.items()},

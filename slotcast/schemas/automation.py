@@ -133,6 +133,11 @@ class Automation(Model):
         return self.generation_lead_minutes
 
     @property
+    def language(self) -> str:
+        """The name or code of the language that it posts in."""
+        return self.translate.target if self.translate else self.content.language
+
+    @property
     def run_accounts(self) -> list[str] | None:
         """The accounts that get a run each, or None if they share one."""
         return self.accounts if self.per_account and self.accounts else None

@@ -17,6 +17,8 @@ from pydantic import (
 
 from slotcast.schemas.base import Fault, Model, closest, quoted, refuse
 from slotcast.schemas.fields import TEXTAREA, AnyCase, Line, LongText, Name, Paragraph, Range, Tidy, WebAddress, form
+from slotcast.schemas.look import SlideLook
+from slotcast.schemas.slide import Slide
 
 DATE_VARIABLES = ("year", "month", "weekday", "day", "date")
 PLACEHOLDER = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
@@ -51,7 +53,6 @@ def _feed_address(url: str) -> str:
 FeedAddress = Annotated[WebAddress, AfterValidator(_feed_address), Field(json_schema_extra=form(widget="url"))]
 Hashtag = Annotated[str, StringConstraints(max_length=100), BeforeValidator(_hashtag)]
 Identifier = Annotated[str, StringConstraints(pattern=r"^[\w.-]+$", max_length=64)]
-SlideText = Annotated[str, StringConstraints(min_length=1, max_length=1_000), Tidy, TEXTAREA]
 
 
 class Script(Model):
@@ -62,10 +63,10 @@ class Script(Model):
         "hashtags": "write hashtags in the caption or the post itself",
     }
 
-    slides: list[SlideText] = Field(
-        default=[], max_length=MAX_SLIDES, examples=[["5 habits that fixed my sleep", "No screens after ten"]]
+    slides: list[Slide] = Field(
+        default=[], max_length=MAX_SLIDES, examples=[["The habit that fixed my sleep", "No screens after ten"]]
     )
-    """The text of each slide, the hook first."""
+    """Each slide, the hook first: its text, and any settings of its own."""
     caption: Annotated[str, StringConstraints(max_length=65_000), Tidy, TEXTAREA] = ""
     """The text under a slideshow, with its hashtags."""
     title: Line | None = None
@@ -74,6 +75,16 @@ class Script(Model):
     """One text post, or the posts of a thread. A thread stays a draft for you to post."""
     first_comment: Paragraph | None = None
     """Posted under a text post as its first reply."""
+
+    @property
+    def texts(self) -> list[str]:
+        """The words on each slide."""
+        return [slide if isinstance(slide, str) else slide.text for slide in self.slides]
+
+    @property
+    def looks(self) -> dict[int, SlideLook]:
+        """The settings of the slides that have any, by their place from 0."""
+        return {at: slide.look for at, slide in enumerate(self.slides) if not isinstance(slide, str)}
 
 
 class WeightedTopic(Model):

@@ -50,7 +50,7 @@ def _image_name(value: str) -> str:
     return value.strip()
 
 
-_RARE = form(rare=True)
+_PICTURE = form(widget="picture")
 _PICKER = form(widget="color")
 Color = Annotated[str, AfterValidator(_color)]
 AssetName = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_asset_name)]
@@ -60,7 +60,7 @@ ImageName = Annotated[str, Field(max_length=400), AfterValidator(_image_name)]
 class SlideLook(Model):
     """What one slide, or every slide of one role, does differently from the rest."""
 
-    image: ImageName | None = Field(None, title="Picture", examples=["app/home.png"])
+    image: ImageName | None = Field(None, title="Picture", examples=["app/home.png"], json_schema_extra=_PICTURE)
     """A picture of a collection, as COLLECTION/FILE. Left out, one is picked."""
 
     layout: Layout | None = Field(None, title="Layout")
@@ -76,7 +76,18 @@ class SlideLook(Model):
     """Left out, body slides share one size and the hook is never smaller."""
 
     alt: Annotated[str, Field(max_length=1_000)] | None = Field(None, title="Alt text")
-    """A description for people who cannot see the slide."""
+    """A description for people who cannot see the slide. Left out, it is the slide's words."""
+
+    def under(self, over: "SlideLook | None") -> "SlideLook":
+        """These settings, except for those that `over` has."""
+        pairs = (pair for layer in (self, over) if layer for pair in layer)
+        return SlideLook.model_construct(
+            **{key: value for key, value in pairs if key in SlideLook.model_fields and value is not None}
+        )
+
+
+def role_of(slide: int, slides: int) -> Role:
+    return "hook" if slide == 0 else "cta" if slide == slides - 1 else "body"
 
 
 class Look(Model):
@@ -85,7 +96,7 @@ class Look(Model):
     ratio: Ratio = Field("9:16", title="Ratio")
     """Width to height. An account whose platform refuses this ratio gets one that it accepts."""
 
-    style: StyleName = Field("outline", title="Text style")
+    style: StyleName = Field("outline", title="Text style", json_schema_extra=form(widget="style"))
     """How the text is drawn."""
 
     position: Position = Field("auto", title="Text position")
@@ -117,23 +128,19 @@ class Look(Model):
     font: AssetName | None = Field(None, title="Font", examples=["brand-font"])
     """The name of a font stored as an asset. The bundled fonts supply what it lacks."""
 
-    hook: SlideLook | None = Field(None, title="First slide", json_schema_extra=_RARE)
+    hook: SlideLook | None = Field(None, title="First slide")
     """What the first slide does differently."""
 
-    body: SlideLook | None = Field(None, title="Body slides", json_schema_extra=_RARE)
+    body: SlideLook | None = Field(None, title="Body slides")
     """What the slides between the first and the last do differently."""
 
-    cta: SlideLook | None = Field(None, title="Last slide", json_schema_extra=_RARE)
+    cta: SlideLook | None = Field(None, title="Last slide")
     """What the last slide does differently."""
 
     def of_slide(self, role: Role, own: SlideLook | None = None) -> SlideLook:
         """The slide's own settings, then those of its role. What neither sets is None."""
         by_role = {"hook": self.hook, "body": self.body, "cta": self.cta}[role]
-        layers = [layer for layer in (by_role, own) if layer]
-        keys = SlideLook.model_fields
-        return SlideLook.model_construct(
-            **{key: value for layer in layers for key, value in layer if key in keys and value is not None}
-        )
+        return (by_role or SlideLook()).under(own)
 
 
 class Video(Model):

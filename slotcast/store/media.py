@@ -52,6 +52,11 @@ def run_folder(owner: str, run_id: str) -> str:
     return f"{owner}/runs/{run_id}"
 
 
+def crops_folder(owner: str) -> str:
+    """A cache, which is made again from the photos."""
+    return f"{owner}/crops"
+
+
 def checked(key: str) -> str:
     if {"", ".", ".."} & set(key.split("/")) or "\\" in key or not key.isprintable():
         raise PermanentError(f"{key!r} is not a media key.")

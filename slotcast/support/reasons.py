@@ -17,7 +17,7 @@ class Code(StrEnum):
     NO_CREDIT = "no_credit"
     SUBSCRIPTION_LAPSED = "subscription_lapsed"
     ACCOUNT_DOWN = "account_down"  # disconnected, unknown or signed out; the target is its name
-    NO_PHOTOS = "no_photos"  # in the collection that is the target
+    NO_PHOTOS = "no_photos"  # the target is a collection, or one picture as COLLECTION/FILE
     NO_ASSET = "no_asset"  # the target is `kind:name`
     FILES_LOST = "files_lost"
     SPEND_CAP = "spend_cap"
@@ -77,7 +77,7 @@ def advice_for(code: str | None, target: str | None) -> Advice | None:
         case Code.NO_KEY | Code.KEY_REFUSED:
             return Step.SETTINGS()
         case Code.NO_PHOTOS if target:
-            return Step.ADD_PHOTOS(target)
+            return Step.ADD_PHOTOS(target.partition("/")[0])
         case Code.NO_ASSET if target:
             return Step.ADD_ASSET(target.partition(":")[2])
         case Code.ACCOUNT_DOWN if target and target.startswith("linkedin:"):

@@ -17,14 +17,15 @@ POSTFAST_KEY = "POSTFAST_API_KEY"
 MODEL_KEY = "OPENROUTER_API_KEY"
 DEEPL_KEY = "DEEPL_KEY"
 RENDI_KEY = "RENDI_API_KEY"
+PEXELS_KEY = "PEXELS_API_KEY"
 BOT_TOKEN = "TELEGRAM_BOT_TOKEN"
 CHAT_ID = "TELEGRAM_CHAT_ID"
 WEBHOOK_SECRET = "TELEGRAM_WEBHOOK_SECRET"
-KEYS = (POSTFAST_KEY, MODEL_KEY, DEEPL_KEY, RENDI_KEY, BOT_TOKEN, WEBHOOK_SECRET, "LINKEDIN_CLIENT_SECRET")
+KEYS = (POSTFAST_KEY, MODEL_KEY, DEEPL_KEY, RENDI_KEY, PEXELS_KEY, BOT_TOKEN, WEBHOOK_SECRET, "LINKEDIN_CLIENT_SECRET")
 # What each owner has of their own, read through `Context.key`.
 ALERT_KEYS = (BOT_TOKEN, CHAT_ID, "SMTP_URL", "ALERT_EMAIL_TO", "ALERT_EMAIL_FROM")
 OWNER_KEYS = tuple(dict.fromkeys([*KEYS, "LINKEDIN_CLIENT_ID", *ALERT_KEYS]))
-SERVICES = ("postfast", "openrouter", "deepl", "rendi", "telegram")
+SERVICES = ("postfast", "openrouter", "deepl", "rendi", "pexels", "telegram")
 TELEGRAM = (BOT_TOKEN, CHAT_ID)
 # The names that AWS's tools accept for one setting. The later one wins.
 SPELLINGS = {
@@ -82,6 +83,7 @@ class Settings(BaseModel):
     openrouter_api_key: str | None = None
     deepl_key: str | None = None
     rendi_api_key: str | None = None
+    pexels_api_key: str | None = None
     telegram_bot_token: str | None = None
     telegram_chat_id: str | None = None
     telegram_webhook_secret: str | None = None
@@ -95,6 +97,7 @@ class Settings(BaseModel):
     openrouter_api_url: str | None = None
     deepl_api_url: str | None = None
     rendi_api_url: str | None = None
+    pexels_api_url: str | None = None
     telegram_api_url: str | None = None
 
     _given: dict[str, str] = PrivateAttr(default_factory=dict)

@@ -33,7 +33,8 @@ def test_folders_zips_and_uploads_are_added_without_duplicates_or_strays(ctx, ea
     assert (added.duplicates, len(added.strays), steps[-1]) == (["a.jpg"], 4, (5, 5))
     assert collections.add_images(ctx, "beds", [folder]).added == []
     assert (
-        collections.list_collections(ctx) == [collections.Collection(name="beds", images=4)] and len(files_of(ctx)) == 4
+        collections.list_collections(ctx) == [collections.Collection(name="beds", images=4)]
+        and len(files_of(ctx, "images")) == 4
     )
     assert collections.list_collections(ctx.for_owner("other")) == []
 
@@ -93,5 +94,6 @@ def test_a_live_automation_keeps_its_last_photo(ctx, each_database):
     with pytest.raises(NotFoundError):
         collections.remove_collection(ctx.for_owner("other"), "beds")
     assert (
-        collections.list_collections(ctx) == [collections.Collection(name="beds", images=1)] and len(files_of(ctx)) == 1
+        collections.list_collections(ctx) == [collections.Collection(name="beds", images=1)]
+        and len(files_of(ctx, "images")) == 1
     )

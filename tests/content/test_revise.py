@@ -48,7 +48,7 @@ def test_a_persons_edits_keep_the_rest_and_survive_other_changes(run):
     assert len(longer.photos) == len(longer.slide_files["9:16"]) == 4
 
 
-@pytest.mark.parametrize("edit", [{"slides": []}, {"slides": [" "]}, {"posts": ["Hello"]}])
+@pytest.mark.parametrize("edit", [{"slides": []}, {"posts": ["Hello"]}])
 def test_an_impossible_edit_is_refused(run, edit):
     with pytest.raises(InputError):
         with_text(run.content, **edit)

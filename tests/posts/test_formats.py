@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from slotcast.render.attachments import prepare_video
 from slotcast.render.video import _find_ffmpeg
@@ -118,3 +119,22 @@ def test_an_animated_picture_goes_out_as_a_video_and_alone(app):
     app.tick()
     [sent] = uploads(app, app.posts[0])
     assert b"avc1" in sent
+
+
+HLG = ("-pix_fmt", "yuv420p10le", "-color_primaries", "bt2020", "-color_trc", "arib-std-b67", "-colorspace", "bt2020nc")
+
+
+@pytest.mark.parametrize(("name", "how"), [("hdr.mov", HLG), ("browser.webm", ("-c:v", "libvpx", "-live", "1"))])
+def test_hdr_and_a_webm_with_no_duration_go_out_as_ordinary_video(app, name, how):
+    ffmpeg("-f", "lavfi", "-i", "testsrc=d=1:s=96x96:r=10", *how, name)
+    add(app, "--media", name, accounts=["x:@acme"])
+    app.tick()
+    [sent] = uploads(app, app.posts[0])
+    assert b"avc1" in sent and b"nclx\x00\x09\x00\x12" not in sent  # the tags of BT.2020 and HLG
+
+
+def test_a_transparent_avif_goes_out_on_white(app):
+    Image.new("RGBA", (400, 400), (0, 0, 0, 0)).save("clear.avif")
+    add(app, "--media", "clear.avif", accounts=["x:@acme"])
+    app.tick()
+    assert min(opened(uploads(app, app.posts[0])[0]).getpixel((9, 9))) > 245

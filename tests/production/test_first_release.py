@@ -13,12 +13,17 @@ import click
 import pytest
 import time_machine
 from fastapi.routing import iter_route_contexts
+from sqlalchemy import select
 
+from slotcast.actions import automations
 from slotcast.cli import cli
+from slotcast.content.model import RunContent
+from slotcast.content.revise import revised
 from slotcast.context import open_context
 from slotcast.sandbox.ledger import Post
 from slotcast.sandbox.networks.linkedin import SCOPES, Grant, Upload
 from slotcast.scheduler import passes
+from slotcast.store import tables
 from slotcast.web.app import create_app
 from slotcast.worker.loop import Worker
 from tests.posts.support import opened, uploads
@@ -94,6 +99,17 @@ def test_everything_is_there_and_opens_with_the_old_token(upgraded):
         assert len(runs) == 12
         for run in runs:
             assert ok(api.get(f"/api/why/{run['id']}")) and api.get(f"/runs/{run['id']}").is_success
+
+
+def test_slides_follow_the_new_default_position_and_no_run_is_made_again(upgraded):
+    ctx = upgraded.ctx
+    slides = automations.get(ctx, "slides").automation
+    made = [
+        RunContent.model_validate(row.content)
+        for row in ctx.db.rows(select(tables.runs).filter_by(automation_id="slides"))
+    ]
+    assert slides.look.position == "auto" and any(each.slide_files for each in made)
+    assert [revised(each, slides) for each in made] == made
 
 
 def test_every_post_goes_out_once_and_nothing_that_was_stopped_does(upgraded):

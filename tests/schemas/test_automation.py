@@ -139,7 +139,7 @@ def test_accounts_have_one_spelling():
         ({"content": {"topic": "t", "scripts": [{"slides": ["a"]}]}}, "content"),
         ({"content": {"scripts": [{"posts": ["a"]}]}}, "content.scripts[0].posts"),
         ({"content": {"scripts": [{"caption": "a"}]}}, "content.scripts[0].slides"),
-        ({"content": {"scripts": [{"slides": ["  "]}]}}, "content.scripts[0].slides[0]"),
+        ({"content": {"scripts": [{"slides": ["a" * 1001]}]}}, "content.scripts[0].slides[0]"),
         ({"content": {"scripts": [{"slides": ["a"]}], "hashtags": ["x"]}}, "content.hashtags"),
         ({"content": {"topic": "t", "hooks": ["a", "My {rom}"], "variables": {"room": ["a"]}}}, "content.hooks[1]"),
         ({"content": {"topic": "t", "slides": {"min": 7, "max": 5}}}, "content.slides"),

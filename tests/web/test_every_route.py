@@ -50,6 +50,7 @@ def things(app, api):
         "account": "tiktok:@acme",
         "name": "rooms",
         "asset": "brand",
+        "style": "card",
     }
 
 

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Table, select
 
 from slotcast.store import owners
 from slotcast.store.database import REVISION, Database
-from slotcast.store.media import MediaMissing, Store
+from slotcast.store.media import MediaMissing, Store, crops_folder
 from slotcast.store.schema import every_table
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, PermanentError
@@ -77,7 +77,8 @@ def _new_archive(path: Path) -> Iterator[ZipFile]:
 def _copy_media(db: Database, media: Store, archive: ZipFile, copied: set[str]) -> set[str]:
     with db.connect() as conn:
         everyone = owners.everyone(conn)
-    for key in (key for owner in everyone for key in media.files_in(owner) if key not in copied):
+    kept = (key for owner in everyone for key in media.files_in(owner) if not key.startswith(crops_folder(owner)))
+    for key in (key for key in kept if key not in copied):
         with suppress(MediaMissing):  # deleted since it was listed
             archive.writestr(MEDIA + key, media.get(key), ZIP_STORED)
             copied.add(key)

@@ -350,6 +350,9 @@ images = Table(
     required("added_at", Instant),
     required("turn", BigInteger, "0"),  # the lowest was used longest ago
     Column("lost_at", Instant),  # set while its file is found missing
+    Column("subject", Json),  # null for a photo of the first release, until it is next drawn
+    Column("credit", Text),  # of a stock photo, with its page
+    Column("credit_url", Text),
     Index("images_once", "owner_id", "collection", "digest", unique=True),
     Index("images_by_use", "owner_id", "collection", "turn", "id"),
 )

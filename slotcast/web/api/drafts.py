@@ -1,11 +1,13 @@
 """What an editor needs while an automation is still unsaved."""
 
+from base64 import b64encode
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
 from slotcast.actions import automations, preview
 from slotcast.schemas.json_schema import json_schema
+from slotcast.schemas.look import StyleName
 from slotcast.schemas.zones import zone_names
 from slotcast.views import calendar
 from slotcast.views.calendar import UpcomingSlot
@@ -13,6 +15,8 @@ from slotcast.web.api.shapes import GivenAutomation, Notes
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["automations"])
+
+SAMPLE_WIDTH = 270  # a quarter of a slide, which a JPEG decodes to directly
 
 
 @router.get("/schema.json")
@@ -41,3 +45,17 @@ def upcoming_slots(given: GivenAutomation, count: Annotated[int, Query(ge=1, le=
 def sample_slide(ctx: Owner, given: GivenAutomation) -> Response:
     """A first slide in this look. No model is called."""
     return Response(preview.sample_slide(ctx, given), media_type="image/jpeg")
+
+
+@router.post("/automations/sample-slides")
+def sample_slides(ctx: Owner, given: GivenAutomation) -> list[str]:
+    """Every slide of the first script, or of stand-in words, as small JPEGs in base64. No model is called."""
+    return [b64encode(jpeg).decode() for jpeg in preview.sample_slides(ctx, given, SAMPLE_WIDTH)]
+
+
+@router.get("/styles/{style}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def style_sample(style: StyleName) -> Response:
+    """A small picture of a text style."""
+    return Response(
+        preview.style_sample(style), headers={"Cache-Control": "private, max-age=86400"}, media_type="image/jpeg"
+    )

@@ -1,12 +1,12 @@
 """Collections of photos, and fonts, logos and audio."""
 
 from fastapi import APIRouter, UploadFile
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from slotcast.actions import assets, collections
+from slotcast.actions import assets, collections, photos
 from slotcast.actions.assets import Asset
 from slotcast.actions.collections import Added, Collection, Image
-from slotcast.web.api.shapes import Page, Paged, read_upload
+from slotcast.web.api.shapes import Given, Notes, Page, Paged, read_upload
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["library"])
@@ -14,6 +14,15 @@ router = APIRouter(tags=["library"])
 
 class Removed(BaseModel):
     removed: int
+
+
+class Search(Given):
+    search: str
+    count: int = photos.USUAL_COUNT
+
+
+class Focus(Given):
+    focus: tuple[float, float] | None = Field(description="Across and down, from 0 to 1. Null takes it back")
 
 
 @router.get("/collections")
@@ -36,6 +45,18 @@ def list_images(ctx: Owner, name: str, paging: Paged) -> Page[Image]:
 def upload_images(ctx: Owner, name: str, files: list[UploadFile], skip_unreadable: bool = False) -> Added:
     """Add pictures or zip files of them, making the collection if it is new. One bad file refuses them all."""
     return collections.add_images(ctx, name, map(read_upload, files), skip_unreadable=skip_unreadable)
+
+
+@router.post("/collections/{name:path}/search", status_code=201)
+def add_from_search(ctx: Owner, name: str, given: Search) -> Added:
+    """Add photos from Pexels, making the collection if it is new."""
+    return photos.add_from_search(ctx, name, given.search, given.count)
+
+
+@router.patch("/collections/{name}/images/{image_id}")
+def set_focus(ctx: Owner, name: str, image_id: str, given: Focus) -> Notes:
+    """Set the point that crops of the photo keep."""
+    return Notes(notes=photos.set_focus(ctx, name, image_id, given.focus))
 
 
 @router.delete("/collections/{name}/images/{image_id}")

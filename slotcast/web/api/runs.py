@@ -8,6 +8,7 @@ from pydantic import Field
 
 from slotcast.actions import decisions, links, outputs, review
 from slotcast.actions.outputs import RunDetail, RunWithContent
+from slotcast.schemas.look import SlideLook
 from slotcast.store.states import RunStatus
 from slotcast.views import listings
 from slotcast.views.listings import RunSummary
@@ -72,6 +73,12 @@ class SlidePhoto(Given):
     image: str = Field(description="An image's id, from any collection")
 
 
+class LookChange(SlideLook):
+    """A key that is left out stays as it is, and null takes a setting back."""
+
+    index: int = Field(ge=0)
+
+
 class Changes(Seen):
     """Whatever is left out stays as it is. Slides and cells count from 0."""
 
@@ -80,6 +87,7 @@ class Changes(Seen):
     posts: list[str] | None = None
     slides: list[SlideText] = Field(default=[], max_length=100)
     photos: list[SlidePhoto] = Field(default=[], max_length=400)
+    looks: list[LookChange] = Field(default=[], max_length=100)
 
 
 class Published(Given):
@@ -97,7 +105,9 @@ def edit_run(ctx: Owner, run_id: str, given: Changes) -> RunDetail:
     """The answer holds the new version and its slides, already drawn."""
     slides = {slide.index: slide.text for slide in given.slides}
     photos = {(photo.index, photo.cell): photo.image for photo in given.photos}
-    review.edit(ctx, run_id, review.RunEdit(given.caption, given.title, given.posts, slides, photos), given.version)
+    looks = {look.index: look.model_dump(exclude={"index"}, exclude_unset=True) for look in given.looks}
+    wanted = review.RunEdit(given.caption, given.title, given.posts, slides, photos, looks)
+    review.edit(ctx, run_id, wanted, given.version)
     return outputs.show(ctx, run_id)
 
 

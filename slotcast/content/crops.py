@@ -1,0 +1,62 @@
+"""Stored photos, ready to draw: each one's subject, and its crops from the cache or made afresh."""
+
+import logging
+from collections.abc import Collection
+from contextlib import suppress
+from typing import NamedTuple
+
+from sqlalchemy import select, update
+
+from slotcast.content.library import crops_key, image_key
+from slotcast.context import Context
+from slotcast.render.crops import read_crops
+from slotcast.render.photos import find_subjects_apart, make_crops
+from slotcast.render.subject import Subject
+from slotcast.store.tables import images
+from slotcast.support.errors import PermanentError, SlotcastError, TransientError
+
+log = logging.getLogger(__name__)
+
+
+class Drawable(NamedTuple):
+    crops: bytes
+    subject: Subject
+    description: str
+
+
+def drawable(ctx: Context, image_ids: Collection[str]) -> dict[str, Drawable]:
+    if not image_ids:
+        return {}
+    rows = ctx.db.rows(select(images).where(images.c.owner_id == ctx.owner, images.c.id.in_(image_ids)))
+    subjects = {row.id: Subject.model_validate(row.subject) for row in rows if row.subject}
+    subjects |= _found(ctx, [row.id for row in rows if not row.subject])
+    subjects = dict.fromkeys(image_ids, Subject()) | subjects
+    described = {row.id: row.description or "" for row in rows}
+    return {id_: Drawable(_crops(ctx, id_, each), each, described.get(id_, "")) for id_, each in subjects.items()}
+
+
+def _found(ctx: Context, image_ids: list[str]) -> dict[str, Subject]:
+    """For photos that were stored without a subject. If the search fails they are cropped as they always were."""
+    if not image_ids:
+        return {}
+    masters = [ctx.media.get(image_key(ctx.owner, image)) for image in image_ids]
+    try:
+        subjects = dict(zip(image_ids, find_subjects_apart(masters), strict=True))
+    except TransientError as error:
+        log.warning("%s They are cropped about their centres this time.", error)
+        return {}
+    for image, subject in subjects.items():
+        unknown = update(images).where(images.c.id == image, images.c.subject.is_(None))
+        ctx.db.write(unknown.values(subject=subject.model_dump(mode="json")))
+    return subjects
+
+
+def _crops(ctx: Context, image_id: str, subject: Subject) -> bytes:
+    key = crops_key(ctx.owner, image_id, subject.crops_key)
+    with suppress(PermanentError):  # not there, or damaged
+        if (cached := ctx.media.get(key)).startswith(b"{") and read_crops(cached):
+            return cached
+    crops = make_crops(ctx.media.get(image_key(ctx.owner, image_id)), subject)
+    with suppress(SlotcastError):  # a cache that cannot be written costs only time
+        ctx.media.put(key, crops)
+    return crops
