@@ -35,7 +35,7 @@ def test_a_users_day(app, page, api):
     box(page, "Images").check()
     box(page, "Collection").fill("rooms")
     expect(page.locator("#slots")).to_contain_text("Mon 1 Mar, 19:00Wed 3 Mar, 19:00")
-    expect(page.get_by_alt_text("The first slide")).to_have_js_property("naturalWidth", 1080)
+    expect(page.get_by_alt_text("Slide 1", exact=True)).to_have_js_property("naturalWidth", 270)
     button(page, "Create").click()
     expect(page.locator("[data-path=id] .error")).to_contain_text("required")
     expect(box(page, "ID")).to_be_focused()

@@ -46,7 +46,7 @@ def test_every_page_fits_a_phone_names_its_controls_and_keeps_text_as_text(app, 
     for path in dict.fromkeys(with_text + others):
         assert page.goto(path).ok, path
         if page.locator("#editor").count():
-            expect(page.get_by_alt_text("The first slide")).to_be_visible()
+            expect(page.get_by_alt_text("Slide 1", exact=True)).to_be_visible()
             page.evaluate("document.querySelectorAll('#sections details').forEach(details => details.reveal())")
         assert page.evaluate(FAULTS) == [], path
         assert path not in with_text or LONG in page.locator("main").text_content(), path

@@ -1,4 +1,5 @@
 import { $, Refusal, api, attempt, finish, on } from "./common.js";
+import "./photos.js";
 
 // Each request speaks for its own file alone, while others may have been added.
 const leftOut = ({ source, message }, name) => `Left out ${source || name}: ${message.replace(/ Nothing was added\.$/, "")}`;

@@ -1,22 +1,27 @@
-// The next slots and the first slide of an unsaved automation. Each is asked for with only the settings that it
+// The next slots and the slides of an unsaved automation. Each is asked for with only the settings that it
 // depends on, so that it shows while the rest of the form is still incomplete.
 import { $, adviceLinks, api, h, localTime, prose } from "./common.js";
 
-const PAUSE_MS = 300;
+const PAUSE_MS = 40;
 const ANY_SCHEDULE = { timezone: "UTC", posting_times: [{ time: "12:00" }] };
 const ANY_CONTENT = { topic: "Preview" };
 
+/** One request at a time: fast typing is shown as often as the server can draw it, and never queues up. */
 function live(target, route, show) {
-  let asked, timer;
+  let wanted, asked, busy;
+  const ask = async () => {
+    while (asked !== wanted) {
+      asked = wanted;
+      const content = await api("POST", route, JSON.parse(asked)).then(show, (error) => h("small", { class: "lines" }, prose(error.message), adviceLinks(error.advice)));
+      target.replaceChildren(content);
+    }
+    busy = false;
+  };
   return (body) => {
-    const question = JSON.stringify(body);
-    if (question === asked) return;
-    clearTimeout(timer);
-    timer = setTimeout(async () => {
-      const content = await api("POST", route, body).then(show, (error) => h("small", { class: "lines" }, prose(error.message), adviceLinks(error.advice)));
-      if (question === asked) target.replaceChildren(content);
-    }, asked ? PAUSE_MS : 0);
-    asked = question;
+    wanted = JSON.stringify(body);
+    if (busy || wanted === asked) return;
+    busy = true;
+    setTimeout(ask, asked ? PAUSE_MS : 0);
   };
 }
 
@@ -25,16 +30,35 @@ const showSlots = live($("#slots"), "/api/automations/slots?count=6", (slots) =>
     ? h("ol", {}, slots.map((slot) => h("li", {}, localTime(slot.scheduled_for), slot.account && h("small", {}, ` ${slot.account}`))))
     : h("small", {}, "None. Switch a posting time on."));
 
-const showSample = live($("#sample"), "/api/automations/sample", (picture) =>
-  h("img", { src: URL.createObjectURL(picture), alt: "The first slide", onload: ({ target }) => URL.revokeObjectURL(target.src) }));
+const showSample = live($("#sample"), "/api/automations/sample-slides", async (slides) => {
+  const pictures = slides.map((jpeg, at) => h("img", { src: `data:image/jpeg;base64,${jpeg}`, alt: `Slide ${at + 1}` }));
+  await Promise.allSettled(pictures.map((picture) => picture.decode())); // or the card would flicker
+  return h("div", { class: "sample-slides" }, pictures);
+});
 
-export function preview({ id, kind, schedule, accounts, per_account, content, look, images }) {
+// The script that is shown is the one that was last worked on.
+let script = 0;
+let redraw = () => {};
+document.addEventListener("focusin", ({ target }) => {
+  const found = target.closest?.("[data-path]")?.dataset.path.match(/^content\.scripts\[(\d+)\]/);
+  if (!found) return;
+  script = Number(found[1]);
+  redraw();
+});
+
+function sampleContent({ scripts, hooks, variables, call_to_action, language }) {
+  const slides = (scripts?.[script] ?? scripts?.[0])?.slides;
+  if (slides?.length) return { scripts: [{ slides }], language };
+  return { ...ANY_CONTENT, hooks: hooks?.[0] ? [hooks[0]] : [], variables, call_to_action, language };
+}
+
+export function preview(draft) {
+  const { id, kind, schedule, accounts, per_account, content, look, images } = draft;
   const jitterSeed = schedule?.jitter_minutes && id ? id : "preview";
   const each = per_account ? { per_account, accounts } : {};
+  redraw = () => preview(draft);
   showSlots({ id: jitterSeed, schedule, content: ANY_CONTENT, ...each });
   $("#sample-card").hidden = kind === "text";
   if (kind === "text") return;
-  const opening = content?.scripts?.[0]?.slides?.[0];
-  const words = opening ? { scripts: [{ slides: [opening] }] } : ANY_CONTENT;
-  showSample({ id: "preview", schedule: ANY_SCHEDULE, content: words, look, images: images?.collection ? images : null });
+  showSample({ id: "preview", schedule: ANY_SCHEDULE, content: sampleContent(content ?? {}), look, images: images?.collection ? images : null });
 }

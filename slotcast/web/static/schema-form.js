@@ -48,7 +48,7 @@ function redrawn(attributes, content) {
   return box;
 }
 
-function fold(attributes, summary, content, open = false) {
+export function fold(attributes, summary, content, open = false) {
   const details = h("details", attributes, h("summary", {}, summary));
   details.reveal = () => {
     if (details.children.length === 1) details.append(content()); // built late: a list can hold thousands
@@ -125,7 +125,7 @@ export class SchemaForm {
     if (help) (single ?? control).setAttribute("aria-describedby", help.id);
     const [isSwitch, isList] = [control.matches(".switch"), control.matches(".items")];
     const parts = isSwitch || isList ? [help, control, inner] : [control, help];
-    const field = this.wrap(place, optional || isList || control.matches("textarea"), label, parts);
+    const field = this.wrap(place, optional || isList || control.matches("textarea, .styles"), label, parts);
     field.classList.toggle("toggle", isSwitch);
     return field;
   }

@@ -1,5 +1,6 @@
 // The controls that the schema asks for with `x-widget`. One that returns nothing leaves the value to the plain control.
 import { $$, api, h } from "./common.js";
+import { slideWidgets } from "./slide-widgets.js";
 
 const DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const isText = (place) => typeof (place.get() ?? "") === "string";
@@ -79,4 +80,5 @@ export const widgets = {
   weekdays,
   color,
   range,
+  ...slideWidgets,
 };
