@@ -1,14 +1,22 @@
 """Noticing a wrong clock. A jump ahead looks like an outage, so it shows only when the clock goes back again."""
 
+import logging
 from datetime import timedelta
 
 from sqlalchemy import Connection, select, update
 
+from slotcast.notify import disk
+from slotcast.store import owners
+from slotcast.store.tables import accounts
 from slotcast.context import Context
 from slotcast.store import last_runs
 from slotcast.store.last_runs import went_back
 from slotcast.store.tables import automations
 from slotcast.support import clock
+
+LONG_GAP = timedelta(minutes=30)  # since any worker last ran
+
+log = logging.getLogger(__name__)
 
 
 def check(ctx: Context) -> None:
@@ -21,6 +29,26 @@ def check(ctx: Context) -> None:
         from slotcast.lifecycle.clock_repair import repair
 
         repair(ctx)
+
+
+def is_ahead(ctx: Context) -> bool:
+    """For a worker, before it acts. After a long gap, PostFast's clock tells a jump from an outage."""
+    with ctx.db.connect() as conn:
+        last = last_runs.last(conn, "worker")
+        if not last or clock.now() - last.ran_at < LONG_GAP or not conn.scalar(select(accounts.c.id).limit(1)):
+            return False
+        affected = owners.with_posts_to_come(conn)
+    from slotcast.providers.postfast import server_time
+
+    true_time = server_time(ctx.settings.postfast_api_url)
+    if true_time is None or clock.now() - true_time < last_runs.TOLERANCE:
+        return False
+    text = f"A worker's clock shows {clock.show(clock.now().replace(microsecond=0))}, and PostFast's {clock.show(true_time)}."
+    text += " That worker does nothing until its clock is set right."
+    log.error("%s", text)
+    for owner in affected:
+        disk.alert_unrecorded(ctx.for_owner(owner), "clock-ahead", text)
+    return True
 
 
 def _rearm(conn: Connection, ctx: Context) -> None:

@@ -71,7 +71,8 @@ def alarm_when_full() -> Iterator[None]:
             with db.connect() as conn:
                 affected = owners.with_posts_to_come(conn)
             for owner in affected:
-                _tell(ctx.for_owner(owner), f"No new posts go out: Slotcast cannot write to its disk.\n{error}")
+                text = f"No new posts go out: Slotcast cannot write to its disk.\n{error}"
+                alert_unrecorded(ctx.for_owner(owner), "disk-full", text)
         raise
 
 
@@ -85,20 +86,20 @@ def _readable(settings: Settings) -> Database:
     return db
 
 
-def _tell(ctx: Context, text: str) -> None:
-    """Alert on every channel. An empty file's date records that, since a full disk has no room for more."""
+def alert_unrecorded(ctx: Context, trouble: str, text: str) -> None:
+    """Alert on every channel while the database must not be written. An empty file's date records that it was sent."""
     from slotcast.notify import channels
 
     now = clock.now().timestamp()
     for channel in channels.in_use(ctx):
-        mark = ctx.settings.slotcast_home / f".disk-full.{ctx.owner}.{channel}"
+        mark = ctx.settings.slotcast_home / f".{trouble}.{ctx.owner}.{channel}"
         told_at = mark.stat().st_mtime if mark.exists() else _told.get(mark, 0)
         if abs(now - told_at) < REPEAT_AFTER.total_seconds():
             continue
         try:
-            channels.send_text(ctx, channel, notices.notice_id(ctx.owner, f"disk-full:{now}"), text)
+            channels.send_text(ctx, channel, notices.notice_id(ctx.owner, f"{trouble}:{now}"), text)
         except SlotcastError as error:
-            log.warning("Could not send the alert that the disk is full: %s", error)
+            log.warning("Could not send an alert (%s): %s", trouble, error)
             continue
         _told[mark] = now
         with suppress(OSError):

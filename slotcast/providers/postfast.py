@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from hashlib import sha256
 from itertools import product
 from typing import Any, Protocol
@@ -35,6 +36,8 @@ from slotcast.support.settings import POSTFAST_KEY
 log = logging.getLogger(__name__)
 
 SERVICE = Service("PostFast", POSTFAST_KEY, "POSTFAST_API_URL", key_statuses=(401, 403))
+URL = "https://api.postfa.st"
+CLOCK_TIMEOUT = 3.0
 PAGE_SIZE = 50
 MOST_PAGES = 4_000  # above the largest plan's posts and drafts
 IDS_PER_QUERY = 100
@@ -121,7 +124,7 @@ class PostFast:
         self, key: str, url: str | None = None, *, limits: RateLimits | None = None, timeout: float = 30
     ) -> None:
         self._headers = {"pf-api-key": SERVICE.checked_key(key)}
-        self._url = SERVICE.checked_url(url or "https://api.postfa.st")
+        self._url = SERVICE.checked_url(url or URL)
         self._limits = limits
         self._timeout = timeout
         self.key_hash = key_hash(key)
@@ -254,6 +257,14 @@ class PostFast:
             self._limits.block(endpoint, seconds)
         except Exception:  # the answer may hold a new post's id, which matters more than the limit
             log.warning("Could not store PostFast's rate limit for %s", endpoint, exc_info=True)
+
+
+def server_time(url: str | None) -> datetime | None:
+    """From the Date header of an answer that needs no key. None if there is none to be had."""
+    with suppress(SlotcastError, LookupError, ValueError):
+        answer = SERVICE.send(httpx.Request("GET", f"{SERVICE.checked_url(url or URL)}/"), CLOCK_TIMEOUT)
+        return parsedate_to_datetime(answer.headers["date"]).astimezone(UTC)
+    return None
 
 
 def key_hash(key: str) -> str:

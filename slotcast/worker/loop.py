@@ -20,7 +20,7 @@ from slotcast.store.database import DatabaseUnavailable, RowLocked
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError, TransientError, WaitError
 from slotcast.worker import execution, upkeep
-from slotcast.worker.courier import Courier
+from slotcast.worker.direct_sender import DirectSender
 
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 5  # for running jobs after a signal; container hosts allow ten before they kill
@@ -58,7 +58,7 @@ class Worker:
         self._idle = False
         self._on_last_attempt: Lane | None = None
         self._upkeep = upkeep.Upkeep(ctx, self.wake.set)
-        self._courier = Courier(ctx, self.wake.set)
+        self._direct_sender = DirectSender(ctx, self.wake.set)
 
     @disk.alarm_when_full()
     def drain(self, seconds: float | None = None) -> Counter[str]:
@@ -92,19 +92,20 @@ class Worker:
 
     @property
     def _claiming(self) -> bool:
-        return not self.stop.is_set() and time.monotonic() < self._last_claim
+        return not self.stop.is_set() and time.monotonic() < self._last_claim and self._upkeep.clock_is_right
 
     def _step(self) -> float:
         """Do what is due, and return how long to sleep."""
         self.wake.clear()
         self._tend_leases()
+        self._upkeep.check_clock()
         if claiming := self._claiming:
             self._upkeep.start_if_due()
         # Noted before the queue is read: work that ends meanwhile may leave a job, such as its alert, behind.
-        self._idle = not (self._lanes or self._courier.busy or self._expects_post() or self._upkeep.busy)
+        self._idle = not (self._lanes or self._direct_sender.busy or self._expects_post() or self._upkeep.busy)
         if not claiming:
             return POLL_SECONDS
-        if self._courier.start_due():
+        if self._direct_sender.start_due():
             self._idle = False
         with self.ctx.db.connect() as conn:
             check = work.next_check(conn)
@@ -134,7 +135,7 @@ class Worker:
         if self._last_claim == math.inf:
             return False
         reach = min(self.limits.cadence.total_seconds() + START_SECONDS, self._last_claim - time.monotonic())
-        if reach > 0 and self._courier.expects(timedelta(seconds=reach)):
+        if reach > 0 and self._direct_sender.expects(timedelta(seconds=reach)):
             return True
         with self.ctx.db.connect() as conn:
             due = leases.next_due(conn, reach, punctual=True)
@@ -210,8 +211,8 @@ class Worker:
     def _wind_down(self, until: float) -> None:
         with self._starting:
             self._last_claim = 0
-        self._courier.closed.set()
-        while (self._lanes or self._courier.busy) and time.monotonic() < until:
+        self._direct_sender.closed.set()
+        while (self._lanes or self._direct_sender.busy) and time.monotonic() < until:
             self.wake.clear()
             self._tend_leases()
             self.wake.wait(POLL_SECONDS)

@@ -49,7 +49,8 @@ class Upkeep:
 
     def __init__(self, ctx: Context, on_done: Callable[[], None]) -> None:
         self.ctx = ctx
-        self._marked_at = EPOCH
+        self.clock_is_right = False
+        self._checked_at = EPOCH
         self._beat = Recurring(heartbeat.BEAT_EVERY.total_seconds(), on_done)
         self._round = Recurring(heartbeat.BEAT_EVERY.total_seconds(), on_done)
         self._duties: dict[Duty, Recurring] = defaultdict(partial(Recurring, 0, on_done))
@@ -66,12 +67,18 @@ class Upkeep:
         """Only a worker that stays up may poll at length: a bounded call must leave nothing running."""
         self._listener.long_polls = True
 
-    def start_if_due(self) -> None:
-        self._beat.start_if_due(partial(heartbeat.note, self.ctx, "worker"))
-        if abs(clock.now() - self._marked_at) > last_runs.MARK_EVERY:  # here, so that it comes before any claim
+    def check_clock(self) -> None:
+        """Before any claim: put the time on record, unless it is known to be wrong."""
+        if abs(clock.now() - self._checked_at) <= last_runs.MARK_EVERY:
+            return
+        self.clock_is_right = not clock_watch.is_ahead(self.ctx)
+        if self.clock_is_right:
             with self.ctx.db.connect() as conn:
                 last_runs.mark_time(conn)
-            self._marked_at = clock.now()
+        self._checked_at = clock.now()
+
+    def start_if_due(self) -> None:
+        self._beat.start_if_due(partial(heartbeat.note, self.ctx, "worker"))
         self._round.start_if_due(self._start_duties)
         self._listener.start_if_due()
 

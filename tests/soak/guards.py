@@ -4,6 +4,8 @@ from sqlalchemy import Text, bindparam, select, update
 
 from slotcast.jobs import leases
 from slotcast.lifecycle import twins
+from slotcast.providers.networks.client import Client
+from slotcast.providers.networks.seam import Absent
 from slotcast.publish import lookup, outcomes
 from slotcast.store.tables import jobs
 from tests.reliability.patches import replace
@@ -31,7 +33,21 @@ def without_lease_token():
     replace(leases, "_CHANGE", update(jobs).where(*any_token))
 
 
+def without_network_lookup():
+    """A part that got no answer counts as absent, and is prepared and sent again."""
+    replace(Client, "find", lambda *_: Absent(prepare_again=True))
+
+
+def without_network_key():
+    """The same, and the networks that take a key get a new one with each request."""
+    publish = Client.publish
+    without_network_lookup()
+    replace(Client, "publish", lambda self, *given, key, reply_to: publish(self, *given, key=self.new_key(), reply_to=reply_to))
+
+
 GUARDS = {
+    "network-lookup": without_network_lookup,
+    "network-key": without_network_key,
     "lookup": without_lookup,
     "twin-look": without_twin_look,
     "reach-check": without_reach_check,

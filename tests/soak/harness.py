@@ -21,21 +21,26 @@ from sqlalchemy import func, select
 from slotcast.actions import keys, networks
 from slotcast.context import open_context
 from slotcast.lifecycle import rechecks
+from slotcast.providers.networks import NETWORKS, client_for
+from slotcast.providers.networks.threads import Threads
+from slotcast.providers.networks import client as client_module
+from slotcast.providers.networks.errors import WrongServer
+from slotcast.store.tables.direct import connections
 from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
 from slotcast.store import vault
 from slotcast.store.states import WORKING
 from slotcast.store.tables import jobs, runs, sends
 from slotcast.support import clock
-from slotcast.support.errors import SlotcastError
+from slotcast.support.errors import SlotcastError, TransientError, WaitError
 from slotcast.support.functions import load_functions
 from slotcast.support.settings import Settings
 from tests.feeds import FeedServer
-from tests.postgres import Postgres
+from tests.postgres import Postgres, free_port
 from tests.reliability import patches
 from tests.reliability.processes import Processes, wait_for, write_functions
 from tests.soak import edits
 from tests.soak.guards import GUARDS
-from tests.soak.posts import DIRECT, KINDS, Plan
+from tests.soak.posts import DIRECT, INSTAGRAM, KINDS, X, Plan
 from tests.soak.verdict import judge, records_of
 
 SCHEDULERS, WORKERS = 3, 4
@@ -53,7 +58,7 @@ KEY, OTHER_KEY, REVOKED_KEY = "POSTFAST_API_KEY", "otherWorkspaceKey/otherWorksp
 JUMPS = timedelta(days=2, hours=3), timedelta(hours=-3)
 PER_SECOND = 25  # publications, unless the workers fall behind
 BACKLOG = 12
-PLANS_PER_ACCOUNT = {"tiktok": 12}  # below each platform's daily cap
+PLANS_PER_ACCOUNT = {"tiktok": 12, X: 5, INSTAGRAM: 12}  # below each platform's daily cap
 REQUEST_FAULTS = [
     ("postfast.create", Drop(after=True), 0.02),
     ("postfast.create", Status(502, after=True), 0.01),
@@ -63,13 +68,16 @@ REQUEST_FAULTS = [
     ("postfast.list", Drop(), 0.01),
     ("postfast.*", Status(503), 0.02),
     ("postfast.*", RateLimit(1), 0.003),
-    ("linkedin.create", Drop(after=True), 0.02),
-    ("linkedin.create", Status(502, after=True), 0.01),
-    ("linkedin.create", Drop(), 0.01),
-    ("linkedin.create", Delay(4.5), 0.01),
-    ("linkedin.create", RateLimit(1), 0.05),
-    ("linkedin.put", Status(503), 0.05),
 ]
+DIRECT_FAULTS = [
+    ("create", Drop(after=True), 0.04),
+    ("create", Status(502, after=True), 0.02),
+    ("create", Drop(), 0.02),
+    ("create", Delay(4.5), 0.01),
+    ("create", RateLimit(1), 0.03),
+    ("*", Status(503), 0.01),
+]
+REQUEST_FAULTS += [(f"{platform}.{route}", *fault) for platform in NETWORKS for route, *fault in DIRECT_FAULTS]
 
 
 @dataclass(frozen=True)
@@ -87,6 +95,7 @@ def soak(options, folder):
         sandbox = stack.enter_context(Sandbox(keep_uploads=False))
         environment = {name: value for name, value in os.environ.items() if name.lower() not in Settings.model_fields}
         environment |= sandbox.env | {"SLOTCAST_KEYRING": f"v1:{'k' * 43}", "SLOTCAST_ALLOW_PRIVATE_URLS": "1"}
+        environment["SLOTCAST_PUBLIC_URL"] = f"http://127.0.0.1:{free_port()}"
         stack.enter_context(patch.dict(os.environ, environment, clear=True))
         server = stack.enter_context(Postgres()) if options.database == "postgresql" else None
         first = stack.enter_context(Install(folder / "first", server and server.new_database()))
@@ -120,6 +129,14 @@ class Install(Processes):
         return edits.insist(rows)
 
 
+def _hurry_networks():
+    """Their waits of minutes are scaled down like the rest."""
+    for platform in NETWORKS:
+        patches.replace(type(client_for(platform, client_module.Options())), "lag", timedelta(seconds=2))
+    patches.replace(Threads, "least_age", 1)
+    patches.replace(client_module, "LOOK_AGAIN", 2.0)
+
+
 def _set_environment(values):
     os.environ.update(values)
 
@@ -132,7 +149,7 @@ class Soak:
         self.calm, self.every_fault_struck, self.lock = Event(), Event(), Lock()
         self.right_key = Lock()
         self.people = ThreadPoolExecutor(64)
-        self.accounts, self.members = Counter(), set()
+        self.accounts, self.connected = Counter(), {}
         self.fleet = {"scheduler": [], "worker": []}
         # Enough for every run, and bounded, so that a soak that cannot keep up ends by itself.
         self.give_up = time.monotonic() + 120 + options.publications / 3
@@ -141,7 +158,10 @@ class Soak:
         began = time.monotonic()
         self.sandbox.postfast.scale = 1000
         self.sandbox.postfast.add_workspace(OTHER_KEY)
-        self.sandbox.linkedin.duplicate_window = timedelta()  # or its refusals would hide a second request
+        for stand_in in self.sandbox.networks.values():
+            stand_in.duplicate_window = timedelta()  # or its refusals would hide a second request
+            stand_in.least_age = timedelta()
+        self.first("web", "--port", self.ctx.settings.slotcast_public_url.rpartition(":")[2])  # for Meta's downloads
         for number, (route, fault, probability) in enumerate(REQUEST_FAULTS):
             self.sandbox.fail(route, fault, probability=probability, seed=self.options.seed * 100 + number)
         for role, size in (("scheduler", SCHEDULERS), ("worker", WORKERS)):
@@ -171,8 +191,8 @@ class Soak:
         history = self.sandbox.postfast.history
         plans, logs = list(self.plans.values()), [each.output for one in self.installs for each in one.started]
         records = records_of(plans, [install.ctx for install in self.installs])
-        verdict = judge(plans, history, self.sandbox.linkedin.posts, records)
-        calls = self.sandbox.calls("postfast.*") + self.sandbox.calls("linkedin.*")
+        verdict = judge(plans, history, dict(self.connected.values()), records)
+        calls = [call for service in ("postfast", *NETWORKS) for call in self.sandbox.calls(f"{service}.*")]
         verdict.figures.update(
             {
                 "slots": len(self.plans),
@@ -190,8 +210,8 @@ class Soak:
         return verdict
 
     def _launch(self, role, install=None):
-        without = self.options.without
-        return (install or self.first)(role, "--watch", patches=[GUARDS[without]] if without else [])
+        removed = [GUARDS[self.options.without]] if self.options.without else []
+        return (install or self.first)(role, "--watch", patches=[_hurry_networks, *removed])
 
     def _supervise(self):
         """A process that finds the database down as it starts says so and exits. No other may end by itself."""
@@ -270,14 +290,22 @@ class Soak:
         edits.insist(lambda: plan.kind.save(self.second.ctx, plan))
 
     def _account(self, platform, name):
-        if platform != DIRECT:
+        if not platform.startswith(DIRECT):
             self.sandbox.postfast.add_account(platform, name)
             return f"{platform}:@{name}"
-        if (name := f"direct-{name}") not in self.members:
-            token = self.sandbox.linkedin.token(self.sandbox.linkedin.add_member(name))
-            edits.insist(lambda: networks.connect(self.ctx, "linkedin", {"token": token}))
-            self.members.add(name)
-        return f"linkedin:@{name}"
+        platform = platform.removeprefix(DIRECT)
+        if (platform, name) not in self.connected:
+            self.connected[platform, name] = self._connect(platform, self.sandbox.networks[platform].add_account(f"d{name}"))
+        return self.connected[platform, name][0]
+
+    def _connect(self, platform, account):
+        def attempt():
+            with suppress(WaitError, TransientError, WrongServer):  # the faults strike this too
+                return networks.connect(self.ctx, platform, account.answers)
+
+        wait_for(attempt)
+        named = select(connections.c.name).filter_by(platform=platform).order_by(connections.c.connected_at.desc())
+        return self.first.ask(named.limit(1))[0].name, account
 
     def _edit(self, plan, edit, delay=0):
         """A plan gets one edit at most."""

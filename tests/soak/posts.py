@@ -30,6 +30,7 @@ class Kind(NamedTuple):
     twinned: bool = False  # the second install has it too
     planned: bool = False  # part of a weekly plan, so a person approves it
     written: bool = False  # by a model, from a feed
+    parts: int = 1
 
 
 @dataclass(eq=False)
@@ -58,6 +59,10 @@ class Plan:
     def text(self):
         return f"Soak {self.id} wording {self.wording}"
 
+    def thread(self, first):
+        """All the parts of the post that starts with this text."""
+        return [first, *(f"Part {number} after {first}" for number in range(2, self.kind.parts + 1))]
+
     @property
     def wanted(self):
         return set() if self.stopped else set(self.accounts) - self.dropped
@@ -65,6 +70,10 @@ class Plan:
 
 def _text(plan):
     return {"scripts": [{"posts": [plan.text]}]}
+
+
+def _thread(plan):
+    return {"scripts": [{"posts": plan.thread(plan.text)}]}
 
 
 def _slides(plan):
@@ -115,12 +124,16 @@ def _one_off(ctx, plan):
     return posts.edit(ctx, plan.run_id, given, when).notes
 
 
-DIRECT = "direct"  # in place of a platform: a LinkedIn member, posted to without PostFast
+DIRECT = "direct-"  # before a platform: an account that is posted to without PostFast
+LINKEDIN, BLUESKY, MASTODON, X, THREADS, INSTAGRAM = (
+    DIRECT + platform for platform in ("linkedin", "bluesky", "mastodon", "x", "threads", "instagram")
+)
 KINDS = [
-    Kind(5, (DIRECT, "threads", DIRECT), _automation("text", _text)),
-    Kind(1, (DIRECT,), _automation("slideshow", _slides)),
+    Kind(3, (LINKEDIN, "threads", LINKEDIN, X), _automation("text", _text)),
+    Kind(5, (BLUESKY, MASTODON, X, THREADS), _automation("text", _thread), label="as threads", parts=3),
+    Kind(2, (LINKEDIN, INSTAGRAM), _automation("slideshow", _slides)),
     Kind(6, ("threads", "bluesky", "linkedin"), _one_off, one_off=True),
-    Kind(2, ("bluesky", DIRECT), _one_off, one_off=True),
+    Kind(2, ("bluesky", LINKEDIN, MASTODON), _one_off, one_off=True),
     Kind(12, ("threads", "bluesky", "linkedin", "threads", "bluesky"), _automation("text", _text)),
     Kind(1, ("tiktok", "instagram"), _automation("slideshow", _slides)),
     Kind(2, ("threads",), _automation("text", _feed), label="from a feed", written=True),

@@ -2,6 +2,7 @@ from unittest.mock import patch
 
 import pytest
 
+from slotcast.providers.networks import NETWORKS
 from tests.postgres import binaries
 from tests.soak.guards import GUARDS
 from tests.soak.harness import Options, soak
@@ -13,7 +14,8 @@ MUST_HAPPEN = [
     "refused keys",
     "keys of another workspace",
     "withdrawals claimed",
-    "published directly on LinkedIn",
+    *(f"parts published directly on {platform}" for platform in NETWORKS),
+    "published as threads",
     "published from a feed",
     "published from a weekly plan",
     "published with a second install",

@@ -24,13 +24,14 @@ FALSE_CLAIMS = "false claims of a withdrawal"
 NOT_STOPPED = "posts withdrawn in time"
 SILENT = "slots without a final state or a reason"
 WRONG = "wrong records"
+BROKEN = "threads that are broken or out of order"
 
 
 @dataclass
 class Verdict:
     figures: Counter = field(default_factory=Counter)
     faults: dict = field(
-        default_factory=lambda: {name: [] for name in (DUPLICATES, FALSE_CLAIMS, NOT_STOPPED, SILENT, WRONG)}
+        default_factory=lambda: {name: [] for name in (DUPLICATES, FALSE_CLAIMS, NOT_STOPPED, SILENT, WRONG, BROKEN)}
     )
 
     @property
@@ -87,7 +88,7 @@ def records_of(plans, installs):
     return found
 
 
-def judge(plans, history, direct_posts, records):
+def judge(plans, history, direct_accounts, records):
     verdict, published, by_id = Verdict(), defaultdict(list), {plan.id: plan for plan in plans}
     created = {event.post: event.at for event in history if event.kind == "create"}
     for post in (event.post for event in history if event.kind == "publish"):
@@ -96,24 +97,40 @@ def judge(plans, history, direct_posts, records):
             post.id, account, post.content, at, created[post], hidden=post.listed_from > at.timestamp() - LAST_LOOK
         )
         published[MARK.search(post.content)[1]].append(out)
-    for post in direct_posts:
-        plan = by_id[MARK.search(post.content)[1]]
-        published[plan.id].append(_direct(post, plan))
+    for name, account in direct_accounts.items():
+        verdict.figures[f"parts published directly on {name.partition(':')[0]}"] += len(account.posts)
+        for post in (post for post in account.posts if not post.parent):
+            plan = by_id[MARK.search(post.text)[1]]
+            published[plan.id].append(_direct(name, post, plan))
+            _judge_chain(verdict, plan, name, post, records[plan.id])
     deleted = {event.post for event in history if event.kind == "delete"}
     waiting = (post for post in created if post.status == "SCHEDULED" and post not in deleted)
     verdict.faults[WRONG] += [f"PostFast still holds “{post.content}” for {post.scheduled_at}" for post in waiting]
-    verdict.figures["published directly on LinkedIn"] = len(direct_posts)
     for plan in plans:
         for check in (_count, _judge_copies, _judge_claims, _judge_edit, _judge_records, _judge_gaps):
             check(verdict, plan, published[plan.id], records[plan.id])
     return verdict
 
 
-def _direct(post, plan):
-    """LinkedIn is told no time, so the post counts for the last slot before it. An early one fits no slot."""
-    at = post.published_at
+def _direct(account, post, plan):
+    """A network is told no time, so the post counts for the last slot before it. An early one fits no slot."""
+    at = post.at
     slot = max((slot for slot in (plan.slot, plan.old_slot) if slot and slot <= at), default=at)
-    return Out(post.id, f"linkedin:@{post.member.handle}", post.content, slot, at, at - slot)
+    return Out(post.id, account, post.text, slot, at, at - slot)
+
+
+def _judge_chain(verdict, plan, account, first, record):
+    """Each part answers the one before, once. A thread may end early only if its record says why."""
+    chain = [first]
+    while len(chain[-1].replies) == 1:
+        chain += chain[-1].replies
+    texts, whole = [post.text for post in chain], plan.thread(first.text)
+    if chain[-1].replies or not first.text.startswith("Soak") or texts != whole[: len(texts)]:
+        verdict.faults[BROKEN].append(f"{plan} on {account}: {texts}, then {[each.text for each in chain[-1].replies]}")
+    elif texts != whole and not (any(pub.code for pub in record.pubs_on(account)) and (record.alerts or plan.edit)):
+        verdict.faults[BROKEN].append(f"{plan} on {account} ends silently after {len(texts)} parts")
+    elif texts != whole:
+        verdict.figures["threads that end early, with a reason"] += 1
 
 
 def _count(verdict, plan, posts, record):
@@ -132,6 +149,7 @@ def _judge_copies(verdict, plan, posts, record):
         avoidable = sum(not post.hidden for post in posts if post.account == account) > 1
         counts = {notice_id(pub.owner_id, f"copies:{pub.run_id}:{pub.id}:{number}") for pub in record.pubs_on(account)}
         if avoidable or not counts & record.alerts:
+            verdict.figures[f"duplicates on {account.partition(':')[0]}"] += 1
             how = "avoidably" if avoidable else "with no alert of that count"
             verdict.faults[DUPLICATES].append(f"{plan} went to {account} {number} times, {how}")
         else:

@@ -16,8 +16,14 @@ from slotcast.context import Context
 from slotcast.providers.errors import OutcomeUnknown
 from slotcast.providers.networks.errors import Duplicate, NeedsRefresh, NotReady, PrepareAgain
 from slotcast.providers.networks.seam import Posted
-from slotcast.publish import boarding, direct, direct_post, ledger, parts, timing
-from slotcast.publish.boarding import Departure, Ticket
+from slotcast.publish import direct_claims
+from slotcast.publish import direct
+from slotcast.publish import direct_post
+from slotcast.publish import ledger
+from slotcast.publish import parts
+from slotcast.publish import timing
+from slotcast.publish.direct_claims import PartRequest
+from slotcast.publish.direct_claims import Ticket
 from slotcast.publish.direct_post import DirectPost
 from slotcast.runs import records
 from slotcast.store.database import DatabaseUnavailable
@@ -38,7 +44,7 @@ _clocks: dict[tuple[str, str | None], tuple[datetime, timedelta]] = {}  # when i
 
 
 class Outcome(NamedTuple):
-    departure: Departure
+    request: PartRequest
     left_at: datetime
     result: Posted | SlotcastError
 
@@ -47,13 +53,13 @@ def send(
     ctx: Context, tickets: Collection[Ticket], stop: Event, recorded: Callable[[], None]
 ) -> dict[Ticket, datetime]:
     """Returns the tickets that are early by their network's clock, each with the time at which it no longer is."""
-    departures = boarding.load(ctx, tickets)
-    early = _early(ctx, departures)
-    if departures := [each for each in departures if (each.send_id, each.ticket) not in early]:
-        _sleep_until(departures[0].at - MARK_LEAD - MARK_EACH * len(departures), stop)
-    if departures and not stop.is_set():
+    requests = direct_claims.load(ctx, tickets)
+    early = _early(ctx, requests)
+    if requests := [each for each in requests if (each.send_id, each.ticket) not in early]:
+        _sleep_until(requests[0].at - MARK_LEAD - MARK_EACH * len(requests), stop)
+    if requests and not stop.is_set():
         marked_at, out = clock.now(), []
-        leaving = boarding.mark_leaving(ctx, departures)
+        leaving = direct_claims.mark_leaving(ctx, requests)
         for outcomes in _in_parallel(partial(_request, ctx, marked_at), leaving):
             _record(ctx, outcomes)
             recorded()
@@ -84,7 +90,7 @@ def _in_parallel(act: Callable[[T], Outcome | None], items: Sequence[T]) -> Iter
                     done.put(None)
 
     for _ in range(min(len(items), MOST_THREADS)):
-        Thread(target=work, name="departure", daemon=True).start()
+        Thread(target=work, name="request", daemon=True).start()
     left, patience = len(items), time.monotonic() + RECORD_WITHIN
     while waiting and time.monotonic() < patience:
         time.sleep(0.01)
@@ -97,15 +103,15 @@ def _in_parallel(act: Callable[[T], Outcome | None], items: Sequence[T]) -> Iter
         yield [each for each in batch if each]
 
 
-def _early(ctx: Context, departures: Sequence[Departure]) -> dict[Ticket, datetime]:
-    def server(each: Departure) -> tuple[str, str | None]:
+def _early(ctx: Context, requests: Sequence[PartRequest]) -> dict[Ticket, datetime]:
+    def server(each: PartRequest) -> tuple[str, str | None]:
         return each.session.connected.platform, each.session.credential.server
 
-    def read_clock(each: Departure) -> None:
+    def read_clock(each: PartRequest) -> None:
         client = sessions.new_client(ctx, each.session.connected.platform, timeout=CLOCK_TIMEOUT)
         _clocks[server(each)] = clock.now(), client.clock_ahead(each.session.credential)
 
-    now, firsts = clock.now(), [each for each in departures if not each.part.number]
+    now, firsts = clock.now(), [each for each in requests if not each.part.number]
     fresh = {key for key, (read_at, _) in _clocks.copy().items() if abs(now - read_at) < CLOCKS_LAST}
     list(_in_parallel(read_clock, list({server(each): each for each in firsts if server(each) not in fresh}.values())))
     early = {}
@@ -119,7 +125,7 @@ def _early(ctx: Context, departures: Sequence[Departure]) -> dict[Ticket, dateti
     return early
 
 
-def _request(ctx: Context, marked_at: datetime, each: Departure) -> Outcome:
+def _request(ctx: Context, marked_at: datetime, each: PartRequest) -> Outcome:
     _sleep_until(each.at)
     session, left_at = each.session, clock.now()
     try:
@@ -136,9 +142,9 @@ def _record(ctx: Context, outcomes: Sequence[Outcome]) -> None:
     while outcomes:
         try:
             with ctx.db.transaction() as conn:
-                records.lock_all(conn, {each.departure.run_id for each in outcomes})
+                records.lock_all(conn, {each.request.run_id for each in outcomes})
                 for outcome in outcomes:
-                    each = outcome.departure
+                    each = outcome.request
                     sessions.note_cost(conn, each.session.connected.owner_id, each.session.client)
                     _apply(DirectPost.load(conn, ctx, records.lock(conn, each.run_id), each.send_id), outcome)
             return
@@ -149,7 +155,7 @@ def _record(ctx: Context, outcomes: Sequence[Outcome]) -> None:
 
 
 def _apply(post: DirectPost, outcome: Outcome) -> None:
-    each, result = outcome.departure, outcome.result
+    each, result = outcome.request, outcome.result
     if isinstance(result, Duplicate) and result.posted and _is_our_own(post, each, result.posted):
         result = result.posted
     if isinstance(result, Posted):
@@ -159,13 +165,13 @@ def _apply(post: DirectPost, outcome: Outcome) -> None:
         _failed(post, each, result)
 
 
-def _is_our_own(post: DirectPost, each: Departure, duplicate: Posted) -> bool:
+def _is_our_own(post: DirectPost, each: PartRequest, duplicate: Posted) -> bool:
     """The post that a network calls a duplicate is this one's earlier try, unless another run has it."""
     doubted = each.part.doubted or direct.was_asked_about(post.conn, post.pub.id)
     return doubted and duplicate.id not in parts.taken(post.conn, post.pub, post.earliest)
 
 
-def _failed(post: DirectPost, each: Departure, error: SlotcastError) -> None:
+def _failed(post: DirectPost, each: PartRequest, error: SlotcastError) -> None:
     if isinstance(error, OutcomeUnknown):
         post.in_doubt(str(error))
     elif isinstance(error, Duplicate) and post.network.can_find and not each.part.doubted:
@@ -181,7 +187,7 @@ def _failed(post: DirectPost, each: Departure, error: SlotcastError) -> None:
         _try_again(post, each, error, reason)
 
 
-def _try_again(post: DirectPost, each: Departure, error: SlotcastError, reason: Reason) -> None:
+def _try_again(post: DirectPost, each: PartRequest, error: SlotcastError, reason: Reason) -> None:
     now, tried_before = clock.now(), each.part.first_sent_at
     stuck = isinstance(error, NotReady) and tried_before and (now - each.prepared.at).total_seconds() > error.patience
     if stuck or isinstance(error, PrepareAgain):
@@ -196,7 +202,7 @@ def _try_again(post: DirectPost, each: Departure, error: SlotcastError, reason: 
 
 def _inspect(ctx: Context, outcome: Outcome) -> None:
     """Some networks tell a post's address, and whether it came out as sent, only when they are asked."""
-    each, session = outcome.departure, outcome.departure.session
+    each, session = outcome.request, outcome.request.session
     assert isinstance(outcome.result, Posted)
     url, flaw = session.client.inspect(session.credential, each.prepared, outcome.result)
     with direct_post.locked(ctx, each.run_id, each.send_id) as post:

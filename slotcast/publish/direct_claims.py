@@ -23,7 +23,7 @@ Ticket = tuple[int, str]  # with its send's id
 
 
 @dataclass(frozen=True, eq=False)
-class Departure:
+class PartRequest:
     """All that one request needs, so that making it touches no database."""
 
     send_id: int
@@ -37,9 +37,9 @@ class Departure:
     reply_to: Posted | None
 
 
-def load(ctx: Context, tickets: Collection[Ticket]) -> list[Departure]:
+def load(ctx: Context, tickets: Collection[Ticket]) -> list[PartRequest]:
     """Read and decrypt. A post that is no longer ready after all goes back to its job, which says why."""
-    departures, keyring, now = [], ctx.keyring, clock.now()
+    requests, keyring, now = [], ctx.keyring, clock.now()
     held, pub = direct_posts.c, publications.c
     query = select(direct_posts, sends.c.scheduled_at, sends.c.publication_id, pub.run_id, pub.account_id)
     query = query.join(sends, sends.c.id == held.send_id).join(publications, pub.id == sends.c.publication_id)
@@ -65,10 +65,10 @@ def load(ctx: Context, tickets: Collection[Ticket]) -> list[Departure]:
                     pass
                 else:
                     own = row.send_id, row.ticket, row.run_id, row.leave_at, row.scheduled_at
-                    departures.append(Departure(*own, session, part, prepared, chain.parent_of(part)))
+                    requests.append(PartRequest(*own, session, part, prepared, chain.parent_of(part)))
                     continue
             _send_back(ctx, row.run_id, row.send_id, row.ticket)
-    return sorted(departures, key=lambda each: each.at)
+    return sorted(requests, key=lambda each: each.at)
 
 
 def _send_back(ctx: Context, run_id: str, send_id: int, ticket: str) -> None:
@@ -78,22 +78,22 @@ def _send_back(ctx: Context, run_id: str, send_id: int, ticket: str) -> None:
             post.start_job()
 
 
-def mark_leaving(ctx: Context, departures: Sequence[Departure]) -> list[Departure]:
+def mark_leaving(ctx: Context, requests: Sequence[PartRequest]) -> list[PartRequest]:
     """Commit that these may be leaving, and return those for which this process was the one to do so.
 
     It takes the lock that every withdrawal takes, and passes over a run that is locked: that one is offered again.
     """
     with ctx.db.transaction() as conn:
-        return [each for some in batches(departures) for each in _mark(conn, ctx, some)]
+        return [each for some in batches(requests) for each in _mark(conn, ctx, some)]
 
 
-def _mark(conn: Connection, ctx: Context, departures: Sequence[Departure]) -> Iterator[Departure]:
+def _mark(conn: Connection, ctx: Context, requests: Sequence[PartRequest]) -> Iterator[PartRequest]:
     held, now, limits = direct_posts.c, clock.now(), ctx.functions.worker
-    free = select(runs.c.id).where(runs.c.id.in_({each.run_id for each in departures}), ~exists().select_from(holds))
+    free = select(runs.c.id).where(runs.c.id.in_({each.run_id for each in requests}), ~exists().select_from(holds))
     locked = set(conn.scalars(free.with_for_update(skip_locked=True)))
-    valid = held.send_id.in_([each.send_id for each in departures]), held.leave_at.is_not(None)
+    valid = held.send_id.in_([each.send_id for each in requests]), held.leave_at.is_not(None)
     tickets = set(conn.scalars(select(held.ticket).where(*valid)))
-    if not (mine := [each for each in departures if each.run_id in locked and each.ticket in tickets]):
+    if not (mine := [each for each in requests if each.run_id in locked and each.ticket in tickets]):
         return
     latest = max(now, *(each.at for each in mine))
     ids, due = [each.send_id for each in mine], timing.answer_due(latest, limits)

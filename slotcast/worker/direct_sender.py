@@ -15,13 +15,13 @@ from slotcast.support import clock
 from slotcast.support.errors import SlotcastError
 from slotcast.worker.execution import save_timings
 
-BOARDING = timedelta(seconds=5)  # for loading code, reading and decrypting before the posts' time
+LOAD_AHEAD = timedelta(seconds=5)  # for loading code, reading and decrypting before the posts' time
 
 Ticket = tuple[int, str]
 log = logging.getLogger(__name__)
 
 
-class Courier:
+class DirectSender:
     def __init__(self, ctx: Context, wake: Callable[[], None]) -> None:
         self.ctx, self.wake = ctx, wake
         self.closed = Event()  # once set, nothing more is marked as leaving
@@ -38,11 +38,11 @@ class Courier:
     def start_due(self) -> bool:
         """The posts of one second leave together, and so do all that are overdue."""
         now, groups = clock.now(), defaultdict(set)
-        for ticket, at in self._ready(BOARDING).items():
+        for ticket, at in self._ready(LOAD_AHEAD).items():
             groups[int(at.timestamp()) if at > now else 0].add(ticket)
         for tickets in groups.values():
             self._taken.update(tickets)
-            Thread(target=self._send, args=[tickets], name="courier", daemon=True).start()
+            Thread(target=self._send, args=[tickets], name="direct sender", daemon=True).start()
         return bool(groups)
 
     def _ready(self, within: timedelta) -> dict[Ticket, datetime]:
@@ -58,9 +58,9 @@ class Courier:
 
     def _send(self, tickets: set[Ticket]) -> None:
         try:
-            from slotcast.publish import departures
+            from slotcast.publish import direct_sending
 
-            self._early.update(departures.send(self.ctx, tickets, self.closed, self.wake))
+            self._early.update(direct_sending.send(self.ctx, tickets, self.closed, self.wake))
             save_timings(self.ctx.db)
         except Exception as error:
             log.error("Direct posts will be tried again: %s", error, exc_info=not isinstance(error, SlotcastError))
