@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, cycle
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
@@ -20,9 +21,15 @@ from slotcast.store.media import Media
 from slotcast.store.tables import images
 from slotcast.support import clock
 
+if TYPE_CHECKING:
+    from slotcast.render.slides import Memo
+
 SAMPLE_TEXT = "Your opening line goes here"
 SAMPLE_BODY = ("One point on each slide\nWith a line of detail under it", "The next point follows in the same size")
 SAMPLE_END = "Your call to action"
+MOST_PAINTED = 60
+
+_painted: "Memo" = {}  # a key press in the editor seldom changes more than one slide
 
 
 @dataclass(frozen=True)
@@ -106,17 +113,21 @@ def _sample(ctx: Context, automation: Automation, content: RunContent) -> list[b
     from slotcast.content import pictures
     from slotcast.content.crops import drawable
 
+    if len(_painted) > MOST_PAINTED:
+        _painted.clear()
     content = pictures.with_pinned(ctx, automation, content)
-    wanted, queues = pictures.gaps(automation, content), {}
+    wanted, queues, shown = pictures.gaps(automation, content), {}, set(chain(*content.photos))
     for name in {name for _, name in wanted}:
         first = select(images.c.id).where(library.in_collection(ctx.owner, name), images.c.lost_at.is_(None))
-        if ids := [row.id for row in ctx.db.rows(first.order_by(images.c.id).limit(len(wanted)))]:
+        if ids := [
+            row.id for row in ctx.db.rows(first.order_by(images.c.id.in_(shown), images.c.id).limit(len(wanted)))
+        ]:
             queues[name] = cycle(ids)
     wanted = [(at, name) for at, name in wanted if name in queues]
     content = pictures.filled(content, wanted, [next(queues[name]) for _, name in wanted])
     files = library.load_assets(ctx, automation.model_copy(update={"video": None}))
     photos = drawable(ctx, set(chain(*content.photos)))
-    return pictures.drawn(automation, content, photos, ratio_of(automation, None), files, "preview")
+    return pictures.drawn(automation, content, photos, ratio_of(automation, None), files, "preview", _painted)
 
 
 def _sample_content(automation: Automation) -> RunContent:

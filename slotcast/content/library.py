@@ -3,7 +3,7 @@
 import json
 import random
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, and_, case, func, select, update
@@ -101,12 +101,20 @@ def require_collection(conn: Connection, owner: str, name: str) -> None:
         raise NotFoundError(f"The collection '{name}' has no images.").about(Code.NO_PHOTOS, stored_name(name))
 
 
-def longest_unused(conn: Connection, owner: str, name: str, needed: int, choice: int) -> list[str]:
-    """The ids of up to `needed * choice` images, least recently used first. Other runs wait for the transaction."""
+def longest_unused(
+    conn: Connection, owner: str, name: str, needed: int, choice: int, shown: Collection[str] = ()
+) -> list[str]:
+    """The ids of up to `needed * choice` images, least recently used first. Other runs wait for the transaction.
+
+    Those that the post has `shown` already are offered only if the others are too few.
+    """
     lock_subject(conn, "images", owner)
     queue = select(images.c.id, images.c.turn).where(in_collection(owner, name)).order_by(images.c.turn, images.c.id)
     front = queue.limit(needed * (choice + 1))
-    rows = conn.execute(front.where(images.c.lost_at.is_(None))).all()
+    present = front.where(images.c.lost_at.is_(None))
+    rows = conn.execute(present.where(images.c.id.not_in(shown)) if shown else present).all()
+    if len(rows) < needed and shown:
+        rows = conn.execute(present).all()
     if len(rows) < needed:  # better to stop at a lost photo than to repeat the few that are left
         rows = conn.execute(front).all()
     if not rows:

@@ -54,9 +54,9 @@ def matched(work: Work, content: RunContent, wanted: Sequence[tuple[int, str]]) 
 
 def _reserve(work: Work, content: RunContent, needs: Counter[str]) -> dict[str, list[str]]:
     """Mark the candidates as just used, so that a run working at the same time is offered other photos."""
-    owner = work.ctx.owner
+    owner, shown = work.ctx.owner, {image for cells in content.photos for image in cells}
     with work.transaction() as conn:
-        offered = {name: library.longest_unused(conn, owner, name, needs[name], CHOICE) for name in needs}
+        offered = {name: library.longest_unused(conn, owner, name, needs[name], CHOICE, shown) for name in needs}
         if not work.tentative:
             library.mark_used(conn, owner, [image for ids in offered.values() for image in ids])
         work.save(conn, content.but(candidates=offered))

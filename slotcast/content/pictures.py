@@ -13,7 +13,7 @@ from slotcast.content.matching import matched
 from slotcast.content.model import RunContent
 from slotcast.content.work import Work
 from slotcast.context import Context
-from slotcast.render.slides import PAINTERS, Slide, photos_per_slide, render_slides
+from slotcast.render.slides import PAINTERS, Memo, Slide, photos_per_slide, render_slides
 from slotcast.render.video import render_video
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.look import Ratio, Video, role_of
@@ -82,12 +82,12 @@ def _with_photos(work: Work, content: RunContent) -> RunContent:
     owner, chosen = work.ctx.owner, work.automation.images
     if not (chosen and (wanted := gaps(work.automation, content))):
         return content
-    needs = Counter(name for _, name in wanted)
+    needs, shown = Counter(name for _, name in wanted), set(chain(*content.photos))
     offered = matched(work, content, wanted) if chosen.match else None
     with work.transaction() as conn:
         if offered is None:
             choice, lots = DRAFT_CHOICE if work.tentative else 1, random.Random(f"{work.run_id}{content.parts}")
-            fronts = {name: library.longest_unused(conn, owner, name, needs[name], choice) for name in needs}
+            fronts = {name: library.longest_unused(conn, owner, name, needs[name], choice, shown) for name in needs}
             queues = {name: cycle(lots.sample(front, len(front))) for name, front in fronts.items()}
             offered = [next(queues[name]) for _, name in wanted]
         if not work.tentative:
@@ -115,6 +115,7 @@ def drawn(
     ratio: Ratio,
     assets: Mapping[library.AssetKind, bytes],
     seed: str,
+    memo: Memo | None = None,
 ) -> list[bytes]:
     """A JPEG of each slide."""
     slides, texts = [], _texts(content)
@@ -123,9 +124,11 @@ def drawn(
         # A screen or a graphic that was picked for this very slide is there to be read.
         picked = at in content.pinned or (role == "cta" and automation.images and automation.images.cta_collection)
         whole = bool(picked and cells and photos[cells[0]].subject.flat)
-        slides.append(Slide(text, [photos[image].crops for image in cells], role, content.own_look(at), whole))
+        slides.append(Slide(text, tuple(photos[image].crops for image in cells), role, content.own_look(at), whole))
     logo, font = assets.get("logo"), assets.get("font")
-    return render_slides(slides, automation.look, ratio, seed=seed, logo=logo, font=font, language=automation.language)
+    return render_slides(
+        slides, automation.look, ratio, seed=seed, logo=logo, font=font, language=automation.language, memo=memo
+    )
 
 
 def _with_video(work: Work, video: Video, content: RunContent, ratio: Ratio) -> RunContent:

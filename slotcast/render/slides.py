@@ -24,6 +24,7 @@ PAINTERS = min(8, os.cpu_count() or 1)
 # Shared by all callers, so memory follows the number of cores and not the number of jobs.
 _painters = ThreadPoolExecutor(PAINTERS, thread_name_prefix="render")
 _Result = TypeVar("_Result")
+Memo = dict[int, tuple[bytes, int]]
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,12 @@ def render_slides(
     logo: bytes | None = None,
     font: bytes | None = None,
     language: str = "",
+    memo: Memo | None = None,
 ) -> list[bytes]:
-    """One JPEG for each slide. `seed` picks the palette of slides with no photo, and `language` is a name or a code."""
+    """One JPEG for each slide. `seed` picks the palette of slides with no photo, and `language` is a name or a code.
+
+    Calls that share a `memo` paint only the slides that come out differently.
+    """
     face = read_font(font) if font else None
 
     def plan(index: int) -> Plan:
@@ -90,8 +95,16 @@ def render_slides(
     plans = _each(plan, len(slides))
     painter = Painter(plans, _palette(plans, look, seed), read_logo(logo) if logo else None)
     sizes = shared_sizes(plans, [each.size for each in plans])
+
+    def paint(index: int) -> tuple[bytes, int]:
+        if memo is None:
+            return painter.paint(index, sizes[index])
+        key = hash((slides[index], index, sizes[index], painter.palette, look, ratio, logo, font, language))
+        memo[key] = done = memo.get(key) or painter.paint(index, sizes[index])
+        return done
+
     while True:
-        painted = _each(lambda index: painter.paint(index, sizes[index]), len(slides))
+        painted = _each(paint, len(slides))
         # Now and then, drawn text comes out larger than it measured and shrinks. Then the others follow it.
         drawn = [size for _, size in painted]
         if (shared := shared_sizes(plans, drawn)) == drawn:

@@ -64,7 +64,7 @@ class SlideLook(Model):
     """A picture of a collection, as COLLECTION/FILE. Left out, one is picked."""
 
     layout: Layout | None = Field(None, title="Layout")
-    """`photo` fills the slide, `fit` and `phone` show the whole picture, `text` shows none. Left out, it suits it."""
+    """`photo` fills the slide, `fit` and `phone` show the whole picture, and `text` shows none."""
 
     position: Position | None = Field(None, title="Text position")
     """Where the text sits inside the safe zone."""

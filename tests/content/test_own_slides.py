@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageChops, ImageStat
 from sqlalchemy import select, update
 
-from slotcast.actions import automations, collections, photos
+from slotcast.actions import automations, collections, photos, preview
 from slotcast.actions.assets import add_asset
 from slotcast.actions.script_sheets import import_scripts
 from slotcast.content import pool
@@ -48,6 +48,22 @@ def test_each_slide_gets_its_own_picture_layout_and_alt_text(ctx):
     made, app = Run(ctx, spec).generate(), ids(ctx, "app")
     assert len(made.photos[0]) == 2 and made.photos[1:] == [[], [app["20.jpg"]], [app["21.jpg"]]]
     assert [each.alt for each in made.parts_for("tiktok", spec)[0].media] == ["Hook", "Given", "The caption", "Last"]
+
+
+def test_a_named_picture_is_not_also_picked_for_another_slide(ctx):
+    add_pictures(ctx, "beds", 3)
+    for name in ids(ctx, "beds"):
+        spec = show("One", {"image": f"beds/{name}"}, "Three", images={"collection": "beds"}, look={"ratio": "3:2"})
+        assert len({cells[0] for cells in Run(ctx, spec, tentative=True).generate().photos}) == 3
+
+
+def test_the_editors_sample_follows_each_change_and_equals_a_fresh_drawing(ctx):
+    add_pictures(ctx, "beds", 2)
+    first, longer = (show("Hook", text, "Two", "End", images={"collection": "beds"}) for text in ("One", "Long " * 60))
+    before, after = (preview.sample_slides(ctx, spec, 270) for spec in (first, longer))
+    assert before[0] == after[0] and before[1] != after[1] and before[2] != after[2]  # body slides share a size
+    preview._painted.clear()
+    assert preview.sample_slides(ctx, longer, 270) == after
 
 
 def test_plain_slides_keep_their_stored_form_and_restyling_keeps_a_script_used():
