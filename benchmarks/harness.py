@@ -22,8 +22,7 @@ ZONES = ("America/New_York", "America/Los_Angeles", "Europe/Rome", "Asia/Singapo
 def install(database_url: str | None, **variables: str) -> Iterator[Context]:
     """A new install that reads nothing from the environment; on SQLite without a URL."""
     with tempfile.TemporaryDirectory() as home:
-        values = {name.lower(): value for name, value in variables.items()}
-        settings = Settings.model_construct(None, slotcast_home=Path(home), database_url=database_url, **values)
+        settings = Settings.only(variables, slotcast_home=Path(home), database_url=database_url)
         ctx = open_context(settings, load_functions(None))
         try:
             yield ctx

@@ -85,7 +85,11 @@ class Context:
         return bool(url) and urlsplit(url).hostname != "openrouter.ai" and self.owner == DEFAULT_OWNER
 
     def environment_key(self, name: str) -> str | None:
-        return getattr(self.settings, name.lower(), None) if self.owner == DEFAULT_OWNER else None
+        if self.owner != DEFAULT_OWNER:
+            return None
+        if value := getattr(self.settings, name.lower(), self.settings.variable(name)):
+            hide(name, value)
+        return value
 
     def _open(self, name: str, entry: vault.Entry | None) -> str | None:
         if entry is None:

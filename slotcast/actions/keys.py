@@ -11,14 +11,16 @@ from slotcast.accounts import postfast_key
 from slotcast.context import Context
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.notify import channels
+from slotcast.providers.networks import APP_KEYS
 from slotcast.schemas.views import Advised, Sentence, Time
 from slotcast.store import automations, tables, vault
 from slotcast.store.keyring import KeyringError
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, NotFoundError, Problem
 from slotcast.support.reasons import Code
-from slotcast.support.settings import BOT_TOKEN, CHAT_ID, KEYS, OWNER_KEYS, POSTFAST_KEY, checked_key, hide
+from slotcast.support.settings import BOT_TOKEN, CHAT_ID, OWNER_KEYS, POSTFAST_KEY, checked_key, hide, is_secret
 
+NAMES = (*OWNER_KEYS, *APP_KEYS)
 LONGEST = 4096
 FORMS = {
     BOT_TOKEN: (r"[0-9]+:[\w-]+", "digits, a colon, then letters and digits, as @BotFather gave it"),
@@ -36,9 +38,9 @@ class KeyState(Advised):
 
 def known_name(written: str) -> str:
     name = written.strip().upper().replace("-", "_")
-    if name not in OWNER_KEYS:  # never echoed, since it may be the value, pasted in the wrong place
-        likely = get_close_matches(name[:50], OWNER_KEYS, 1)
-        fix = f"did you mean {likely[0]}?" if likely else f"use one of {', '.join(OWNER_KEYS)}"
+    if name not in NAMES:  # never echoed, since it may be the value, pasted in the wrong place
+        likely = get_close_matches(name[:50], NAMES, 1)
+        fix = f"did you mean {likely[0]}?" if likely else f"use one of {', '.join(NAMES)}"
         raise InputError([Problem("name", f"is not a key that Slotcast uses; {fix}")])
     return name
 
@@ -50,7 +52,7 @@ def set_key(ctx: Context, written: str, value: str) -> list[str]:
     if name in FORMS and not re.fullmatch(FORMS[name][0], value, re.ASCII):
         raise InputError([Problem(name, f"must be {FORMS[name][1]}")])
     try:
-        hide(name, checked_key(value) if name in KEYS else value)
+        hide(name, checked_key(value) if is_secret(name) else value)
     except ValueError as error:
         raise InputError([Problem(name, str(error))]) from None
     channels.refuse_if_wrong(ctx, name, value)
@@ -79,10 +81,9 @@ def _after_change(ctx: Context, name: str) -> list[str]:
 
 def list_keys(ctx: Context) -> list[KeyState]:
     states = {
-        name: KeyState(name=name, source="environment" if ctx.environment_key(name) else "not set")
-        for name in OWNER_KEYS
+        name: KeyState(name=name, source="environment" if ctx.environment_key(name) else "not set") for name in NAMES
     }
-    mine = select(tables.vault).where(tables.vault.c.owner_id == ctx.owner, tables.vault.c.name.in_(OWNER_KEYS))
+    mine = select(tables.vault).where(tables.vault.c.owner_id == ctx.owner, tables.vault.c.name.in_(NAMES))
     with ctx.db.connect() as conn:
         for row in conn.execute(mine).all():
             states[row.name] = KeyState(name=row.name, source="stored", updated_at=row.updated_at, key_id=row.key_id)

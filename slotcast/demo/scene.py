@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -28,9 +27,7 @@ MINUTES_AHEAD = {"sleep-tips": 20, "coffee-notes": 25, "founder-posts": 9}  # ea
 
 
 def open_demo(home: Path, sandbox: Sandbox) -> Context:
-    """Built without reading the environment, so that no real key or database can get in."""
-    values: dict[str, Any] = {name.lower(): value for name, value in sandbox.env.items()}
-    return open_context(Settings.model_construct(None, slotcast_home=home, **values), load_functions(None))
+    return open_context(Settings.only(sandbox.env, slotcast_home=home), load_functions(None))
 
 
 def set_up(ctx: Context) -> None:

@@ -49,7 +49,7 @@ class Step(Enum):
     LOCATIONS = "`slotcast account locations` lists their ids.", "", ""
     RESUME_ACCOUNT = "`slotcast account resume {0}` resumes it.", "Resume the account", "/accounts"
     NETWORK = "`slotcast {0} list` shows its accounts and unanswered posts.", "See the accounts", "/accounts"
-    CONNECT = "`slotcast {0} connect` connects it.", "Connect it", "/accounts"
+    CONNECT = "`slotcast {0} connect` connects it.", "Connect it", "/accounts/connect/{0}"
     ANSWER = "Run `slotcast {0} answer {1} {2} there`, or `again` to send it, or `drop`.", "Answer", "/accounts"
     JOBS = "`slotcast jobs list` shows them.", "See the jobs", "/jobs"
     DEAD_JOBS = "See `slotcast jobs list --status dead`.", "See the jobs", "/jobs"

@@ -80,8 +80,8 @@ def advice_for(code: str | None, target: str | None) -> Advice | None:
             return Step.ADD_PHOTOS(target.partition("/")[0])
         case Code.NO_ASSET if target:
             return Step.ADD_ASSET(target.partition(":")[2])
-        case Code.ACCOUNT_DOWN if target and target.startswith("linkedin:"):
-            return Step.CONNECT("linkedin")
+        case Code.ACCOUNT_DOWN:
+            return Step.ACCOUNTS()
         case Code.UNCONFIRMED if target:
             return Step.NETWORK(target)
         case Code.RUN_OUT if target:

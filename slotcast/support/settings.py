@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 from dotenv import dotenv_values
@@ -21,10 +21,10 @@ PEXELS_KEY = "PEXELS_API_KEY"
 BOT_TOKEN = "TELEGRAM_BOT_TOKEN"
 CHAT_ID = "TELEGRAM_CHAT_ID"
 WEBHOOK_SECRET = "TELEGRAM_WEBHOOK_SECRET"
-KEYS = (POSTFAST_KEY, MODEL_KEY, DEEPL_KEY, RENDI_KEY, PEXELS_KEY, BOT_TOKEN, WEBHOOK_SECRET, "LINKEDIN_CLIENT_SECRET")
-# What each owner has of their own, read through `Context.key`.
+KEYS = (POSTFAST_KEY, MODEL_KEY, DEEPL_KEY, RENDI_KEY, PEXELS_KEY, BOT_TOKEN, WEBHOOK_SECRET)
+# What each owner has of their own, read through `Context.key`. Networks add their `APP_KEYS`.
 ALERT_KEYS = (BOT_TOKEN, CHAT_ID, "SMTP_URL", "ALERT_EMAIL_TO", "ALERT_EMAIL_FROM")
-OWNER_KEYS = tuple(dict.fromkeys([*KEYS, "LINKEDIN_CLIENT_ID", *ALERT_KEYS]))
+OWNER_KEYS = tuple(dict.fromkeys([*KEYS, *ALERT_KEYS]))
 SERVICES = ("postfast", "openrouter", "deepl", "rendi", "pexels", "telegram")
 TELEGRAM = (BOT_TOKEN, CHAT_ID)
 # The names that AWS's tools accept for one setting. The later one wins.
@@ -50,9 +50,13 @@ def checked_key(key: str) -> str:
     return key
 
 
+def is_secret(name: str) -> bool:
+    return name in KEYS or name.endswith("_SECRET")
+
+
 def hide(name: str, value: str) -> None:
     """Keep what is secret in an owner's credential out of logs. Addresses and chat ids stay readable."""
-    if name in KEYS:
+    if is_secret(name):
         secrets.register(value)
     elif name == "SMTP_URL":
         secrets.register(unquote(value.rpartition("@")[0].partition("://")[2].partition(":")[2]))
@@ -87,8 +91,6 @@ class Settings(BaseModel):
     telegram_bot_token: str | None = None
     telegram_chat_id: str | None = None
     telegram_webhook_secret: str | None = None
-    linkedin_client_id: str | None = None
-    linkedin_client_secret: str | None = None
     smtp_url: str | None = None
     alert_email_to: str | None = None
     alert_email_from: str | None = None
@@ -101,6 +103,13 @@ class Settings(BaseModel):
     telegram_api_url: str | None = None
 
     _given: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @classmethod
+    def only(cls, variables: Mapping[str, str], **fields: Any) -> Self:
+        """From these alone, unchecked, so that no real key or database can get in from the environment."""
+        settings = cls.model_construct(None, **(given := _by_field(variables)) | fields)
+        settings._given = given
+        return settings
 
     def variable(self, name: str) -> str | None:
         """One that has no field here, such as those that each network declares."""

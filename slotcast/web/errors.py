@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from slotcast.actions.automations import StaleError
@@ -23,6 +23,7 @@ from slotcast.support.errors import (
 )
 from slotcast.support.secrets import redact
 from slotcast.web.api.shapes import Failure, FieldProblem
+from slotcast.web.login import send_to_sign_in
 from slotcast.web.pages.shell import render
 
 MOST_PROBLEMS = 100
@@ -41,7 +42,7 @@ def answer(request: Request, error: Exception) -> Response:
     page = request.method == "GET" and "text/html" in request.headers.get("accept", "")
     if page and not request.url.path.startswith(("/api/", "/media/", "/metrics")):
         if status == 401:
-            return RedirectResponse("/login", 303)
+            return send_to_sign_in(request)
         return render("error.html", status, message=_shown(message))
     listed = [FieldProblem(**{name: _shown(text) for name, text in vars(each).items()}) for each in problems]
     return JSONResponse(Failure(message=_shown(message), problems=listed).model_dump(mode="json"), status, headers)

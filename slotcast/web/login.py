@@ -1,7 +1,8 @@
 """Signing in with a link or a pasted token, and signing out."""
 
+import re
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
@@ -10,7 +11,18 @@ from slotcast.access import tokens
 from slotcast.web.deps import Owner, base_url, cookie_name, install, owner_context
 from slotcast.web.pages.shell import render
 
+RETURN_SECONDS = 15 * 60
+OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,1000}")  # to a browser, a second slash or a backslash starts another host
+
 router = APIRouter(include_in_schema=False)
+
+
+def send_to_sign_in(request: Request) -> Response:
+    """A cookie keeps the page that was asked for, since the way back may be a link from a terminal."""
+    asked = f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
+    response = RedirectResponse("/login", 303)
+    response.set_cookie(_return_cookie(request), quote(asked, safe=""), RETURN_SECONDS, httponly=True)
+    return response
 
 
 @router.get("/login")
@@ -40,6 +52,10 @@ def logout(ctx: Owner, request: Request, response: Response) -> None:
     response.delete_cookie(cookie_name(request))
 
 
+def _return_cookie(request: Request) -> str:
+    return f"{cookie_name(request)}_return"
+
+
 def _form(trouble: str = "") -> Response:
     return render("login.html", 401 if trouble else 200, trouble=trouble)
 
@@ -47,7 +63,8 @@ def _form(trouble: str = "") -> Response:
 def _sign_in(request: Request, secret: str, kind: Literal["link", "api"]) -> Response | None:
     if not (session := tokens.open_session(install(request), secret, kind)):
         return None
-    response = RedirectResponse("/", 303)
+    asked = unquote(request.cookies.get(_return_cookie(request), ""))
+    response = RedirectResponse(asked if OWN_PATH.fullmatch(asked) else "/", 303)
     response.set_cookie(
         cookie_name(request),
         session.secret,
@@ -56,4 +73,6 @@ def _sign_in(request: Request, secret: str, kind: Literal["link", "api"]) -> Res
         samesite="lax",
         secure=base_url(request).startswith("https:"),
     )
+    if asked:
+        response.delete_cookie(_return_cookie(request))
     return response

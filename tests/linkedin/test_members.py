@@ -95,7 +95,7 @@ def consent(app, browser):
 
 
 def test_signing_in_from_the_dashboard(app, browser):
-    assert "Signed in to LinkedIn" in browser.get(consent(app, browser), follow_redirects=True).text
+    assert "The sign-in worked" in browser.get(consent(app, browser), follow_redirects=True).text
     prepare(app)
     tick_at(app, "11:00")
     assert statuses(app) == {ADA: "published"}

@@ -11,16 +11,16 @@ def test_a_person_signs_in_answers_and_disconnects_in_a_browser(chromium, app):
     with served(app.ctx) as url, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page(timezone_id="UTC")
         page.goto(tokens.sign_in_link(app.ctx, url))
-        page.get_by_role("link", name="LinkedIn", exact=True).click()
+        page.goto(f"{url}/accounts/connect/linkedin")
         page.get_by_role("link", name="Sign in with LinkedIn").click()
-        expect(page.locator(".cards")).to_contain_text("linkedin:@ada-lovelace")
+        expect(page.locator(".cards")).to_contain_text("@ada-lovelace")
 
-        page.get_by_role("button", name="Paste a token").click()
+        page.goto(f"{url}/accounts/connect/linkedin")
         page.fill("[name=token]", "not-a-real-token")
-        page.get_by_role("button", name="Connect", exact=True).click()
+        page.get_by_role("button", name="Check and connect", exact=True).click()
         expect(page.locator(".error")).to_contain_text("LinkedIn refused the token")
         page.fill("[name=token]", stand_in.token(stand_in.add_member("Grace Hopper"), days=5))
-        page.get_by_role("button", name="Connect", exact=True).click()
+        page.get_by_role("button", name="Check and connect", exact=True).click()
         expect(page.locator(".cards")).to_contain_text("Runs out soon")
 
         prepare(app)
@@ -35,4 +35,4 @@ def test_a_person_signs_in_answers_and_disconnects_in_a_browser(chromium, app):
 
         page.get_by_role("button", name="Disconnect").first.click()
         page.locator("#confirm [value=yes]").click()
-        expect(page.locator(".cards > li")).to_have_count(1)
+        expect(page.locator(".cards > article")).to_have_count(1)

@@ -1,7 +1,7 @@
 from sqlalchemy import update
 
+from slotcast.actions import keys
 from slotcast.store.tables import automations
-from slotcast.support.settings import OWNER_KEYS
 from slotcast.web.pages.shell import MAIN_TABS, MORE_TABS
 from tests.results.support import result, store
 from tests.support import automation
@@ -67,7 +67,7 @@ def test_a_run_that_failed_with_nothing_made_offers_a_retry_and_no_approval(app,
 
 def test_settings_offer_every_key(api):
     page = read(api, "/settings")
-    assert [name for name in OWNER_KEYS if f'"PUT /api/keys/{name}"' not in page] == []
+    assert [name for name in keys.NAMES if f'"PUT /api/keys/{name}"' not in page] == []
 
 
 def test_results_give_their_number_of_posts_and_name_platforms_without_figures(app, api):

@@ -16,6 +16,13 @@ _PLATFORMS = [
 ]
 _CLIENTS: dict[str, type[Client]] = {name: import_module(f"{__name__}.{name}").CLIENT for name in _PLATFORMS}
 NETWORKS: dict[str, Network] = {name: client.network for name, client in _CLIENTS.items()}
+# The variables of the owner's own apps, each with its label and where it comes from.
+APP_KEYS = {
+    variable: (f"{network.name} {what}", f"From your {network.name} app")
+    for network in NETWORKS.values()
+    if (app := network.oauth)
+    for variable, what in ((app.id_variable, "client ID"), (app.secret_variable, "client secret"))
+}
 
 
 def client_for(platform: str, options: Options) -> Client:

@@ -32,7 +32,7 @@ class OAuth(NamedTuple):
     """A sign-in through the browser, with the owner's own app. It is offered when both variables are set."""
 
     id_variable: str
-    secret_variable: str
+    secret_variable: str  # ends in _SECRET, which keeps its value out of logs
     steps: tuple[str, ...]
 
 

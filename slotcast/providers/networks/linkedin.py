@@ -47,7 +47,7 @@ APP_STEP = 'Create an app at LinkedIn with "Share on LinkedIn" and "Sign In with
 APP = OAuth(
     "LINKEDIN_CLIENT_ID",
     "LINKEDIN_CLIENT_SECRET",
-    (APP_STEP, "Set LINKEDIN_CLIENT_ID and LINKEDIN_CLIENT_SECRET, and allow the redirect address in the app."),
+    (APP_STEP, "Allow the redirect address in the app, and give Slotcast the app's client ID and secret."),
 )
 
 NETWORK = Network(

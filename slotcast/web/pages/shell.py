@@ -34,8 +34,7 @@ MAIN_TABS = [
 ]
 MORE_TABS = [  # behind "More" on a phone
     Tab("Collections", "/collections", "image"),
-    Tab("Accounts", "/accounts", "people"),
-    Tab("LinkedIn", "/linkedin", "upload", "unconfirmed"),
+    Tab("Accounts", "/accounts", "people", "unconfirmed"),
     Tab("Jobs", "/jobs", "jobs", "dead_jobs"),
     Tab("Settings", "/settings", "settings"),
 ]

@@ -3,7 +3,8 @@
 from fastapi import APIRouter, Request, Response
 
 from slotcast.access import tokens
-from slotcast.actions import keys
+from slotcast.actions import keys, networks
+from slotcast.providers.networks import APP_KEYS
 from slotcast.store.states import JobStatus
 from slotcast.views import listings, overview
 from slotcast.web.deps import Owner
@@ -15,8 +16,10 @@ router = APIRouter()
 
 
 @router.get("/accounts")
-def show_accounts(request: Request, ctx: Owner) -> Response:
-    return page(request, ctx, "accounts.html", accounts=overview.of_accounts(ctx))
+def show_accounts(request: Request, ctx: Owner, outcome: str = "") -> Response:
+    direct = networks.overview(ctx)
+    values = {"members": {each.id: each for each in direct.members}, "questions": direct.questions, "outcome": outcome}
+    return page(request, ctx, "accounts.html", accounts=overview.of_accounts(ctx), **values)
 
 
 @router.get("/jobs")
@@ -38,4 +41,4 @@ def show_jobs(request: Request, ctx: Owner, only: JobStatus | None = None, offse
 @router.get("/settings")
 def show_settings(request: Request, ctx: Owner) -> Response:
     by_name = {key.name: key for key in keys.list_keys(ctx)}
-    return page(request, ctx, "settings.html", keys=by_name, tokens=tokens.list_tokens(ctx))
+    return page(request, ctx, "settings.html", keys=by_name, app_keys=APP_KEYS, tokens=tokens.list_tokens(ctx))
