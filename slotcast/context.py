@@ -37,6 +37,13 @@ class Actor(NamedTuple):
     role: Role = Role.ADMIN
 
 
+class RequestKey(NamedTuple):
+    """A caller's name for a request that it may send again. See `actions/idempotency.py`."""
+
+    key: str
+    digest: str = ""  # of what it asks for
+
+
 SLOTCAST, COMMAND_LINE = Actor(Database.actor), Actor("the command line")
 
 
@@ -49,6 +56,7 @@ class Context:
     owner: str = DEFAULT_OWNER
     actor: Actor = SLOTCAST
     only_reads: bool = False  # the caller's word that it changes nothing at PostFast, which a hold allows
+    request: RequestKey | None = None
 
     def for_owner(self, owner: str) -> "Context":
         return self if owner == self.owner else replace(self, owner=owner)

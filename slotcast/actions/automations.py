@@ -10,8 +10,10 @@ from pydantic import Field
 from sqlalchemy import Connection, Row, func, select
 
 from slotcast.accounts import directory
+from slotcast.actions import overwrites
+from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.checks import x_allowances
-from slotcast.checks.automations import check_days, check_posts
+from slotcast.checks.automations import check_days, check_posts, checked_automation
 from slotcast.checks.obstacles import Survey, twins
 from slotcast.checks.slides import count_warnings
 from slotcast.content import uses
@@ -88,7 +90,10 @@ class Outlook(NamedTuple):
 
 
 def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int] | None = None) -> Applied:
-    """Save all of them or none. `versions` holds the version that an editor started from; 0 means a new one."""
+    """Save all of them or none. `versions` holds the version that an editor started from; 0 means a new one.
+
+    With None they come from files, which name no version, so the notes say which edits they undo.
+    """
     ids = [new.id for new in given]
     with ctx.db.connect() as conn:  # parsing and drawing take longest, and need no lock
         seen = store.by_id(conn, ctx.owner, ids)
@@ -105,12 +110,37 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
             if new.id in paused and new.status == "live"
         ]
         saving.save(change, changed)
+        if versions is None:
+            change.notes += overwrites.record(change.conn, ctx.owner, ids, changed)
+        else:
+            overwrites.remember(change.conn, ctx.owner, changed)
         notes = _warnings(change, Survey(change.conn, ctx), changed) + _general_warnings(change.conn, ctx, given)
         change.notes += dict.fromkeys(notes)
+        for id_ in ids[:1]:  # only `save` takes a key, and it gives one automation
+            keep(change.conn, ctx, id_, lambda: store.get(change.conn, ctx.owner, ids[0]).version, change.notes)
     change.notes += restart_mended(ctx, Code.RUN_OUT, Code.NO_PHOTOS, Code.NO_ASSET, Code.NO_KEY)
     change.notes += _alert_warnings(ctx, changed)
     results = dict.fromkeys(ids, "unchanged")
     return Applied(results | {edit.new.id: "updated" if edit.old else "created" for edit in changed}, change.notes)
+
+
+@once
+def save(ctx: Context, given: Automation, version: int | None) -> Saved:
+    """One automation from an editor. `version` is as for `apply`, and None overwrites whatever is stored."""
+    return Saved(given.id, apply(ctx, [given], {} if version is None else {given.id: version}).notes)
+
+
+def read(ctx: Context, data: object) -> Automation:
+    """The automation in a form's data, or every problem that can be found in it."""
+    with ctx.db.connect() as conn:
+        return checked_automation(conn, ctx, data)
+
+
+def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
+    """The edits that these files lack, and that `apply` would therefore undo."""
+    with ctx.db.connect() as conn:
+        stored = store.by_id(conn, ctx.owner, [new.id for new in given])
+        return overwrites.foresee(conn, ctx.owner, _edits(stored, given))
 
 
 def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
@@ -121,12 +151,12 @@ def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
         return _general_warnings(conn, ctx, given)
 
 
-def clone(ctx: Context, automation_id: str, new_id: str) -> Applied:
+def clone(ctx: Context, automation_id: str, new_id: str) -> Saved:
     """A paused copy, with no history: every script is unused in it."""
     original = get(ctx, automation_id).automation
     name = original.name and f"{original.name[:190]} (copy)"
     copy = parse_automation(original.model_dump(mode="json") | {"id": new_id, "name": name, "status": "paused"})
-    return apply(ctx, [copy], {copy.id: 0})
+    return save(ctx, copy, 0)
 
 
 def pause(ctx: Context, ids: Sequence[str]) -> list[str]:
@@ -146,6 +176,7 @@ def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
         edits = [Edit(old, _switched_on(old.automation), False) for old in saving.lock_all(change, ids, seen)]
         check_days(change.conn, ctx.owner, [edit.new for edit in edits])
         saving.save(change, edits)
+        overwrites.remember(change.conn, ctx.owner, edits)
         change.notes += _warnings(change, Survey(change.conn, ctx), edits)
     return [*change.notes, *_alert_warnings(ctx, edits)]
 

@@ -1,6 +1,7 @@
 """What an automation is checked against when it is saved, so that no platform has to refuse its post later."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
@@ -11,7 +12,7 @@ from slotcast.checks.daily_limits import schedule_problems
 from slotcast.checks.slides import slide_faults, stored_font
 from slotcast.content.model import clip_of, has_media
 from slotcast.context import Context
-from slotcast.schemas.automation import Automation
+from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.content import Script
 from slotcast.schemas.platforms import (
     LIMITS,
@@ -26,17 +27,43 @@ from slotcast.schemas.platforms import (
     title_faults,
 )
 from slotcast.store.automations import is_switched_on
-from slotcast.support.errors import InputError, Problem
+from slotcast.support.errors import InputError, Problem, gathering
 
 Fault = tuple[str, str]
 
 _MOST_IMAGES = max(limits.images for limits in LIMITS.values())
+# What takes the place of a faulty part, so that the rest can be checked. The other parts decide what a platform takes.
+_STAND_INS: dict[str, object] = {
+    "id": "unnamed",
+    "name": "",
+    "schedule": {"timezone": "UTC", "posting_times": [{"time": "12:00", "enabled": False}]},
+    "content": {"topic": "Anything"},
+    "max_late_minutes": 0,
+    **dict.fromkeys(("generation_lead_minutes", "recycle_after_days", "images")),
+}
+
+
+def checked_automation(conn: Connection, ctx: Context, data: object) -> Automation:
+    """Parse it. If it does not parse, the error also has what the platforms would refuse in its sound parts."""
+    found: list[Problem] = []
+    with gathering(found):
+        return parse_automation(data)
+    faulty, more = {problem.root for problem in found}, list[Problem]()
+    if isinstance(data, dict) and faulty <= _STAND_INS.keys():
+        with suppress(InputError):
+            rest = parse_automation(data | {key: _STAND_INS[key] for key in faulty})
+            with gathering(more):
+                check_posts(conn, ctx, [rest])
+    unsure = faulty | ({"options"} if "content" in faulty else set())  # some options depend on the number of slides
+    raise InputError([*found, *(Problem(each.field, each.message) for each in more if each.root not in unsure)])
 
 
 def check_posts(conn: Connection, ctx: Context, changed: Sequence[Automation]) -> None:
     """Refuse what a platform would refuse. This may draw every slide, so call it before anything is locked."""
     known = directory.load(conn, ctx.owner).accounts
     if problems := list(_post_problems(changed, known, lambda automation: stored_font(conn, ctx, automation))):
+        with gathering(problems):
+            check_days(conn, ctx.owner, changed)
         raise InputError(problems)
 
 

@@ -12,7 +12,7 @@ import click
 from pydantic_core import to_json
 
 from slotcast.actions import automations as actions
-from slotcast.actions import script_sheets
+from slotcast.actions import overwrites, script_sheets
 from slotcast.cli import describe
 from slotcast.cli.common import (
     context,
@@ -57,9 +57,9 @@ def apply(files: tuple[Path, ...]) -> None:
 @automation.command()
 @files_argument
 def validate(files: tuple[Path, ...]) -> None:
-    """Run every check of `apply`, and save nothing."""
-    given = read_automations(files)
-    notes = actions.validate(context(), given)
+    """Run every check of `apply`, show the edits that it would undo, and save nothing."""
+    given, ctx = read_automations(files), context()
+    notes = [*actions.validate(ctx, given), *actions.would_undo(ctx, given)]
     click.echo(f"{given[0].id} is valid." if len(given) == 1 else f"All {len(given):,} automations are valid.")
     print_lines(notes)
 
@@ -78,10 +78,12 @@ def list_automations(limit: int | None, as_json: bool) -> None:
 
 @automation.command()
 @click.argument("automation_id", metavar="ID")
+@click.option("--replaced", is_flag=True, help="As it was before a file last undid edits to it.")
 @json_option
-def show(automation_id: str, as_json: bool) -> None:
+def show(automation_id: str, replaced: bool, as_json: bool) -> None:
     """Print an automation in a form that `apply` reads."""
-    found = actions.get(context(), automation_id).automation
+    ctx = context()
+    found = overwrites.replaced(ctx, automation_id) if replaced else actions.get(ctx, automation_id).automation
     if as_json:
         print_json(found)
     else:

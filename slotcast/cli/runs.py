@@ -181,7 +181,7 @@ def generate(automation_id: str, out: Path | None, png: bool, as_json: bool) -> 
     ctx = context()
     if out:
         require_writable(out)
-    _show(ctx, outputs.generate_now(ctx, automation_id), out, png, as_json)
+    _show(ctx, outputs.generate_now(ctx, automation_id).id, out, png, as_json)
 
 
 def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) -> None:

@@ -136,6 +136,7 @@ class RunContent(Copy):
     reply_media: list[list[Attachment]] = []  # of each of `posts` after the first
     posts_for: dict[Platform, list[str]] = {}  # in place of `posts`, for one platform
     basis: dict[Step, str] = {}  # a digest of the settings that each step was made from
+    terms: str | None = None  # a digest of a one-off post's accounts, options, media and time
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
@@ -190,5 +191,5 @@ def content_of(run: Run) -> RunContent:
 
 def version_of(content: RunContent) -> str:
     """Names what a person saw, so that an approval cannot land on a later version."""
-    extras = filter(None, [content.alts, content.reply_media, content.posts_for, content.script_looks, content.looks])
-    return digest([content.words(), content.photos, content.basis, *extras])[:8]
+    extras = [content.alts, content.reply_media, content.posts_for, content.script_looks, content.looks, content.terms]
+    return digest([content.words(), content.photos, content.basis, *filter(None, extras)])[:8]

@@ -12,6 +12,7 @@ class Step(Enum):
 
     AUTOMATIONS = "`slotcast automation list` shows them all.", "See the automations", "/automations"
     EDIT_AUTOMATION = "Correct it with `slotcast automation edit {0}`.", "Edit the automation", "/automations/{0}"
+    SHOW_REPLACED = "`slotcast automation show {0} --replaced` prints it as a file that `apply` reads.", "", ""
     RESUME_AUTOMATION = "`slotcast automation resume {0}` makes it live.", "Resume the automation", "/automations"
     DELETE_AUTOMATION = "Remove it with `slotcast automation delete {0}`.", "Delete the automation", "/automations"
     SLOTS = "`slotcast slots {0}` lists its slots.", "See its slots", "/automations/{0}"

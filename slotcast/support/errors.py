@@ -1,6 +1,7 @@
 """The kinds of failure. Each message is written for a person: what happened, then what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -60,6 +61,11 @@ class Problem:
     message: str
     source: str = ""
 
+    @property
+    def root(self) -> str:
+        """The first key of its path."""
+        return self.field.partition(".")[0].partition("[")[0]
+
     def __str__(self) -> str:
         return Note(self.source, self.field, self.message, sep=": ")
 
@@ -70,6 +76,15 @@ class InputError(PermanentError):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = list(problems)
         super().__init__(Note(*self.problems, sep="\n"))
+
+
+@contextmanager
+def gathering(found: list[Problem]) -> Iterator[None]:
+    """Note what a step refuses and go on, so that a person sees every problem at once."""
+    try:
+        yield
+    except InputError as error:
+        found += error.problems
 
 
 class NothingImported(InputError):

@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, Header, HTTPException, Request
 
 from slotcast.access import tokens
+from slotcast.actions.idempotency import keyed
 from slotcast.context import Context
 
 CSRF_HEADER = "X-Requested-With"
@@ -26,6 +27,16 @@ def owner_context(request: Request) -> Context:
 
 
 Owner = Annotated[Context, Depends(owner_context)]
+
+
+def _keyed(
+    ctx: Owner,
+    idempotency_key: Annotated[str | None, Header(description="Sent again, the request repeats nothing")] = None,
+) -> Context:
+    return keyed(ctx, idempotency_key)
+
+
+Keyed = Annotated[Context, Depends(_keyed)]  # for a route whose action is marked `@once`
 
 
 def cookie_name(request: Request) -> str:

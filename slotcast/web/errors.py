@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from slotcast.actions.automations import StaleError
+from slotcast.actions.idempotency import KeyUsedError
 from slotcast.schemas.problems import field_path
 from slotcast.store.database import DatabaseUnavailable
 from slotcast.support.advice import Note, advice_in
@@ -59,6 +60,8 @@ def _described(error: Exception) -> tuple[int, str, Iterable[Problem], Mapping[s
     if isinstance(error, DatabaseUnavailable):  # its own text names the server, and the caller may be anyone
         log.error("%s", error)
         return 503, "The database is not available. Try again shortly.", (), {"Retry-After": "5"}
+    if isinstance(error, KeyUsedError):
+        return 409, str(error), (), {"Saved-Id": error.made, "Saved-Version": error.version}
     if isinstance(error, NothingImported):
         return 422, error.heading, error.problems, None
     if isinstance(error, InputError):

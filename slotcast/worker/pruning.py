@@ -13,17 +13,19 @@ from slotcast.store.posts import abandoned_folder
 from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import events, notices, runs
 from slotcast.store.tables.alerts import deliveries
+from slotcast.store.tables.requests import receipts
 from slotcast.support import clock
 
 BATCH = 500
 MOST_BATCHES = 20
 KEEP_NOTICES = timedelta(days=90)
+KEEP_RECEIPTS = timedelta(days=7)
 NO_FILES: dict[str, object] = {"slide_files": {}, "video_files": {}, "rendi_jobs": {}}
 
 
 def prune(ctx: Context) -> None:
     """Drop finished jobs, old notices and old media. Runs stay: they are what guards a slot."""
-    for step in (_prune_jobs, _prune_notices, _prune_deliveries, _prune_media):
+    for step in (_prune_jobs, _prune_notices, _prune_deliveries, _prune_receipts, _prune_media):
         for _ in range(MOST_BATCHES):
             if step(ctx) < BATCH:
                 break
@@ -44,6 +46,11 @@ def _prune_deliveries(ctx: Context) -> int:
     old = (deliveries.c.created_at < clock.now() - KEEP_NOTICES) & deliveries.c.message_id.is_(None)
     some = select(deliveries.c.notice_id).where(old).limit(BATCH)
     return ctx.db.write(delete(deliveries).where(old, deliveries.c.notice_id.in_(some)))
+
+
+def _prune_receipts(ctx: Context) -> int:
+    old = receipts.c.created_at < clock.now() - KEEP_RECEIPTS
+    return ctx.db.write(delete(receipts).where(old, receipts.c.key.in_(select(receipts.c.key).where(old).limit(BATCH))))
 
 
 def _prune_media(ctx: Context) -> int:

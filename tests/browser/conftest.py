@@ -19,6 +19,11 @@ PATIENCE_MS = 30_000
 REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (409|412|422)")
 
 
+def is_fault(line):
+    deleted = "status of 404" in line.text and "/api/automations/" in line.location["url"]
+    return line.type == "error" and not REFUSAL.match(line.text) and not deleted
+
+
 @pytest.fixture(scope="package")
 def browser(chromium):
     """Not for the whole session: Playwright's event loop would stay running under every later test."""
@@ -36,9 +41,7 @@ def page(browser, app, url):  # noqa: F811
     context.set_default_timeout(PATIENCE_MS)
     faults = []
     context.on("weberror", lambda error: faults.append(error.error.stack))
-    context.on(
-        "console", lambda line: line.type == "error" and not REFUSAL.match(line.text) and faults.append(line.text)
-    )
+    context.on("console", lambda line: is_fault(line) and faults.append(line.text))
     opened = context.new_page()
     opened.goto(tokens.sign_in_link(app.ctx, url), wait_until="commit")
     expect(opened.get_by_text("Asia/Singapore time")).to_be_visible()

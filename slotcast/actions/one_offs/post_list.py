@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, Connection, func, null, select
 
 from slotcast import choices
 from slotcast.accounts import directory
-from slotcast.actions.one_offs.posts import Saved, find
+from slotcast.actions.idempotency import Saved
+from slotcast.actions.one_offs.posts import find, post_version
 from slotcast.choices import Action, Bar, Standing
-from slotcast.content.model import version_of
 from slotcast.context import Context
 from slotcast.imports.spreadsheets_out import csv_bytes
 from slotcast.runs.records import Run
@@ -48,7 +48,9 @@ class PostState(Advised):
     first_comment: str
     options: dict[str, Any]
     media: list[str] = Field(description="Media keys")
-    version: str
+    version: str = Field(
+        description="Changes with its words, accounts, options, media and time, and when it is stopped"
+    )
     publications: list[listings.Publication]
 
 
@@ -142,7 +144,7 @@ def _one(now: Standing, row: PostRow, pubs: list[listings.Publication]) -> PostS
         first_comment=row.spec.get("first_comment", ""),
         options=row.spec.get("options", {}),
         media=Attached.model_validate(row.attached).keys if run.media_at else [],
-        version=version_of(content),
+        version=post_version(run, row),
         publications=pubs,
     )
 

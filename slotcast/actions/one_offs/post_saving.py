@@ -33,7 +33,8 @@ def mark(at: datetime | None, words: str) -> list[str]:
 def content_for(entry: Entry) -> dict[str, Any]:
     post = entry.post
     words = {} if entry.unwritten else {"posts": [post.text], "finished": True}
-    content = RunContent(first_comment=post.first_comment or None, **words, **entry.attached.files)
+    terms = digest([post.accounts, post.options, entry.attached.keys, entry.at and clock.iso(entry.at)])
+    content = RunContent(first_comment=post.first_comment or None, terms=terms, **words, **entry.attached.files)
     return content.model_dump(mode="json", exclude_defaults=True)
 
 

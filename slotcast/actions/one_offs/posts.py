@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from secrets import token_hex
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, update
 
 from slotcast.actions import decisions
+from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.actions.one_offs import post_saving
 from slotcast.actions.one_offs.post_media import File, MediaSaver, media_saver
 from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
 from slotcast.choices import Action, Bar, Standing
-from slotcast.content.model import content_of, version_of
+from slotcast.content.model import content_of, digest, version_of
 from slotcast.context import Context
 from slotcast.lifecycle import one_offs
 from slotcast.lifecycle.change import Change, is_out
@@ -22,7 +23,7 @@ from slotcast.publish import ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.moments import DateOrder, read_moment
-from slotcast.schemas.post import Post, parse_post, read_options
+from slotcast.schemas.post import ORIGINAL, Attached, Post, parse_post, read_options
 from slotcast.schemas.spellings import read_zone
 from slotcast.schemas.zones import load_zone
 from slotcast.store import automations
@@ -31,11 +32,12 @@ from slotcast.store.states import WORKING, RunStatus
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
-from slotcast.support.errors import ConflictError, InputError, NotFoundError, Problem
+from slotcast.support.errors import ConflictError, InputError, NotFoundError, Problem, gathering
 from slotcast.support.reasons import Code, Reason
 from slotcast.views import listings
 
 CANCELLED = Reason(Code.CANCELLED, "Cancelled by a person.")
+CALLED_OFF = {RunStatus.CANCELLED, RunStatus.SKIPPED}
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class When:
         if self.now and self.draft:
             raise InputError([Problem("draft", "a post that goes out now cannot be a draft; leave one of them out")])
         zone = checked_zone(self.timezone)
+        if self.at == "" and self.draft is False:
+            raise InputError([Problem("at", "is empty; give a time, or save the post as a draft")])
         if not self.at:
             return clock.now().replace(microsecond=0) if self.now else None
         at = checked_moment(self.at, zone, self.date_order)
@@ -67,16 +71,9 @@ class When:
         return at
 
 
-class Saved(NamedTuple):
-    id: str
-    notes: list[str]
-
-
 def split(given: Mapping[str, Any]) -> tuple[dict[str, Any], When]:
     """A command's options or a request's body, as the post's fields and its time. None is left out."""
     fields = {name: value for name, value in given.items() if value not in (None, ())}
-    if isinstance(fields.get("options"), list | tuple):
-        fields["options"] = read_options(fields["options"])
     timing = {name: fields.pop(name) for name in When.__annotations__ if name in fields}
     return fields, When(**timing)
 
@@ -95,27 +92,35 @@ def checked_moment(written: str, zone: str | None, order: DateOrder | None) -> d
         raise InputError([Problem("at", str(error))]) from None
 
 
+def post_version(run: Run, row: PostRow) -> str:
+    """Names all that a person can change about a post, so that no save undoes one that they have not seen."""
+    state = [run.scheduled_for and clock.iso(run.scheduled_for), run.approved_at is None, run.status in CALLED_OFF]
+    return digest([version_of(content_of(run)), row.accounts, row.spec, row.attached, state])[:8]
+
+
+@once
 def add(ctx: Context, given: Mapping[str, Any], when: When, files: Sequence[File] = ()) -> Saved:
     """`given` has the fields of a Post. With no time, or with an idea, it is a draft."""
-    at, zone, id_ = when.instant(), checked_zone(when.timezone), token_hex(10)
+    id_, zone = token_hex(10), None
     if when.next_slot:
         with ctx.db.connect() as conn:
             automation = automations.get(conn, ctx.owner, when.next_slot).automation
         given, zone = {**given, "accounts": given.get("accounts") or automation.accounts}, automation.schedule.timezone
-    post = _parsed(given, {})
-    if post.idea and when.now:
-        raise InputError([Problem("idea", "stays a draft until you have seen what the model wrote; leave out now")])
-    names = Names.of(ctx, post.accounts)
     with media_saver(ctx, id_) as saver:
-        attached = saver.attach(files, names.platforms(post.accounts), post.options)
-        entry = Entry(id_, post, attached, at, bool(when.draft or post.idea or not when.given), zone or "UTC")
+        post, at, attached, names = _read(saver, given, when, files)
+        if post.idea and when.now:
+            raise InputError([Problem("idea", "stays a draft until you have seen what the model wrote; leave out now")])
+        zone = zone or checked_zone(when.timezone) or "UTC"
+        entry = Entry(id_, post, attached, at, bool(when.draft or post.idea or not when.given), zone)
         with changing(ctx) as change:
             entry, slot = _placed(change, entry, when, names)
             post_saving.insert(change, [entry], id_)
             change.conn.execute(update(posts).where(posts.c.id == id_).values(slot_of=when.next_slot, slot=slot))
+            _keep(change, entry)
     return Saved(id_, [_summary(entry), *change.notes])
 
 
+@once
 def edit(
     ctx: Context,
     ref: str,
@@ -125,20 +130,15 @@ def edit(
     version: str | None = None,
 ) -> Saved:
     """Change what it says, shows or when. Whatever PostFast holds is withdrawn, and the worker sends it afresh."""
-    at = when.instant()
     with ctx.db.connect() as conn:
-        row = row_of(conn, find(conn, ctx.owner, ref).id)
-    post = _parsed(given, row.spec | {"accounts": row.accounts})
-    names, saver, attached = Names.of(ctx, post.accounts), MediaSaver(ctx, row.folder), row.settings.attached
-    if files is not None:
-        attached = saver.attach(files, names.platforms(post.accounts), post.options)
-    elif (post.accounts, post.options) != (row.accounts, row.settings.options):
-        attached = saver.fit(attached, names.platforms(post.accounts), post.options)
+        seen = find(conn, ctx.owner, ref)
+        row = row_of(conn, seen.id)
+    _require_version(seen, row, version)
+    _, at, attached, names = _read(MediaSaver(ctx, row.folder), given, when, files, _entry_of(seen, row))
     with changing(ctx) as change:
         now = decisions.lock_run(change, row.id)
         run = now.run
-        if row_of(change.conn, run.id) != row or (version and version != version_of(content_of(run))):
-            raise ConflictError(f"Post {run.id} has changed since you saw it. Nothing was saved; look at it again.")
+        _require_version(run, row_of(change.conn, run.id), version, row)
         old = _entry_of(run, row)
         entry = replace(old, post=_parsed(given, old.post.model_dump()), attached=attached)
         entry = replace(entry, at=at or old.at, draft=_stays_draft(run, entry, when))
@@ -152,6 +152,7 @@ def edit(
         change.conn.execute(update(posts).where(posts.c.id == run.id).values(post_saving.columns_for(entry) | taken))
         change.notes += ledger.write_off(change.conn, run, now.pubs)
         _restart(change, run, entry)
+        _keep(change, entry)
     return Saved(run.id, [_summary(entry), *change.notes])
 
 
@@ -173,6 +174,58 @@ def find(conn: Connection, owner: str, ref: str) -> Run:
     return run
 
 
+def _require_version(run: Run, row: PostRow, version: str | None, checked: PostRow | None = None) -> None:
+    """`checked` is the row that the change was checked against before the lock."""
+    if row != (checked or row) or (version and version != post_version(run, row)):
+        raise ConflictError(f"Post {run.id} has changed since you saw it. Nothing was saved; look at it again.")
+
+
+def _keep(change: Change, entry: Entry) -> None:
+    def version() -> str:
+        return post_version(records.lock(change.conn, entry.id), row_of(change.conn, entry.id))
+
+    keep(change.conn, change.ctx, entry.id, version, [_summary(entry), *change.notes])
+
+
+def _read(
+    saver: MediaSaver, given: Mapping[str, Any], when: When, files: Sequence[File] | None, old: Entry | None = None
+) -> tuple[Post, datetime | None, Attached, Names]:
+    """The post, its time and its media. A fault in one part does not hide those of the others."""
+    found, at = list[Problem](), None
+    with gathering(found):
+        at = when.instant()
+    post = _sound_parts(given, old.post.model_dump() if old else {}, found)
+    names = Names.of(saver.ctx, post.accounts)
+    platforms = names.platforms(post.accounts)
+    attached = old.attached if old and files is None else Attached(images={ORIGINAL: [""] * len(files or ())})
+    with gathering(found):  # if the files are refused, the blanks above stand for them
+        if files is not None:
+            attached = saver.attach(files, platforms, post.options)
+        elif old and (post.accounts, post.options) != (old.post.accounts, old.post.options):
+            attached = saver.fit(attached, platforms, post.options)
+    if found:
+        faulty = {problem.root for problem in found} | ({"text"} if given.get("idea") else set())
+        rest = platform_problems(Entry("", post, attached, at, draft=when.draft is not False), names)
+        raise InputError([*found, *(problem for problem in rest if problem.root not in faulty)])
+    return post, at, attached, names
+
+
+def _sound_parts(given: Mapping[str, Any], before: Mapping[str, Any], found: list[Problem]) -> Post:
+    """The post without its faulty fields, whose problems go into `found`."""
+    fields, addressed = dict(given), True
+    for _ in range(len(fields) + 2):
+        try:
+            post = _parsed(fields, before)
+            return post if addressed else post.model_copy(update={"accounts": []})
+        except InputError as error:
+            found += error.problems
+            faulty = {problem.root for problem in error.problems}
+            fields = {name: value for name, value in fields.items() if name not in faulty}
+            if "accounts" in faulty:
+                fields["accounts"], addressed = ["threads:@anyone"], False
+    raise InputError(dict.fromkeys(found))
+
+
 def _entry_of(run: Run, row: PostRow) -> Entry:
     post = Post.model_validate(row.spec | {"accounts": row.accounts, "text": content_of(run).text})
     return Entry(run.id, post, row.settings.attached, run.scheduled_for, run.approved_at is None, row.timezone)
@@ -182,6 +235,8 @@ def _parsed(given: Mapping[str, Any], before: Mapping[str, Any]) -> Post:
     """The post with these changes. A new idea replaces the text, and a new text replaces the idea."""
     if given.get("text") and given.get("idea"):
         raise InputError([Problem("idea", "give your own text or an idea for the model, not both")])
+    if isinstance(given.get("options"), list | tuple):
+        given = {**given, "options": read_options(given["options"])}
     dropped = {"text": ""} if given.get("idea") else {"idea": ""} if given.get("text") else {}
     return parse_post({**before, **given, **dropped})
 
@@ -208,7 +263,7 @@ def _needs_nothing(now: Standing, old: Entry, new: Entry, when: When) -> bool:
 def _require_changeable(now: Standing, old: Entry, new: Entry, when: When) -> None:
     now.require(Action.MOVE)
     run = now.run
-    if run.status in {RunStatus.CANCELLED, RunStatus.SKIPPED} and when.draft is None and not when.now:
+    if run.status in CALLED_OFF and when.draft is None and not when.now:
         raise ConflictError(Note(f"Post {run.id} is {run.status}.", Step.SCHEDULE_POST(run.id)))
     if not (new.draft or when.given):
         if old.at is None:

@@ -13,8 +13,8 @@ from slotcast.actions.outputs import RunDetail
 from slotcast.context import Context
 from slotcast.lifecycle import plans
 from slotcast.support.errors import InputError, Problem
-from slotcast.web.api.shapes import Given, GivenAutomation, Moment, Notes, Page, Paged
-from slotcast.web.deps import Owner
+from slotcast.web.api.shapes import AutomationToSave, Given, Moment, Notes, Page, Paged
+from slotcast.web.deps import Keyed, Owner
 
 router = APIRouter(prefix="/automations", tags=["automations"])
 
@@ -46,8 +46,8 @@ def list_automations(ctx: Owner, paging: Paged) -> Page[Card]:
 
 
 @router.post("", status_code=201)
-def create_automation(ctx: Owner, given: GivenAutomation, response: Response) -> Saved:
-    return _saved(ctx, given.id, response, automations.apply(ctx, [given], {given.id: 0}).notes)
+def create_automation(ctx: Keyed, given: AutomationToSave, response: Response) -> Saved:
+    return _saved(ctx, given.id, response, automations.save(ctx, given, 0).notes)
 
 
 @router.post("/pause")
@@ -67,16 +67,17 @@ def get_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
 
 @router.put("/{automation_id}")
 def replace_automation(
-    ctx: Owner,
+    ctx: Keyed,
     automation_id: str,
-    given: GivenAutomation,
+    given: AutomationToSave,
     response: Response,
     if_match: IfMatch = None,
 ) -> Saved:
     automations.get(ctx, automation_id)
     if given.id != automation_id:
         raise InputError([Problem("id", "cannot be changed; clone the automation to give it another")])
-    return _saved(ctx, given.id, response, automations.apply(ctx, [given], _versions(given.id, if_match)).notes)
+    version = _versions(given.id, if_match).get(given.id)
+    return _saved(ctx, given.id, response, automations.save(ctx, given, version).notes)
 
 
 @router.delete("/{automation_id}")
@@ -85,7 +86,7 @@ def delete_automation(ctx: Owner, automation_id: str, if_match: IfMatch = None) 
 
 
 @router.post("/{automation_id}/clone", status_code=201)
-def clone_automation(ctx: Owner, automation_id: str, given: Clone, response: Response) -> Saved:
+def clone_automation(ctx: Keyed, automation_id: str, given: Clone, response: Response) -> Saved:
     """A paused copy under a new id."""
     return _saved(ctx, given.id, response, automations.clone(ctx, automation_id, given.id).notes)
 
@@ -101,9 +102,9 @@ def resume_automation(ctx: Owner, automation_id: str, response: Response) -> Sav
 
 
 @router.post("/{automation_id}/generate", status_code=201)
-def generate_now(ctx: Owner, automation_id: str) -> RunDetail:
+def generate_now(ctx: Keyed, automation_id: str) -> RunDetail:
     """A draft with no date, finished before the answer comes."""
-    return outputs.show(ctx, outputs.generate_now(ctx, automation_id))
+    return outputs.show(ctx, outputs.generate_now(ctx, automation_id).id)
 
 
 @router.post("/{automation_id}/skip")

@@ -11,7 +11,7 @@ from slotcast.schemas.look import StyleName
 from slotcast.schemas.zones import zone_names
 from slotcast.views import calendar
 from slotcast.views.calendar import UpcomingSlot
-from slotcast.web.api.shapes import GivenAutomation, Notes
+from slotcast.web.api.shapes import AutomationToSave, GivenAutomation, Notes
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["automations"])
@@ -31,7 +31,7 @@ def list_timezones() -> list[str]:
 
 
 @router.post("/automations/validate")
-def validate_automation(ctx: Owner, given: GivenAutomation) -> Notes:
+def validate_automation(ctx: Owner, given: AutomationToSave) -> Notes:
     """Run every check of saving, and save nothing."""
     return Notes(notes=[f"{given.id} is valid.", *automations.validate(ctx, [given])])
 

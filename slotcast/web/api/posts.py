@@ -15,7 +15,7 @@ from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.problems import problems_of
 from slotcast.support.errors import InputError
 from slotcast.web.api.shapes import Given, Notes, Page, Paged, download, read_upload
-from slotcast.web.deps import Owner
+from slotcast.web.deps import Keyed, Owner
 
 router = APIRouter(tags=["posts"])
 
@@ -71,12 +71,12 @@ def list_posts(ctx: Owner, paging: Paged, which: Which = "all") -> Page[PostStat
 
 
 @router.post("/posts", status_code=201)
-def add_post(ctx: Owner, given: NewPost) -> SavedPost:
+def add_post(ctx: Keyed, given: NewPost) -> SavedPost:
     return post_list.show_saved(ctx, posts.add(ctx, *given.parts()))
 
 
 @router.post("/posts/with-media", status_code=201)
-def add_post_with_media(ctx: Owner, given: InForm, media: Files) -> SavedPost:
+def add_post_with_media(ctx: Keyed, given: InForm, media: Files) -> SavedPost:
     """Up to ten pictures, or one video."""
     return post_list.show_saved(ctx, posts.add(ctx, *given.parts(), list(map(read_upload, media))))
 
@@ -116,13 +116,13 @@ def read_post(ctx: Owner, post_id: str) -> PostState:
 
 
 @router.patch("/posts/{post_id}")
-def change_post(ctx: Owner, post_id: str, given: PostChange) -> SavedPost:
+def change_post(ctx: Keyed, post_id: str, given: PostChange) -> SavedPost:
     """Edit it, move it with `at` or `next_slot`, or publish it with `now`."""
     return post_list.show_saved(ctx, posts.edit(ctx, post_id, *given.parts(), version=given.version))
 
 
 @router.put("/posts/{post_id}/media")
-def replace_post_media(ctx: Owner, post_id: str, given: InForm, media: Files) -> SavedPost:
+def replace_post_media(ctx: Keyed, post_id: str, given: InForm, media: Files) -> SavedPost:
     """Other files, or none, along with any other change."""
     return post_list.show_saved(
         ctx, posts.edit(ctx, post_id, *given.parts(), list(map(read_upload, media)), given.version)

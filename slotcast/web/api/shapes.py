@@ -9,9 +9,11 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Body, Depends, Query, Response, UploadFile
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, PlainValidator
 
+from slotcast.actions import automations
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.views import Advised, Sentence
 from slotcast.support import clock
+from slotcast.web.deps import Owner
 
 T = TypeVar("T")
 
@@ -31,12 +33,20 @@ Moment = Annotated[AwareDatetime, AfterValidator(_in_range), AfterValidator(lamb
 DayOrMoment = Annotated[Moment, BeforeValidator(_midnight)]
 
 
-def _parsed(given: Annotated[Any, PlainValidator(lambda data: data, Automation), Body()]) -> Automation:
-    """Described to OpenAPI as an automation, and read by the same code as a file, with the same messages."""
+# Described to OpenAPI as an automation, and read by the same code as a file, with the same messages.
+_Document = Annotated[Any, PlainValidator(lambda data: data, Automation), Body()]
+
+
+def _parsed(given: _Document) -> Automation:
     return parse_automation(given)
 
 
+def _to_save(ctx: Owner, given: _Document) -> Automation:
+    return automations.read(ctx, given)
+
+
 GivenAutomation = Annotated[Automation, Depends(_parsed)]
+AutomationToSave = Annotated[Automation, Depends(_to_save)]
 
 
 def read_upload(upload: UploadFile) -> tuple[str, bytes]:

@@ -4,6 +4,8 @@ export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 export const capitalised = (text) => text.replace(/^./, (first) => first.toUpperCase());
+/** For the header Idempotency-Key. `randomUUID` is missing over plain HTTP. */
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 export const pageZone = () => $("#main").dataset.zone;
 
 /** An element. Children are always added as text or nodes, never parsed as markup. */
@@ -31,10 +33,15 @@ export function showOnly(form, attribute, value) {
 }
 
 export class Refusal extends Error {
-  constructor(status, { message, problems = [], advice = [] }) {
+  /** `earlier` has the id and version of what an unanswered request with the same key did save. */
+  constructor(status, { message, problems = [], advice = [] }, earlier = null) {
     super(message);
-    Object.assign(this, { status, problems, advice });
+    Object.assign(this, { status, problems, advice, earlier });
   }
+}
+
+function unanswered() {
+  throw new Refusal(0, { message: "Slotcast did not answer. Check that it is running, then try again." });
 }
 
 /** The answer as JSON, or as a Blob if it is a picture. Anything but success throws a Refusal. */
@@ -44,18 +51,17 @@ export async function api(method, path, body, headers = {}) {
     method,
     body: json ? JSON.stringify(body) : body,
     headers: { "X-Requested-With": "fetch", ...(json && { "Content-Type": "application/json" }), ...headers },
-  }).catch(() => {
-    throw new Refusal(0, { message: "Slotcast did not answer. Check that it is running, then try again." });
-  });
+  }).catch(unanswered);
   if (response.status === 401) {
     throw new Refusal(401, { message: "You are signed out. Sign in again in another tab, then try again here." });
   }
   if (!response.ok) {
     const unreadable = { message: `The server answered ${response.status}. Try again.` };
-    throw new Refusal(response.status, await response.json().catch(() => unreadable));
+    const [id, version] = ["Saved-Id", "Saved-Version"].map((name) => response.headers.get(name));
+    throw new Refusal(response.status, await response.json().catch(() => unreadable), id && { id, version });
   }
   if (response.status === 204) return {};
-  return response.headers.get("Content-Type").startsWith("image/") ? response.blob() : response.json();
+  return (response.headers.get("Content-Type").startsWith("image/") ? response.blob() : response.json()).catch(unanswered);
 }
 
 export function localTime(instant) {
@@ -111,7 +117,7 @@ export function confirmed(question, verb) {
 export async function attempt(control, work) {
   if (control.ariaBusy) return;
   const scope = control.closest("form, dialog");
-  $$(".error", scope ?? control).forEach((error) => error.remove());
+  clearErrors(scope ?? control);
   control.ariaBusy = "true";
   try {
     await work();
@@ -126,15 +132,29 @@ export async function attempt(control, work) {
 
 export const described = ({ field, message }) => (field ? `${field}: ${message}` : message);
 
+export function clearErrors(scope) {
+  $$(".error", scope).forEach((error) => error.remove());
+  $$("[aria-invalid]", scope).forEach((input) => input.removeAttribute("aria-invalid"));
+}
+
+/** Puts a problem under its input, or at the end of the scope if it has none. */
+export function showError(scope, input, text, advice) {
+  const error = h("p", { class: "error lines", role: "alert" }, prose(text), adviceLinks(advice));
+  (input?.closest(".field") ?? scope).append(error);
+  input?.setAttribute("aria-invalid", "true");
+  input?.closest("details")?.setAttribute("open", "");
+}
+
 function showRefusal(scope, { message, problems, advice }) {
   for (const problem of problems.length ? problems : [{ message, advice }]) {
-    const input = scope.elements?.namedItem(problem.field);
-    const text = input ? capitalised(problem.message) : described(problem);
-    const error = h("p", { class: "error lines", role: "alert" }, prose(text), adviceLinks(problem.advice));
-    (input?.closest(".field") ?? scope).append(error);
-    input?.closest("details")?.setAttribute("open", "");
-    error.scrollIntoView({ block: "nearest" });
+    // A part of a field, such as `accounts[1]` or `options.pinterest.board`, stands under the whole.
+    const name = problem.field?.split(/[.[]/)[0];
+    const input = [...(scope.elements ?? [])].find((each) => name && each.name === name && !each.closest("[hidden]"));
+    const text = input && !problem.field.includes(".") ? capitalised(problem.message) : described(problem);
+    showError(scope, input, text, problem.advice);
   }
+  $("[aria-invalid]", scope)?.focus();
+  $(".error", scope).scrollIntoView({ block: "nearest" });
 }
 
 let refreshes = 0;

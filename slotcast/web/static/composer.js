@@ -1,23 +1,39 @@
 // Writing or changing a one-off post.
-import { $, $$, api, attempt, confirmed, finish, h, pageZone, showOnly } from "./common.js";
+import { $, $$, Refusal, api, attempt, confirmed, finish, h, pageZone, same, showOnly } from "./common.js";
+import { onDrop } from "./drops.js";
+import { offerToCombine, reportTypedSince, saveOnce } from "./saving.js";
 import { widgets } from "./widgets.js";
 
 const COUNT_AFTER_MS = 150;
+const PLAIN_FIELDS = ["source", "text", "idea", "first_comment", "options", "when", "at", "next_slot"];
 const listed = (text, separator) => text.split(separator).map((part) => part.trim()).filter(Boolean);
 
 const form = $("#composer");
 const fields = form.elements;
-const { post: id, version } = form.dataset;
+let { post: id, version } = form.dataset;
+let base = valuesOf(form); // as they were last saved
 let files = null; // null while the post keeps the media that it has
 let timer;
 let counts = 0;
 
-const accounts = () => [...$$("[name=account]:checked", form).map((box) => box.value), ...listed(fields.accounts.value, ",")];
+function valuesOf({ elements }) {
+  const ticked = [...elements].filter((box) => box.name === "account" && box.checked).map((box) => box.value);
+  const accounts = [...ticked, ...listed(elements.accounts.value, ",")];
+  return { ...Object.fromEntries(PLAIN_FIELDS.map((name) => [name, elements[name].value])), accounts };
+}
+
+function fill(values) {
+  const boxes = $$("[name=account]", form);
+  for (const name of PLAIN_FIELDS) fields[name].value = values[name];
+  for (const box of boxes) box.checked = values.accounts.includes(box.value);
+  fields.accounts.value = values.accounts.filter((name) => !boxes.some((box) => box.value === name)).join(", ");
+  update();
+}
 
 async function count() {
   const mine = ++counts;
   const shows = { pictures: Boolean($("#attached img")), video: Boolean($("#attached video, #attached .tag")) };
-  const given = { text: fields.text.value, accounts: accounts(), ...shows };
+  const given = { text: fields.text.value, accounts: valuesOf(form).accounts, ...shows };
   const lengths = await api("POST", "/api/posts/length", given).catch(() => []);
   if (mine !== counts) return;
   const badge = ({ platform, length, limit }) =>
@@ -28,7 +44,7 @@ async function count() {
 /** The editor's choice of a board or location, which here writes a line of the platform options. */
 function offerChoice(platform, noun) {
   const holder = $(`#${noun}`);
-  holder.hidden = !accounts().some((name) => name.toLowerCase().startsWith(`${platform}:`));
+  holder.hidden = !valuesOf(form).accounts.some((name) => name.toLowerCase().startsWith(`${platform}:`));
   if (holder.hidden || holder.firstElementChild) return;
   const start = `${platform}.${noun}=`;
   const lines = () => listed(fields.options.value, "\n");
@@ -48,14 +64,14 @@ function update() {
   $("[name=when][value=now]", form).closest("label").hidden = idea;
   showOnly(form, "source", fields.source.value);
   showOnly(form, "when", fields.when.value);
-  fields.at.required = fields.when.value === "at";
   $("#save").textContent = idea ? "Draft it" : ({ draft: "Save draft", now: "Publish now" }[fields.when.value] ?? "Schedule");
   clearTimeout(timer);
   timer = setTimeout(count, COUNT_AFTER_MS);
 }
 
 function attach(chosen) {
-  files = [...chosen];
+  files = chosen;
+  form.dataset.unsaved = "";
   const preview = (file) => file.type.startsWith("video/")
     ? h("span", { class: "tag" }, file.name)
     : h("img", { src: URL.createObjectURL(file), alt: file.name });
@@ -64,46 +80,81 @@ function attach(chosen) {
   update();
 }
 
-function written() {
-  const source = fields.source.value;
-  const when = fields.when.value;
-  const post = { accounts: accounts(), first_comment: fields.first_comment.value, options: listed(fields.options.value, "\n") };
-  post[source] = fields[source].value;
+const addMedia = (chosen) => attach([...(files ?? []), ...chosen]);
+
+function written(values) {
+  const { source, when, accounts, first_comment, at } = values;
+  const post = { accounts, first_comment, options: listed(values.options, "\n"), [source]: values[source] };
   post.draft = when === "draft" || source === "idea";
   if (when === "now") post.now = true;
-  else if (when === "slot") post.next_slot = fields.next_slot.value;
+  else if (when === "slot") post.next_slot = values.next_slot;
   // A time that was left alone is not sent, so the post keeps its seconds and its slot.
-  else if (fields.at.value !== fields.at.defaultValue) Object.assign(post, { at: fields.at.value, timezone: pageZone() });
+  else if (!at || at !== base.at) Object.assign(post, { at, timezone: pageZone() });
   return id ? { ...post, version } : post;
 }
 
-function save() {
-  if (!files) return id ? api("PATCH", `/api/posts/${id}`, written()) : api("POST", "/api/posts", written());
+function send(post, media, key) {
+  if (!media) return id ? api("PATCH", `/api/posts/${id}`, post, key) : api("POST", "/api/posts", post, key);
   const body = new FormData();
-  body.append("post", JSON.stringify(written()));
-  for (const file of files) body.append("media", file);
-  return id ? api("PUT", `/api/posts/${id}/media`, body) : api("POST", "/api/posts/with-media", body);
+  body.append("post", JSON.stringify(post));
+  for (const file of media) body.append("media", file, file.name);
+  return id ? api("PUT", `/api/posts/${id}/media`, body, key) : api("POST", "/api/posts/with-media", body, key);
+}
+
+function adopt(saved) {
+  ({ id, version } = saved);
+  history.replaceState(null, "", `/posts/${id}`);
+}
+
+/** The post as it is now, read from its own page. */
+async function fetchTheirs() {
+  const html = await fetch(`/posts/${id}`).then((response) => response.text(), () => "");
+  const other = $("#composer", new DOMParser().parseFromString(html, "text/html"));
+  if (!other) throw new Refusal(0, { message: "Their version could not be read. Try again." });
+  const stopped = "stopped" in other.dataset;
+  const theirs = { ...valuesOf(other), ...(stopped && { when: "draft" }) };
+  const take = (combined) => {
+    [base, version] = [theirs, other.dataset.version];
+    if (!files) $("#attached").replaceWith($("#attached", other));
+    fill(combined);
+  };
+  return { base, theirs, take, version: other.dataset.version, note: stopped && "They have cancelled it, so it goes out only if you schedule it again." };
+}
+
+async function save() {
+  const [sent, media] = [valuesOf(form), files];
+  $("#trouble").hidden = true;
+  $("#progress").textContent = "";
+  let saved;
+  try {
+    saved = await saveOnce((key) => send(written(sent), media, key), (earlier) => {
+      adopt(earlier);
+      base = { ...base, at: "" }; // the earlier try may have moved it
+    });
+  } catch (error) {
+    if (!(error.status === 409 && id && (await fetchTheirs()).version !== version)) throw error;
+    return offerToCombine("post", () => valuesOf(form), fetchTheirs);
+  }
+  if (!same(valuesOf(form), sent) || files !== media) {
+    adopt(saved);
+    base = sent;
+    return reportTypedSince(saved);
+  }
+  delete form.dataset.unsaved;
+  form.inert = true; // until the next page comes
+  await finish(saved, "/posts");
 }
 
 form.addEventListener("input", () => {
   form.dataset.unsaved = "";
   update();
 });
-fields.media.addEventListener("change", () => attach(fields.media.files));
+fields.media.addEventListener("change", () => addMedia(fields.media.files));
 $("#no-media").addEventListener("click", () => attach([]));
-$(".drop", form).addEventListener("dragover", (event) => event.preventDefault());
-$(".drop", form).addEventListener("drop", (event) => {
-  event.preventDefault();
-  attach(event.dataTransfer.files);
-});
+onDrop(addMedia);
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (fields.when.value === "now" && !(await confirmed("Post this now?", "Publish now"))) return;
-  attempt($("#save"), async () => {
-    const saved = await save();
-    delete form.dataset.unsaved;
-    await finish(saved, "/posts");
-    await new Promise(() => {}); // stays busy until the next page comes, so that a second press adds nothing
-  });
+  attempt($("#save"), save);
 });
 update();

@@ -1,6 +1,8 @@
 // The automation editor. `draft` is the one copy of what is being edited; the form and the JSON tab are views of it.
-import { $, $$, Refusal, api, attempt, capitalised, described, finish, h, prose, same } from "./common.js";
+import { $, $$, Refusal, api, attempt, capitalised, clearErrors, described, finish, h, prose, same } from "./common.js";
 import { preview } from "./editor-preview.js";
+import { isObject } from "./merge.js";
+import { offerToCombine, report, reportTypedSince, saveOnce } from "./saving.js";
 import { SchemaForm, reveal } from "./schema-form.js";
 import { widgets } from "./widgets.js";
 
@@ -10,10 +12,9 @@ const UNUSED = {
   text: /^(content\.scripts\[\d+\]\.(slides|caption|title)|video)$/,
 };
 
-const id = $("#editor").dataset.id;
-const route = `/api/automations/${id}`;
+let id = $("#editor").dataset.id; // empty while there is no such automation
+const route = () => `/api/automations/${id}`;
 const json = $("#json");
-const isObject = (value) => value?.constructor === Object;
 const narrow = matchMedia("(max-width: 1100px)");
 const previews = { look: $("#sample-card"), schedule: $("#slots-card") };
 
@@ -32,7 +33,7 @@ suggest("zone-names", "/api/timezones", (zones) => zones);
 suggest("account-names", "/api/accounts", named);
 suggest("collection-names", "/api/collections?limit=1000", named);
 
-let [schema, saved] = await Promise.all([api("GET", "/api/schema.json"), id ? api("GET", route) : starter()]);
+let [schema, saved] = await Promise.all([api("GET", "/api/schema.json"), id ? api("GET", route()) : starter()]);
 let draft = saved.automation;
 
 const hidden = (place) => UNUSED[draft.kind ?? "slideshow"]?.test(place.path) && [place.get() || []].flat().length === 0;
@@ -59,7 +60,7 @@ function drawForm() {
   $("#sections").replaceChildren(...groups.map(([name, fields], index) =>
     h("section", { class: "card stack", id: `section-${index}` }, h("h2", {}, name), h("div", { class: "fields" }, fields))));
   $("#jumps").replaceChildren(...groups.map(([name], index) => h("a", { class: "button quiet", href: `#section-${index}` }, name)));
-  $("[data-path=id] input").readOnly = Boolean(id);
+  $("[data-path=id] input").readOnly = Boolean(id) && draft.id === id;
   placePreviews();
 }
 
@@ -91,16 +92,9 @@ function readJson() {
   return isObject(parsed) ? change(parsed) : "The JSON must be one object, in braces.";
 }
 
-function report(state, ...content) {
-  $("#trouble").hidden = false;
-  $("#trouble").replaceChildren(h("div", { class: "banner", "data-state": state }, content));
-  $("#trouble").focus();
-}
-
 function clearProblems() {
   $("#trouble").hidden = true;
-  $$("#sections .error").forEach((error) => error.remove());
-  $$("[aria-invalid]").forEach((input) => input.removeAttribute("aria-invalid"));
+  clearErrors($("#sections"));
 }
 
 /** Whether everything typed is in the draft. If not, it says why. */
@@ -135,43 +129,59 @@ function showProblems({ message, problems }) {
   if (first) ($(":scope > [aria-invalid]", first.parentElement) ?? first).focus();
 }
 
-/** Their version with what was changed here laid over it. A list counts as one value. */
-function merged(base, mine, theirs) {
-  if (same(base, mine)) return theirs;
-  if (![base, mine, theirs].every(isObject)) return mine;
-  return Object.fromEntries(Object.keys({ ...theirs, ...mine }).map((key) => [key, merged(base[key], mine[key], theirs[key])]));
-}
-
-function showStale() {
-  const combine = ({ currentTarget }) => settled() && attempt(currentTarget, async () => {
-    const theirs = await api("GET", route);
-    const combined = JSON.parse(JSON.stringify(merged(saved.automation, draft, theirs.automation)));
+async function fetchTheirs() {
+  const theirs = await api("GET", route());
+  const take = (combined) => {
     saved = theirs;
     change(combined);
     show(!json.hidden);
-    report("scheduled", h("p", {}, "This is their version with your changes on top. Where you both changed a field or a list, yours stands. Check it, then save."));
-  });
+  };
+  return { base: saved.automation, theirs: theirs.automation, take };
+}
+
+/** From now on, saving changes this automation, or with no id makes a new one. */
+function become(savedId) {
+  id = savedId;
+  history.replaceState(null, "", id ? `/automations/${id}` : "/new-automation");
+  $("#save").textContent = id ? "Save" : "Create";
+  $("[data-path=id] input").readOnly = Boolean(id) && draft.id === id;
+}
+
+function showDeleted() {
+  const keep = () => {
+    become("");
+    saved = { automation: {} };
+    markUnsaved(true);
+    $("#automation").requestSubmit();
+  };
   report(
     "needs_action",
-    h("p", {}, h("b", {}, "Not saved: someone else changed this automation. "), "What you typed is still here."),
-    h("a", { class: "button", href: location.pathname, target: "_blank" }, "See theirs"),
-    h("button", { type: "button", class: "primary", onclick: combine }, "Combine with mine"),
+    h("p", {}, h("b", {}, "Not saved: this automation has been deleted. "), "What you typed is still here."),
+    h("button", { type: "button", class: "primary", onclick: keep }, "Keep it as a new one"),
   );
 }
 
 async function save() {
-  const switchedOn = saved.held && draft.status === "live";
+  const [sent, sentJson] = [draft, json.value];
+  const switchedOn = saved.held && sent.status === "live";
+  const send = (key) => id ? api("PUT", route(), sent, { ...key, "If-Match": `"${saved.version}"` }) : api("POST", "/api/automations", sent, key);
   try {
-    saved = await (id ? api("PUT", route, draft, { "If-Match": `"${saved.version}"` }) : api("POST", "/api/automations", draft));
+    saved = await saveOnce(send, (earlier) => {
+      become(earlier.id);
+      saved = { ...saved, version: earlier.version };
+    });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return error.status === 412 ? showStale() : showProblems(error);
+    if (error.status === 412) return offerToCombine("automation", () => (json.hidden || settled()) && draft, fetchTheirs);
+    return error.status === 404 && id ? showDeleted() : showProblems(error);
   }
+  become(saved.automation.id);
   // Saving never undoes the card's switch, but here the person has chosen Live themselves.
-  if (switchedOn) saved = await api("POST", `${route}/resume`).catch((error) => ({ ...saved, notes: [error.message], advice: error.advice }));
+  if (switchedOn) saved = await api("POST", `${route()}/resume`).catch((error) => ({ ...saved, notes: [error.message], advice: error.advice }));
+  if (!same(draft, sent) || (!json.hidden && json.value !== sentJson)) return reportTypedSince(saved);
   markUnsaved(false);
-  const { name, id: savedId } = saved.automation;
-  const notes = [`Saved ${name || savedId}.${saved.live ? "" : " It is paused."}`, ...saved.notes];
+  $("#editor").inert = true; // until the next page comes
+  const notes = [`Saved ${saved.automation.name || id}.${saved.live ? "" : " It is paused."}`, ...saved.notes];
   await finish({ ...saved, notes }, "/automations");
 }
 

@@ -1,5 +1,6 @@
 // Moving a one-off post from the list.
 import { $, api, attempt, finish, on, pageZone } from "./common.js";
+import { saveOnce } from "./saving.js";
 
 let moving;
 on("click", "[data-move]", (button) => {
@@ -12,5 +13,6 @@ on("submit", "#move-form", (form, event) => {
   const { move: path, at: before, version } = moving;
   const at = form.elements.at.value;
   const change = { ...(at !== before && { at, timezone: pageZone() }), ...(version && { version, draft: false }) };
-  attempt(event.submitter, async () => finish(await api("PATCH", path, change)));
+  const adopt = (earlier) => version && path.endsWith(earlier.id) && (change.version = earlier.version);
+  attempt(event.submitter, async () => finish(await saveOnce((key) => api("PATCH", path, change, key), adopt)));
 });

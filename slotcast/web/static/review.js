@@ -1,4 +1,5 @@
 import { $, $$, api, attempt, confirmed, finish, h, on, picked, refresh } from "./common.js";
+import { TYPED_SINCE } from "./saving.js";
 
 const edited = (box) => box.value !== box.defaultValue;
 const slideOf = (element) => Number(element.closest("[data-slide]").dataset.slide);
@@ -33,9 +34,11 @@ async function save(card, photos = []) {
     else if (box.name.startsWith("posts")) changes.posts = $$("[name^=posts]", card).map((post) => post.value);
     else changes[box.name] = box.value;
   }
-  await api("PATCH", `/api/runs/${card.dataset.run}`, changes);
-  card.removeAttribute("data-unsaved");
-  await finish({ notes: ["Saved."] });
+  const sent = $$("[data-edit] textarea", card).map((box) => [box, box.value]);
+  card.dataset.version = (await api("PATCH", `/api/runs/${card.dataset.run}`, changes)).version;
+  for (const [box, text] of sent) box.defaultValue = text;
+  const typedSince = card.toggleAttribute("data-unsaved", sent.some(([box]) => edited(box)));
+  await finish({ notes: [typedSince ? TYPED_SINCE : "Saved."] });
   turnTo(document.getElementById(card.id), [...photos, ...changes.slides][0]?.index ?? 0);
 }
 

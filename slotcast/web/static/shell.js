@@ -6,15 +6,19 @@
 //   data-filters              on a form applies it as soon as it changes
 //   data-pick, data-pick-all  tick boxes, which show the bar marked data-picked
 //   data-poll                 draws the page again every few seconds while it is there
-import { $, $$, api, attempt, confirmed, finish, on, pageZone, picked, refresh, showProse, toast } from "./common.js";
+import { $, $$, api, attempt, clearErrors, confirmed, finish, newKey, on, pageZone, picked, refresh, showError, showProse, toast } from "./common.js";
 
 const POLL_MS = 2000;
+const keys = new Map(); // of the calls that have had no answer yet, so that pressing again repeats nothing
 
 async function call(element, control, body) {
   const { api: route, confirm: question, done, next } = element.dataset;
   if (question && !(await confirmed(question, element.dataset.verb ?? control.textContent.trim()))) return;
   await attempt(control, async () => {
-    const answer = await api(...route.split(" "), body);
+    const asked = JSON.stringify([route, body]);
+    if (!keys.has(asked)) keys.set(asked, newKey());
+    const answer = await api(...route.split(" "), body, { "Idempotency-Key": keys.get(asked) });
+    keys.delete(asked);
     const notes = [done, ...(answer.notes ?? [])];
     await finish({ notes, advice: answer.notes && answer.advice }, next?.replace("{id}", answer.id ?? answer.automation?.id));
   });
@@ -24,6 +28,16 @@ on("click", "button[data-api]", (button) => call(button, button, button.dataset.
 on("submit", "form[data-api]", (form, event) => {
   event.preventDefault();
   call(form, event.submitter ?? form, Object.fromEntries(new FormData(form)));
+});
+
+// A browser would point at the first empty field alone.
+on("invalid", "form :is(input, select, textarea)", (input, event) => {
+  event.preventDefault();
+  if (input === $(":is(input, select, textarea):invalid", input.form)) {
+    clearErrors(input.form);
+    input.focus();
+  }
+  showError(input.form, input, input.validationMessage);
 });
 
 on("click", "[data-open]", (button) => document.getElementById(button.dataset.open).showModal());
