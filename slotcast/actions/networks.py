@@ -18,7 +18,7 @@ from slotcast.providers.networks.declaration import Network
 from slotcast.providers.networks.errors import BadCredential, WrongServer
 from slotcast.providers.networks.seam import Credential, Profile
 from slotcast.publish import direct
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.store import automations, tables, vault
 from slotcast.store.database import storable, upsert
 from slotcast.store.keyring import KeyringError
@@ -32,14 +32,14 @@ from slotcast.support.reasons import Code, Reason
 NAME = re.compile(r"[\w.-]{1,60}")
 
 
-class Member(View):
+class Member(Advised):
     id: str
     name: str
     full_name: str
     connected_at: Time
     expires_at: Time | None = Field(description="Null for a sign-in that lasts until it is revoked")
     expiring: bool = Field(description="The sign-in has 14 days left, or fewer")
-    fault: str | None = Field(validation_alias="obstacle")
+    fault: Sentence | None = Field(validation_alias="obstacle")
 
 
 class UnconfirmedPost(View):
@@ -172,7 +172,7 @@ def _store(ctx: Context, client: Client, credential: Credential, profile: Profil
         sessions.note_cost(conn, ctx.owner, client)
         both_ways = directory.load(conn, ctx.owner).find(account_id).at_postfast
     until = f" until {clock.show(credential.expires_at)}" if credential.expires_at and not credential.refresh_at else ""
-    notes = [f"Connected {name}{until}. Use that name under `accounts`."]
+    notes = [f"Connected {name}{until}. Posts and automations know it by that name."]
     if until and credential.expiry_guessed:
         notes.append("That takes the token to be new. If it is older, connect it again and give its expiry date.")
     if both_ways:

@@ -13,7 +13,8 @@ from slotcast.cli.files import write_files
 from slotcast.cli.processes import stop_on_signal
 from slotcast.cli.web import port_option, run_everything
 from slotcast.context import Context
-from slotcast.demo.scene import fill, open_demo, set_up
+from slotcast.demo.scene import THREAD_NETWORK, approve_thread, fill, open_demo, set_up
+from slotcast.providers.networks import NETWORKS
 from slotcast.sandbox import Sandbox
 from slotcast.scheduler import passes
 from slotcast.support import clock
@@ -26,7 +27,7 @@ from slotcast.worker import loop
 @click.option("--once", is_flag=True, help="Run the flow once, print a report and exit, as it does off a terminal.")
 @port_option
 def demo(once: bool, port: int | None) -> None:
-    """Run the real scheduler, worker and dashboard against local stand-ins for PostFast and Telegram."""
+    """Run the real scheduler, worker and dashboard against local stand-ins for every outside service."""
     stay_up = not once and (port is not None or sys.stdout.isatty())
     with listen(port=port) if stay_up else nullcontext() as listener, Sandbox() as sandbox:
         click.secho("Slotcast demo: nothing leaves this machine.", bold=True)
@@ -34,7 +35,8 @@ def demo(once: bool, port: int | None) -> None:
             f"A sandbox at {sandbox.url} stands in for every outside service. Your own data and keys are not used."
         )
         ctx = open_demo(Path(tempfile.mkdtemp(prefix="slotcast-demo-")), sandbox)
-        set_up(ctx)
+        set_up(ctx, sandbox)
+        approve_thread(ctx)
         if listener:
             _serve(ctx, sandbox, listener)
         else:
@@ -78,6 +80,13 @@ def _report(ctx: Context, sandbox: Sandbox) -> None:
         if (at := post.scheduled_at)
     ]
     print_table(["Account", "Goes out", "Images", "Text"], posts)
+    _heading(f"A thread, posted straight to the {NETWORKS[THREAD_NETWORK].name} sandbox")
+    parts = sandbox.networks[THREAD_NETWORK].published()
+    numbers = {part: number for number, part in enumerate(parts, 1)}
+    rows = [
+        (numbers[part], numbers[part.parent] if part.parent else "", clock.show(part.at), part.text) for part in parts
+    ]
+    print_table(["Part", "Replies to", "Went out", "Text"], rows)
     _heading("Sent to the Telegram sandbox")
     for message in sandbox.telegram.messages:
         click.echo(message.text.partition("\n")[0])

@@ -57,3 +57,21 @@
     scripts:
       - posts: ["Before you build the feature, write the support reply that explains it. If that takes three paragraphs, the feature is not ready."]
       - posts: ["The cheapest user research is watching one person sign up while you say nothing."]
+
+# The demo makes a draft of this one and approves it, so that it goes out at once.
+- id: build-notes
+  name: Build notes
+  kind: text
+  posting_mode: auto
+  accounts: ["bluesky:@acme.test"]
+  schedule: {timezone: America/New_York}
+  recycle_after_days: 1
+  content:
+    scripts:
+      - posts:
+          - "We halved our support inbox without hiring anyone. Here is how 🧵"
+          - "We read a month of tickets, and a third of them asked what one error meant."
+          - "So the error now says what to do next. It took an afternoon."
+      - posts:
+          - "Our best feature this year was a deletion 🧵"
+          - "Nobody had opened the reports tab since March, so we took it out. Nobody has asked."

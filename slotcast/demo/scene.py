@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from slotcast.actions import automations, collections
+from slotcast.actions import automations, collections, decisions, networks, outputs
 from slotcast.actions.one_offs import posts
 from slotcast.context import Context, open_context
 from slotcast.imports.image_files import Found
@@ -23,20 +23,30 @@ from slotcast.support.functions import load_functions
 from slotcast.support.settings import Settings
 from slotcast.worker.loop import Worker
 
-MINUTES_AHEAD = {"sleep-tips": 20, "coffee-notes": 25, "founder-posts": 9}  # each inside its generation lead
+# Each is inside its generation lead, but for the thread, whose slot is tomorrow's.
+MINUTES_AHEAD = {"sleep-tips": 20, "coffee-notes": 25, "founder-posts": 9, "build-notes": 23 * 60}
+THREAD_NETWORK = "bluesky"
 
 
 def open_demo(home: Path, sandbox: Sandbox) -> Context:
     return open_context(Settings.only(sandbox.env, slotcast_home=home), load_functions(None))
 
 
-def set_up(ctx: Context) -> None:
+def set_up(ctx: Context, sandbox: Sandbox) -> None:
+    networks.connect(ctx, THREAD_NETWORK, sandbox.networks[THREAD_NETWORK].add_account("acme").answers)
     photos = {f"{name}.jpg": photo for name, photo in zip(CREDITS, sample_photos(6), strict=False)}
     credits_ = {f"{name}.jpg": {"credit": credit} for name, credit in CREDITS.items()}
     found = [Found(name, partial(bytes, photo)) for name, photo in photos.items()]
     collections.add_found(ctx, collections.Added(collection="dusk"), found, credits_)
     collections.add_images(ctx, "app", [("home.png", sample_screenshot())])
     automations.apply(ctx, read_automations("automations.yaml", MINUTES_AHEAD))
+
+
+def approve_thread(ctx: Context) -> None:
+    """As a person would with Generate now and Approve. The worker's next call posts it."""
+    draft = outputs.generate_now(ctx, "build-notes")
+    Worker(ctx).drain()
+    decisions.approve(ctx, draft.id)
 
 
 def read_automations(file: str, minutes_ahead: Mapping[str, int], weekly: bool = False) -> list[Automation]:

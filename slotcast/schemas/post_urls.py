@@ -35,6 +35,10 @@ SITES: dict[Platform, Site] = {
     "telegram": Site(("t.me", "telegram.me"), r"^/(?:s/)?((?:c/)?\w+/\d+)"),
     "google_business_profile": Site((), "(?!)", ("local.google.com", "posts.gle", "g.co", "share.google")),
 }
+# Any host can be a Mastodon server, so its posts are known by their path. GoToSocial's have "statuses" and a ULID.
+MASTODON_POST = re.compile(
+    r"(?:/deck|/web)?(/@[\w.@-]+|/(?:ap/)?users/[\w.-]+)(/statuses)?/(\d+|[0-9A-Z]{26})", re.ASCII
+)
 NAMING_PARAMETERS = {"v", "story_fbid", "fbid", "id", "lpsid"}  # the rest only track who shared it
 
 
@@ -63,6 +67,8 @@ def read_post_url(written: str) -> PostUrl:
             if not (post or re.search(site.share, tail)):
                 raise refusal(f"is on {LIMITS[platform].name} but is not one post; open the post and copy its link")
             return PostUrl(platform, f"https://{site.hosts[0]}{tail}", post[1] if post else None)
+    if post := MASTODON_POST.fullmatch(unquote(parts.path).rstrip("/")):
+        return PostUrl("mastodon", f"https://{found[1].lower()}{post[1]}{post[2] or ''}/{post[3]}", post[3])
     raise refusal(f"{host} is not a platform that Slotcast posts to; copy the link from the post itself")
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from dotenv import dotenv_values
@@ -105,9 +105,10 @@ class Settings(BaseModel):
     _given: dict[str, str] = PrivateAttr(default_factory=dict)
 
     @classmethod
-    def only(cls, variables: Mapping[str, str], **fields: Any) -> Self:
+    def only(cls, variables: Mapping[str, str], **fields: Any) -> "Settings":
         """From these alone, unchecked, so that no real key or database can get in from the environment."""
-        settings = cls.model_construct(None, **(given := _by_field(variables)) | fields)
+        given: dict[str, Any] = _by_field(variables)
+        settings = cls.model_construct(None, **given | fields)
         settings._given = given
         return settings
 

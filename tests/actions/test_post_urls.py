@@ -12,6 +12,10 @@ from slotcast.support.errors import InputError
         ("instagram.com/reel/Cx_1-a/?igsh=1", "https://www.instagram.com/reel/Cx_1-a", "Cx_1-a"),
         ("https://youtu.be/aB-1?si=x", "https://www.youtube.com/watch?v=aB-1", "aB-1"),
         ("https://www.threads.net/@a/post/C1", "https://www.threads.com/@a/post/C1", "C1"),
+        ("M.example.social/deck/@ada/1137/?x=1", "https://m.example.social/@ada/1137", "1137"),
+        ("https://mas.to/%40ada@else.where/1137", "https://mas.to/@ada@else.where/1137", "1137"),
+        ("https://mas.to/users/ada/statuses/1137", "https://mas.to/users/ada/statuses/1137", "1137"),
+        (f"https://gts.example/@ada/statuses/{'0H' * 13}", f"https://gts.example/@ada/statuses/{'0H' * 13}", "0H" * 13),
     ],
 )
 def test_a_post_has_one_spelling(written, url, post_id):
@@ -25,6 +29,8 @@ def test_a_post_has_one_spelling(written, url, post_id):
         "https://x.com.example.org/a/status/1",
         "https://x.com@example.org/a/status/1",
         "https://x.com/acme",
+        "https://mastodon.social/@ada",
+        "https://medium.com/@ada/a-story-1137",
         "javascript:alert(1)",
     ],
 )

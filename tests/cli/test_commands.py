@@ -165,6 +165,7 @@ def test_the_demo_posts_at_its_slots_and_leaves_the_users_data_alone(monkeypatch
     assert done.returncode == 0, done.stderr
     lines = {line.split()[0]: line for line in done.stdout.splitlines() if " UTC " in line}
     assert lines["tiktok:@acme"].split()[1:3] == lines["sleep-tips"].split()[1:3]
+    assert [lines[part].split()[1] for part in "23"] == ["1", "2"] and "support inbox" in lines["1"]  # the thread
     assert "nothing leaves this machine" in done.stdout
     assert len(list(tmp_path.glob("slotcast-demo-*/slides/sleep-tips/*.jpg"))) == 6
     assert not (tmp_path / "home").exists()

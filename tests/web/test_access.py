@@ -25,6 +25,20 @@ def test_a_link_signs_in_once_and_writes_need_the_header(ctx, url, stranger):
     assert stranger.get("/api/status", headers={"Cookie": cookie.split(";")[0]}).status_code == 401
 
 
+def test_signing_in_returns_once_to_the_page_that_was_asked_for_and_never_leaves_the_site(app, url, stranger):
+    def sign_in():
+        return stranger.get(app("token", "link", "--port", url.rpartition(":")[2]).strip()).headers["location"]
+
+    for asked, reached in [("/posts?q=a%20b&x=1",) * 2, ("/collections/my%20rooms",) * 2, ("/review", "/review")]:
+        stranger.cookies.clear()
+        assert stranger.get(asked, headers={"Accept": "text/html"}).headers["location"] == "/login"
+        assert (sign_in(), sign_in()) == (reached, "/")
+    for other_site in ("//elsewhere.example", "/%5Celsewhere.example", "https://elsewhere.example"):
+        stranger.cookies.clear()
+        stranger.cookies.set(f"slotcast_session_{url.rpartition(':')[2]}_return", other_site)
+        assert sign_in() == "/"
+
+
 def test_a_link_expires(app, url, stranger):
     link = app("token", "link", "--port", url.rpartition(":")[2]).strip()
     app.at("10:56")

@@ -54,7 +54,7 @@ NETWORK = Network(
         "Set the app's permissions to Read and write. A token keeps the permissions that it was made with.",
         "Generate the API key and secret, and the access token and secret (OAuth 1.0a).",
     ),
-    fix="Check this machine's clock, or set the app to Read and write at console.x.com and generate new keys",
+    fix="Check the four keys and this machine's clock, or set the app to Read and write and generate new keys",
     limits=Limits(
         text=280,
         cashtags=1,

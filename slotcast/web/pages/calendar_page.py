@@ -6,7 +6,6 @@ from typing import Annotated, Literal, NamedTuple, get_args
 
 from fastapi import APIRouter, Query, Request, Response
 
-from slotcast.actions.one_offs import post_list
 from slotcast.support import clock
 from slotcast.views import calendar, overview
 from slotcast.views.states import State
@@ -65,7 +64,6 @@ def show_calendar(
         which=which,
         states=get_args(State),
         names=names,
-        first_visit=not (names or any(each.total for each in days) or post_list.list_posts(ctx, limit=1)),
         accounts=overview.account_names(ctx),
         offset=offset,
         size=DAY_PAGE,

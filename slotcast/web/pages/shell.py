@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slotcast.context import Context
 from slotcast.schemas.zones import load_zone
-from slotcast.views import overview
+from slotcast.views import first_use, overview
 from slotcast.web.pages import formats
 
 ZONE_COOKIE = "slotcast_zone"  # set by shell.js
@@ -59,6 +59,7 @@ def page(request: Request, ctx: Context, template: str, **values: Any) -> HTMLRe
         query = {name: value for name, value in {**request.query_params, **changes}.items() if value}
         return f"{request.url.path}?{urlencode(query)}".removesuffix("?")
 
+    values |= {"guide": first_use.guide(ctx), "here": request.url.path}
     return render(template, status=overview.status(ctx), zone=viewer_zone(request), link=link, **values)
 
 
