@@ -21,7 +21,7 @@ from slotcast.store.tables.one_offs import posts
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import ConflictError
-from slotcast.support.reasons import Code
+from slotcast.support.reasons import TURNED_DOWN, Code
 
 
 class Action(StrEnum):
@@ -31,12 +31,14 @@ class Action(StrEnum):
     EDIT = auto()
     MOVE = auto()  # a one-off post, or change anything else about it
     REGENERATE = auto()
+    REVERT = auto()  # to an earlier version
     REDRAW = auto()
     MARK_PUBLISHED = auto()
     LINK = auto()
     ANSWER = auto()  # whether a direct post went out
     REJECT = auto()
     SKIP = auto()
+    REOPEN = auto()
 
 
 class Bar(Enum):
@@ -72,6 +74,8 @@ class Bar(Enum):
     NOT_POSTED = "is {status}, so it has no post to link.", None
     NOT_ONE_OFF = "has the time that its automation gives it.", None
     NO_QUESTION = "has no post that waits for an answer.", None
+    NO_VERSIONS = "has no earlier version.", None
+    NOT_DECIDED = "is {status}. Only what a person skipped, rejected or marked as published can be reopened.", None
     # The rest are no errors: what was asked for is so already.
     POSTED = "is already posted.", None
     APPROVED = "is already approved.", None
@@ -95,6 +99,7 @@ RULES: Mapping[Action, tuple[Role, Sequence[Bar]]] = {
     Action.EDIT: (Role.WRITER, (*TO_CHANGE, B.NOT_READY, B.MISSED, B.NO_TEXT)),
     Action.MOVE: (Role.REVIEWER, (B.NOT_ONE_OFF, B.UNANSWERED, B.OUT)),
     Action.REGENERATE: (Role.WRITER, (B.GENERATING, *TO_CHANGE, B.UNDER_WAY, B.HANDED_OVER, B.MAY_BE_OUT, B.OWN_WORDS)),
+    Action.REVERT: (Role.WRITER, (B.NO_VERSIONS, *TO_CHANGE, B.MISSED)),
     Action.REDRAW: (Role.VIEWER, (B.DRAWN, B.NO_AUTOMATION)),
     Action.MARK_PUBLISHED: (
         Role.REVIEWER,
@@ -104,6 +109,7 @@ RULES: Mapping[Action, tuple[Role, Sequence[Bar]]] = {
     Action.ANSWER: (Role.REVIEWER, (B.NO_QUESTION,)),
     Action.REJECT: (Role.REVIEWER, (B.DISMISSED, B.ALL_OUT)),
     Action.SKIP: (Role.REVIEWER, (B.DISMISSED, B.ALL_OUT)),
+    Action.REOPEN: (Role.REVIEWER, (B.NOT_DECIDED, B.UNANSWERED, B.NO_AUTOMATION, B.UNDER_WAY, B.LOOKING_UP)),
 }
 
 
@@ -130,7 +136,7 @@ class Standing:
 
     def bar(self, action: Action) -> Bar | None:
         role, bars = RULES[action]
-        if action == Action.EDIT and self.run.status not in WAITING:
+        if action in {Action.EDIT, Action.REVERT} and self.run.status not in WAITING:
             role = Role.REVIEWER  # its new words may go out with no further approval
         return B.ROLE if self.role < role else next((bar for bar in bars if bar in self.bars), None)
 
@@ -174,6 +180,8 @@ class Standing:
             Action.APPROVE: Step.APPROVE(run.id, version_of(self.content)),
             Action.MOVE: Step.SCHEDULE_POST(run.id),
         }
+        if run.code in TURNED_DOWN:
+            forward = {Action.REOPEN: Step.REOPEN(run.id)} | forward
         if run.status == RunStatus.MISSED:
             forward[Action.APPROVE] = Step.POST_NOW(run.id)
         way = next((advice for action, advice in forward.items() if action in offered), None)
@@ -200,6 +208,7 @@ class Standing:
         served = {pub.account_id for pub in pubs if pub.status in ledger.HANDED_OVER}
         unserved = [account for account in self.targets or () if served.isdisjoint(account.ids)]
         has_pictures = not one_off and bool(content.slides or content.photos)
+        dropped = status in {RunStatus.SKIPPED, RunStatus.CANCELLED}
         applies = {
             B.UNANSWERED: self.asked,
             B.NO_QUESTION: not self.asked,
@@ -217,13 +226,15 @@ class Standing:
             B.NOT_READY: working and not (self.going and content.finished),
             B.UNDER_WAY: working,
             B.HANDED_OVER: posted,
-            B.STOPPED: status in {RunStatus.SKIPPED, RunStatus.CANCELLED},
+            B.STOPPED: dropped,
             B.MISSED: status == RunStatus.MISSED,
             B.SKIPPED: status == RunStatus.SKIPPED,
             B.NOT_FAILED: not (status == RunStatus.FAILED or (posted and failed)),
             B.NOT_GOING: not self.going or status in WAITING,
             B.NOT_POSTED: not posted,
             B.NOT_ONE_OFF: not one_off,
+            B.NO_VERSIONS: not content.earlier,
+            B.NOT_DECIDED: not (run.code in TURNED_DOWN or (any(pub.marked for pub in pubs) and not dropped)),
             B.POSTED: posted and not failed,
             B.APPROVED: working and (run.approved_at or self.going),
             B.RESTARTED: run.code == Code.RESTARTED,

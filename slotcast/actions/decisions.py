@@ -25,9 +25,9 @@ from slotcast.store import automations
 from slotcast.store.posts import row_of, settings_of
 from slotcast.store.states import WAITING, JobStatus, PubStatus, RunStatus
 from slotcast.support import clock
-from slotcast.support.advice import Note, Step
+from slotcast.support.advice import Advice, Note, Step
 from slotcast.support.errors import ConflictError, NotFoundError
-from slotcast.support.reasons import Code, Reason
+from slotcast.support.reasons import TURNED_DOWN, Code, Reason
 from slotcast.views import listings
 
 REJECTED = Reason(Code.REJECTED, "Rejected by a person.")
@@ -49,7 +49,7 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
             raise ConflictError("Another run has used this one's script or hook since. Generate a new one.")
         # An approval holds for the version that was seen. Auto mode alone may post what nobody saw.
         approved = content.finished or (automation.posting_mode == "auto" and run.status not in WAITING)
-        saved = content.but(review_reasons=[]) if approved else content
+        saved = content.but(review_reasons=[], kept=content.finished or content.kept) if approved else content
         values: dict[str, Any] = {"approved_at": clock.now() if approved else None}
         values |= {"content": saved.model_dump(mode="json")}
         if run.automation_id is None and run.scheduled_for is None and approved:
@@ -59,8 +59,9 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     if not approved:
         return [f"Not approved yet: {run.label} has to be generated first. Review it once it is ready.", *change.notes]
     when = f"for {clock.show(run.scheduled_for)}" if run.scheduled_for and run.ahead else "as soon as it can"
+    undo = content.finished and not any(pub.out for pub in now.pubs) and Step.UNAPPROVE(run.id)
     left_out = [f"{account.name} is paused, so it does not get it." for account in now.paused]
-    return [f"Approved {run.label}. The worker schedules it {when}.", *left_out, *change.notes]
+    return [Note(f"Approved {run.label}. The worker schedules it {when}.", undo), *left_out, *change.notes]
 
 
 def unapprove(ctx: Context, ref: str) -> list[str]:
@@ -81,7 +82,7 @@ def reject(ctx: Context, ref: str) -> list[str]:
     """Its script or hook stays used, so that the next slot does not offer it again."""
     with changing(ctx) as change:
         run = stop(change, ref, REJECTED, give_back=False)
-    return [f"Rejected {run.label}.", *change.notes]
+    return [Note(f"Rejected {run.label}.", undo_of(run)), *change.notes]
 
 
 def skip(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
@@ -90,10 +91,15 @@ def skip(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
         if stored := automations.find(change.conn, ctx.owner, ref):
             slot = slot_at(ctx.owner, stored.automation, at)
             change.skip_slot(stored.automation, slot, SKIPPED)
-            skipped = f"{ref}, slot {clock.show(slot)}"
+            said = Note(f"Skipped {ref}, slot {clock.show(slot)}.", Step.REOPEN_SLOT(ref, clock.iso(slot)))
         else:
-            skipped = stop(change, ref, SKIPPED).label
-    return [f"Skipped {skipped}.", *change.notes]
+            run = stop(change, ref, SKIPPED)
+            said = Note(f"Skipped {run.label}.", undo_of(run))
+    return [said, *change.notes]
+
+
+def undo_of(stopped: Run) -> Advice | None:
+    return Step.REOPEN(stopped.id) if stopped.code in TURNED_DOWN else None
 
 
 def retry(ctx: Context, ref: str) -> list[str]:
@@ -155,7 +161,8 @@ def stop(
     if now.require(Action.SKIP if give_back else Action.REJECT):
         return now.run
     if now.run.automation_id is None and not is_out(now.pubs):
-        one_offs.give_back(change, row_of(change.conn, now.run.id))
+        one_offs.give_back(change, row := row_of(change.conn, now.run.id))
+        reason = reason._replace(target=row.slot_of)
     change.notes += (doubts := ledger.write_off(change.conn, now.run, now.pubs))
     return change.cancel(now.run, reason, status, give_back and not doubts)
 

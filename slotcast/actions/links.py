@@ -1,6 +1,6 @@
 """Runs that a person posted by hand, and the addresses of the real posts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -19,31 +19,38 @@ from slotcast.runs.records import Run
 from slotcast.schemas.platforms import LIMITS, platform_of
 from slotcast.schemas.post_urls import PostUrl, read_post_url, refusal
 from slotcast.store.posts import settings_of
-from slotcast.store.states import PubStatus, RunStatus
+from slotcast.store.states import WAITING, PubStatus, RunStatus
 from slotcast.store.tables.figures import post_links
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code, Reason
 
 BY_HAND = Reason(Code.BY_HAND, "Posted by hand.")
+NOT_MARKED = Reason(Code.BY_HAND, "It was posted by hand on another platform only.")
+FOUND_OUT = Reason(Code.FOUND_OUT, "A person found that it was out after all.")
 
 
 def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
-    """Count the run as posted, so that nothing sends it and its script stays used. Repeating it changes nothing."""
+    """Count the run as posted, so that nothing sends it and its script stays used. Repeating it changes nothing.
+
+    A link speaks only for the accounts on its own platform. The others still wait.
+    """
     post = read_post_url(url) if url and url.strip() else None
     with changing(ctx) as change:
         now = lock_run(change, ref)
-        run, failed = now.run, [pub for pub in now.pubs if pub.status == PubStatus.FAILED]
-        # A link speaks only for the posts on its own platform.
-        failed = [pub for pub in failed if not post or platform_of(pub.account) in {post.platform, None}]
+        run = now.run
+        failed = [pub for pub in now.pubs if pub.status == PubStatus.FAILED and _speaks_for(post, pub.account)]
         only_links = post and run.status == RunStatus.POSTED and not failed
         said = now.require(Action.LINK if only_links else Action.MARK_PUBLISHED)
         if not (said or only_links):
             if run.status == RunStatus.POSTED:
                 _count_as_published(change.conn, run, failed)
+                left = []
             else:
-                _count_as_posted(change, now)
-            said = [f"Marked {run.label} as published."]
+                left = _count_as_posted(change, now, post)
+            where = f" on {LIMITS[post.platform].name}. It is not out on {', '.join(left)}" if post and left else ""
+            said = [Note(f"Marked {run.label} as published{where}.", Step.REOPEN(run.id))]
         if post:
             _link(change.conn, run, post)
             said.append(f"Linked {post.url}.")
@@ -54,11 +61,21 @@ def unlink(ctx: Context, ref: str) -> list[str]:
     """Forget the run's links, as after pasting the wrong one. It still counts as posted."""
     with changing(ctx) as change:
         run = lock_run(change, ref).run
-        gone = delete(post_links).where(post_links.c.run_id == run.id).returning(post_links.c.url)
-        said = [f"Unlinked {url}." for url in change.conn.scalars(gone).all()]
-        for line in said:
-            records.note(change.conn, run, line)
-    return said or [f"{run.label} has no links."]
+        return forget(change.conn, run) or [f"{run.label} has no links."]
+
+
+def forget(conn: Connection, run: Run, apart_from: Sequence[Publication] = ()) -> list[str]:
+    """Delete the run's links, but for those on the platforms of these posts."""
+    others = post_links.c.platform.not_in([platform_of(pub.account) or "" for pub in apart_from])
+    gone = delete(post_links).where(post_links.c.run_id == run.id, others).returning(post_links.c.url)
+    said = [f"Unlinked {url}." for url in conn.scalars(gone).all()]
+    for line in said:
+        records.note(conn, run, line)
+    return said
+
+
+def _speaks_for(post: PostUrl | None, account: str) -> bool:
+    return post is None or platform_of(account) in {post.platform, None}
 
 
 def _count_as_published(conn: Connection, run: Run, pubs: Iterable[Publication]) -> None:
@@ -66,19 +83,32 @@ def _count_as_published(conn: Connection, run: Run, pubs: Iterable[Publication])
     for pub in pubs:
         if pub.status not in ledger.HANDED_OVER:
             ledger.unwant(conn, pub.id)
-            ledger.move(conn, run, pub, PubStatus.PUBLISHED, BY_HAND, scheduled_at=now, published_at=now, post_id=None)
+            post_id = (pub.platform_post_id or ledger.UNCONFIRMED) if pub.begun else None  # no undoing what is out
+            why = FOUND_OUT if pub.may_be_out else BY_HAND
+            ledger.move(conn, run, pub, PubStatus.PUBLISHED, why, scheduled_at=now, published_at=now, post_id=post_id)
 
 
-def _count_as_posted(change: Change, now: Standing) -> None:
+def _count_as_posted(change: Change, now: Standing, post: PostUrl | None) -> list[str]:
+    """Returns the accounts that still lack the post."""
     conn, run = change.conn, now.run
-    work.stop(conn, run)
     # Published rows are what tells a later edit that the post is out.
-    _count_as_published(conn, run, [ledger.publication_for(conn, run, each) for each in now.targets or [UNNAMED]])
+    pubs = [ledger.publication_for(conn, run, each) for each in now.targets or [UNNAMED]]
+    _count_as_published(conn, run, [pub for pub in pubs if _speaks_for(post, pub.account)])
+    left = [pub for pub in pubs if not (_speaks_for(post, pub.account) or pub.status in ledger.HANDED_OVER)]
     holder = run.owner_id, run.id, settings_of(conn, run), now.content, run.slot or clock.now()
     if not uses.reclaim(conn, *holder):
         uses.reserve(conn, *holder, draft=False)
         change.notes.append("Another run may have the same script or hook. Skip that one if it is still to come.")
-    conclude(conn, change.ctx, records.move(conn, run, RunStatus.POSTED, BY_HAND))
+    run = records.change(conn, run, content=now.content.but(kept=True).model_dump(mode="json"))
+    if left and run.status in {*WAITING, RunStatus.FAILED}:
+        for pub in (pub for pub in left if pub.status == PubStatus.WITHDRAWN):
+            ledger.move(conn, run, pub, PubStatus.PENDING)
+    else:
+        work.stop(conn, run)
+        change.withdraw(run, left, NOT_MARKED)
+        run = records.move(conn, run, RunStatus.POSTED, BY_HAND)
+    conclude(conn, change.ctx, run)
+    return [pub.account for pub in left]
 
 
 def _link(conn: Connection, run: Run, post: PostUrl) -> None:

@@ -33,6 +33,15 @@ from slotcast.views.listings import Event, Publication, RunSummary
 from slotcast.views.states import State, state_of
 
 
+class Version(View):
+    version: str
+    kept: bool = Field(description="A person edited or approved it")
+    slides: list[str]
+    posts: list[str]
+    caption: str
+    title: str | None
+
+
 class RunWithContent(RunSummary):
     state: State
     actions: list[Action] = Field(description="What you may do with it now. Anything else is refused")
@@ -48,6 +57,7 @@ class RunWithContent(RunSummary):
     photos: list[list[str]] = Field(description="Image ids for each slide")
     looks: list[SlideLook] = Field(description="Each slide's own settings")
     files_cleared: bool = Field(description="It has waited past keep_media_days; `redraw` brings its files back")
+    earlier: list[Version] = Field(description="What `revert` can bring back, the latest first")
 
 
 class Link(View):
@@ -123,6 +133,7 @@ def _described(now: Standing, pubs: list[Publication]) -> RunWithContent:
         version=version_of(content),
         files_cleared=Bar.DRAWN not in now.bars,
         may_be_out=Bar.MAY_BE_OUT in now.bars,
+        earlier=[Version(version=version_of(each), kept=each.kept, **each.words()) for each in content.earlier],
         actions=now.actions,
         publications=pubs,
     )

@@ -10,10 +10,10 @@ from slotcast import choices
 from slotcast.accounts import directory
 from slotcast.actions import decisions
 from slotcast.choices import Action, Standing
-from slotcast.content import library
+from slotcast.content import library, uses
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, content_of, has_media, version_of
-from slotcast.content.revise import revised, with_look, with_photo, with_text, without_copy
+from slotcast.content.revise import in_place_of, revised, suits, with_look, with_photo, with_text, without_copy
 from slotcast.content.threads import stays_draft
 from slotcast.content.work import Work
 from slotcast.context import Context
@@ -21,12 +21,15 @@ from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
+from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import text_faults, title_faults
+from slotcast.schemas.post import OneOff
 from slotcast.schemas.views import Advised, Sentence
 from slotcast.store.posts import settings_of
-from slotcast.store.states import WAITING, RunStatus
+from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import images
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem, WaitError
 from slotcast.support.reasons import Code, Reason
 from slotcast.views import listings
@@ -46,6 +49,7 @@ class RunEdit:
     slides: Mapping[int, str] = field(default_factory=dict)
     photos: Mapping[tuple[int, int], str] = field(default_factory=dict)  # (slide, cell) -> image id
     looks: Mapping[int, Mapping[str, object]] = field(default_factory=dict)  # slide -> the settings that change
+    base: str | None = None  # an earlier version to start from, in place of the present one
 
 
 class Outcome(Advised):
@@ -55,29 +59,64 @@ class Outcome(Advised):
 
 
 def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) -> list[str]:
+    return _replace(ctx, ref, Action.EDIT, wanted, version)
+
+
+def revert(ctx: Context, ref: str, to: str | None = None, version: str | None = None) -> list[str]:
+    """Go back to an earlier version, by default the last. The present one becomes an earlier version in its turn."""
+    return _replace(ctx, ref, Action.REVERT, RunEdit(base=to or ""), version)
+
+
+def _replace(ctx: Context, ref: str, action: Action, wanted: RunEdit, version: str | None) -> list[str]:
     """Check and draw the new version first, and save it only if the run has not changed meanwhile."""
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
-        choices.standing(conn, ctx, run).require(Action.EDIT)
+        choices.standing(conn, ctx, run).require(action)
         decisions.require_version(run, version)
         job = _work_on(conn, ctx, run)
         _require_images(conn, ctx.owner, set(wanted.photos.values()))
     before = content_of(run)
-    content = _edited(revised(before, job.automation), wanted)
+    base = before if wanted.base is None else _earlier(before, wanted.base, job.automation)
+    content = _edited(revised(base, job.automation), wanted)
     if run.automation_id is None and len(content.posts) > 1:
         raise InputError([Problem("posts", "a one-off post has one text; add another post for the rest")])
     if content == before:
         return ["Nothing changed."]
     if problems := list(dict.fromkeys(_limit_problems(job, content))):
         raise InputError(problems)
-    content = _drawn(job, content, wanted)
+    content = _drawn(job, content.but(kept=True), wanted)
     with changing(ctx) as change:
         now = decisions.lock_run(change, run.id)
-        now.require(Action.EDIT)
-        decisions.require_version(now.run, version_of(before))
+        now.require(action)
+        # Going back need not wait for the worker, which may be saving the steps of a new version meanwhile.
+        decisions.require_version(now.run, version if action == Action.REVERT else version_of(before))
+        if base is not before:
+            _take_source(change, now.run, job.automation, content)
         library.mark_used(change.conn, ctx.owner, list(wanted.photos.values()) if run.slot else [])
-        _save(change, now, content)
+        _save(change, now, in_place_of(now.content, content))
     return [f"Saved {run.label} as version {version_of(content)}.", *change.notes]
+
+
+def _earlier(content: RunContent, version: str, automation: Automation) -> RunContent:
+    found = next((each for each in content.earlier if version in {version_of(each), ""}), None)
+    if found is None:
+        known = ", ".join(map(version_of, content.earlier)) or "none"
+        raise InputError([Problem("version", f"is not one of the post's earlier versions, which are: {known}")])
+    if not suits(found, automation):
+        raise ConflictError(f"That version does not suit a {automation.kind} automation. Copy its words instead.")
+    if isinstance(automation, OneOff):  # its files and first comment are changed with the post itself
+        found = (content if content.parts else found).but(posts=found.posts, posts_for=found.posts_for)
+    return found.but(kept=True, review_reasons=content.review_reasons, passed_over=content.passed_over)
+
+
+def _take_source(change: Change, run: Run, automation: Automation, content: RunContent) -> None:
+    """Swap the run's script or hook for that of an earlier version."""
+    holder = change.conn, run.owner_id, run.id, automation, content, run.slot or clock.now()
+    uses.release(change.conn, run.owner_id, run.id)
+    if not (run.slot or run.approved_at):
+        uses.reserve(*holder, draft=True)
+    elif not uses.reclaim(*holder):
+        raise ConflictError("Another post has used that version's script or hook since. Copy its words instead.")
 
 
 def _save(change: Change, now: Standing, content: RunContent) -> None:
@@ -92,6 +131,8 @@ def _save(change: Change, now: Standing, content: RunContent) -> None:
         records.move(conn, run, RunStatus.DRAFT, run.why if run.status in WAITING else None, approved_at=None)
     elif now.going:
         work.start(conn, change.ctx, run, "Sending the new version.", approved_at=clock.now(), asked_at=clock.now())
+    elif run.status in WORKING:
+        work.start(conn, change.ctx, run, "Going back to an earlier version.")
 
 
 def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
@@ -106,7 +147,8 @@ def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         content = without_copy(content_of(run)).but(review_reasons=unseen).model_dump(mode="json")
         change.withdraw(run, now.pubs, EDITED)
         work.start(change.conn, ctx, run, "Regenerating.", content=content, approved_at=None, asked_at=clock.now())
-    return [f"Regenerating {run.label}.", *change.notes]
+    undo = now.content.parts and Step.REVERT(run.id, version_of(now.content))
+    return [Note(f"Regenerating {run.label}.", undo), *change.notes]
 
 
 def redraw(ctx: Context, ref: str) -> list[str]:

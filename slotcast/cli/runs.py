@@ -35,7 +35,7 @@ png_option = click.option("--png", is_flag=True, help="With --out, save slides a
 
 @click.group()
 def runs() -> None:
-    """List, show, edit, approve, reject and skip runs. The first few characters of an id are enough."""
+    """List, show, edit, approve, reject, skip and reopen runs. The first few characters of an id are enough."""
 
 
 @runs.command("list")
@@ -109,6 +109,16 @@ def skip(ref: str, at: datetime | None) -> None:
 
 @runs.command()
 @id_argument
+@click.option("--at", type=IsoTime(), help="With an automation's id, the slot.  [default: the next that is skipped]")
+def reopen(ref: str, at: datetime | None) -> None:
+    """Take back a skip, a rejection or "mark as published". A run whose time has passed waits for your approval."""
+    from slotcast.actions import reopening
+
+    print_lines(reopening.reopen(context(), ref, at))
+
+
+@runs.command()
+@id_argument
 @click.option("--caption")
 @click.option("--title", help="An empty one removes it.")
 @click.option("--post", "posts", multiple=True, help="The text of a text post. Repeat it for a thread.")
@@ -159,9 +169,20 @@ def regenerate(ref: str, version: str | None) -> None:
     print_lines(review.regenerate(context(), ref, version))
 
 
+@runs.command()
+@id_argument
+@click.argument("to", metavar="[EARLIER]", required=False)
+@version_option
+def revert(ref: str, to: str | None, version: str | None) -> None:
+    """Go back to an earlier version of a run, by default the last. `runs show` lists them."""
+    from slotcast.actions import review
+
+    print_lines(review.revert(context(), ref, to, version))
+
+
 @runs.command("mark-published")
 @id_argument
-@click.option("--url", help="The address of the real post.")
+@click.option("--url", help="The address of the real post. Only the accounts on its platform are marked.")
 def mark_published(ref: str, url: str | None) -> None:
     """Record that you posted a run yourself. Slotcast then never sends it."""
     from slotcast.actions import links
@@ -209,6 +230,7 @@ def _print_sections(run: "RunDetail", files: list[str]) -> None:
         "Caption": [run.caption],
         **{f"Post {number} of {len(run.posts)}": [post] for number, post in enumerate(run.posts, 1)},
         "First comment": [run.first_comment],
+        "Earlier versions": [f"{each.version}  {brief(' / '.join(each.slides or each.posts))}" for each in run.earlier],
         "Files": files,
         "Links": [*filter(None, (pub.url for pub in run.publications)), *(link.url for link in run.links)],
         "Model": [spend.calls and f"${spend.cost:.4f}, {spend.prompt_tokens + spend.completion_tokens:,} tokens"],

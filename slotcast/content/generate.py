@@ -5,7 +5,7 @@ from datetime import timedelta
 from slotcast.content import library, polling, pool, uses
 from slotcast.content.lost_files import without_lost
 from slotcast.content.model import Copy, RunContent, clip_of
-from slotcast.content.revise import basis_of, revised
+from slotcast.content.revise import afresh, basis_of, revised
 from slotcast.content.work import Work
 from slotcast.schemas.platforms import clip_faults, post_faults
 from slotcast.schemas.post import ORIGINAL, OneOff
@@ -32,7 +32,7 @@ def generate(work: Work, content: RunContent) -> RunContent:
     _require_supplies(work, content)
     if not content.parts:
         content = _copy(work, content.but(basis=basis_of(automation)))
-    if automation.translate and content.original is None:
+    if automation.translate and content.untranslated:
         from slotcast.content.translation import translated
 
         content = work.commit(translated(work.ctx, automation.translate, content))
@@ -50,7 +50,7 @@ def _still_ours(work: Work, content: RunContent) -> RunContent:
         return content
     with work.transaction() as conn:
         kept = uses.reclaim(conn, work.ctx.owner, work.run_id, work.automation, content, work.when)
-    return content if kept else RunContent(passed_over=content.passed_over)
+    return content if kept else afresh(content)
 
 
 def _require_supplies(work: Work, content: RunContent) -> None:
@@ -65,7 +65,7 @@ def _require_supplies(work: Work, content: RunContent) -> None:
             for name in sorted(library.pictures_named(automation)):
                 library.image_named(conn, ctx.owner, name)
     _ = work.assets
-    if automation.translate and content.original is None:
+    if automation.translate and content.untranslated:
         ctx.require_key(DEEPL_KEY)
     if automation.video and automation.video.renderer == "rendi":
         ctx.require_key(RENDI_KEY)

@@ -135,8 +135,15 @@ class RunContent(Copy):
     alts: list[str] = []  # of the first part's pictures or video, in order. A slide with none gets its own text
     reply_media: list[list[Attachment]] = []  # of each of `posts` after the first
     posts_for: dict[Platform, list[str]] = {}  # in place of `posts`, for one platform
+    kept: bool = False  # a person edited or approved these words, so no edit of the automation replaces them
+    outlived: bool = False  # kept though its source was changed or removed, which a person is asked about once
+    earlier: list["RunContent"] = []  # the versions that this one replaced, the latest first, without their files
     basis: dict[Step, str] = {}  # a digest of the settings that each step was made from
     terms: str | None = None  # a digest of a one-off post's accounts, options, media and time
+
+    @property
+    def untranslated(self) -> bool:
+        return self.original is None and not self.kept
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
@@ -186,7 +193,9 @@ class RunContent(Copy):
 
 
 def content_of(run: Run) -> RunContent:
-    return RunContent.model_validate(run.content or {})
+    content = RunContent.model_validate(run.content or {})
+    content.kept |= content.finished and run.approved_at is not None
+    return content
 
 
 def version_of(content: RunContent) -> str:

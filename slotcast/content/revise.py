@@ -7,13 +7,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from slotcast.content.library import shows_pictures
-from slotcast.content.model import Copy, RunContent, Step, digest
+from slotcast.content.model import Copy, RunContent, Step, digest, version_of
 from slotcast.content.pool import is_listed, script_for
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
 from slotcast.schemas.look import SlideLook
 from slotcast.schemas.problems import problems_of
 from slotcast.support.errors import ConflictError, InputError, Problem
+
+MOST_VERSIONS = 20
+OUTLIVED = "What it was made from has changed in its automation. Approve it as it is, or regenerate it."
 
 
 def basis_of(automation: Automation) -> dict[Step, str]:
@@ -34,8 +37,13 @@ def revised(content: RunContent, automation: Automation) -> RunContent:
     """The part of the content that still holds under this version of the automation."""
     now = basis_of(automation)
     changed = {step for step, basis in content.basis.items() if basis != now[step]}
-    if "copy" in changed or (content.source and not is_listed(automation, content.source)):
-        return RunContent(passed_over=content.passed_over)
+    unlisted = content.source and not is_listed(automation, content.source)
+    if content.kept and suits(content, automation):
+        changed -= {"copy", "translation"}
+        if unlisted and not content.outlived:  # a price or a claim may have been corrected there
+            content = content.but(outlived=True, review_reasons=[*content.review_reasons, OUTLIVED])
+    elif "copy" in changed or unlisted:
+        return afresh(content)
     script = content.source and content.slides and script_for(automation, content.source.key)
     if script and script.looks != content.script_looks:
         content = without_slides(content).but(script_looks=script.looks)
@@ -48,6 +56,26 @@ def revised(content: RunContent, automation: Automation) -> RunContent:
     if "video" in changed:
         content = _without_video(content)
     return content.but(finished=False, basis=now) if changed else content
+
+
+def suits(content: RunContent, automation: Automation) -> bool:
+    """Whether the words are of the automation's kind, slides or posts."""
+    return bool(content.slides) == (automation.kind == "slideshow")
+
+
+def afresh(content: RunContent) -> RunContent:
+    """No words, but the memory of those that there were."""
+    return in_place_of(content, RunContent(passed_over=content.passed_over))
+
+
+def in_place_of(old: RunContent, new: RunContent) -> RunContent:
+    """The new content, with the old among its earlier versions. Those that no person touched are forgotten first."""
+    last = [without_slides(old).but(earlier=[], passed_over=[], review_reasons=[])] if old.parts else []
+    by_version = {version_of(each): each for each in [*last, *old.earlier]}
+    earlier = [each for version, each in by_version.items() if version != version_of(new)]
+    if len(earlier) > MOST_VERSIONS:
+        earlier.remove(next((each for each in earlier[:0:-1] if not each.kept), earlier[-1]))
+    return new.but(earlier=earlier)
 
 
 def with_text(
@@ -103,7 +131,7 @@ def with_look(content: RunContent, slide: int, changes: Mapping[str, object]) ->
 def without_copy(content: RunContent) -> RunContent:
     """A fresh start for Regenerate, which remembers the script or hook that was turned down."""
     last = [content.source.key] if content.source else []
-    return RunContent(passed_over=[key for key in content.passed_over if key not in last] + last)
+    return afresh(content).but(passed_over=[key for key in content.passed_over if key not in last] + last)
 
 
 def _with_words(content: RunContent, copy: Copy) -> RunContent:

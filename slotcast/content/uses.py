@@ -154,18 +154,21 @@ def repeat_of(
 def reclaim(
     conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime
 ) -> bool:
-    """Take the content's script or hook for good. False if another run has it now, or it is no longer listed."""
+    """Take the content's script or hook for good. False if another run has it now.
+
+    So it is if it is no longer listed, unless a person has edited or approved the words.
+    """
     source = content.source
     if not (source or content.parts):
         return True
     lock_subject(conn, "uses", owner, automation.id)
     mine = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
-    if mine and not mine.tentative and mine.key == (source and source.key):
+    if mine and not mine.tentative and (content.kept or mine.key == (source and source.key)):
         return True
     if source:
         same = _of_others(owner, automation, run_id), uses.c.key == source.key, ~uses.c.tentative
         last, cutoff = _last_used(conn, *same).get(source.key), pool.rested_by(automation, when)
-        if not pool.is_listed(automation, source) or (last and not (cutoff and last <= cutoff)):
+        if not (content.kept or pool.is_listed(automation, source)) or (last and not (cutoff and last <= cutoff)):
             return False
     by_model = content.parts and not automation.content.scripts
     if by_model and repeat_of(conn, owner, run_id, automation, content, when, draft=False):

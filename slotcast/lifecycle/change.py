@@ -15,7 +15,7 @@ from slotcast.runs import planning, records, work
 from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Timetable
+from slotcast.slots import Timetable, next_instant
 from slotcast.store import automations, last_runs
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
@@ -90,6 +90,13 @@ def begin_change(ctx: Context) -> Iterator[Change]:
         last_runs.mark_time(conn)
     with ctx.db.transaction() as conn:
         yield Change(ctx, conn, automations.lock_owner(conn, ctx.owner))
+
+
+def is_planned_now(run: Run, automation: Automation) -> bool:
+    """Whether the automation, as it stands, has the run's slot and account."""
+    if run.slot is None or next_instant(Timetable.of(automation.schedule), run.slot) != run.slot:
+        return False
+    return any(run.id == new.id for new in planned_runs(run.owner_id, automation, run.slot))
 
 
 def planned_runs(owner: str, automation: Automation, slot: datetime) -> list[NewRun]:

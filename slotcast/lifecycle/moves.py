@@ -18,21 +18,24 @@ from slotcast.store.media import MediaMissing, run_folder
 from slotcast.store.states import RunStatus
 from slotcast.store.tables.sources import is_planned, planned
 from slotcast.support import clock
-from slotcast.support.reasons import Code, Reason
+from slotcast.support.advice import Note, Step
+from slotcast.support.reasons import TURNED_DOWN, Code, Reason
 
 MOVED_HERE = Reason(Code.SLOT_MOVED, "Its time was moved here.")
+MOVED_ON = Reason(Code.SLOT_MOVED, "It was skipped, and then its time was moved.")
 
 
 def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, live: bool) -> bool:
     """Hand the run's work to a run of `slot`, and say whether one took it. That run stays cancelled until reopened."""
     conn, in_plan = change.conn, is_planned(change.conn, run.id)
-    # A slot that was turned down in a plan stays so, or auto mode would fill it with what nobody saw.
-    turned_down = run.status == RunStatus.SKIPPED
-    if not (in_plan or ((run.content or run.approved_at) and not turned_down)):
+    # A slot that a person turned down stays so, as does any that was skipped in a plan.
+    skipped = run.status == RunStatus.SKIPPED
+    turned_down = skipped and (in_plan or run.code in TURNED_DOWN)
+    if not (in_plan or turned_down or ((run.content or run.approved_at) and not skipped)):
         return False
     same = (new for new in planned_runs(run.owner_id, automation, slot) if new.account.lower() == run.account.lower())
     new = next(same, None)
-    if not (new and run.ahead and new.scheduled_for > clock.now()):
+    if not (new and (run.ahead or turned_down) and new.scheduled_for > clock.now()):
         return False
     planning.add_runs(conn, [new], RunStatus.CANCELLED, MOVED_HERE)
     heir = records.lock(conn, new.id)
@@ -40,15 +43,18 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
         return False
     if in_plan:
         _pass_plan(conn, run, heir, automation)
-    if turned_down:
-        records.move(conn, heir, RunStatus.SKIPPED, run.why)
-        return True
     records.change(conn, heir, content=run.content, approved_at=run.approved_at, media_at=clock.now())
     if _borrowed(heir, content_of(run)):
         work.follow_up_now(conn, change.ctx, heir)
     records.change(conn, run, approved_at=None, media_at=clock.now())  # its files have to last until they are copied
     records.note(conn, heir, f"Took over from run {run.id} ({run.label}).")
-    if live:
+    if turned_down:
+        # Only one of the two can be reopened, and the old one takes over again if the time is moved back.
+        records.move(conn, run, RunStatus.CANCELLED, MOVED_ON, content=None)
+        records.move(conn, heir, RunStatus.SKIPPED, run.why)
+        undo = run.code in TURNED_DOWN and Step.REOPEN(heir.id)
+        change.notes.append(Note(f"{heir.label} stays skipped at its new time.", undo))
+    if live or turned_down:
         uses.release(conn, heir.owner_id, heir.id)
         own_use = update(tables.uses).filter_by(owner_id=run.owner_id, run_id=run.id)
         conn.execute(own_use.values(run_id=heir.id, used_at=slot))

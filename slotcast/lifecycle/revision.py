@@ -11,10 +11,10 @@ from sqlalchemy import ColumnElement
 from slotcast.accounts import directory
 from slotcast.content import uses
 from slotcast.content.model import RunContent, content_of
-from slotcast.content.revise import revised
-from slotcast.lifecycle.change import STOPPED, Change, is_out, planned_runs
+from slotcast.content.revise import afresh, basis_of, revised
+from slotcast.lifecycle.change import STOPPED, Change, is_out, is_planned_now
 from slotcast.lifecycle.moves import pass_on
-from slotcast.lifecycle.same_day import guard_day, has_slot
+from slotcast.lifecycle.same_day import guard_day
 from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
 from slotcast.runs import work
@@ -134,21 +134,21 @@ class Revision:
     def _differs(self, *names: str) -> bool:
         return any(getattr(self.old, name, None) != getattr(self.new, name) for name in names)
 
-    def _planned(self, run: Run) -> bool:
-        if run.slot is None or not has_slot(self._timetable, run.slot):
-            return False
-        return any(run.id == new.id for new in planned_runs(run.owner_id, self.new, run.slot))
-
     def _reopen(self, run: Run) -> None:
-        if not (self.live and run.scheduled_for and run.ahead and self._planned(run)):
+        if not (self.live and run.scheduled_for and run.ahead and is_planned_now(run, self.new)):
             return
         content = revised(content_of(run), self.new)
         if not uses.reclaim(self.change.conn, run.owner_id, run.id, self.new, content, run.slot or run.scheduled_for):
-            content = RunContent()
+            content = afresh(content)
         self._restart(run, "Reopened.", content)
 
     def _lost_its_slot(self, run: Run, pubs: list[Publication]) -> bool:
-        return bool(run.slot) and self.slots_changed and not self._planned(run) and self._still_to_come(run, pubs)
+        return (
+            bool(run.slot)
+            and self.slots_changed
+            and not is_planned_now(run, self.new)
+            and self._still_to_come(run, pubs)
+        )
 
     def _can_change(self, run: Run, pubs: list[Publication]) -> bool:
         """One account's post can be out while another's, which was held up, is still to come."""
@@ -162,6 +162,10 @@ class Revision:
 
     def _update(self, run: Run, pubs: list[Publication]) -> None:
         content = revised(content_of(run), self.new)
+        asks = content.outlived and not content_of(run).outlived and "It needs a new approval."
+        if asks or (content.kept and self._rewords):
+            text = f"{run.label} keeps the words that you edited or approved."
+            self.change.notes.append(Note(text, asks, Step.SHOW(run.id)))
         if content != content_of(run) or (pubs and self._differs("options")):
             self.change.withdraw(run, pubs, Reason(Code.EDITED, "The automation changed what this post says or shows."))
             self._restart(run, "Starting again after an edit.", content)
@@ -175,6 +179,11 @@ class Revision:
             self._restart(run, "Its accounts changed.", content)
         elif self._differs(*READ_WHILE.get(run.status, ())):
             self._restart(run, "Starting again after an edit.", content)
+
+    @cached_property
+    def _rewords(self) -> bool:
+        before, after = basis_of(self.old or self.new), basis_of(self.new)
+        return any(before[step] != after[step] for step in ("copy", "translation"))
 
     def _withdraw_removed(self, run: Run, pubs: list[Publication]) -> None:
         known = directory.load(self.change.conn, run.owner_id)

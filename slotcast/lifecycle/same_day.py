@@ -11,7 +11,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants, next_instant
 from slotcast.store.states import RunStatus
 from slotcast.support import clock
-from slotcast.support.reasons import Code, Reason
+from slotcast.support.reasons import TURNED_DOWN, Code, Reason
 
 DAY_USED = Reason(Code.DAY_USED, "Today's post had already gone out when its time was moved here.")
 SLOT_USED = Reason(Code.SLOT_USED, "This slot was posted or skipped before its accounts changed.")
@@ -53,10 +53,13 @@ def guard_day(
         previous, kept = group[0].moved_to, has_slot(after, slot)
         if previous and not kept and has_slot(after, previous):
             continue
+        to_pass_on = any(run.code in TURNED_DOWN for run in group) or (
+            group[0].ahead and group[0].code != Code.DAY_USED
+        )
         target = None
         if kept:
             _guard_accounts(change, new, slot, group, out)
-        elif out or (before and has_slot(before, slot) and group[0].ahead and group[0].code != Code.DAY_USED):
+        elif out or (before and has_slot(before, slot) and to_pass_on):
             target = pair(slot)
         elif previous and previous > now and before and has_slot(before, previous):
             target = pair(previous)  # moved again, perhaps while its post is still being withdrawn

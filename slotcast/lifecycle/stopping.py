@@ -15,12 +15,12 @@ from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.reasons import Code, Reason
 
+PAUSED = Reason(Code.AUTOMATION_PAUSED, "The automation was paused.")
+
 
 def stop_paused(change: Change, ids: Sequence[str]) -> None:
     for batch in batches(ids):
-        _stop(
-            change, lock_runs_of(change, batch, in_play()), Reason(Code.AUTOMATION_PAUSED, "The automation was paused.")
-        )
+        _stop(change, lock_runs_of(change, batch, in_play()), PAUSED)
         change.retry_withdrawals(ledger.of_automations(batch))
 
 

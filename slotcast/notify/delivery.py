@@ -15,6 +15,7 @@ from slotcast.notify import backlog, buttons, channels
 from slotcast.notify.channels import Channel
 from slotcast.notify.messages import Message, catch_up, compose
 from slotcast.providers.errors import BadKey, BadRecipient, RateLimited
+from slotcast.runs import records
 from slotcast.runs.notices import add_job
 from slotcast.store.database import upsert
 from slotcast.store.tables import notices
@@ -96,16 +97,29 @@ def _send_each(ctx: Context, channel: Channel, messages: Sequence[Message]) -> N
 
 
 def send_answer(ctx: Context, job_id: str) -> None:
+    """With Undo, if what the press did can still be taken back."""
+    from slotcast.providers.telegram import Button
+
     with ctx.db.connect() as conn:
         job = queue.find(conn, job_id)
     if not (job and (channel := telegram_for(ctx))):
         return
+    undo = []
+    if run_id := job.payload.get("runId"):
+        run = records.get(ctx, run_id)
+        with ctx.db.connect() as conn:
+            undo = [Button(*each) for each in buttons.offered(choices.standing(conn, ctx, run), buttons.UNDO)]
     try:
-        channel[0].send(job.payload["chatId"], job.payload["text"], reply_to=job.payload["messageId"])
+        sent = channel[0].send(job.payload["chatId"], job.payload["text"], undo, reply_to=job.payload["messageId"])
     except (WaitError, TransientError) as error:
         if clock.now() > job.created_at + ANSWER_WITHIN:
             raise PermanentError(f"Gave up after a day. {error}") from None
         raise WaitError.because(error, _rest_after(error)) from None
+    if undo:  # on record, so that workers listen for the press
+        key = {"notice_id": job.subject, "channel": buttons.ANSWER, "owner_id": ctx.owner, "run_id": run_id}
+        row = key | {"chat": channel[1], "created_at": clock.now(), "sent_at": clock.now(), **sent._asdict()}
+        with ctx.db.connect() as conn:
+            conn.execute(upsert(conn, deliveries).values(row).on_conflict_do_nothing())
 
 
 def _record(ctx: Context, channel: Channel, message: Message) -> Row[Any]:

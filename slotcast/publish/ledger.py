@@ -33,6 +33,7 @@ ACCOUNT_REMOVED = Reason(Code.ACCOUNT_REMOVED, "The automation no longer names t
 TOO_LATE = Reason(Code.WITHDRAWN_TOO_LATE, "It was too late to withdraw it.")
 WRITTEN_OFF = Reason(Code.DROPPED, "It failed, though it may be out, and a person set it aside.")
 UNCONFIRMED = "unconfirmed"  # in place of the id of a direct post that may be public
+_DOUBTS = (Code.UNCONFIRMED, Code.MAYBE_OUT)
 LOOKS_BEFORE_RESEND = 2  # the first request may be slow, or not listed yet
 
 
@@ -64,7 +65,12 @@ class Publication(NamedTuple):
     @property
     def may_be_out(self) -> bool:
         """It failed, but not in a way that rules out that it is public."""
-        return self.status == PubStatus.FAILED and (self.post_id is not None or self.code == Code.UNCONFIRMED)
+        return self.status == PubStatus.FAILED and (self.post_id is not None or self.code in _DOUBTS)
+
+    @property
+    def marked(self) -> bool:
+        """It counts as published only because a person marked it so."""
+        return self.status == PubStatus.PUBLISHED and self.code in {Code.BY_HAND, Code.FOUND_OUT} and not self.post_id
 
     @property
     def refused(self) -> bool:

@@ -30,6 +30,10 @@ class Step(Enum):
     REJECT = "`slotcast runs reject {0}` turns it down.", "Open the post", "/runs/{0}"
     RETRY = "Once that is fixed, `slotcast runs retry {0}` tries it again.", "Open the post", "/runs/{0}"
     DISMISS = "`slotcast runs skip {0}` dismisses it.", "Open the post", "/runs/{0}"
+    UNAPPROVE = "`slotcast runs unapprove {0}` takes that back.", "", ""  # pages offer these four as Undo
+    REOPEN = "`slotcast runs reopen {0}` takes that back.", "", ""
+    REOPEN_SLOT = "`slotcast runs reopen {0} --at {1}` takes that back.", "", ""
+    REVERT = "`slotcast runs revert {0} {1}` brings the last version back.", "", ""
     POST_BY_HAND = "`slotcast runs show {0} --out DIR` saves it for you to post.", "Open the post", "/runs/{0}"
     POST_LATE = "`slotcast runs approve ID` posts one late.", "Choose which to post late", "/"
     POSTS = "`slotcast post list` shows them.", "See the posts", "/posts"

@@ -35,7 +35,7 @@ class Code(StrEnum):
     # Stopped by a person or an edit
     REJECTED = "rejected"
     SKIPPED = "skipped"
-    CANCELLED = "cancelled"
+    CANCELLED = "cancelled"  # the target of these three is the automation whose slot a one-off post gave back
     EDITED = "edited"
     SLOT_MOVED = "slot_moved"
     AUTOMATION_PAUSED = "automation_paused"
@@ -49,6 +49,7 @@ class Code(StrEnum):
 
     # What became of a post
     BY_HAND = "by_hand"
+    FOUND_OUT = "found_out"  # it failed but might have been out, and a person says that it is
     ADOPTED = "adopted"  # after a restore
     TWIN = "twin"
     DUPLICATED = "duplicated"
@@ -66,6 +67,8 @@ class Code(StrEnum):
     COMMENT_FAILED = "comment_failed"
 
 
+# A person's own decisions, which only a person takes back.
+TURNED_DOWN = (Code.REJECTED, Code.SKIPPED, Code.CANCELLED)
 # Only a service or the media store can say that one of these is mended. For the others, the database can.
 MENDED_OUTSIDE = {Code.KEY_REFUSED, Code.NO_CREDIT, Code.SUBSCRIPTION_LAPSED, Code.ACCOUNT_DOWN, Code.FILES_LOST}
 MENDABLE = {*MENDED_OUTSIDE, Code.NO_KEY, Code.NO_PHOTOS, Code.NO_ASSET, Code.SPEND_CAP, Code.RUN_OUT}

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from sqlalchemy import or_, select, update
+from sqlalchemy import case, or_, select, update
 
-from slotcast.actions import decisions, links, review
+from slotcast.actions import decisions, links, reopening, review
 from slotcast.content.model import content_of, version_of
 from slotcast.context import Actor, Context
 from slotcast.jobs import queue
@@ -20,7 +20,8 @@ from slotcast.store.database import storable
 from slotcast.store.states import WAITING
 from slotcast.store.tables import runs
 from slotcast.store.tables.alerts import deliveries
-from slotcast.support.advice import Note
+from slotcast.support import clock
+from slotcast.support.advice import Note, Step, advice_in
 from slotcast.support.errors import PermanentError, SlotcastError
 
 TOKEN = "TELEGRAM_BOT_TOKEN"
@@ -30,6 +31,7 @@ ACTIONS: dict[str, Callable[[Context, Choice], list[str]]] = {
     "reject": lambda ctx, choice: decisions.reject(ctx, choice.run_id),
     "regenerate": lambda ctx, choice: review.regenerate(ctx, choice.run_id, choice.version),
     "posted": lambda ctx, choice: links.mark_published(ctx, choice.run_id),
+    "reopen": lambda ctx, choice: reopening.reopen(ctx, choice.run_id),
 }
 
 log = logging.getLogger(__name__)
@@ -59,8 +61,9 @@ def handle(reader: Context, press: Press, shared: tuple[str, ...] = (TOKEN,)) ->
     text, spent = _act(ctx.acting_as(Actor(user)), run, choice)
     # A toast shows only in the seconds after the press, so the answer is also a message, with a job's retries.
     answer = {"chatId": press.chat_id, "messageId": press.message_id, "text": storable(linked(ctx, text, run.id))}
+    undoable = Step.REOPEN(run.id) in advice_in(text)
     with ctx.db.transaction() as conn:
-        notices.add_job(conn, ctx, "answer", subject, answer)
+        notices.add_job(conn, ctx, "answer", subject, answer | {"runId": run.id if undoable else None})
     _toast(bot, press, storable(text))
     if spent:
         with suppress(SlotcastError):  # `remove_spent_buttons` tries again
@@ -72,7 +75,9 @@ def remove_spent_buttons(ctx: Context) -> None:
     """Take the buttons off messages whose run was decided or reworked, here or anywhere else."""
     showing = select(deliveries.c.chat_id, deliveries.c.message_id).join(runs, runs.c.id == deliveries.c.run_id)
     showing = showing.where(deliveries.c.owner_id == ctx.owner, deliveries.c.message_id.is_not(None))
-    spent = or_(runs.c.status.not_in(WAITING), runs.c.asked_at > deliveries.c.sent_at)
+    undo_lapsed = deliveries.c.sent_at < clock.now() - buttons.UNDO_FOR
+    over = case((deliveries.c.channel == buttons.ANSWER, undo_lapsed), else_=runs.c.status.not_in(WAITING))
+    spent = or_(over, runs.c.asked_at > deliveries.c.sent_at)
     for row in ctx.db.rows(showing.where(spent).limit(REMOVALS_AT_ONCE)):
         _remove_buttons(ctx, bot_of(ctx), row.chat_id, row.message_id)
 

@@ -191,6 +191,9 @@ def test_an_approval_holds_for_the_version_that_was_seen(app):
     app.apply(reviewed(59))
     app.tick()
     assert (app.posts, app.run()["status"]) == ([], "ready_for_review")
+    app("runs", "regenerate", seen["id"])
+    app.tick()
+    assert app.json("runs", "show", seen["id"])["posts"] == ["The plan costs $59 a year"]
     assert "changed since" in app("runs", "approve", seen["id"], "--version", seen["version"], fails=True)
 
 

@@ -32,14 +32,17 @@ def test_one_cron_call_reads_an_old_press_posts_and_answers(each_database, app):
 def test_reject_posts_nothing(app):
     app.sandbox.telegram.press(review(app), "Reject")
     app.tick()
-    assert (app.run()["status"], app.posts, asking(app)) == ("skipped", [], [])
-    assert list(app.sandbox.telegram.answers.values()) == app.messages[-1:]
+    assert (app.run()["status"], app.posts) == ("skipped", [])
+    assert [list(message.buttons) for message in asking(app)] == [["Undo"]]
+    (toast,) = app.sandbox.telegram.answers.values()
+    assert app.messages[-1].startswith(toast)
 
 
 def test_mark_as_posted_sends_nothing(app):
     app.sandbox.telegram.press(review(app, posting_mode="manual"), "Mark as posted")
     app.tick()
-    assert (app.run()["status"], app.posts, asking(app)) == ("posted", [], [])
+    assert (app.run()["status"], app.posts) == ("posted", [])
+    assert [list(message.buttons) for message in asking(app)] == [["Undo"]]
 
 
 def test_regenerate_brings_a_new_review_that_old_buttons_cannot_decide(app):

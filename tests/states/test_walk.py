@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import select
 
 from slotcast import choices
-from slotcast.actions import decisions, links, review, unconfirmed
+from slotcast.actions import decisions, links, reopening, review, unconfirmed
 from slotcast.actions.one_offs import posts
 from slotcast.choices import Action
 from slotcast.runs import records
@@ -34,15 +34,16 @@ DO = {
         ctx, id_, {}, posts.When(at=clock.iso(clock.now() + timedelta(minutes=30 + n)), draft=False)
     ),
     Action.REGENERATE: lambda ctx, id_, n: review.regenerate(ctx, id_),
+    Action.REVERT: lambda ctx, id_, n: review.revert(ctx, id_),
     Action.REDRAW: lambda ctx, id_, n: review.redraw(ctx, id_),
     Action.MARK_PUBLISHED: lambda ctx, id_, n: links.mark_published(ctx, id_),
     Action.LINK: lambda ctx, id_, n: links.mark_published(ctx, id_, f"https://www.threads.net/@acme/post/C{n}abcdefgh"),
-    Action.ANSWER: lambda ctx, id_, n: unconfirmed.answer(ctx, id_, THREADS, "there"),
+    Action.ANSWER: lambda ctx, id_, n: unconfirmed.answer(ctx, "threads", id_, THREADS, "there"),
     Action.REJECT: lambda ctx, id_, n: decisions.reject(ctx, id_),
     Action.SKIP: lambda ctx, id_, n: decisions.skip(ctx, id_),
+    Action.REOPEN: lambda ctx, id_, n: reopening.reopen(ctx, id_),
 }
-# These end a walk early, or change little, so they are taken less often.
-RARE = {Action.SKIP, Action.REJECT, Action.MARK_PUBLISHED, Action.LINK}
+RARE = {Action.LINK}  # it changes little
 
 
 def standing(ctx, id_):
@@ -83,6 +84,8 @@ def accident(app, chance):
 
 
 def require_a_way_on(now):
+    if now.run.status == RunStatus.SKIPPED or any(pub.marked for pub in now.pubs):
+        assert now.bar(Action.REOPEN) in {None, choices.Bar.LOOKING_UP, choices.Bar.UNDER_WAY}, now
     if now.run.status == RunStatus.SKIPPED or now.bars & {choices.Bar.POSTED}:
         return
     offered = set(now.actions)
@@ -92,14 +95,16 @@ def require_a_way_on(now):
     assert offered & FORWARD or by_itself or on_resuming, now
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(24))
 def test_what_is_offered_works_and_nothing_else_does(app, seed):
     chance, ctx = random.Random(seed), app.ctx
-    id_ = begin(app, seed)
+    id_, written = begin(app, seed), set()
 
     for step in range(STEPS):
         now, before = standing(ctx, id_), stored(ctx)
         require_a_way_on(now)
+        written |= {now.content.text} if now.content.kept else set()
+        assert written <= {each.text for each in [now.content, *now.content.earlier]}, now
         # A link for a run that is not posted is a request to mark it as published.
         for action in set(Action) - set(now.actions) - {Action.LINK}:
             if now.bar(action) in choices.SO_ALREADY:
@@ -109,7 +114,7 @@ def test_what_is_offered_works_and_nothing_else_does(app, seed):
                     DO[action](ctx, id_, step)
         assert stored(ctx) == before, now
         usable = [action for action in now.actions if action not in RARE or chance.random() < 0.15]
-        if usable and chance.random() < 0.45:
+        if usable and chance.random() < 0.55:
             DO[action := chance.choice(usable)](ctx, id_, step)
             assert stored(ctx) != before, (action, now)
         else:

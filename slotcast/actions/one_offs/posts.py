@@ -14,7 +14,8 @@ from slotcast.actions.one_offs import post_saving
 from slotcast.actions.one_offs.post_media import File, MediaSaver, media_saver
 from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
 from slotcast.choices import Action, Bar, Standing
-from slotcast.content.model import content_of, digest, version_of
+from slotcast.content.model import RunContent, content_of, digest, version_of
+from slotcast.content.revise import in_place_of
 from slotcast.context import Context
 from slotcast.lifecycle import one_offs
 from slotcast.lifecycle.change import Change, is_out
@@ -161,7 +162,10 @@ def cancel(ctx: Context, refs: Sequence[str]) -> list[str]:
     with changing(ctx) as change:
         ids = dict.fromkeys(find(change.conn, ctx.owner, ref).id for ref in refs)
         stopped = [decisions.stop(change, id_, CANCELLED, status=RunStatus.CANCELLED) for id_ in ids]
-    return [*(f"Cancelled {run.label}." for run in stopped), *change.notes]
+    return [
+        *(Note(f"Cancelled {run.label}.", decisions.undo_of(run)) for run in stopped),
+        *change.notes,
+    ]
 
 
 def find(conn: Connection, owner: str, ref: str) -> Run:
@@ -288,7 +292,10 @@ def _placed(change: Change, entry: Entry, when: When, names: Names) -> tuple[Ent
 def _restart(change: Change, run: Run, entry: Entry) -> None:
     conn, now = change.conn, clock.now()
     change.withdraw(run, ledger.publications_of(conn, run.id), Reason(Code.EDITED, "The post was changed."))
-    values: dict[str, Any] = {"scheduled_for": entry.at, "content": post_saving.content_for(entry), "media_at": now}
+    old, new = content_of(run), RunContent(**post_saving.content_for(entry))
+    reworded = (new.posts, new.posts_for) != (old.posts, old.posts_for)
+    content = in_place_of(old, new) if reworded else new.but(earlier=old.earlier)
+    values: dict[str, Any] = {"scheduled_for": entry.at, "content": content.model_dump(mode="json"), "media_at": now}
     values |= {"approved_at": None if entry.draft else now, "asked_at": now}
     records.note(conn, run, "Changed by a person" + (f", for {clock.show(entry.at)}." if entry.at else "."))
     if entry.draft and not entry.unwritten:

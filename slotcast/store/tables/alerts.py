@@ -10,7 +10,7 @@ deliveries = Table(
     "deliveries",
     metadata,
     required("notice_id", Id),  # in a flood, the one that carries the others
-    required("channel"),  # telegram or email
+    required("channel"),  # telegram or email, or answer for the reply to a press
     required("owner_id"),
     required("created_at", Instant),
     required("slides_sent", Integer, "0"),

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Response
 from pydantic import Field, WithJsonSchema
 
-from slotcast.actions import automations, decisions, outputs
+from slotcast.actions import automations, decisions, outputs, reopening
 from slotcast.actions.automations import Card, StaleError
 from slotcast.actions.outputs import RunDetail
 from slotcast.context import Context
@@ -111,6 +111,12 @@ def generate_now(ctx: Keyed, automation_id: str) -> RunDetail:
 def skip_slot(ctx: Owner, automation_id: str, given: Skip | None = None) -> Notes:
     """Skip a slot for all its accounts, whether or not it has a run yet."""
     return Notes(notes=decisions.skip(ctx, automations.get(ctx, automation_id).id, given.at if given else None))
+
+
+@router.post("/{automation_id}/reopen")
+def reopen_slot(ctx: Owner, automation_id: str, given: Skip | None = None) -> Notes:
+    """Take back the skip of a slot, for all its accounts."""
+    return Notes(notes=reopening.reopen(ctx, automations.get(ctx, automation_id).id, given.at if given else None))
 
 
 def _saved(ctx: Context, automation_id: str, response: Response, notes: list[str]) -> Saved:

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from slotcast.actions import decisions, links, outputs, review
+from slotcast.actions import decisions, links, outputs, reopening, review
 from slotcast.actions.outputs import RunDetail, RunWithContent
 from slotcast.schemas.look import SlideLook
 from slotcast.store.states import RunStatus
@@ -88,10 +88,15 @@ class Changes(Seen):
     slides: list[SlideText] = Field(default=[], max_length=100)
     photos: list[SlidePhoto] = Field(default=[], max_length=400)
     looks: list[LookChange] = Field(default=[], max_length=100)
+    base: str | None = Field(default=None, description="One of the run's `earlier` versions, to make the changes to")
+
+
+class Earlier(Seen):
+    to: str | None = Field(default=None, description="One of the run's `earlier` versions. Left out: the last")
 
 
 class Published(Given):
-    url: str | None = Field(default=None, description="The address of the real post")
+    url: str | None = Field(default=None, description="The real post. Only the accounts on its platform are marked")
 
 
 @router.post("/runs/approve")
@@ -106,7 +111,7 @@ def edit_run(ctx: Owner, run_id: str, given: Changes) -> RunDetail:
     slides = {slide.index: slide.text for slide in given.slides}
     photos = {(photo.index, photo.cell): photo.image for photo in given.photos}
     looks = {look.index: look.model_dump(exclude={"index"}, exclude_unset=True) for look in given.looks}
-    wanted = review.RunEdit(given.caption, given.title, given.posts, slides, photos, looks)
+    wanted = review.RunEdit(given.caption, given.title, given.posts, slides, photos, looks, given.base)
     review.edit(ctx, run_id, wanted, given.version)
     return outputs.show(ctx, run_id)
 
@@ -120,6 +125,13 @@ def approve_run(ctx: Owner, run_id: str, given: Seen | None = None) -> Notes:
 def regenerate_run(ctx: Owner, run_id: str, given: Seen | None = None) -> Notes:
     """A worker makes it afresh; read the run until its state is no longer `generating`."""
     return Notes(notes=review.regenerate(ctx, run_id, given.version if given else None))
+
+
+@router.post("/runs/{run_id}/revert")
+def revert_run(ctx: Owner, run_id: str, given: Earlier | None = None) -> Notes:
+    """Go back to an earlier version. The present one is kept in its turn."""
+    given = given or Earlier()
+    return Notes(notes=review.revert(ctx, run_id, given.to, given.version))
 
 
 @router.post("/runs/{run_id}/redraw")
@@ -150,6 +162,12 @@ def retry_run(ctx: Owner, run_id: str) -> Notes:
 def skip_run(ctx: Owner, run_id: str) -> Notes:
     """Its script or hook goes to a later slot."""
     return Notes(notes=decisions.skip(ctx, outputs.show(ctx, run_id).id))
+
+
+@router.post("/runs/{run_id}/reopen")
+def reopen_run(ctx: Owner, run_id: str) -> Notes:
+    """Take back a skip, a rejection, a cancellation or "mark as published"."""
+    return Notes(notes=reopening.reopen(ctx, outputs.show(ctx, run_id).id))
 
 
 @router.post("/runs/{run_id}/mark-published")

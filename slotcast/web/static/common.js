@@ -92,14 +92,32 @@ export function showProse(root) {
   }
 }
 
+const UNDO_MS = 12000;
+// For each advice that takes a decision back, the path and body of its request.
+const UNDO = {
+  reopen: (id) => [`runs/${id}/reopen`],
+  reopen_slot: (id, at) => [`automations/${id}/reopen`, { at }],
+  unapprove: (id) => [`runs/${id}/unapprove`],
+  revert: (id, to) => [`runs/${id}/revert`, { to }],
+};
+
+function undoButton(advice) {
+  const offers = advice.filter(({ code }) => code in UNDO);
+  if (offers.length !== 1) return null;
+  const [path, body] = UNDO[offers[0].code](...offers[0].target);
+  const onclick = (event) => attempt(event.currentTarget, async () => finish(await api("POST", `/api/${path}`, body)));
+  return h("button", { class: "quiet undo", onclick }, "Undo");
+}
+
 /** A failure, or a message with more lines or a link, stays until it is dismissed or the next one comes. */
 export function toast(text, failed = false, advice = []) {
   if (!text) return;
   const dismiss = h("button", { class: "quiet square", "aria-label": "Dismiss", onclick: () => note.remove() }, "✕");
   const words = h("p", { class: "lines" }, prose(text), adviceLinks(advice));
-  const note = h("div", { class: failed ? "toast failed" : "toast" }, words, dismiss);
+  const note = h("div", { class: failed ? "toast failed" : "toast" }, words, undoButton(advice), dismiss);
   $("#toasts").replaceChildren(note);
-  if (!failed && !text.includes("\n") && !$("a", note)) setTimeout(() => note.remove(), 4000 + 40 * text.length);
+  const shown = ($(".undo", note) ? UNDO_MS : 4000) + 40 * text.length;
+  if (!failed && !text.includes("\n") && !$("a", note)) setTimeout(() => note.remove(), shown);
 }
 
 export function confirmed(question, verb) {
@@ -157,7 +175,18 @@ function showRefusal(scope, { message, problems, advice }) {
   $(".error", scope).scrollIntoView({ block: "nearest" });
 }
 
+const SETTLE_MS = 800;
 let refreshes = 0;
+let settled;
+
+const cardPlaces = () => $$("article[id]").map((card) => [card.id, card.dataset.version, card.offsetTop]);
+
+/** For a moment nothing can be pressed, so that a second tap cannot land on what has just moved under the finger. */
+function settle() {
+  document.body.classList.add("settling");
+  clearTimeout(settled);
+  settled = setTimeout(() => document.body.classList.remove("settling"), SETTLE_MS);
+}
 
 /** Draws the page again in place. Elements marked `data-unsaved` stay as they are, and so do focus and ticks. */
 export async function refresh() {
@@ -167,12 +196,17 @@ export async function refresh() {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   if (!$("[data-live]", fresh)) return location.reload();
   const focused = document.activeElement;
+  const places = cardPlaces();
   const twin = (element) => element.id && fresh.getElementById(element.id);
   showProse(fresh);
   for (const box of $$("[data-pick]:checked")) twin(box)?.setAttribute("checked", "");
   for (const details of $$("details[open]:not(.menu)")) twin(details)?.setAttribute("open", "");
-  for (const unsaved of $$("[data-unsaved]")) twin(unsaved)?.replaceWith(unsaved);
+  for (const unsaved of $$("#main [data-unsaved]")) {
+    if (twin(unsaved)) twin(unsaved).replaceWith(unsaved);
+    else $("#main", fresh).append(unsaved);
+  }
   for (const region of $$("[data-live]")) region.replaceWith(twin(region));
+  if (!same(places, cardPlaces())) settle();
   if (document.activeElement === document.body && focused !== document.body) {
     (document.getElementById(focused.id) ?? $("#main")).focus({ preventScroll: true });
   }

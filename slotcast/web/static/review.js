@@ -1,11 +1,11 @@
-import { $, $$, api, attempt, confirmed, finish, h, on, picked, refresh } from "./common.js";
+import { $, $$, api, attempt, confirmed, finish, h, on, picked, Refusal, refresh } from "./common.js";
 import { TYPED_SINCE } from "./saving.js";
 
 const edited = (box) => box.value !== box.defaultValue;
 const slideOf = (element) => Number(element.closest("[data-slide]").dataset.slide);
 
 function turnTo(card, index) {
-  const slides = $(".slides", card);
+  const slides = card && $(".slides", card);
   if (slides?.children[index]) slides.scrollLeft = slides.children[index].offsetLeft - slides.children[0].offsetLeft;
 }
 
@@ -18,6 +18,7 @@ on("focusin", "[data-slide]", (row) => turnTo(row.closest(".run"), slideOf(row))
 // While a card has unsaved words it cannot be approved, since the approval would be for the old ones.
 on("input", "[data-edit]", (form) => {
   const card = form.closest(".run");
+  $(".clash", card)?.remove();
   const unsaved = card.toggleAttribute("data-unsaved", $$("textarea", form).some(edited));
   if (unsaved) $("[data-pick]:checked", card)?.click();
   $("[data-pick]", card)?.toggleAttribute("disabled", unsaved);
@@ -27,15 +28,57 @@ on("reset", "[data-edit]", (form) => {
   refresh();
 });
 
-async function save(card, photos = []) {
-  const changes = { version: card.dataset.version, photos, slides: [] };
+/** What the run now has in place of a box's text. */
+function storedText(run, box) {
+  const [, part, index] = box.name.match(/^(\w+)(?:\[(\d+)\])?$/);
+  return (index ? run[part][index] : run[part]) ?? "";
+}
+
+/** Shows how the post has changed since this card was drawn, and the ways to save all the same. */
+function showClash(card, run, photos) {
+  const form = $("[data-edit]", card);
+  const changed = $$("textarea", form).filter((box) => storedText(run, box) !== box.defaultValue);
+  const base = run.earlier.find(({ version }) => version === card.dataset.version)?.version;
+  const way = (label, start) => h(
+    "button",
+    { type: "button", onclick: (event) => attempt(event.currentTarget, () => save(card, photos, { version: run.version, base: start })) },
+    label,
+  );
+  // A thread is saved whole, so it cannot take another's change to one of its posts.
+  const apart = changed.length > 0 && !changed.some((box) => edited(box) || box.name.startsWith("posts"));
+  const clash = h(
+    "div",
+    { class: "clash banner", role: "alert", "data-state": "needs_action" },
+    h(
+      "div",
+      { class: "stack" },
+      h("p", {}, "This post has changed since you opened it. If you keep yours, the other stays under Earlier versions."),
+      changed.map((box) => h("p", { class: "lines" }, h("b", {}, `${box.labels[0].textContent} is now: `), storedText(run, box))),
+      h("div", { class: "row" }, apart && way("Keep both changes"), way("Keep mine", base), h("button", { type: "reset" }, "Discard mine")),
+    ),
+  );
+  $(".clash", form)?.remove();
+  $$("dialog[open]").forEach((dialog) => dialog.close());
+  form.append(clash);
+  clash.scrollIntoView({ block: "nearest" });
+}
+
+async function save(card, photos = [], onto = { version: card.dataset.version }) {
+  const path = `/api/runs/${card.dataset.run}`;
+  const changes = { ...onto, photos, slides: [] };
   for (const box of $$("[data-edit] textarea", card).filter(edited)) {
     if (box.name.startsWith("slides")) changes.slides.push({ index: slideOf(box), text: box.value });
     else if (box.name.startsWith("posts")) changes.posts = $$("[name^=posts]", card).map((post) => post.value);
     else changes[box.name] = box.value;
   }
   const sent = $$("[data-edit] textarea", card).map((box) => [box, box.value]);
-  card.dataset.version = (await api("PATCH", `/api/runs/${card.dataset.run}`, changes)).version;
+  try {
+    card.dataset.version = (await api("PATCH", path, changes)).version;
+  } catch (error) {
+    const run = error instanceof Refusal && error.status === 409 && (await api("GET", path));
+    if (run && run.version !== onto.version && run.actions.includes("edit")) return showClash(card, run, photos);
+    throw error;
+  }
   for (const [box, text] of sent) box.defaultValue = text;
   const typedSince = card.toggleAttribute("data-unsaved", sent.some(([box]) => edited(box)));
   await finish({ notes: [typedSince ? TYPED_SINCE : "Saved."] });
