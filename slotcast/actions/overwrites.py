@@ -27,7 +27,9 @@ def remember(conn: Connection, owner: str, edits: Sequence[Edit]) -> None:
         statement, some = upsert(conn, automation_edits), [edit for edit in edits if (edit.old is None) == is_new]
         base = statement.excluded.base if is_new else func.coalesce(_edits.base, statement.excluded.base)
         rows = [{"owner_id": owner, "automation_id": new.id, "base": _spec(old)} for old, new, _ in some]
-        conn.execute(statement.on_conflict_do_update(["owner_id", "automation_id"], set_={"base": base}), rows)
+        conn.execute(
+            statement.on_conflict_do_update(index_elements=["owner_id", "automation_id"], set_={"base": base}), rows
+        )
 
 
 def foresee(conn: Connection, owner: str, edits: Sequence[Edit]) -> list[str]:

@@ -42,7 +42,11 @@ def without_network_key():
     """The same, and the networks that take a key get a new one with each request."""
     publish = Client.publish
     without_network_lookup()
-    replace(Client, "publish", lambda self, *given, key, reply_to: publish(self, *given, key=self.new_key(), reply_to=reply_to))
+    replace(
+        Client,
+        "publish",
+        lambda self, *given, key, reply_to: publish(self, *given, key=self.new_key(), reply_to=reply_to),
+    )
 
 
 GUARDS = {

@@ -22,14 +22,14 @@ from slotcast.actions import keys, networks
 from slotcast.context import open_context
 from slotcast.lifecycle import rechecks
 from slotcast.providers.networks import NETWORKS, client_for
-from slotcast.providers.networks.threads import Threads
 from slotcast.providers.networks import client as client_module
 from slotcast.providers.networks.errors import WrongServer
-from slotcast.store.tables.direct import connections
+from slotcast.providers.networks.threads import Threads
 from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
 from slotcast.store import vault
 from slotcast.store.states import WORKING
 from slotcast.store.tables import jobs, runs, sends
+from slotcast.store.tables.direct import connections
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError, TransientError, WaitError
 from slotcast.support.functions import load_functions
@@ -40,7 +40,7 @@ from tests.reliability import patches
 from tests.reliability.processes import Processes, wait_for, write_functions
 from tests.soak import edits
 from tests.soak.guards import GUARDS
-from tests.soak.posts import DIRECT, INSTAGRAM, KINDS, X, Plan
+from tests.soak.posts import DIRECT, INSTAGRAM, KINDS, Plan, X
 from tests.soak.verdict import judge, records_of
 
 SCHEDULERS, WORKERS = 3, 4
@@ -295,7 +295,9 @@ class Soak:
             return f"{platform}:@{name}"
         platform = platform.removeprefix(DIRECT)
         if (platform, name) not in self.connected:
-            self.connected[platform, name] = self._connect(platform, self.sandbox.networks[platform].add_account(f"d{name}"))
+            self.connected[platform, name] = self._connect(
+                platform, self.sandbox.networks[platform].add_account(f"d{name}")
+            )
         return self.connected[platform, name][0]
 
     def _connect(self, platform, account):
