@@ -16,8 +16,14 @@ def item(name, hours_old=0.0, **changes):
     return fields | changes
 
 
+def element(tag, text):
+    if tag == "enclosure":
+        return f'<enclosure url="{escape(text)}" type="audio/mpeg"/>'
+    return f"<{tag}>{escape(text)}</{tag}>"
+
+
 def rss(*items):
-    tags = ("".join(f"<{tag}>{escape(text)}</{tag}>" for tag, text in each.items() if text) for each in items)
+    tags = ("".join(element(tag, text) for tag, text in each.items() if text) for each in items)
     listed = "".join(f"<item>{each}</item>" for each in tags)
     return f'<?xml version="1.0"?><rss version="2.0"><channel><title>T</title>{listed}</channel></rss>'.encode()
 

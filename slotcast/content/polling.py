@@ -117,9 +117,10 @@ def _keep(
             wanted = published >= max(newest - FRESH_FOR, since - BACKDATED)
         else:
             wanted = place == 0 and entry.published_at is not None and published >= now - RECENT
-        if wanted and seen.isdisjoint(names):
+        if wanted and seen.isdisjoint(names[1:] if entry.episode else names):
+            key = next(name for name in names if name not in seen)
             words = {"title": entry.title, "summary": entry.summary, "link": entry.link}
-            rows.append(holder | words | {"key": names[0], "feed": digest(url), "published_at": published})
+            rows.append(holder | words | {"key": key, "feed": digest(url), "published_at": published})
         seen.update(names)
     if rows:
         conn.execute(insert(articles), rows)

@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 from html.parser import HTMLParser
 from io import BytesIO
@@ -41,11 +41,12 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Entry(NamedTuple):
-    names: list[str]  # what it is known by: its canonical link first, then its id
+    names: list[str]  # an item that has any of these is the same item; its canonical link comes first
     link: str
     title: str
     summary: str
     published_at: datetime | None
+    episode: bool  # it has an id and a recording, so a link that was seen before does not make it old
 
 
 class Reading(NamedTuple):
@@ -73,7 +74,7 @@ def entries_in(body: bytes, url: str, content_type: str = "") -> list[Entry]:
     # A changelog's items are places on one page. Elsewhere, a fragment only tracks the reader.
     places = {(canonical(link), place) for _, link in linked if (place := urlsplit(link).fragment) and "=" not in place}
     pages = Counter(page for page, _ in places)
-    return [_entry(item, link, url, pages[canonical(link)] > 1) for item, link in linked[:MOST_ENTRIES]]
+    return _entries([_item(item, link, url, pages[canonical(link)] > 1) for item, link in linked[:MOST_ENTRIES]])
 
 
 def clean_link(link: str) -> str | None:
@@ -131,10 +132,16 @@ def _bounded(xml: bytes) -> bytes:
 
 
 def _link_of(item: Any, base: str) -> str | None:
+    """Its page, or else the file that it encloses."""
     link = item.get("feedburner_origlink") or item.get("link")
+    # Where there is no link, the parser offers the id, which counts only if it is a whole address.
+    page = _address(link, "" if link == item.get("id") else base)
+    return page or next(filter(None, (_address(each.get("href"), base) for each in item.get("enclosures", []))), None)
+
+
+def _address(link: str | None, base: str) -> str | None:
     try:
-        # Where there is no link, the parser offers the id, which counts only if it is a whole address.
-        return clean_link(link if link == item.get("id") else urljoin(base, link)) if link else None
+        return clean_link(urljoin(base, link)) if link else None
     except ValueError:
         return None
 
@@ -144,16 +151,50 @@ def _date_of(item: Any) -> datetime | None:
     return _EPOCH + timedelta(seconds=calendar.timegm(parsed)) if parsed and 1970 <= parsed[0] < 9000 else None
 
 
-def _entry(item: Any, link: str, feed: str, by_fragment: bool) -> Entry:
+class _Item(NamedTuple):
+    link: str
+    title: str
+    summary: str
+    date: datetime | None
+    page: str  # this and the next two are canonical, or empty
+    id: str
+    recording: str
+
+    def claims(self) -> list[tuple[str, object]]:
+        """Each name that it may go by, with what another item must agree on to share the name."""
+        words, outline = (self.title, self.summary, self.recording), (self.title, self.recording)
+        telling = sum(map(bool, (self.title, self.summary, self.date))) > 1
+        said = repr((self.title, self.summary, str(self.date))) if telling else ""
+        whole = repr((self.page, *words, str(self.date)))
+        return [(self.page, words), (self.id, outline), (self.recording, outline), (said, outline), (whole, None)]
+
+
+def _item(item: Any, link: str, feed: str, by_fragment: bool) -> _Item:
     page, _, fragment = link.partition("#")
-    names = [canonical(link) + (f"#{fragment}" if by_fragment else "")]
     if id_ := item.get("id", "").strip():
         # An id that is a URI means the same in every feed. A bare number does so only on its own site.
         address = None if "#" in id_ else clean_link(id_)
-        names.append(canonical(address) if address else id_ if ":" in id_ else f"{canonical(feed)} {id_}")
+        id_ = canonical(address) if address else id_ if ":" in id_ else f"{canonical(feed)} {id_}"
+    files = (each for each in item.get("enclosures", []) if each.get("type", "").startswith(("audio", "video")))
+    recording = next((canonical(url) for each in files if (url := _address(each.get("href"), feed))), "")
     bodies = [item.get("summary", ""), *(each.get("value", "") for each in item.get("content", []))]
     title, summary = _plain(item.get("title", ""))[:LONGEST_TITLE], _plain(max(bodies, key=len))[:LONGEST_SUMMARY]
-    return Entry(names, link if by_fragment else page, title, summary, _date_of(item))
+    name = canonical(link) + (f"#{fragment}" if by_fragment else "")
+    return _Item(link if by_fragment else page, title, summary, _date_of(item), name, id_, recording)
+
+
+def _entries(items: list[_Item]) -> list[Entry]:
+    """A name that different items share, such as a podcast's home page, names none of them."""
+    meanings: dict[tuple[int, str], set[object]] = defaultdict(set)
+    for item in items:
+        for kind, (name, meaning) in enumerate(item.claims()):
+            meanings[kind, name].add(meaning)
+    entries = []
+    for item in items:
+        names = [name for kind, (name, _) in enumerate(item.claims()) if name and len(meanings[kind, name]) == 1]
+        episode = bool(item.recording) and names[0] == item.page != item.id and item.id in names
+        entries.append(Entry(list(dict.fromkeys(names)), item.link, item.title, item.summary, item.date, episode))
+    return entries
 
 
 class _Words(HTMLParser):

@@ -53,6 +53,48 @@ def test_an_article_is_known_by_its_id_or_its_link_in_any_feed(each_database, se
     assert waiting(ctx, spec) == ["c", "b", "a"]
 
 
+def titles(ctx, spec):
+    polling.poll(ctx, spec, timedelta(0))
+    with ctx.db.connect() as conn:
+        return [source.article.title for source in articles.unused(conn, ctx.owner, spec)]
+
+
+@pytest.mark.parametrize("guid", [None, "", "https://example.com/show"], ids=["own ids", "no ids", "one id"])
+@pytest.mark.parametrize("recorded", [True, False])
+def test_episodes_that_share_one_link_are_each_taken_once(server, ctx, guid, recorded):
+    def episode(number):
+        own = {"guid": f"e{number}" if guid is None else guid, "enclosure": f"/{number}.mp3" * recorded}
+        return item("show", 5 - number, title=f"Episode {number}", **own)
+
+    spec, episodes = of_feeds(server.serve()), [episode(number) for number in (3, 2, 1)]
+    titles(ctx, spec)
+    for count in (1, 2, 3):
+        server.serve(*episodes[-count:])
+        assert titles(ctx, spec) == [each["title"] for each in episodes[-count:]]
+
+
+def test_a_feed_that_lists_only_its_latest_episode_gives_each(server, ctx):
+    spec = of_feeds(server.serve())
+    titles(ctx, spec)
+    for number in (1, 2):
+        server.serve(item("show", 5 - number, title=f"Episode {number}", guid=f"e{number}", enclosure=f"/{number}.mp3"))
+        titles(ctx, spec)
+    assert titles(ctx, spec) == ["Episode 2", "Episode 1"]
+
+
+def test_an_item_with_only_an_enclosure_links_to_it(server, ctx):
+    assert waiting(ctx, of_feeds(server.serve(item("a", link="", enclosure="https://example.com/a.mp3")))) == ["a.mp3"]
+
+
+def test_an_article_whose_link_and_id_both_change_is_known_by_its_words_and_date(server, ctx):
+    first = item("a", 2, description="We moved.")
+    spec = of_feeds(server.serve(first))
+    assert waiting(ctx, spec) == ["a"]
+    next_week = item("b", 1, title=first["title"], description="We moved.")
+    server.serve(next_week, first | {"link": "https://example.org/moved", "guid": "moved"})
+    assert waiting(ctx, spec) == ["b", "a"]
+
+
 def test_runs_side_by_side_take_different_articles_and_can_give_them_back(each_database, server, ctx):
     spec = of_feeds(server.serve())
     waiting(ctx, spec)
