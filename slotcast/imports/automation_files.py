@@ -5,7 +5,7 @@ import re
 import sys
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,11 @@ Format = Literal["yaml", "json", "toml"]
 
 MAX_FILE_BYTES = 20_000_000
 _FORMATS: dict[str, Format] = {".json": "json", ".toml": "toml"}
+_PASTED = {
+    r"^ *```": "``` is a Markdown fence; remove those lines",
+    r"(?:^ *|[-:=,\[{] ?)\xa0|\xa0[=#]": "holds a no-break space, which does not count as a space; replace them all",
+}
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 def read_automations(paths: Sequence[Path]) -> list[Automation]:
@@ -98,9 +103,20 @@ def _documents(text: str, source: str, format: Format) -> list[object]:
         raise refusal(source, "is nested too deeply to be an automation") from None
 
 
+def _pasted(text: str, source: str) -> Iterator[Problem]:
+    """What copying from a chat or a web page leaves behind, and no parser's message would name."""
+    for pattern, cause in _PASTED.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            line = text.count("\n", 0, found.start()) + 1
+            yield Problem("", f"line {line}: {cause}", source)
+
+
 def _entries(text: str, source: str, format: Format) -> list[object]:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
-    documents = _documents(text, source, format) if text.strip() else []
+    try:
+        documents = _documents(text, source, format) if text.strip() else []
+    except InputError as error:
+        raise InputError([*_pasted(text, source), *error.problems]) from None
     entries = [
         entry
         for document in documents
@@ -118,6 +134,11 @@ class _Writer(yaml.SafeDumper):
 
     def ignore_aliases(self, data: object) -> bool:
         return True
+
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        """As JSON would, since the inherited method escapes every emoji."""
+        written = json.dumps(text, ensure_ascii=False)
+        self.write_indicator(_UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04X}", written), True)
 
     def represent_text(self, text: str) -> yaml.Node:
         only_escaped = re.search("[\x85\u2028\u2029\ufeff]", text) or SURROGATE_PAIR.search(text)

@@ -133,6 +133,8 @@ class _Reader:
         for event in self.until(events.MappingEndEvent):
             if not _is_scalar(event):
                 raise self.stop(event, "a key must be plain text; put text that starts with '{' or '[' in quotes")
+            if _is_plain(event) and event.value.removeprefix("-").startswith("\xa0"):
+                raise self.stop(event, "is not indented with spaces")
             if event.value in own:
                 self.note(event, (*at, event.value), "this key is given twice; keep one")
             value = next(self.events)
@@ -180,8 +182,6 @@ def _syntax_message(error: MarkedYAMLError, text: str) -> str:
         return f"{message}; indent with spaces, not tabs"
     if error.context == "while scanning an alias":
         return f"{message}; YAML reads a leading '*' as an alias, so put the text in quotes"
-    if "\u00a0" in text:
-        return f"{message}; the file holds no-break spaces, which YAML does not count as spaces, so replace them"
     return f"{message}; check the indentation, and put text that holds ': ' or '#' in quotes"
 
 

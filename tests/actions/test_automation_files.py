@@ -100,7 +100,7 @@ def test_real_comments_and_block_text_pass():
     [
         (SCRIPT + "id: b", "yaml", "id: line 6: this key is given twice"),
         (SCRIPT + "      caption: Tip: sleep", "yaml", "line 6, column 19"),
-        ("id:\u00a0a\nname: a", "yaml", "no-break spaces"),
+        ("id:\u00a0a\nname: a", "yaml", "no-break space"),
         (SCRIPT + "\tname: a", "yaml", "not tabs"),
         (SCRIPT + "name: a\x00", "yaml", "line 6: holds a control character"),
         (SCRIPT + "name: !important news", "yaml", "as a tag"),
@@ -195,3 +195,25 @@ def test_curly_quotes_are_named_as_the_cause_of_a_comment(lines):
 def test_curly_quotes_around_a_quotation_are_kept():
     [automation] = parse_text(SCRIPT + "      caption: “Your $24 beans”", "f")
     assert automation.content.scripts[0].caption == "“Your $24 beans”"
+
+
+@pytest.mark.parametrize(
+    ("text", "format", "cause"),
+    [
+        ("```yaml\nid: a\n```\n", "yaml", "line 1: ``` is a Markdown fence"),
+        ('Here it is:\n```json\n{"id": "a"}\n```', "json", "line 2: ``` is a Markdown fence"),
+        ("id: a\nschedule:\n\xa0\xa0timezone: UTC", "yaml", "line 3: holds a no-break space"),
+        ("id: a\nkind:\xa0text\nname: b", "yaml", "line 2: holds a no-break space"),
+        ('{"id":\xa0"a"}', "json", "line 1: holds a no-break space"),
+        ('id\xa0= "a"', "toml", "line 1: holds a no-break space"),
+    ],
+)
+def test_what_pasting_leaves_behind_is_named(text, format, cause):
+    assert cause in refusal(text, format)
+
+
+def test_shown_yaml_has_emoji_as_they_are():
+    (spec,) = automation_files.parse_text(SCRIPT, "a.yaml")
+    spec.content.scripts[0].__dict__["caption"] = caption = 'Rest 🌙 "well" \\ \u2028 👩‍💻'
+    shown = automation_files.to_yaml(spec)
+    assert "🌙" in shown and automation_files.parse_text(shown, "a.yaml")[0].content.scripts[0].caption == caption
