@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from slotcast.actions import automations
 from slotcast.content.pool import script_key
 from slotcast.context import Context
-from slotcast.imports.sheet_layout import Layout
-from slotcast.imports.spreadsheets_in import Imported, Row, all_or_none, read_table
+from slotcast.imports.sheet_layout import Layout, words_of
+from slotcast.imports.spreadsheets_in import Imported, Row, all_or_none, headed_table, read_sheet
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.content import Script
 from slotcast.schemas.look import SlideLook
@@ -23,41 +23,42 @@ _SLIDES = {"hook": "0", "slides": "slides", "caption": "caption", "title": "titl
 _POSTS = dict.fromkeys(("text", "post", "posts", "tweet", "content"), "0") | {"first comment": "first_comment"}
 
 
-def _script_layout(columns: dict[str, str], example: str) -> Layout:
+def _script_layout(columns: dict[str, str]) -> Layout:
     """A column of slides or posts is named by its place among them."""
 
     def place(heading: str) -> str | None:
         return str(int(found[1]) + 1) if (found := _NUMBERED.fullmatch(heading)) else columns.get(heading)
 
     def column(heading: str) -> str | None:
-        found = _SETTING.fullmatch(heading) if "slides" in columns else None
+        found = _SETTING.fullmatch(words_of(heading)) if "slides" in columns else None
         if found and (slide := place(found[1])) and slide.isdigit():
             return f"slide {slide} {_SYNONYMS.get(found[2], found[2])}"
-        return place(heading)
+        return place(words_of(heading))
 
-    return Layout(
-        column,
-        lambda named: any(column.isdigit() or column == "slides" for column in named),
-        f"Start it with a row such as: {example}",
-    )
+    return Layout(column, lambda named: any(column.isdigit() or column == "slides" for column in named))
 
 
+# Each with an example of its header.
 LAYOUTS = {
-    "slideshow": _script_layout(_SLIDES | {"cta": "999", "call to action": "999"}, "slide 1,slide 2,slide 3,caption"),
-    "text": _script_layout(_POSTS, "text,first comment"),
-    "hooks": Layout({"hook": "hook", "hooks": "hook"}.get, bool, "Start it with a row that says: hook"),
+    "slideshow": (_script_layout(_SLIDES | {"cta": "999", "call to action": "999"}), "slide 1,slide 2,slide 3,caption"),
+    "text": (_script_layout(_POSTS), "text,first comment"),
+    "hooks": (Layout(lambda heading: "hook" if words_of(heading) in {"hook", "hooks"} else None, bool), "hook"),
 }
 
 
 @all_or_none()
-def import_scripts(ctx: Context, automation_id: str, name: str, data: bytes, sheet: str | None = None) -> Imported:
+def import_scripts(
+    ctx: Context, automation_id: str, name: str, data: bytes, sheet: str | None = None, encoding: str | None = None
+) -> Imported:
     """Add the rows that the automation lacks: as scripts if it has scripts, and as hooks if it has a topic."""
     stored = automations.get(ctx, automation_id)
     automation, content = stored.automation, stored.automation.content
     if not (content.scripts or content.topic or content.topics):
         raise ConflictError(f"{automation.id} writes from themes or feeds, so it takes no scripts or hooks.")
     key = "scripts" if content.scripts else "hooks"
-    table = read_table(name, data, LAYOUTS[automation.kind if content.scripts else key], sheet)
+    layout, example = LAYOUTS[automation.kind if content.scripts else key]
+    lines = read_sheet(name, data, layout, sheet, encoding)
+    table = headed_table(lines, layout, f"Start it with a row such as: {example}")
     document = automation.model_dump(mode="json")
     listed, problems = document["content"][key], list[Problem]()
     known, places = {_identity(each) for each in listed}, dict[int, str]()

@@ -24,7 +24,7 @@ from slotcast.cli.common import (
     print_outcome,
     when,
 )
-from slotcast.cli.files import FILE, read_start, sheet_option
+from slotcast.cli.files import FILE, encoding_option, read_start, sheet_option
 from slotcast.context import Context
 from slotcast.imports.automation_files import read_automations, to_yaml
 from slotcast.imports.spreadsheets_in import MAX_MB
@@ -142,10 +142,11 @@ def delete(ids: tuple[str, ...]) -> None:
 @click.argument("automation_id", metavar="ID")
 @click.argument("file", type=FILE)
 @sheet_option
+@encoding_option
 @json_option
-def import_scripts(automation_id: str, file: Path, sheet: str | None, as_json: bool) -> None:
+def import_scripts(automation_id: str, file: Path, as_json: bool, **how: str | None) -> None:
     """Add scripts or hooks from a CSV or xlsx file."""
-    imported = script_sheets.import_scripts(context(), automation_id, file.name, read_start(file, MAX_MB), sheet)
+    imported = script_sheets.import_scripts(context(), automation_id, file.name, read_start(file, MAX_MB), **how)
     print_outcome(imported, imported.notes, as_json)
 
 

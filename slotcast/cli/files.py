@@ -10,6 +10,9 @@ from slotcast.support.errors import PermanentError
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 sheet_option = click.option("--sheet", help="The sheet to read, in a workbook that has several.")
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Of a CSV file that is not UTF-8, such as windows-1252."
+)
 
 
 def read_start(file: Path, most_mb: int) -> bytes:

@@ -7,7 +7,7 @@ import click
 from slotcast.actions import keys as actions
 from slotcast.cli.common import context, json_option, print_lines, print_list, when
 from slotcast.store.keyring import VARIABLE, Keyring
-from slotcast.support.charsets import encoding_of
+from slotcast.support.charsets import encodings_of
 from slotcast.support.settings import load_settings
 
 
@@ -30,7 +30,7 @@ def read_secret(prompt: str) -> str:
     if sys.stdin.isatty():
         return str(click.prompt(prompt, hide_input=True))
     data = sys.stdin.buffer.read(4 * actions.LONGEST)
-    return data.decode(encoding_of(data), "replace")
+    return data.decode(encodings_of(data)[0], "replace")
 
 
 @keys.command("list")

@@ -1,12 +1,14 @@
 """`slotcast post`"""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
-from slotcast.actions.one_offs import post_list, post_sheets, posts
+from slotcast.actions.one_offs import post_export, post_imports, post_list, post_sheets, posts
+from slotcast.actions.one_offs.post_rows import Reading
 from slotcast.cli.common import (
     brief,
     context,
@@ -18,9 +20,13 @@ from slotcast.cli.common import (
     print_outcome,
     when,
 )
-from slotcast.cli.files import FILE, read_start, sheet_option, write_files
+from slotcast.cli.files import FILE, encoding_option, read_start, sheet_option, write_files
 from slotcast.diagnosis import why
+from slotcast.imports.sheet_files import beside, unzipped
 from slotcast.imports.spreadsheets_in import MAX_MB
+from slotcast.support.advice import Note
+from slotcast.support.counting import counted
+from slotcast.support.errors import PermanentError, Problem
 
 Command = Callable[..., None]
 
@@ -156,25 +162,76 @@ def show(ref: str, as_json: bool) -> None:
 @click.argument("file", type=FILE)
 @reading
 @sheet_option
+@encoding_option
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="HEADING=NAME",
+    help="What a column holds, as Wording=text or Owner=ignore.",
+)
 @click.option("--account", multiple=True, help="The account of rows that name none. Repeat it for several.")
 @click.option("--draft", is_flag=True, help="Save every row as a draft.")
-@click.option("--check", is_flag=True, help="Check the file and save nothing.")
+@click.option("--check", is_flag=True, help="List each row as it would be posted, and save nothing.")
 @json_option
 def import_(file: Path, account: tuple[str, ...], check: bool, as_json: bool, **how: Any) -> None:
-    """Add the rows of a CSV or xlsx file with the columns text, at, account and media."""
-    chosen, data = post_sheets.Reading(account=",".join(account), **how), read_start(file, MAX_MB)
-    imported = post_sheets.import_posts(context(), file.name, data, chosen, post_sheets.beside(file), check)
-    print_outcome(imported, imported.notes, as_json)
+    """Add the rows of a CSV or xlsx file with the columns text, at, account and media, or of an exported zip file."""
+    zipped = file.suffix.lower() == ".zip"
+    sheet = unzipped(file.name, file) if zipped else (file.name, read_start(file, MAX_MB), beside(file))
+    chosen = Reading(account=",".join(account), **how)
+    imported = post_sheets.import_posts(context(), *sheet, chosen, "preview" if check else "save")
+    print_outcome(imported, [*(_understood(imported) if check else ()), *imported.notes], as_json)
+    if imported.problem_count:
+        raise PermanentError(
+            f"The file has {counted(imported.problem_count, 'problem')}, so nothing would be imported."
+        )
+
+
+def _understood(imported: post_sheets.ImportedPosts) -> Iterator[str]:
+    used = [f"{brief(each.heading)} = {each.holds}" for each in imported.columns if each.holds]
+    yield f"Columns: {', '.join(used) or 'none known'}"
+    for row in imported.rows:
+        state = row.outcome + ", draft" * row.draft
+        yield "  ".join(
+            filter(None, [row.place, state, brief(row.local_time), brief(", ".join(row.accounts), 500), row.remark])
+        )
+        about = {"": row.text, "First comment: ": row.first_comment, "Media: ": ", ".join(row.media)}
+        yield from (f"    {label}{brief(words, len(words))}" for label, words in about.items() if words)
+        yield from (Note("    !", Problem(**dict(each))) for each in row.problems)
+    yield from (Note("!", Problem(**dict(each))) for each in imported.problems)
+
+
+@post.command("imports")
+@json_option
+def list_imports(as_json: bool) -> None:
+    """List the latest imports."""
+    headers = ["ID", "TIME", "FILE", "ADDED", "UPDATED"]
+    print_list(post_imports.list_imports(context()), as_json, headers, _import_row, "No imports to undo.")
+
+
+def _import_row(one: post_imports.PastImport) -> list[object]:
+    return [one.id, when(one.created_at), brief(one.name), one.added, one.updated]
+
+
+@post.command("undo-import")
+@click.argument("import_id", metavar="ID")
+def undo_import(import_id: str) -> None:
+    """Cancel the posts that an import added, and put back those that it updated."""
+    print_lines(post_imports.undo(context(), import_id))
 
 
 @post.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
 def export(file: Path | None) -> None:
-    """Write the drafts and coming posts as CSV. With FILE, their media go into a folder beside it."""
-    if file and file.suffix.lower() != ".csv":
-        raise click.UsageError("The export is CSV, so give a name that ends in .csv.")
+    """Write the drafts and coming posts as CSV. With FILE, their media go into a folder beside it, or into the zip."""
+    if file and file.suffix.lower() not in {".csv", ".zip"}:
+        raise click.UsageError("Give a name that ends in .csv, or in .zip for one file that holds the media too.")
     ctx = context()
-    table, media = post_list.export_posts(ctx, f"{file.stem}-media" if file else "media")
+    if file and file.suffix.lower() == ".zip":
+        post_export.write_archive(ctx, archive := io.BytesIO())
+        click.echo(f"Wrote {write_files({file.name: archive.getvalue()}, file.parent)[0]}.")
+        return
+    table, media = post_export.export_posts(ctx, f"{file.stem}-media" if file else "media")
     if file is None:
         click.echo(table, nl=False)
         return

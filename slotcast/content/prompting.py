@@ -12,7 +12,7 @@ from pathlib import Path
 from slotcast.content import template
 from slotcast.content.likeness import plain
 from slotcast.content.work import Work
-from slotcast.support.charsets import encoding_of
+from slotcast.support.charsets import encodings_of
 from slotcast.support.errors import PermanentError
 
 BUILT_IN = Path(__file__).parent / "prompts"
@@ -55,7 +55,8 @@ def _built_in_words() -> str:
 def _read(file: Path) -> str:
     try:
         data = file.read_bytes() if file.stat().st_size <= MAX_FILE_BYTES else None
-        text = None if data is None else data.decode(encoding_of(data))
+        encodings = [] if data is None else encodings_of(data)
+        text = data.decode(encodings[0]) if data is not None and len(encodings) == 1 else None
     except UnicodeError:
         text = None
     except OSError as error:

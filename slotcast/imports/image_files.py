@@ -54,7 +54,7 @@ def _suffix(name: str) -> str:
     return PurePosixPath(name).suffix.lower()
 
 
-def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+def unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
     _require_small(entry.file_size)
     # Python unpacks other methods without a bound, whatever size the entry claims.
     if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -127,7 +127,7 @@ class Finder:
             fault = f"The zip file unpacks to {unpacked >> 20:,} MB, too much for its size or for one add."
             raise InputError([Problem("", f"{fault} Unpack the pictures and add their folder.", name)])
         for entry in entries:
-            yield from self._one(f"{name}/{entry.filename}", entry.filename, partial(_unpack, archive, entry))
+            yield from self._one(f"{name}/{entry.filename}", entry.filename, partial(unpack, archive, entry))
 
     def _one(self, name: str, inner_path: str, read: Callable[[], bytes]) -> Iterator[Found]:
         name = name.encode(errors="replace").decode().replace("\0", "")  # a file name need not be valid text

@@ -30,7 +30,8 @@ def xlsx_lines(name: str, data: bytes, layout: Layout, wanted: str | None) -> li
             if usable and len(chosen) != 1:
                 titles = " and ".join(quoted(each.title) for each in usable[:10])
                 raise refusal(name, f"The workbook has rows to import in {titles}. Name one with --sheet.")
-            return list(islice(_sheet(chosen[0]), MOST_LINES)) if chosen else []
+            named = [each for each in sheets if wanted and each.title.casefold() == wanted.casefold()]
+            return list(islice(_sheet([*chosen, *named, *sheets][0]), MOST_LINES))
     except InputError:
         raise
     except Exception:  # openpyxl lets whatever its zip and XML readers raise pass through

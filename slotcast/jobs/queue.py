@@ -60,9 +60,11 @@ def restart(conn: Connection, job: NewJob, max_attempts: int) -> None:
     conn.execute(insert.on_conflict_do_update(index_elements=["id"], set_=fresh))
 
 
-def cancel(conn: Connection, id_: str) -> None:
-    """Finish the job without running it. A worker that holds it loses its lease."""
-    conn.execute(_CANCEL, {"job_id": id_, "status": JobStatus.COMPLETED, "finished_at": clock.now(), **NO_LEASE})
+def cancel(conn: Connection, *ids: str) -> None:
+    """Finish the jobs without running them. A worker that holds one loses its lease."""
+    finished = {"status": JobStatus.COMPLETED, "finished_at": clock.now(), **NO_LEASE}
+    if ids:
+        conn.execute(_CANCEL, [{"job_id": id_, **finished} for id_ in ids])
 
 
 def find(conn: Connection, id_: str) -> Row[Any] | None:

@@ -39,11 +39,14 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
     return is_public(carried) if carried else address.is_global and address in _UNICAST
 
 
-def fetch(url: str, headers: Mapping[str, str], *, allow_private: bool) -> Page:
+def fetch(
+    url: str, headers: Mapping[str, str], *, allow_private: bool, most_bytes: int = MOST_BYTES, seconds: float = 0
+) -> Page:
+    seconds = seconds or SECONDS
     try:
-        return transport.run(asyncio.wait_for(_follow(httpx.URL(url), headers, allow_private), SECONDS))
+        return transport.run(asyncio.wait_for(_follow(httpx.URL(url), headers, allow_private, most_bytes), seconds))
     except TimeoutError:
-        reason = f"it gave no complete answer within {SECONDS:g} seconds"
+        reason = f"it gave no complete answer within {seconds:g} seconds"
     except socket.gaierror:
         reason = "its host name was not found"
     except zlib.error:
@@ -57,7 +60,7 @@ def fetch(url: str, headers: Mapping[str, str], *, allow_private: bool) -> Page:
     raise FetchError(reason)
 
 
-async def _follow(url: httpx.URL, headers: Mapping[str, str], allow_private: bool) -> Page:
+async def _follow(url: httpx.URL, headers: Mapping[str, str], allow_private: bool, most_bytes: int) -> Page:
     for _ in range(MOST_REDIRECTS + 1):
         if url.scheme not in ("http", "https") or not url.host:
             raise FetchError("it leads to an address that is not http or https")
@@ -67,7 +70,7 @@ async def _follow(url: httpx.URL, headers: Mapping[str, str], allow_private: boo
             if response.has_redirect_location:
                 url = url.join(response.headers["location"])
             elif response.status_code == httpx.codes.OK:
-                return Page(str(url), response.headers, await _body(response))
+                return Page(str(url), response.headers, await _body(response, most_bytes))
             elif response.status_code == httpx.codes.NOT_MODIFIED and headers:
                 return Page(str(url), response.headers, None)
             else:
@@ -104,14 +107,14 @@ async def _get(
     return await _get(wire, url, headers, addresses[1:])
 
 
-async def _body(response: httpx.Response) -> bytes:
+async def _body(response: httpx.Response, most_bytes: int) -> bytes:
     """Unpacked here, since httpx would unpack a whole chunk before its size could be checked."""
     packed = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
     unpacker, body = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray()
     async for chunk in response.aiter_raw():
-        body += unpacker.decompress(chunk, MOST_BYTES + 1 - len(body)) if packed else chunk
-        if len(body) > MOST_BYTES:
-            raise FetchError(f"it is larger than {MOST_BYTES // transport.MEGABYTE} MB")
+        body += unpacker.decompress(chunk, most_bytes + 1 - len(body)) if packed else chunk
+        if len(body) > most_bytes:
+            raise FetchError(f"it is larger than {most_bytes // transport.MEGABYTE} MB")
         if unpacker.eof:
             break
     if packed and not unpacker.eof:

@@ -1,5 +1,6 @@
 """A person's own pictures and videos, made fit to post. Nothing is cropped from them or written on them."""
 
+import base64
 import io
 import re
 import tempfile
@@ -149,3 +150,11 @@ def prepare_video(data: bytes) -> tuple[bytes, Clip]:
             raise PermanentError(_NO_TONE_MAP if b"No such filter" in result.stderr else _NOT_VIDEO)
         video, made = Path(folder, "video.mp4").read_bytes(), _track_of("video.mp4", folder)
         return video, Clip(made.seconds, *made.size, len(video) / 1e6)
+
+
+def thumbnail_url(jpeg: bytes) -> str:
+    """A data URL, for a picture that is not kept."""
+    with Image.open(io.BytesIO(jpeg)) as image:
+        image.thumbnail((128, 128))
+        image.save(small := io.BytesIO(), "JPEG")
+    return f"data:image/jpeg;base64,{base64.b64encode(small.getvalue()).decode()}"

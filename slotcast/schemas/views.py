@@ -45,3 +45,9 @@ class Advised(View):
     def advice(self) -> tuple[Advice, ...]:
         values = (value if isinstance(value, list) else [value] for value in vars(self).values())
         return advice_in(*(each for some in values for each in some))
+
+
+class FieldProblem(Advised):
+    field: str
+    message: Sentence
+    source: str

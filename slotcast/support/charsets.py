@@ -8,11 +8,13 @@ SAVED_IN = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
     *("cp874", "cp932", "gb18030", "cp949", "big5"),
 )
-# By far the most common of the legacy ones, and a few short rows fit its neighbours about as well.
-HEAD_START: dict[str | None, float] = {"Windows-1252": 1.25}
 
 
-def encoding_of(data: bytes) -> str:
+def encodings_of(data: bytes) -> list[str]:
+    """chardet's best guess, then those that are at least half as likely and give other text. One means it is sure."""
     guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=SAVED_IN, max_bytes=len(data) or 1)
-    best = max(guesses, key=lambda each: each["confidence"] * HEAD_START.get(each["encoding"], 1))
-    return best["encoding"] or "utf-8"
+    likely = [each["encoding"] or "utf-8" for each in guesses if each["confidence"] >= guesses[0]["confidence"] / 2]
+    by_text: dict[int, str] = {}
+    for encoding in likely:
+        by_text.setdefault(hash(data.decode(encoding, "replace")), encoding)
+    return list(by_text.values())

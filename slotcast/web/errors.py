@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from slotcast.actions.automations import StaleError
 from slotcast.actions.idempotency import KeyUsedError
 from slotcast.schemas.problems import field_path
+from slotcast.schemas.views import FieldProblem
 from slotcast.store.database import DatabaseUnavailable
 from slotcast.support.advice import Note, advice_in
 from slotcast.support.errors import (
@@ -23,7 +24,7 @@ from slotcast.support.errors import (
     SlotcastError,
 )
 from slotcast.support.secrets import redact
-from slotcast.web.api.shapes import Failure, FieldProblem
+from slotcast.web.api.shapes import Failure
 from slotcast.web.login import send_to_sign_in
 from slotcast.web.pages.shell import render
 

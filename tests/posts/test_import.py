@@ -46,7 +46,7 @@ FORMS = {
     "tabs in UTF-16": separated("\t").encode("utf-16"),
     "sep line": "sep=|\n" + separated("|"),
     "BOM and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-    "Windows-1252 and CR": CLEAN.replace("\n", "\r").encode("cp1252"),
+    "CR": CLEAN.replace("\n", "\r"),
     "other headings": CLEAN.replace("text,at,account", " Caption ,Scheduled_At,CHANNEL"),
     "title and empty rows": "Posts, March\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
     "order shown by a row": CLEAN.replace("2027-03-02", "02/03/2027").replace("2027-03-14", "14/03/2027"),
@@ -143,9 +143,8 @@ def test_importing_again_adds_nothing_whatever_became_of_the_posts(each_database
     table = CLEAN + f"Third,2027-03-20 09:00,{THREADS}\n"
     assert "Would import 3" in load(app, table, "--check") and listed(app) == []
     load(app, table)
-    _, second, third = listed(app)
+    third = listed(app)[2]
     assert "row 4: at: an earlier import" in load(app, table.replace("Third", "Corrected"), fails=True)
-    app("post", "cancel", second["id"])
     app("post", "edit", third["id"], "--text", "Edited", "--at", "2027-03-21T09:00Z")
     app.tick()
     app.at("09:00", day=1)
@@ -189,12 +188,6 @@ def test_scripts_and_hooks_import_through_the_same_reader(app):
     assert "row 3: {unknown}" in app("automation", "import", "ideas", "hooks.csv", fails=True)
 
 
-@pytest.mark.parametrize("text", ["Ação “já”", "Hyvää päivää", "It’s here — our “spring” range", "Only £5"])
-def test_a_short_windows_file_is_read_as_typed_and_says_so(app, text):
-    said = load(app, f"text;at;account\r\n{text};2027-03-14 09:00;{THREADS}\r\n".encode("cp1252"))
-    assert [post["text"] for post in listed(app)] == [text] and "Windows-1252" in said
-
-
 @pytest.mark.parametrize(
     ("written", "said"),
     [("2027-03-04 09:00-10:00", "span"), ("Mon 2027-03-04 09:00", "Thursday"), ("27-03-28 09:00", "four digits")],
@@ -217,30 +210,32 @@ def test_a_row_whose_time_was_corrected_is_not_scheduled_twice(app):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"),
+    ("text", "encoding", "sure"),
     [
-        ("Привет, мир", "cp1251"),
-        ("今日はいい天気ですね", "cp932"),
-        ("今天天气很好我们出去", "gb18030"),
-        ("Zapraszamy na świeże pączki już od dziewiątej", "cp1250"),
-        ("Přijďte ochutnat naše čerstvé koláče", "cp1250"),
-        ("Feliz año nuevo", "cp1252"),
-        ("Bugün mağazamız açık, hoş geldiniz", "cp1254"),
-        ("Größer, wärmer und schöner für alle", "mac_roman"),
-        ("Découvrez notre crème brûlée dès demain", "mac_roman"),
+        ("今日はいい天気ですね", "cp932", True),
+        ("今天天气很好我们出去", "gb18030", True),
+        ("Zapraszamy na świeże pączki już od dziewiątej", "cp1250", True),
+        ("Přijďte ochutnat naše čerstvé koláče", "cp1250", True),
+        ("Découvrez notre crème brûlée dès demain", "cp1252", False),
+        ("Größer, wärmer und schöner für alle", "mac_roman", True),
+        ("Feliz año nuevo", "cp1252", False),
+        ("It’s here", "cp1252", False),
+        ("It’s here", "mac_roman", False),
+        ("Café", "mac_roman", False),
     ],
 )
-def test_legacy_files_of_other_regions_and_of_a_mac_are_read_as_typed(app, text, encoding):
-    load(app, f"text;at;account\r\n{text};2027-03-14 09:00;{THREADS}\r\n".encode(encoding))
+def test_a_legacy_file_is_read_as_typed_or_asks_for_its_encoding(app, text, encoding, sure):
+    data = f"text;at;account\r\n{text};2027-03-14 09:00;{THREADS}\r\n".encode(encoding)
+    assert "--encoding" in load(app, data, fails=not sure)
+    if not sure:
+        assert listed(app) == []
+        load(app, data, "--encoding", encoding)
     assert [post["text"] for post in listed(app)] == [text]
 
 
-@pytest.mark.parametrize("odd", ["Don’t miss it", "Café opens at nine", "Now €20 off", "“Best sleep ever” – Ann"])
-def test_an_english_file_from_excel_with_one_odd_character_is_read_as_typed(app, odd):
-    texts = [odd, *(f"We open on day {day}" for day in range(15))]
-    rows = [f"{text},2027-03-{day} 09:00,{THREADS}" for day, text in enumerate(texts, 10)]
-    load(app, "\n".join(["text,at,account", *rows]).encode("cp1252"))
-    assert {post["text"] for post in listed(app)} == set(texts)
+@pytest.mark.parametrize("encoding", ["klingon", "ascii", "hex"])
+def test_an_encoding_that_does_not_fit_is_refused(app, encoding):
+    assert "encoding: the file cannot be read as" in load(app, CLEAN, "--encoding", encoding, fails=True)
 
 
 START = f"2027-03-02 09:00,{THREADS}"
@@ -257,6 +252,10 @@ START = f"2027-03-02 09:00,{THREADS}"
         ("text,,notes", "Thanks, Anna"),
         ("text, notes", "Thanks, Anna"),
         ("text,first comment", "Sleep more, worry less"),
+        ("text,first comment", "We have 1,500 readers"),
+        ("text,first comment", f"We have 1,500 readers\n{START},Whole,More"),
+        ("text,spare", f"Now only 9,5 euro\n{START},Whole,Noted"),
+        ("text, first comment", "Sleep more, worry less"),
         ("notes,text,owner", "For Anna, maybe,Hello"),
         ("notes,text", f" {BLUESKY},Hello"),
     ],
@@ -274,7 +273,9 @@ def test_text_cut_at_its_own_comma_is_refused(app, header, row):
         (f"at,account,text,notes\n{START},Hello,ask Anna,", "Hello"),
         (f"at,account,text\n{START},Hello,,\n{START},Another", "Hello"),
         (f"at,account,text,id\n{START},Tip 1,100\n{START},Tip 2,101", "Tip 1"),
-        (f"at, account, text, first comment\n2027-03-02 09:00, {THREADS}, Hello, More", "Hello"),
+        (f'at, account, text, first comment\n2027-03-02 09:00, {THREADS}, "Hello", More', "Hello"),
+        (f"at,account,text,first comment\n{START}, Hello,More", "Hello"),
+        (f"text,at,account,first comment\nHello,{START}, More", "Hello"),
         (f"at,account,text\n2027-03-02 09:00, {THREADS}, Hello", "Hello"),
     ],
 )

@@ -36,6 +36,9 @@ def test_an_uploaded_table_can_name_only_the_files_sent_with_it(app, api):
         assert fields(api.post("/api/posts/import", files=table)) == ["media"]
     assert ok(api.post("/api/posts/import", files=table | {"media": ("own.jpg", on_server.read_bytes())}))["added"] == 1
     assert "Hello" in api.get("/api/posts/export.csv").text
+    exported = {"file": ("posts.zip", api.get("/api/posts/export.zip").content)}
+    (row,) = (shown := ok(api.post("/api/posts/import?preview=true", files=exported)))["rows"]
+    assert row["outcome"] == "there already" and shown["thumbnails"][row["picture"]].startswith("data:image/jpeg")
     app.apply(automation())
     assert ok(api.post("/api/automations/tips/import", files={"file": "text\nA new tip"}))["added"] == 1
 
@@ -68,9 +71,26 @@ def test_a_person_writes_moves_and_imports_posts_in_a_browser(chromium, app):
         assert [(post.scheduled_at, len(post.media_keys)) for post in app.posts] == [(moment("13:00"), 1)]
 
         page.goto("/posts/import")
-        for day, shown in (("02/03", "#bad-rows:has-text('row 2')"), ("20/03", ".post:has-text('Imported one')")):
-            Path("posts.csv").write_text(f"text;at;account\nImported one;{day}/2027 09:00;{THREADS}")
-            page.set_input_files("[name=file]", "posts.csv")
+        for day, shown in (
+            ("02/03", ".sheet-row:has-text('row 2') .error"),
+            ("20/03", ".post:has-text('Imported one')"),
+        ):
+            Path(name := f"{day[:2]}.csv").write_text(f"text;at;account\nImported one;{day}/2027 09:00;{THREADS}")
+            page.set_input_files("[name=file]", name)
             page.get_by_role("button", name="Import").click()
             expect(page.locator(shown)).to_be_visible()
         assert listed(app)[1]["scheduled_for"] == "2027-03-20T08:00:00.000Z"
+
+        page.goto("/posts/import")
+        Path("other.csv").write_text(f"Wording,at,account,image\n<b>Mine</b>,2027-03-21 09:00,{THREADS},a.jpg")
+        page.set_input_files("[name=media]", "a.jpg")
+        page.set_input_files("[name=file]", "other.csv")
+        expect(page.locator("#preview .error")).to_contain_text("No column is named text")
+        page.select_option("#column-1", "text")
+        expect(page.locator(".sheet-row:has(img)")).to_contain_text("Sun 21 Mar 2027 09:00 Europe/Rome")
+        page.get_by_role("button", name="Import").click()
+        page.get_by_role("link", name="Undo the import").click()
+        page.locator("#imports li:has-text('other.csv') button").click()
+        page.click("#confirm [value=yes]")
+        expect(page.locator("#imports li")).to_have_count(1)
+        assert (listed(app)[2]["text"], listed(app)[2]["state"]) == ("<b>Mine</b>", "cancelled")

@@ -10,7 +10,8 @@ from slotcast.schemas.base import quoted
 from slotcast.schemas.platforms import LIMITS, platform_named, read_account
 from slotcast.support.errors import InputError, Problem
 
-PLATFORM_COLUMNS = ("channel", "platform", "network")  # each holds accounts, or bare names of platforms
+# Each holds accounts, or bare names of platforms. The last gathers the columns that are ticked for one platform each.
+PLATFORM_COLUMNS = ("channel", "platform", "network", "networks")
 _SHORT = {"ig": "instagram", "insta": "instagram", "fb": "facebook", "li": "linkedin", "yt": "youtube", "tt": "tiktok"}
 _ANY = {"all", "all platforms", "any", "both", "-"}
 

@@ -1,4 +1,4 @@
-"""Listing one-off posts, and exporting them as a CSV file that the import reads."""
+"""Listing one-off posts."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -12,22 +12,18 @@ from slotcast.actions.idempotency import Saved
 from slotcast.actions.one_offs.posts import find, post_version
 from slotcast.choices import Action, Bar, Standing
 from slotcast.context import Context
-from slotcast.imports.spreadsheets_out import csv_bytes
 from slotcast.runs.records import Run
-from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.platforms import LIMITS, body_of, text_length, text_limit
-from slotcast.schemas.post import Attached, written_options
+from slotcast.schemas.post import Attached
 from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.store.posts import PostRow
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.one_offs import posts
-from slotcast.support import clock
 from slotcast.views import listings
 from slotcast.views.states import State, state_of
 
 Which = Literal["all", "coming", "past"]
-COLUMNS = ("text", "at", "account", "media", "first_comment", "idea", "draft", "options")
 
 
 class PostState(Advised):
@@ -147,22 +143,3 @@ def _one(now: Standing, row: PostRow, pubs: list[listings.Publication]) -> PostS
         version=post_version(run, row),
         publications=pubs,
     )
-
-
-def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, str]]:
-    """The drafts and the posts still to come, and the media key of each file that the table names."""
-    rows, files, now = [], dict[str, str](), clock.now()
-    for post in list_posts(ctx, "coming"):
-        at = clock.iso(post.scheduled_for) if post.scheduled_for and post.scheduled_for > now else ""
-        if at or post.draft:
-            own = {f"{folder}/{key.rpartition('/')[2]}": key for key in post.media}
-            rows.append(_row(post, at, list(own)))
-            files |= own
-    return csv_bytes(COLUMNS, rows), files
-
-
-def _row(post: PostState, at: str, media: list[str]) -> list[str]:
-    """In the order of COLUMNS."""
-    idea, draft = "" if post.text else post.idea, "yes" if post.draft else "no"
-    options = "\n".join(written_options(PlatformOptions(**post.options))) if post.options else ""
-    return [post.text, at, ", ".join(post.accounts), "\n".join(media), post.first_comment, idea, draft, options]

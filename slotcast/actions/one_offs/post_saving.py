@@ -1,6 +1,6 @@
 """Writing one-off posts: their rows, runs and jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -38,10 +38,14 @@ def content_for(entry: Entry) -> dict[str, Any]:
     return content.model_dump(mode="json", exclude_defaults=True)
 
 
+def spec_of(post: Post) -> dict[str, Any]:
+    return post.model_dump(mode="json", exclude={"text", "accounts"}, exclude_defaults=True)
+
+
 def columns_for(entry: Entry) -> dict[str, Any]:
     return {
         "accounts": entry.post.accounts,
-        "spec": entry.post.model_dump(mode="json", exclude={"text", "accounts"}, exclude_defaults=True),
+        "spec": spec_of(entry.post),
         "attached": entry.attached.model_dump(exclude_defaults=True),
         "timezone": entry.timezone,
     }
@@ -52,11 +56,16 @@ def require_running(change: Change, entries: Sequence[Entry]) -> None:
         raise ConflictError(Note(ALL_PAUSED, "Meanwhile, posts can be saved only as drafts."))
 
 
-def insert(change: Change, entries: Sequence[Entry], folder: str) -> None:
+def insert(change: Change, entries: Sequence[Entry], folder: str, told: Mapping[str, Any] | None = None) -> None:
+    """`told` has, for each imported post, what else its row said."""
     owner, now = change.ctx.owner, clock.now()
     rows, made = [], []
     for entry in entries:
-        origin = [entry.post.accounts, *mark(entry.at, entry.post.text or entry.post.idea)]
+        origin: list[Any] = [
+            entry.post.accounts,
+            *mark(entry.at, entry.post.text or entry.post.idea),
+            told[entry.id] if told else {},
+        ]
         rows.append(
             PostRow(entry.id, owner, **columns_for(entry), folder=folder, origin=origin, slot_of=None, slot=None)
         )

@@ -1,267 +1,192 @@
-"""One-off posts out of a spreadsheet, without the rows that repeat stored posts."""
+"""Importing one-off posts from a spreadsheet, and showing what was understood."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator
+from pathlib import Path
 from secrets import token_hex
+from tempfile import TemporaryDirectory
+from typing import Literal
 
-from sqlalchemy import Connection, select
+from pydantic import Field
 
-from slotcast.actions.one_offs import post_saving
-from slotcast.actions.one_offs.post_accounts import PLATFORM_COLUMNS, about_other_things, accounts_of, ids_in
-from slotcast.actions.one_offs.post_media import NOTHING, File, MediaSaver, media_saver
-from slotcast.actions.one_offs.post_saving import mark
-from slotcast.actions.one_offs.posts import checked_moment, checked_zone
-from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
+from slotcast.actions.one_offs import post_imports, post_saving
+from slotcast.actions.one_offs.post_media import MediaSaver, media_saver
+from slotcast.actions.one_offs.post_plans import Plan
+from slotcast.actions.one_offs.post_repeats import stored_posts
+from slotcast.actions.one_offs.post_rows import PostSheet, Reading, written_time
+from slotcast.checks.posts import Entry, day_problems
 from slotcast.context import Context
-from slotcast.imports.sheet_layout import Layout, refusal
-from slotcast.imports.spreadsheets_in import Imported, Row, Table, all_or_none, parts_of, read_table
-from slotcast.lifecycle.change import NOT_GOING
+from slotcast.imports.post_columns import IGNORE, LAYOUT
+from slotcast.imports.sheet_files import SheetFiles, Source
+from slotcast.imports.spreadsheets_in import Imported, Row, all_or_none, read_sheet
 from slotcast.lifecycle.withdrawals import changing
-from slotcast.schemas.base import quoted
-from slotcast.schemas.moments import DateOrder, order_shown
-from slotcast.schemas.post import parse_post, read_options
-from slotcast.store.tables import runs
-from slotcast.store.tables.one_offs import posts
+from slotcast.schemas.views import FieldProblem, Time, View
+from slotcast.schemas.zones import load_zone
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted
-from slotcast.support.errors import InputError, Problem
+from slotcast.support.errors import Problem
 
-_HEADINGS = {
-    "text": "text,post,post text,content,caption,message,body,copy,tweet",
-    "at": "at,when,datetime,date time,date and time,timestamp,scheduled,scheduled at,scheduled for,scheduledat,"
-    "scheduled time,schedule,publish at,post at,posting time",
-    "date": "date,day,publish date,post date,scheduled date",
-    "time": "time,time of day,publish time,post time",
-    "timezone": "timezone,time zone,zone,tz",
-    "account": "account,accounts,account s,profile,profiles",
-    "channel": "channel,channels,channel s",
-    "platform": "platform,platforms,platform s,social platform,social media platform",
-    "network": "network,networks,network s,social network",
-    "media": "media,image,images,photo,photos,picture,video,file,files,attachment,attachments,media url,image url,"
-    "photo url",
-    "first_comment": "first comment,firstcomment",
-    "idea": "idea",
-    "draft": "draft,status",
-    "options": "options",
-}
-_COLUMNS = {heading: column for column, headings in _HEADINGS.items() for heading in headings.split(",")}
-LAYOUT = Layout(
-    _COLUMNS.get,
-    lambda named: bool(named & {"text", "idea", "media"}) and len(named) > 1,
-    "Start it with a row such as: text,at,account,media",
-    strict=frozenset(_HEADINGS) - {"text", "first_comment", "idea"},
-)
-_DRAFT = dict.fromkeys(("draft", "yes", "y", "true", "1", "x"), True)
-_DRAFT |= dict.fromkeys(("", "no", "n", "false", "0", "scheduled", "ready", "approved"), False)
-
-Finder = Callable[[str], File]  # from a name in the `media` column
+Mode = Literal["save", "check", "preview"]  # the last two save nothing, and only a preview reports problems as data
+MOST_THUMBNAILS = 200
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How to read what the file leaves open."""
+class ShownColumn(View):
+    heading: str
+    holds: str | None = Field(description="None if it is not used; `ignore` if that was asked for")
+    example: str
 
-    timezone: str | None = None
-    date_order: DateOrder | None = None
-    sheet: str | None = None
-    account: str | None = None  # for rows that name none
+
+class ShownRow(View):
+    place: str
+    outcome: Literal["new", "updated", "there already", "refused"]
+    remark: str
+    text: str
+    first_comment: str = ""
+    at: Time | None = None
+    local_time: str = Field(description="In the row's zone; as written if it could not be read")
+    accounts: list[str]
+    media: list[str] = Field(description="As the sheet names them")
+    picture: str | None = Field(None, description="The key of the first one in `thumbnails`")
     draft: bool = False
+    problems: list[FieldProblem]
 
 
-def beside(file: Path) -> Finder:
-    return lambda name: file.parent / name.replace("\\", "/")
+class ImportedPosts(Imported):
+    id: str | None = Field(description="To undo it by. None if nothing was saved")
+    updated: int
+    problems: list[FieldProblem] = Field(description="Those that belong to no row")
+    columns: list[ShownColumn]
+    rows: list[ShownRow] = Field(description="Only where nothing is saved")
+    thumbnails: dict[str, str] = Field({}, description="As data URLs, in a preview")
 
-
-def among(uploads: Mapping[str, bytes]) -> Finder:
-    """Find media among the files uploaded with the sheet. A sheet that came over HTTP may name no others."""
-
-    def find(name: str) -> File:
-        if (short := PurePosixPath(name.replace("\\", "/")).name) not in uploads:
-            raise InputError(
-                [Problem("media", f"{quoted(short)} was not uploaded; send it along with the spreadsheet")]
-            )
-        return short, uploads[short]
-
-    return find
+    @property
+    def problem_count(self) -> int:
+        return len(self.problems) + sum(len(row.problems) for row in self.rows)
 
 
 @all_or_none()
-def import_posts(ctx: Context, name: str, data: bytes, reading: Reading, find: Finder, check: bool = False) -> Imported:
-    """Save every new row or none. With `check`, only say what would happen."""
-    table = _table(name, data, reading.sheet)
-    order = reading.date_order or order_shown(_written_time(row) for row in table.rows)
-    reading = replace(reading, timezone=checked_zone(reading.timezone), date_order=order)
-    problems: list[Problem] = []
-    placed = not table.headings.keys().isdisjoint(PLATFORM_COLUMNS)
-    names = Names.of(ctx, ids_in(table.rows, reading.account or "") if placed else ())
-    entries = [entry for row in table.rows if (entry := _entry(row, reading, names, problems))]
-    names = Names.of(ctx, {account for entry in entries for account in entry.post.accounts})
-    cells = {row.place: row.cells for row in table.rows}
-    with ctx.db.connect() as conn:
-        new = list(Repeats(conn, ctx.owner, entries, names).unseen(entries, problems))
-    with media_saver(ctx, token_hex(10)) as saver:
-        ready = [one for entry in new if (one := _checked(entry, cells[entry.source], saver, find, names, problems))]
-        with changing(ctx) as change:
-            # Again, since another import may have run.
-            ready = list(Repeats(change.conn, ctx.owner, entries, names).unseen(ready, problems))
-            problems += day_problems(change.conn, ctx.owner, ready)
-            if problems:
-                raise table.refusal(_at_column(problem, table) for problem in problems)
-            post_saving.require_running(change, ready)
-            change.notes += post_saving.warnings(change, ready)
-            if not check:
-                post_saving.insert(change, ready, saver.folder)
-        if check or not ready:
+def import_posts(
+    ctx: Context,
+    name: str,
+    data: bytes,
+    source: Source,
+    reading: Reading,
+    mode: Mode = "save",
+    thumbnails: bool = False,
+) -> ImportedPosts:
+    """Save every new or corrected row, or none."""
+    sheet = PostSheet(ctx, read_sheet(name, data, LAYOUT, reading.sheet, reading.encoding), reading)
+    with TemporaryDirectory() as scratch, media_saver(ctx, token_hex(10)) as saver:
+        files = SheetFiles(source, Path(scratch), ctx.settings.slotcast_allow_private_urls)
+        plan, problems, notes = _carry_out(ctx, name, sheet, files, saver, mode)
+        rows = [] if mode == "save" else list(_shown_rows(plan, problems))
+        pictures = _thumbnails(ctx, rows) if thumbnails else {}
+        if mode != "save" or not plan.new:
             saver.clear()
-    existing = len(entries) - len(ready)
-    notes = [_summary(ready, existing, check), *table.notes, *change.notes]
-    return Imported(added=len(ready), existing=existing, notes=notes)
+    id_ = saver.folder if mode == "save" and plan.entries else None
+    existing = len(sheet.entries.keys() - {each.source for each in plan.entries} - {each.source for each in problems})
+    summary = Note(_summary(plan, existing, mode == "save"), id_ and Step.UNDO_IMPORT(id_))
+    return ImportedPosts(
+        id=id_,
+        added=len(plan.new),
+        updated=len(plan.corrections),
+        existing=existing,
+        notes=[*[summary] * (not problems), *sheet.table.notes, *notes],
+        problems=[FieldProblem.model_validate(each) for each in problems if each.source not in plan.cells],
+        columns=list(_shown_columns(sheet)),
+        rows=rows,
+        thumbnails=pictures,
+    )
 
 
-def _table(name: str, data: bytes, sheet: str | None) -> Table:
-    table = read_table(name, data, LAYOUT, sheet)
-    if other := about_other_things(table.rows):
-        columns = {heading: column for heading, column in _COLUMNS.items() if column not in other}
-        table = read_table(name, data, replace(LAYOUT, column=columns.get), sheet)
-    if table.unused and not table.headings.keys() & {"text", "idea"}:  # the pictures would go out without their words
-        raise refusal(name, f"No column is named text. Rename one of {table.unused}, or add an empty one.")
-    return table
+def _carry_out(
+    ctx: Context, name: str, sheet: PostSheet, files: SheetFiles, saver: MediaSaver, mode: Mode
+) -> tuple[Plan, list[Problem], list[str]]:
+    """The plan is made before the transaction, since media take long, and again if the posts changed meanwhile."""
+    with ctx.db.connect() as conn:
+        stored = stored_posts(conn, ctx.owner)
+    plan = Plan(sheet, stored, files, saver)
+    with changing(ctx) as change:
+        if mode == "save" and (latest := stored_posts(change.conn, ctx.owner)) != stored:
+            plan = Plan(sheet, latest, files, saver)
+        found = [*sheet.problems, *plan.problems, *day_problems(change.conn, ctx.owner, plan.entries)]
+        problems = list(map(sheet.at_column, found))
+        if problems and mode != "preview":
+            raise sheet.table._replace(headings={}).refusal(problems)
+        post_saving.require_running(change, plan.entries)
+        change.notes += post_saving.warnings(change, plan.entries)
+        if mode == "save" and plan.entries:
+            post_imports.save(change, name, plan)
+    return plan, problems, change.notes
 
 
-def _at_column(problem: Problem, table: Table) -> Problem:
-    """A post's time and accounts can come from columns of other names."""
-    if problem.field == "at" and "at" not in table.headings:
-        both = " and ".join(filter(None, map(table.headings.get, ("date", "time"))))
-        return replace(problem, field=both or "at")
-    if problem.field.startswith("accounts"):
-        given = (column for column in ("account", *PLATFORM_COLUMNS) if column in table.headings)
-        return replace(problem, field=next(given, "account"))
-    return problem
-
-
-def _written_time(row: Row) -> str:
-    cells = row.cells
-    if "at" in cells and "date" in cells and re.search(r"\d{4}|/", cells["at"]):  # `date` is a note, such as Monday
-        return cells["at"]
-    parts = [cells.get(column) for column in ("date", "at", "time")]
-    if parts[0] and (parts[1] or parts[2]):  # a day with a column of times beside it may carry an empty time itself
-        parts[0] = re.sub(r"[ T]00:00(:00)?$", "", parts[0])
-    return " ".join(filter(None, parts))
-
-
-def _entry(row: Row, reading: Reading, names: Names, problems: list[Problem]) -> Entry | None:
-    """The row as a post, or None once its problems have been noted."""
-    cells, found = row.cells, list(row.problems)
-    at, post, zone = None, None, reading.timezone
-    draft = _DRAFT.get(cells.get("draft", "").lower())
-    if draft is None:
-        fix = "write draft to hold the post back, or ready (or nothing) to schedule it"
-        found.append(Problem("draft", f"{quoted(cells['draft'])} is not understood; {fix}"))
-    draft = bool(draft or reading.draft or ("idea" in cells and "text" not in cells))
-    try:
-        zone = checked_zone(cells.get("timezone")) or zone
-        at = _time(_written_time(row), zone, reading.date_order, draft)
-    except InputError as error:
-        found += error.problems
-    try:
-        words = {name: cells.get(name, "") for name in ("text", "first_comment", *(["idea"] * ("text" not in cells)))}
-        accounts = accounts_of(cells, reading.account or "", names)
-        options = {"options": read_options(parts_of(cells["options"], r"\n"))} if "options" in cells else {}
-        post = parse_post(words | options | {"accounts": accounts})
-    except InputError as error:
-        found += error.problems
-    problems += [replace(problem, source=row.place) for problem in (row.problems or found)]
-    return Entry(token_hex(10), post, NOTHING, at, draft, zone or "UTC", row.place) if post and not found else None
-
-
-def _time(written: str, zone: str | None, order: DateOrder | None, draft: bool) -> datetime | None:
-    if not (written or draft):
-        raise InputError([Problem("at", "is empty; give a time, or write draft in a column named status or draft")])
-    return checked_moment(written, zone, order) if written else None
-
-
-def _checked(
-    entry: Entry, cells: dict[str, str], saver: MediaSaver, find: Finder, names: Names, problems: list[Problem]
-) -> Entry | None:
-    found = [past(entry.at)] if entry.at and entry.at <= clock.now() else []
-    try:
-        written = parts_of(cells.get("media", ""), r"[;|\n]|(?<=\.\w{3}),|(?<=\.\w{4}),")
-        if any("://" in name for name in written):
-            raise InputError([Problem("media", "web addresses are not fetched; download the file and give its name")])
-        platforms = names.platforms(entry.post.accounts)
-        entry = replace(entry, attached=saver.attach(list(map(find, written)), platforms, entry.post.options))
-        found += platform_problems(entry, names)
-    except InputError as error:
-        found += error.problems
-    problems += [replace(problem, source=entry.source) for problem in found]
-    return None if found else entry
-
-
-def _summary(entries: list[Entry], existing: int, check: bool) -> str:
-    drafts, times = sum(entry.draft for entry in entries), [entry.at for entry in entries if entry.at]
-    line = f"{'Would import' if check else 'Imported'} {counted(len(entries), 'post')}"
+def _summary(plan: Plan, existing: int, saved: bool) -> str:
+    drafts, times = sum(entry.draft for entry in plan.new), [entry.at for entry in plan.new if entry.at]
+    line = f"{'Imported' if saved else 'Would import'} {counted(len(plan.new), 'post')}"
     line += f" ({drafts:,} as draft{'s' * (drafts > 1)})" if drafts else ""
     if times:
         first, last = clock.show(min(times)), clock.show(max(times))
         line += f", for {first}" if first == last else f", from {first} to {last}"
-    return f"{line}." + (f" {existing:,} {'was' if existing == 1 else 'were'} there already." if existing else "")
+    if plan.corrections:
+        back = sum(each.before.cancelled for each in plan.corrections)
+        line += f". {'Updated' if saved else 'Would update'} {counted(len(plan.corrections), 'post')}"
+        line += f", of which {back:,} had been cancelled" if back else ""
+    line += f". {existing:,} {'was' if existing == 1 else 'were'} there already" if existing else ""
+    line += f". Changes made here were kept in {counted(len(plan.differing), 'post')}" if plan.differing else ""
+    return f"{line}."
 
 
-class Repeats:
-    """Finds the rows of one file that repeat stored posts, as those were first saved or as they are now."""
+def _shown_columns(sheet: PostSheet) -> Iterator[ShownColumn]:
+    for at, column in enumerate(sheet.columns):
+        example = next((line.cells[at] for line in sheet.lines if any(line.cells[at : at + 1])), "")
+        holds = IGNORE if column.ignored else column.holds
+        yield ShownColumn(heading=column.heading, holds=holds, example=example[:100])
 
-    def __init__(self, conn: Connection, owner: str, whole_file: Sequence[Entry], names: Names) -> None:
-        self.names = names
-        self.seen: set[tuple[str, ...]] = set()
-        self.imported: dict[tuple[str, datetime | None], str] = {}  # by account and time
-        self.coming: dict[tuple[str, str], list[tuple[datetime, str]]] = defaultdict(list)  # by account and text
-        in_file, now = {(entry.at, entry.post.text) for entry in whole_file}, clock.now()
-        text = runs.c.content[("posts", 0)].as_string()
-        stored = select(
-            posts.c.id, posts.c.folder, posts.c.origin, posts.c.accounts, runs.c.scheduled_for, runs.c.status, text
+
+def _shown_rows(plan: Plan, problems: list[Problem]) -> Iterator[ShownRow]:
+    faults: dict[str, list[FieldProblem]] = defaultdict(list)
+    for problem in problems:
+        faults[problem.source].append(FieldProblem.model_validate(problem))
+    said: dict[str, tuple[Entry, str, str]] = {
+        place: (post.entry(), "there already", "What was changed here is kept." * (place in plan.differing))
+        for place, post in plan.kept.items()
+    }
+    for before, entry, _, what in plan.corrections:
+        changed = ", ".join(plan.sheet.table.headings.get(name, name) for name in what)
+        said[entry.source] = (
+            entry,
+            "updated",
+            "It was cancelled, and comes back." if before.cancelled else f"New: {changed}.",
         )
-        stored = stored.join(runs, runs.c.id == posts.c.id).where(posts.c.owner_id == owner)
-        for id_, folder, (first_accounts, *first_said), accounts, at, status, words in conn.execute(stored):
-            self.seen |= {(names.one(account), *first_said) for account in first_accounts}
-            said = mark(at, words)
-            for name in map(names.one, accounts):
-                self.seen.add((name, *said))
-                if at and folder != id_ and status not in NOT_GOING:  # a post added alone has its own folder
-                    self.imported[name, at] = id_
-                    if words and at > now and (at, words) not in in_file:
-                        self.coming[name, words].append((at, id_))
-
-    def unseen(self, entries: Sequence[Entry], problems: list[Problem]) -> Iterator[Entry]:
-        """Each entry, for those of its accounts that never had it."""
-        for entry in entries:
-            post, said = entry.post, mark(entry.at, entry.post.text or entry.post.idea)
-            left = [account for account in post.accounts if (self.names.one(account), *said) not in self.seen]
-            names = list(map(self.names.one, left))
-            if entry.at or post.text or post.idea:  # else it has only its media to be known by
-                self.seen |= {(name, *said) for name in names}
-            if clash := self._clash(entry, names):
-                fix = "Change that post, or cancel it and import again."
-                problems.append(Problem("at", Note(clash, fix), entry.source))
-            elif left == post.accounts:
-                yield entry
-            elif left:
-                yield replace(entry, post=post.model_copy(update={"accounts": left}))
-
-    def _clash(self, entry: Entry, names: list[str]) -> str | None:
-        for name in names:
-            for at, id_ in self.coming.get((name, entry.post.text), ()):
-                if entry.at and _is_retimed(at, entry.at):
-                    return Note("an earlier import has this text at another time.", Step.MOVE_POST(id_))
-            if rival := self.imported.get((name, entry.at)):
-                return Note("an earlier import has other text for this account and time.", Step.EDIT_POST(rival))
-        return None
+    said |= {entry.source: (entry, "new", "") for entry in plan.new}
+    for row in plan.sheet.table.rows:
+        entry_, outcome, remark = said.get(row.place) or (plan.sheet.entries.get(row.place), "there already", "")
+        about = {"place": row.place, "outcome": "refused" if row.place in faults else outcome, "remark": remark}
+        rest = {"media": plan.media[row.place], "problems": faults.get(row.place, [])}
+        yield ShownRow.model_validate(about | rest | (_as_posted(entry_) if entry_ else _as_written(row)))
 
 
-def _is_retimed(old: datetime, new: datetime) -> bool:
-    """Whether the two times differ as another zone, a corrected hour or another date order would make them."""
-    return abs(new - old) < timedelta(days=1) or (old.day, old.month) == (new.month, new.day)
+def _as_posted(entry: Entry) -> dict[str, object]:
+    local = entry.at and f"{entry.at.astimezone(load_zone(entry.timezone)):%a %d %b %Y %H:%M} {entry.timezone}"
+    return {
+        "text": entry.post.text or entry.post.idea,
+        "first_comment": entry.post.first_comment,
+        "at": entry.at,
+        "local_time": local or "",
+        "accounts": entry.post.accounts,
+        "picture": entry.attached.keys[0] if entry.attached.images else None,
+        "draft": entry.draft,
+    }
+
+
+def _as_written(row: Row) -> dict[str, object]:
+    accounts = [row.cells[column] for column in ("account", "channel") if column in row.cells]
+    return {"text": row.cells.get("text", ""), "local_time": written_time(row), "accounts": accounts}
+
+
+def _thumbnails(ctx: Context, rows: list[ShownRow]) -> dict[str, str]:
+    from slotcast.render.attachments import thumbnail_url
+
+    keys = list(dict.fromkeys(row.picture for row in rows if row.picture))[:MOST_THUMBNAILS]
+    return {key: thumbnail_url(ctx.media.get(key)) for key in keys if ctx.media.has(key)}

@@ -152,7 +152,7 @@ def edit(
         taken = {"slot_of": when.next_slot, "slot": slot} if when.given else {}
         change.conn.execute(update(posts).where(posts.c.id == run.id).values(post_saving.columns_for(entry) | taken))
         change.notes += ledger.write_off(change.conn, run, now.pubs)
-        _restart(change, run, entry)
+        restart(change, run, entry)
         _keep(change, entry)
     return Saved(run.id, [_summary(entry), *change.notes])
 
@@ -289,7 +289,7 @@ def _placed(change: Change, entry: Entry, when: When, names: Names) -> tuple[Ent
     return entry, slot
 
 
-def _restart(change: Change, run: Run, entry: Entry) -> None:
+def restart(change: Change, run: Run, entry: Entry) -> None:
     conn, now = change.conn, clock.now()
     change.withdraw(run, ledger.publications_of(conn, run.id), Reason(Code.EDITED, "The post was changed."))
     old, new = content_of(run), RunContent(**post_saving.content_for(entry))

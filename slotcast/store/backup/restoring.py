@@ -33,7 +33,7 @@ CONTENTS = {
     "automations": ("automations", "automation_accounts"),
     "posts or their history": (
         *("runs", "posts", "planned", "events", "uses", "publications", "sends", "direct_posts", "post_links"),
-        *("parts", "results"),
+        *("parts", "results", "imports"),
     ),
     "photos": ("images",),
     "fonts, logos or audio": ("assets",),

@@ -1,14 +1,20 @@
 """One-off posts, and importing posts, scripts and hooks."""
 
+from collections.abc import Iterator
+from tempfile import TemporaryFile
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, File, Form, Response, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Query, Response, UploadFile
+from fastapi.responses import StreamingResponse
 from pydantic import Field, ValidationError
 
 from slotcast.actions import script_sheets
-from slotcast.actions.one_offs import post_list, post_sheets, posts
+from slotcast.actions.one_offs import post_export, post_imports, post_list, post_sheets, posts
+from slotcast.actions.one_offs.post_imports import PastImport
 from slotcast.actions.one_offs.post_list import Length, PostState, SavedPost, Which
-from slotcast.actions.one_offs.post_sheets import Reading
+from slotcast.actions.one_offs.post_rows import Reading
+from slotcast.actions.one_offs.post_sheets import ImportedPosts, Mode
+from slotcast.imports.sheet_files import among, unzipped
 from slotcast.imports.spreadsheets_in import Imported
 from slotcast.schemas.moments import DateOrder
 from slotcast.schemas.options import PlatformOptions
@@ -95,19 +101,52 @@ def import_posts(
     timezone: str | None = None,
     date_order: DateOrder | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    column: Annotated[list[str] | None, Query(description="What a column holds, as `HEADING=NAME`")] = None,
     account: str | None = None,
     draft: bool = False,
     check: bool = False,
-) -> Imported:
-    """A CSV or xlsx file. Its `media` column can name only the files sent with it. One bad row refuses them all."""
-    reading, uploads = Reading(timezone, date_order, sheet, account, draft), dict(map(read_upload, media))
-    return post_sheets.import_posts(ctx, *read_upload(file), reading, post_sheets.among(uploads), check)
+    preview: Annotated[bool, Query(description="Like `check`, but problems come beside their rows")] = False,
+) -> ImportedPosts:
+    """A CSV or xlsx file, or an exported zip. Media are web addresses or files sent along. One bad row refuses all."""
+    name, data = read_upload(file)
+    zipped = name.lower().endswith(".zip")
+    found = unzipped(name, data) if zipped else (name, data, among(dict(map(read_upload, media))))
+    reading = Reading(timezone, date_order, sheet, account, draft, encoding, column or ())
+    mode: Mode = "preview" if preview else "check" if check else "save"
+    return post_sheets.import_posts(ctx, *found, reading, mode, thumbnails=preview)
 
 
 @router.get("/posts/export.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
 def export_posts(ctx: Owner) -> Response:
     """The drafts and the posts still to come, in the form that the import reads."""
-    return download(post_list.export_posts(ctx)[0], "posts.csv", "text/csv")
+    return download(post_export.export_posts(ctx)[0], "posts.csv", "text/csv")
+
+
+@router.get("/posts/export.zip", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
+def export_posts_with_media(ctx: Owner) -> Response:
+    """The same with their pictures and videos. The import reads it as it is."""
+    archive = TemporaryFile()  # noqa: SIM115  (closed once it is sent)
+    post_export.write_archive(ctx, archive)
+
+    def chunks() -> Iterator[bytes]:
+        with archive:
+            archive.seek(0)
+            yield from iter(lambda: archive.read(1 << 20), b"")
+
+    headers = {"Content-Disposition": 'attachment; filename="posts.zip"'}
+    return StreamingResponse(chunks(), headers=headers, media_type="application/zip")
+
+
+@router.get("/posts/imports")
+def list_imports(ctx: Owner, paging: Paged) -> Page[PastImport]:
+    return paging.cut(post_imports.list_imports(ctx))
+
+
+@router.post("/posts/imports/{import_id}/undo")
+def undo_import(ctx: Owner, import_id: str) -> Notes:
+    """Cancel the posts that it added, and put back those that it updated."""
+    return Notes(notes=post_imports.undo(ctx, import_id))
 
 
 @router.get("/posts/{post_id}")
@@ -135,6 +174,8 @@ def cancel_post(ctx: Owner, post_id: str) -> Notes:
 
 
 @router.post("/automations/{automation_id}/import")
-def import_scripts(ctx: Owner, automation_id: str, file: UploadFile, sheet: str | None = None) -> Imported:
+def import_scripts(
+    ctx: Owner, automation_id: str, file: UploadFile, sheet: str | None = None, encoding: str | None = None
+) -> Imported:
     """Add scripts or hooks from a CSV or xlsx file."""
-    return script_sheets.import_scripts(ctx, automation_id, *read_upload(file), sheet)
+    return script_sheets.import_scripts(ctx, automation_id, *read_upload(file), sheet, encoding)

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, 
 
 from slotcast.actions import automations
 from slotcast.schemas.automation import Automation, parse_automation
-from slotcast.schemas.views import Advised, Sentence
+from slotcast.schemas.views import Advised, FieldProblem, Sentence
 from slotcast.support import clock
 from slotcast.web.deps import Owner
 
@@ -85,12 +85,6 @@ class Paging:
 
 
 Paged = Annotated[Paging, Depends()]
-
-
-class FieldProblem(Advised):
-    field: str
-    message: Sentence
-    source: str
 
 
 class Failure(Advised):

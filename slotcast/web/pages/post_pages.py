@@ -7,10 +7,11 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 
 from slotcast.actions import automations, outputs
-from slotcast.actions.one_offs import post_list
+from slotcast.actions.one_offs import post_imports, post_list
 from slotcast.analytics import results
 from slotcast.analytics.shapes import Metric
 from slotcast.context import Context
+from slotcast.imports.post_columns import CHOICES
 from slotcast.render.frame import SIZES, safe_zone
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import written_options
@@ -44,7 +45,8 @@ def new_post_page(request: Request, ctx: Owner) -> Response:
 @router.get("/posts/import")
 def import_posts_page(request: Request, ctx: Owner) -> Response:
     ids = [stored.id for stored in automations.page(ctx, limit=MOST_AUTOMATIONS)]
-    return page(request, ctx, "post_import.html", zones=zone_names().values(), automations=ids)
+    shown = {"zones": zone_names().values(), "automations": ids, "imports": post_imports.list_imports(ctx)}
+    return page(request, ctx, "post_import.html", choices=CHOICES, **shown)
 
 
 @router.get("/posts/{post_id}")

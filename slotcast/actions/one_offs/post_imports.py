@@ -1,0 +1,149 @@
+"""Saving an import so that it can be undone as a whole."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+from sqlalchemy import delete, insert, select, update
+
+from slotcast import choices
+from slotcast.actions import decisions
+from slotcast.actions.one_offs import post_saving, posts
+from slotcast.actions.one_offs.post_plans import Plan
+from slotcast.actions.one_offs.post_repeats import Stored, stored_posts, with_fields
+from slotcast.checks.posts import Entry
+from slotcast.choices import Action, Standing
+from slotcast.context import Context
+from slotcast.jobs import queue
+from slotcast.lifecycle.change import Change
+from slotcast.lifecycle.withdrawals import changing
+from slotcast.publish import ledger
+from slotcast.runs import records, work
+from slotcast.schemas.post import Attached
+from slotcast.schemas.views import Time, View
+from slotcast.store.database import reason_columns
+from slotcast.store.media import run_folder
+from slotcast.store.states import RunStatus
+from slotcast.store.tables import runs
+from slotcast.store.tables.one_offs import imports
+from slotcast.store.tables.one_offs import posts as post_rows
+from slotcast.support import clock
+from slotcast.support.advice import Note, Step
+from slotcast.support.counting import batches, counted
+from slotcast.support.errors import NotFoundError
+
+KEPT = 20  # imports of each owner
+MOST_NAMED = 10
+
+
+class PastImport(View):
+    id: str
+    name: str = Field(description="Of its file")
+    created_at: Time
+    added: int
+    updated: int
+
+
+def save(change: Change, name: str, plan: Plan) -> None:
+    """The import's id is the folder that its new posts share."""
+    conn, owner = change.conn, change.ctx.owner
+    post_saving.insert(change, plan.new, plan.saver.folder, plan.told)
+    standings, changes = _lock(change, [each.before.id for each in plan.corrections]), {}
+    for before, corrected, told, _ in plan.corrections:
+        entry = replace(corrected, attached=_moved(change.ctx, corrected.attached, before.folder))
+        _rewrite(change, standings[entry.id], entry, [*before.origin[:3], told])
+        changes[entry.id] = {
+            "before": _snapshot(before.entry()),
+            "after": _snapshot(entry),
+            "origin": before.origin,
+            "cancelled": before.cancelled,
+        }
+    row = {"id": plan.saver.folder, "owner_id": owner, "name": name, "created_at": clock.now(), "changes": changes}
+    conn.execute(insert(imports).values(row | {"added": len(plan.new), "updated": len(changes)}))
+    old = select(imports.c.id).where(imports.c.owner_id == owner).order_by(imports.c.created_at.desc()).offset(KEPT)
+    conn.execute(delete(imports).where(imports.c.id.in_(old), imports.c.id != row["id"]))
+
+
+def list_imports(ctx: Context) -> list[PastImport]:
+    """Those that can be undone, the latest first."""
+    query = select(*imports.c[tuple(PastImport.model_fields)]).where(imports.c.owner_id == ctx.owner)
+    return list(map(PastImport.model_validate, ctx.db.rows(query.order_by(imports.c.created_at.desc()))))
+
+
+def undo(ctx: Context, id_: str) -> list[str]:
+    """Cancel the posts that it added or brought back, and put back those that it changed, unless a person has since."""
+    with changing(ctx) as change:
+        own = (imports.c.owner_id == ctx.owner) & (imports.c.id == id_)
+        if (changes := change.conn.scalar(delete(imports).where(own).returning(imports.c.changes))) is None:
+            raise NotFoundError(Note(f"There is no import {id_!r} to undo.", Step.IMPORTS()))
+        touched = [post for post in stored_posts(change.conn, ctx.owner) if post.folder == id_ or post.id in changes]
+        standings = _lock(change, [post.id for post in touched])
+        stopping, restored, left = [], 0, []
+        for post in (each for each in touched if not each.cancelled):
+            now, made = standings[post.id], changes.get(post.id)
+            if made is None or made["cancelled"]:
+                stopping.append(now)
+            elif post.changeable and _snapshot(post.entry()) == made["after"]:
+                _rewrite(change, now, _as_before(post, made["before"]), made["origin"])
+                restored += 1
+            else:
+                left.append(post.id)
+        left += (out := [now.run.id for now in stopping if choices.Bar.ALL_OUT in now.bars])
+        _cancel(change, [now for now in stopping if choices.Bar.ALL_OUT not in now.bars])
+    done = f"Cancelled {counted(len(stopping) - len(out), 'post')}" + f", and put back {restored:,}" * bool(restored)
+    named = ", ".join(left[:MOST_NAMED]) + " and others" * (len(left) > MOST_NAMED)
+    rest = [f"Left {counted(len(left), 'post')} that went out or changed since: {named}."] if left else []
+    return [f"{done}.", *rest, *change.notes]
+
+
+def _lock(change: Change, ids: list[str]) -> dict[str, Standing]:
+    found = [run for some in batches(sorted(ids)) for run in change.lock_runs(runs.c.id.in_(some))]
+    return choices.standings(change.conn, change.ctx, found)
+
+
+def _rewrite(change: Change, now: Standing, entry: Entry, origin: list[Any]) -> None:
+    now.require(Action.MOVE)
+    post_saving.require_running(change, [entry])
+    values = post_saving.columns_for(entry) | {"origin": origin}
+    change.conn.execute(update(post_rows).where(post_rows.c.id == entry.id), values)
+    change.notes += ledger.write_off(change.conn, now.run, now.pubs)
+    posts.restart(change, now.run, entry)
+
+
+def _cancel(change: Change, standings: Sequence[Standing]) -> None:
+    """Those that no worker has touched go in bulk, since there may be many thousands."""
+    idle = []
+    slotted = set(change.conn.scalars(select(post_rows.c.id).where(post_rows.c.slot_of.is_not(None))))
+    for now in standings:
+        waits = now.run.status in {RunStatus.DRAFT, RunStatus.ACCEPTED} and not now.bar(Action.SKIP)
+        if waits and now.own_words and not now.pubs and now.run.id not in slotted:
+            idle.append(now.run)
+        else:
+            decisions.stop(change, now.run.id, posts.CANCELLED, status=RunStatus.CANCELLED)
+    ids, values = [run.id for run in idle], {"status": RunStatus.CANCELLED, **reason_columns(posts.CANCELLED)}
+    for some in batches(ids):
+        change.conn.execute(update(runs).where(runs.c.id.in_(some)).values(values))
+    queue.cancel(change.conn, *(work.job_of(run).id for run in idle))
+    records.note_each(change.conn, change.ctx.owner, ids, "cancelled: Its import was undone.")
+
+
+def _moved(ctx: Context, attached: Attached, folder: str) -> Attached:
+    """A post's files live as long as its own folder does."""
+
+    def copied(key: str) -> str:
+        if (own := f"{run_folder(ctx.owner, folder)}/{key.rpartition('/')[2]}") != key:
+            ctx.media.put(own, ctx.media.get(key))
+        return own
+
+    images = {shape: list(map(copied, keys)) for shape, keys in attached.images.items()}
+    return attached.model_copy(update={"images": images, "video": attached.video and copied(attached.video)})
+
+
+def _snapshot(entry: Entry) -> dict[str, Any]:
+    return post_saving.columns_for(entry) | {"draft": entry.draft, "mark": post_saving.mark(entry.at, entry.post.text)}
+
+
+def _as_before(post: Stored, before: dict[str, Any]) -> Entry:
+    entry = with_fields(post.entry(), dict.fromkeys(post.spec) | before["spec"])
+    return replace(entry, draft=before["draft"], attached=Attached.model_validate(before["attached"]))
