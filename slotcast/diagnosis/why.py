@@ -27,7 +27,7 @@ from slotcast.store.automations import Stored
 from slotcast.store.states import WORKING, JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import OPEN_JOB, jobs, owners, runs
 from slotcast.support import clock
-from slotcast.support.advice import Note, Step
+from slotcast.support.advice import Note, Step, advice_in
 from slotcast.support.counting import counted
 from slotcast.support.errors import NotFoundError
 from slotcast.support.reasons import Code
@@ -114,7 +114,7 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
         return Note(f"{run.label}, {how}.", *map(_publication, now.pubs), *_unsettled(now), *steps)
     steps = now.next_steps
     if run.status == RunStatus.FAILED and run.why and run.why.mendable:
-        steps = [CARRIES_ON]
+        steps = [Note(CARRIES_ON, *advice_in(*(account.fault for account in now.targets or ())))]
     elif run.status == RunStatus.CANCELLED and run.automation_id:
         steps = ["It reopens if that is undone before its time."] if run.ahead else []
     state = f"{run.label}, {STATES.get(run.status, 'is ' + run.status)}."
