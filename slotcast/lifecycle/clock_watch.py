@@ -41,7 +41,7 @@ def is_ahead(ctx: Context) -> bool:
     true_time = server_time(ctx.settings.postfast_api_url)
     if true_time is None or clock.now() - true_time < last_runs.TOLERANCE:
         return False
-    text = f"A worker's clock shows {clock.show(clock.now().replace(microsecond=0))}, and PostFast's {clock.show(true_time)}."
+    text = f"A worker's clock shows {clock.show(clock.now())}, and PostFast's {clock.show(true_time)}."
     text += " That worker does nothing until its clock is set right."
     log.error("%s", text)
     for owner in affected:

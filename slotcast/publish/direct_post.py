@@ -1,8 +1,8 @@
 """A post that Slotcast holds for a network, and every move that it can make.
 
 Its send is `held` between requests, and `leaving` from just before a request until its outcome is known. Where only a
-person can tell that, it is `asked`. The job in `readying.py` gives the next part a ticket, `direct_sending.py` spends that
-on one request, and so on until the send is `closed`.
+person can tell that, it is `asked`. The job in `readying.py` gives the next part a ticket, `direct_sending.py` spends
+that on one request, and so on until the send is `closed`.
 """
 
 from collections.abc import Iterator

@@ -1,14 +1,14 @@
 """The environment, also read from `.env` in the working folder, and what it needs on hosts without a lasting disk."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator, model_validator
 
 from slotcast.support import secrets
 from slotcast.support.errors import InputError, Problem
@@ -116,6 +116,15 @@ class Settings(BaseModel):
         """One that has no field here, such as those that each network declares."""
         return self._given.get(name.lower(), "").strip() or None
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_given(cls, given: Any, build: Callable[[Any], Self]) -> Self:
+        """However it is built, so that a network's address is never the real one for want of its variable."""
+        settings = build(given)
+        if isinstance(given, dict):
+            settings._given = given
+        return settings
+
     def __repr_args__(self) -> list[tuple[str, Any]]:
         return []  # most of these are secrets
 
@@ -150,8 +159,7 @@ def _by_field(source: Mapping[str, str | None]) -> dict[str, str]:
 def load_settings() -> Settings:
     try:
         in_file = dotenv_values(".env", encoding="utf-8-sig")
-        settings = Settings.model_validate(written := _by_field(in_file) | _by_field(os.environ))
-        settings._given = written
+        settings = Settings.model_validate(_by_field(in_file) | _by_field(os.environ))
     except ValidationError as error:
         faults = [
             (str(fault["loc"][0]).upper(), fault["msg"].removeprefix("Value error, ")) for fault in error.errors()

@@ -183,12 +183,12 @@ def test_two_machines_that_disagree_raise_one_alert(morning):
 
 
 def test_a_worker_whose_clock_is_ahead_of_postfasts_only_says_so(app):
-    app.apply(automation(kind="slideshow", posting_mode="review"))
+    app.apply(automation(kind="slideshow"))
     tick_at(app, "10:40")
     before, told = app.runs(), len(app.messages)
     app.sandbox._server.clock_offset = -40 * 86_400
     for time in ("10:41", "10:43"):
-        tick_at(app, time, 40)
+        work_at(app, time, 40)
     assert ["clock shows 2027-04-10" in message for message in app.messages[told:]] == [True]
     app.sandbox._server.clock_offset = 0
     tick_at(app, "10:45")

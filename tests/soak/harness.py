@@ -112,6 +112,7 @@ class Install(Processes):
         write_functions(folder, **TIMES)
         self.own = {"SLOTCAST_HOME": str(folder / "home")} | ({"DATABASE_URL": database_url} if database_url else {})
         settings = Settings(**{name.lower(): value for name, value in (os.environ | self.own).items()})
+        assert all(settings.variable(network.url_variable) for network in NETWORKS.values())
         self.ctx = open_context(settings, load_functions(folder))
 
     def __call__(self, *arguments, patches=()):
