@@ -70,7 +70,7 @@ def make_crops(master: bytes, subject: Subject) -> bytes:
 def thumbnail(jpeg: bytes, width: int) -> bytes:
     """A JPEG at most `width` pixels wide."""
     with opened(jpeg) as image:
-        image.thumbnail((width, image.height))
+        image.thumbnail((width, image.height), reducing_gap=1)  # most of the shrinking is then done in decoding
         return to_jpeg(image.convert("RGB"), 85)
 
 

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from slotcast.actions import collections
 from tests.browser.support import box, button, told
 from tests.support import automation
-from tests.web.support import ok, upload
+from tests.web.support import ok, upload, waiting_run
 
 SCRIPTS = {"scripts": [{"slides": ["One", "Two", "Three"]}, {"slides": ["Alone"]}]}
 
@@ -58,3 +58,22 @@ def test_photos_come_from_a_search_and_take_a_focus_by_mouse_or_keyboard(app, pa
     pressed = focus_after(lambda: [page.keyboard.press(key) for key in ("ArrowRight", "ArrowUp", "Enter")])
     assert pressed == pytest.approx((0.3, 0.7), abs=0.01)
     assert focus_after(button(page, "Automatic").click) is None
+
+
+def test_review_restyles_one_slide_and_gives_it_a_picture_and_no_words(app, api, page):
+    upload(api, "teal")
+    run = waiting_run(app, api, kind="slideshow", content=SCRIPTS)
+    page.goto("/review")
+    page.get_by_text("Edit slides").click()
+    second = page.locator("[data-slide='1']")
+    second.get_by_text("Style of slide 2").click()
+    box(second, "Style").select_option("Card")
+    expect(button(page, "Approve")).to_be_hidden()
+    box(second, "Alt text").fill("A teal wall")
+    box(page, "Slide 2").fill("")
+    button(page, "Swap photo 1 of slide 2").click()
+    button(page, "teal.jpg").click()
+    expect(page.get_by_alt_text("A teal wall")).to_be_attached()
+    now = ok(api.get(f"/api/runs/{run['id']}"))
+    assert (now["slides"][1], now["looks"][1]["style"], list(map(len, now["photos"]))) == ("", "card", [0, 1, 0])
+    assert now["version"] != run["version"]

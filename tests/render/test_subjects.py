@@ -218,7 +218,7 @@ def test_a_slide_overrides_its_role_and_its_role_the_look():
 
     assert (look.of_slide("cta", own).layout, look.of_slide("cta", own).style) == ("fit", "card")
     assert [photos_per_slide(look, role) for role in ("hook", "body", "cta")] == [1, 4, 0]
-    assert own.text == "" and OwnSlide.model_validate(" Hi ").text == "Hi"
+    assert own.text == "" and OwnSlide(text=" Hi ").text == "Hi"
     assert not where(draw("Hi", [red_screen()], own={"layout": "text"}, background_color=GREY), 0).getbbox()
     with pytest.raises(ValidationError, match="COLLECTION/FILE"):
         OwnSlide(image="home.png")

@@ -50,7 +50,6 @@ def things(app, api):
         "account": "tiktok:@acme",
         "name": "rooms",
         "asset": "brand",
-        "style": "card",
     }
 
 

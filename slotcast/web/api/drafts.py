@@ -53,7 +53,7 @@ def sample_slides(ctx: Owner, given: GivenAutomation) -> list[str]:
     return [b64encode(jpeg).decode() for jpeg in preview.sample_slides(ctx, given, SAMPLE_WIDTH)]
 
 
-@router.get("/styles/{style}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+@router.get("/style-sample", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
 def style_sample(style: StyleName) -> Response:
     """A small picture of a text style."""
     return Response(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil, log10
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from fastapi import APIRouter, Request, Response
 
@@ -13,6 +13,7 @@ from slotcast.analytics.shapes import Metric
 from slotcast.context import Context
 from slotcast.imports.post_columns import CHOICES
 from slotcast.render.frame import SIZES, safe_zone
+from slotcast.schemas.look import Layout, Position, StyleName, TextSize
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import written_options
 from slotcast.schemas.zones import zone_names
@@ -61,6 +62,12 @@ def _composer(request: Request, ctx: Context, post: post_list.PostState | None) 
     return page(request, ctx, "post.html", post=post, accounts=names, automations=live, options=options)
 
 
+SLIDE_CHOICES = {
+    "layout": get_args(Layout),
+    "position": get_args(Position),
+    "style": get_args(StyleName),
+    "size": get_args(TextSize),
+}
 FRAMES = {ratio: (*size, safe_zone(ratio, centered=False)) for ratio, size in SIZES.items()}
 
 
@@ -82,6 +89,7 @@ def _with_runs(
     values["one_offs"] = {run.id: post_list.show(ctx, run.id) for run in shown if run.automation_id is None}
     ids = [run.automation_id for run in shown if run.automation_id]
     names, targets = overview.names(ctx, ids), overview.targets(ctx, ids)
+    values["slide_choices"] = SLIDE_CHOICES
     return page(request, ctx, template, names=names, targets=targets, frames=FRAMES, waiting=WAITING, **values)
 
 

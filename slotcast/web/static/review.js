@@ -1,7 +1,8 @@
 import { $, $$, api, attempt, confirmed, finish, h, on, picked, Refusal, refresh } from "./common.js";
+import { pickPhoto } from "./picker.js";
 import { TYPED_SINCE } from "./saving.js";
 
-const edited = (box) => box.value !== box.defaultValue;
+const edited = (box) => box.value !== (box.dataset.saved ?? box.defaultValue);
 const slideOf = (element) => Number(element.closest("[data-slide]").dataset.slide);
 
 function turnTo(card, index) {
@@ -19,7 +20,7 @@ on("focusin", "[data-slide]", (row) => turnTo(row.closest(".run"), slideOf(row))
 on("input", "[data-edit]", (form) => {
   const card = form.closest(".run");
   $(".clash", card)?.remove();
-  const unsaved = card.toggleAttribute("data-unsaved", $$("textarea", form).some(edited));
+  const unsaved = card.toggleAttribute("data-unsaved", $$("textarea, [data-look]", form).some(edited));
   if (unsaved) $("[data-pick]:checked", card)?.click();
   $("[data-pick]", card)?.toggleAttribute("disabled", unsaved);
 });
@@ -65,13 +66,17 @@ function showClash(card, run, photos) {
 
 async function save(card, photos = [], onto = { version: card.dataset.version }) {
   const path = `/api/runs/${card.dataset.run}`;
-  const changes = { ...onto, photos, slides: [] };
+  const changes = { ...onto, photos, slides: [], looks: [] };
+  for (const row of $$("[data-slide]", card)) {
+    const own = $$("[data-look]", row).filter(edited).map((box) => [box.dataset.look, box.value || null]);
+    if (own.length) changes.looks.push({ index: slideOf(row), ...Object.fromEntries(own) });
+  }
   for (const box of $$("[data-edit] textarea", card).filter(edited)) {
     if (box.name.startsWith("slides")) changes.slides.push({ index: slideOf(box), text: box.value });
     else if (box.name.startsWith("posts")) changes.posts = $$("[name^=posts]", card).map((post) => post.value);
     else changes[box.name] = box.value;
   }
-  const sent = $$("[data-edit] textarea", card).map((box) => [box, box.value]);
+  const sent = $$("[data-edit] :is(textarea, [data-look])", card).map((box) => [box, box.value]);
   try {
     card.dataset.version = (await api("PATCH", path, changes)).version;
   } catch (error) {
@@ -79,10 +84,13 @@ async function save(card, photos = [], onto = { version: card.dataset.version })
     if (run && run.version !== onto.version && run.actions.includes("edit")) return showClash(card, run, photos);
     throw error;
   }
-  for (const [box, text] of sent) box.defaultValue = text;
+  for (const [box, value] of sent) {
+    if (box.dataset.look) box.dataset.saved = value;
+    else box.defaultValue = value;
+  }
   const typedSince = card.toggleAttribute("data-unsaved", sent.some(([box]) => edited(box)));
   await finish({ notes: [typedSince ? TYPED_SINCE : "Saved."] });
-  turnTo(document.getElementById(card.id), [...photos, ...changes.slides][0]?.index ?? 0);
+  turnTo(document.getElementById(card.id), [...photos, ...changes.slides, ...changes.looks][0]?.index ?? 0);
 }
 
 on("submit", "[data-edit]", (form, event) => {
@@ -90,33 +98,10 @@ on("submit", "[data-edit]", (form, event) => {
   attempt(event.submitter, () => save(form.closest(".run")));
 });
 
-async function everything(path) {
-  const items = [];
-  for (let offset = 0; offset !== null; ) {
-    const page = await api("GET", `${path}?limit=1000&offset=${offset}`);
-    items.push(...page.items);
-    offset = page.next_offset;
-  }
-  return items;
-}
-
-on("click", "[data-cell]", (button) => attempt(button, async () => {
+on("click", "[data-cell]", (button) => {
   const place = { index: slideOf(button), cell: Number(button.dataset.cell) };
-  const choice = (image) => h(
-    "button",
-    { onclick: (event) => attempt(event.currentTarget, () => save(button.closest(".run"), [{ ...place, image: image.id }])) },
-    h("img", { src: `/media/${image.key}?width=240`, alt: image.name, loading: "lazy" }),
-  );
-  const select = $("#picker-collection");
-  const show = async () => {
-    const images = select.value ? await everything(`/api/collections/${encodeURIComponent(select.value)}/images`) : [];
-    $("#picker-photos").replaceChildren(...images.map(choice));
-  };
-  select.replaceChildren(...(await everything("/api/collections")).map(({ name }) => new Option(name, name)));
-  select.onchange = () => attempt(select, show);
-  await show();
-  $("#picker").showModal();
-}));
+  attempt(button, () => pickPhoto((image) => save(button.closest(".run"), [{ ...place, image: image.id }])));
+});
 
 on("click", "#approve-picked", async (button) => {
   const runs = picked().map((box) => box.closest(".run").dataset).map(({ run, version }) => ({ id: run, version }));

@@ -41,7 +41,7 @@ function style(schema, place) {
     "label",
     {},
     h("input", { type: "radio", name: place.path, checked: name === place.get(), onchange: () => place.set(name) }),
-    h("img", { src: `/api/styles/${name}`, alt: "", width: 240, height: 240, loading: "lazy" }),
+    h("img", { src: `/api/style-sample?style=${name}`, alt: "", width: 240, height: 240, loading: "lazy" }),
     capitalised(name.replace("-", " ")),
   );
   return h("div", { class: "styles", role: "radiogroup" }, schema.enum.map(option));
