@@ -95,7 +95,7 @@ def _copy_automations(conn: Connection, times: int) -> None:
 def reads(ctx: Context) -> dict[str, Callable[[], object]]:
     first = clock.now().date() - timedelta(days=21)
     month = partial(calendar.days, ctx, first, 42, load_zone("Asia/Singapore"), shown=3)
-    check(abs(sum(day["total"] for day in month(calendar.Filter())) - 42 * AUTOMATIONS) < 50, "slots in the month")
+    check(abs(sum(day.total for day in month(calendar.Filter())) - 42 * AUTOMATIONS) < 50, "slots in the month")
     return {
         "calendar month": partial(month, calendar.Filter()),
         "calendar month of one account": partial(month, calendar.Filter(account="threads:@tips-7")),

@@ -167,6 +167,11 @@ class Standing:
         return bool(approved) or any(pub.on_its_way for pub in self.pubs)
 
     @property
+    def lingers(self) -> bool:
+        """Whether PostFast still has a post of it that has to be deleted."""
+        return any(send.stray for send in self.sends)
+
+    @property
     def by_hand(self) -> bool:
         """Whether it is meant for a person to post."""
         return self.run.status == RunStatus.AWAITING_MANUAL_POST or B.THREAD in self.bars

@@ -65,6 +65,27 @@ def chromium():
     return path
 
 
+@pytest.fixture(autouse=True)
+def script_errors(request, monkeypatch):
+    """An error in a page's script fails any test that uses a browser, however it opens its pages."""
+    errors = []
+    if "chromium" in request.fixturenames:
+        from playwright.sync_api import Browser
+
+        def watching(opening):
+            def opened(*arguments, **options):
+                made = opening(*arguments, **options)
+                getattr(made, "context", made).on("weberror", lambda raised: errors.append(raised.error.stack))
+                return made
+
+            return opened
+
+        for name in ("new_context", "new_page"):
+            monkeypatch.setattr(Browser, name, watching(getattr(Browser, name)))
+    yield errors
+    assert not errors
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def each_database(request, monkeypatch, environment):
     """Runs the test once on each database. Without it, `ctx` is on SQLite."""

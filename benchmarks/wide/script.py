@@ -57,7 +57,7 @@ ACCESS_ROUTES = [
     Request("GET /calendar.ics?token=$feed_token&account=threads:@tips-7", "VEVENT"),
     Request("GET /api/tokens", '"feed"'),
     Request("DELETE /api/tokens/$feed", "Revoked"),
-    Request("PUT /api/keys/DEEPL_KEY", "DEEPL_KEY", {"value": "a-key-for-deepl"}),
+    Request("PUT /api/keys/DEEPL_KEY", "DEEPL_KEY", {"value": "00000000-sandbox-deepl-key:fx"}),
     Request("GET /api/keys", '"stored"'),
     Request("DELETE /api/keys/DEEPL_KEY", "DEEPL_KEY"),
     Request("GET /login", PAGE, headers={}),

@@ -36,7 +36,7 @@ from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code
-from slotcast.views.listings import publications_of
+from slotcast.views.listings import lingers, publications_of
 from slotcast.views.states import State, state_of
 
 ALL_PAUSED = Note("Everything is paused, so nothing posts.", Step.RESUME_ALL())
@@ -302,7 +302,7 @@ def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> di
     candidates += [run for each in listed for run in each.near if run.slot > now and run.status in ended]
     pubs, dated = publications_of(conn, [run.id for run in candidates]), []
     for run in candidates:
-        state = state_of(run.status, {pub.status for pub in pubs[run.id]})
+        state = state_of(run.status, {pub.status for pub in pubs[run.id]}, lingers(pubs[run.id]))
         if state in {"published", "failed"} or run.slot is None or run.slot <= now:
             due = min(run.scheduled_for or run.created_at, now)
             at = max(filter(None, (pub.published_at for pub in pubs[run.id])), default=due)

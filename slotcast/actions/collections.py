@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
@@ -16,15 +17,17 @@ from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from slotcast.content import library
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
+from slotcast.content.model import content_of
 from slotcast.context import Context
 from slotcast.lifecycle.mending import restart_mended
-from slotcast.schemas.views import Time, View
+from slotcast.runs.records import Run
+from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.store.database import lock_subject, upsert
-from slotcast.store.states import RunStatus
+from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import images, runs
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
-from slotcast.support.counting import batches
+from slotcast.support.counting import batches, counted
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
 from slotcast.support.reasons import Code
 
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 
 THREADS = min(4, os.cpu_count() or 1)  # each holds one decoded photo
 _WRITERS = THREADS + 6  # enough that no core idles while files go to a disk or a bucket
+MOST_NAMED = 5
 STILL_EDITABLE = timedelta(days=1)  # after its slot, while a post may be stuck at PostFast
 
 
@@ -44,6 +48,11 @@ class Added(View):
     duplicates: list[str] = Field(default=[])
     strays: list[str] = Field(default=[], description="Files that are not pictures")
     unreadable: list[Problem] = Field(default=[])
+
+
+class Removal(Advised):
+    removed: int
+    notes: list[Sentence] = Field(description="What still depends on the photos")
 
 
 class Collection(View):
@@ -226,42 +235,49 @@ def find_image(listed: Iterable[Image], collection: str, name: str) -> Image:
     return matches[0]
 
 
-def remove_images(ctx: Context, collection: str, wanted: Iterable[str]) -> int:
-    """Remove images by id or by file name, and return how many."""
+def remove_images(ctx: Context, collection: str, wanted: Iterable[str]) -> Removal:
+    """Remove images by id or by file name."""
     listed = list_images(ctx, collection)
     chosen = {find_image(listed, collection, name).id for name in wanted}
     return _remove(ctx, collection, images.c.id.in_(chosen))
 
 
-def remove_collection(ctx: Context, collection: str) -> int:
-    """Remove every image of the collection, and return how many."""
-    if not (removed := _remove(ctx, collection)):
+def remove_collection(ctx: Context, collection: str) -> Removal:
+    removal = _remove(ctx, collection)
+    if not removal.removed:
         raise _no_collection(collection)
-    return removed
+    return removal
+
+
+def users_of(ctx: Context, collection: str) -> list[str]:
+    """The automations that name it, paused ones too."""
+    with ctx.db.connect() as conn:
+        return _users(conn, ctx.owner, checked_name(collection), live=False)
 
 
 def _no_collection(name: str) -> NotFoundError:
     return NotFoundError(Note(f"There is no collection named '{name}'.", Step.COLLECTIONS()))
 
 
-def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> int:
+def _remove(ctx: Context, collection: str, *which: ColumnElement[bool]) -> Removal:
     """Take images out of the rotation. A file that a run still shows is kept until a later removal."""
     here = in_collection(ctx.owner, collection)
     with ctx.db.transaction() as conn:
         lock_subject(conn, "images", ctx.owner)
         shown_by_name = _named_by_live(conn, ctx.owner, library.stored_name(collection))
-        removed = conn.execute(update(images).where(here, *which).values(collection=None)).rowcount
+        removed = set(conn.scalars(update(images).where(here, *which).values(collection=None).returning(images.c.id)))
+        notes = _still_showing(conn, ctx.owner, removed)
         for picture, user in shown_by_name.items():
             if not _is_stored(conn, ctx.owner, picture):
                 raise ConflictError(f"{user} shows {picture}. Change that slide first, or pause the automation.")
         if removed and conn.scalar(select(images.c.id).where(here).limit(1)) is None:
-            _require_unneeded(conn, ctx.owner, checked_name(collection))
+            notes += _left_without(conn, ctx.owner, checked_name(collection))
         out = select(images.c.id).where(images.c.owner_id == ctx.owner, images.c.collection.is_(None))
         unshown = sorted(set(conn.scalars(out)) - set(_shown(conn, ctx.owner)))
         for batch in batches(unshown):
             conn.execute(delete(images).where(images.c.id.in_(batch)))
     _delete_files(ctx, unshown)
-    return removed
+    return Removal(removed=len(removed), notes=notes)
 
 
 def _named_by_live(conn: Connection, owner: str, collection: str) -> dict[str, str]:
@@ -278,16 +294,38 @@ def _is_stored(conn: Connection, owner: str, picture: str) -> bool:
         return False
 
 
-def _require_unneeded(conn: Connection, owner: str, collection: str) -> None:
-    if users := [
-        each.id
-        for each in stored_automations(conn, owner, collection, live=True)
-        if collection in collections_named(each)
-    ]:
+def _users(conn: Connection, owner: str, collection: str, live: bool) -> list[str]:
+    likely = stored_automations(conn, owner, collection, live=live)
+    return [each.id for each in likely if collection in collections_named(each)]
+
+
+def _left_without(conn: Connection, owner: str, collection: str) -> list[str]:
+    """Refuses to leave a live automation without photos, and names the others."""
+    if users := _users(conn, owner, collection, live=True):
         raise ConflictError(
             f"That would leave {', '.join(users)} with no photos in '{collection}'. "
             "Add the new photos first, or pause the automation."
         )
+    if not (users := _users(conn, owner, collection, live=False)):
+        return []
+    return [Note(f"{', '.join(users)} cannot post until '{collection}' has photos again.", Step.ADD_PHOTOS(collection))]
+
+
+def _still_showing(conn: Connection, owner: str, removed: set[str]) -> list[str]:
+    """A post that is made keeps its photos, since a person may have approved it as it is."""
+    coming = runs.c.status.in_([*WORKING, *WAITING]) | (
+        (runs.c.status == RunStatus.POSTED) & (runs.c.scheduled_for > clock.now())
+    )
+    rows = conn.execute(select(runs).where(runs.c.owner_id == owner, coming).order_by(runs.c.scheduled_for, runs.c.id))
+    made = (Run(*row) for row in rows if row.content)
+    showing = [run for run in made if not removed.isdisjoint(chain(*content_of(run).photos))]
+    notes: list[str] = [
+        Note(f"{run.label} still shows a removed photo, and goes out with it unless you swap it.", Step.SHOW(run.id))
+        for run in showing[:MOST_NAMED]
+    ]
+    if rest := showing[MOST_NAMED:]:
+        notes.append(f"The same holds for {counted(len(rest), 'more post')}.")
+    return notes
 
 
 def _shown(conn: Connection, owner: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Storing, listing and removing an owner's credentials. No action returns a value."""
+"""Storing, listing and removing an owner's credentials. No action returns a secret."""
 
 import re
 from difflib import get_close_matches
@@ -9,19 +9,35 @@ from sqlalchemy import select
 
 from slotcast.accounts import postfast_key
 from slotcast.context import Context
+from slotcast.lifecycle.mend_signs import check_key
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.notify import channels
+from slotcast.providers.errors import BadKey
 from slotcast.providers.networks import APP_KEYS
+from slotcast.runs import causes
 from slotcast.schemas.views import Advised, Sentence, Time
 from slotcast.store import automations, tables, vault
 from slotcast.store.keyring import KeyringError
 from slotcast.support.advice import Note, Step
-from slotcast.support.errors import InputError, NotFoundError, Problem
+from slotcast.support.errors import InputError, NotFoundError, Problem, SlotcastError
 from slotcast.support.reasons import Code
-from slotcast.support.settings import BOT_TOKEN, CHAT_ID, OWNER_KEYS, POSTFAST_KEY, checked_key, hide, is_secret
+from slotcast.support.settings import (
+    BOT_TOKEN,
+    CHAT_ID,
+    DEEPL_KEY,
+    MODEL_KEY,
+    OWNER_KEYS,
+    POSTFAST_KEY,
+    RENDI_KEY,
+    checked_key,
+    hide,
+    is_secret,
+)
 
 NAMES = (*OWNER_KEYS, *APP_KEYS)
 LONGEST = 4096
+CHECKED = (MODEL_KEY, DEEPL_KEY, RENDI_KEY)
+READABLE = ("_ID", "_TO", "_FROM")  # how the names of values that are no secret end
 FORMS = {
     BOT_TOKEN: (r"[0-9]+:[\w-]+", "digits, a colon, then letters and digits, as @BotFather gave it"),
     CHAT_ID: (r"-?[0-9]+|@\w+", "a number such as -1001234567890, or a public channel's @name"),
@@ -34,6 +50,8 @@ class KeyState(Advised):
     updated_at: Time | None = None
     key_id: str | None = None
     fault: Sentence | None = Field(default=None, description="Why a stored one cannot be opened")
+    refusal: Sentence | None = Field(default=None, description="Why its service has refused it")
+    value: str | None = Field(default=None, description="Only what is no secret: an address, an id or a mail server")
 
 
 def known_name(written: str) -> str:
@@ -58,11 +76,25 @@ def set_key(ctx: Context, written: str, value: str) -> list[str]:
     channels.refuse_if_wrong(ctx, name, value)
     if name == POSTFAST_KEY:
         postfast_key.refuse_if_wrong(ctx, value)
+    checked = _checked(ctx, name, value) if name in CHECKED else []
     with ctx.db.transaction() as conn:
         automations.lock_owner(conn, ctx.owner)
         vault.put(conn, ctx.keyring, ctx.owner, name, value)
     stored = f"Stored {name}." + (" It is used instead of the environment's." if ctx.environment_key(name) else "")
-    return [stored, *_after_change(ctx, name)]
+    return [stored, *checked, *_after_change(ctx, name)]
+
+
+def _checked(ctx: Context, name: str, value: str) -> list[str]:
+    """A key that cannot be checked just now is let through, since an outage must not stop a repair."""
+    if name == MODEL_KEY and ctx.settings.openrouter_api_url and ctx.owner != tables.DEFAULT_OWNER:
+        return []  # other owners must not be able to try keys on the operator's own server
+    try:
+        check_key(ctx, name, value)
+    except BadKey:
+        raise InputError([Problem(name, "the service refused it, so it was not stored. Copy it again")]) from None
+    except SlotcastError as error:
+        return [f"It could not be confirmed. {error}"]
+    return ["The service accepts it."]
 
 
 def remove_key(ctx: Context, written: str) -> list[str]:
@@ -91,7 +123,19 @@ def list_keys(ctx: Context) -> list[KeyState]:
                 ctx.keyring.open(ctx.owner, row.name, row.key_id, row.sealed)
             except KeyringError as error:
                 states[row.name].fault = str(error)
+        refusals = causes.refusals(conn, ctx.owner)
+    for name, state in states.items():
+        if state.source != "not set" and not state.fault:
+            state.refusal, state.value = refusals.get(name), _readable(ctx, name)
     return list(states.values())
+
+
+def _readable(ctx: Context, name: str) -> str | None:
+    if name.endswith(READABLE):
+        return ctx.key(name)
+    # Only the server, since some services take a token as the user's name too.
+    server = name == "SMTP_URL" and re.fullmatch(r"(smtps?://)(?:.*@)?([\w.-]+(?::\d+)?)/?", ctx.key(name) or "")
+    return "".join(server.groups()) if server else None
 
 
 def rotate(ctx: Context) -> list[str]:

@@ -1,16 +1,17 @@
 """What a run made: generating one by hand, showing it, and saving its files."""
 
+from itertools import chain
 from secrets import token_hex
 
 from pydantic import Field
-from sqlalchemy import insert, literal_column, select
+from sqlalchemy import Connection, insert, literal_column, select
 
 from slotcast import choices
 from slotcast.accounts import directory
 from slotcast.actions import review
 from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.choices import Action, Bar, Standing
-from slotcast.content import uses
+from slotcast.content import library, uses
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, content_of, version_of
 from slotcast.content.work import Work
@@ -44,6 +45,8 @@ class Version(View):
 
 class RunWithContent(RunSummary):
     state: State
+    posting_at: Time | None = Field(description="`scheduled_for`, unless it was handed over for another time")
+    lingers: bool = Field(description="PostFast still has a withdrawn post of it, which may go out")
     actions: list[Action] = Field(description="What you may do with it now. Anything else is refused")
     may_be_out: bool = Field(description="A post of it failed, but may be public all the same")
     version: str = Field(description="Send it back with an edit or approval, so that neither lands on a later one")
@@ -56,6 +59,7 @@ class RunWithContent(RunSummary):
     video_files: dict[str, str] = Field(description="A media key by ratio")
     photos: list[list[str]] = Field(description="Image ids for each slide")
     looks: list[SlideLook] = Field(description="Each slide's own settings")
+    removed_photos: list[int] = Field(description="Until it is out, the slides (from 1) with a removed photo")
     files_cleared: bool = Field(description="It has waited past keep_media_days; `redraw` brings its files back")
     earlier: list[Version] = Field(description="What `revert` can bring back, the latest first")
 
@@ -103,8 +107,9 @@ def show(ctx: Context, ref: str) -> RunDetail:
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
         links = conn.execute(select(post_links).filter_by(run_id=run.id).order_by(post_links.c.linked_at)).all()
+        pubs = listings.publications_of(conn, [run.id])[run.id]
         return RunDetail(
-            **dict(_described(choices.standing(conn, ctx, run), listings.publications_of(conn, [run.id])[run.id])),
+            **dict(_described(conn, choices.standing(conn, ctx, run), pubs)),
             links=list(map(Link.model_validate, links)),
             spend=run_spend(conn, ctx.owner, run.id),
             events=listings.timeline(conn, run),
@@ -119,18 +124,22 @@ def review_queue(ctx: Context, limit: int, offset: int = 0) -> list[RunWithConte
     with ctx.db.connect() as conn:
         found = [Run(*row) for row in conn.execute(waiting.limit(limit).offset(offset))]
         pubs = listings.publications_of(conn, [run.id for run in found])
-        return [_described(now, pubs[id_]) for id_, now in choices.standings(conn, ctx, found).items()]
+        return [_described(conn, now, pubs[id_]) for id_, now in choices.standings(conn, ctx, found).items()]
 
 
-def _described(now: Standing, pubs: list[Publication]) -> RunWithContent:
+def _described(conn: Connection, now: Standing, pubs: list[Publication]) -> RunWithContent:
     run, content = now.run, now.content
+    removed = set() if Bar.OUT in now.bars else library.removed_among(conn, run.owner_id, list(chain(*content.photos)))
     return RunWithContent(
         **run._asdict() | {"account": run.account or None},
         **content.words(),
         **content.model_dump(include={"slide_files", "video_files", "photos"}),
         looks=[content.own_look(at) for at in range(len(content.slides))],
-        state=state_of(run.status, {pub.status for pub in pubs}),
+        state=state_of(run.status, {pub.status for pub in pubs}, now.lingers),
+        posting_at=listings.posting_at(run, pubs),
+        lingers=now.lingers,
         version=version_of(content),
+        removed_photos=[number for number, cells in enumerate(content.photos, 1) if removed.intersection(cells)],
         files_cleared=Bar.DRAWN not in now.bars,
         may_be_out=Bar.MAY_BE_OUT in now.bars,
         earlier=[Version(version=version_of(each), kept=each.kept, **each.words()) for each in content.earlier],

@@ -24,6 +24,7 @@ from slotcast.store.database import storable, upsert
 from slotcast.store.states import PubStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.figures import FIGURES, SETTLES_AFTER, link_stands, post_links, results
+from slotcast.store.tables.one_offs import posts as one_offs
 from slotcast.support.counting import batches
 from slotcast.support.errors import SlotcastError
 from slotcast.support.settings import POSTFAST_KEY
@@ -68,7 +69,7 @@ def _from_networks(ctx: Context, start: datetime, end: datetime, troubles: list[
     found = []
     for run_id, account_id, each in direct_figures.fetch(ctx, start, troubles):
         counts = each.impressions, each.reach, each.likes, each.comments, each.shares
-        performance = Performance("", account_id, None, None, *counts, None)
+        performance = Performance("", account_id, None, None, *counts, None, each.saves)
         if _has_figures(performance) and (post := posts.get((run_id, account_id))):
             found.append(post._replace(performance=performance))
     _store(ctx, found, end)
@@ -146,12 +147,14 @@ def _linked(each: Performance, names: dict[str, str], links: dict[tuple[str | No
     return Posted(run_id, each.account_id, account, each.published_at, post_id)
 
 
-def _figures(each: Performance) -> dict[str, int | None]:
+def _figures(each: Performance) -> dict[str, float | None]:
     parts = {"likes": each.likes, "comments": each.comments, "shares": each.shares}
     given = [figure for figure in parts.values() if figure is not None]
     return {
         "views": each.reach if each.impressions is None else each.impressions,
         "interactions": sum(given) if each.interactions is None and given else each.interactions,
+        "saves": each.saves,
+        "watch_seconds": each.watch_seconds,
         **parts,
     }
 
@@ -176,14 +179,16 @@ def _store(ctx: Context, posts: Sequence[Posted], now: datetime) -> None:
 def _rows(
     conn: Connection, owner: str, posts: Sequence[Posted], zones: dict[tuple[str | None, str], ZoneInfo], now: datetime
 ) -> Iterator[dict[str, Any]]:
-    own = select(runs.c.id, runs.c.automation_id, runs.c.content).where(runs.c.id.in_({post.run_id for post in posts}))
+    own = select(runs.c.id, runs.c.automation_id, runs.c.content, one_offs.c.timezone)
+    own = own.outerjoin(one_offs, one_offs.c.id == runs.c.id).where(runs.c.id.in_({post.run_id for post in posts}))
     run_of = {run.id: run for run in conn.execute(own)}
     for post in posts:
         run = run_of[post.run_id]
         if (key := (run.automation_id, post.account_id)) not in zones:
             zones[key] = _zone(conn, owner, run.automation_id, post)
         about = {"owner_id": owner, "automation_id": run.automation_id, **_hook(run.content or {})}
-        yield about | _row(post, zones[key], now)
+        # UTC is also what a one-off post stores when it was given no zone.
+        yield about | _row(post, zones[key] if run.timezone in {None, "UTC"} else load_zone(run.timezone), now)
 
 
 def _saving(conn: Connection, replacing: bool) -> Any:
@@ -195,7 +200,7 @@ def _saving(conn: Connection, replacing: bool) -> Any:
 
 
 def _zone(conn: Connection, owner: str, automation_id: str | None, post: Posted) -> ZoneInfo:
-    """A post with no automation goes by the clock of one that shares its account."""
+    """A post with no zone of its own goes by the clock of an automation that shares its account."""
     own = automations.find(conn, owner, automation_id)
     candidates = [own] if own else automations.on_accounts(conn, owner, [post.account_id, post.account])
     return load_zone(min((each.readable.schedule.timezone for each in candidates if each.readable), default="UTC"))
@@ -214,7 +219,7 @@ def _row(post: Posted, zone: ZoneInfo, now: datetime) -> dict[str, Any]:
     local = post.published_at.astimezone(zone)
     return {
         **{name: getattr(post, name) for name in ("run_id", "account_id", "account", "published_at", "link")},
-        **(_figures(post.performance) if post.performance else dict.fromkeys(FIGURES)),
+        **(_figures(post.performance) if post.performance else dict.fromkeys([*FIGURES, "watch_seconds"])),
         "settled": post.performance is not None and now - post.published_at >= SETTLES_AFTER,
         "timezone": zone.key,
         "day": local.date().isoformat(),

@@ -59,7 +59,7 @@ def refresh(ctx: Context, which: Filter) -> int:
 
 def report(ctx: Context, which: Filter, metric: Metric = "views", by: Interval | None = None) -> Report:
     first, last = which.period()
-    figure, hook = results.c[metric], func.coalesce(results.c.template, results.c.opening)
+    figure, hook = results.c[metric].label("figure"), func.coalesce(results.c.template, results.c.opening)
     columns = [*(results.c[name] for name in Post._fields[:-2]), hook, figure]
     with ctx.db.connect() as conn:
         where = _conditions(conn, ctx.owner, which)
@@ -71,7 +71,7 @@ def report(ctx: Context, which: Filter, metric: Metric = "views", by: Interval |
         covered = _accounts_covered(conn, ctx.owner, which)
         own = {each.name.lower() for each in connections.of(conn, ctx.owner) if NETWORKS[each.platform].has_figures}
     posts = [post for post in everything if not which.automation or post.automation_id == which.automation]
-    by_account, compared = split(posts, lambda post: post.account), Comparison(posts, everything)
+    by_account, compared = split(posts, lambda post: post.account), Comparison(posts, everything, metric)
     last = max([last, *map(date.fromisoformat, {post.day for post in posts})])
     by = by or ("day" if (last - first).days < DAILY_UP_TO else "week")
     measured = {name for name in [*covered, *by_account] if name.lower() in own or shapes.gives_figures(name)}
@@ -161,7 +161,10 @@ def _pull_notes(pulled: Row[Any] | None) -> list[str]:
 def _gaps(by_account: dict[str, list[Post]], measured: set[str], metric: Metric) -> list[str]:
     posts = [post for account, own in by_account.items() if account in measured for post in own]
     notes = []
-    if missing := sum(post.figure is None for post in posts):
+    missing = sum(post.figure is None for post in posts)
+    if missing and metric == "saves":
+        notes.append(f"No saves for {missing:,} of {len(posts):,} posts. Only some platforms give them.")
+    elif missing:
         notes.append(
             f"No {metric} yet for {missing:,} of {len(posts):,} posts that could have them. Figures can lag by "
             "48 hours, and a post made by hand needs its link."

@@ -9,7 +9,7 @@ from pydantic import Field
 from slotcast.schemas.platforms import LIMITS, Platform, platform_of
 from slotcast.schemas.views import Advised, Sentence, Time, View
 
-Metric = Literal["views", "interactions"]
+Metric = Literal["views", "interactions", "saves"]
 Interval = Literal["day", "week"]
 ENOUGH = 5  # posts, below which a median is thin evidence
 UNMEASURED: tuple[Platform, ...] = ("x", "bluesky", "telegram", "google_business_profile")
@@ -24,12 +24,16 @@ class Group(View):
     median: float | None
     total: int | None
     thin: bool = Field(description=f"Fewer than {ENOUGH} runs have a figure")
+    saves: int | None = Field(description="In all, of the posts for which they are given")
+    watch_seconds: float | None = Field(description="The median of its videos' average watch times")
 
 
 class Compared(Group):
     """Only posts with settled figures count."""
 
-    lift: float = Field(description="The median of each post's figure over its account's median; 1 is usual")
+    lift: float = Field(description="Its figures over those of the other groups on the same account; 1 is the same")
+    compared: int = Field(description="How many had another group's post on their account. With none, `lift` is 1")
+    verdict: str = Field(description="The lift in words")
 
 
 class PostResult(View):
@@ -44,6 +48,8 @@ class PostResult(View):
     likes: int | None
     comments: int | None
     shares: int | None
+    saves: int | None
+    watch_seconds: float | None
 
 
 class Report(Advised):
@@ -51,7 +57,7 @@ class Report(Advised):
     last: date
     metric: Metric
     by: Interval
-    timezones: list[str] = Field(description="Whose clocks the days and hours are on")
+    timezones: list[str] = Field(description="Whose clocks the days and hours are on. With several, labels name theirs")
     pulled_at: Time | None
     overall: Group
     trend: list[Group] = Field(description="Every day or week in order, labelled by its first date")

@@ -36,12 +36,18 @@ def read_secret(prompt: str) -> str:
 @keys.command("list")
 @json_option
 def list_(as_json: bool) -> None:
-    """Show where each key comes from. Values are never shown."""
-    print_list(actions.list_keys(context()), as_json, ["Key", "Source", "Changed", "Keyring key"], _row)
+    """Show where each key comes from. Secrets are never shown."""
+    print_list(actions.list_keys(context()), as_json, ["Key", "Source", "Changed", "Keyring key", "Value"], _row)
 
 
 def _row(each: actions.KeyState) -> list[str]:
-    return [each.name, each.source, when(each.updated_at), each.fault or each.key_id or "-"]
+    return [
+        each.name,
+        each.source,
+        when(each.updated_at),
+        each.fault or each.key_id or "-",
+        each.refusal or each.value or "-",
+    ]
 
 
 @keys.command()

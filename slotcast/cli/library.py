@@ -88,11 +88,12 @@ def remove(name: str, images: tuple[str, ...], yes: bool) -> None:
     """Remove images by id or file name, or with none given the whole collection."""
     ctx = context()
     if not (images or yes):
-        click.confirm(
-            f"Remove '{name}' and its {counted(len(collections.list_images(ctx, name)), 'image')}?", abort=True
-        )
-    removed = collections.remove_images(ctx, name, images) if images else collections.remove_collection(ctx, name)
-    click.echo(f"Removed {counted(removed, 'image')} from '{name}'.")
+        count = counted(len(collections.list_images(ctx, name)), "image")
+        if users := collections.users_of(ctx, name):
+            click.echo(f"It is used by {', '.join(users)}.")
+        click.confirm(f"Remove '{name}' and its {count}?", abort=True)
+    removal = collections.remove_images(ctx, name, images) if images else collections.remove_collection(ctx, name)
+    print_lines([f"Removed {counted(removal.removed, 'image')} from '{name}'.", *removal.notes])
 
 
 SETTINGS = {"font": "look.font", "logo": "look.logo", "audio": "video.audio"}

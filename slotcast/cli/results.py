@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import get_args
 
 import click
 
@@ -19,7 +20,7 @@ EIGHTHS = " ▏▎▍▌▋▊▉"
 @click.option("--days", type=int, help=f"The length of the period.  [default: {reports.USUAL_DAYS}]")
 @click.option("--from", "first", type=IsoTime(), metavar="DATE", help="The first day, in place of --days.")
 @click.option("--to", "last", type=IsoTime(), metavar="DATE", help="The last day.  [default: today]")
-@click.option("--metric", type=click.Choice(["views", "interactions"]), default="views", show_default=True)
+@click.option("--metric", type=click.Choice(get_args(Metric)), default="views", show_default=True)
 @click.option("--by", type=click.Choice(["day", "week"]), help="The trend's step.  [default: by the period's length]")
 @click.option("--refresh", is_flag=True, help="Pull the figures first.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print every post as CSV.")
@@ -57,6 +58,10 @@ def _show(report: Report) -> None:
     click.secho(f"Results from {report.first} to {report.last}{pulled}", bold=True)
     figures = f" Median {_number(overall.median)}, total {_number(overall.total)}." if overall.measured else ""
     click.echo(f"Posts: {overall.posts:,}, of which {overall.measured:,} with {metric}.{figures}")
+    if overall.saves is not None:
+        click.echo(f"Saves: {overall.saves:,}.")
+    if overall.watch_seconds is not None:
+        click.echo(f"Median watch time: {_number(overall.watch_seconds)} s.")
     print_lines(report.notes)
     if overall.measured:
         zones = ", ".join(report.timezones)
@@ -68,7 +73,7 @@ def _show(report: Report) -> None:
         _medians("By automation", report.automations)
         _medians("By account", report.accounts)
         _top_posts(report)
-        click.echo(f"\nLift: {metric} against the account's median. thin: fewer than {ENOUGH} runs, so only a hint.")
+        click.echo(f"\nPosts are compared within their own account. thin: fewer than {ENOUGH} runs, so only a hint.")
 
 
 def _medians(title: str, groups: Sequence[Group]) -> None:
@@ -84,18 +89,26 @@ def _lifts(title: str, groups: Sequence[Compared]) -> None:
     # One lucky post must not flatten the bars that can be trusted.
     most = max((group.lift for group in [each for each in groups if not each.thin] or groups), default=0)
     rows = [
-        [_text(each.label), _bar(each.lift, most), f"{each.lift:,.2f}x", _number(each.median), _behind(each)]
+        [
+            _text(each.label),
+            _bar(each.lift if each.compared else None, most),
+            each.verdict,
+            _number(each.median),
+            _behind(each),
+        ]
         for each in groups
     ]
-    _section(title, ["", "", "Lift", "Median", "Posts"], rows)
+    _section(title, ["", "", "Result", "Median", "Posts"], rows)
 
 
 def _top_posts(report: Report) -> None:
+    headings = {"views": "Views", "interactions": "Interactions", "saves": "Saves", "watch_seconds": "Watched (s)"}
+    given = [name for name in headings if any(getattr(post, name) is not None for post in report.top_posts)]
     rows = [
-        [post.run_id[:8], _text(post.account), _number(post.views), _number(post.interactions), _text(post.opening)]
+        [post.run_id[:8], _text(post.account), *(_number(getattr(post, name)) for name in given), _text(post.opening)]
         for post in report.top_posts
     ]
-    _section("Top posts", ["Run", "Account", "Views", "Interactions", "Opening"], rows)
+    _section("Top posts", ["Run", "Account", *(headings[name] for name in given), "Opening"], rows)
 
 
 def _section(title: str, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

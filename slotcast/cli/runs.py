@@ -20,7 +20,6 @@ from slotcast.cli.common import (
 from slotcast.cli.files import require_writable, write_files
 from slotcast.context import Context
 from slotcast.store.states import RunStatus
-from slotcast.support.reasons import Code
 from slotcast.views import listings
 from slotcast.views.listings import RunSummary
 
@@ -225,6 +224,7 @@ def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) ->
 def _print_sections(run: "RunDetail", files: list[str]) -> None:
     spend = run.spend
     sections: dict[str, list[Any]] = {
+        **{f"What went out on {pub.account}": [pub.sent_text] for pub in run.publications},
         "Title": [run.title],
         "Slides": [f"{number}. {text}" for number, text in enumerate(run.slides, 1)],
         "Caption": [run.caption],
@@ -248,7 +248,7 @@ def _row(run: RunSummary) -> list[str]:
 
 
 def _detail(run: RunSummary) -> str:
-    if any(pub.code == Code.NOT_WITHDRAWN for pub in run.publications):
+    if listings.lingers(run.publications):
         return listings.LINGERS
     if run.status == "posted":
         return brief(", ".join(f"{pub.account} {pub.status}" for pub in run.publications))

@@ -101,6 +101,11 @@ def require_collection(conn: Connection, owner: str, name: str) -> None:
         raise NotFoundError(f"The collection '{name}' has no images.").about(Code.NO_PHOTOS, stored_name(name))
 
 
+def removed_among(conn: Connection, owner: str, image_ids: Sequence[str]) -> set[str]:
+    removed = select(images.c.id).where(images.c.owner_id == owner, images.c.collection.is_(None))
+    return set(conn.scalars(removed.where(images.c.id.in_(image_ids)))) if image_ids else set()
+
+
 def longest_unused(
     conn: Connection, owner: str, name: str, needed: int, choice: int, shown: Collection[str] = ()
 ) -> list[str]:

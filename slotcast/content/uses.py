@@ -20,6 +20,7 @@ from slotcast.store.database import lock_subject
 from slotcast.store.states import WAITING, WORKING
 from slotcast.store.tables import runs, uses
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code
 
@@ -243,15 +244,27 @@ def _never_runs_out(automation: Automation) -> bool:
     return automation.recycle_after_days == 0 or not (automation.content.scripts or automation.content.hooks)
 
 
+def is_renewable(automation: Automation, now: datetime) -> bool:
+    """Whether it needs no scripts or hooks, or has enough for one to be rested by the time that the rest are used."""
+    if _never_runs_out(automation):
+        return True
+    if not (days := automation.recycle_after_days):
+        return False
+    weekly = len(Timetable.of(automation.schedule).times)
+    resting = ceil(weekly * days / 7) * _runs_per_slot(automation)
+    return sum(1 for _ in islice(pool.sources(automation, now), resting)) == resting
+
+
+def none_left(automation: Automation) -> str:
+    return Note(
+        f"Its {_noun(automation)} will have run out by then. {_advice(automation)}", Step.EDIT_AUTOMATION(automation.id)
+    )
+
+
 def remaining(conn: Connection, owner: str, automation: Automation, now: datetime) -> int | None:
     """How many scripts or hooks are free now; None if they never run out."""
-    if _never_runs_out(automation):
+    if is_renewable(automation, now):
         return None
-    if days := automation.recycle_after_days:
-        weekly = len(Timetable.of(automation.schedule).times)
-        resting = ceil(weekly * days / 7) * _runs_per_slot(automation)
-        if sum(1 for _ in islice(pool.sources(automation, now), resting)) == resting:
-            return None
     last_used = _last_used(conn, _of_others(owner, automation), ~uses.c.tentative)
     left = sum(1 for _ in islice(pool.free(automation, last_used, now), ENDLESS))
     return None if left == ENDLESS else left

@@ -12,7 +12,7 @@ from slotcast.actions.automations import ALL_PAUSED, needs_approval, next_post, 
 from slotcast.actions.decisions import slot_at
 from slotcast.checks.obstacles import obstacles
 from slotcast.choices import Action, Bar, Standing
-from slotcast.content import uses
+from slotcast.content import forecast, uses
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.lifecycle.change import planned_runs
@@ -25,7 +25,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.store import automations, holds
 from slotcast.store.automations import Stored
 from slotcast.store.states import WORKING, JobStatus, PubStatus, RunStatus
-from slotcast.store.tables import OPEN_JOB, jobs, owners, runs
+from slotcast.store.tables import OPEN_JOB, jobs, millis, owners, runs
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step, advice_in
 from slotcast.support.counting import counted
@@ -33,6 +33,7 @@ from slotcast.support.errors import NotFoundError
 from slotcast.support.reasons import Code
 from slotcast.views import listings
 
+DAY = timedelta(days=1)
 STATES = {
     "ready_for_review": "is awaiting review",
     "awaiting_manual_post": "is waiting for you to post it",
@@ -82,6 +83,10 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
             start = due - timedelta(minutes=automation.lead_minutes)
         if due < now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes):
             story = [f"The slot of {clock.show(due)} was missed. {planning.MISSED.text}"]
+        elif (stored.id, millis(slot), account.lower()) in forecast.unsupplied(
+            conn, ctx.owner, [stored.id], slot + DAY
+        ):
+            story = [f"There is nothing to post at {clock.show(due)}.", uses.none_left(automation)]
         else:
             story = [f"This post is planned for {clock.show(due)}.", _plan(automation, start)]
         if account:
@@ -180,7 +185,7 @@ def _publication(pub: ledger.Publication) -> str:
 
 def _unsettled(now: Standing) -> Iterator[str]:
     sends = now.sends
-    if any(send.stray for send in sends):
+    if now.lingers:
         yield "A post is still at PostFast; the worker keeps trying to delete it."
     if not now.bar(Action.ANSWER):
         for platform in dict.fromkeys(platform_in(pub.account_id) for pub in now.asked):

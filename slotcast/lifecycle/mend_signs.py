@@ -52,18 +52,19 @@ def sign_of(ctx: Context, cause: Cause, needed_at: datetime | None) -> Sign:
         return Sign.MENDED if replaced else Sign.STANDS
 
 
-def check_key(ctx: Context, name: str) -> None:
+def check_key(ctx: Context, name: str, unsaved: str | None = None) -> None:
     """Raises unless the model's, DeepL's or Rendi's key is accepted."""
     from slotcast.content.asking import model_for
     from slotcast.providers.deepl import DeepL
+    from slotcast.providers.openrouter import OpenRouter
     from slotcast.providers.rendi import Rendi
 
     if name == MODEL_KEY:
-        model_for(ctx).check_key()
+        (OpenRouter(unsaved, ctx.settings.openrouter_api_url) if unsaved else model_for(ctx)).check_key()
     elif name == DEEPL_KEY:
-        DeepL(ctx.require_key(name), ctx.settings.deepl_api_url).check_key()
+        DeepL(unsaved or ctx.require_key(name), ctx.settings.deepl_api_url).check_key()
     else:
-        Rendi(ctx.require_key(name), ctx.settings.rendi_api_url).check_key()
+        Rendi(unsaved or ctx.require_key(name), ctx.settings.rendi_api_url).check_key()
 
 
 def _is_mended(ctx: Context, cause: Cause, needed_at: datetime | None) -> bool:

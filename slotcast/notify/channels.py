@@ -133,6 +133,10 @@ def refuse_if_wrong(ctx: Context, name: str, value: str) -> None:
     if not (channel := CHANNEL_OF.get(name)):
         return
     try:
+        if channel == "email":
+            from slotcast.providers.mail import require_form
+
+            require_form(name, value)
         if name == BOT_TOKEN:
             bot(ctx, {name: value}).me()
         elif all(each == name or ctx.key(each) for each in NEEDS[channel]):

@@ -12,7 +12,7 @@ from email.header import Header
 from email.mime.text import MIMEText
 from email.utils import format_datetime, formataddr, getaddresses
 from ipaddress import ip_address
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from slotcast.providers.errors import BadKey, BadRecipient, ProviderDown
 from slotcast.providers.fetch import is_public
@@ -35,13 +35,7 @@ log = logging.getLogger(__name__)
 
 class Mail:
     def __init__(self, url: str, to: str, sender: str | None = None, *, allow_private: bool) -> None:
-        try:
-            parts = urlsplit(url.strip())
-            self._host, self._port = (parts.hostname or "").encode("idna").decode(), parts.port or PORTS[parts.scheme]
-        except (ValueError, KeyError):
-            raise PermanentError(BAD_URL) from None
-        if parts.scheme not in PORTS or not self._host or parts.path.strip("/") or parts.query or parts.fragment:
-            raise PermanentError(BAD_URL)
+        parts, self._host, self._port = _server(url)
         self._allow_private = allow_private
         self._implicit_tls = parts.scheme == "smtps"
         self._user, self._password = unquote(parts.username or ""), unquote(parts.password or "")
@@ -130,6 +124,25 @@ class Mail:
             for spelling in (*(b64encode(each.encode()).decode() for each in sent), self._password):
                 said = said.replace(spelling, secrets.HIDDEN)
         return words(said)
+
+
+def require_form(variable: str, typed: str) -> None:
+    """Raises unless one setting is well formed, which can be told before the others are there."""
+    if variable == "SMTP_URL":
+        _server(typed)
+    else:
+        _addresses(variable, typed)
+
+
+def _server(url: str) -> tuple[SplitResult, str, int]:
+    try:
+        parts = urlsplit(url.strip())
+        host, port = (parts.hostname or "").encode("idna").decode(), parts.port or PORTS[parts.scheme]
+    except (ValueError, KeyError):
+        raise PermanentError(BAD_URL) from None
+    if parts.scheme not in PORTS or not host or parts.path.strip("/") or parts.query or parts.fragment:
+        raise PermanentError(BAD_URL)
+    return parts, host, port
 
 
 def _addresses(variable: str, typed: str) -> list[tuple[str, str]]:

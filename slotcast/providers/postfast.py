@@ -117,6 +117,8 @@ class Performance:
     comments: int | None
     shares: int | None
     interactions: int | None
+    saves: int | None = None
+    watch_seconds: float | None = None  # of a video, on average
 
 
 class PostFast:
@@ -374,8 +376,22 @@ def _performance(row: Mapping[str, Any]) -> Performance:
         platform_post_id=str(row.get("platformPostId") or "") or None,
         published_at=_instant(row.get("publishedAt")),
         interactions=_count(metric.get("totalInteractions")),
+        saves=_saves(metric),
+        watch_seconds=_amount(metric.get("avgWatchTimeSeconds")),
         **{name: _count(metric.get(name)) for name in ("impressions", "reach", "likes", "comments", "shares")},
     )
+
+
+def _saves(metric: Mapping[str, Any]) -> int | None:
+    """Pinterest's are those of the last 90 days. Instagram's come only as a percentage of its reach."""
+    rate, reach, extras = _amount(metric.get("saveRate")), _count(metric.get("reach")), metric.get("extras")
+    if rate is not None and reach is not None:
+        return _count(round(reach * rate / 100))
+    return _count(extras.get("saves_90d")) if isinstance(extras, dict) else None
+
+
+def _amount(figure: object) -> float | None:
+    return float(str(figure)) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", str(figure)) else None
 
 
 def _count(figure: object) -> int | None:

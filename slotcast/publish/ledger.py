@@ -52,6 +52,7 @@ class Publication(NamedTuple):
     code: Code | None
     target: str | None
     url: str | None
+    off_schedule: bool
 
     @property
     def why(self) -> Reason | None:
@@ -183,6 +184,11 @@ def lingering(conn: Connection, owner: str, *where: ColumnElement[bool]) -> list
     return [(Publication(*row[:split]), Send(*row[split:])) for row in rows]
 
 
+def lingering_runs(conn: Connection, owner: str) -> list[str]:
+    """The runs with a post that PostFast certainly has and that has to be deleted, nearest first."""
+    return list(dict.fromkeys(pub.run_id for pub, send in lingering(conn, owner) if send.stray))
+
+
 def of_automations(ids: Sequence[str]) -> ColumnElement[bool]:
     """Narrows `lingering` to the posts of these automations."""
     own = runs.c.id == publications.c.run_id, runs.c.automation_id.in_(ids)
@@ -243,6 +249,8 @@ def move(
 ) -> None:
     require_move(pub.status, status)
     why = reason_columns(reason)
+    if "scheduled_at" in values:
+        values["off_schedule"] = run.scheduled_for not in {None, values["scheduled_at"]}
     conn.execute(update(publications).where(publications.c.id == pub.id).values(status=status, **why, **values))
     if (status, why["reason"]) != (pub.status, pub.reason):
         records.note(conn, run, f"{pub.account} {status}" + (f": {reason.text}" if reason else ""))

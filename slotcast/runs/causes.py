@@ -4,14 +4,14 @@ from datetime import datetime, timedelta
 from secrets import token_hex
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, select, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, exists, select, update
 
 from slotcast.context import Context
 from slotcast.runs import notices
 from slotcast.runs.records import Run
 from slotcast.store.database import storable, upsert
 from slotcast.store.states import WORKING
-from slotcast.store.tables import runs
+from slotcast.store.tables import runs, vault
 from slotcast.store.tables.alerts import causes
 from slotcast.support import clock
 from slotcast.support.advice import Note
@@ -77,6 +77,13 @@ def any_working(conn: Connection, run_ids: list[str]) -> bool:
 
 def standing(conn: Connection, *where: ColumnElement[bool]) -> list[Cause]:
     return [Cause(*row) for row in conn.execute(select(causes).where(*where).order_by(causes.c.look_at))]
+
+
+def refusals(conn: Connection, owner: str) -> dict[str, str]:
+    """By a key's name, why its service refused it, unless another has been stored since."""
+    newer = vault.c.owner_id == owner, vault.c.name == causes.c.target, vault.c.updated_at > causes.c.seen_at
+    refused = causes.c.owner_id == owner, causes.c.code == Code.KEY_REFUSED, ~exists().where(*newer)
+    return {cause.target: cause.text for cause in standing(conn, *refused)}
 
 
 def due(conn: Connection) -> list[Cause]:

@@ -22,6 +22,8 @@ _LOCK = select(runs).where(runs.c.id == bindparam("run_id")).with_for_update()
 _CHANGE = update(runs).where(runs.c.id == bindparam("run_id"))
 _NOTE = insert(events)
 
+HANDED_OVER = "Handed over for posting"  # in the timeline, where "posted" would read as published
+
 
 class Run(NamedTuple):
     id: str
@@ -104,7 +106,8 @@ def move(conn: Connection, run: Run, status: RunStatus, reason: Reason | None = 
     require_move(run.status, status)
     why = reason_columns(reason)
     if (status, why["reason"]) != (run.status, run.reason):
-        note(conn, run, f"{status}: {reason.text}" if reason else status)
+        word = HANDED_OVER if status == RunStatus.POSTED and (not reason or reason.code == Code.ADOPTED) else status
+        note(conn, run, f"{word}: {reason.text}" if reason else word)
     return change(conn, run, status=status, **why, **values)
 
 

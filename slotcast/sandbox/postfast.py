@@ -25,6 +25,7 @@ FILTERS = {
     "analytics": ("startDate", "endDate", "socialMediaIds", "platforms"),
 }
 FIGURES = ("impressions", "reach", "likes", "comments", "shares", "totalInteractions")
+OCCASIONAL = ("saveRate", "avgWatchTimeSeconds")  # figures that are absent where a post has none
 ANALYSED = ("id", "content", "socialMediaId", "platformPostId", "publishedAt")
 DESTINATIONS = {
     "pinterest": {"1055599906727": "Recipes", "1055599906731": "Sleep tips"},
@@ -140,14 +141,14 @@ class PostFastSandbox:
         with self._lock:
             return self._imported.setdefault(post.id, post)
 
-    def set_figures(self, post_id: str, **figures: int | str | None) -> None:
+    def set_figures(self, post_id: str, **figures: float | str | None) -> None:
         """Replace a published post's figures, by PostFast's names for them. Those left out are null."""
         with self._caught_up():
             post = self._imported.get(post_id) or self._ledger.posts[post_id]
             if post.status != "PUBLISHED" or post.platform in UNMEASURED:
                 raise ValueError(f"A {post.status} post on {post.platform} has no figures.")
-            if figures.keys() - FIGURES:
-                raise ValueError(f"The figures are {', '.join(FIGURES)}.")
+            if figures.keys() - {*FIGURES, *OCCASIONAL}:
+                raise ValueError(f"The figures are {', '.join(FIGURES + OCCASIONAL)}.")
             given = {name: str(figure) for name, figure in figures.items() if figure is not None}
             post.metric = {**dict.fromkeys(FIGURES), **given, "fetchedAt": _written(datetime.now(UTC)), "extras": {}}
 

@@ -24,6 +24,7 @@ from slotcast.store.tables import MILLISECOND, instant_of, millis, runs
 from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.errors import InputError, Problem
+from slotcast.support.reasons import Code
 from slotcast.views import listings
 from slotcast.views.calendar_slots import Filter as Filter
 from slotcast.views.calendar_slots import Finder, Slot
@@ -47,7 +48,7 @@ class Entry(View):
     account: str | None = Field(description="Set when each account has a run of its own")
     accounts: list[str]
     slot: Time | None = Field(description="Before jitter; null for a post made by hand")
-    scheduled_for: Time
+    scheduled_for: Time = Field(description="For a late post, the time that it was handed over for")
     state: State
     run_id: str | None = Field(description="Null until the scheduler has reached the slot")
     status: RunStatus | None = Field(description="The run's own status")
@@ -137,7 +138,16 @@ def _detailed(finder: Finder, slots: Sequence[Slot]) -> list[Entry]:
     queries = (select(runs).where(runs.c.id.in_(batch)) for batch in batches(run_ids, listings.BATCH))
     made = choices.standings(conn, finder.ctx, [Run(*row) for query in queries for row in conn.execute(query)])
     named = listings.accounts_of(conn, finder.owner, finder.known, {slot.automation_id for slot in slots})
-    return [_entry(slot, made.get(slot.run_id), named[slot.automation_id]) for slot in slots]
+    entries = [_entry(slot, made.get(slot.run_id), named[slot.automation_id]) for slot in slots]
+    delays = listings.delays(conn, [now.run for now in made.values()])
+    too_late = [id_ for id_, now in made.items() if any(pub.code == Code.WITHDRAWN_TOO_LATE for pub in now.pubs)]
+    sent = listings.publications_of(conn, too_late)
+    for slot, entry in zip(slots, entries, strict=True):
+        if now := made.get(slot.run_id):
+            entry.reason = listings.LINGERS if now.lingers else delays.get(slot.run_id, entry.reason)
+            if earlier := listings.sent_instead(sent[slot.run_id], now.content.text):
+                entry.text, entry.thumbnail = earlier, None
+    return entries
 
 
 def _entry(slot: Slot, now: Standing | None, named: list[str]) -> Entry:

@@ -7,24 +7,29 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Select, case, func, select, text, type_coerce
 
 from slotcast.accounts import directory
+from slotcast.content import forecast
 from slotcast.context import Context
+from slotcast.publish import ledger
+from slotcast.runs.work import POST_LEAD
 from slotcast.slots import Timetable, instants, jittered, seed_for
 from slotcast.store import tables
 from slotcast.store.posts import naming
 from slotcast.store.states import RunStatus
-from slotcast.store.tables import OPEN_JOB, instant_of, jobs, millis
+from slotcast.store.tables import OFF_SCHEDULE, OPEN_JOB, instant_of, jobs, millis
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
+from slotcast.support.counting import batches
 from slotcast.support.errors import InputError, Problem
 from slotcast.views.states import State, state_of
 
 DRIFT = timedelta(days=1)  # how far an edit of jitter can put a projected time from its run's
-PROJECTED: set[State] = {"planned", "missed", "cancelled"}  # the states that a slot can have without a run
+PROJECTED: set[State] = {"planned", "nothing_to_post", "missed", "cancelled"}  # what a slot can be without a run
 
 Live = Any  # a row of `_live_before`, only ever unpacked: naming 100,000 of them would double their cost
 runs, pubs, links = tables.runs.c, tables.publications.c, tables.automation_accounts.c
@@ -54,6 +59,11 @@ def _raw(instant: ColumnElement[Any]) -> ColumnElement[int]:
     return type_coerce(instant, BigInteger)
 
 
+@lru_cache(maxsize=1024)  # a month's runs have few different outcomes
+def _state(status: str, publications: str | None, lingers: bool) -> State:
+    return state_of(status, (publications or "").split(), lingers)
+
+
 class Finder:
     """Finds one owner's slots that pass a filter. It refuses to project more than `most` at once."""
 
@@ -68,8 +78,23 @@ class Finder:
         states = self.which.states
         # Projected first: a slot that a pass turns into a run meanwhile is then found twice, not lost.
         projected = list(self._projected(start, end)) if not states or states & PROJECTED else []
-        found = [*self._stored(start, end), *self._without_runs(projected, end)]
+        found = self._with_shortages([*self._stored(start, end), *self._without_runs(projected, end)], end)
         return sorted(slot for slot in found if not states or slot.state in states)
+
+    def _with_shortages(self, slots: list[Slot], end: datetime) -> list[Slot]:
+        ids = {slot.automation_id for slot in slots if slot.state == "planned" and slot.slot}
+        if not (dry := forecast.unsupplied(self.conn, self.owner, ids, end, self._stopped_by_pauses)):
+            return slots
+        return [
+            Slot(*each[:5], "nothing_to_post")
+            if each.state == "planned" and (each.automation_id, each.slot, each.account.lower()) in dry
+            else each
+            for each in slots
+        ]
+
+    @cached_property
+    def _lingering(self) -> set[str]:
+        return set(ledger.lingering_runs(self.conn, self.owner))
 
     def _posting_to(self, spellings: set[str]) -> Select[Any]:
         return select(links.automation_id).where(links.owner_id == self.owner, links.account.in_(spellings))
@@ -78,20 +103,34 @@ class Finder:
         own_pubs = pubs.run_id == runs.id
         outcomes = select(func.aggregate_strings(pubs.status, " ")).where(own_pubs).scalar_subquery()
         columns = runs.automation_id, runs.account, runs.id, _raw(runs.slot), runs.status, outcomes
-        dated = select(_raw(runs.scheduled_for), *columns).where(runs.scheduled_for >= start, runs.scheduled_for < end)
+        dated = select(_raw(runs.scheduled_for), *columns)
+        planned_here = dated.where(runs.scheduled_for >= start, runs.scheduled_for < end, runs.owner_id == self.owner)
         # A post made by hand has no slot, so it stands where it went out.
         sent_at = select(func.min(pubs.scheduled_at)).where(own_pubs).scalar_subquery()
         undated = select(_raw(sent_at), *columns).where(runs.scheduled_for.is_(None), sent_at >= start, sent_at < end)
-        wanted = list(self._run_conditions())
-        rows = [row for query in (dated, undated) for row in self.conn.execute(query.where(*wanted)).all()]
-        not_begun = self._not_begun() if any(row.status == RunStatus.ACCEPTED for row in rows) else set()
+        wanted, moved = list(self._run_conditions()), self._off_schedule(start)
+        queries = planned_here, undated.where(runs.owner_id == self.owner)
+        rows = [
+            row for query in queries for row in self.conn.execute(query.where(*wanted)).all() if row[3] not in moved
+        ]
+        for ids in batches([id_ for id_, at in moved.items() if start <= at < end]):
+            rows += self.conn.execute(dated.where(runs.id.in_(ids), *wanted)).all()
+        not_begun = self._not_begun() if any(status == RunStatus.ACCEPTED for *_, status, _ in rows) else set()
+        lingering = self._lingering
         for at, automation_id, account, id_, slot, status, statuses in rows:
             waits = status == RunStatus.ACCEPTED and id_ in not_begun
-            state: State = "planned" if waits else state_of(status, (statuses or "").split())
-            yield Slot(at, automation_id or "", account, id_, slot, state)
+            state: State = "planned" if waits else _state(status, statuses, id_ in lingering)
+            yield Slot(millis(moved[id_]) if id_ in moved else at, automation_id or "", account, id_, slot, state)
+
+    def _off_schedule(self, start: datetime) -> dict[str, datetime]:
+        """When the runs stand that were handed over for another time than their own, such as late ones."""
+        marked = select(pubs.run_id).where(text(OFF_SCHEDULE), pubs.owner_id == self.owner)
+        near = marked.where(pubs.scheduled_at >= start - POST_LEAD).correlate(None)  # none is handed over sooner
+        first = select(pubs.run_id, func.min(pubs.scheduled_at)).group_by(pubs.run_id)
+        rows = self.conn.execute(first.where(pubs.run_id.in_(near), pubs.status.in_(ledger.HANDED_OVER)))
+        return {run_id: at for run_id, at in rows if at}
 
     def _run_conditions(self) -> Iterator[ColumnElement[bool]]:
-        yield runs.owner_id == self.owner
         # As an expression, which keeps the planner on the window and off an automation's whole history.
         automation_id = runs.automation_id + ""
         if self.which.automation:
@@ -122,7 +161,7 @@ class Finder:
 
     def _projected(self, start: datetime, end: datetime) -> Iterator[Slot]:
         """The slots that the scheduler has not reached, by the rules that it will apply."""
-        stopped, live = self._stopped_by_pauses(), self._live_before(end)
+        stopped, live = self._stopped_by_pauses, self._live_before(end)
         self._require_few(live, end - max(start, self._missed_before))
         first, last, missed_before = millis(start), millis(end), millis(self._missed_before)
         for timetable, rows in live.items():
@@ -160,6 +199,7 @@ class Finder:
     def _runs_a_slot(self, rows: Sequence[Live]) -> int:
         return len(rows) if self._spellings else sum(len(names or [""]) for _, _, names, _, _ in rows)
 
+    @cached_property
     def _stopped_by_pauses(self) -> set[tuple[str, str]]:
         """The automatic slots that will be cancelled because their account, or every one of them, is paused."""
         if not (paused := self.known.paused):

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 from sqlalchemy import Connection, Row, Table, func, select
 
 from slotcast.context import Context
+from slotcast.publish import ledger
+from slotcast.runs import work
 from slotcast.runs.notices import text_of
 from slotcast.runs.records import Run
 from slotcast.schemas.views import Advised, Sentence, StoredReason, Time, View
-from slotcast.store.states import JobStatus, PubStatus, RunStatus, SendState
+from slotcast.store.states import WORKING, JobStatus, PubStatus, RunStatus, SendState
 from slotcast.store.tables import automation_accounts, events, jobs, notices, publications, runs, sends
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
@@ -40,6 +43,7 @@ class Publication(Advised):
     published_at: Time | None
     platform_post_id: str | None
     url: str | None
+    sent_text: str | None = Field(default=None, description="What went out, if it was too late to withdraw or change")
 
 
 class RunSummary(Advised):
@@ -124,13 +128,40 @@ def publications_of(conn: Connection, run_ids: Sequence[str]) -> dict[str, list[
     found = defaultdict(list)
     stray = (sends.c.publication_id == publications.c.id) & (sends.c.state == SendState.LIVE) & ~sends.c.wanted
     strays = select(func.count()).where(stray).scalar_subquery().label("strays")
+    its_post = (sends.c.publication_id == publications.c.id) & (sends.c.post_id == publications.c.post_id)
+    too_late = its_post & (publications.c.code == Code.WITHDRAWN_TOO_LATE)
+    sent_text = select(sends.c.text).where(too_late).scalar_subquery().label("sent_text")
     for batch in batches(run_ids, BATCH):
-        own = select(publications, strays).where(publications.c.run_id.in_(batch))
+        own = select(publications, strays, sent_text).where(publications.c.run_id.in_(batch))
         for row in conn.execute(own.order_by(publications.c.id)):
             found[row.run_id].append(pub := Publication.model_validate(row))
             if row.strays and row.status == "withdrawn":
                 pub.reason, pub.code = LINGERS, Code.NOT_WITHDRAWN
     return found
+
+
+def lingers(pubs: Iterable[Publication]) -> bool:
+    return any(pub.code == Code.NOT_WITHDRAWN for pub in pubs)
+
+
+def sent_instead(pubs: Iterable[Publication], text: str) -> str | None:
+    """The earlier text that went out, if no account has the run's present one."""
+    sent = [pub.sent_text or text for pub in pubs if pub.status in ledger.HANDED_OVER]
+    return sent[0] if sent and text not in sent else None
+
+
+def posting_at(run: Run, pubs: Iterable[Publication]) -> datetime | None:
+    """The time that it was handed over for, which a late post does not share with its slot."""
+    times = [pub.scheduled_at for pub in pubs if pub.scheduled_at and pub.status in ledger.HANDED_OVER]
+    return min(times, default=run.scheduled_for)
+
+
+def delays(conn: Connection, found: Iterable[Run]) -> dict[str, str]:
+    """By run id, what last held up each run that the worker still has."""
+    ids = [work.job_of(run).id for run in found if run.status in WORKING]
+    held_up = select(jobs.c.subject, jobs.c.last_error).where(jobs.c.last_error.is_not(None))
+    rows = (row for batch in batches(ids, BATCH) for row in conn.execute(held_up.where(jobs.c.id.in_(batch))))
+    return {run_id: f"Held up, and Slotcast keeps trying. {error}" for run_id, error in rows}
 
 
 def accounts_of(conn: Connection, owner: str, known: "Directory", ids: Iterable[str]) -> dict[str, list[str]]:

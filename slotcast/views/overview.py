@@ -14,11 +14,13 @@ from slotcast.accounts.upcoming import first_of_each, next_slots
 from slotcast.context import Context
 from slotcast.notify import channels, heartbeat
 from slotcast.publish import direct, ledger
+from slotcast.runs import causes
 from slotcast.schemas.platforms import daily_cap
 from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.store.states import WAITING, WORKING, JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
 from slotcast.support import clock
+from slotcast.support.advice import Note
 from slotcast.support.counting import batches
 from slotcast.support.settings import POSTFAST_KEY
 from slotcast.views.listings import BATCH, Job, accounts_of
@@ -70,6 +72,7 @@ class Status(View):
     waiting: int = Field(description="Runs that wait for a person")
     dead_jobs: int
     unconfirmed: int = Field(description="Direct posts that wait for an answer")
+    lingering: list[str] = Field(description="Runs with a withdrawn post that PostFast still has, which may go out")
     warnings: list[str]
     alert_troubles: list[channels.Trouble] = Field(description="Why alerts would not arrive")
 
@@ -86,6 +89,7 @@ def status(ctx: Context) -> Status:
             waiting=conn.execute(waiting).scalar_one(),
             dead_jobs=_dead(conn, ctx.owner),
             unconfirmed=conn.execute(select(func.count()).select_from(asked)).scalar_one(),
+            lingering=ledger.lingering_runs(conn, ctx.owner),
             warnings=[each for name in heartbeat.NAMES if (each := heartbeat.silence(conn, ctx, name))],
             alert_troubles=troubles,
         )
@@ -110,9 +114,10 @@ def search(ctx: Context, words: str, limit: int, offset: int) -> tuple[list[str]
 
 
 def account_names(ctx: Context) -> list[str]:
-    """The accounts that automations post to."""
+    """The accounts that automations name, and the known ones, which a one-off post can go to."""
     with ctx.db.connect() as conn:
-        return sorted({each.name for each in directory.load(conn, ctx.owner).resolve(_named(conn, ctx.owner))})
+        known = directory.load(conn, ctx.owner)
+        return sorted({each.name for each in [*known.accounts[:MENU], *known.resolve(_named(conn, ctx.owner))]})
 
 
 def targets(ctx: Context, ids: Iterable[str]) -> dict[str, list[str]]:
@@ -135,7 +140,9 @@ def of_accounts(ctx: Context) -> Accounts:
         everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
         planned, activity = next_slots(conn, ctx.owner, known, everyone), _activity(conn, ctx.owner, everyone)
         planned = first_of_each(known, [*planned.items(), *_in_the_making(conn, ctx.owner, known)])
-    items = [_standing(known, each, activity[each.id], planned.get(each)) for each in everyone]
+        no_key = Note(f"{POSTFAST_KEY} is missing.", ctx.how_to_set(POSTFAST_KEY))
+        barred = causes.refusals(conn, ctx.owner).get(POSTFAST_KEY) if has_key else no_key
+    items = [_standing(known, each, activity[each.id], planned.get(each), barred) for each in everyone]
     return Accounts(items=items, seen_at=known.seen_at, has_key=has_key)
 
 
@@ -195,10 +202,15 @@ def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict
     return found
 
 
-def _standing(known: Directory, account: Account, activity: Row[Any], planned: datetime | None) -> AccountActivity:
+def _standing(
+    known: Directory, account: Account, activity: Row[Any], planned: datetime | None, barred: str | None
+) -> AccountActivity:
+    """`barred` is what keeps Slotcast from all of PostFast's accounts."""
     state = describe(known, account)
     if known.seen_at is None and not is_direct(account.id):  # PostFast has not been asked, so its silence is no fault
         state.connected = state.fault = None
+    elif barred and not is_direct(account.id):
+        state.connected, state.fault = False, barred
     return AccountActivity(
         **dict(state),
         platform=account.platform,

@@ -7,6 +7,7 @@ from slotcast.store.states import WORKING
 
 State = Literal[
     "planned",
+    "nothing_to_post",
     "generating",
     "needs_action",
     "draft",
@@ -16,6 +17,7 @@ State = Literal[
     "missed",
     "skipped",
     "cancelled",
+    "withdrawing",
 ]
 
 _BY_STATUS: dict[str, State] = {
@@ -30,8 +32,16 @@ _BY_STATUS: dict[str, State] = {
 }
 
 
-def state_of(status: str, publications: Collection[str]) -> State:
-    """`publications` are their statuses. Of several accounts, the one that is worst off decides."""
+def state_of(status: str, publications: Collection[str], lingers: bool = False) -> State:
+    """`publications` are their statuses. Of several accounts, the one that is worst off decides.
+
+    A post that `lingers` at PostFast is not called stopped, since it may still go out.
+    """
+    state = _state_of(status, publications)
+    return "withdrawing" if lingers and state in {"skipped", "cancelled"} else state
+
+
+def _state_of(status: str, publications: Collection[str]) -> State:
     if status != "posted":
         return _BY_STATUS[status]
     if "failed" in publications:

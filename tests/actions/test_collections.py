@@ -73,7 +73,7 @@ def test_a_removed_photo_stays_for_the_run_that_shows_it(ctx, each_database):
     content = run.generate().model_dump(mode="json")
     with ctx.db.connect() as conn:
         conn.execute(insert(runs).values(**row, status="ready_for_review", content=content))
-    assert collections.remove_collection(ctx, "beds") == 5
+    assert collections.remove_collection(ctx, "beds").removed == 5
     assert len(files_of(ctx, "images")) == 3
     run.platforms = ["instagram"]
     assert len(run.generate().slide_files["4:5"]) == 3

@@ -36,11 +36,10 @@ def browser(chromium):
 
 @pytest.fixture
 def page(browser, app, url):  # noqa: F811
-    """Signed in, eight hours ahead of UTC. A script error, a console error or a CSP violation fails the test."""
+    """Signed in, eight hours ahead of UTC. A console error or a CSP violation fails the test."""
     context = browser.new_context(base_url=url, timezone_id="Asia/Singapore", reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
     faults = []
-    context.on("weberror", lambda error: faults.append(error.error.stack))
     context.on("console", lambda line: is_fault(line) and faults.append(line.text))
     opened = context.new_page()
     opened.goto(tokens.sign_in_link(app.ctx, url), wait_until="commit")

@@ -109,7 +109,7 @@ def test_a_named_picture_is_never_substituted_or_removed_from_under_a_live_autom
     store_automation(ctx, show({"image": "app/0.jpg"}))
     with pytest.raises(ConflictError):
         collections.remove_images(ctx, "app", ["0.jpg"])
-    assert collections.remove_images(ctx, "app", ["1.jpg"]) == 1 and len(files_of(ctx, "crops")) == 1
+    assert collections.remove_images(ctx, "app", ["1.jpg"]).removed == 1 and len(files_of(ctx, "crops")) == 1
 
 
 @pytest.mark.parametrize(("size", "layout"), [((1080, 2340), "phone"), ((750, 1334), "fit")])

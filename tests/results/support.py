@@ -27,6 +27,7 @@ def result(views, *, day=0, hour=11, account="tiktok:@acme", **changes):
         "hour": at.hour,
         "settled": True,
         **dict.fromkeys(FIGURES),
+        "watch_seconds": None,
         "views": views,
         **changes,
     }

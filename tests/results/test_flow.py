@@ -97,6 +97,29 @@ def test_a_post_with_no_automation_goes_by_its_accounts_clock(app):
     assert labels == ["(one-off posts)", "Mon 19:00", "Tip 0: dim the lights"]
 
 
+def test_a_one_off_post_is_ranked_and_summed_on_its_own_clock(each_database, app):
+    when = "--at", "2027-03-07 20:00", "--timezone", "America/New_York"
+    app("post", "add", "--text", "Hello", "--account", "threads:@acme", *when)
+    app.tick()
+    app.at("12:00", day=10)
+    app.tick()
+    app.sandbox.postfast.set_figures(app.posts[0].id, impressions=5)
+    report = fresh(app)
+    assert (report["times"][0]["label"], report["timezones"]) == ("Sun 20:00", ["America/New_York"])
+    assert [day["label"] for day in report["trend"] if day["total"]] == ["2027-03-07"]
+
+
+def test_saves_and_watch_time_are_shown_where_they_are_given(each_database, app):
+    (post,) = publish(app)
+    app.sandbox.postfast.set_figures(post.id, reach=2000, saveRate=1.25, avgWatchTimeSeconds=6.4)
+    report = fresh(app, "--metric", "saves")
+    assert [report["overall"][name] for name in ("total", "saves", "watch_seconds")] == [25, 25, 6.4]
+    assert app("results", "--csv").splitlines()[1].endswith(",25,6.4")
+    assert "watch time: 6.4 s" in app("results")
+    app.sandbox.postfast.set_figures(post.id, reach=2000, avgWatchTimeSeconds="n/a")
+    assert [fresh(app)["overall"][name] for name in ("saves", "watch_seconds")] == [None, None]
+
+
 def test_the_worker_pulls_in_turns_and_only_after_recent_posts(each_database, app):
     pull_results(app.ctx)
     assert pulls(app) == 0

@@ -1,9 +1,13 @@
 import csv
 import io
+from statistics import median
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from slotcast.access import tokens
+from slotcast.analytics.groups import Comparison, Post
 from slotcast.imports.spreadsheets_out import csv_text
 from tests.results.support import result, store
 from tests.web.support import client, served
@@ -27,7 +31,7 @@ def test_hooks_and_times_rank_by_median_lift_with_thin_evidence_last(each_databa
     hooks = [(hook["label"], hook["measured"], hook["thin"]) for hook in report["hooks"]]
     assert (hooks[0], hooks[-1]) == (("Better", 7, False), ("Lucky", 1, True))
     lifts = {hook["label"]: hook["lift"] for hook in report["hooks"]}
-    assert (lifts["Better"], lifts["Big"], lifts["Dull"]) == (2, 1, 1)
+    assert (lifts["Better"], lifts["Big"], lifts["Dull"]) == (2, 1, 0.5)
     assert {hour["label"]: hour["median"] for hour in report["hours"]}["09:00"] == 100
     assert (report["overall"]["posts"], report["overall"]["measured"]) == (30, 29)
     assert report["top_posts"][0]["views"] == 9_000_000
@@ -44,6 +48,38 @@ def test_a_few_good_posts_outrank_one_viral_one(app):
     usual = [result(100, template=f"Usual {number}") for number in range(6)]
     store(app.ctx, [*usual, result(10**6, template="Viral"), *(result(200, template="Good") for _ in range(4))])
     assert [hook["label"] for hook in app.json("results")["hooks"][:2]] == ["Good", "Viral"]
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "lift", "verdict"),
+    [
+        (1000, 100, 10, "10 times the views of other hooks"),
+        (140, 100, 1.4, "40% more views than other hooks"),
+        (102, 100, 1.02, "About as many views as other hooks"),
+        (100, 1000, 0.1, "90% fewer views than other hooks"),
+        (5, 0, 6, "More views than other hooks, which mostly get none"),
+        (5, None, 1, "No other hooks on its account to compare with"),
+    ],
+)
+def test_a_hook_is_compared_with_the_others_in_words(app, own, other, lift, verdict):
+    store(app.ctx, [result(views, template=name) for name, views in [("Own", own), ("Other", other)] * 6])
+    (hook,) = [hook for hook in app.json("results")["hooks"] if hook["label"] == "Own"]
+    assert (hook["lift"], hook["verdict"]) == (lift, verdict)
+    assert verdict in app("results")
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 9)), min_size=1))
+def test_a_hooks_own_posts_never_count_towards_what_it_is_compared_with(drawn):
+    posts = [Post("run", None, "a", "a", "UTC", "", 0, 0, True, None, None, *each) for each in drawn]
+    for group in Comparison(posts, posts, "views").hooks():
+        own, rest = ([views for hook, views in drawn if (hook == group.label) == mine] for mine in (True, False))
+        assert group.lift == pytest.approx(median(own) / median(rest) if rest else 1, abs=0.006)
+
+
+def test_times_on_different_clocks_are_ranked_apart_and_named(app):
+    store(app.ctx, [result(300, timezone="America/New_York"), result(100, timezone="Asia/Tokyo")])
+    labels = [time["label"] for time in app.json("results")["times"]]
+    assert labels == ["Mon 11:00 (America/New York)", "Mon 11:00 (Asia/Tokyo)"]
 
 
 def test_filters_and_steps(each_database, month):

@@ -12,6 +12,7 @@ from slotcast.actions.idempotency import Saved
 from slotcast.actions.one_offs.posts import find, post_version
 from slotcast.choices import Action, Bar, Standing
 from slotcast.context import Context
+from slotcast.publish import ledger
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import LIMITS, body_of, text_length, text_limit
 from slotcast.schemas.post import Attached
@@ -20,6 +21,7 @@ from slotcast.store.posts import PostRow
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.one_offs import posts
+from slotcast.support.advice import Note
 from slotcast.views import listings
 from slotcast.views.states import State, state_of
 
@@ -36,6 +38,7 @@ class PostState(Advised):
     draft: bool
     out: bool = Field(description="Too late to change")
     scheduled_for: Time | None
+    posting_at: Time | None = Field(description="`scheduled_for`, unless it was handed over for another time")
     timezone: str
     slot_of: str | None
     accounts: list[str]
@@ -61,17 +64,18 @@ class Length(View):
 
 
 def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, offset: int = 0) -> list[PostState]:
-    """Undated drafts first, then by time; `past` has the latest first. What failed or waits counts as coming."""
+    """Undated drafts first, then by time; `past` has the latest first. What may yet go out counts as coming."""
     handed_over = select(publications.c.id).where(
         publications.c.run_id == runs.c.id, publications.c.status.in_([PubStatus.SCHEDULED, PubStatus.FAILED])
     )
     coming = runs.c.status.in_([*WORKING, *WAITING, RunStatus.FAILED]) | (
         (runs.c.status == RunStatus.POSTED) & handed_over.exists()
     )
-    where = [] if which == "all" else [coming if which == "coming" else ~coming]
     time = func.coalesce(runs.c.scheduled_for, null())  # an expression, or SQLite walks every run in order of time
     order = time.desc().nulls_last() if which == "past" else time.asc().nulls_first()
     with ctx.db.connect() as conn:
+        coming |= runs.c.id.in_(ledger.lingering_runs(conn, ctx.owner))
+        where = [] if which == "all" else [coming if which == "coming" else ~coming]
         return _described(conn, ctx, [runs.c.owner_id == ctx.owner, *where], order, limit, offset)
 
 
@@ -116,26 +120,29 @@ def _described(
     found = [(Run(*row[: len(Run._fields)]), PostRow(*row[len(Run._fields) :])) for row in rows]
     pubs = listings.publications_of(conn, [run.id for run, _ in found])
     standings = choices.standings(conn, ctx, [run for run, _ in found])
-    return [_one(standings[run.id], row, pubs[run.id]) for run, row in found]
+    delays = listings.delays(conn, [run for run, _ in found])
+    return [_one(standings[run.id], row, pubs[run.id], delays.get(run.id)) for run, row in found]
 
 
-def _one(now: Standing, row: PostRow, pubs: list[listings.Publication]) -> PostState:
+def _one(now: Standing, row: PostRow, pubs: list[listings.Publication], delay: str | None) -> PostState:
     run, content = now.run, now.content
-    waits = run.status == RunStatus.ACCEPTED and run.approved_at is not None
+    waits = run.status == RunStatus.ACCEPTED and run.approved_at is not None and not delay
+    reason = delay if run.status in WORKING else run.why and run.why.note
     return PostState(
         id=run.id,
         status=run.status,
-        state="planned" if waits else state_of(run.status, {pub.status for pub in pubs}),
-        reason=None if run.status in WORKING else run.why and run.why.note,
+        state="planned" if waits else state_of(run.status, {pub.status for pub in pubs}, now.lingers),
+        reason=Note(reason, listings.LINGERS) if now.lingers else reason,
         draft=run.approved_at is None,
         out=bool(now.bars & {Bar.OUT, Bar.UNANSWERED}),
         may_be_out=Bar.MAY_BE_OUT in now.bars,
         actions=now.actions,
         scheduled_for=run.scheduled_for,
+        posting_at=listings.posting_at(run, pubs),
         timezone=row.timezone,
         slot_of=row.slot_of,
         accounts=row.accounts,
-        text=content.text,
+        text=listings.sent_instead(pubs, content.text) or content.text,
         idea=row.spec.get("idea", ""),
         first_comment=row.spec.get("first_comment", ""),
         options=row.spec.get("options", {}),

@@ -198,6 +198,8 @@ jobs = Table(
     partial_index("jobs_finished", "finished_at", where="finished_at IS NOT NULL"),  # pruning
 )
 
+OFF_SCHEDULE = "off_schedule"
+
 publications = Table(
     "publications",
     metadata,
@@ -214,8 +216,10 @@ publications = Table(
     Column("platform_post_id", Text),
     *reason_code(),
     Column("url", Text),  # of the post, where its network has told it
+    required("off_schedule", Boolean, "false"),  # its time is not its run's, as when it is late
     Index("publications_once", "run_id", "account_id", unique=True),
     Index("publications_of_account", "owner_id", "account_id", "scheduled_at"),
+    partial_index("publications_off_schedule", "owner_id", "scheduled_at", where=OFF_SCHEDULE),  # the calendar
 )
 
 # One row per create request, committed before the request leaves.

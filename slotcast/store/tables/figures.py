@@ -7,6 +7,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     ColumnElement,
+    Float,
     Index,
     Integer,
     PrimaryKeyConstraint,
@@ -34,7 +35,7 @@ post_links = Table(
 )
 
 
-FIGURES = ("views", "interactions", "likes", "comments", "shares")
+FIGURES = ("views", "interactions", "likes", "comments", "shares", "saves")
 SETTLES_AFTER = timedelta(hours=48)  # PostFast's figures can lag by this much
 
 # One row for each published run and account. A figure is null until the platform gives it.
@@ -55,6 +56,7 @@ results = Table(
     required("weekday", Integer),  # Monday is 0
     required("hour", Integer),
     *(Column(name, BigInteger) for name in FIGURES),
+    Column("watch_seconds", Float),  # of a video, on average
     required("settled", Boolean),  # the figures were pulled late enough to be compared with others
     PrimaryKeyConstraint("owner_id", "run_id", "account_id"),
     Index("results_by_day", "owner_id", "day"),

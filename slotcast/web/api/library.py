@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from slotcast.actions import assets, collections, photos
 from slotcast.actions.assets import Asset
-from slotcast.actions.collections import Added, Collection, Image
+from slotcast.actions.collections import Added, Collection, Image, Removal
 from slotcast.web.api.shapes import Given, Notes, Page, Paged, read_upload
 from slotcast.web.deps import Owner
 
@@ -31,8 +31,8 @@ def list_collections(ctx: Owner, paging: Paged) -> Page[Collection]:
 
 
 @router.delete("/collections/{name}")
-def remove_collection(ctx: Owner, name: str) -> Removed:
-    return Removed(removed=collections.remove_collection(ctx, name))
+def remove_collection(ctx: Owner, name: str) -> Removal:
+    return collections.remove_collection(ctx, name)
 
 
 @router.get("/collections/{name}/images")
@@ -60,8 +60,8 @@ def set_focus(ctx: Owner, name: str, image_id: str, given: Focus) -> Notes:
 
 
 @router.delete("/collections/{name}/images/{image_id}")
-def remove_image(ctx: Owner, name: str, image_id: str) -> Removed:
-    return Removed(removed=collections.remove_images(ctx, name, [image_id]))
+def remove_image(ctx: Owner, name: str, image_id: str) -> Removal:
+    return collections.remove_images(ctx, name, [image_id])
 
 
 @router.get("/assets")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from slotcast.actions import assets, automations, collections
 from slotcast.views import feeds, overview
 from slotcast.web.deps import Owner
-from slotcast.web.pages.shell import Offset, page
+from slotcast.web.pages.shell import Offset, first_page, page
 
 SIZE = 60
 
@@ -17,6 +17,8 @@ router = APIRouter()
 @router.get("/automations")
 def show_cards(request: Request, ctx: Owner, q: str = "", offset: Offset = 0) -> Response:
     found, total = overview.search(ctx, q, SIZE + 1, offset)
+    if offset and not found:
+        return first_page(request)
     feeds_of = defaultdict(list)
     for feed in feeds.list_feeds(ctx):
         feeds_of[feed.automation_id].append(feed)
@@ -48,4 +50,7 @@ def show_collections(request: Request, ctx: Owner) -> Response:
 @router.get("/collections/{name}")
 def show_collection(request: Request, ctx: Owner, name: str, offset: Offset = 0) -> Response:
     images = collections.list_images(ctx, name)
-    return page(request, ctx, "collection.html", name=name, images=images, offset=offset, size=PHOTOS)
+    if offset >= len(images):
+        return first_page(request)
+    users = collections.users_of(ctx, name)
+    return page(request, ctx, "collection.html", name=name, images=images, users=users, offset=offset, size=PHOTOS)

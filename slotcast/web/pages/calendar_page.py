@@ -11,7 +11,7 @@ from slotcast.views import calendar, overview
 from slotcast.views.states import State
 from slotcast.web.api.calendar import Filtered
 from slotcast.web.deps import Owner
-from slotcast.web.pages.shell import Offset, page, viewer_zone
+from slotcast.web.pages.shell import Offset, first_page, page, viewer_zone
 
 View = Literal["week", "month", "day"]
 
@@ -50,6 +50,8 @@ def show_calendar(
     if days and view == "day":
         start, end = (datetime.combine(each, time(), zone) for each in (chosen, chosen + DAY))
         days[0].entries = calendar.entries(ctx, start, end, which, DAY_PAGE, offset)
+        if offset and not days[0].entries:
+            return first_page(request)
     shown = [entry.automation_id for each in days for entry in each.entries]
     names = overview.names(ctx, [which.automation, *shown])
     return page(

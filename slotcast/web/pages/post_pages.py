@@ -11,6 +11,7 @@ from slotcast.actions.one_offs import post_imports, post_list
 from slotcast.analytics import results
 from slotcast.analytics.shapes import Metric
 from slotcast.context import Context
+from slotcast.diagnosis import why
 from slotcast.imports.post_columns import CHOICES
 from slotcast.render.frame import SIZES, safe_zone
 from slotcast.schemas.look import Layout, Position, StyleName, TextSize
@@ -21,7 +22,7 @@ from slotcast.store.states import WAITING
 from slotcast.views import overview
 from slotcast.web.api.results import Filtered
 from slotcast.web.deps import Owner
-from slotcast.web.pages.shell import Offset, page
+from slotcast.web.pages.shell import Offset, first_page, page
 
 router = APIRouter()
 
@@ -34,6 +35,8 @@ def posts_page(
     request: Request, ctx: Owner, which: Literal["coming", "past"] = "coming", offset: Offset = 0
 ) -> Response:
     found = post_list.list_posts(ctx, which, SIZE + 1, offset)
+    if offset and not found:
+        return first_page(request)
     paging = {"offset": offset, "size": SIZE, "more": len(found) > SIZE}
     return page(request, ctx, "posts.html", posts=found[:SIZE], which=which, **paging)
 
@@ -74,13 +77,16 @@ FRAMES = {ratio: (*size, safe_zone(ratio, centered=False)) for ratio, size in SI
 @router.get("/review")
 def show_queue(request: Request, ctx: Owner, offset: Offset = 0) -> Response:
     runs = outputs.review_queue(ctx, SIZE, offset)
+    if offset and not runs:
+        return first_page(request)
     return _with_runs(request, ctx, "review.html", runs, runs=runs, offset=offset, size=SIZE)
 
 
 @router.get("/runs/{run_id}")
 def show_run(request: Request, ctx: Owner, run_id: str) -> Response:
     run = outputs.show(ctx, run_id)
-    return _with_runs(request, ctx, "run.html", [run], run=run)
+    progress = why.why(ctx, run.id) if run.state == "generating" else ""
+    return _with_runs(request, ctx, "run.html", [run], run=run, progress=progress)
 
 
 def _with_runs(
@@ -106,7 +112,7 @@ def show_results(request: Request, ctx: Owner, which: Filtered, metric: Metric =
         days=which.days or results.USUAL_DAYS,
         query=request.url.query,
         names=overview.names(ctx, [group.label for group in report.automations[: overview.MENU]]),
-        accounts=overview.account_names(ctx),
+        accounts=sorted({*overview.account_names(ctx), *(group.label for group in report.accounts[: overview.MENU])}),
     )
 
 

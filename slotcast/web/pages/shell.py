@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlencode
 from zoneinfo import ZoneInfo
 
 from fastapi import Query, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slotcast.context import Context
@@ -61,6 +61,12 @@ def page(request: Request, ctx: Context, template: str, **values: Any) -> HTMLRe
 
     values |= {"guide": first_use.guide(ctx), "here": request.url.path}
     return render(template, status=overview.status(ctx), zone=viewer_zone(request), link=link, **values)
+
+
+def first_page(request: Request) -> RedirectResponse:
+    """For a page past the end of its list, which would otherwise say that the list is empty."""
+    url = request.url.remove_query_params("offset")
+    return RedirectResponse(f"{url.path}?{url.query}".removesuffix("?"), 303)
 
 
 def render(template: str, status_code: int = 200, **values: Any) -> HTMLResponse:

@@ -9,6 +9,12 @@ on("click", ".entry", async (entry) => {
   why.replaceChildren(...prose(text), ...adviceLinks(advice));
 });
 
+// A link holds the filters of its time, so the dialog never opens on an earlier one.
+on("click", "[data-open=subscribe]", () => {
+  $("#make-feed").hidden = false;
+  $("#feed").hidden = true;
+});
+
 on("click", "#make-feed", (button) => attempt(button, async () => {
   const url = new URL((await api("POST", "/api/tokens/feed")).url);
   for (const [name, value] of new URLSearchParams(location.search)) {

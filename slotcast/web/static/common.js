@@ -197,7 +197,7 @@ export async function refresh() {
   if (!$("[data-live]", fresh)) return location.reload();
   const focused = document.activeElement;
   const places = cardPlaces();
-  const twin = (element) => element.id && fresh.getElementById(element.id);
+  const twin = (element) => fresh.getElementById(element.id);
   showProse(fresh);
   for (const box of $$("[data-pick]:checked")) twin(box)?.setAttribute("checked", "");
   for (const details of $$("details[open]:not(.menu)")) twin(details)?.setAttribute("open", "");
