@@ -57,8 +57,9 @@ def refresh(ctx: Context, which: Filter) -> int:
     return pull(ctx, clock.now().date() - which.period()[0] + timedelta(days=2))
 
 
-def report(ctx: Context, which: Filter, metric: Metric = "views", by: Interval | None = None) -> Report:
+def report(ctx: Context, which: Filter, metric: Metric | None = None, by: Interval | None = None) -> Report:
     first, last = which.period()
+    metric = metric or _usual_metric(ctx, which)
     figure, hook = results.c[metric].label("figure"), func.coalesce(results.c.template, results.c.opening)
     columns = [*(results.c[name] for name in Post._fields[:-2]), hook, figure]
     with ctx.db.connect() as conn:
@@ -95,6 +96,15 @@ def report(ctx: Context, which: Filter, metric: Metric = "views", by: Interval |
         unmeasured_platforms=list(shapes.unmeasured(platforms)),
         notes=[*_pull_notes(pulled), *shapes.notes(platforms), *_gaps(by_account, measured, metric)],
     )
+
+
+def _usual_metric(ctx: Context, which: Filter) -> Metric:
+    """Views, unless the posts have only interactions, as on Bluesky and Mastodon."""
+    with ctx.db.connect() as conn:
+        posts = _listing(which, _conditions(conn, ctx.owner, which)).limit(1)
+        if conn.execute(posts.where(results.c.views.is_not(None))).first():
+            return "views"
+        return "interactions" if conn.execute(posts.where(results.c.interactions.is_not(None))).first() else "views"
 
 
 def export(ctx: Context, which: Filter) -> bytes:

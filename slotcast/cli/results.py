@@ -20,7 +20,7 @@ EIGHTHS = " ▏▎▍▌▋▊▉"
 @click.option("--days", type=int, help=f"The length of the period.  [default: {reports.USUAL_DAYS}]")
 @click.option("--from", "first", type=IsoTime(), metavar="DATE", help="The first day, in place of --days.")
 @click.option("--to", "last", type=IsoTime(), metavar="DATE", help="The last day.  [default: today]")
-@click.option("--metric", type=click.Choice(get_args(Metric)), default="views", show_default=True)
+@click.option("--metric", type=click.Choice(get_args(Metric)), help="[default: views, or else interactions]")
 @click.option("--by", type=click.Choice(["day", "week"]), help="The trend's step.  [default: by the period's length]")
 @click.option("--refresh", is_flag=True, help="Pull the figures first.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print every post as CSV.")
@@ -31,7 +31,7 @@ def results(
     days: int | None,
     first: datetime | None,
     last: datetime | None,
-    metric: Metric,
+    metric: Metric | None,
     by: Interval | None,
     refresh: bool,
     as_csv: bool,

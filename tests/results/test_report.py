@@ -82,6 +82,12 @@ def test_times_on_different_clocks_are_ranked_apart_and_named(app):
     assert labels == ["Mon 11:00 (America/New York)", "Mon 11:00 (Asia/Tokyo)"]
 
 
+def test_posts_that_have_no_views_are_ranked_by_interactions(app):
+    store(app.ctx, [result(None, interactions=4, account="mastodon:@acme"), result(9)])
+    assert app.json("results")["metric"] == "views"
+    assert app.json("results", "--account", "mastodon:@acme")["overall"]["total"] == 4
+
+
 def test_filters_and_steps(each_database, month):
     assert month.json("results", "--automation", "big")["overall"]["total"] == 350_000
     assert month.json("results", "--account", "Instagram:@BIG")["unmeasured_platforms"] == []

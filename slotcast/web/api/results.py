@@ -29,7 +29,7 @@ Filtered = Annotated[results.Filter, Depends(_filter)]
 
 
 @router.get("/results")
-def get_results(ctx: Owner, which: Filtered, metric: Metric = "views", by: Interval | None = None) -> Report:
+def get_results(ctx: Owner, which: Filtered, metric: Metric | None = None, by: Interval | None = None) -> Report:
     """The trend, the best hooks and times, and the top posts. A missing figure is null."""
     return results.report(ctx, which, metric, by)
 

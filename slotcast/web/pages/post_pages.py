@@ -100,7 +100,7 @@ def _with_runs(
 
 
 @router.get("/results")
-def show_results(request: Request, ctx: Owner, which: Filtered, metric: Metric = "views") -> Response:
+def show_results(request: Request, ctx: Owner, which: Filtered, metric: Metric | None = None) -> Response:
     report = results.report(ctx, which, metric)
     return page(
         request,
