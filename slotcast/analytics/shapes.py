@@ -12,7 +12,7 @@ from slotcast.schemas.views import Advised, Sentence, Time, View
 Metric = Literal["views", "interactions", "saves"]
 Interval = Literal["day", "week"]
 ENOUGH = 5  # posts, below which a median is thin evidence
-UNMEASURED: tuple[Platform, ...] = ("x", "bluesky", "telegram", "google_business_profile")
+UNMEASURED: tuple[Platform, ...] = ("x", "bluesky", "mastodon", "telegram", "google_business_profile")
 
 
 class Group(View):
