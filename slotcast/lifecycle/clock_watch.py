@@ -5,13 +5,11 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, select, update
 
-from slotcast.notify import disk
-from slotcast.store import owners
-from slotcast.store.tables import accounts
 from slotcast.context import Context
-from slotcast.store import last_runs
+from slotcast.notify import disk
+from slotcast.store import last_runs, owners
 from slotcast.store.last_runs import went_back
-from slotcast.store.tables import automations
+from slotcast.store.tables import accounts, automations
 from slotcast.support import clock
 
 LONG_GAP = timedelta(minutes=30)  # since any worker last ran
