@@ -18,7 +18,7 @@ from slotcast.checks.obstacles import Survey, twins
 from slotcast.checks.slides import count_warnings
 from slotcast.content import uses
 from slotcast.context import Context
-from slotcast.lifecycle import saving, stopping
+from slotcast.lifecycle import queue_line, saving, stopping
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.lifecycle.saving import Edit
@@ -81,6 +81,7 @@ class Card(Summary, Advised):
     last_run: LastRun | None
     remaining: int | None = Field(default=None, description="Unused scripts or hooks; null if they never run out")
     obstacles: list[Sentence] = Field(default=[], description="What would make a live automation's next post fail")
+    queued: int | None = Field(default=None, description="The posts that wait in it, if it is a queue")
     needs_approval: bool = Field(default=False, description="In review mode, and in auto mode with themes")
 
 
@@ -254,6 +255,8 @@ def cards(ctx: Context, limit: int, offset: int = 0, ids: Sequence[str] | None =
                 card.remaining = uses.remaining(conn, ctx.owner, automation, now)
                 card.obstacles = list(survey.obstacles(automation)) if stored.live else []
                 card.needs_approval = needs_approval(automation)
+                if automation.is_queue:
+                    card.queued = len(queue_line.read(conn, ctx.owner, stored.id).waiting)
             found.append(card)
     return found
 

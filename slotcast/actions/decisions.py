@@ -12,7 +12,7 @@ from slotcast.content.revise import revised
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
-from slotcast.lifecycle import one_offs
+from slotcast.lifecycle import one_offs, queue_line
 from slotcast.lifecycle.change import Change, is_out, planned_runs
 from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.withdrawals import changing
@@ -139,6 +139,8 @@ def retry_run(ctx: Context, ref: str) -> list[str]:
 
 def lock_run(change: Change, ref: str) -> Standing:
     run = records.lock(change.conn, listings.find_run(change.conn, change.ctx.owner, ref).id)
+    if run.automation_id is None and (automation_id := queue_line.queue_of(change.conn, run.id)):
+        change.queues.add(automation_id)
     return choices.standing(change.conn, change.ctx, run)
 
 

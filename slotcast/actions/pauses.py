@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.context import Context
-from slotcast.lifecycle import one_offs, revision, saving, stopping
+from slotcast.lifecycle import one_offs, queues, revision, saving, stopping
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.revision import Revision
 from slotcast.lifecycle.withdrawals import changing
@@ -65,6 +65,7 @@ def pause_account(ctx: Context, written: str) -> list[str]:
         for run_id in _open_runs(change, account):
             _withdraw_from(change, records.lock(conn, run_id), account)
         change.retry_withdrawals(_posts_to(account))
+        queues.touch_all(change)
     return change.notes
 
 
@@ -75,6 +76,7 @@ def resume_account(ctx: Context, written: str) -> list[str]:
         if change.conn.execute(delete(account_pauses).where(mine)).rowcount:
             _bring_into_line(change, automations.on_accounts(change.conn, ctx.owner, spellings), accounts_changed=True)
             one_offs.release(change)
+            queues.touch_all(change)
     return change.notes
 
 
@@ -107,6 +109,7 @@ def _set_all_paused(change: Change, paused: bool) -> None:
     owner = update(owners).where(owners.c.id == change.ctx.owner)
     change.conn.execute(owner.values(paused_at=clock.now() if paused else None))
     change.all_paused = paused
+    queues.touch_all(change)
 
 
 def _account(change: Change, written: str) -> Account:

@@ -14,7 +14,7 @@ from slotcast.content import uses
 from slotcast.content.model import RunContent
 from slotcast.content.revise import afresh, revised
 from slotcast.context import Context
-from slotcast.lifecycle import one_offs, plans, saving
+from slotcast.lifecycle import one_offs, plans, queue_line, saving
 from slotcast.lifecycle.change import Change, is_planned_now, planned_runs
 from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.stopping import PAUSED
@@ -98,6 +98,13 @@ def _take_back_stop(change: Change, now: Standing) -> str:
     if Bar.OUT in now.bars:  # or the run would count as posted, for want of an account that lacks the post
         for pub in (pub for pub in withdrawn if pub.code == run.code):
             ledger.move(conn, run, pub, PubStatus.PENDING)
+    if Bar.OUT not in now.bars and (queue := queue_line.queue_of(conn, run.id)):
+        _carry_on(change, choices.standing(conn, change.ctx, records.change(conn, run, scheduled_for=None)), None)
+        return f"It is back in its place in {queue}."
+    if run.automation_id and not run.content and settings_of(conn, run).is_queue:
+        change.queues.add(run.automation_id)
+        records.move(conn, run, RunStatus.CANCELLED, Reason(Code.SLOT_MOVED, "The slot is its queue's again."))
+        return "The queue can use the slot again."
     if not run.ahead:
         return _carry_on(change, now, TOO_LATE if run.scheduled_for else "It was reopened.")
     if run.automation_id is None:

@@ -104,6 +104,8 @@ def _post_faults(
         platforms.setdefault((platform_of(account), limits.get(account.lower())), index)
         if first_index.setdefault(account.casefold(), index) != index:
             yield f"accounts[{index}]", f"{account} is listed twice, by name and by id; remove one"
+    if automation.is_queue:  # each of its posts is checked as it is added
+        return
     for (platform, own), index in platforms.items():
         if platform is None:
             yield from _unplaced_faults(automation)

@@ -19,6 +19,7 @@ from slotcast.slots.projection import Slot
 from slotcast.store import automations
 from slotcast.store.tables import runs
 from slotcast.store.tables.one_offs import posts
+from slotcast.store.tables.queues import queued
 from slotcast.support import clock
 from slotcast.support.counting import batches
 
@@ -98,14 +99,22 @@ class Bookings:
         dated = select(run.id, run.scheduled_for, run.content[("posts", 0)].as_string(), posts.c.accounts, posts.c.spec)
         dated = dated.join(posts, posts.c.id == run.id).where(run.owner_id == owner, run.automation_id.is_(None))
         going = dated.where(run.scheduled_for >= clock.today() - DAY, run.status.not_in(NOT_GOING))
-        for id_, at, text, names, spec in conn.execute(going):
-            if id_ not in apart_from:
+        with_queue = going.add_columns(queued.c.automation_id).outerjoin(queued, queued.c.id == run.id)
+        for id_, at, text, names, spec, queue in conn.execute(with_queue):
+            names = self.beyond(queue, names) if at > self._now else names
+            if names and id_ not in apart_from:
                 draft = spec.get("options", {}).get("tiktok", {}).get("draft", False)
                 self.add(names, Booking(id_, at, None, draft, text))
 
     def name(self, written: str) -> str:
         """One name for an account, however it is spelt. The other methods take this."""
         return self._names.get(written.lower(), written.lower())
+
+    def beyond(self, queue: str | None, accounts: list[str]) -> list[str]:
+        """The accounts of a queued post that are not its queue's, whose slots count whichever posts fill them."""
+        if queue is None:
+            return accounts
+        return [name for name in accounts if all(each.id != queue for each in self._posters[self.name(name)])]
 
     def add(self, accounts: Iterable[str], booking: Booking) -> None:
         for name in set(map(self.name, accounts)):

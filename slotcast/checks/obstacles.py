@@ -37,7 +37,7 @@ class Survey:
         targets = self._known.resolve(automation.accounts)
         needs = {
             POSTFAST_KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
-            MODEL_KEY: not automation.content.scripts and not self._ctx.has_own_model,
+            MODEL_KEY: not (automation.content.scripts or automation.is_queue or self._ctx.has_own_model),
             DEEPL_KEY: automation.translate,
             RENDI_KEY: automation.video and automation.video.renderer == "rendi",
         }

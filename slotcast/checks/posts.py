@@ -40,6 +40,7 @@ class Entry:
     draft: bool
     timezone: str = "UTC"
     source: str = ""  # its place in a file
+    queue: str | None = None  # the automation that it stands in line for
 
     @property
     def unwritten(self) -> bool:
@@ -117,8 +118,9 @@ def day_problems(conn: Connection, owner: str, entries: Sequence[Entry]) -> Iter
     bookings = Bookings.load(conn, owner, named, {entry.id for entry in entries})
     for entry, at in dated:
         post, day = Booking(entry.id, at, None, entry.post.options.tiktok.draft), at.astimezone(UTC).date()
-        bookings.add(entry.post.accounts, post)
-        for name in map(bookings.name, entry.post.accounts):
+        accounts = bookings.beyond(entry.queue, entry.post.accounts)
+        bookings.add(accounts, post)
+        for name in map(bookings.name, accounts):
             twins = (each.id for each in bookings.on(name, day) if (each.at, each.text) == (at, entry.post.text))
             if entry.post.text and (twin := next(twins, None)):
                 yield Problem("at", f"{name} already gets this text at this time, as post {twin}", entry.source)

@@ -20,6 +20,7 @@ COMMANDS = {
     "init": ("authoring", "Write a starter automation."),
     "automation": ("automations", "Apply, list, edit, pause and resume automations."),
     "post": ("posts", "Write, schedule and import one-off posts."),
+    "queue": ("queues", "See and reorder the posts that wait for a queue's slots."),
     "slots": ("slots", "Show when an automation posts."),
     "preview": ("authoring", "Make a contact sheet, using nothing up."),
     "generate": ("runs", "Generate a post now, unpublished."),

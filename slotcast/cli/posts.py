@@ -49,6 +49,8 @@ reading = _options(
 timing = _options(
     click.option("--at", metavar="TIME", help="When to post, such as 2027-03-14T09:00:00Z."),
     click.option("--next-slot", metavar="AUTOMATION", help="Take this automation's next free slot."),
+    click.option("--top", is_flag=True, help="With a queue's --next-slot, go before its other posts."),
+    click.option("--evergreen", "evergreen_days", type=int, metavar="DAYS", help="Come back to the queue after this."),
     reading,
 )
 wording = _options(

@@ -7,18 +7,25 @@ from slotcast.content.lost_files import without_lost
 from slotcast.content.model import Copy, RunContent, clip_of
 from slotcast.content.revise import afresh, basis_of, revised
 from slotcast.content.work import Work
+from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import clip_faults, post_faults
 from slotcast.schemas.post import ORIGINAL, OneOff
 from slotcast.support.advice import Note, Step
-from slotcast.support.errors import PermanentError
+from slotcast.support.errors import ConflictError, PermanentError
 from slotcast.support.settings import DEEPL_KEY, RENDI_KEY
 
 JUST_READ = timedelta(seconds=30)  # runs that start together share one reading of the feeds
 
 
+def require_own_posts(automation: Automation) -> None:
+    if automation.is_queue:
+        text = f"{automation.id} is a queue, so it makes no posts of its own."
+        raise ConflictError(Note(text, Step.ADD_TO_QUEUE(automation.id)))
+
+
 def generate(work: Work, content: RunContent) -> RunContent:
     """Do the steps that `content` lacks. Each step imports its own libraries, so finished content costs little."""
-    automation = work.automation
+    require_own_posts(automation := work.automation)
     if isinstance(automation, OneOff):
         content = content.but(**automation.attached.files)
     else:

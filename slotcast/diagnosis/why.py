@@ -15,6 +15,7 @@ from slotcast.choices import Action, Bar, Standing
 from slotcast.content import forecast, uses
 from slotcast.context import Context
 from slotcast.jobs import queue
+from slotcast.lifecycle import queue_line
 from slotcast.lifecycle.change import planned_runs
 from slotcast.notify import heartbeat
 from slotcast.publish import ledger
@@ -75,7 +76,7 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
             if not (run.status == RunStatus.ACCEPTED and job and job.available_at > now and not job.last_error):
                 return about_run(conn, ctx, run)
             due, start = row.scheduled_for, job.available_at
-        elif not stored.live:
+        elif automation.is_queue or not stored.live:
             return _automation(conn, ctx, stored)
         else:
             planned = planned_runs(ctx.owner, automation, slot_at(ctx.owner, automation, slot))
@@ -139,6 +140,9 @@ def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
     if upcoming is None:
         return f"{stored.id} is live but has no slots: every posting time is switched off. Enable one."
     opening = f"{stored.id} is live; its next slot is {clock.show(upcoming)}."
+    if automation.is_queue:
+        waiting = counted(len(queue_line.read(conn, ctx.owner, stored.id).waiting), "post")
+        opening = Note(opening, f"It is a queue, with {waiting} in line.", Step.QUEUE(stored.id))
     trouble = [holds.reason(conn) or heartbeat.silence(conn, ctx, "scheduler"), *obstacles(conn, ctx, automation)]
     mine = select(runs).where(runs.c.owner_id == ctx.owner, runs.c.automation_id == stored.id, runs.c.slot.is_not(None))
     latest = conn.execute(mine.order_by(runs.c.slot.desc()).limit(1)).first()

@@ -14,6 +14,7 @@ from slotcast.store.database import Database, upsert
 from slotcast.store.states import JobStatus
 from slotcast.store.tables import jobs
 from slotcast.support import clock
+from slotcast.support.counting import batches
 
 NO_LEASE = {"leased_by": None, "leased_until": None, "lease_token": None}
 URGENT = 0
@@ -65,6 +66,12 @@ def cancel(conn: Connection, *ids: str) -> None:
     finished = {"status": JobStatus.COMPLETED, "finished_at": clock.now(), **NO_LEASE}
     if ids:
         conn.execute(_CANCEL, [{"job_id": id_, **finished} for id_ in ids])
+
+
+def drop(conn: Connection, ids: Sequence[str]) -> None:
+    """Delete the jobs, so that many can be queued afresh at once. A worker that holds one loses its lease."""
+    for some in batches(ids):
+        conn.execute(delete(jobs).where(jobs.c.id.in_(some)))
 
 
 def find(conn: Connection, id_: str) -> Row[Any] | None:

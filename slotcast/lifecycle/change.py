@@ -38,6 +38,8 @@ class Change:
     notes: list[str] = field(default_factory=list)  # for the person who made it
     withdrawn: list[Publication] = field(default_factory=list)  # those that PostFast may still hold
     left_over: list[Publication] = field(default_factory=list)  # those that an earlier change could not withdraw
+    queues: set[str] = field(default_factory=set)  # the ids of those to arrange before the commit
+    resent: set[int] = field(default_factory=set)  # the ids of publications that a queue withdrew only to move them
 
     def lock_runs(self, *where: ColumnElement[bool]) -> list[Run]:
         chosen = select(runs).where(*where).order_by(runs.c.slot, runs.c.id)
@@ -74,6 +76,8 @@ class Change:
 
     def skip_slot(self, automation: Automation, slot: datetime, reason: Reason) -> None:
         """Nothing goes out for this slot, whether or not the scheduler has reached it."""
+        if automation.is_queue:
+            self.queues.add(automation.id)
         planned = planned_runs(self.ctx.owner, automation, slot)
         added = planning.add_runs(self.conn, planned, RunStatus.SKIPPED, reason)
         for run in (records.lock(self.conn, new.id) for new in planned if new.id not in added):
@@ -94,7 +98,7 @@ def begin_change(ctx: Context) -> Iterator[Change]:
 
 def is_planned_now(run: Run, automation: Automation) -> bool:
     """Whether the automation, as it stands, has the run's slot and account."""
-    if run.slot is None or next_instant(Timetable.of(automation.schedule), run.slot) != run.slot:
+    if run.slot is None or automation.is_queue or next_instant(Timetable.of(automation.schedule), run.slot) != run.slot:
         return False
     return any(run.id == new.id for new in planned_runs(run.owner_id, automation, run.slot))
 

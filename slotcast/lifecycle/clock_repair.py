@@ -195,7 +195,8 @@ def _report(latest: datetime, now: datetime, reopened: int, lost: int, for_later
 
 def _rewind_cursors(conn: Connection, now: datetime, oldest: datetime) -> None:
     """Point each automation at its next slot from now. That repeats nothing, since no slot gets a second run."""
-    for row in conn.execute(select(automations).where(automations.c.armed_at.is_not(None)).with_for_update()).all():
+    planning = select(automations).where(automations.c.armed_at.is_not(None), automations.c.source != "queue")
+    for row in conn.execute(planning.with_for_update()).all():
         try:
             timetable = Timetable.from_text(row.timetable)
             slot = next_instant(timetable, oldest - timetable.jitter)

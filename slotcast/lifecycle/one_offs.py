@@ -82,7 +82,7 @@ def take(change: Change, automation_id: str, post_id: str) -> Taken:
 
 def give_back(change: Change, row: PostRow) -> None:
     """The automation posts in the slot after all, if it is live and the slot is still to come."""
-    if row.slot_of is None:
+    if row.slot_of is None or row.slot is None:  # a queue keeps its own account of slots
         return
     stored = saving.lock(change, [row.slot_of]).get(row.slot_of)
     change.conn.execute(update(posts).where(posts.c.id == row.id).values(slot_of=None, slot=None))

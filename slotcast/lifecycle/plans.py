@@ -9,6 +9,7 @@ from itertools import islice
 from sqlalchemy import Connection, select, update
 
 from slotcast.content import uses
+from slotcast.content.generate import require_own_posts
 from slotcast.content.model import RunContent, content_of
 from slotcast.context import Context
 from slotcast.lifecycle import revision, saving
@@ -53,6 +54,7 @@ def plan_week(ctx: Context, automation_id: str, start: datetime | None = None) -
     """Queue a run for every slot in the week from `start`. A run that has its words already is left alone."""
     with changing(ctx) as change:
         (stored,) = saving.lock_all(change, [automation_id])
+        require_own_posts(stored.automation)
         if not stored.live:
             fix = Step.RESUME_ALL() if change.all_paused else Step.RESUME_AUTOMATION(stored.id)
             raise ConflictError(Note(f"{stored.id} is paused, so it has no slots to plan.", fix))

@@ -128,8 +128,8 @@ class Revision:
 
     @cached_property
     def slots_changed(self) -> bool:
-        old = self.old and (Timetable.of(self.old.schedule), self.old.run_accounts)
-        return old != (self._timetable, self.new.run_accounts)
+        old = self.old and (Timetable.of(self.old.schedule), self.old.run_accounts, self.old.is_queue)
+        return old != (self._timetable, self.new.run_accounts, self.new.is_queue)
 
     def _differs(self, *names: str) -> bool:
         return any(getattr(self.old, name, None) != getattr(self.new, name) for name in names)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, insert, select, update
 
-from slotcast.lifecycle import revision, stopping
+from slotcast.lifecycle import queues, revision, stopping
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.revision import BATCH, Revision
 from slotcast.runs import planning
@@ -36,7 +36,9 @@ class Cursor(NamedTuple):
     next_due_at: datetime | None
 
     @staticmethod
-    def armed(timetable: Timetable, lead_minutes: int, now: datetime) -> "Cursor":
+    def armed(timetable: Timetable, lead_minutes: int, source: str, now: datetime) -> "Cursor":
+        if source == "queue":  # its slots get no runs, so the scheduler has nothing to find
+            return Cursor(now, None, None)
         slot = next_instant(timetable, now - timetable.jitter)
         return Cursor(now, slot, planning.earliest_start(timetable, lead_minutes, slot))
 
@@ -63,6 +65,7 @@ def save(change: Change, edits: Sequence[Edit]) -> None:
     for batch in batches(edits, BATCH):
         now = clock.now()  # the old schedule ends where the new one starts, so that no slot falls between them
         plan_past_slots(change, {new.id: new.schedule.jitter_minutes for old, new, _ in batch if old}, now)
+        _touch_queues(change, batch)
         _write(change, batch, now)
         paused = [new.id for old, new, _ in batch if old and old.live and not _is_live(change, new)]
         stopping.stop_paused(change, paused)
@@ -72,12 +75,21 @@ def save(change: Change, edits: Sequence[Edit]) -> None:
         revision.apply_all(change, revisions)
 
 
+def _touch_queues(change: Change, edits: Sequence[Edit]) -> None:
+    was = queues.ids(change.conn, change.ctx.owner, among=[new.id for old, new, _ in edits if old])
+    now = {new.id for _, new, _ in edits if new.is_queue}
+    for id_ in sorted(set(was) - now):
+        queues.require_empty(change, id_)
+    change.queues.update(was, now)
+
+
 def remove(change: Change, ids: Sequence[str]) -> None:
     """Their runs stay, so that applying the file again repeats no slot."""
     mine = delete(automations).where(automations.c.owner_id == change.ctx.owner)
     for batch in batches(ids, BATCH):
         plan_past_slots(change, dict.fromkeys(batch, 0), clock.now())
         stopping.stop_deleted(change, batch)
+        change.queues.update(queues.ids(change.conn, change.ctx.owner, among=batch))
         _unlink(change, batch)
         change.conn.execute(mine.where(automations.c.id.in_(batch)))
 
@@ -113,7 +125,8 @@ def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
 def _row(change: Change, edit: Edit, now: datetime) -> dict[str, Any]:
     old, new, paused_by_command = edit
     timetable, spec = Timetable.of(new.schedule), new.model_dump_json()
-    cursor = Cursor.armed(timetable, new.lead_minutes, now) if _is_live(change, new) else IDLE
+    source = next((name for name in ("scripts", "feeds", "themes", "queue") if getattr(new.content, name)), "topic")
+    cursor = Cursor.armed(timetable, new.lead_minutes, source, now) if _is_live(change, new) else IDLE
     return {
         "owner_id": change.ctx.owner,
         "id": new.id,
@@ -123,7 +136,7 @@ def _row(change: Change, edit: Edit, now: datetime) -> dict[str, Any]:
         "updated_at": now,
         "name": new.name,
         "kind": new.kind,
-        "source": next((name for name in ("scripts", "feeds", "themes") if getattr(new.content, name)), "topic"),
+        "source": source,
         "timetable": timetable.to_text(),
         "lead_minutes": new.lead_minutes,
         "run_accounts": new.run_accounts,
@@ -154,13 +167,13 @@ def arm_all(change: Change) -> None:
     page = idle.order_by(automations.c.id).limit(IN_A_STATEMENT)
     while rows := conn.execute(page.where(automations.c.id > after)).all():
         on = [each for each in rows if (heading := Stored.of(each).heading) and is_switched_on(heading)]
-        cursors = [(owner, each.id, *_cursor(each.timetable, each.lead_minutes, now)) for each in on]
+        cursors = [(owner, each.id, *_cursor(each.timetable, each.lead_minutes, each.source, now)) for each in on]
         bulk.update_each(conn, automations, ("owner_id", "id", *Cursor._fields), cursors)
         after = rows[-1].id
 
 
-def _cursor(timetable: str, lead_minutes: int, now: datetime) -> Cursor:
+def _cursor(timetable: str, lead_minutes: int, source: str, now: datetime) -> Cursor:
     try:
-        return Cursor.armed(Timetable.from_text(timetable), lead_minutes, now)
+        return Cursor.armed(Timetable.from_text(timetable), lead_minutes, source, now)
     except (KeyError, ValueError):  # left due at once, for the scheduler to report
         return Cursor(now, now, now)

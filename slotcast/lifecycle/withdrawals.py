@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from slotcast.accounts.directory import OutOfReach
 from slotcast.context import Context
+from slotcast.lifecycle import queues
 from slotcast.lifecycle.change import Change, begin_change
 from slotcast.lifecycle.follow_up import settle
 from slotcast.publish import ledger
@@ -22,6 +23,7 @@ def changing(ctx: Context) -> Iterator[Change]:
     """Commit the change, then withdraw its posts. Each also has a job by then, in case this process cannot."""
     with begin_change(ctx) as change:
         yield change
+        queues.arrange_touched(change)
     trouble = ""
     try:
         nearest_first = sorted(change.withdrawn, key=lambda pub: pub.scheduled_at or clock.now())
@@ -35,10 +37,10 @@ def changing(ctx: Context) -> Iterator[Change]:
         trouble = f" {error}"
     if tried := [*change.withdrawn, *change.left_over]:
         with ctx.db.connect() as conn:
-            change.notes += [_outcome(conn, pub, trouble) for pub in tried]
+            change.notes += filter(None, (_outcome(conn, pub, trouble, pub.id in change.resent) for pub in tried))
 
 
-def _outcome(conn: Connection, before: Publication, trouble: str) -> str:
+def _outcome(conn: Connection, before: Publication, trouble: str, resent: bool) -> str | None:
     pub = ledger.publication(conn, before.id)
     left = [send for send in ledger.sends_of(conn, pub.run_id) if send.publication_id == pub.id and not send.wanted]
     post = f"the post to {pub.account}" + (f" for {clock.show(before.scheduled_at)}" if before.scheduled_at else "")
@@ -58,4 +60,4 @@ def _outcome(conn: Connection, before: Publication, trouble: str) -> str:
             f"Stopped {post} while it was being sent, and PostFast does not list it yet. The worker deletes it if it "
             "turns up in time, and an alert follows if it goes out."
         )
-    return f"Withdrew {post}."
+    return None if resent else f"Withdrew {post}."

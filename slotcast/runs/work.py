@@ -34,15 +34,25 @@ def slot_job(
     return queue.new_job(owner, JOB_TYPES[kind], key, payload, run_id, int(due.timestamp()), start)
 
 
+def post_job(owner: str, post_id: str, due: datetime, start: datetime) -> NewJob:
+    payload = {"automationId": None, "scheduledFor": clock.iso(due)}
+    return queue.new_job(owner, JOB_TYPES["text"], _post_key(post_id), payload, post_id, int(due.timestamp()), start)
+
+
+def post_job_id(owner: str, post_id: str) -> str:
+    return queue.job_id(owner, _post_key(post_id))
+
+
+def _post_key(post_id: str) -> str:
+    return f"post:{post_id}"
+
+
 def job_of(run: Run, lead_minutes: int | None = None) -> NewJob:
     """The run's job, to start `lead_minutes` before its time, or at once."""
     now = clock.now()
     due = run.scheduled_for or now
     if run.automation_id is None:
-        start = max(due - POST_LEAD, now) if run.approved_at else now
-        payload = {"automationId": None, "scheduledFor": clock.iso(due)}
-        priority = int(due.timestamp())
-        return queue.new_job(run.owner_id, JOB_TYPES[run.kind], f"post:{run.id}", payload, run.id, priority, start)
+        return post_job(run.owner_id, run.id, due, max(due - POST_LEAD, now) if run.approved_at else now)
     start = now if lead_minutes is None else due - timedelta(minutes=lead_minutes)
     slot = clock.iso(run.slot) if run.slot else run.id
     return slot_job(run.owner_id, run.automation_id, run.kind, run.account, run.id, slot, due, start)

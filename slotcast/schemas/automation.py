@@ -1,7 +1,7 @@
 """An automation: what to post, where and when."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from slotcast.schemas.base import Fault, Model, refuse
-from slotcast.schemas.content import Content, Script
+from slotcast.schemas.content import NOT_FOR_A_QUEUE, Content, Script
 from slotcast.schemas.fields import AnyCase, Name, Tidy, form, listed
 from slotcast.schemas.look import Look, Video
 from slotcast.schemas.options import PlatformOptions
@@ -38,6 +38,7 @@ Account = Annotated[
     Field(json_schema_extra=form(widget="account")),
 ]
 Language = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,4})?$"), AfterValidator(str.upper)]
+_NOT_OF_A_QUEUE = ("per_account", "recycle_after_days", "translate", "images", "video")
 _COLLECTION = form(widget="collection")
 
 
@@ -73,7 +74,8 @@ class Automation(Model):
     key_advice: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("timezone", "posting_times", "jitter_minutes", "cron"), "it belongs under 'schedule'"),
         **dict.fromkeys(
-            ("scripts", "topic", "topics", "themes", "feeds", "hooks", "hashtags"), "it belongs under 'content'"
+            ("scripts", "topic", "topics", "themes", "feeds", "queue", "hooks", "hashtags"),
+            "it belongs under 'content'",
         ),
         **dict.fromkeys(("paused", "enabled", "live"), "write status: live or status: paused"),
         "collection": "it belongs under 'images'",
@@ -138,6 +140,10 @@ class Automation(Model):
         return self.translate.target if self.translate else self.content.language
 
     @property
+    def is_queue(self) -> bool:
+        return self.content.queue is not None
+
+    @property
     def run_accounts(self) -> list[str] | None:
         """The accounts that get a run each, or None if they share one."""
         return self.accounts if self.per_account and self.accounts else None
@@ -158,7 +164,16 @@ class Automation(Model):
             if inner is not None and outer is not None and inner != outer:
                 refuse([(("content", "recycle_after_days"), "differs from the one on the automation; keep only one")])
             data["recycle_after_days"] = outer if inner is None else inner
+        if isinstance(content, dict) and content.get("queue") is not None:
+            data = {"kind": "text", "posting_mode": "auto"} | data
         return data
+
+    @model_validator(mode="after")
+    def _queue_only_has_slots(self) -> Self:
+        if self.is_queue:
+            unused = [name for name in _NOT_OF_A_QUEUE if getattr(self, name)]
+            refuse(((name,), NOT_FOR_A_QUEUE) for name in unused + ["posting_mode"] * (self.posting_mode != "auto"))
+        return self
 
     @field_validator("accounts")
     @classmethod

@@ -23,6 +23,7 @@ from slotcast.schemas.slide import Slide
 DATE_VARIABLES = ("year", "month", "weekday", "day", "date")
 PLACEHOLDER = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
 MAX_SLIDES = 35
+NOT_FOR_A_QUEUE = "does not apply to a queue, whose posts go out as you add them; remove it"
 _LEAD = form(lead=True)
 # Words that would never reach a post if they stood beside scripts.
 _NEEDS_TOPIC = ("hooks", "call_to_action", "hashtags", "first_comment")
@@ -96,8 +97,12 @@ class WeightedTopic(Model):
     """A topic of weight 2 comes up twice as often as one of weight 1."""
 
 
+class Queue(Model):
+    """It has no settings: each post brings its own words."""
+
+
 class Content(Model):
-    """Either `scripts`, or one of `topic`, `topics`, `themes` and `feeds` with the settings that guide the model."""
+    """Either `scripts`, a `queue`, or one of `topic`, `topics`, `themes` and `feeds` with settings for the model."""
 
     key_advice: ClassVar[dict[str, str]] = {
         "posts": "posts go inside a script: scripts: [{posts: [...]}]",
@@ -120,6 +125,8 @@ class Content(Model):
         default=[], max_length=20, examples=[["https://example.com/feed.xml"]], json_schema_extra=_LEAD
     )
     """RSS or Atom feeds. Each post is about the newest unused article; with none, the slot is skipped."""
+    queue: Queue | None = Field(default=None, json_schema_extra=_LEAD)
+    """Write nothing, and give the slots to the posts that you add, in order. An empty slot passes quietly."""
     link_in: Annotated[Literal["text", "first_comment"], AnyCase] = "text"
     """Where the link to a feed's article goes: in the text or caption, or in the first comment."""
     audience: Paragraph | None = Field(default=None, examples=["Shift workers in their thirties"])
@@ -203,11 +210,14 @@ class Content(Model):
         return self
 
     def _conflicts(self) -> Iterator[Fault]:
-        given = [name for name in ("scripts", "topic", "topics", "themes", "feeds") if getattr(self, name)]
+        given = [name for name in ("scripts", "topic", "topics", "themes", "feeds", "queue") if getattr(self, name)]
         if not given:
-            yield (), "give 'scripts' (your own words) or a 'topic', 'themes' or 'feeds' (written by a model)"
+            yield (), "give 'scripts' (your own words), a 'topic', 'themes' or 'feeds' (for a model), or 'queue: {}'"
         elif len(given) > 1:
             yield (), f"has {' and '.join(given)}; keep only one"
+        elif self.queue:
+            for name in sorted(self.model_dump(exclude_defaults=True).keys() - {"queue"}):
+                yield (name,), NOT_FOR_A_QUEUE
         elif self.scripts:
             for name in _NEEDS_TOPIC:
                 if getattr(self, name):

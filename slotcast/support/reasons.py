@@ -42,6 +42,7 @@ class Code(StrEnum):
     AUTOMATION_DELETED = "automation_deleted"
     EVERYTHING_PAUSED = "everything_paused"
     ACCOUNT_PAUSED = "account_paused"
+    QUEUE_PAUSED = "queue_paused"  # or everything, or its accounts: the post waits in line with no time
     ACCOUNT_REMOVED = "account_removed"
     DAY_USED = "day_used"
     SLOT_USED = "slot_used"

@@ -21,6 +21,7 @@ from slotcast.schemas.views import Time, View
 from slotcast.slots import Timetable, next_instant
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, instant_of, millis, runs
+from slotcast.store.tables.queues import queued
 from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.errors import InputError, Problem
@@ -45,6 +46,7 @@ class UpcomingSlot(View):
 
 class Entry(View):
     automation_id: str
+    queue: str | None = Field(default=None, description="Of a one-off post that stands in one")
     account: str | None = Field(description="Set when each account has a run of its own")
     accounts: list[str]
     slot: Time | None = Field(description="Before jitter; null for a post made by hand")
@@ -138,7 +140,12 @@ def _detailed(finder: Finder, slots: Sequence[Slot]) -> list[Entry]:
     queries = (select(runs).where(runs.c.id.in_(batch)) for batch in batches(run_ids, listings.BATCH))
     made = choices.standings(conn, finder.ctx, [Run(*row) for query in queries for row in conn.execute(query)])
     named = listings.accounts_of(conn, finder.owner, finder.known, {slot.automation_id for slot in slots})
-    entries = [_entry(slot, made.get(slot.run_id), named[slot.automation_id]) for slot in slots]
+    one_offs = batches([slot.run_id for slot in slots if not slot.automation_id])
+    places = select(queued.c.id, queued.c.automation_id)
+    queues = {id_: queue for ids in one_offs for id_, queue in conn.execute(places.where(queued.c.id.in_(ids)))}
+    entries = [
+        _entry(each, made.get(each.run_id), named[each.automation_id], queues.get(each.run_id)) for each in slots
+    ]
     delays = listings.delays(conn, [now.run for now in made.values()])
     too_late = [id_ for id_, now in made.items() if any(pub.code == Code.WITHDRAWN_TOO_LATE for pub in now.pubs)]
     sent = listings.publications_of(conn, too_late)
@@ -150,12 +157,13 @@ def _detailed(finder: Finder, slots: Sequence[Slot]) -> list[Entry]:
     return entries
 
 
-def _entry(slot: Slot, now: Standing | None, named: list[str]) -> Entry:
+def _entry(slot: Slot, now: Standing | None, named: list[str], queue: str | None) -> Entry:
     run, pubs = now.run if now else None, now.pubs if now else []
     faults = (f"{pub.account}: {pub.reason}" for pub in pubs if pub.status == PubStatus.FAILED)
     one_off = [account.name for account in now.targets or ()] if now and not slot.automation_id else []
     return Entry(
         automation_id=slot.automation_id,
+        queue=queue,
         account=slot.account or None,
         accounts=one_off or [pub.account for pub in pubs] or ([slot.account] if slot.account else named),
         slot=instant_of(slot.slot) if slot.slot else None,

@@ -1,11 +1,13 @@
 """The calendar as an iCalendar file."""
 
+from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, get_args
 
 from slotcast.context import Context
 from slotcast.support import clock
 from slotcast.views import calendar
+from slotcast.views.states import State
 
 PAST, AHEAD = timedelta(days=14), timedelta(days=60)
 MOST_PAST, MOST_AHEAD = 1000, 2000  # calendar apps give up on large feeds
@@ -19,6 +21,7 @@ def ical(ctx: Context, which: calendar.Filter) -> bytes:
     feed = Calendar()
     for name, value in {"prodid": "-//Slotcast//Calendar//EN", "version": "2.0", "x-wr-calname": "Slotcast"}.items():
         feed.add(name, value)
+    which = replace(which, states=which.states or frozenset(get_args(State)) - {"free"})
     past = calendar.latest(ctx, now - PAST, now, which, MOST_PAST)
     for entry in past + calendar.entries(ctx, now, now + AHEAD, which, MOST_AHEAD):
         event = Event()

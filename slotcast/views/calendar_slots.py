@@ -15,6 +15,7 @@ from sqlalchemy import BigInteger, ColumnElement, Connection, Select, case, func
 from slotcast.accounts import directory
 from slotcast.content import forecast
 from slotcast.context import Context
+from slotcast.lifecycle import queue_line
 from slotcast.publish import ledger
 from slotcast.runs.work import POST_LEAD
 from slotcast.slots import Timetable, instants, jittered, seed_for
@@ -23,6 +24,7 @@ from slotcast.store.posts import naming
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import OFF_SCHEDULE, OPEN_JOB, instant_of, jobs, millis
 from slotcast.store.tables.one_offs import posts
+from slotcast.store.tables.queues import queued
 from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.errors import InputError, Problem
@@ -79,6 +81,7 @@ class Finder:
         # Projected first: a slot that a pass turns into a run meanwhile is then found twice, not lost.
         projected = list(self._projected(start, end)) if not states or states & PROJECTED else []
         found = self._with_shortages([*self._stored(start, end), *self._without_runs(projected, end)], end)
+        found += self._free(start, end) if not states or "free" in states else ()
         return sorted(slot for slot in found if not states or slot.state in states)
 
     def _with_shortages(self, slots: list[Slot], end: datetime) -> list[Slot]:
@@ -95,6 +98,24 @@ class Finder:
     @cached_property
     def _lingering(self) -> set[str]:
         return set(ledger.lingering_runs(self.conn, self.owner))
+
+    def _free(self, start: datetime, end: datetime) -> Iterator[Slot]:
+        row = tables.automations.c
+        live = select(row.id, row.timetable).filter_by(source="queue", owner_id=self.owner)
+        for id_, stored in self.conn.execute(live.where(row.armed_at.is_not(None), *self._chosen())).all():
+            timetable = Timetable.from_text(stored)
+            for slot, at in queue_line.free_slots(self.conn, self.owner, id_, timetable, start - tables.MILLISECOND):
+                if slot >= end + timetable.jitter:
+                    break
+                if at < end:
+                    yield Slot(millis(at), id_, "", "", millis(slot), "free")
+
+    def _chosen(self) -> Iterator[ColumnElement[bool]]:
+        """What the filter asks of an automation."""
+        if self.which.automation:
+            yield tables.automations.c.id == self.which.automation
+        if self._spellings:
+            yield tables.automations.c.id.in_(self._posting_to(self._spellings))
 
     def _posting_to(self, spellings: set[str]) -> Select[Any]:
         return select(links.automation_id).where(links.owner_id == self.owner, links.account.in_(spellings))
@@ -134,7 +155,8 @@ class Finder:
         # As an expression, which keeps the planner on the window and off an automation's whole history.
         automation_id = runs.automation_id + ""
         if self.which.automation:
-            yield automation_id == self.which.automation
+            in_line = select(queued.c.id).filter_by(owner_id=self.owner, automation_id=self.which.automation)
+            yield (automation_id == self.which.automation) | (runs.id + "").in_(in_line)
         if spellings := self._spellings:
             named = func.lower(pubs.account_id).in_(spellings) | func.lower(pubs.account).in_(spellings)
             shared = (runs.account == "") & automation_id.in_(self._posting_to(spellings))
@@ -181,11 +203,7 @@ class Finder:
         """The automations that may post before then, by timetable, so that a shared one is worked out once."""
         row = tables.automations.c
         live = select(row.timetable, row.id, row.run_accounts, _raw(row.armed_at), _raw(row.next_slot))
-        live = live.where(row.owner_id == self.owner, row.next_due_at < end)
-        if self.which.automation:
-            live = live.where(row.id == self.which.automation)
-        if self._spellings:
-            live = live.where(row.id.in_(self._posting_to(self._spellings)))
+        live = live.where(row.owner_id == self.owner, row.next_due_at < end, *self._chosen())
         by_text = defaultdict(list)
         for each in self.conn.execute(live).all():
             by_text[each[0]].append(each)

@@ -6,6 +6,7 @@ from typing import Literal
 from slotcast.store.states import WORKING
 
 State = Literal[
+    "free",  # a slot of a queue that has no post
     "planned",
     "nothing_to_post",
     "generating",

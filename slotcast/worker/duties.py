@@ -70,6 +70,13 @@ def plan_weeks(ctx: Context) -> None:
     plan_coming_weeks(ctx)
 
 
+def tend_queues(ctx: Context) -> None:
+    for row in ctx.db.rows(select(automations.c.owner_id, automations.c.id).where(automations.c.source == "queue")):
+        from slotcast.lifecycle.queue_upkeep import tend
+
+        attempt(partial(tend, ctx.for_owner(row.owner_id), row.id))
+
+
 def poll_feeds(ctx: Context) -> None:
     from slotcast.lifecycle.feeds import poll_due
 

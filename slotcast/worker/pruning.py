@@ -15,6 +15,7 @@ from slotcast.store.tables import events, notices, runs
 from slotcast.store.tables.alerts import deliveries
 from slotcast.store.tables.requests import receipts
 from slotcast.support import clock
+from slotcast.support.reasons import Code
 
 BATCH = 500
 MOST_BATCHES = 20
@@ -58,7 +59,7 @@ def _prune_media(ctx: Context) -> int:
     old = ctx.db.values(select(runs.c.id).where(runs.c.media_at < before).limit(BATCH))
     for run_id in old:
         with records.locked(ctx, run_id) as (conn, run):
-            waits = run.status in WAITING
+            waits = run.status in WAITING or run.code == Code.QUEUE_PAUSED
             # A one-off post's files may be a person's only copy. An automation's can be drawn again.
             if run.status in WORKING or run.ahead or run.check_at or (waits and run.automation_id is None):
                 records.change(conn, run, media_at=clock.now())

@@ -30,6 +30,7 @@ DUTIES: list[tuple[Duty, timedelta]] = [
     (duties.watch_accounts, timedelta(minutes=10)),
     (duties.watch_keys, timedelta(hours=1)),
     (duties.plan_weeks, timedelta(minutes=5)),
+    (duties.tend_queues, timedelta(minutes=10)),
     (duties.poll_feeds, timedelta(minutes=5)),
     (pruning.prune, timedelta(minutes=30)),
     (duties.warn_of_shortages, timedelta(hours=6)),

@@ -11,7 +11,7 @@ from slotcast.runs import records
 from slotcast.sandbox import Drop, Hold, Status
 from slotcast.support.reasons import Code
 from tests.direct.support import EVERY, THREAD, THREADED, Founder, on
-from tests.support import moment
+from tests.support import automation, moment
 
 
 def at_request(founder, number, *fault):
@@ -197,3 +197,15 @@ def test_a_worker_whose_clock_is_ahead_waits_for_the_networks(founder, app):
     assert not founder.chains and ["clock" in text for text in founder.alerts] == [True]
     founder.tick("11:05:02")
     assert founder.chains == [["Hello"]]
+
+
+@on("bluesky")
+def test_a_queue_is_reordered_while_its_posts_are_held(founder, app):
+    app.apply(automation(accounts=[founder.name], content={"queue": {}}))
+    _, second = (app.json("post", "add", "--next-slot", "tips", "--text", text)["id"] for text in ("One", "Two"))
+    founder.tick("10:40")
+    app("queue", "move", second, "top")
+    for day in (0, 1, 2):
+        for time in ("10:56", "10:57", "11:00", "11:02"):
+            founder.tick(time, day)
+    assert [(post.text, post.at.day) for post in founder.stand_in.published()] == [("Two", 1), ("One", 2)]

@@ -54,7 +54,7 @@ def test_no_sentence_names_a_command_for_what_a_page_can_do():
 
 def test_every_step_has_a_real_command_and_a_real_page(app, api):
     pages = [tab.path for tab in MAIN_TABS + MORE_TABS]
-    parents = "/runs", "/posts", "/automations", "/collections", "/accounts/connect"
+    parents = "/runs", "/posts", "/automations", "/collections", "/queues", "/accounts/connect"
     for step in Step:
         advice = step("bluesky", "two", "three")
         page = advice.path.partition("#")[0]

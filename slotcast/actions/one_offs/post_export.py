@@ -17,7 +17,7 @@ def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, 
     """The table, and the media key of each file that it names."""
     rows, files, now = [], dict[str, str](), clock.now()
     for post in list_posts(ctx, "coming"):
-        if post.state != "withdrawing" and (post.draft or (post.scheduled_for and post.scheduled_for > now)):
+        if post.state != "withdrawing" and (post.draft or post.scheduled_for is None or post.scheduled_for > now):
             own = [(f"{folder}/{key.rpartition('/')[2]}", key) for key in post.media]
             rows.append(_row(post, [name for name, _ in own]))
             files.update(own)
@@ -41,7 +41,7 @@ def _row(post: PostState, media: list[str]) -> dict[str, str]:
         "media": "\n".join(media),
         "first_comment": post.first_comment,
         "idea": "" if post.text else post.idea,
-        "draft": "yes" if post.draft else "no",
+        "draft": "yes" if post.draft or post.scheduled_for is None else "no",
         "options": "\n".join(written_options(PlatformOptions(**post.options))) if post.options else "",
         "timezone": post.timezone,
     }

@@ -16,6 +16,7 @@ from slotcast.checks.posts import Entry
 from slotcast.choices import Action, Standing
 from slotcast.context import Context
 from slotcast.jobs import queue
+from slotcast.lifecycle import queue_line, queues
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import ledger
@@ -106,6 +107,11 @@ def _rewrite(change: Change, now: Standing, entry: Entry, origin: list[Any]) -> 
     now.require(Action.MOVE)
     post_saving.require_running(change, [entry])
     values = post_saving.columns_for(entry) | {"origin": origin}
+    if queue := queue_line.queue_of(change.conn, entry.id):
+        change.queues.add(queue)
+        if entry.at != now.run.scheduled_for:  # the sheet gives it a time of its own
+            queues.leave(change, entry.id)
+            values["slot_of"] = None
     change.conn.execute(update(post_rows).where(post_rows.c.id == entry.id), values)
     change.notes += ledger.write_off(change.conn, now.run, now.pubs)
     posts.restart(change, now.run, entry)

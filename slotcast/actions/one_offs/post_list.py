@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, func, null, select
+from sqlalchemy import ColumnElement, Connection, Row, func, null, select
 
 from slotcast import choices
 from slotcast.accounts import directory
@@ -21,7 +21,10 @@ from slotcast.store.posts import PostRow
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.one_offs import posts
+from slotcast.store.tables.queues import queued
 from slotcast.support.advice import Note
+from slotcast.support.counting import batches
+from slotcast.support.reasons import Code
 from slotcast.views import listings
 from slotcast.views.states import State, state_of
 
@@ -41,6 +44,9 @@ class PostState(Advised):
     posting_at: Time | None = Field(description="`scheduled_for`, unless it was handed over for another time")
     timezone: str
     slot_of: str | None
+    queued: bool = Field(description="Whether `slot_of` is a queue")
+    evergreen_days: int | None = Field(description="How long after it goes out it comes back")
+    repeat: bool = Field(description="It repeats an evergreen post, and takes only a slot that is left empty")
     accounts: list[str]
     text: str
     idea: str
@@ -71,6 +77,7 @@ def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, off
     coming = runs.c.status.in_([*WORKING, *WAITING, RunStatus.FAILED]) | (
         (runs.c.status == RunStatus.POSTED) & handed_over.exists()
     )
+    coming |= runs.c.code.is_not_distinct_from(Code.QUEUE_PAUSED)
     time = func.coalesce(runs.c.scheduled_for, null())  # an expression, or SQLite walks every run in order of time
     order = time.desc().nulls_last() if which == "past" else time.asc().nulls_first()
     with ctx.db.connect() as conn:
@@ -82,6 +89,11 @@ def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, off
 def show(ctx: Context, ref: str) -> PostState:
     with ctx.db.connect() as conn:
         return _described(conn, ctx, [runs.c.id == find(conn, ctx.owner, ref).id], runs.c.id, 1, 0)[0]
+
+
+def by_id(conn: Connection, ctx: Context, ids: Sequence[str]) -> dict[str, PostState]:
+    found = (_described(conn, ctx, [runs.c.id.in_(some)], runs.c.id, None, 0) for some in batches(ids))
+    return {post.id: post for some in found for post in some}
 
 
 def show_saved(ctx: Context, saved: Saved) -> SavedPost:
@@ -121,12 +133,17 @@ def _described(
     pubs = listings.publications_of(conn, [run.id for run, _ in found])
     standings = choices.standings(conn, ctx, [run for run, _ in found])
     delays = listings.delays(conn, [run for run, _ in found])
-    return [_one(standings[run.id], row, pubs[run.id], delays.get(run.id)) for run, row in found]
+    in_queues = batches([row.id for _, row in found if row.slot_of])
+    places = {each.id: each for ids in in_queues for each in conn.execute(select(queued).where(queued.c.id.in_(ids)))}
+    return [_one(standings[run.id], row, pubs[run.id], delays.get(run.id), places.get(run.id)) for run, row in found]
 
 
-def _one(now: Standing, row: PostRow, pubs: list[listings.Publication], delay: str | None) -> PostState:
+def _one(
+    now: Standing, row: PostRow, pubs: list[listings.Publication], delay: str | None, place: Row[Any] | None
+) -> PostState:
     run, content = now.run, now.content
     waits = run.status == RunStatus.ACCEPTED and run.approved_at is not None and not delay
+    waits |= run.code == Code.QUEUE_PAUSED and not now.lingers
     reason = delay if run.status in WORKING else run.why and run.why.note
     return PostState(
         id=run.id,
@@ -141,6 +158,9 @@ def _one(now: Standing, row: PostRow, pubs: list[listings.Publication], delay: s
         posting_at=listings.posting_at(run, pubs),
         timezone=row.timezone,
         slot_of=row.slot_of,
+        queued=place is not None,
+        evergreen_days=place.evergreen_days if place else None,
+        repeat=bool(place and place.rests_until),
         accounts=row.accounts,
         text=listings.sent_instead(pubs, content.text) or content.text,
         idea=row.spec.get("idea", ""),

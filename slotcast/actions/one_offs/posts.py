@@ -17,8 +17,8 @@ from slotcast.choices import Action, Bar, Standing
 from slotcast.content.model import RunContent, content_of, digest, version_of
 from slotcast.content.revise import in_place_of
 from slotcast.context import Context
-from slotcast.lifecycle import one_offs
-from slotcast.lifecycle.change import Change, is_out
+from slotcast.lifecycle import one_offs, queue_line, queues
+from slotcast.lifecycle.change import STOPPED, Change, is_out
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import ledger
 from slotcast.runs import records, work
@@ -39,6 +39,8 @@ from slotcast.views import listings
 
 CANCELLED = Reason(Code.CANCELLED, "Cancelled by a person.")
 CALLED_OFF = {RunStatus.CANCELLED, RunStatus.SKIPPED}
+MOST_EVERGREEN_DAYS = 3_650
+_NEEDS_QUEUE = "has to name a queue, since only a queued post can go to the top or be evergreen"
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class When:
     timezone: str | None = None
     date_order: DateOrder | None = None
     next_slot: str | None = None  # an automation's id
+    top: bool = False  # of the queue that `next_slot` names
+    evergreen_days: int | None = None  # in that queue
     now: bool = False
     draft: bool | None = None
 
@@ -61,6 +65,8 @@ class When:
             raise InputError([Problem("at", "give only one of a time, an automation's next slot and now")])
         if self.now and self.draft:
             raise InputError([Problem("draft", "a post that goes out now cannot be a draft; leave one of them out")])
+        if (self.top or checked_days(self.evergreen_days)) and not self.next_slot:
+            raise InputError([Problem("next_slot", _NEEDS_QUEUE)])
         zone = checked_zone(self.timezone)
         if self.at == "" and self.draft is False:
             raise InputError([Problem("at", "is empty; give a time, or save the post as a draft")])
@@ -86,6 +92,12 @@ def checked_zone(name: str | None) -> str | None:
         raise InputError([Problem("timezone", str(error))]) from None
 
 
+def checked_days(days: int | None) -> int | None:
+    if days is not None and not 1 <= days <= MOST_EVERGREEN_DAYS:
+        raise InputError([Problem("evergreen_days", f"must be from 1 to {MOST_EVERGREEN_DAYS:,} days")])
+    return days
+
+
 def checked_moment(written: str, zone: str | None, order: DateOrder | None) -> datetime:
     try:
         return read_moment(written, load_zone(zone) if zone else None, order)
@@ -107,6 +119,8 @@ def add(ctx: Context, given: Mapping[str, Any], when: When, files: Sequence[File
         with ctx.db.connect() as conn:
             automation = automations.get(conn, ctx.owner, when.next_slot).automation
         given, zone = {**given, "accounts": given.get("accounts") or automation.accounts}, automation.schedule.timezone
+        if automation.is_queue and not given.get("options"):
+            given = {**given, "options": automation.options.model_dump(exclude_defaults=True)}
     with media_saver(ctx, id_) as saver:
         post, at, attached, names = _read(saver, given, when, files)
         if post.idea and when.now:
@@ -117,6 +131,7 @@ def add(ctx: Context, given: Mapping[str, Any], when: When, files: Sequence[File
             entry, slot = _placed(change, entry, when, names)
             post_saving.insert(change, [entry], id_)
             change.conn.execute(update(posts).where(posts.c.id == id_).values(slot_of=when.next_slot, slot=slot))
+            entry = _in_line(change, entry)
             _keep(change, entry)
     return Saved(id_, [_summary(entry), *change.notes])
 
@@ -145,14 +160,19 @@ def edit(
         entry = replace(entry, at=at or old.at, draft=_stays_draft(run, entry, when))
         if _needs_nothing(now, old, entry, when):
             return Saved(run.id, [f"Nothing changed. {_summary(old)}"])
+        if not when.given and (queue := queue_line.queue_of(change.conn, run.id)):
+            # One that was stopped returns to its place in line, where it gets a new time.
+            entry = replace(entry, queue=queue, at=None if run.status in STOPPED else entry.at)
         _require_changeable(now, old, entry, when)
         if when.given:
             one_offs.give_back(change, row)
+            when = _out_of_line(change, run.id, when)
         entry, slot = _placed(change, replace(entry, timezone=checked_zone(when.timezone) or old.timezone), when, names)
         taken = {"slot_of": when.next_slot, "slot": slot} if when.given else {}
         change.conn.execute(update(posts).where(posts.c.id == run.id).values(post_saving.columns_for(entry) | taken))
         change.notes += ledger.write_off(change.conn, run, now.pubs)
         restart(change, run, entry)
+        entry = _in_line(change, entry)
         _keep(change, entry)
     return Saved(run.id, [_summary(entry), *change.notes])
 
@@ -267,9 +287,9 @@ def _needs_nothing(now: Standing, old: Entry, new: Entry, when: When) -> bool:
 def _require_changeable(now: Standing, old: Entry, new: Entry, when: When) -> None:
     now.require(Action.MOVE)
     run = now.run
-    if run.status in CALLED_OFF and when.draft is None and not when.now:
+    if run.status in CALLED_OFF and run.code != Code.QUEUE_PAUSED and when.draft is None and not when.now:
         raise ConflictError(Note(f"Post {run.id} is {run.status}.", Step.SCHEDULE_POST(run.id)))
-    if not (new.draft or when.given):
+    if not (new.draft or when.given or (new.queue and not new.at)):
         if old.at is None:
             raise InputError([Problem("at", "the post has no time yet; give one")])
         if not run.ahead:
@@ -280,13 +300,40 @@ def _placed(change: Change, entry: Entry, when: When, names: Names) -> tuple[Ent
     """The entry at its final time, checked against everything else, and the slot that it took."""
     post_saving.require_running(change, [entry])
     slot = None
-    if when.next_slot:
+    if when.next_slot and queues.ids(change.conn, change.ctx.owner, among=[when.next_slot]):
+        queues.join(change, when.next_slot, entry.id, when.top, when.evergreen_days)
+        entry = replace(entry, at=None, queue=when.next_slot)
+    elif when.top or when.evergreen_days:
+        raise InputError([Problem("next_slot", _NEEDS_QUEUE)])
+    elif when.next_slot:
         slot, at = one_offs.take(change, when.next_slot, entry.id)
         entry = replace(entry, at=at)
     if problems := [*platform_problems(entry, names), *day_problems(change.conn, change.ctx.owner, [entry])]:
         raise InputError(problems)
     change.notes += post_saving.warnings(change, [entry])
     return entry, slot
+
+
+def _out_of_line(change: Change, post_id: str, when: When) -> When:
+    """A post that goes from one place in a queue to another stays evergreen."""
+    days = queues.leave(change, post_id)
+    if days and when.next_slot and queues.ids(change.conn, change.ctx.owner, among=[when.next_slot]):
+        return replace(when, evergreen_days=when.evergreen_days or days)
+    change.notes += ["It has left its queue, so it is no longer evergreen."] if days else []
+    return when
+
+
+def _in_line(change: Change, entry: Entry) -> Entry:
+    """The saved entry, at the time that its queue gives it. Only then can its day be checked."""
+    if (queue := entry.queue) is None:
+        return entry
+    queues.arrange_touched(change)
+    entry = replace(entry, at=records.lock(change.conn, entry.id).scheduled_for)
+    own = automations.get(change.conn, change.ctx.owner, queue).automation.accounts
+    others = not set(entry.post.accounts) <= set(own)  # the queue's own were checked with its schedule
+    if others and (problems := list(day_problems(change.conn, change.ctx.owner, [entry]))):
+        raise InputError(problems)
+    return entry
 
 
 def restart(change: Change, run: Run, entry: Entry) -> None:
@@ -311,8 +358,10 @@ def _summary(entry: Entry) -> str:
         return f"Post {entry.id} is a draft{time}. The worker has the model write it, and it then waits for you."
     if entry.draft:
         return f"Post {entry.id} is a draft{time}. It goes out only once you schedule it."
-    if entry.at and entry.at > clock.now() + work.POST_LEAD:
+    if entry.at is None:
+        return f"Post {entry.id} waits in its queue. It gets a time once nothing is paused and the queue has slots."
+    if entry.at > clock.now() + work.POST_LEAD:
         return f"Post {entry.id} is scheduled{time}. A worker has to run in the week before, to hand it over."
-    if entry.at and entry.at > clock.now():
+    if entry.at > clock.now():
         return f"Post {entry.id} is scheduled{time}."
     return f"Post {entry.id} goes out as soon as it can."

@@ -38,6 +38,8 @@ class NewPost(Given):
     timezone: str | None = None
     date_order: DateOrder | None = None
     next_slot: str | None = Field(None, description="The automation whose next free slot it takes")
+    top: bool = Field(False, description="Go before the other posts of the queue that `next_slot` names")
+    evergreen_days: int | None = Field(None, description="Come back to that queue this long after going out")
     now: bool = False
     draft: bool | None = None
 
@@ -56,6 +58,10 @@ class Wording(Given):
     accounts: list[Annotated[str, Field(max_length=200)]] = Field(max_length=100)
     pictures: bool = False
     video: bool = False
+
+
+class Chosen(Given):
+    ids: list[str] = Field(min_length=1, max_length=1_000)
 
 
 Files = Annotated[list[UploadFile], File(default_factory=list)]
@@ -166,6 +172,12 @@ def replace_post_media(ctx: Keyed, post_id: str, given: InForm, media: Files) ->
     return post_list.show_saved(
         ctx, posts.edit(ctx, post_id, *given.parts(), list(map(read_upload, media)), given.version)
     )
+
+
+@router.post("/posts/cancel")
+def cancel_posts(ctx: Owner, given: Chosen) -> Notes:
+    """All of them or none."""
+    return Notes(notes=posts.cancel(ctx, given.ids))
 
 
 @router.post("/posts/{post_id}/cancel")

@@ -52,7 +52,7 @@ def show_calendar(
         days[0].entries = calendar.entries(ctx, start, end, which, DAY_PAGE, offset)
         if offset and not days[0].entries:
             return first_page(request)
-    shown = [entry.automation_id for each in days for entry in each.entries]
+    shown = [entry.queue or entry.automation_id for each in days for entry in each.entries]
     names = overview.names(ctx, [which.automation, *shown])
     return page(
         request,

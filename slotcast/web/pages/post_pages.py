@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from fastapi import APIRouter, Request, Response
 
 from slotcast.actions import automations, outputs
-from slotcast.actions.one_offs import post_imports, post_list
+from slotcast.actions.one_offs import post_imports, post_list, post_queues
 from slotcast.analytics import results
 from slotcast.analytics.shapes import Metric
 from slotcast.context import Context
@@ -38,7 +38,7 @@ def posts_page(
     if offset and not found:
         return first_page(request)
     paging = {"offset": offset, "size": SIZE, "more": len(found) > SIZE}
-    return page(request, ctx, "posts.html", posts=found[:SIZE], which=which, **paging)
+    return page(request, ctx, "posts.html", posts=found[:SIZE], which=which, queues=post_queues.ids(ctx), **paging)
 
 
 @router.get("/posts/new")
@@ -62,7 +62,10 @@ def _composer(request: Request, ctx: Context, post: post_list.PostState | None) 
     live = [stored.id for stored in automations.page(ctx, limit=MOST_AUTOMATIONS, live_only=True)]
     names = dict.fromkeys([*(post.accounts if post else []), *post_list.account_choices(ctx)])
     options = "\n".join(written_options(PlatformOptions(**post.options))) if post else ""
-    return page(request, ctx, "post.html", post=post, accounts=names, automations=live, options=options)
+    queues = post_queues.ids(ctx)
+    slots = {"automations": list(dict.fromkeys([*queues, *live])), "queues": queues}
+    slots["asked"] = [id_ for id_ in queues if id_ == request.query_params.get("queue")]
+    return page(request, ctx, "post.html", post=post, accounts=names, options=options, **slots)
 
 
 SLIDE_CHOICES = {

@@ -5,6 +5,7 @@ on("click", ".entry", async (entry) => {
   $("#entry-details").replaceChildren(entry.nextElementSibling.content.cloneNode(true));
   $("#entry").showModal();
   const why = $("#entry [data-why]");
+  if (!why) return;
   const { text, advice } = await api("GET", `/api/why/${why.dataset.why}`).catch((error) => ({ text: error.message }));
   why.replaceChildren(...prose(text), ...adviceLinks(advice));
 });

@@ -30,6 +30,14 @@ function fill(values) {
   update();
 }
 
+const keepsItsPlace = () => fields.next_slot.value === fields.next_slot.dataset.current;
+
+function slotChosen() {
+  if (keepsItsPlace()) return {};
+  const inQueue = !$("#in-queue").hidden && { top: fields.top.checked, evergreen_days: Number(fields.evergreen_days.value) || null };
+  return { next_slot: fields.next_slot.value, ...inQueue };
+}
+
 async function count() {
   const mine = ++counts;
   const shows = { pictures: Boolean($("#attached img")), video: Boolean($("#attached video, #attached .tag")) };
@@ -64,6 +72,7 @@ function update() {
   $("[name=when][value=now]", form).closest("label").hidden = idea;
   showOnly(form, "source", fields.source.value);
   showOnly(form, "when", fields.when.value);
+  $("#in-queue").hidden = fields.when.value !== "slot" || !$("[data-queue]:checked", form) || keepsItsPlace();
   $("#save").textContent = idea ? "Draft it" : ({ draft: "Save draft", now: "Publish now" }[fields.when.value] ?? "Schedule");
   clearTimeout(timer);
   timer = setTimeout(count, COUNT_AFTER_MS);
@@ -87,7 +96,7 @@ function written(values) {
   const post = { accounts, first_comment, options: listed(values.options, "\n"), [source]: values[source] };
   post.draft = when === "draft" || source === "idea";
   if (when === "now") post.now = true;
-  else if (when === "slot") post.next_slot = values.next_slot;
+  else if (when === "slot") Object.assign(post, slotChosen());
   // A time that was left alone is not sent, so the post keeps its seconds and its slot.
   else if (!at || at !== base.at) Object.assign(post, { at, timezone: pageZone() });
   return id ? { ...post, version } : post;
@@ -142,7 +151,7 @@ async function save() {
   }
   delete form.dataset.unsaved;
   form.inert = true; // until the next page comes
-  await finish(saved, "/posts");
+  await finish(saved, saved.queued ? `/queues/${saved.slot_of}` : "/posts");
 }
 
 form.addEventListener("input", () => {

@@ -9,6 +9,7 @@ import { widgets } from "./widgets.js";
 // Fields that mean nothing for a kind. They are left out of the form only while they are empty.
 const UNUSED = {
   slideshow: /^content\.(scripts\[\d+\]\.(posts|first_comment)|formats|first_comment)$/,
+  queue: /^(content\.(?!queue$)\w+|per_account|generation_lead_minutes|recycle_after_days|translate|images|video)$/,
   text: /^(content\.scripts\[\d+\]\.(slides|caption|title)|video)$/,
 };
 
@@ -36,7 +37,8 @@ suggest("collection-names", "/api/collections?limit=1000", named);
 let [schema, saved] = await Promise.all([api("GET", "/api/schema.json"), id ? api("GET", route()) : starter()]);
 let draft = saved.automation;
 
-const hidden = (place) => UNUSED[draft.kind ?? "slideshow"]?.test(place.path) && [place.get() || []].flat().length === 0;
+const kindOf = ({ kind, content }) => (content?.queue ? "queue" : kind ?? "slideshow");
+const hidden = (place) => UNUSED[kindOf(draft)]?.test(place.path) && [place.get() || []].flat().length === 0;
 const form = new SchemaForm(schema, { widgets, hidden });
 
 function markUnsaved(unsaved) {
@@ -45,13 +47,14 @@ function markUnsaved(unsaved) {
 }
 
 function change(next) {
-  const otherKind = next.kind !== draft.kind;
+  const otherKind = kindOf(next) !== kindOf(draft);
+  const chooser = next.kind === draft.kind ? '[data-path="content.queue"] input' : "[data-path=kind] :checked";
   draft = next;
   markUnsaved(!same(draft, saved.automation));
   preview(draft);
   if (otherKind && json.hidden) {
     drawForm();
-    $("[data-path=kind] :checked").focus();
+    $(chooser).focus();
   }
 }
 

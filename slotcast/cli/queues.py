@@ -1,0 +1,84 @@
+"""`slotcast queue`"""
+
+import click
+
+from slotcast.actions.one_offs import post_queues
+from slotcast.cli.common import (
+    brief,
+    context,
+    json_option,
+    limit_option,
+    print_json,
+    print_lines,
+    print_list,
+    print_table,
+    when,
+)
+from slotcast.support.counting import counted
+
+WORDS: dict[str, post_queues.Position] = {"top": "top", "up": "up", "down": "down", "end": "end"}
+
+
+@click.group()
+def queue() -> None:
+    """See and reorder queues. `slotcast post add --next-slot QUEUE` adds to one."""
+
+
+@queue.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the queues, with the first free slot of each."""
+    empty = "No queues. An automation with `content: {queue: {}}` is one."
+    print_list(post_queues.summaries(context()), as_json, ["ID", "STATUS", "POSTS", "FIRST FREE SLOT"], _queue, empty)
+
+
+def _queue(one: post_queues.QueueSummary) -> list[object]:
+    return [one.id, "live" if one.live else "paused", one.waiting, when(next(iter(one.free_slots), None))]
+
+
+@queue.command()
+@click.argument("automation_id", metavar="QUEUE")
+@limit_option
+@json_option
+def show(automation_id: str, limit: int | None, as_json: bool) -> None:
+    """List a queue's posts in the order in which they go out."""
+    found = post_queues.show(context(), automation_id, limit)
+    if as_json:
+        print_json(found)
+        return
+    empty = f"Nothing is queued. `slotcast post add --next-slot {found.id}` adds a post."
+    print_table(["#", "ID", "TIME", "STATE", "EVERGREEN", "TEXT"], map(_post, found.posts), empty)
+    if found.next_offset:
+        click.echo(f"These are the first of {counted(found.waiting, 'post')}. --limit shows more.", err=True)
+    if not found.live:
+        click.echo("The queue is paused, so its posts have no times.")
+    elif found.free_slots:
+        click.echo(f"The first free slot is {when(found.free_slots[0])}.")
+
+
+def _post(one: post_queues.QueuedPost) -> list[object]:
+    days = counted(one.evergreen_days, "day") if one.evergreen_days else "-"
+    state = f"{one.state} repeat" if one.repeat else one.state
+    return [one.position or "-", one.id, when(one.scheduled_for), state, days, brief(one.text or one.idea)]
+
+
+@queue.command()
+@click.argument("ref", metavar="POST")
+@click.argument("to", metavar="top|up|down|end|NUMBER")
+def move(ref: str, to: str) -> None:
+    """Give a queued post another place."""
+    position = int(to) if to.isdecimal() else WORDS.get(to.lower())
+    if position is None:
+        raise click.UsageError(f"{to!r} is not a place. Give top, up, down, end or a number.")
+    print_lines(post_queues.move(context(), ref, position))
+
+
+@queue.command()
+@click.argument("ref", metavar="POST")
+@click.argument("days", type=int, required=False)
+@click.option("--off", is_flag=True, help="It no longer comes back.")
+def evergreen(ref: str, days: int | None, off: bool) -> None:
+    """Have a queued post come back, DAYS after it goes out, to fill an empty slot."""
+    if off == (days is not None):
+        raise click.UsageError("Give a number of days, or --off.")
+    print_lines(post_queues.set_evergreen(context(), ref, days))

@@ -1,0 +1,351 @@
+import random
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import select
+
+from slotcast.actions import automations, pauses
+from slotcast.actions.one_offs import post_queues, posts
+from slotcast.lifecycle.queue_line import CLOSE
+from slotcast.lifecycle.queue_upkeep import tend
+from slotcast.sandbox import Drop, Status
+from slotcast.schemas.platforms import daily_cap
+from slotcast.store.tables import notices
+from slotcast.support import clock
+from slotcast.views import calendar
+from slotcast.worker.pruning import prune
+from tests.posts.support import BLUESKY, THREADS, add, listed, picture, published
+from tests.support import automation, moment
+from tests.web.support import client, fields, ok, served
+
+
+def a_queue(*times, **changes):
+    return automation(*times or ["12:00"], content={"queue": {}}, **changes)
+
+
+def queue_up(app, *texts, options=()):
+    return [add(app, "--next-slot", "tips", *options, text=text, at=None, accounts=()) for text in texts]
+
+
+def line(app):
+    return [(post.text, post.scheduled_for) for post in post_queues.show(app.ctx, "tips").posts]
+
+
+def daily(texts, time="12:00", first=0):
+    return [(text, moment(time, day)) for day, text in enumerate(texts, first)]
+
+
+def held(app):
+    return sorted(((post.content, post.scheduled_at) for post in app.posts), key=lambda each: each[1])
+
+
+def out(app):
+    return [(post.content, post.scheduled_at) for post in published(app)]
+
+
+def live_through(app, days, time="12:30"):
+    for day in days:
+        app.at(time, day)
+        app.tick()
+        tend(app.ctx, "tips")
+        app.tick()
+
+
+def dry_alerts(app):
+    return [advice for advice in app.ctx.db.values(select(notices.c.advice)) if ["add_to_queue", "tips"] in advice]
+
+
+def test_posts_join_at_the_end_or_the_top_and_go_out_in_order(each_database, app):
+    app.apply(a_queue())
+    queue_up(app, "B", "C")
+    app.tick()
+    queue_up(app, "A", options=["--top"])
+    app.tick()
+    assert line(app) == held(app) == daily("ABC")
+    live_through(app, range(4))
+    assert out(app) == daily("ABC")
+    assert {run["status"] for run in app.runs()} == {"posted"}
+
+
+def test_the_smallest_queue_needs_no_kind_mode_or_model(app, monkeypatch):
+    monkeypatch.delenv("OPENROUTER_API_KEY")
+    written = {key: a_queue()[key] for key in ("id", "status", "schedule", "content")}
+    assert "OPENROUTER" not in app.apply(written | {"accounts": ["instagram:@acme", "youtube:@acme"]})
+    assert "unchanged" in app.apply(app.json("automation", "show", "tips"))
+    for command in ("generate", "plan", "preview"):
+        assert "is a queue" in app(command, "tips", fails=True)
+
+
+@pytest.mark.parametrize("extra", [{"posting_mode": "review"}, {"per_account": True}, {"translate": {"target": "DE"}}])
+def test_a_setting_that_a_queue_would_ignore_is_refused(app, extra):
+    assert f"{next(iter(extra))}: does not apply" in app.apply(a_queue(**extra), fails=True)
+
+
+def test_empty_slots_are_free_and_pass_without_a_trace(each_database, app):
+    app.apply(a_queue())
+    queue_up(app, "A")
+    shown = calendar.entries(app.ctx, moment("00:00"), moment("00:00", 3), calendar.Filter("tips"), 10)
+    assert [(each.state == "free", each.scheduled_for) for each in shown] == daily([False, True, True])
+    app.tick()
+    app("pause-all"), app("resume-all")
+    app.tick()
+    live_through(app, range(3))
+    assert [run["status"] for run in app.runs()] == ["posted"]
+
+
+def test_a_reorder_resends_only_the_posts_that_change_time(each_database, app):
+    app.apply(a_queue())
+    ids = queue_up(app, *"ABCDEFGHIJ")
+    app.tick()
+
+    def calls_for(*arguments):
+        before = [len(app.sandbox.calls(f"postfast.{name}")) for name in ("delete", "create")]
+        app(*arguments)
+        app.tick()
+        after = [len(app.sandbox.calls(f"postfast.{name}")) for name in ("delete", "create")]
+        return [now - then for now, then in zip(after, before, strict=True)]
+
+    assert calls_for("queue", "move", ids[3], "2") == [3, 3]
+    assert calls_for("queue", "move", ids[9], "up") == [0, 0]  # not handed over yet
+    assert calls_for("queue", "move", ids[0], "top") == [0, 0]
+    assert calls_for("post", "edit", ids[1], "--text", "b") == [1, 1]
+    assert line(app) == daily("ADbCEFGHJI")
+    assert held(app) == daily("ADbCEFG")
+
+
+def test_a_post_that_cannot_be_withdrawn_in_a_reorder_goes_out_once(each_database, app):
+    app.apply(a_queue())
+    _, b = queue_up(app, "A", "B")
+    app.tick()
+    app.sandbox.fail("postfast.delete", Status(503), times=1_000)
+    assert "Could not withdraw" in app("queue", "move", b, "top")
+    app.run_until("13:00", day=2, every=timedelta(hours=3))
+    assert sorted(text for text, _ in out(app)) == ["A", "B"]
+
+
+def test_cancelling_moves_the_rest_up_and_bringing_back_makes_room(each_database, app):
+    app.apply(a_queue())
+    a, b, _, _ = queue_up(app, *"ABCD")
+    app.tick()
+    app("post", "cancel", a, b)
+    app.tick()
+    assert held(app) == daily("CD")
+    app("post", "schedule", b)
+    app.tick()
+    assert held(app) == daily("BCD")
+    app("post", "move", b, "--at", "2027-03-06T08:00Z")
+    assert line(app) == daily("CD")
+
+
+@pytest.mark.parametrize(("now", "first"), [("11:00", 0), ("11:59", 1), ("13:00", 1)])
+def test_a_new_posting_time_moves_the_queue_and_never_doubles_a_day(each_database, app, now, first):
+    app.apply(a_queue("12:00"))
+    queue_up(app, *"ABC")
+    app.tick()
+    app.at(now)
+    app.apply(a_queue("15:00"))
+    app.tick()
+    live_through(app, range(3), "15:30")
+    assert out(app) == daily("ABC"[:first]) + daily("ABC"[first:], "15:00", first)
+
+
+def test_a_post_that_is_out_never_moves(app):
+    app.apply(a_queue())
+    a, _ = queue_up(app, "A", "B")
+    app.tick()
+    app.at("12:01")
+    app("queue", "move", a, "end", fails=True)
+    queue_up(app, "C", options=["--top"])
+    live_through(app, range(3))
+    assert out(app) == daily("ACB")
+
+
+def test_a_skipped_slot_moves_the_rest_down(app):
+    app.apply(a_queue())
+    queue_up(app, "A", "B")
+    app("runs", "skip", "tips")
+    assert line(app) == daily("AB", first=1)
+    app("runs", "reopen", "tips")
+    app.tick()
+    assert held(app) == daily("AB")
+
+
+def test_a_skipped_post_that_is_reopened_after_its_time_returns_to_the_line(app):
+    app.apply(a_queue())
+    a, *_ = queue_up(app, *"ABC")
+    app("runs", "skip", a)
+    app.tick()
+    live_through(app, [0])
+    app("runs", "reopen", a)
+    app.tick()
+    live_through(app, [1, 2])
+    assert out(app) == daily("BAC")
+
+
+@pytest.mark.parametrize("which", [["automation", "{}", "tips"], ["account", "{}", THREADS], ["{}-all"]])
+def test_a_long_pause_loses_neither_posts_nor_order_nor_pictures(each_database, app, which):
+    app.apply(a_queue())
+    queue_up(app, "A", options=["--media", picture("a.jpg")])
+    b, _ = queue_up(app, "B", "C")
+    app.tick()
+    app(*(word.format("pause") for word in which))
+    assert (app.posts, line(app)) == ([], [(text, None) for text in "ABC"])
+    app("queue", "move", b, "end")
+    live_through(app, [100])
+    prune(app.ctx)
+    assert len(app.json("post", "list", "--coming")) == 3
+    app(*(word.format("resume") for word in which))
+    app.tick()
+    assert held(app) == daily("ACB", first=101)
+    assert sum(len(post.media_keys) for post in app.posts) == 1
+
+
+def test_a_paused_queue_takes_posts_and_edits(app):
+    app.apply(a_queue(status="paused"))
+    (a,) = queue_up(app, "A")
+    (b,) = queue_up(app, "B", options=["--draft"])
+    app("post", "edit", a, "--text", "a")
+    app("post", "schedule", b)
+    app.tick()
+    assert app.posts == []
+    app("automation", "resume", "tips")
+    app.tick()
+    assert held(app) == daily("aB")
+
+
+def test_a_deleted_queue_leaves_drafts_and_a_full_one_stays_a_queue(each_database, app):
+    app.apply(a_queue())
+    queue_up(app, "A", "B")
+    app.tick()
+    assert "has to stay a queue" in app.apply(automation("12:00"), fails=True)
+    automations.delete(app.ctx, ["tips"])
+    app.tick()
+    assert (app.posts, [(post["state"], post["queued"]) for post in listed(app)]) == ([], [("draft", False)] * 2)
+
+
+def test_an_automation_that_becomes_a_queue_stops_writing(app):
+    app.apply(automation("11:00"))
+    app.tick()
+    app.apply(a_queue("11:00"))
+    queue_up(app, "A")
+    app.tick()
+    assert held(app) == daily("A", "11:00")
+
+
+def test_a_queue_at_the_daily_limit_can_be_filled_and_retimed(app):
+    hours = range(12, 12 + daily_cap("x:@acme"))
+    app.apply(a_queue(*(f"{hour}:00" for hour in hours), accounts=["x:@acme"]))
+    ids = queue_up(app, *"ABCDEF")
+    app("post", "edit", ids[0], "--text", "a")
+    app.apply(a_queue(*(f"{hour}:30" for hour in hours), accounts=["x:@acme"]))
+    assert "per UTC day" in app("post", "add", "--text", "G", "--account", "x:@acme", "--now", fails=True)
+
+
+def test_an_evergreen_post_fills_empty_slots_and_gives_way(each_database, app):
+    app.apply(a_queue())
+    queue_up(app, "E", options=["--evergreen", "2", "--media", picture("e.jpg")])
+    app.tick()
+    live_through(app, range(3))
+    assert line(app) == daily("E", first=4)
+    queue_up(app, "A", "B")
+    app.tick()
+    live_through(app, range(3, 6))
+    app("queue", "evergreen", post_queues.show(app.ctx, "tips").posts[0].id, "--off")
+    live_through(app, range(6, 10))
+    assert out(app) == [(text, moment("12:00", day)) for text, day in zip("EEABEE", (0, 2, 3, 4, 5, 7), strict=True)]
+    assert all(post.media_keys for post in published(app) if post.content == "E")
+
+
+def test_running_dry_is_said_once_until_the_queue_is_filled_again(each_database, app):
+    app.apply(a_queue())
+    queue_up(app, *"ABCDE")
+    app.tick()
+    told = []
+    for day in range(11):
+        if day == 6:
+            queue_up(app, *"FGHIJK")
+        live_through(app, [day])
+        told.append(len(dry_alerts(app)))
+    assert told == [0, 0, 1, 1, 1, 1, 1, 1, 1, 2, 2]
+
+
+def test_top_and_evergreen_need_a_queue(app):
+    app.apply(automation())
+    for arguments in (["--top"], ["--next-slot", "tips", "--evergreen", "3"]):
+        assert "name a queue" in app("post", "add", "--text", "A", "--account", THREADS, *arguments, fails=True)
+    assert listed(app) == []
+
+
+def test_the_api(app):
+    app.apply(a_queue())
+    with served(app.ctx) as url, client(url, app.ctx) as api:
+        a, b, c = (ok(api.post("/api/posts", json={"text": text, "next_slot": "tips"}))["id"] for text in "ABC")
+        ok(api.post("/api/posts", json={"text": "D", "next_slot": "tips", "top": True, "evergreen_days": 9}))
+        ok(api.post(f"/api/posts/{c}/place", json={"to": 2}))
+        ok(api.post(f"/api/posts/{c}/evergreen", json={"days": 30}))
+        assert fields(api.post(f"/api/posts/{c}/evergreen", json={"days": 0})) == ["evergreen_days"]
+        assert fields(api.post(f"/api/posts/{c}/place", json={"to": 0})) == ["to"]
+        assert api.post("/api/posts/cancel", json={"ids": [c, "nothing"]}).status_code == 404
+        ok(api.post("/api/posts/cancel", json={"ids": [a, b]}))
+        queue = ok(api.get("/api/queues/tips"))
+        assert [(each["position"], each["text"], each["evergreen_days"]) for each in queue["posts"]] == [
+            (1, "D", 9),
+            (2, "C", 30),
+        ]
+        assert ok(api.get("/api/queues"))["items"][0]["free_slots"][0] == "2027-03-03T12:00:00.000Z"
+
+
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 6))])
+def test_whatever_is_done_each_post_goes_out_once_in_order_at_the_time_shown(each_database, app, seed):
+    dice, ctx, accounts = random.Random(seed), app.ctx, [THREADS, BLUESKY]
+    order, ids, shown, cancelled = [], {}, {}, set()
+
+    def retime():
+        times = [f"{hour}:00" for hour in dice.sample(range(1, 23, 3), 3)]
+        app.apply(a_queue(*times, accounts=accounts, schedule={"jitter_minutes": dice.choice([0, 20])}))
+
+    def join():
+        text, top = f"Post {len(ids)}", dice.random() < 0.3
+        ids[text] = posts.add(ctx, {"text": text}, posts.When(next_slot="tips", top=top)).id
+        order.insert(0 if top else len(order), text)
+
+    def move():
+        text, place = order.pop(dice.randrange(len(order))), dice.randint(0, len(order))
+        post_queues.move(ctx, ids[text], place + 1)
+        order.insert(place, text)
+
+    def cancel():
+        cancelled.add(text := order.pop(dice.randrange(len(order))))
+        posts.cancel(ctx, [ids[text]])
+
+    def pause():
+        pauses.pause_all(ctx)
+        wait(hours=30)
+        pauses.resume_all(ctx)
+
+    def lose_a_reply():
+        app.sandbox.fail(dice.choice(["postfast.create", "postfast.delete"]), Drop(after=True), times=1)
+
+    def wait(hours=9):
+        for _ in range(3):  # long enough to look up a request whose reply was lost
+            app.tick()
+            app.traveller.shift(timedelta(minutes=3))
+        app.tick()
+        app.traveller.shift(timedelta(hours=dice.uniform(0, hours)))
+
+    retime()
+    for _ in range(30):
+        steps = [join] * 5 + [retime, pause, lose_a_reply, wait, wait, app.tick]
+        dice.choice(steps + [move, move, cancel] * bool(order))()
+        waiting = [post for post in post_queues.show(ctx, "tips").posts if post.position]
+        left = set(order) - {post.text for post in waiting}
+        assert all(shown[text] <= clock.now() + CLOSE for text in left)
+        order[:] = [text for text in order if text not in left]
+        assert [post.text for post in waiting] == order
+        assert [post.scheduled_for for post in waiting] == sorted({post.scheduled_for for post in waiting})
+        shown |= {post.text: post.scheduled_for for post in waiting}
+    while clock.now() < max(shown.values()) + timedelta(minutes=10):
+        wait(hours=48)
+    assert Counter(out(app)) == {(text, shown[text]): len(accounts) for text in ids.keys() - cancelled}
+    assert max(Counter(at.date() for _, at in set(out(app))).values()) <= 3
