@@ -16,14 +16,8 @@ from slotcast.context import Context
 from slotcast.providers.errors import OutcomeUnknown
 from slotcast.providers.networks.errors import Duplicate, NeedsRefresh, NotReady, PrepareAgain
 from slotcast.providers.networks.seam import Posted
-from slotcast.publish import direct_claims
-from slotcast.publish import direct
-from slotcast.publish import direct_post
-from slotcast.publish import ledger
-from slotcast.publish import parts
-from slotcast.publish import timing
-from slotcast.publish.direct_claims import PartRequest
-from slotcast.publish.direct_claims import Ticket
+from slotcast.publish import direct, direct_claims, direct_post, ledger, parts, timing
+from slotcast.publish.direct_claims import PartRequest, Ticket
 from slotcast.publish.direct_post import DirectPost
 from slotcast.runs import records
 from slotcast.store.database import DatabaseUnavailable
