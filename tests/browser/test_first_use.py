@@ -41,7 +41,7 @@ def test_an_empty_install_leads_to_a_live_automation(app, page, monkeypatch):
     follow(page.locator("[aria-current=step]"), "Connect an account")
     follow(page, "PostFast")
     connect(page, {"value": "not-the-key"})
-    expect(page.locator(".field .error")).to_contain_text("Copy it again")
+    expect(page.locator("form .error")).to_contain_text("Copy it again")
     connect(page, {"value": app.sandbox.env["POSTFAST_API_KEY"]})
     expect(page.get_by_role("article", name="tiktok:@acme")).to_contain_text("Through PostFast")
 

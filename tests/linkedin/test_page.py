@@ -18,7 +18,7 @@ def test_a_person_signs_in_answers_and_disconnects_in_a_browser(chromium, app):
         page.goto(f"{url}/accounts/connect/linkedin")
         page.fill("[name=token]", "not-a-real-token")
         page.get_by_role("button", name="Check and connect", exact=True).click()
-        expect(page.locator(".error")).to_contain_text("LinkedIn refused the token")
+        expect(page.locator(".error")).to_contain_text("LinkedIn refused the sign-in")
         page.fill("[name=token]", stand_in.token(stand_in.add_member("Grace Hopper"), days=5))
         page.get_by_role("button", name="Check and connect", exact=True).click()
         expect(page.locator(".cards")).to_contain_text("Runs out soon")
@@ -35,4 +35,4 @@ def test_a_person_signs_in_answers_and_disconnects_in_a_browser(chromium, app):
 
         page.get_by_role("button", name="Disconnect").first.click()
         page.locator("#confirm [value=yes]").click()
-        expect(page.locator(".cards > article")).to_have_count(1)
+        expect(page.get_by_role("button", name="Disconnect")).to_have_count(1)
