@@ -26,7 +26,7 @@ def test_why_follows_an_automation_from_paused_to_published(each_database, app):
     assert "published at" in app("why", app.run()["id"])
     events = [event["text"] for event in app.json("runs", "show", app.run()["id"])["events"]]
     assert [text.split()[-1] for text in events] == [
-        *("created", "generating", "generated", "sending", "scheduled", "posting",  # handed over for it "published")
+        *("created", "generating", "generated", "sending", "scheduled", "posting", "published")
     ]
     app("automation", "pause", "tips")
     assert "is paused" in app("why", "tips")
