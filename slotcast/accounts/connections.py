@@ -1,5 +1,6 @@
 """The accounts that an owner has connected at their own networks. Nothing here loads a network's code."""
 
+import json
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -44,7 +45,9 @@ class Connected(NamedTuple):
     @property
     def own_limits(self) -> OwnLimits:
         names = ("text", "pictures", "first_comment", "threads", "daily_posts")
-        return OwnLimits(*(self.limits[name] for name in names))
+        text, images, comment, threads, daily = (self.limits[name] for name in names)
+        pages = self.limits.get("document_pages", 0)
+        return OwnLimits(text, images, comment, threads, daily, pages, json.dumps(self.limits, sort_keys=True))
 
     @property
     def row(self) -> ColumnElement[bool]:

@@ -1,6 +1,7 @@
 """What a run made: generating one by hand, showing it, and saving its files."""
 
 from itertools import chain
+from pathlib import PurePath
 from secrets import token_hex
 
 from pydantic import Field
@@ -18,6 +19,8 @@ from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.runs.records import Run, note_each
 from slotcast.schemas.look import SlideLook
+from slotcast.schemas.parts import Attachment
+from slotcast.schemas.platforms import Platform
 from slotcast.schemas.post import ORIGINAL
 from slotcast.schemas.views import Time, View
 from slotcast.store import automations
@@ -39,6 +42,9 @@ class Version(View):
     kept: bool = Field(description="A person edited or approved it")
     slides: list[str]
     posts: list[str]
+    posts_for: dict[Platform, list[str]] = Field(description="Single platforms' own post or thread")
+    post_files: list[list[Attachment]] = Field(description="For each post, a script's pictures or a reply's media")
+    by_hand: bool = Field(description="It is manual, or a thread that not all of its accounts can take")
     caption: str
     title: str | None
 
@@ -52,6 +58,9 @@ class RunWithContent(RunSummary):
     version: str = Field(description="Send it back with an edit or approval, so that neither lands on a later one")
     slides: list[str]
     posts: list[str]
+    posts_for: dict[Platform, list[str]] = Field(description="Single platforms' own post or thread")
+    post_files: list[list[Attachment]] = Field(description="For each post, a script's pictures or a reply's media")
+    by_hand: bool = Field(description="It is manual, or a thread that not all of its accounts can take")
     caption: str
     title: str | None
     first_comment: str | None
@@ -133,7 +142,9 @@ def _described(conn: Connection, now: Standing, pubs: list[Publication]) -> RunW
     return RunWithContent(
         **run._asdict() | {"account": run.account or None},
         **content.words(),
-        **content.model_dump(include={"slide_files", "video_files", "photos"}),
+        **content.model_dump(include={"slide_files", "video_files", "photos", "posts_for"}),
+        post_files=content.post_files,
+        by_hand=now.by_hand,
         looks=[content.own_look(at) for at in range(len(content.slides))],
         state=state_of(run.status, {pub.status for pub in pubs}, now.lingers),
         posting_at=listings.posting_at(run, pubs),
@@ -156,6 +167,10 @@ def media_files(content: RunContent | RunWithContent) -> dict[str, str]:
         files |= {f"{folder}slide-{number:02}.jpg": key for number, key in enumerate(keys, 1)}
         if ratio in content.video_files:
             files[f"{folder}video.mp4"] = content.video_files[ratio]
+    for post, own in enumerate(content.post_files, 1):
+        files |= {
+            f"post-{post}-{at}{PurePath(each.key).suffix}": each.key for at, each in enumerate(own, 1) if each.key
+        }
     return files | ({"video.mp4": content.video_files[ORIGINAL]} if ORIGINAL in content.video_files else {})
 
 

@@ -12,7 +12,8 @@ from slotcast.actions import decisions
 from slotcast.choices import Action, Standing
 from slotcast.content import library, uses
 from slotcast.content.generate import generate
-from slotcast.content.model import RunContent, content_of, has_media, version_of
+from slotcast.content.model import RunContent, content_of, version_of
+from slotcast.content.postable import Outlet
 from slotcast.content.revise import in_place_of, revised, suits, with_look, with_photo, with_text, without_copy
 from slotcast.content.threads import stays_draft
 from slotcast.content.work import Work
@@ -22,7 +23,7 @@ from slotcast.lifecycle.withdrawals import changing
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.schemas.platforms import text_faults, title_faults
+from slotcast.schemas.platforms import title_faults
 from slotcast.schemas.post import OneOff
 from slotcast.schemas.views import Advised, Sentence
 from slotcast.store.posts import settings_of
@@ -78,8 +79,9 @@ def _replace(ctx: Context, ref: str, action: Action, wanted: RunEdit, version: s
     before = content_of(run)
     base = before if wanted.base is None else _earlier(before, wanted.base, job.automation)
     content = _edited(revised(base, job.automation), wanted)
-    if run.automation_id is None and len(content.posts) > 1:
-        raise InputError([Problem("posts", "a one-off post has one text; add another post for the rest")])
+    if any(before.reply_media) and len(content.posts) != len(before.posts):
+        fix = Note("its replies have media, so add or remove posts where you wrote it.", Step.EDIT_POST(run.id))
+        raise InputError([Problem("posts", fix)])
     if content == before:
         return ["Nothing changed."]
     if problems := list(dict.fromkeys(_limit_problems(job, content))):
@@ -179,8 +181,9 @@ def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> list[Outco
 def _work_on(conn: Connection, ctx: Context, run: Run) -> Work:
     """Work that saves nothing by itself."""
     automation = settings_of(conn, run)
-    platforms = directory.platforms_of(directory.load(conn, run.owner_id).resolve(automation.accounts_of(run.account)))
-    return Work(ctx, run.id, automation, platforms, run.slot or clock.now(), True, ctx.db.transaction, lambda *_: None)
+    targets = directory.load(conn, run.owner_id).resolve(automation.accounts_of(run.account))
+    platforms, limits, when = directory.platforms_of(targets), directory.own_limits(targets), run.slot or clock.now()
+    return Work(ctx, run.id, automation, platforms, when, True, ctx.db.transaction, lambda *_: None, limits)
 
 
 def _require_images(conn: Connection, owner: str, ids: set[str]) -> None:
@@ -204,16 +207,17 @@ def _edited(content: RunContent, wanted: RunEdit) -> RunContent:
 
 
 def _limit_problems(job: Work, content: RunContent) -> Iterator[Problem]:
-    media, video = has_media(job.automation), job.automation.video is not None
-    texts = {f"posts[{at}]": post for at, post in enumerate(content.posts)} or {"caption": content.caption}
+    video = job.automation.video is not None
     for at, text in enumerate(content.slides):
         look = content.look_of(at, job.automation)
         pictured = look.image or job.automation.images or any(content.photos[at : at + 1])
         if not text and (look.layout == "text" or not pictured):
             yield Problem(f"slides[{at}]", "is empty; give it words or a picture")
     for platform in job.platforms:
-        for name, text in texts.items():
-            yield from (Problem(name, fault) for fault in text_faults(platform, text, media=media, video=video))
+        own = job.limits.get(platform)
+        for part, about, message in Outlet(platform, own).flaws(content.parts_for(platform, job.automation, own)):
+            if about == "text":
+                yield Problem(f"posts[{part}]" if content.posts else "caption", message)
         title = job.automation.options.title_for(platform, content.title)
         yield from (Problem("title", fault) for fault in title_faults(platform, title, text=content.text, video=video))
 

@@ -9,19 +9,18 @@ from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.checks.bookings import Bookings
 from slotcast.checks.daily_limits import schedule_problems
+from slotcast.checks.samples import samples_of
 from slotcast.checks.slides import slide_faults, stored_font
-from slotcast.content.model import clip_of, has_media
+from slotcast.content.model import RunContent, clip_of
+from slotcast.content.postable import Outlet
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation, parse_automation
-from slotcast.schemas.content import Script
 from slotcast.schemas.platforms import (
     LIMITS,
     OwnLimits,
     Platform,
-    clip_faults,
     comment_faults,
     limits_of,
-    media_faults,
     platform_of,
     text_faults,
     title_faults,
@@ -151,10 +150,9 @@ def _platform_faults(automation: Automation, platform: Platform, own: OwnLimits 
         yield from automation.options.faults(platform, images=0 if video else most, video=clip, comment=comment)
     if fixed_title := automation.options.title_for(platform, None):
         yield from _at(f"options.{platform}.title", title_faults(platform, fixed_title, text="", video=video))
-    for field, count in counts:
-        yield from _at(field, _carousel_faults(automation, platform, count, own), "use fewer slides")
-    for index, script in enumerate(automation.content.scripts):
-        yield from _script_faults(f"content.scripts[{index}]", script, automation, platform, own)
+    outlet = Outlet(platform, own)
+    for field, content in samples_of(automation):
+        yield from _sample_faults(field, content, automation, outlet)
     if not automation.content.scripts:
         yield from _topic_faults(automation, platform, own)
 
@@ -167,26 +165,30 @@ def _has_comment(automation: Automation) -> bool:
     return linked or (automation.kind == "text" and bool(content.first_comment))
 
 
-def _at(field: str, faults: Iterable[str], advice: str = "") -> list[Fault]:
-    return [(field, f"{fault}; {advice}" if advice else fault) for fault in faults]
+def _at(field: str, faults: Iterable[str]) -> list[Fault]:
+    return [(field, fault) for fault in faults]
 
 
-def _carousel_faults(automation: Automation, platform: Platform, slides: int, own: OwnLimits | None) -> list[str]:
-    clip = clip_of(automation, platform, slides)
-    return clip_faults(platform, clip) if clip else media_faults(platform, images=slides, own=own)
+def _sample_faults(field: str, content: RunContent, automation: Automation, outlet: Outlet) -> Iterator[Fault]:
+    platform, scripted = outlet.platform, bool(automation.content.scripts)
+    for part, about, message in outlet.flaws(content.parts_for(platform, automation, outlet.own)):
+        if about in ("media", "alt") and content.slides:
+            yield f"{field}.slides", f"{message}; {_ways_out(automation, outlet)}" if about == "media" else message
+        elif scripted and about == "text":
+            yield f"{field}.caption" if content.slides else f"{field}.posts[{part}]", message
+        elif scripted:
+            yield f"{field}.{'first_comment' if about == 'first_comment' else 'pictures'}", message
+    if scripted and content.slides:
+        faults = title_faults(platform, content.title, text=content.caption, video=automation.video is not None)
+        yield from _at(f"{field}.{'caption' if platform == 'pinterest' else 'title'}", faults)
 
 
-def _script_faults(
-    field: str, script: Script, automation: Automation, platform: Platform, own: OwnLimits | None
-) -> Iterator[Fault]:
-    video = automation.video is not None
-    if script.slides:
-        yield from _at(f"{field}.caption", text_faults(platform, script.caption, media=True, video=video, own=own))
-        title = "caption" if platform == "pinterest" else "title"
-        yield from _at(f"{field}.{title}", title_faults(platform, script.title, text=script.caption, video=video))
-    for index, post in enumerate(script.posts):
-        yield from _at(f"{field}.posts[{index}]", text_faults(platform, post, media=has_media(automation), own=own))
-    yield from _at(f"{field}.first_comment", comment_faults(platform, script.first_comment, own))
+def _ways_out(automation: Automation, outlet: Outlet) -> str:
+    ways = ["use fewer slides"]
+    if not automation.video:
+        ways += ["set picture_thread: true for a thread of pictures"] if outlet.takes_threads else []
+        ways += ["set video: {} for a video"] if LIMITS[outlet.platform].video else []
+    return ", or ".join(ways)
 
 
 def _topic_faults(automation: Automation, platform: Platform, own: OwnLimits | None) -> Iterator[Fault]:

@@ -5,26 +5,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 
 from sqlalchemy import Connection
 
 from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
-from slotcast.accounts.directory import Directory
+from slotcast.accounts.directory import Account, Directory
 from slotcast.checks.bookings import Booking, Bookings
 from slotcast.checks.daily_limits import one_off_fault
+from slotcast.checks.network_notes import commentless
+from slotcast.content.model import RunContent
+from slotcast.content.postable import Outlet
 from slotcast.context import Context
+from slotcast.schemas.parts import PostPart
 from slotcast.schemas.platforms import (
+    LIMITS,
     Platform,
-    clip_faults,
-    comment_faults,
-    media_faults,
-    text_faults,
     title_faults,
 )
-from slotcast.schemas.post import Attached, Post
+from slotcast.schemas.post import Attached, OneOff, Post
 from slotcast.support import clock
+from slotcast.support.counting import counted
 from slotcast.support.errors import Problem, SlotcastError
 from slotcast.support.settings import POSTFAST_KEY
 
@@ -45,6 +47,23 @@ class Entry:
     @property
     def unwritten(self) -> bool:
         return bool(self.post.idea and not self.post.text)
+
+    @cached_property
+    def content(self) -> RunContent:
+        post = self.post
+        words = (
+            {}
+            if self.unwritten
+            else {"posts": [post.text, *post.replies], "posts_for": post.text_for, "finished": True}
+        )
+        return RunContent(first_comment=post.first_comment or None, **words, **self.attached.files(post.alts))
+
+    @cached_property
+    def settings(self) -> OneOff:
+        return OneOff.of(self.id, self.post, self.attached, self.timezone)
+
+    def parts_for(self, outlet: Outlet) -> list[PostPart]:
+        return self.content.parts_for(outlet.platform, self.settings, outlet.own)
 
 
 class Names:
@@ -85,29 +104,49 @@ def platform_problems(entry: Entry, names: Names) -> list[Problem]:
 
 def _faults(entry: Entry, names: Names) -> Iterator[tuple[str, str]]:
     post, attached = entry.post, entry.attached
-    video, images = attached.video is not None, 0 if attached.video else len(attached.keys)
-    if not (post.text or post.idea or attached.keys):
+    targets = list(map(names.account, post.accounts))
+    worded = bool(post.text or (targets and all(each.platform in post.text_for for each in targets)))
+    if empty := not (worded or post.idea or attached.keys):
         yield "text", "is empty; write the post, give an idea or attach media"
+    yield from _stray_faults(entry, targets)
     for name in post.accounts if names.answered and not entry.draft else ():
         if not names.has(name):
             yield "accounts", f"{name}: {names.account(name).fault}"
     for name, times in Counter(map(names.one, post.accounts)).items():
         if times > 1:
             yield "accounts", f"{name} is listed twice; remove one"
-    targets = map(names.account, post.accounts)
-    for platform, limits in dict.fromkeys((each.platform, each.limits) for each in targets if each.platform):
-        title = post.options.title_for(platform, None)
-        faults = {
-            "text": text_faults(platform, post.text, media=images > 0, video=video, own=limits)
-            + title_faults(platform, title, text=post.text, video=video),
-            "media": [
-                *media_faults(platform, images=images, video=video, own=limits),
-                *(clip_faults(platform, attached.clip) if attached.clip else ()),
-            ],
-            "first_comment": comment_faults(platform, post.first_comment, limits),
-        }
-        yield from ((field, fault) for field, own in faults.items() for fault in own)
-        yield from post.options.faults(platform, images=images, video=attached.clip, comment=bool(post.first_comment))
+    for outlet in dict.fromkeys(Outlet(each.platform, each.limits) for each in targets if each.platform):
+        yield from _outlet_faults(entry, outlet, empty or entry.unwritten)
+
+
+def _stray_faults(entry: Entry, targets: Sequence[Account]) -> Iterator[tuple[str, str]]:
+    """What a person wrote that no account would get."""
+    post, files = entry.post, len(entry.attached.every_key)
+    platforms = {each.platform for each in targets}
+    if len(post.alts) > files:
+        yield "alts", f"has {counted(len(post.alts), 'alt text')} for {counted(files, 'file')}; give one for each"
+    if len(entry.attached.replies) >= (longest := max([len(post.replies) + 1, *map(len, post.text_for.values())])):
+        yield "media", f"post {len(entry.attached.replies) + 1} has media, but the last post is {longest}"
+    if entry.unwritten and (post.replies or post.text_for):
+        yield "idea", "gives one post; add replies or a platform's wording once the model has written it"
+    for platform in sorted(post.text_for.keys() - platforms) if targets and None not in platforms else ():
+        yield "text_for", f"no account is on {LIMITS[platform].name}; add one, or remove that wording"
+    if post.first_comment and targets and len(commentless(targets)) == len(targets):
+        yield from (("first_comment", f"{LIMITS[each].name} takes no first comment") for each in platforms if each)
+
+
+def _outlet_faults(entry: Entry, outlet: Outlet, wordless: bool) -> Iterator[tuple[str, str]]:
+    post, platform, parts = entry.post, outlet.platform, entry.parts_for(outlet)
+    words = f"text_for.{platform}" if platform in post.text_for else "text"
+    for part, about, message in outlet.flaws(parts):
+        if about != "text":
+            yield "alts" if about == "alt" else about, message
+        elif not wordless:
+            yield f"replies[{part - 1}]" if part and words == "text" else words, message
+    clip = next((each.clip for each in parts[0].media if each.clip), None)
+    title, images = post.options.title_for(platform, None), 0 if clip else len(parts[0].media)
+    yield from ((words, fault) for fault in title_faults(platform, title, text=parts[0].text, video=clip is not None))
+    yield from post.options.faults(platform, images=images, video=clip, comment=bool(post.first_comment))
 
 
 def day_problems(conn: Connection, owner: str, entries: Sequence[Entry]) -> Iterator[Problem]:

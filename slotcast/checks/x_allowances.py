@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from slotcast.accounts.directory import Directory
-from slotcast.checks.bookings import DAY, Bookings
+from slotcast.checks.network_notes import posts_a_day
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.post import Post
 from slotcast.schemas.text_length import links_in
-from slotcast.support import clock
 
 PLANS = ("Starter", "Creator", "Growth", "Pro", "Enterprise")
 LINKS_A_MONTH = (14, 32, 44, 60, 120)
@@ -46,11 +45,7 @@ def _links_a_post(automation: Automation) -> float:
 def automation_notes(known: Directory, automation: Automation) -> Iterator[str]:
     if automation.posting_mode == "manual" or not (names := _x_accounts(known, automation.accounts)):
         return
-    bookings, week = (
-        Bookings([automation], known.accounts),
-        [clock.today().date() + number * DAY for number in range(1, 8)],
-    )
-    a_day = sum(len(bookings.on(name, day)) for name in names for day in week) / len(week)
+    a_day = posts_a_day(known, automation, names)
     if links := _links_a_post(automation) * a_day * 30:
         yield f"{automation.id} posts about {max(round(links), 1)} a month on X with a link. {LINK_NOTE}"
     if a_day > POSTS_A_DAY[0]:
@@ -61,5 +56,8 @@ def automation_notes(known: Directory, automation: Automation) -> Iterator[str]:
 
 
 def post_notes(known: Directory, saved: Iterable[Post]) -> list[str]:
-    used = sum(len(_x_accounts(known, post.accounts)) * _links(post.text, post.first_comment) for post in saved)
+    used = sum(
+        len(_x_accounts(known, post.accounts)) * _links(*post.text_for.get("x", [post.text])[:1], post.first_comment)
+        for post in saved
+    )
     return [f"This uses {used} of your plan's links on X. {LINK_NOTE}"] if used else []

@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
 from slotcast.actions.one_offs import post_export, post_imports, post_list, post_sheets, posts
+from slotcast.actions.one_offs.post_media import Placed
 from slotcast.actions.one_offs.post_rows import Reading
 from slotcast.cli.common import (
     brief,
@@ -24,11 +26,14 @@ from slotcast.cli.files import FILE, encoding_option, read_start, sheet_option, 
 from slotcast.diagnosis import why
 from slotcast.imports.sheet_files import beside, unzipped
 from slotcast.imports.spreadsheets_in import MAX_MB
+from slotcast.schemas.parts import MOST_POSTS
+from slotcast.schemas.platforms import platform_named
 from slotcast.support.advice import Note
 from slotcast.support.counting import counted
 from slotcast.support.errors import PermanentError, Problem
 
 Command = Callable[..., None]
+BETWEEN_POSTS = "\n---\n"
 
 
 def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -54,14 +59,45 @@ timing = _options(
     reading,
 )
 wording = _options(
-    click.option("--text", help="The post, in your own words."),
+    click.option("--text", "texts", multiple=True, help="The post, in your own words. Repeat it for a thread."),
+    click.option(
+        "--text-for", multiple=True, metavar="PLATFORM=TEXT", help="One platform's wording. Repeat it for a thread."
+    ),
     click.option("--idea", help="Have the model draft it from this. It stays a draft until you schedule it."),
     click.option("--account", "accounts", multiple=True, help="As platform:@name. Repeat it for several."),
     click.option("--first-comment", help="Posted under it as its first reply."),
     click.option("--media", multiple=True, type=FILE, help="A picture or a video. Repeat it for several pictures."),
+    click.option("--media-for", multiple=True, metavar="N=FILE", help="A picture or a video for post N of a thread."),
+    click.option("--alt", "alts", multiple=True, help="What a picture shows. Repeat it for each, in their order."),
     click.option("--option", "options", multiple=True, help="A platform's setting, such as pinterest.board=ID."),
     click.option("--draft", is_flag=True, default=None, help="Keep it as a draft."),
 )
+
+
+def _paired(option: str, written: str, form: str) -> tuple[str, str]:
+    name, equals, value = written.partition("=")
+    if not equals:
+        raise click.BadParameter(f"write it as {form}.", param_hint=option)
+    return name.strip(), value
+
+
+def _files(given: dict[str, Any]) -> list[Placed]:
+    """Takes the media options out of `given`."""
+    placed = [Placed(file, 0) for file in given.pop("media")]
+    for written in given.pop("media_for"):
+        number, file = _paired("--media-for", written, "2=chart.png")
+        placed.append(Placed(FILE(Path(file).expanduser()), click.IntRange(1, MOST_POSTS)(number) - 1))
+    return placed
+
+
+def _worded(given: dict[str, Any]) -> dict[str, Any]:
+    """The options as a post's fields."""
+    texts, own = given.pop("texts"), dict[str, list[str]]()
+    for written in given.pop("text_for"):
+        platform, text = _paired("--text-for", written, "x=A shorter text")
+        own.setdefault(platform_named(platform) or platform, []).append(text)
+    thread = {"text": texts[0], "replies": list(texts[1:])} if texts else {}
+    return given | thread | {"text_for": own or None, "alts": list(given["alts"]) or None}
 
 
 @click.group()
@@ -74,10 +110,10 @@ def post() -> None:
 @timing
 @click.option("--now", is_flag=True, help="Post as soon as PostFast allows.")
 @json_option
-def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
+def add(as_json: bool, **given: Any) -> None:
     """Add a post. With no time, it is a draft."""
-    ctx = context()
-    saved = post_list.show_saved(ctx, posts.add(ctx, *posts.split(given), media))
+    ctx, media = context(), _files(given)
+    saved = post_list.show_saved(ctx, posts.add(ctx, *posts.split(_worded(given)), media))
     print_outcome(saved, saved.notes, as_json)
 
 
@@ -87,10 +123,12 @@ def add(media: tuple[Path, ...], as_json: bool, **given: Any) -> None:
 @timing
 @click.option("--no-media", is_flag=True, help="Take its pictures or video away.")
 @json_option
-def edit(ref: str, media: tuple[Path, ...], no_media: bool, as_json: bool, **given: Any) -> None:
+def edit(ref: str, no_media: bool, as_json: bool, **given: Any) -> None:
     """Change a post. Whatever you leave out stays as it is."""
-    ctx = context()
-    saved = post_list.show_saved(ctx, posts.edit(ctx, ref, *posts.split(given), media if media or no_media else None))
+    ctx, media = context(), _files(given)
+    saved = post_list.show_saved(
+        ctx, posts.edit(ctx, ref, *posts.split(_worded(given)), media if media or no_media else None)
+    )
     print_outcome(saved, saved.notes, as_json)
 
 
@@ -155,9 +193,12 @@ def show(ref: str, as_json: bool) -> None:
         print_json(found)
         return
     about = {"Accounts": ", ".join(found.accounts), "Idea": found.idea, "First comment": found.first_comment}
-    about |= {"Media": ", ".join(map(ctx.media.locate, found.media)), "Version": found.version}
+    about |= {"Media": ", ".join(map(ctx.media.locate, chain(found.media, *found.reply_media)))}
+    about |= {"Alt text": " | ".join(found.alts), "Version": found.version}
     lines = [f"{name}: {value}" for name, value in about.items() if value]
-    print_lines([why.why(ctx, found.id), *lines, "", found.text])
+    print_lines([why.why(ctx, found.id), *lines, "", BETWEEN_POSTS.join([found.text, *found.replies])])
+    for platform, texts in found.text_for.items():
+        print_lines(["", f"For {platform}:", BETWEEN_POSTS.join(texts)])
 
 
 @post.command("import")

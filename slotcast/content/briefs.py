@@ -9,12 +9,13 @@ from typing import Any, ClassVar
 from slotcast.content.answers import Schema, list_field, text_field
 from slotcast.content.checks import length_faults, split_links
 from slotcast.content.counts import promised
-from slotcast.content.model import Copy, Source, has_media
+from slotcast.content.model import Copy, RunContent, Source, has_media, most_slides
+from slotcast.content.postable import Outlet
 from slotcast.content.work import Work
 from slotcast.render import slides
 from slotcast.schemas.content import MAX_SLIDES
 from slotcast.schemas.fields import Range
-from slotcast.schemas.platforms import LIMITS, Platform, text_faults, text_length, text_limit, title_faults
+from slotcast.schemas.platforms import LIMITS, Platform, title_faults
 from slotcast.schemas.text_length import hashtags_in
 from slotcast.support.errors import PermanentError
 
@@ -89,11 +90,13 @@ class Brief(ABC):
                 yield f"{tags[0]} stands inside the text; write it as a plain word or leave it out"
         if len(self.hashtags(answer).split()) < len(self.settings.hashtags) + self.new_hashtags:
             yield f"hashtags must be {self.new_hashtags} different words, and none of {self.settings.hashtags}"
-        media, video = has_media(self.work.automation), self.work.automation.video is not None
-        texts = {f"posts[{index}]": post for index, post in enumerate(copy.posts)} or {"caption": copy.caption}
+        automation, content = self.work.automation, RunContent(**copy.words())
+        video = automation.video is not None
         for platform in self.platforms:
-            for field, text in texts.items():
-                yield from (f"{field}: {fault}" for fault in text_faults(platform, text, media=media, video=video))
+            own = self.work.limits.get(platform)
+            for flaw in Outlet(platform, own).flaws(content.parts_for(platform, automation, own)):
+                if flaw.about == "text":
+                    yield f"{f'posts[{flaw.part}]' if copy.posts else 'caption'}: {flaw.message}"
             yield from title_faults(platform, copy.title, text=copy.text, video=video)
 
 
@@ -114,7 +117,11 @@ class SlideshowBrief(Brief):
     @cached_property
     def room(self) -> int:
         """The most slides that every platform takes."""
-        limits = [] if self.work.automation.video else [LIMITS[platform].images for platform in self.work.platforms]
+        limits = (
+            []
+            if self.work.automation.video
+            else [most_slides(self.work.automation, each, self.work.limits.get(each)) for each in self.work.platforms]
+        )
         return min([MAX_SLIDES, *limits])
 
     @cached_property
@@ -198,7 +205,8 @@ class TextBrief(Brief):
         """The room that the strictest platform leaves for the model's words."""
         fixed = _paragraphs(self.hook, self.text_link, self.settings.call_to_action, " ".join(self.settings.hashtags))
         media = has_media(self.work.automation)
-        room = min(text_limit(platform, media=media) - text_length(platform, fixed) for platform in self.platforms)
+        outlets = [Outlet(platform, self.work.limits.get(platform)) for platform in self.platforms]
+        room = min(each.room(media=media) - each.length(fixed) for each in outlets)
         room = min(room, 1_200) - 16 * self.new_hashtags - 6
         return int(room * TRANSLATION_ROOM) if self.work.automation.translate else room
 

@@ -4,12 +4,13 @@ from datetime import timedelta
 
 from slotcast.content import library, polling, pool, uses
 from slotcast.content.lost_files import without_lost
-from slotcast.content.model import Copy, RunContent, clip_of
+from slotcast.content.model import Copy, RunContent
+from slotcast.content.postable import Outlet
 from slotcast.content.revise import afresh, basis_of, revised
 from slotcast.content.work import Work
 from slotcast.schemas.automation import Automation
-from slotcast.schemas.platforms import clip_faults, post_faults
-from slotcast.schemas.post import ORIGINAL, OneOff
+from slotcast.schemas.platforms import title_faults
+from slotcast.schemas.post import OneOff
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, PermanentError
 from slotcast.support.settings import DEEPL_KEY, RENDI_KEY
@@ -27,11 +28,11 @@ def generate(work: Work, content: RunContent) -> RunContent:
     """Do the steps that `content` lacks. Each step imports its own libraries, so finished content costs little."""
     require_own_posts(automation := work.automation)
     if isinstance(automation, OneOff):
-        content = content.but(**automation.attached.files)
+        content = content.but(**automation.attached.files(automation.alts))
     else:
         content = without_lost(content, work.ctx.media.has)
     made = content.video_files if automation.video else content.slide_files
-    if content.finished and all(ratio in made for ratio in work.ratios):
+    if content.finished and all(ratio in made for ratio in work.ratios) and not content.unmade_pictures:
         _require_postable(work, content)
         return content
     if not content.finished:
@@ -48,6 +49,10 @@ def generate(work: Work, content: RunContent) -> RunContent:
         from slotcast.content.pictures import with_pictures
 
         content = with_pictures(work, content)
+    if content.unmade_pictures:
+        from slotcast.content.pictures import with_named_pictures
+
+        content = with_named_pictures(work, content)
     return content if content.finished else work.commit(content.but(finished=True))
 
 
@@ -114,7 +119,7 @@ def _with_source(work: Work, content: RunContent) -> RunContent:
         script = pool.script_for(automation, source.key)
         content = content.but(source=source)
         if script:
-            content = content.but(**Copy.of(script).words(), script_looks=script.looks)
+            content = content.but(**Copy.of(script).words(), script_looks=script.looks, pictures=script.pictures)
         uses.reserve(conn, *holder, content, work.when, work.tentative)
         work.save(conn, content)
     return content
@@ -122,25 +127,12 @@ def _with_source(work: Work, content: RunContent) -> RunContent:
 
 def _require_postable(work: Work, content: RunContent) -> None:
     automation = work.automation
-    video = automation.video is not None
-    images = max(1, len(content.slides)) if work.ratios and not video else len(content.slide_files.get(ORIGINAL, []))
-    faults = [
-        fault
-        for platform in dict.fromkeys(work.platforms)
-        for text in content.texts_for(platform)
-        for fault in post_faults(
-            platform,
-            text=text,
-            title=automation.options.title_for(platform, content.title),
-            first_comment=content.first_comment,
-            images=images,
-            video=video,
-            own=work.limits.get(platform),
-        )
-    ]
-    for platform in work.platforms:
-        if clip := clip_of(automation, platform, len(content.slides)):
-            faults += clip_faults(platform, clip)
+    faults: list[str] = []
+    for platform in dict.fromkeys(work.platforms):
+        own, title = work.limits.get(platform), automation.options.title_for(platform, content.title)
+        parts = content.parts_for(platform, automation, own)
+        faults += [flaw.message for flaw in Outlet(platform, own).flaws(parts)]
+        faults += title_faults(platform, title, text=parts[0].text, video=automation.video is not None)
     if faults:
         what = "translated post" if content.original else "post"
         edit = Step.EDIT_POST(work.run_id) if isinstance(automation, OneOff) else Step.EDIT_AUTOMATION(automation.id)

@@ -63,12 +63,15 @@ def collections_named(automation: Automation) -> set[str]:
 
 
 def pictures_named(automation: Automation) -> set[str]:
-    """Each COLLECTION/FILE that a slide or a role asks for."""
+    """Each COLLECTION/FILE that a slide, a role or a post asks for."""
+    on_posts = {stored_name(each.image) for script in automation.content.scripts for each in script.pictures}
     if not shows_pictures(automation):
-        return set()
+        return on_posts
     look = automation.look
     own = (slide for script in automation.content.scripts for slide in script.slides if not isinstance(slide, str))
-    return {stored_name(each.image) for each in (look.hook, look.body, look.cta, *own) if each and each.image}
+    return on_posts | {
+        stored_name(each.image) for each in (look.hook, look.body, look.cta, *own) if each and each.image
+    }
 
 
 def image_named(conn: Connection, owner: str, picture: str) -> str:

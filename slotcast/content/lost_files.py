@@ -48,7 +48,7 @@ def _originals(conn: Connection, owner: str) -> Iterator[Original]:
         select(posts.c.id, posts.c.attached).join(runs, runs.c.id == posts.c.id).where(*to_come)
     ):
         attached = Attached.model_validate(files)
-        yield from (Original(key, "post", id_) for key in chain(attached.keys, *attached.images.values()))
+        yield from (Original(key, "post", id_) for key in chain(attached.every_key, *attached.images.values()))
 
 
 def lost_originals(ctx: Context) -> set[Original]:
@@ -103,7 +103,8 @@ def without_lost(content: RunContent, has: Callable[[str], bool]) -> RunContent:
     """Without the slides and videos whose files are gone, to be made again from the same words and photos."""
     slides = {ratio: keys for ratio, keys in content.slide_files.items() if all(map(has, keys))}
     videos = {ratio: key for ratio, key in content.video_files.items() if has(key)}
-    return content.but(slide_files=slides, video_files=videos)
+    pictures = {name: key for name, key in content.picture_files.items() if has(key)}
+    return content.but(slide_files=slides, video_files=videos, picture_files=pictures)
 
 
 def watch(ctx: Context) -> None:

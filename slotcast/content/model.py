@@ -3,6 +3,7 @@
 import json
 from datetime import datetime
 from hashlib import sha256
+from itertools import chain
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -12,10 +13,10 @@ from slotcast.render.video import duration
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.clips import Clip
-from slotcast.schemas.content import Script
+from slotcast.schemas.content import MAX_SLIDES, PostPicture, Script
 from slotcast.schemas.look import Ratio, SlideLook, role_of
 from slotcast.schemas.parts import Attachment, PostPart
-from slotcast.schemas.platforms import Platform, ratio_for
+from slotcast.schemas.platforms import OwnLimits, Platform, limits_of, ratio_for
 from slotcast.schemas.post import ORIGINAL, OneOff
 
 LONGEST_ALT, LONGEST_TITLE = 1000, 100  # of those made from slides; every network takes that much
@@ -47,9 +48,16 @@ def clip_of(automation: Automation, platform: Platform, slides: int) -> Clip | N
     return Clip(duration(automation.video, max(slides, 1)), *SIZES[ratio_of(automation, platform)])
 
 
+def most_slides(automation: Automation, platform: Platform, own: OwnLimits | None) -> int:
+    """That an account takes as pictures, a PDF or a thread of pictures."""
+    if own and own.threads and automation.picture_thread:
+        return MAX_SLIDES
+    return max(limits_of(platform, own).images, own.pages if own else 0)
+
+
 def has_media(automation: Automation) -> bool:
     if isinstance(automation, OneOff):
-        return bool(automation.attached.keys)
+        return bool(automation.attached.every_key)
     return automation.kind == "slideshow" or automation.images is not None
 
 
@@ -101,7 +109,7 @@ class Copy(_Stored):
 
     @staticmethod
     def of(script: Script) -> "Copy":
-        return Copy(**script.model_dump(exclude={"slides"}), slides=script.texts)
+        return Copy(**script.model_dump(exclude={"slides", "pictures"}), slides=script.texts)
 
     @property
     def text(self) -> str:
@@ -134,6 +142,8 @@ class RunContent(Copy):
     rendi_jobs: dict[str, RendiJob] = {}  # ratio -> the video that is being made
     alts: list[str] = []  # of the first part's pictures or video, in order. A slide with none gets its own text
     reply_media: list[list[Attachment]] = []  # of each of `posts` after the first
+    pictures: list[PostPicture] = []  # that its script puts on its posts
+    picture_files: dict[str, str] = {}  # COLLECTION/FILE -> media key
     posts_for: dict[Platform, list[str]] = {}  # in place of `posts`, for one platform
     kept: bool = False  # a person edited or approved these words, so no edit of the automation replaces them
     outlived: bool = False  # kept though its source was changed or removed, which a person is asked about once
@@ -147,6 +157,20 @@ class RunContent(Copy):
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    @property
+    def unmade_pictures(self) -> set[str]:
+        return {each.image for each in self.pictures} - self.picture_files.keys()
+
+    @property
+    def post_files(self) -> list[list[Attachment]]:
+        """For each post up to the last that has any, a script's pictures or a one-off reply's media."""
+        if not self.pictures:
+            return [[], *self.reply_media]
+        files: list[list[Attachment]] = [[] for _ in range(max(each.post for each in self.pictures))]
+        for each in self.pictures:
+            files[each.post - 1].append(Attachment(key=self.picture_files.get(each.image, ""), alt=each.alt))
+        return files
 
     def own_look(self, slide: int) -> SlideLook:
         return self.script_looks.get(slide, SlideLook()).under(self.looks.get(slide))
@@ -175,21 +199,39 @@ class RunContent(Copy):
     def texts_for(self, platform: Platform | None) -> list[str]:
         return (self.posts_for.get(platform) if platform else None) or self.posts or [self.caption]
 
-    def parts_for(self, platform: Platform | None, automation: Automation) -> list[PostPart]:
-        """The post as the platform gets it."""
-        (keys, _), (first, *replies) = self.media_for(platform, automation), self.texts_for(platform)
+    def parts_for(
+        self, platform: Platform | None, automation: Automation, own: OwnLimits | None = None
+    ) -> list[PostPart]:
+        """The post as an account gets it. A file that is still to be made has an empty key."""
+        texts, files = self.texts_for(platform), self._files_for(platform, automation)
+        if automation.picture_thread and self.slides and own and own.threads:
+            files = [files[0][at : at + own.images] for at in range(0, len(files[0]), own.images)]
+            texts = [*texts, *[""] * (len(files) - 1)]
+        last = len(texts) - 1  # where this platform's thread is shorter, its last post shows the pictures that are left
+        files = [*(files + [[]] * last)[:last], list(chain(*files[last:]))]
+        title = " ".join((self.title or self.slides[0]).split())[:LONGEST_TITLE] or "Slides" if self.slides else None
+        parts = [
+            PostPart(text=text, media=tuple(each), slideshow=title) for text, each in zip(texts, files, strict=True)
+        ]
+        left_out = isinstance(automation, OneOff) and platform and not limits_of(platform, own).first_comment
+        return parts + (
+            [PostPart(text=self.first_comment, first_comment=True)] if self.first_comment and not left_out else []
+        )
+
+    def _files_for(self, platform: Platform | None, automation: Automation) -> list[list[Attachment]]:
+        """For each post of the thread."""
+        keys, _ = self.media_for(platform, automation)
+        if not (keys or isinstance(automation, OneOff)) and has_media(automation):
+            keys = [""] * (1 if automation.video else len(self.slides) or 1)
         clip = clip_of(automation, platform, len(self.slides)) if platform and automation.video else None
         alts = [self.alt_of(at, automation) for at in range(max(len(keys), len(self.slides)))]
         if clip and self.slides:
             alts = [" ".join(alts)[:LONGEST_ALT]]
-        media = tuple(Attachment(key=key, alt=alt, clip=clip) for key, alt in zip(keys, alts, strict=False))
-        title = " ".join((self.title or self.slides[0]).split())[:LONGEST_TITLE] or "Slides" if self.slides else None
-        files = [*self.reply_media, *[[]] * len(replies)]
-        return [
-            PostPart(text=first, media=media, slideshow=title),
-            *(PostPart(text=text, media=tuple(own)) for text, own in zip(replies, files, strict=False)),
-            *([PostPart(text=self.first_comment, first_comment=True)] if self.first_comment else []),
-        ]
+        first = [Attachment(key=key, alt=alt, clip=clip) for key, alt in zip(keys, alts, strict=False)]
+        if platform in self.slide_files:  # a fitted copy has the pictures of the whole thread
+            return [first]
+        own, *later = self.post_files
+        return [own or first, *later]
 
 
 def content_of(run: Run) -> RunContent:
@@ -201,4 +243,5 @@ def content_of(run: Run) -> RunContent:
 def version_of(content: RunContent) -> str:
     """Names what a person saw, so that an approval cannot land on a later version."""
     extras = [content.alts, content.reply_media, content.posts_for, content.script_looks, content.looks, content.terms]
+    extras += [content.pictures]
     return digest([content.words(), content.photos, content.basis, *filter(None, extras)])[:8]

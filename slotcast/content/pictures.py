@@ -13,6 +13,7 @@ from slotcast.content.matching import matched
 from slotcast.content.model import RunContent
 from slotcast.content.work import Work
 from slotcast.context import Context
+from slotcast.render.attachments import prepare_picture
 from slotcast.render.slides import PAINTERS, Memo, Slide, photos_per_slide, render_slides
 from slotcast.render.video import render_video
 from slotcast.schemas.automation import Automation
@@ -45,6 +46,17 @@ def _texts(content: RunContent) -> list[str]:
 def _photos(content: RunContent) -> list[list[str]]:
     """A copy, with a list for every slide."""
     return [list(chain(*content.photos[at : at + 1])) for at in range(len(_texts(content)))]
+
+
+def with_named_pictures(work: Work, content: RunContent) -> RunContent:
+    """With a copy of each picture that the script names, whole and with nothing drawn on it."""
+    ctx = work.ctx
+    with ctx.db.connect() as conn:
+        ids = {name: library.image_named(conn, ctx.owner, name) for name in content.unmade_pictures}
+    with _drawing:
+        masters = ((name, ctx.media.get(library.image_key(ctx.owner, id_))) for name, id_ in ids.items())
+        keys = {name: work.store(prepare_picture(master), "jpg") for name, master in masters}
+    return work.commit(content.but(picture_files=content.picture_files | keys))
 
 
 def with_pinned(ctx: Context, automation: Automation, content: RunContent) -> RunContent:

@@ -47,6 +47,9 @@ def revised(content: RunContent, automation: Automation) -> RunContent:
     script = content.source and content.slides and script_for(automation, content.source.key)
     if script and script.looks != content.script_looks:
         content = without_slides(content).but(script_looks=script.looks)
+    script = content.source and content.posts and script_for(automation, content.source.key)
+    if script and script.pictures != content.pictures and script.posts == (content.original or content).posts:
+        content = content.but(pictures=script.pictures, finished=False)
     if "translation" in changed:
         content = _with_words(content, content.original or content).but(original=None)
     if "photos" in changed:
@@ -86,7 +89,7 @@ def with_text(
     title: str | None = None,
     posts: Sequence[str] | None = None,
 ) -> RunContent:
-    """The content with a person's own words. None leaves a part as it is; an empty title removes it."""
+    """The content with a person's own words. None leaves a part as it is; an empty title or post is removed."""
     if not content.parts:
         raise ConflictError("This run has no text yet. Edit it once it has been generated.")
     given = {"slides": slides, "caption": caption, "title": title, "posts": posts}
@@ -94,6 +97,11 @@ def with_text(
     own = ("slides", "caption", "title") if content.slides else ("posts",)
     if foreign := [name for name in changes if name not in own]:
         raise InputError(Problem(name, f"is not part of this post, which has {', '.join(own)}") for name in foreign)
+    if posts and len(posts) > 1:
+        changes["posts"] = [post for post in posts if post.strip()]
+        place = {old: new for new, old in enumerate((at for at, post in enumerate(posts, 1) if post.strip()), 1)}
+        moved = [each.model_copy(update={"post": place[each.post]}) for each in content.pictures if each.post in place]
+        content = content.but(pictures=moved)
     words: dict[str, Any] = content.words() | changes
     try:
         script = Script.model_validate(words | {"title": (words["title"] or "").strip() or None})

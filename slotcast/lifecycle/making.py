@@ -194,11 +194,11 @@ class RunJob:
 
     def _message(self, content: RunContent, account: Account) -> Message:
         automation, platform = self.automation, account.platform
-        controls = {}
+        controls, parts = {}, content.parts_for(platform, automation, account.limits)
         if platform:
             video = clip_of(automation, platform, len(content.slides))
-            controls = automation.options.controls(platform, title=content.title, video=video, text=content.text)
-        return Message(content.parts_for(platform, automation), controls, automation.options.postfast_only(platform))
+            controls = automation.options.controls(platform, title=content.title, video=video, text=parts[0].text)
+        return Message(parts, controls, automation.options.postfast_only(platform))
 
     def _finish(self) -> None:
         with self._locked() as (conn, run):

@@ -14,13 +14,13 @@ from slotcast.store.keyring import KeyringError
 from slotcast.support import clock
 
 LINK_LASTS = timedelta(days=1)
+HOW_TO_LINK = "Set SLOTCAST_PUBLIC_URL, or keep media in a bucket with SLOTCAST_MEDIA_URL."
 LINKS = "link to a file"  # what they are sealed as. No owner has the empty id, so nothing else opens as one
 
 
 def outgoing(ctx: Context, network: Network, limits: Limits, part: PostPart) -> Part:
     media = tuple(_media(ctx, network, each) for each in part.media)
-    as_document = limits.document_pages and len(media) > 1
-    return Part(part.text, media, part.first_comment, part.slideshow if as_document else None)
+    return Part(part.text, media, part.first_comment, part.document(limits.document_pages))
 
 
 def _media(ctx: Context, network: Network, file: Attachment) -> Media:

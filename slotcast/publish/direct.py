@@ -11,7 +11,7 @@ from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.providers.networks.seam import Limits
 from slotcast.publish import ledger, parts, timing
-from slotcast.publish.attachments import outgoing
+from slotcast.publish.attachments import HOW_TO_LINK, outgoing
 from slotcast.publish.direct_post import DirectPost, network_of
 from slotcast.publish.handover import Handover, Message
 from slotcast.publish.ledger import Publication
@@ -60,7 +60,7 @@ class DirectPublisher:
         faults += [f"the option {name} works only through PostFast" for name in message.postfast_options]
         if faults:
             public = any(fault.code == "public_media" for fault in found)
-            fix = " Set SLOTCAST_PUBLIC_URL, or keep media in a bucket with SLOTCAST_MEDIA_URL." if public else ""
+            fix = f" {HOW_TO_LINK}" if public else ""
             raise PermanentError(f"It cannot be posted: {'; '.join(faults)}.{fix}")
 
 

@@ -123,6 +123,8 @@ class Automation(Model):
     """How slides look."""
     video: Video | None = Field(default=None, json_schema_extra=form(group="Look"))
     """Post the slides as a video."""
+    picture_thread: bool = Field(default=False, title="Thread of pictures", json_schema_extra=form(group="Look"))
+    """Slides that do not fit in one post follow as replies, on directly connected accounts that take threads."""
     options: PlatformOptions = Field(
         default_factory=PlatformOptions, title="Platform options", json_schema_extra=form(group="Platforms")
     )
@@ -209,7 +211,7 @@ class Automation(Model):
 
 def _kind_faults(script: Script, kind: Kind) -> Iterator[Fault]:
     other, needed, foreign = {
-        "slideshow": ("text", "slides", ("posts", "first_comment")),
+        "slideshow": ("text", "slides", ("posts", "pictures", "first_comment")),
         "text": ("slideshow", "posts", ("slides", "caption", "title")),
     }[kind]
     if misplaced := [name for name in foreign if getattr(script, name)]:

@@ -17,7 +17,8 @@ from pydantic import (
 
 from slotcast.schemas.base import Fault, Model, closest, quoted, refuse
 from slotcast.schemas.fields import TEXTAREA, AnyCase, Line, LongText, Name, Paragraph, Range, Tidy, WebAddress, form
-from slotcast.schemas.look import SlideLook
+from slotcast.schemas.look import ImageName, SlideLook
+from slotcast.schemas.parts import MOST_POSTS
 from slotcast.schemas.slide import Slide
 
 DATE_VARIABLES = ("year", "month", "weekday", "day", "date")
@@ -54,6 +55,18 @@ def _feed_address(url: str) -> str:
 FeedAddress = Annotated[WebAddress, AfterValidator(_feed_address), Field(json_schema_extra=form(widget="url"))]
 Hashtag = Annotated[str, StringConstraints(max_length=100), BeforeValidator(_hashtag)]
 Identifier = Annotated[str, StringConstraints(pattern=r"^[\w.-]+$", max_length=64)]
+AltText = Annotated[str, StringConstraints(max_length=5_000), Tidy]
+
+
+class PostPicture(Model):
+    """A picture on one post of a text script."""
+
+    image: ImageName = Field(examples=["app/home.png"], json_schema_extra=form(widget="picture"))
+    """A collection's picture, as COLLECTION/FILE."""
+    post: int = Field(default=1, ge=1, le=MOST_POSTS)
+    """Which post of the thread shows it, from 1."""
+    alt: AltText = ""
+    """What it shows, for those who cannot see it."""
 
 
 class Script(Model):
@@ -72,10 +85,21 @@ class Script(Model):
     """The text under a slideshow, with its hashtags."""
     title: Line | None = None
     """A slideshow's title on TikTok and YouTube."""
-    posts: list[LongText] = Field(default=[], max_length=50)
-    """One text post, or the posts of a thread. A thread stays a draft for you to post."""
+    posts: list[LongText] = Field(default=[], max_length=MOST_POSTS)
+    """One text post, or the posts of a thread. Through PostFast, a thread stays a draft."""
+    pictures: list[PostPicture] = Field(default=[], max_length=100)
+    """Pictures for the posts, each shown whole."""
     first_comment: Paragraph | None = None
     """Posted under a text post as its first reply."""
+
+    @model_validator(mode="after")
+    def _pictures_placed(self) -> Self:
+        refuse(
+            (("pictures", at, "post"), f"is {each.post}, but the script's last post is {len(self.posts)}")
+            for at, each in enumerate(self.pictures)
+            if 0 < len(self.posts) < each.post
+        )
+        return self
 
     @property
     def texts(self) -> list[str]:
@@ -166,7 +190,7 @@ class Content(Model):
     formats: list[Line] = Field(default=[], max_length=100, examples=[["a practical tip", "a myth, then the truth"]])
     """Shapes for text posts to vary between. Left empty, a built-in set."""
     thread_posts: Range = Field(default_factory=lambda: Range(min=1, max=1))
-    """Posts in each text run. More than one makes a thread, which stays a draft."""
+    """Posts in each text run. More than one makes a thread."""
     first_comment: Paragraph | None = None
     """Fixed text posted under each text post as its first reply, such as a link."""
     prompts: dict[Identifier, LongText] = Field(default={}, max_length=20)

@@ -4,6 +4,8 @@ from pydantic import BaseModel, ConfigDict
 
 from slotcast.schemas.clips import Clip
 
+MOST_POSTS = 50  # in a thread
+
 
 class Attachment(BaseModel):
     """A JPEG in the media store, or with `clip` an MP4."""
@@ -26,3 +28,7 @@ class PostPart(BaseModel):
     media: tuple[Attachment, ...] = ()
     first_comment: bool = False
     slideshow: str | None = None  # its title, if the pictures are slides
+
+    def document(self, pages: int) -> str | None:
+        """Its title as a PDF, if it goes as one to an account that takes so many pages."""
+        return self.slideshow if pages and len(self.media) > 1 else None

@@ -63,6 +63,10 @@ class OwnLimits(NamedTuple):
     first_comment: int
     threads: bool
     daily_posts: int | None
+    pages: int
+    """Of a PDF carousel."""
+    declared: str
+    """All that its network declares, as JSON."""
 
 
 LIMITS: dict[Platform, Limits] = {
@@ -131,8 +135,10 @@ def platform_of(account: str) -> Platform | None:
     return platform_named(prefix) if colon else None
 
 
-def daily_cap(account: str) -> int | None:
-    """The most posts in a UTC day. None for an id whose platform is not known yet."""
+def daily_cap(account: str, own: OwnLimits | None = None) -> int | None:
+    """The most posts in a UTC day. None if there is no limit, or for an id whose platform is not known yet."""
+    if own:
+        return own.daily_posts
     platform = platform_of(account)
     return LIMITS[platform].daily_posts if platform else None
 

@@ -1,34 +1,70 @@
 """A one-off post: what a person writes, and the settings that its run works with."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from slotcast.schemas.automation import Account, Automation
 from slotcast.schemas.base import Model, quoted, refuse
 from slotcast.schemas.clips import Clip
-from slotcast.schemas.content import Content, Script
+from slotcast.schemas.content import AltText, Content, Script
 from slotcast.schemas.fields import Tidy, listed
 from slotcast.schemas.look import Video
 from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.parts import MOST_POSTS, Attachment
+from slotcast.schemas.platforms import LIMITS, Platform, platform_named
 from slotcast.schemas.problems import problems_of
 from slotcast.schemas.schedule import Schedule
 from slotcast.support.errors import InputError, Problem
 
 ORIGINAL = "original"  # stands for a shape in a run's files: the person's own, for platforms that need no other
 _NO_OPTIONS = PlatformOptions()
+Text = Annotated[str, StringConstraints(max_length=65_000), Tidy]
+Thread = Annotated[list[Text], Field(min_length=1, max_length=MOST_POSTS), BeforeValidator(listed)]
 
 
-class Post(Model):
+class Wording(Model):
+    """What a one-off post says."""
+
+    text: Text = ""
+    """Your own words."""
+    replies: list[Text] = Field(default=[], max_length=MOST_POSTS - 1)
+    """The further posts of a thread."""
+    text_for: dict[Platform, Thread] = Field(default={})
+    """One platform's post or thread, in place of `text` and `replies`."""
+    alts: list[AltText] = Field(default=[], max_length=MOST_POSTS * 10)
+    """What each picture or video shows, in their order through the thread."""
+    first_comment: Annotated[str, StringConstraints(max_length=5_000), Tidy] = ""
+    """Posted under it as its first reply, wherever there can be one."""
+
+    @field_validator("text_for", mode="before")
+    @classmethod
+    def _by_platform(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        unknown = [name for name in given if not platform_named(str(name))]
+        refuse(((), f"{quoted(name)} is not a platform; use one of {', '.join(LIMITS)}") for name in unknown)
+        return {platform_named(name): texts for name, texts in given.items()}
+
+
+W = TypeVar("W", bound=Wording)
+
+
+class Post(Wording):
     """What a one-off post says, and to whom."""
 
-    text: Annotated[str, StringConstraints(max_length=65_000), Tidy] = ""
-    """Your own words."""
     idea: Annotated[str, StringConstraints(max_length=5_000), Tidy] = ""
     """What a model should write about, in place of `text`. The post stays a draft until you have seen it."""
-    first_comment: Annotated[str, StringConstraints(max_length=5_000), Tidy] = ""
-    """Posted under it as its first reply."""
     accounts: Annotated[list[Account], Field(max_length=100), BeforeValidator(listed)] = Field(default=[])
     """Each as platform:@name, or its id at PostFast."""
     options: PlatformOptions = Field(default_factory=lambda: _NO_OPTIONS)
@@ -51,6 +87,7 @@ class Attached(BaseModel):
     width: int = 0
     height: int = 0
     megabytes: float = 0
+    replies: list["Attached"] = []  # of each further post of a thread. A fitted copy above has their pictures too
 
     @property
     def clip(self) -> Clip | None:
@@ -61,15 +98,25 @@ class Attached(BaseModel):
         return [self.video] if self.video else self.images.get(ORIGINAL, [])
 
     @property
-    def files(self) -> dict[str, Any]:
+    def every_key(self) -> list[str]:
+        """In their order through the thread."""
+        return [key for each in (self, *self.replies) for key in each.keys]
+
+    def files(self, alts: Sequence[str]) -> dict[str, Any]:
         """As a run's content holds them."""
-        return {"slide_files": self.images, "video_files": {ORIGINAL: self.video} if self.video else {}}
+        later = iter(alts[len(self.keys) :])
+        replies = [
+            [Attachment(key=key, alt=next(later, ""), clip=each.clip) for key in each.keys] for each in self.replies
+        ]
+        videos = {ORIGINAL: self.video} if self.video else {}
+        return {"slide_files": self.images, "video_files": videos, "alts": list(alts), "reply_media": replies}
 
 
 class OneOff(Automation):
     """The settings of a run that has no automation. It has no slot, so it goes out only once it is approved."""
 
     attached: Attached
+    alts: list[str] = Field(default=[])
 
     @staticmethod
     def of(run_id: str, post: Post, attached: Attached, timezone: str) -> "OneOff":
@@ -86,12 +133,21 @@ class OneOff(Automation):
             video=Video() if attached.video else None,
             options=post.options,
             attached=attached,
+            alts=post.alts,
         )
 
 
 def parse_post(data: object, source: str = "") -> Post:
+    return _parsed(Post, data, source)
+
+
+def parse_wording(data: object) -> Wording:
+    return _parsed(Wording, data, "")
+
+
+def _parsed(model: type[W], data: object, source: str) -> W:
     try:
-        return Post.model_validate(data)
+        return model.model_validate(data)
     except ValidationError as failure:
         raise InputError(problems_of(failure, source)) from None
 

@@ -217,7 +217,7 @@ def _standing(
         last_post_at=activity.last,
         next_post_at=min(filter(None, [activity.handed, planned]), default=None),
         posts_today=activity.today,
-        daily_cap=daily_cap(account.name),
+        daily_cap=daily_cap(account.name, account.limits),
     )
 
 

@@ -38,7 +38,7 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::([0-9]{1,5}))?")
 # Probes and cron services use names of their own. No cookie opens these paths, so a rebound name gains nothing.
 _ANY_HOST = re.compile(r"/cron/\w+|/healthz|/metrics")
 _UPLOADS = re.compile(
-    r"/api/(?:collections/.+/images|assets/[^/]+|posts/(?:with-media|[^/]+/media)|(?:posts|automations/[^/]+)/import)"
+    r"/api/(?:collections/.+/images|assets/[^/]+|posts/(?:with-media|thumbnail|[^/]+/media)|(?:posts|automations/[^/]+)/import)"
 )
 
 

@@ -21,7 +21,7 @@ BATCH = 500
 MOST_BATCHES = 20
 KEEP_NOTICES = timedelta(days=90)
 KEEP_RECEIPTS = timedelta(days=7)
-NO_FILES: dict[str, object] = {"slide_files": {}, "video_files": {}, "rendi_jobs": {}}
+NO_FILES: dict[str, object] = {"slide_files": {}, "video_files": {}, "picture_files": {}, "rendi_jobs": {}}
 
 
 def prune(ctx: Context) -> None:

@@ -143,7 +143,8 @@ def _moved(ctx: Context, attached: Attached, folder: str) -> Attached:
         return own
 
     images = {shape: list(map(copied, keys)) for shape, keys in attached.images.items()}
-    return attached.model_copy(update={"images": images, "video": attached.video and copied(attached.video)})
+    video, replies = attached.video and copied(attached.video), [_moved(ctx, each, folder) for each in attached.replies]
+    return attached.model_copy(update={"images": images, "video": video, "replies": replies})
 
 
 def _snapshot(entry: Entry) -> dict[str, Any]:

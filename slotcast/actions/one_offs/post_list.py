@@ -14,9 +14,9 @@ from slotcast.choices import Action, Bar, Standing
 from slotcast.context import Context
 from slotcast.publish import ledger
 from slotcast.runs.records import Run
-from slotcast.schemas.platforms import LIMITS, body_of, text_length, text_limit
+from slotcast.schemas.platforms import Platform
 from slotcast.schemas.post import Attached
-from slotcast.schemas.views import Advised, Sentence, Time, View
+from slotcast.schemas.views import Advised, Sentence, Time
 from slotcast.store.posts import PostRow
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
@@ -49,10 +49,14 @@ class PostState(Advised):
     repeat: bool = Field(description="It repeats an evergreen post, and takes only a slot that is left empty")
     accounts: list[str]
     text: str
+    replies: list[str] = Field(description="The further posts of a thread")
+    text_for: dict[Platform, list[str]] = Field(description="Single platforms' own post or thread")
     idea: str
     first_comment: str
     options: dict[str, Any]
     media: list[str] = Field(description="Media keys")
+    reply_media: list[list[str]] = Field(description="The media keys of each reply, as far as any has some")
+    alts: list[str] = Field(description="Of `media` and then `reply_media`")
     version: str = Field(
         description="Changes with its words, accounts, options, media and time, and when it is stopped"
     )
@@ -61,12 +65,6 @@ class PostState(Advised):
 
 class SavedPost(PostState):
     notes: list[Sentence]
-
-
-class Length(View):
-    platform: str
-    length: int
-    limit: int
 
 
 def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, offset: int = 0) -> list[PostState]:
@@ -105,20 +103,6 @@ def account_choices(ctx: Context) -> list[str]:
         return [account.name for account in directory.load(conn, ctx.owner).accounts]
 
 
-def lengths(ctx: Context, text: str, names: Sequence[str], media: bool, video: bool) -> list[Length]:
-    with ctx.db.connect() as conn:
-        platforms = directory.platforms_of(directory.load(conn, ctx.owner).resolve(names))
-    return [
-        Length(
-            platform=limits.name,
-            length=text_length(platform, body_of(platform, text.strip())),
-            limit=text_limit(platform, media=media, video=video),
-        )
-        for platform, limits in LIMITS.items()
-        if platform in platforms
-    ]
-
-
 def _described(
     conn: Connection,
     ctx: Context,
@@ -145,6 +129,7 @@ def _one(
     waits = run.status == RunStatus.ACCEPTED and run.approved_at is not None and not delay
     waits |= run.code == Code.QUEUE_PAUSED and not now.lingers
     reason = delay if run.status in WORKING else run.why and run.why.note
+    attached = Attached.model_validate(row.attached if run.media_at else {})
     return PostState(
         id=run.id,
         status=run.status,
@@ -163,10 +148,14 @@ def _one(
         repeat=bool(place and place.rests_until),
         accounts=row.accounts,
         text=listings.sent_instead(pubs, content.text) or content.text,
+        replies=content.posts[1:],
+        text_for=content.posts_for,
         idea=row.spec.get("idea", ""),
         first_comment=row.spec.get("first_comment", ""),
         options=row.spec.get("options", {}),
-        media=Attached.model_validate(row.attached).keys if run.media_at else [],
+        media=attached.keys,
+        reply_media=[each.keys for each in attached.replies],
+        alts=row.spec.get("alts", []),
         version=post_version(run, row),
         publications=pubs,
     )

@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from slotcast.context import Context
 from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.parts import MOST_POSTS
 from slotcast.schemas.platforms import Platform
 from slotcast.schemas.post import ORIGINAL, Attached
 from slotcast.store.media import run_folder
@@ -14,7 +16,22 @@ from slotcast.support.errors import InputError, PermanentError, Problem
 
 File = Path | tuple[str, bytes]  # on the command's own machine, or an upload with its name
 
+
+class Kept(NamedTuple):
+    """A file that the post has already."""
+
+    key: str
+
+
+class Placed(NamedTuple):
+    file: File | Kept
+    part: int  # the post of the thread that shows it, from 0
+
+
+Files = Sequence[File | Placed]
+
 MOST_FILES = 10
+THUMBNAIL_WIDTH = 480
 VIDEOS = {".mp4", ".mov", ".m4v", ".webm"}
 NOTHING = Attached()
 
@@ -28,23 +45,32 @@ class MediaSaver:
         self._fitted: dict[tuple[object, ...], list[str]] = {}
 
     def attach(
-        self, files: Sequence[File], platforms: Collection[Platform | None], options: PlatformOptions
+        self, files: Files, platforms: Collection[Platform | None], options: PlatformOptions, old: Attached = NOTHING
     ) -> Attached:
+        """`old` has the files that can be kept."""
+        placed = [each if isinstance(each, Placed) else Placed(each, 0) for each in files]
+        if not all(0 <= each.part < MOST_POSTS for each in placed):
+            raise InputError([Problem("media", f"the posts of a thread are numbered from 1 to {MOST_POSTS}")])
+        parts = range(max((each.part for each in placed), default=0) + 1)
+        first, *replies = (self._one_post([each.file for each in placed if each.part == at], old) for at in parts)
+        return self.fit(first.model_copy(update={"replies": replies}) if replies else first, platforms, options)
+
+    def _one_post(self, files: Sequence[File | Kept], old: Attached) -> Attached:
         if len(files) > MOST_FILES:
             raise InputError([Problem("media", f"a post takes at most {MOST_FILES} files, not {len(files)}")])
         if len(files) > 1 and any(map(_is_video, files)):
             raise InputError([Problem("media", "a post takes pictures or one video; remove the other files")])
-        prepared = list(map(self._prepare, files))
-        if len(files) > 1 and (moving := [file for file in files if self._prepared[file].video]):
+        prepared = [_kept(old, file.key) if isinstance(file, Kept) else self._prepare(file) for file in files]
+        if len(files) > 1 and (moving := [file for file, each in zip(files, prepared, strict=True) if each.video]):
             fault = f"{_name(moving[0])} is animated, so it goes out as a video and must be the post's only file"
             raise InputError([Problem("media", fault)])
         if not prepared or prepared[0].video:
             return prepared[0] if prepared else NOTHING
-        return self.fit(Attached(images={ORIGINAL: [each.keys[0] for each in prepared]}), platforms, options)
+        return Attached(images={ORIGINAL: [each.keys[0] for each in prepared]})
 
     def fit(self, attached: Attached, platforms: Collection[Platform | None], options: PlatformOptions) -> Attached:
         """With the copies that these platforms need. None is an account whose platform is not known yet."""
-        if not attached.images:
+        if not attached.every_key or any(each.video for each in (attached, *attached.replies)):
             return attached
         from slotcast.render.attachments import for_instagram, for_story, for_tiktok
 
@@ -52,10 +78,9 @@ class MediaSaver:
         instagram = for_story if options.is_story("instagram") else for_instagram
         for platform, fitting in (("instagram", instagram), ("tiktok", for_tiktok)):
             if platform in platforms or None in platforms:
-                images[platform] = self._copies(fitting, attached.keys)
-        return Attached(
-            images={name: keys for name, keys in images.items() if name == ORIGINAL or keys != attached.keys}
-        )
+                copies = self._copies(fitting, attached.every_key)
+                images |= {platform: copies} if copies != attached.every_key else {}
+        return attached.model_copy(update={"images": images})
 
     def _copies(self, fitting: Callable[[list[bytes]], list[bytes]], keys: list[str]) -> list[str]:
         if (which := (fitting, *keys)) not in self._fitted:
@@ -102,9 +127,26 @@ def media_saver(ctx: Context, folder: str) -> Iterator[MediaSaver]:
         raise
 
 
-def _name(file: File) -> str:
+def thumbnail_of(name: str, data: bytes) -> bytes:
+    from slotcast.render.attachments import prepare_picture
+    from slotcast.render.photos import thumbnail
+
+    try:
+        return thumbnail(prepare_picture(data), THUMBNAIL_WIDTH)
+    except PermanentError as error:
+        raise InputError([Problem("media", f"{name}: {error}")]) from None
+
+
+def _kept(old: Attached, key: str) -> Attached:
+    for each in (old, *old.replies):
+        if key in each.keys:
+            return each.model_copy(update={"replies": []}) if each.video else Attached(images={ORIGINAL: [key]})
+    raise InputError([Problem("media", "the post no longer has one of these files; add it again")])
+
+
+def _name(file: File | Kept) -> str:
     return str(file) if isinstance(file, Path) else file[0]
 
 
-def _is_video(file: File) -> bool:
+def _is_video(file: File | Kept) -> bool:
     return PurePath(_name(file)).suffix.lower() in VIDEOS

@@ -37,7 +37,12 @@ class Stored(NamedTuple):
     code: Code | None
     approved_at: datetime | None
     media_at: datetime | None
-    text: str | None
+    texts: list[str] | None
+    text_for: dict[str, list[str]] | None
+
+    @property
+    def text(self) -> str | None:
+        return self.texts[0] if self.texts else None
 
     @property
     def cancelled(self) -> bool:
@@ -69,14 +74,17 @@ class Stored(NamedTuple):
         return stems(names) == stems(self.files.keys) or ("media" in self.told and self.told.get("names") == names)
 
     def entry(self, source: str = "") -> Entry:
-        post = parse_post(self.spec | {"accounts": self.accounts, "text": self.text or ""})
+        words = {"text": self.text or "", "replies": (self.texts or [])[1:], "text_for": self.text_for or {}}
+        post = parse_post(self.spec | words | {"accounts": self.accounts})
         return Entry(self.id, post, self.files, self.at, self.approved_at is None, self.timezone, source)
 
 
 def stored_posts(conn: Connection, owner: str) -> list[Stored]:
     own = posts.c["id", "folder", "origin", "accounts", "spec", "attached", "timezone"]
     of_run = runs.c["scheduled_for", "status", "code", "approved_at", "media_at"]
-    query = select(*own, *of_run, runs.c.content[("posts", 0)].as_string()).join(runs, runs.c.id == posts.c.id)
+    query = select(*own, *of_run, runs.c.content["posts"], runs.c.content["posts_for"]).join(
+        runs, runs.c.id == posts.c.id
+    )
     return [Stored._make(row) for row in conn.execute(query.where(posts.c.owner_id == owner).order_by(posts.c.id))]
 
 

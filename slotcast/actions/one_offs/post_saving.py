@@ -6,10 +6,10 @@ from typing import Any
 
 from slotcast.accounts import directory
 from slotcast.actions.automations import ALL_PAUSED, MOST_WARNINGS
-from slotcast.checks import x_allowances
+from slotcast.checks import network_notes, x_allowances
 from slotcast.checks.obstacles import obstacles
 from slotcast.checks.posts import Entry
-from slotcast.content.model import RunContent, digest
+from slotcast.content.model import digest
 from slotcast.jobs import queue
 from slotcast.lifecycle.change import Change
 from slotcast.runs import work
@@ -32,14 +32,12 @@ def mark(at: datetime | None, words: str) -> list[str]:
 
 def content_for(entry: Entry) -> dict[str, Any]:
     post = entry.post
-    words = {} if entry.unwritten else {"posts": [post.text], "finished": True}
-    terms = digest([post.accounts, post.options, entry.attached.keys, entry.at and clock.iso(entry.at)])
-    content = RunContent(first_comment=post.first_comment or None, terms=terms, **words, **entry.attached.files)
-    return content.model_dump(mode="json", exclude_defaults=True)
+    terms = digest([post.accounts, post.options, entry.attached.every_key, entry.at and clock.iso(entry.at)])
+    return entry.content.but(terms=terms).model_dump(mode="json", exclude_defaults=True)
 
 
 def spec_of(post: Post) -> dict[str, Any]:
-    return post.model_dump(mode="json", exclude={"text", "accounts"}, exclude_defaults=True)
+    return post.model_dump(mode="json", exclude={"text", "replies", "text_for", "accounts"}, exclude_defaults=True)
 
 
 def columns_for(entry: Entry) -> dict[str, Any]:
@@ -72,7 +70,7 @@ def insert(change: Change, entries: Sequence[Entry], folder: str, told: Mapping[
         run: dict[str, Any] = {"id": entry.id, "owner_id": owner, "account": "", "kind": "text"}
         run |= {"scheduled_for": entry.at, "content": content_for(entry), "created_at": now, "asked_at": now}
         run |= {"status": RunStatus.DRAFT if entry.draft and not entry.unwritten else RunStatus.ACCEPTED}
-        run |= {"approved_at": None if entry.draft else now, "media_at": now if entry.attached.keys else None}
+        run |= {"approved_at": None if entry.draft else now, "media_at": now if entry.attached.every_key else None}
         made.append(Run._make(map(run.get, Run._fields)))
     bulk.insert_new(change.conn, posts, PostRow._fields, rows)
     bulk.insert_new(change.conn, runs, Run._fields, made)
@@ -91,4 +89,5 @@ def warnings(change: Change, entries: Sequence[Entry]) -> list[str]:
     mode = "review" if all(entry.draft for entry in entries) else "auto"
     found = obstacles(change.conn, change.ctx, together.model_copy(update={"posting_mode": mode}))
     known = directory.load(change.conn, change.ctx.owner)
-    return [*list(found)[:MOST_WARNINGS], *x_allowances.post_notes(known, (entry.post for entry in entries))]
+    ways = network_notes.post_notes(change.conn, change.ctx, known, [(each.content, each.settings) for each in entries])
+    return [*list(found)[:MOST_WARNINGS], *ways, *x_allowances.post_notes(known, (entry.post for entry in entries))]

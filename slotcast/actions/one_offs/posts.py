@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from secrets import token_hex
 from typing import Any
 
@@ -11,11 +11,12 @@ from sqlalchemy import Connection, update
 from slotcast.actions import decisions
 from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.actions.one_offs import post_saving
-from slotcast.actions.one_offs.post_media import File, MediaSaver, media_saver
+from slotcast.actions.one_offs.post_media import NOTHING, Files, MediaSaver, media_saver
 from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content.model import RunContent, content_of, digest, version_of
 from slotcast.content.revise import in_place_of
+from slotcast.content.threads import stays_draft
 from slotcast.context import Context
 from slotcast.lifecycle import one_offs, queue_line, queues
 from slotcast.lifecycle.change import STOPPED, Change, is_out
@@ -24,6 +25,7 @@ from slotcast.publish import ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.moments import DateOrder, read_moment
+from slotcast.schemas.platforms import platform_named
 from slotcast.schemas.post import ORIGINAL, Attached, Post, parse_post, read_options
 from slotcast.schemas.spellings import read_zone
 from slotcast.schemas.zones import load_zone
@@ -112,7 +114,7 @@ def post_version(run: Run, row: PostRow) -> str:
 
 
 @once
-def add(ctx: Context, given: Mapping[str, Any], when: When, files: Sequence[File] = ()) -> Saved:
+def add(ctx: Context, given: Mapping[str, Any], when: When, files: Files = ()) -> Saved:
     """`given` has the fields of a Post. With no time, or with an idea, it is a draft."""
     id_, zone = token_hex(10), None
     if when.next_slot:
@@ -142,7 +144,7 @@ def edit(
     ref: str,
     given: Mapping[str, Any],
     when: When,
-    files: Sequence[File] | None = None,
+    files: Files | None = None,
     version: str | None = None,
 ) -> Saved:
     """Change what it says, shows or when. Whatever PostFast holds is withdrawn, and the worker sends it afresh."""
@@ -150,6 +152,7 @@ def edit(
         seen = find(conn, ctx.owner, ref)
         row = row_of(conn, seen.id)
     _require_version(seen, row, version)
+    given = given if files is None else {"alts": [], **given}  # the old ones describe other files
     _, at, attached, names = _read(MediaSaver(ctx, row.folder), given, when, files, _entry_of(seen, row))
     with changing(ctx) as change:
         now = decisions.lock_run(change, row.id)
@@ -157,18 +160,20 @@ def edit(
         _require_version(run, row_of(change.conn, run.id), version, row)
         old = _entry_of(run, row)
         entry = replace(old, post=_parsed(given, old.post.model_dump()), attached=attached)
-        entry = replace(entry, at=at or old.at, draft=_stays_draft(run, entry, when))
+        draft = _stays_draft(run, entry, when)
+        undated = draft and when.at == "" and not when.given
+        entry = replace(entry, at=None if undated else at or old.at, draft=draft)
         if _needs_nothing(now, old, entry, when):
             return Saved(run.id, [f"Nothing changed. {_summary(old)}"])
         if not when.given and (queue := queue_line.queue_of(change.conn, run.id)):
             # One that was stopped returns to its place in line, where it gets a new time.
             entry = replace(entry, queue=queue, at=None if run.status in STOPPED else entry.at)
         _require_changeable(now, old, entry, when)
-        if when.given:
+        if when.given or undated:
             one_offs.give_back(change, row)
             when = _out_of_line(change, run.id, when)
         entry, slot = _placed(change, replace(entry, timezone=checked_zone(when.timezone) or old.timezone), when, names)
-        taken = {"slot_of": when.next_slot, "slot": slot} if when.given else {}
+        taken = {"slot_of": when.next_slot, "slot": slot} if when.given or undated else {}
         change.conn.execute(update(posts).where(posts.c.id == run.id).values(post_saving.columns_for(entry) | taken))
         change.notes += ledger.write_off(change.conn, run, now.pubs)
         restart(change, run, entry)
@@ -212,7 +217,7 @@ def _keep(change: Change, entry: Entry) -> None:
 
 
 def _read(
-    saver: MediaSaver, given: Mapping[str, Any], when: When, files: Sequence[File] | None, old: Entry | None = None
+    saver: MediaSaver, given: Mapping[str, Any], when: When, files: Files | None, old: Entry | None = None
 ) -> tuple[Post, datetime | None, Attached, Names]:
     """The post, its time and its media. A fault in one part does not hide those of the others."""
     found, at = list[Problem](), None
@@ -224,7 +229,7 @@ def _read(
     attached = old.attached if old and files is None else Attached(images={ORIGINAL: [""] * len(files or ())})
     with gathering(found):  # if the files are refused, the blanks above stand for them
         if files is not None:
-            attached = saver.attach(files, platforms, post.options)
+            attached = saver.attach(files, platforms, post.options, old.attached if old else NOTHING)
         elif old and (post.accounts, post.options) != (old.post.accounts, old.post.options):
             attached = saver.fit(attached, platforms, post.options)
     if found:
@@ -251,7 +256,9 @@ def _sound_parts(given: Mapping[str, Any], before: Mapping[str, Any], found: lis
 
 
 def _entry_of(run: Run, row: PostRow) -> Entry:
-    post = Post.model_validate(row.spec | {"accounts": row.accounts, "text": content_of(run).text})
+    content = content_of(run)
+    words = {"text": content.text, "replies": content.posts[1:], "text_for": content.posts_for}
+    post = Post.model_validate(row.spec | words | {"accounts": row.accounts})
     return Entry(run.id, post, row.settings.attached, run.scheduled_for, run.approved_at is None, row.timezone)
 
 
@@ -261,8 +268,14 @@ def _parsed(given: Mapping[str, Any], before: Mapping[str, Any]) -> Post:
         raise InputError([Problem("idea", "give your own text or an idea for the model, not both")])
     if isinstance(given.get("options"), list | tuple):
         given = {**given, "options": read_options(given["options"])}
-    dropped = {"text": ""} if given.get("idea") else {"idea": ""} if given.get("text") else {}
-    return parse_post({**before, **given, **dropped})
+    dropped = (
+        {"text": "", "replies": [], "text_for": {}} if given.get("idea") else {"idea": ""} if given.get("text") else {}
+    )
+    if isinstance(given.get("text_for"), Mapping):  # one that is left out stays, and an empty one is taken back
+        changed = {platform_named(name) or name: texts for name, texts in given["text_for"].items()}
+        merged = {**before.get("text_for", {}), **changed}
+        given = {**given, "text_for": {name: texts for name, texts in merged.items() if texts and texts != [""]}}
+    return parse_post({**before, **dropped, **given} | dict.fromkeys(dropped.keys() & {"text", "idea"}, ""))
 
 
 def _stays_draft(run: Run, entry: Entry, when: When) -> bool:
@@ -292,12 +305,15 @@ def _require_changeable(now: Standing, old: Entry, new: Entry, when: When) -> No
     if not (new.draft or when.given or (new.queue and not new.at)):
         if old.at is None:
             raise InputError([Problem("at", "the post has no time yet; give one")])
-        if not run.ahead:
+        on_its_way = now.going and clock.now() - old.at < timedelta(minutes=old.settings.max_late_minutes)
+        if not (run.ahead or on_its_way):
             raise InputError([past(old.at)])
 
 
 def _placed(change: Change, entry: Entry, when: When, names: Names) -> tuple[Entry, datetime | None]:
     """The entry at its final time, checked against everything else, and the slot that it took."""
+    if stays_draft(entry.content, list(map(names.account, entry.post.accounts))):
+        entry = replace(entry, draft=True)
     post_saving.require_running(change, [entry])
     slot = None
     if when.next_slot and queues.ids(change.conn, change.ctx.owner, among=[when.next_slot]):

@@ -9,29 +9,40 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field, ValidationError
 
 from slotcast.actions import script_sheets
-from slotcast.actions.one_offs import post_export, post_imports, post_list, post_sheets, posts
+from slotcast.actions.one_offs import post_export, post_imports, post_list, post_preview, post_sheets, posts
 from slotcast.actions.one_offs.post_imports import PastImport
-from slotcast.actions.one_offs.post_list import Length, PostState, SavedPost, Which
+from slotcast.actions.one_offs.post_list import PostState, SavedPost, Which
+from slotcast.actions.one_offs.post_media import Kept, Placed, thumbnail_of
+from slotcast.actions.one_offs.post_preview import Kind, Length, Preview
 from slotcast.actions.one_offs.post_rows import Reading
 from slotcast.actions.one_offs.post_sheets import ImportedPosts, Mode
 from slotcast.imports.sheet_files import among, unzipped
 from slotcast.imports.spreadsheets_in import Imported
 from slotcast.schemas.moments import DateOrder
 from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.parts import MOST_POSTS
 from slotcast.schemas.problems import problems_of
-from slotcast.support.errors import InputError
+from slotcast.support.errors import InputError, Problem
 from slotcast.web.api.shapes import Given, Notes, Page, Paged, download, read_upload
 from slotcast.web.deps import Keyed, Owner
 
 router = APIRouter(tags=["posts"])
 
 
-class NewPost(Given):
+class Words(Given):
+    text: str | None = None
+    replies: list[str] | None = Field(None, description="The further posts of a thread")
+    text_for: dict[str, str | list[str] | None] | None = Field(
+        None, examples=[{"x": ["Shorter", "And the rest"]}], description="By platform. An empty one is taken back"
+    )
+    alts: list[str] | None = Field(None, description="What each file shows, in their order through the thread")
+    first_comment: str | None = None
+
+
+class NewPost(Words):
     """Give at most one of `at`, `next_slot` and `now`. With none, or with an idea, a new post is a draft."""
 
-    text: str | None = None
     idea: str | None = Field(None, description="For the model to draft, in place of `text`")
-    first_comment: str | None = None
     accounts: list[str] | None = None
     options: PlatformOptions | list[str] | None = Field(None, description="Also as lines: `pinterest.board=ID`")
     at: str | None = Field(None, examples=["2027-03-14T09:00:00Z"], description="With no zone, it needs `timezone`")
@@ -44,13 +55,36 @@ class NewPost(Given):
     draft: bool | None = None
 
     def parts(self) -> tuple[dict[str, Any], posts.When]:
-        return posts.split(self.model_dump(exclude={"version"}, exclude_none=True))
+        return posts.split(self.model_dump(exclude={"version", "layout"}, exclude_none=True))
 
 
 class PostChange(NewPost):
     """Whatever is left out stays as it is. `draft: false` schedules a draft."""
 
     version: str | None = Field(None, description="The version that you saw; a later one is refused")
+
+
+class Spot(Given):
+    post: int = Field(1, ge=1, le=MOST_POSTS, description="Which post of the thread shows the file")
+    key: str | None = Field(None, description="A file that the post has. Left out, the next of those that are sent")
+
+
+class PostWithMedia(PostChange):
+    layout: list[Spot] | None = Field(None, description="Every file, in order. Left out, all are on the first post")
+
+    def placed(self, media: list[UploadFile]) -> list[Placed]:
+        layout = [Spot(post=1, key=None)] * len(media) if self.layout is None else self.layout
+        if (wanted := sum(not spot.key for spot in layout)) != len(media):
+            raise InputError([Problem("layout", f"places {wanted} new files, but {len(media)} were sent")])
+        sent = map(read_upload, media)
+        return [Placed(Kept(spot.key) if spot.key else next(sent), spot.post - 1) for spot in layout]
+
+
+class Unsaved(Words):
+    accounts: list[Annotated[str, Field(max_length=200)]] = Field(max_length=100)
+    media: list[Annotated[list[Kind], Field(max_length=100)]] = Field(
+        [], max_length=MOST_POSTS, description="For each post"
+    )
 
 
 class Wording(Given):
@@ -67,14 +101,14 @@ class Chosen(Given):
 Files = Annotated[list[UploadFile], File(default_factory=list)]
 
 
-def _in_form(post: Annotated[str, Form(description="The fields of the post, as JSON")] = "{}") -> PostChange:
+def _in_form(post: Annotated[str, Form(description="The fields of the post, as JSON")] = "{}") -> PostWithMedia:
     try:
-        return PostChange.model_validate_json(post)
+        return PostWithMedia.model_validate_json(post)
     except ValidationError as failure:
         raise InputError(problems_of(failure)) from None
 
 
-InForm = Annotated[PostChange, Depends(_in_form)]
+InForm = Annotated[PostWithMedia, Depends(_in_form)]
 
 
 @router.get("/posts")
@@ -89,14 +123,27 @@ def add_post(ctx: Keyed, given: NewPost) -> SavedPost:
 
 @router.post("/posts/with-media", status_code=201)
 def add_post_with_media(ctx: Keyed, given: InForm, media: Files) -> SavedPost:
-    """Up to ten pictures, or one video."""
-    return post_list.show_saved(ctx, posts.add(ctx, *given.parts(), list(map(read_upload, media))))
+    """Up to ten pictures, or one video, for each post of a thread."""
+    return post_list.show_saved(ctx, posts.add(ctx, *given.parts(), given.placed(media)))
 
 
 @router.post("/posts/length")
 def measure_text(ctx: Owner, given: Wording) -> list[Length]:
     """The length of a text as the platform of each account counts it."""
-    return post_list.lengths(ctx, given.text, given.accounts, given.pictures, given.video)
+    return post_preview.lengths(ctx, given.text, given.accounts, given.pictures, given.video)
+
+
+@router.post("/posts/preview")
+def preview_post(ctx: Owner, given: Unsaved) -> list[Preview]:
+    """A post that is not saved yet, as each platform of its accounts would get it."""
+    words = given.model_dump(exclude={"accounts", "media"}, exclude_none=True)
+    return post_preview.previews(ctx, words, given.accounts, given.media)
+
+
+@router.post("/posts/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def preview_picture(ctx: Owner, file: UploadFile) -> Response:
+    """A small JPEG of a picture that a browser cannot show, such as HEIC. Nothing is stored."""
+    return Response(thumbnail_of(*read_upload(file)), media_type="image/jpeg")
 
 
 @router.post("/posts/import")
@@ -169,9 +216,7 @@ def change_post(ctx: Keyed, post_id: str, given: PostChange) -> SavedPost:
 @router.put("/posts/{post_id}/media")
 def replace_post_media(ctx: Keyed, post_id: str, given: InForm, media: Files) -> SavedPost:
     """Other files, or none, along with any other change."""
-    return post_list.show_saved(
-        ctx, posts.edit(ctx, post_id, *given.parts(), list(map(read_upload, media)), given.version)
-    )
+    return post_list.show_saved(ctx, posts.edit(ctx, post_id, *given.parts(), given.placed(media), given.version))
 
 
 @router.post("/posts/cancel")

@@ -166,9 +166,9 @@ export function showError(scope, input, text, advice) {
 function showRefusal(scope, { message, problems, advice }) {
   for (const problem of problems.length ? problems : [{ message, advice }]) {
     // A part of a field, such as `accounts[1]` or `options.pinterest.board`, stands under the whole.
-    const name = problem.field?.split(/[.[]/)[0];
-    const input = [...(scope.elements ?? [])].find((each) => name && each.name === name && !each.closest("[hidden]"));
-    const text = input && !problem.field.includes(".") ? capitalised(problem.message) : described(problem);
+    const named = (name) => [...(scope.elements ?? [])].find((each) => name && each.name === name && !each.closest("[hidden]"));
+    const input = named(problem.field) ?? named(problem.field?.split(/[.[]/)[0]);
+    const text = input && (input.name === problem.field || !problem.field.includes(".")) ? capitalised(problem.message) : described(problem);
     showError(scope, input, text, problem.advice);
   }
   $("[aria-invalid]", scope)?.focus();

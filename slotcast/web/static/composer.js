@@ -1,33 +1,31 @@
 // Writing or changing a one-off post.
 import { $, $$, Refusal, api, attempt, confirmed, finish, h, pageZone, same, showOnly } from "./common.js";
 import { onDrop } from "./drops.js";
+import * as previews from "./post-previews.js";
 import { offerToCombine, reportTypedSince, saveOnce } from "./saving.js";
+import * as thread from "./thread-editor.js";
 import { widgets } from "./widgets.js";
 
-const COUNT_AFTER_MS = 150;
+const PREVIEW_AFTER_MS = 150;
 const PLAIN_FIELDS = ["source", "text", "idea", "first_comment", "options", "when", "at", "next_slot"];
 const listed = (text, separator) => text.split(separator).map((part) => part.trim()).filter(Boolean);
 
 const form = $("#composer");
 const fields = form.elements;
 let { post: id, version } = form.dataset;
-let base = valuesOf(form); // as they were last saved
-let files = null; // null while the post keeps the media that it has
+let base = savedIn(form); // the values as they were last saved
 let timer;
-let counts = 0;
 
-function valuesOf({ elements }) {
+function plainValues({ elements }) {
   const ticked = [...elements].filter((box) => box.name === "account" && box.checked).map((box) => box.value);
   const accounts = [...ticked, ...listed(elements.accounts.value, ",")];
   return { ...Object.fromEntries(PLAIN_FIELDS.map((name) => [name, elements[name].value])), accounts };
 }
 
-function fill(values) {
-  const boxes = $$("[name=account]", form);
-  for (const name of PLAIN_FIELDS) fields[name].value = values[name];
-  for (const box of boxes) box.checked = values.accounts.includes(box.value);
-  fields.accounts.value = values.accounts.filter((name) => !boxes.some((box) => box.value === name)).join(", ");
-  update();
+function savedIn(page) {
+  const { replies = [], text_for = {}, media = [], reply_media = [], alts = [] } = JSON.parse(page.dataset.saved ?? "{}");
+  const files = [media, ...reply_media].flatMap((keys, post) => keys.map((id) => ({ post, id })));
+  return { ...plainValues(page), replies, files: files.map((file, at) => ({ ...file, alt: alts[at] ?? "" })), text_for };
 }
 
 const keepsItsPlace = () => fields.next_slot.value === fields.next_slot.dataset.current;
@@ -38,21 +36,22 @@ function slotChosen() {
   return { next_slot: fields.next_slot.value, ...inQueue };
 }
 
-async function count() {
-  const mine = ++counts;
-  const shows = { pictures: Boolean($("#attached img")), video: Boolean($("#attached video, #attached .tag")) };
-  const given = { text: fields.text.value, accounts: valuesOf(form).accounts, ...shows };
-  const lengths = await api("POST", "/api/posts/length", given).catch(() => []);
-  if (mine !== counts) return;
-  const badge = ({ platform, length, limit }) =>
-    h("span", { class: "badge", "data-state": length > limit ? "failed" : "planned" }, `${platform} ${length} / ${limit}`);
-  $("#lengths").replaceChildren(...lengths.map(badge));
+const values = () => ({ ...plainValues(form), ...thread.read(), text_for: previews.read() });
+
+function fill(given) {
+  thread.fill(given);
+  previews.fill(given.text_for);
+  const boxes = $$("[name=account]", form);
+  for (const name of PLAIN_FIELDS) fields[name].value = given[name];
+  for (const box of boxes) box.checked = given.accounts.includes(box.value);
+  fields.accounts.value = given.accounts.filter((name) => !boxes.some((box) => box.value === name)).join(", ");
+  update();
 }
 
 /** The editor's choice of a board or location, which here writes a line of the platform options. */
 function offerChoice(platform, noun) {
   const holder = $(`#${noun}`);
-  holder.hidden = !valuesOf(form).accounts.some((name) => name.toLowerCase().startsWith(`${platform}:`));
+  holder.hidden = !plainValues(form).accounts.some((name) => name.toLowerCase().startsWith(`${platform}:`));
   if (holder.hidden || holder.firstElementChild) return;
   const start = `${platform}.${noun}=`;
   const lines = () => listed(fields.options.value, "\n");
@@ -75,25 +74,15 @@ function update() {
   $("#in-queue").hidden = fields.when.value !== "slot" || !$("[data-queue]:checked", form) || keepsItsPlace();
   $("#save").textContent = idea ? "Draft it" : ({ draft: "Save draft", now: "Publish now" }[fields.when.value] ?? "Schedule");
   clearTimeout(timer);
-  timer = setTimeout(count, COUNT_AFTER_MS);
+  timer = setTimeout(() => previews.show(values()), PREVIEW_AFTER_MS);
 }
-
-function attach(chosen) {
-  files = chosen;
-  form.dataset.unsaved = "";
-  const preview = (file) => file.type.startsWith("video/")
-    ? h("span", { class: "tag" }, file.name)
-    : h("img", { src: URL.createObjectURL(file), alt: file.name });
-  $("#attached").replaceChildren(...(files.length ? [h("div", { class: "attachments" }, files.map(preview))] : []));
-  fields.media.value = "";
-  update();
-}
-
-const addMedia = (chosen) => attach([...(files ?? []), ...chosen]);
 
 function written(values) {
   const { source, when, accounts, first_comment, at } = values;
   const post = { accounts, first_comment, options: listed(values.options, "\n"), [source]: values[source] };
+  const takenBack = Object.fromEntries(Object.keys(base.text_for).map((platform) => [platform, null]));
+  if (source === "text") Object.assign(post, { replies: values.replies, text_for: { ...takenBack, ...values.text_for } });
+  post.alts = values.files.map((file) => file.alt);
   post.draft = when === "draft" || source === "idea";
   if (when === "now") post.now = true;
   else if (when === "slot") Object.assign(post, slotChosen());
@@ -102,11 +91,17 @@ function written(values) {
   return id ? { ...post, version } : post;
 }
 
-function send(post, media, key) {
-  if (!media) return id ? api("PATCH", `/api/posts/${id}`, post, key) : api("POST", "/api/posts", post, key);
+const layoutOf = (files) => files?.map(({ post, id }) => [post, id]);
+
+function send(values, key) {
+  const post = written(values);
+  if (same(layoutOf(values.files), layoutOf(base.files))) {
+    return id ? api("PATCH", `/api/posts/${id}`, post, key) : api("POST", "/api/posts", post, key);
+  }
   const body = new FormData();
-  body.append("post", JSON.stringify(post));
-  for (const file of media) body.append("media", file, file.name);
+  const layout = values.files.map((file) => ({ post: file.post + 1, key: thread.uploadOf(file.id) ? null : file.id }));
+  body.append("post", JSON.stringify({ ...post, layout }));
+  for (const upload of values.files.map((file) => thread.uploadOf(file.id))) if (upload) body.append("media", upload, upload.name);
   return id ? api("PUT", `/api/posts/${id}/media`, body, key) : api("POST", "/api/posts/with-media", body, key);
 }
 
@@ -121,30 +116,29 @@ async function fetchTheirs() {
   const other = $("#composer", new DOMParser().parseFromString(html, "text/html"));
   if (!other) throw new Refusal(0, { message: "Their version could not be read. Try again." });
   const stopped = "stopped" in other.dataset;
-  const theirs = { ...valuesOf(other), ...(stopped && { when: "draft" }) };
+  const theirs = { ...savedIn(other), ...(stopped && { when: "draft" }) };
   const take = (combined) => {
     [base, version] = [theirs, other.dataset.version];
-    if (!files) $("#attached").replaceWith($("#attached", other));
     fill(combined);
   };
   return { base, theirs, take, version: other.dataset.version, note: stopped && "They have cancelled it, so it goes out only if you schedule it again." };
 }
 
 async function save() {
-  const [sent, media] = [valuesOf(form), files];
+  const sent = values();
   $("#trouble").hidden = true;
   $("#progress").textContent = "";
   let saved;
   try {
-    saved = await saveOnce((key) => send(written(sent), media, key), (earlier) => {
+    saved = await saveOnce((key) => send(sent, key), (earlier) => {
       adopt(earlier);
-      base = { ...base, at: "" }; // the earlier try may have moved it
+      base = { ...base, at: "", files: undefined }; // the earlier try may have changed them
     });
   } catch (error) {
     if (!(error.status === 409 && id && (await fetchTheirs()).version !== version)) throw error;
-    return offerToCombine("post", () => valuesOf(form), fetchTheirs);
+    return offerToCombine("post", values, fetchTheirs);
   }
-  if (!same(valuesOf(form), sent) || files !== media) {
+  if (!same(values(), sent)) {
     adopt(saved);
     base = sent;
     return reportTypedSince(saved);
@@ -158,12 +152,10 @@ form.addEventListener("input", () => {
   form.dataset.unsaved = "";
   update();
 });
-fields.media.addEventListener("change", () => addMedia(fields.media.files));
-$("#no-media").addEventListener("click", () => attach([]));
-onDrop(addMedia);
+onDrop((files) => thread.addFiles(files));
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (fields.when.value === "now" && !(await confirmed("Post this now?", "Publish now"))) return;
   attempt($("#save"), save);
 });
-update();
+fill(base);

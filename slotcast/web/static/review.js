@@ -64,6 +64,13 @@ function showClash(card, run, photos) {
   clash.scrollIntoView({ block: "nearest" });
 }
 
+on("click", "[data-add-post]", (button) => {
+  const count = $$("[name^=posts]", button.form).length;
+  const box = h("textarea", { name: `posts[${count}]`, dir: "auto", rows: "3" });
+  button.parentElement.before(h("label", { class: "field" }, `Post ${count + 1}`, box));
+  box.focus();
+});
+
 async function save(card, photos = [], onto = { version: card.dataset.version }) {
   const path = `/api/runs/${card.dataset.run}`;
   const changes = { ...onto, photos, slides: [], looks: [] };
