@@ -30,6 +30,7 @@ class Action(StrEnum):
     RETRY = auto()
     EDIT = auto()
     MOVE = auto()  # a one-off post, or change anything else about it
+    MOVE_SLOT = auto()  # give one slot's post another time
     REGENERATE = auto()
     REVERT = auto()  # to an earlier version
     REDRAW = auto()
@@ -72,7 +73,9 @@ class Bar(Enum):
     NOT_FAILED = "is {status}. Only a run that failed can be retried.", None
     NOT_GOING = "is {status}. Only a run that is approved or scheduled can go back to review.", None
     NOT_POSTED = "is {status}, so it has no post to link.", None
-    NOT_ONE_OFF = "has the time that its automation gives it.", None
+    NOT_ONE_OFF = "is not a one-off post.", None
+    NO_SLOT = "is not the post of a slot.", None
+    FAILED = "has failed, so retry it instead.", Step.WHY
     NO_QUESTION = "has no post that waits for an answer.", None
     NO_VERSIONS = "has no earlier version.", None
     NOT_DECIDED = "is {status}. Only what a person skipped, rejected or marked as published can be reopened.", None
@@ -98,6 +101,7 @@ RULES: Mapping[Action, tuple[Role, Sequence[Bar]]] = {
     Action.RETRY: (Role.REVIEWER, (B.UNANSWERED, B.RESTARTED, B.NOT_FAILED, *TO_SEND)),
     Action.EDIT: (Role.WRITER, (*TO_CHANGE, B.NOT_READY, B.MISSED, B.NO_TEXT)),
     Action.MOVE: (Role.REVIEWER, (B.NOT_ONE_OFF, B.UNANSWERED, B.OUT)),
+    Action.MOVE_SLOT: (Role.REVIEWER, (B.NO_SLOT, *TO_CHANGE, B.MISSED, B.FAILED, B.MAY_BE_OUT)),
     Action.REGENERATE: (Role.WRITER, (B.GENERATING, *TO_CHANGE, B.UNDER_WAY, B.HANDED_OVER, B.MAY_BE_OUT, B.OWN_WORDS)),
     Action.REVERT: (Role.WRITER, (B.NO_VERSIONS, *TO_CHANGE, B.MISSED)),
     Action.REDRAW: (Role.VIEWER, (B.DRAWN, B.NO_AUTOMATION)),
@@ -238,6 +242,8 @@ class Standing:
             B.NOT_GOING: not self.going or status in WAITING,
             B.NOT_POSTED: not posted,
             B.NOT_ONE_OFF: not one_off,
+            B.NO_SLOT: run.slot is None,
+            B.FAILED: status == RunStatus.FAILED or (posted and failed),
             B.NO_VERSIONS: not content.earlier,
             B.NOT_DECIDED: not (run.code in TURNED_DOWN or (any(pub.marked for pub in pubs) and not dropped)),
             B.POSTED: posted and not failed,

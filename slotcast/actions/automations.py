@@ -215,11 +215,15 @@ def page(
 def with_runs(conn: Connection, owner: str, found: Sequence[Stored]) -> list[Outlook]:
     out = select(func.count()).where(publications.c.run_id == runs.c.id, publications.c.status == PubStatus.PUBLISHED)
     recent = select(*RUN_FACTS, out.scalar_subquery().label("published"))
-    recent = recent.where(runs.c.owner_id == owner, runs.c.slot > clock.now() - WIDEST_JITTER)
+    since = clock.now() - WIDEST_JITTER
+    recent = recent.where(runs.c.owner_id == owner)
+    moved_on = recent.where(runs.c.placed_at.is_not(None), runs.c.slot <= since, runs.c.scheduled_for > since)
     near: dict[str, list[Any]] = defaultdict(list)
     for ids in batches([stored.id for stored in found], BATCH):
-        for run in conn.execute(recent.where(runs.c.automation_id.in_(ids))).all():
+        for run in conn.execute(recent.where(runs.c.automation_id.in_(ids), runs.c.slot > since)).all():
             near[run.automation_id].append(run)
+    for run in conn.execute(moved_on).all():
+        near[run.automation_id].append(run)
     return [Outlook(stored, near[stored.id]) for stored in found]
 
 

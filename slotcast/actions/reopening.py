@@ -7,8 +7,7 @@ from sqlalchemy import update
 
 from slotcast import choices
 from slotcast.actions import decisions, links
-from slotcast.checks.bookings import Booking, Bookings
-from slotcast.checks.daily_limits import one_off_fault
+from slotcast.checks.daily_limits import run_fault
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content import uses
 from slotcast.content.model import RunContent
@@ -116,7 +115,7 @@ def _take_back_stop(change: Change, now: Standing) -> str:
         if not stored.live and Bar.OUT not in now.bars:
             records.move(conn, run, RunStatus.CANCELLED, PAUSED)
             return "It carries on once its automation is resumed."
-    return _carry_on(change, now, _over_the_limit(change, now))
+    return _carry_on(change, now, run_fault(conn, now.run, settings_of(conn, now.run)))
 
 
 def _leave_failed(change: Change, run: Run, why: Reason) -> str:
@@ -132,18 +131,6 @@ def _with_slot_again(change: Change, now: Standing) -> Standing:
     slot, at = one_offs.take(change, run.target, run.id)
     conn.execute(update(posts).where(posts.c.id == run.id).values(slot_of=run.target, slot=slot))
     return choices.standing(conn, change.ctx, records.change(conn, run, scheduled_for=at))
-
-
-def _over_the_limit(change: Change, now: Standing) -> str | None:
-    """Another post may have taken its place in an account's day."""
-    run, settings = now.run, settings_of(change.conn, now.run)
-    if run.scheduled_for is None or settings.posting_mode == "manual":
-        return None
-    accounts = settings.accounts_of(run.account)
-    bookings = Bookings.load(change.conn, run.owner_id, accounts, {run.id})
-    booking = Booking(run.automation_id or run.id, run.scheduled_for, run.slot, settings.options.tiktok.draft)
-    bookings.add(accounts, booking)
-    return next(filter(None, (one_off_fault(bookings, bookings.name(name), booking) for name in accounts)), None)
 
 
 def _carry_on(change: Change, now: Standing, held: str | None) -> str:

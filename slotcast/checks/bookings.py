@@ -71,6 +71,7 @@ class Bookings:
         others = [each.readable for each in stored if each.readable]
         bookings = Bookings([*changed, *filter(automations.is_switched_on, others)], known)
         bookings._read_runs(conn, owner, changed, others)
+        bookings._read_placed(conn, owner, [*changed, *others], saving)
         bookings._read_one_offs(conn, owner, saving)
         return bookings
 
@@ -82,6 +83,7 @@ class Bookings:
         decided = select(run.automation_id, run.account, run.slot, run.scheduled_for, run.status).where(
             run.owner_id == owner,
             run.slot >= clock.today() - 2 * DAY,
+            run.placed_at.is_(None),
             (run.status == "skipped") | ((run.scheduled_for <= self._now) & run.status.not_in(NOT_GOING)),
         )
         for ids in batches(sorted(by_id)):
@@ -92,6 +94,19 @@ class Bookings:
                 # When an edit moves a time whose post is out, `same_day` skips the new one, so the two count once.
                 elif id_ not in changed_ids or has_slot(Timetable.of(automation.schedule), slot):
                     self.add(automation.accounts_of(account), Booking(id_, at, slot, automation.options.tiktok.draft))
+
+    def _read_placed(self, conn: Connection, owner: str, posting: Sequence[Automation], apart_from: Set[str]) -> None:
+        """A post that a person moved counts on its new day, and not in its slot."""
+        by_id, run, since = {each.id: each for each in posting if each.posting_mode != "manual"}, runs.c, clock.today()
+        placed = select(run.id, run.automation_id, run.account, run.slot, run.scheduled_for, run.status).where(
+            run.owner_id == owner,
+            run.placed_at.is_not(None),
+            (run.slot >= since - DAY) | (run.scheduled_for >= since - DAY),
+        )
+        for run_id, id_, account, slot, at, status in conn.execute(placed):
+            self._skipped.add((id_, account.lower(), slot))
+            if (automation := by_id.get(id_)) and status not in NOT_GOING and run_id not in apart_from:
+                self.add(automation.accounts_of(account), Booking(id_, at, slot, automation.options.tiktok.draft))
 
     def _read_one_offs(self, conn: Connection, owner: str, apart_from: Set[str]) -> None:
         """Dated drafts count."""

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, tzinfo
 
+from sqlalchemy import Connection
+
 from slotcast.checks.bookings import DAY, Booking, Bookings
+from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import LIMITS, daily_cap, platform_of
 from slotcast.slots import Timetable
@@ -33,6 +36,17 @@ def one_off_fault(bookings: Bookings, name: str, post: Booking) -> str | None:
     if fault := _over_cap(name, day, len(booked), f"{slots} from automations" if slots else ""):
         return f"{fault}; choose another day"
     return _full_inbox(bookings, name, [day - DAY, day, day + DAY], post.id, UTC) if post.tiktok_draft else None
+
+
+def run_fault(conn: Connection, run: Run, settings: Automation) -> str | None:
+    """What stands against a run at its time. Other posts may have filled an account's day."""
+    if run.scheduled_for is None or settings.posting_mode == "manual":
+        return None
+    accounts = settings.accounts_of(run.account)
+    bookings = Bookings.load(conn, run.owner_id, accounts, {run.id})
+    booking = Booking(run.automation_id or run.id, run.scheduled_for, run.slot, settings.options.tiktok.draft)
+    bookings.add(accounts, booking)
+    return next(filter(None, (one_off_fault(bookings, bookings.name(name), booking) for name in accounts)), None)
 
 
 def schedule_problems(bookings: Bookings, changed: Sequence[Automation]) -> Iterator[Problem]:

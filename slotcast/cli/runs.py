@@ -34,7 +34,7 @@ png_option = click.option("--png", is_flag=True, help="With --out, save slides a
 
 @click.group()
 def runs() -> None:
-    """List, show, edit, approve, reject, skip and reopen runs. The first few characters of an id are enough."""
+    """List, show, edit, approve, reject, move, skip and reopen runs. The first few characters of an id are enough."""
 
 
 @runs.command("list")
@@ -114,6 +114,18 @@ def reopen(ref: str, at: datetime | None) -> None:
     from slotcast.actions import reopening
 
     print_lines(reopening.reopen(context(), ref, at))
+
+
+@runs.command()
+@id_argument
+@click.option("--to", required=True, metavar="TIME", help="With no zone, it is in the automation's or the post's own.")
+@click.option("--at", type=IsoTime(), help="With an automation's id, the slot to move.  [default: its next]")
+@click.option("--account", default="", help="With an automation's id and per_account, move only this account's post.")
+def move(ref: str, to: str, at: datetime | None, account: str) -> None:
+    """Give one run, or an automation's slot that has none yet, another time. The slot gives no other post."""
+    from slotcast.actions import moving
+
+    print_lines(moving.move_written(context(), ref, to, at, account))
 
 
 @runs.command()

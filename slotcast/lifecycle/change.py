@@ -97,8 +97,10 @@ def begin_change(ctx: Context) -> Iterator[Change]:
 
 
 def is_planned_now(run: Run, automation: Automation) -> bool:
-    """Whether the automation, as it stands, has the run's slot and account."""
-    if run.slot is None or automation.is_queue or next_instant(Timetable.of(automation.schedule), run.slot) != run.slot:
+    """Whether the automation, as it stands, has the run's slot and account. One that a person placed needs no slot."""
+    if run.slot is None or automation.is_queue:
+        return False
+    if not run.placed_at and next_instant(Timetable.of(automation.schedule), run.slot) != run.slot:
         return False
     return any(run.id == new.id for new in planned_runs(run.owner_id, automation, run.slot))
 

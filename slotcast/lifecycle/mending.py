@@ -10,14 +10,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from slotcast.context import Context
-from slotcast.lifecycle.change import Change, begin_change, planned_runs
+from slotcast.lifecycle.change import Change, begin_change, is_planned_now
 from slotcast.lifecycle.mend_signs import Sign, needs_trial, sign_of
-from slotcast.lifecycle.same_day import has_slot
 from slotcast.publish import ledger, stoppages
 from slotcast.runs import causes, notices, records, work
 from slotcast.runs.causes import SOON, Cause
 from slotcast.runs.records import Run
-from slotcast.slots import Timetable
 from slotcast.store.posts import settings_of
 from slotcast.store.states import JobStatus, PubStatus, RunStatus
 from slotcast.store.tables import alerts, automations, jobs, publications, runs
@@ -127,8 +125,7 @@ def _assess(conn: Connection, cause: Cause, run: Run) -> Stopped | None:
     if not (run.automation_id and run.slot and run.scheduled_for):
         return Stopped(run, True, True, edited_at)
     armed = armed_at is not None and armed_at <= max(run.scheduled_for, run.asked_at or run.slot)
-    planned = any(run.id == each.id for each in planned_runs(run.owner_id, settings, run.slot))
-    return Stopped(run, True, armed and planned and has_slot(Timetable.of(settings.schedule), run.slot), edited_at)
+    return Stopped(run, True, armed and is_planned_now(run, settings), edited_at)
 
 
 def _restart(change: Change, cause: Cause, run_id: str, why: str) -> bool:

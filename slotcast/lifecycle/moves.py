@@ -31,7 +31,7 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
     # A slot that a person turned down stays so, as does any that was skipped in a plan.
     skipped = run.status == RunStatus.SKIPPED
     turned_down = skipped and (in_plan or run.code in TURNED_DOWN)
-    if not (in_plan or turned_down or ((run.content or run.approved_at) and not skipped)):
+    if not (in_plan or turned_down or ((run.content or run.approved_at or run.placed_at) and not skipped)):
         return False
     same = (new for new in planned_runs(run.owner_id, automation, slot) if new.account.lower() == run.account.lower())
     new = next(same, None)
@@ -43,6 +43,9 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
         return False
     if in_plan:
         _pass_plan(conn, run, heir, automation)
+    if run.placed_at:
+        heir = records.change(conn, heir, scheduled_for=run.scheduled_for, placed_at=run.placed_at)
+        records.change(conn, run, placed_at=None)
     records.change(conn, heir, content=run.content, approved_at=run.approved_at, media_at=clock.now())
     if _borrowed(heir, content_of(run)):
         work.follow_up_now(conn, change.ctx, heir)

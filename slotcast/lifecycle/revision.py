@@ -43,7 +43,8 @@ READ_WHILE = {
 
 def _within_reach() -> ColumnElement[bool]:
     since = clock.now() - RECENT
-    return (runs.c.slot >= since) | (runs.c.asked_at >= since) | runs.c.status.in_(WORKING)
+    recent = (runs.c.slot >= since) | (runs.c.scheduled_for >= since) | (runs.c.asked_at >= since)
+    return recent | runs.c.status.in_(WORKING)
 
 
 def in_play() -> ColumnElement[bool]:

@@ -15,6 +15,7 @@ from slotcast.support.reasons import TURNED_DOWN, Code, Reason
 
 DAY_USED = Reason(Code.DAY_USED, "Today's post had already gone out when its time was moved here.")
 SLOT_USED = Reason(Code.SLOT_USED, "This slot was posted or skipped before its accounts changed.")
+REGROUPED = Reason(Code.SLOT_MOVED, "It takes the time that a person gave this slot.")
 REACH = timedelta(days=2)
 
 
@@ -88,3 +89,8 @@ def _guard_accounts(change: Change, new: Automation, slot: datetime, group: Sequ
         for run in group:
             if run.status == RunStatus.CANCELLED and run.id not in replaced:
                 records.move(change.conn, run, RunStatus.SKIPPED, SLOT_USED)
+    elif placed := next((run for run in group if run.id in replaced and run.placed_at and run.ahead), None):
+        planning.add_runs(change.conn, planned, RunStatus.CANCELLED, REGROUPED)  # the revision reopens them
+        for run in (records.lock(change.conn, each.id) for each in planned):
+            if run.status == RunStatus.CANCELLED:
+                records.change(change.conn, run, scheduled_for=placed.scheduled_for, placed_at=placed.placed_at)

@@ -44,6 +44,7 @@ class Run(NamedTuple):
     created_at: datetime
     code: Code | None
     target: str | None
+    placed_at: datetime | None
 
     @property
     def why(self) -> Reason | None:

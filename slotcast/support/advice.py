@@ -30,7 +30,8 @@ class Step(Enum):
     REJECT = "`slotcast runs reject {0}` turns it down.", "Open the post", "/runs/{0}"
     RETRY = "Once that is fixed, `slotcast runs retry {0}` tries it again.", "Open the post", "/runs/{0}"
     DISMISS = "`slotcast runs skip {0}` dismisses it.", "Open the post", "/runs/{0}"
-    UNAPPROVE = "`slotcast runs unapprove {0}` takes that back.", "", ""  # pages offer these four as Undo
+    UNAPPROVE = "`slotcast runs unapprove {0}` takes that back.", "", ""  # pages offer these five as Undo
+    MOVE_BACK = "`slotcast runs move {0} --to {1}` takes that back.", "", ""
     REOPEN = "`slotcast runs reopen {0}` takes that back.", "", ""
     REOPEN_SLOT = "`slotcast runs reopen {0} --at {1}` takes that back.", "", ""
     REVERT = "`slotcast runs revert {0} {1}` brings the last version back.", "", ""

@@ -175,9 +175,8 @@ class Finder:
             return []
         near = runs.scheduled_for.between(instant_of(min(projected).at) - DRIFT, end + DRIFT)
         since = _raw(runs.slot) >= min(each.slot or 0 for each in projected)
-        query = select(runs.automation_id, _raw(runs.slot), runs.account).where(
-            runs.owner_id == self.owner, near, since
-        )
+        mine = select(runs.automation_id, _raw(runs.slot), runs.account).where(runs.owner_id == self.owner, since)
+        query = mine.where(near).union_all(mine.where(runs.placed_at.is_not(None)))
         taken = {(id_, slot, account.lower()) for id_, slot, account in self.conn.execute(query)}
         return [each for each in projected if (each.automation_id, each.slot, each.account.lower()) not in taken]
 

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import select
 
 from slotcast import choices
-from slotcast.actions import decisions, links, reopening, review, unconfirmed
+from slotcast.actions import decisions, links, moving, reopening, review, unconfirmed
 from slotcast.actions.one_offs import posts
 from slotcast.choices import Action
 from slotcast.runs import records
@@ -33,6 +33,7 @@ DO = {
     Action.MOVE: lambda ctx, id_, n: posts.edit(
         ctx, id_, {}, posts.When(at=clock.iso(clock.now() + timedelta(minutes=30 + n)), draft=False)
     ),
+    Action.MOVE_SLOT: lambda ctx, id_, n: moving.move(ctx, id_, clock.now() + timedelta(minutes=30 + n, seconds=7)),
     Action.REGENERATE: lambda ctx, id_, n: review.regenerate(ctx, id_),
     Action.REVERT: lambda ctx, id_, n: review.revert(ctx, id_),
     Action.REDRAW: lambda ctx, id_, n: review.redraw(ctx, id_),
@@ -106,7 +107,8 @@ def test_what_is_offered_works_and_nothing_else_does(app, seed):
         written |= {now.content.text} if now.content.kept else set()
         assert written <= {each.text for each in [now.content, *now.content.earlier]}, now
         # A link for a run that is not posted is a request to mark it as published.
-        for action in set(Action) - set(now.actions) - {Action.LINK}:
+        # To move a one-off post as a slot is to move it.
+        for action in set(Action) - set(now.actions) - {Action.LINK, not now.run.slot and Action.MOVE_SLOT}:
             if now.bar(action) in choices.SO_ALREADY:
                 DO[action](ctx, id_, step)
             else:

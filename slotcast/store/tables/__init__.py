@@ -155,10 +155,12 @@ runs = Table(
     Column("media_at", Instant),  # when its files were stored or last found needed; null once pruned
     required("created_at", Instant),
     *reason_code(),
+    Column("placed_at", Instant),  # when a person gave a slot's run a time of its own
     Index("runs_of_automation", "owner_id", "automation_id", "slot"),  # edits, why
     Index("runs_by_time", "owner_id", "scheduled_for"),  # lists and the calendar
     Index("runs_by_status", "owner_id", "status", "scheduled_for"),  # what waits for a person
     partial_index("runs_to_check", "check_at", where="check_at IS NOT NULL"),
+    partial_index("runs_placed", "owner_id", "slot", where="placed_at IS NOT NULL"),
     partial_index("runs_with_media", "media_at", where="media_at IS NOT NULL"),
 )
 

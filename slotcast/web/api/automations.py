@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Response
 from pydantic import Field, WithJsonSchema
 
-from slotcast.actions import automations, decisions, outputs, reopening
+from slotcast.actions import automations, decisions, moving, outputs, reopening
 from slotcast.actions.automations import Card, StaleError
 from slotcast.actions.outputs import RunDetail
 from slotcast.context import Context
@@ -38,6 +38,11 @@ class Clone(Given):
 
 class Skip(Given):
     at: Moment | None = Field(default=None, description="The slot, before or after jitter. Left out: the next one")
+
+
+class Move(Skip):
+    to: Moment
+    account: str = Field(default="", max_length=200, description="With `per_account`, move only this account's post")
 
 
 @router.get("")
@@ -111,6 +116,12 @@ def generate_now(ctx: Keyed, automation_id: str) -> RunDetail:
 def skip_slot(ctx: Owner, automation_id: str, given: Skip | None = None) -> Notes:
     """Skip a slot for all its accounts, whether or not it has a run yet."""
     return Notes(notes=decisions.skip(ctx, automations.get(ctx, automation_id).id, given.at if given else None))
+
+
+@router.post("/{automation_id}/move")
+def move_slot(ctx: Owner, automation_id: str, given: Move) -> Notes:
+    """Give a slot another time, whether or not it has a run yet."""
+    return Notes(notes=moving.move_slot(ctx, automation_id, given.at, given.to, given.account))
 
 
 @router.post("/{automation_id}/reopen")

@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from slotcast.actions import decisions, links, outputs, reopening, review
+from slotcast.actions import decisions, links, moving, outputs, reopening, review
 from slotcast.actions.outputs import RunDetail, RunWithContent
 from slotcast.schemas.look import SlideLook
 from slotcast.store.states import RunStatus
 from slotcast.views import listings
 from slotcast.views.listings import RunSummary
-from slotcast.web.api.shapes import Given, Notes, Page, Paged, download
+from slotcast.web.api.shapes import Given, Moment, Notes, Page, Paged, download
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["runs"])
@@ -95,6 +95,10 @@ class Earlier(Seen):
     to: str | None = Field(default=None, description="One of the run's `earlier` versions. Left out: the last")
 
 
+class NewTime(Given):
+    to: Moment
+
+
 class Published(Given):
     url: str | None = Field(default=None, description="The real post. Only the accounts on its platform are marked")
 
@@ -162,6 +166,12 @@ def retry_run(ctx: Owner, run_id: str) -> Notes:
 def skip_run(ctx: Owner, run_id: str) -> Notes:
     """Its script or hook goes to a later slot."""
     return Notes(notes=decisions.skip(ctx, outputs.show(ctx, run_id).id))
+
+
+@router.post("/runs/{run_id}/move")
+def move_run(ctx: Owner, run_id: str, given: NewTime) -> Notes:
+    """Give a one-off post, or one slot's post, another time. The slot gives no other post."""
+    return Notes(notes=moving.move(ctx, run_id, given.to))
 
 
 @router.post("/runs/{run_id}/reopen")

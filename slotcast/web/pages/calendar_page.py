@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple, get_args
 from fastapi import APIRouter, Query, Request, Response
 
 from slotcast.support import clock
-from slotcast.views import calendar, overview
+from slotcast.views import calendar, overview, zones
 from slotcast.views.states import State
 from slotcast.web.api.calendar import Filtered
 from slotcast.web.deps import Owner
@@ -66,6 +66,7 @@ def show_calendar(
         which=which,
         states=get_args(State),
         names=names,
+        zones=zones.load(ctx, (entry.automation_id or entry.run_id for each in days for entry in each.entries)),
         accounts=overview.account_names(ctx),
         offset=offset,
         size=DAY_PAGE,

@@ -13,6 +13,7 @@ from slotcast.schemas.platforms import LIMITS
 from slotcast.support import clock
 from slotcast.support.advice import links_in
 from slotcast.support.counting import counted
+from slotcast.views import zones
 
 NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 PLATFORM_NAMES: dict[str, str] = {platform: limits.name for platform, limits in LIMITS.items()}
@@ -24,13 +25,14 @@ def hour(page: Context, instant: datetime) -> str:
 
 
 @pass_context
-def when(page: Context, instant: datetime | None, missing: str = "Never") -> str:
+def when(page: Context, instant: datetime | None, missing: str = "Never", zone: str | None = None) -> str:
+    """`zone` is that of its automation or post, which is shown beside the viewer's."""
     if not instant:
         return missing
     local, now = instant.astimezone(page["zone"]), clock.now().astimezone(page["zone"])
     year = "" if local.year == now.year else f" {local.year}"
     day = NEAR_DAYS.get((local.date() - now.date()).days, f"{local:%a} {local.day} {local:%b}{year}")
-    return f"{day}, {local:%H:%M}"
+    return f"{day}, {local:%H:%M}{zones.beside(instant, zone, page['zone'])}"
 
 
 @pass_context

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slotcast.context import Context
 from slotcast.schemas.zones import load_zone
+from slotcast.support import clock
 from slotcast.views import first_use, overview
 from slotcast.web.pages import formats
 
@@ -59,7 +60,11 @@ def page(request: Request, ctx: Context, template: str, **values: Any) -> HTMLRe
         query = {name: value for name, value in {**request.query_params, **changes}.items() if value}
         return f"{request.url.path}?{urlencode(query)}".removesuffix("?")
 
-    values |= {"guide": first_use.guide(ctx), "here": request.url.path}
+    values |= {
+        "guide": first_use.guide(ctx),
+        "here": request.url.path,
+        "now": clock.now().astimezone(viewer_zone(request)),
+    }
     return render(template, status=overview.status(ctx), zone=viewer_zone(request), link=link, **values)
 
 
