@@ -21,7 +21,7 @@ def of(conn: Connection, owner: str, ids: Iterable[str | None]) -> dict[str, str
         rows = conn.execute(scheduled.where(automations.c.owner_id == owner, automations.c.id.in_(some)))
         found |= {id_: timetable.partition("|")[0] for id_, timetable in rows}
         rows = conn.execute(one_off.where(posts.c.owner_id == owner, posts.c.id.in_(some)))
-        found |= {id_: zone for id_, zone in rows}
+        found |= {row.id: row.timezone for row in rows}
     return found
 
 
