@@ -159,7 +159,7 @@ def _edited(draft: Path, stored: Stored) -> list[Automation]:
 
 def _row(each: actions.Summary) -> list[object]:
     state = "paused" if each.status == "live" and not each.live else each.status
-    return [each.id, each.kind, state, each.posting_mode, when(each.next_slot)]
+    return [each.id, each.kind, state, each.posting_mode, when(each.next_slot, each.timezone)]
 
 
 def _print_array(items: Iterator[object]) -> None:
@@ -181,7 +181,9 @@ def _standing(summary: actions.Summary) -> str:
     if not summary.live:
         return f"paused (`slotcast why {summary.id}` says how to start it)"
     upcoming = summary.next_slot
-    return f"live in {summary.posting_mode} mode, " + (f"next slot {when(upcoming)}" if upcoming else "no slots")
+    return f"live in {summary.posting_mode} mode, " + (
+        f"next slot {when(upcoming, summary.timezone)}" if upcoming else "no slots"
+    )
 
 
 def _report(ctx: Context, applied: actions.Applied) -> None:

@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from slotcast.schemas.zones import beside
 from slotcast.support import clock
 from slotcast.support.advice import with_commands
 
@@ -76,8 +77,9 @@ def automations_in(file_or_id: str) -> "list[Automation]":
     return [get(context(), file_or_id).automation]
 
 
-def when(instant: datetime | None) -> str:
-    return clock.show(instant) if instant else "-"
+def when(instant: datetime | None, zone: str | None = None) -> str:
+    """In UTC, and beside that in the zone of its automation or post."""
+    return clock.show(instant) + beside(instant, zone, UTC) if instant else "-"
 
 
 def brief(text: str | None, width: int = 70) -> str:

@@ -179,7 +179,7 @@ def list_(which: Any, limit: int | None, as_json: bool) -> None:
 
 
 def _row(one: post_list.PostState) -> list[str]:
-    return [one.id, when(one.posting_at), one.state, ", ".join(one.accounts), brief(one.text or one.idea)]
+    return [one.id, when(one.posting_at, one.timezone), one.state, ", ".join(one.accounts), brief(one.text or one.idea)]
 
 
 @post.command()

@@ -59,7 +59,14 @@ def show(automation_id: str, limit: int | None, as_json: bool) -> None:
 def _post(one: post_queues.QueuedPost) -> list[object]:
     days = counted(one.evergreen_days, "day") if one.evergreen_days else "-"
     state = f"{one.state} repeat" if one.repeat else one.state
-    return [one.position or "-", one.id, when(one.scheduled_for), state, days, brief(one.text or one.idea)]
+    return [
+        one.position or "-",
+        one.id,
+        when(one.scheduled_for, one.timezone),
+        state,
+        days,
+        brief(one.text or one.idea),
+    ]
 
 
 @queue.command()

@@ -1,6 +1,7 @@
 """`slotcast runs` and `slotcast generate`"""
 
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,7 @@ from slotcast.cli.common import (
 from slotcast.cli.files import require_writable, write_files
 from slotcast.context import Context
 from slotcast.store.states import RunStatus
-from slotcast.views import listings
+from slotcast.views import listings, zones
 from slotcast.views.listings import RunSummary
 
 if TYPE_CHECKING:
@@ -44,9 +45,10 @@ def runs() -> None:
 @json_option
 def list_runs(automation: str | None, status: str | None, limit: int | None, as_json: bool) -> None:
     """List runs, the latest first."""
-    found = listings.list_runs(context(), automation, status, limit)
+    found = listings.list_runs(ctx := context(), automation, status, limit)
+    row = partial(_row, {} if as_json else zones.load(ctx, (run.automation_id or run.id for run in found)))
     headers = ["ID", "Automation", "Time", "Status", "Detail"]
-    print_list(found, as_json, headers, _row, "No runs. Each slot gets one as it nears.", limit)
+    print_list(found, as_json, headers, row, "No runs. Each slot gets one as it nears.", limit)
 
 
 @runs.command()
@@ -255,8 +257,9 @@ def _print_sections(run: "RunDetail", files: list[str]) -> None:
             print_lines([click.style(f"\n{heading}", bold=True), *lines])
 
 
-def _row(run: RunSummary) -> list[str]:
-    return [run.id, run.automation_id or "one-off", when(run.scheduled_for), run.status, _detail(run)]
+def _row(zone_of: dict[str, str], run: RunSummary) -> list[str]:
+    at = when(run.scheduled_for, zone_of.get(run.automation_id or run.id))
+    return [run.id, run.automation_id or "one-off", at, run.status, _detail(run)]
 
 
 def _detail(run: RunSummary) -> str:

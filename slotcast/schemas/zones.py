@@ -1,5 +1,6 @@
 """Time zones, always from the tzdata package: two hosts with different system tables must agree on every slot."""
 
+from datetime import datetime, tzinfo
 from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
@@ -38,3 +39,15 @@ def load_zone(name: str) -> ZoneInfo:
     key = zone_names()[name.lower()]
     with files("tzdata").joinpath(f"zoneinfo/{key}").open("rb") as data:
         return ZoneInfo.from_file(data, key=key)
+
+
+def beside(instant: datetime | None, zone: str | None, viewer: tzinfo) -> str:
+    """` (Sun 20:00 New York)`, to follow the viewer's own time. Empty if the two clocks agree."""
+    if not (instant and zone):
+        return ""
+    there, here = instant.astimezone(load_zone(zone)), instant.astimezone(viewer)
+    if there.utcoffset() == here.utcoffset():
+        return ""
+    day = "" if there.date() == here.date() else f"{there:%a} "
+    place = zone if zone.startswith("Etc/") else zone.rpartition("/")[2].replace("_", " ")
+    return f" ({day}{there:%H:%M} {place})"

@@ -1,12 +1,10 @@
 """The time zone that an automation or a one-off post was written in, for showing beside the viewer's own."""
 
 from collections.abc import Iterable
-from datetime import datetime, tzinfo
 
 from sqlalchemy import Connection, select
 
 from slotcast.context import Context
-from slotcast.schemas.zones import load_zone
 from slotcast.store.tables import automations
 from slotcast.store.tables.one_offs import posts
 from slotcast.support.counting import batches
@@ -28,15 +26,3 @@ def of(conn: Connection, owner: str, ids: Iterable[str | None]) -> dict[str, str
 def load(ctx: Context, ids: Iterable[str | None]) -> dict[str, str]:
     with ctx.db.connect() as conn:
         return of(conn, ctx.owner, ids)
-
-
-def beside(instant: datetime | None, zone: str | None, viewer: tzinfo) -> str:
-    """` (Sun 20:00 New York)`, to follow the viewer's own time. Empty if the two clocks agree."""
-    if not (instant and zone):
-        return ""
-    there, here = instant.astimezone(load_zone(zone)), instant.astimezone(viewer)
-    if there.utcoffset() == here.utcoffset():
-        return ""
-    day = "" if there.date() == here.date() else f"{there:%a} "
-    place = zone if zone.startswith("Etc/") else zone.rpartition("/")[2].replace("_", " ")
-    return f" ({day}{there:%H:%M} {place})"

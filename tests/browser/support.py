@@ -25,3 +25,11 @@ def told(page, text):
 
 def confirm(page, verb):
     button(page.get_by_role("dialog", name="Are you sure?"), verb).click()
+
+
+def tab_to(page, target):
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return expect(target).to_have_css("outline-style", "solid")
+    raise AssertionError("Tab never gets there")

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from slotcast.web.pages.shell import MAIN_TABS, MORE_TABS
-from tests.browser.support import TRICKY, box, button, told
+from tests.browser.support import TRICKY, box, button, tab_to, told
 from tests.results.support import result, store
 from tests.support import automation
 from tests.web.support import ok, upload, waiting_run
@@ -54,14 +54,6 @@ def test_every_page_fits_a_phone_names_its_controls_and_keeps_text_as_text(app, 
     button(page, "More").click()
     page.get_by_role("link", name="Settings").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Settings")
-
-
-def tab_to(page, target):
-    for _ in range(40):
-        page.keyboard.press("Tab")
-        if target.evaluate("element => element === document.activeElement"):
-            return expect(target).to_have_css("outline-style", "solid")
-    raise AssertionError("Tab never gets there")
 
 
 def test_a_slot_is_explained_and_skipped_and_a_switch_turned_by_keyboard(app, page):

@@ -99,3 +99,10 @@ def test_a_moved_post_counts_on_its_new_day_alone(app, monkeypatch):
 def test_a_time_that_is_past_or_far_off_is_refused(app, to):
     app("runs", "move", made(app), "--to", to, fails=True)
     assert app.times == [moment("11:00")]
+
+
+def test_times_are_read_in_the_automations_zone_and_shown_in_it_too(app):
+    app.apply(automation("20:00", schedule={"timezone": "America/New_York"}))
+    assert "2027-03-02 01:00 UTC (Mon 20:00 New York)" in app("automation", "list")
+    app("runs", "move", "tips", "--to", "2027-03-01 09:00")
+    assert "2027-03-01 14:00 UTC (09:00 New York)" in app("runs", "list")

@@ -10,10 +10,10 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from slotcast.schemas.platforms import LIMITS
+from slotcast.schemas.zones import beside
 from slotcast.support import clock
 from slotcast.support.advice import links_in
 from slotcast.support.counting import counted
-from slotcast.views import zones
 
 NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 PLATFORM_NAMES: dict[str, str] = {platform: limits.name for platform, limits in LIMITS.items()}
@@ -32,7 +32,7 @@ def when(page: Context, instant: datetime | None, missing: str = "Never", zone: 
     local, now = instant.astimezone(page["zone"]), clock.now().astimezone(page["zone"])
     year = "" if local.year == now.year else f" {local.year}"
     day = NEAR_DAYS.get((local.date() - now.date()).days, f"{local:%a} {local.day} {local:%b}{year}")
-    return f"{day}, {local:%H:%M}{zones.beside(instant, zone, page['zone'])}"
+    return f"{day}, {local:%H:%M}{beside(instant, zone, page['zone'])}"
 
 
 @pass_context

@@ -1,6 +1,7 @@
 """One-off posts, the queue of runs that wait for a person, one run's own page, and how published posts did."""
 
 from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta, tzinfo
 from math import ceil, log10
 from typing import Any, Literal, get_args
 
@@ -19,10 +20,12 @@ from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import written_options
 from slotcast.schemas.zones import zone_names
 from slotcast.store.states import WAITING
-from slotcast.views import overview
+from slotcast.support import clock
+from slotcast.views import overview, zones
 from slotcast.web.api.results import Filtered
+from slotcast.web.api.shapes import Date
 from slotcast.web.deps import Owner
-from slotcast.web.pages.shell import Offset, first_page, page
+from slotcast.web.pages.shell import Offset, first_page, page, viewer_zone
 
 router = APIRouter()
 
@@ -42,8 +45,14 @@ def posts_page(
 
 
 @router.get("/posts/new")
-def new_post_page(request: Request, ctx: Owner) -> Response:
-    return _composer(request, ctx, None)
+def new_post_page(request: Request, ctx: Owner, day: Date | None = None) -> Response:
+    return _composer(request, ctx, None, day and _usual_time(day, viewer_zone(request)))
+
+
+def _usual_time(day: date, zone: tzinfo) -> datetime:
+    """Nine in the morning, or a full hour that leaves time to write."""
+    soon = (clock.now().astimezone(zone) + timedelta(minutes=90)).replace(minute=0, second=0, microsecond=0)
+    return max(datetime.combine(day, time(9), zone), soon)
 
 
 @router.get("/posts/import")
@@ -58,14 +67,23 @@ def post_page(request: Request, ctx: Owner, post_id: str) -> Response:
     return _composer(request, ctx, post_list.show(ctx, post_id))
 
 
-def _composer(request: Request, ctx: Context, post: post_list.PostState | None) -> Response:
+def _composer(request: Request, ctx: Context, post: post_list.PostState | None, at: datetime | None = None) -> Response:
     live = [stored.id for stored in automations.page(ctx, limit=MOST_AUTOMATIONS, live_only=True)]
     names = dict.fromkeys([*(post.accounts if post else []), *post_list.account_choices(ctx)])
     options = "\n".join(written_options(PlatformOptions(**post.options))) if post else ""
     queues = post_queues.ids(ctx)
     slots = {"automations": list(dict.fromkeys([*queues, *live])), "queues": queues}
     slots["asked"] = [id_ for id_ in queues if id_ == request.query_params.get("queue")]
-    return page(request, ctx, "post.html", post=post, accounts=names, options=options, **slots)
+    return page(
+        request,
+        ctx,
+        "post.html",
+        post=post,
+        at=post.scheduled_for if post else at,
+        accounts=names,
+        options=options,
+        **slots,
+    )
 
 
 SLIDE_CHOICES = {
@@ -97,6 +115,7 @@ def _with_runs(
 ) -> Response:
     values["one_offs"] = {run.id: post_list.show(ctx, run.id) for run in shown if run.automation_id is None}
     ids = [run.automation_id for run in shown if run.automation_id]
+    values["zones"] = zones.load(ctx, (run.automation_id or run.id for run in shown))
     names, targets = overview.names(ctx, ids), overview.targets(ctx, ids)
     values["slide_choices"] = SLIDE_CHOICES
     return page(request, ctx, template, names=names, targets=targets, frames=FRAMES, waiting=WAITING, **values)

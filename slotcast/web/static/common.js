@@ -66,7 +66,9 @@ export async function api(method, path, body, headers = {}) {
 
 export function localTime(instant) {
   const parts = { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" };
-  return new Date(instant).toLocaleString("en-GB", parts);
+  const date = new Date(instant);
+  if (date.getFullYear() !== Number($("#main")?.dataset.year)) parts.year = "numeric";
+  return date.toLocaleString("en-GB", parts);
 }
 
 /** One of Slotcast's own messages as nodes: its UTC times in the viewer's zone, and `commands` as code. */
@@ -97,6 +99,7 @@ const UNDO_MS = 12000;
 const UNDO = {
   reopen: (id) => [`runs/${id}/reopen`],
   reopen_slot: (id, at) => [`automations/${id}/reopen`, { at }],
+  move_back: (id, to) => [`runs/${id}/move`, { to }],
   unapprove: (id) => [`runs/${id}/unapprove`],
   revert: (id, to) => [`runs/${id}/revert`, { to }],
 };

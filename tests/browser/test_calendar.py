@@ -1,0 +1,61 @@
+from playwright.sync_api import expect
+
+from tests.browser.support import box, button, tab_to, told
+from tests.posts.support import add
+from tests.support import automation, moment
+
+NEW_YORK = {"timezone": "America/New_York", "posting_times": [{"time": "20:00", "days": "Tue"}]}
+
+
+def day(page, number):
+    return page.locator(f'.day[data-date="2027-03-{number:02}"]')
+
+
+def test_a_slot_is_dragged_to_another_day_and_back(app, page):
+    app.apply(automation(name="Sleep tips", schedule=NEW_YORK))
+    page.goto("/")
+    day(page, 3).locator(".entry").drag_to(day(page, 5))
+    told(page, "Moved Sleep tips to Fri 5 Mar, 09:00")
+    expect(day(page, 5).locator(".entry")).to_have_count(1)
+    expect(page.locator(".entry")).to_have_count(1)
+    button(page, "Undo").click()
+    day(page, 3).locator(".entry").click()
+    expect(page.locator("#entry time")).to_have_text("Wed 3 Mar, 09:00 (Tue 20:00 New York)")
+
+
+def test_a_post_dropped_where_its_time_has_passed_asks_for_another(app, page):
+    add(app, at="2027-03-03T01:00Z")
+    page.goto("/?view=month")
+    page.locator(".entry").drag_to(day(page, 1))
+    expect(time := box(page, "Time in Asia/Singapore")).to_have_value("2027-03-01T09:00")
+    time.press("Enter")
+    expect(page.locator("#move .field .error")).to_contain_text("in the past")
+    time.fill("2027-03-01T22:00")
+    time.press("Enter")
+    expect(day(page, 1).locator(".entry")).to_contain_text("22:00")
+    app.tick()
+    assert app.times == [moment("14:00")]
+
+
+def test_a_post_is_moved_and_another_begun_by_keyboard(app, page):
+    add(app, at="2027-03-03T01:00Z")
+    page.goto("/")
+    tab_to(page, page.locator(".entry"))
+    page.keyboard.press("Enter")
+    tab_to(page, button(page.locator("#entry"), "Move"))
+    page.keyboard.press("Enter")
+    expect(time := box(page, "Time in Asia/Singapore")).to_be_focused()
+    time.fill("2027-03-04T07:30")
+    page.keyboard.press("Enter")
+    told(page, "Moved the post to Thu 4 Mar, 07:30")
+    expect(day(page, 4).locator(".entry")).to_be_focused()
+    tab_to(page, day(page, 6).get_by_role("link", name="Write a post"))
+    page.keyboard.press("Enter")
+    expect(page.locator("[name=at]")).to_have_value("2027-03-06T09:00")
+
+
+def test_a_click_on_an_empty_day_begins_a_post_for_it(app, page):
+    add(app, at="2027-03-03T01:00Z")
+    page.goto("/")
+    day(page, 5).click()
+    expect(page.locator("[name=at]")).to_have_value("2027-03-05T09:00")
