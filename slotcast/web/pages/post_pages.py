@@ -46,7 +46,7 @@ def posts_page(
 
 @router.get("/posts/new")
 def new_post_page(request: Request, ctx: Owner, day: Date | None = None) -> Response:
-    return _composer(request, ctx, None, day and _usual_time(day, viewer_zone(request)))
+    return _composer(request, ctx, None, _usual_time(day, viewer_zone(request)) if day else None)
 
 
 def _usual_time(day: date, zone: tzinfo) -> datetime:
