@@ -14,7 +14,7 @@ from slotcast.accounts import connections
 from slotcast.context import Context
 from slotcast.schemas.platforms import OwnLimits, Platform, platform_of
 from slotcast.store.database import upsert
-from slotcast.store.tables import account_pauses, accounts
+from slotcast.store.tables import account_pauses, accounts, direct
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import WaitError
@@ -116,6 +116,18 @@ class Directory:
 
 
 def load(conn: Connection, owner: str) -> Directory:
+    return _with(conn, owner, connections.of(conn, owner))
+
+
+def load_for(conn: Connection, owner: str, names: Collection[str]) -> Directory:
+    """It finds these names as `load` does, but may leave other accounts out, since there can be thousands."""
+    stored, spellings = direct.connections.c, {*names, *map(str.lower, names)}
+    own = connections.matching(conn, stored.owner_id == owner, stored.name.in_(spellings) | stored.id.in_(spellings))
+    found = {spelling.lower() for each in own for spelling in (each.id, each.name)}
+    return _with(conn, owner, own) if found.issuperset(map(str.lower, names)) else load(conn, owner)
+
+
+def _with(conn: Connection, owner: str, connected: Iterable[connections.Connected]) -> Directory:
     rows = conn.execute(select(accounts).where(accounts.c.owner_id == owner).order_by(accounts.c.name)).all()
     paused = conn.scalars(select(account_pauses.c.account).where(account_pauses.c.owner_id == owner)).all()
     seen_at = max((row.seen_at for row in rows), default=None)
@@ -124,7 +136,7 @@ def load(conn: Connection, owner: str) -> Directory:
     named = {account.name.lower(): account for account in sorted(listed, key=lambda account: not account.fault)}
     own = [
         Account(each.id, each.name, each.obstacle, limits=each.own_limits, at_postfast=named.get(each.name.lower()))
-        for each in connections.of(conn, owner)
+        for each in connected
     ]
     both_ways = {account.at_postfast for account in own}
     return Directory([*(account for account in listed if account not in both_ways), *own], frozenset(paused), seen_at)

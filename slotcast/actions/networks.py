@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain, count
 
 from pydantic import Field
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, delete, select
 
 from slotcast.accounts import connections, directory, sessions
 from slotcast.accounts.connections import Connected
@@ -170,7 +171,7 @@ def _store(ctx: Context, client: Client, credential: Credential, profile: Profil
         conn.execute(row.on_conflict_do_update(index_elements=["owner_id", "id"], set_=again))
         sessions.store_secrets(conn, ctx, account_id, credential)
         sessions.note_cost(conn, ctx.owner, client)
-        both_ways = directory.load(conn, ctx.owner).find(account_id).at_postfast
+        both_ways = directory.load_for(conn, ctx.owner, [account_id]).find(account_id).at_postfast
     until = f" until {clock.show(credential.expires_at)}" if credential.expires_at and not credential.refresh_at else ""
     notes = [f"Connected {name}{until}. Posts and automations know it by that name."]
     if until and credential.expiry_guessed:
@@ -198,10 +199,11 @@ def _name_for(
         raise ConflictError(f"This account is connected as {before.name}. Leave the name out, or disconnect it first.")
     if before:
         return before.name
-    usual, known = f"{network.platform}:@{handle}", directory.load(conn, owner).accounts
+    usual = f"{network.platform}:@{handle}"
     # Under its handle, PostFast's account is this very one.
-    taken = {each.name.lower() for each in known if each.direct or not network.has_handles}
-    for name in [wanted] if wanted else [usual, *(f"{usual}-{number}" for number in range(2, len(taken) + 2))]:
+    holders = [connection_rows] if network.has_handles else [connection_rows, tables.accounts]
+    taken = {name.lower() for each in holders for name in conn.scalars(select(each.c.name).filter_by(owner_id=owner))}
+    for name in [wanted] if wanted else chain([usual], (f"{usual}-{number}" for number in count(2))):
         if name.lower() not in taken:
             return name
     raise InputError([Problem("name", f"{wanted} is another account's; choose another")])

@@ -62,7 +62,7 @@ def look_before_giving_up(ctx: Context, run: Run) -> SlotcastError | None:
     try:
         with ctx.db.connect() as conn:
             names = settings_of(conn, run).accounts_of(run.account)
-            if all(account.direct for account in directory.load(conn, ctx.owner).resolve(names)):
+            if all(account.direct for account in directory.load_for(conn, ctx.owner, names).resolve(names)):
                 return None
         known = directory.current(ctx, postfast_for(ctx), names)
         targets = [account for account in known.resolve(names) if not known.is_paused(account)]

@@ -43,7 +43,7 @@ def settle(ctx: Context, run_id: str) -> None:
 def reach(ctx: Context, run_id: str, names: Sequence[str]) -> tuple[list[Account], WaitError | TransientError | None]:
     """The accounts to post to now, and why PostFast's have to wait if they do. It never holds up a direct one."""
     with ctx.db.connect() as conn:
-        known = directory.load(conn, ctx.owner)
+        known = directory.load_for(conn, ctx.owner, names)
         pubs, open_sends = ledger.publications_of(conn, run_id), ledger.sends_of(conn, run_id)
     unsettled = {send.publication_id for send in open_sends}
     handed = {pub.account_id for pub in pubs if pub.reached_postfast or pub.id in unsettled}
