@@ -217,6 +217,7 @@ class Standing:
         served = {pub.account_id for pub in pubs if pub.status in ledger.HANDED_OVER}
         unserved = [account for account in self.targets or () if served.isdisjoint(account.ids)]
         has_pictures = not one_off and bool(content.slides or content.photos)
+        cleared = (has_pictures and not content.slide_files) or bool(content.unmade_pictures)
         dropped = status in {RunStatus.SKIPPED, RunStatus.CANCELLED}
         applies = {
             B.UNANSWERED: self.asked,
@@ -251,7 +252,7 @@ class Standing:
             B.RESTARTED: run.code == Code.RESTARTED,
             B.GENERATING: working and not run.approved_at,
             B.DISMISSED: status == RunStatus.SKIPPED or (status == RunStatus.CANCELLED and run.code == Code.CANCELLED),
-            B.DRAWN: not (status in WAITING and content.finished and has_pictures and not content.slide_files),
+            B.DRAWN: not (status in WAITING and content.finished and cleared),
         }
         return {bar for bar, holds in applies.items() if holds}
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, func, select
 from slotcast.accounts import directory
 from slotcast.actions import overwrites
 from slotcast.actions.idempotency import Saved, keep, once
-from slotcast.checks import x_allowances
+from slotcast.checks import network_notes, x_allowances
 from slotcast.checks.automations import check_days, check_posts, checked_automation
 from slotcast.checks.obstacles import Survey, twins
 from slotcast.checks.slides import count_warnings
@@ -349,6 +349,7 @@ def _general_warnings(conn: Connection, ctx: Context, given: Sequence[Automation
     notes: list[str] = []
     for automation in given[:MOST_WARNINGS]:
         notes += [*survey.of_names(automation), *x_allowances.automation_notes(known, automation)]
+        notes += network_notes.automation_notes(conn, ctx, known, automation)
         notes += count_warnings(automation)
     return list(dict.fromkeys(notes))
 

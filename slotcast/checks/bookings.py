@@ -14,6 +14,7 @@ from slotcast.accounts.directory import Account
 from slotcast.lifecycle.change import NOT_GOING
 from slotcast.lifecycle.same_day import has_slot
 from slotcast.schemas.automation import Automation
+from slotcast.schemas.platforms import daily_cap
 from slotcast.slots import Timetable, seed_for, slots_between
 from slotcast.slots.projection import Slot
 from slotcast.store import automations
@@ -48,6 +49,8 @@ class Bookings:
 
     def __init__(self, posting: Iterable[Automation], known: Iterable[Account] = ()) -> None:
         self._now = clock.now()
+        known = list(known)
+        self._limits = {account.name.lower(): account.limits for account in known}
         self._names = {account.id.lower(): account.name.lower() for account in known}
         self._fixed: dict[str, dict[date, list[Booking]]] = defaultdict(lambda: defaultdict(list))
         self._skipped: set[tuple[str, str, datetime]] = set()
@@ -130,6 +133,9 @@ class Bookings:
         if queue is None:
             return accounts
         return [name for name in accounts if all(each.id != queue for each in self._posters[self.name(name)])]
+
+    def cap(self, name: str) -> int | None:
+        return daily_cap(name, self._limits.get(name))
 
     def add(self, accounts: Iterable[str], booking: Booking) -> None:
         for name in set(map(self.name, accounts)):

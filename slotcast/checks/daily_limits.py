@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from slotcast.checks.bookings import DAY, Booking, Bookings
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.schemas.platforms import LIMITS, daily_cap, platform_of
+from slotcast.schemas.platforms import LIMITS, platform_of
 from slotcast.slots import Timetable
 from slotcast.store.automations import is_switched_on
 from slotcast.support import clock
@@ -20,8 +20,8 @@ DRAFT_DAYS = 36  # schedules repeat weekly, and this sees past a holiday's black
 WEEKS_A_YEAR = 52
 
 
-def _over_cap(name: str, day: date, count: int, shares: str) -> str | None:
-    platform, cap = platform_of(name), daily_cap(name)
+def _over_cap(bookings: Bookings, name: str, day: date, count: int, shares: str) -> str | None:
+    platform, cap = platform_of(name), bookings.cap(name)
     if platform is None or cap is None or count <= cap:
         return None
     shares, network = f" ({shares})" if shares else "", LIMITS[platform].name
@@ -33,7 +33,7 @@ def one_off_fault(bookings: Bookings, name: str, post: Booking) -> str | None:
     day = post.at.astimezone(UTC).date()
     booked = bookings.on(name, day)
     slots = sum(each.slot is not None for each in booked)
-    if fault := _over_cap(name, day, len(booked), f"{slots} from automations" if slots else ""):
+    if fault := _over_cap(bookings, name, day, len(booked), f"{slots} from automations" if slots else ""):
         return f"{fault}; choose another day"
     return _full_inbox(bookings, name, [day - DAY, day, day + DAY], post.id, UTC) if post.tiktok_draft else None
 
@@ -61,7 +61,7 @@ def schedule_problems(bookings: Bookings, changed: Sequence[Automation]) -> Iter
 
 
 def _first_full_day(bookings: Bookings, name: str, posting: Sequence[Automation]) -> Problem | None:
-    if (cap := daily_cap(name)) is None:
+    if (cap := bookings.cap(name)) is None:
         return None
     ids, live, now = {each.id for each in posting}, any(map(is_switched_on, posting)), clock.now()
     full = []
@@ -84,7 +84,7 @@ def _first_full_day(bookings: Bookings, name: str, posting: Sequence[Automation]
         fix = "remove a posting time"
         if len(full) < WEEKS_A_YEAR:  # not weekly, so jitter or daylight saving is the cause
             fix += ", or move the one nearest to midnight UTC further from it"
-    return Problem("schedule.posting_times", f"{_over_cap(name, day, len(booked), shares)}; {fix}", culprit)
+    return Problem("schedule.posting_times", f"{_over_cap(bookings, name, day, len(booked), shares)}; {fix}", culprit)
 
 
 def _first_full_inbox(bookings: Bookings, name: str, posting: Sequence[Automation]) -> Problem | None:

@@ -81,12 +81,13 @@ def take_files(ctx: Context, run: Run) -> Run:
         content = content_of(run)  # as it is now
         slides = {ratio: [own.get(key, key) for key in keys] for ratio, keys in content.slide_files.items()}
         videos = {ratio: own.get(key, key) for ratio, key in content.video_files.items()}
-        content = content.but(slide_files=slides, video_files=videos)
+        pictures = {name: own.get(key, key) for name, key in content.picture_files.items()}
+        content = content.but(slide_files=slides, video_files=videos, picture_files=pictures)
         return records.change(conn, run, content=content.model_dump(mode="json"))
 
 
 def _borrowed(run: Run, content: RunContent) -> list[str]:
-    keys = chain(*content.slide_files.values(), content.video_files.values())
+    keys = chain(*content.slide_files.values(), content.video_files.values(), content.picture_files.values())
     return [key for key in keys if not key.startswith(run_folder(run.owner_id, run.id))]
 
 

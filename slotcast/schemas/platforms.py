@@ -234,26 +234,6 @@ def comment_faults(platform: Platform, first_comment: str | None, own: OwnLimits
     return list(_wording_faults(limits, "first comment", first_comment, limits.first_comment))
 
 
-def post_faults(
-    platform: Platform,
-    *,
-    text: str,
-    title: str | None = None,
-    first_comment: str | None = None,
-    images: int = 0,
-    video: bool = False,
-    own: OwnLimits | None = None,
-) -> list[str]:
-    """Every limit of the platform that this post breaks."""
-    return [
-        *([] if text.strip() or images or video else ["the post is empty"]),
-        *media_faults(platform, images=images, video=video, own=own),
-        *text_faults(platform, text, media=images > 0, video=video, own=own),
-        *title_faults(platform, title, text=text, video=video),
-        *comment_faults(platform, first_comment, own),
-    ]
-
-
 def read_account(value: str) -> str:
     """The canonical spelling of an account, or a ValueError."""
     prefix, colon, name = (part.strip() for part in value.partition(":"))

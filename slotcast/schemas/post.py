@@ -1,6 +1,7 @@
 """A one-off post: what a person writes, and the settings that its run works with."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -120,21 +121,25 @@ class OneOff(Automation):
 
     @staticmethod
     def of(run_id: str, post: Post, attached: Attached, timezone: str) -> "OneOff":
-        # The person's own words are in the run, so their script only says that no model writes.
-        wording = {"topic": post.idea, "first_comment": post.first_comment or None}
-        return OneOff.model_construct(
-            id=f"post:{run_id}",
-            kind="text",
-            status="live",
-            posting_mode="review",
-            accounts=post.accounts,
-            schedule=Schedule.model_construct(timezone=timezone, posting_times=[]),
-            content=Content.model_validate(wording if post.idea else {"scripts": [Script()]}),
-            video=Video() if attached.video else None,
-            options=post.options,
-            attached=attached,
-            alts=post.alts,
-        )
+        shared = _shared_settings(post.idea, post.first_comment if post.idea else "", bool(attached.video), timezone)
+        own = {"id": f"post:{run_id}", "accounts": post.accounts, "options": post.options}
+        return shared.model_copy(update=own | {"attached": attached, "alts": post.alts})
+
+
+@lru_cache(maxsize=64)  # an import asks for every row
+def _shared_settings(idea: str, first_comment: str, video: bool, timezone: str) -> OneOff:
+    # The person's own words are in the run, so their script only says that no model writes.
+    wording = {"topic": idea, "first_comment": first_comment or None}
+    return OneOff.model_construct(
+        id="",
+        kind="text",
+        status="live",
+        posting_mode="review",
+        schedule=Schedule.model_construct(timezone=timezone, posting_times=[]),
+        content=Content.model_validate(wording if idea else {"scripts": [Script()]}),
+        video=Video() if video else None,
+        attached=Attached(),
+    )
 
 
 def parse_post(data: object, source: str = "") -> Post:

@@ -8,11 +8,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from slotcast.content.postable import Outlet
 from slotcast.sandbox.platforms import PLATFORMS
-from slotcast.schemas.platforms import LIMITS, Platform, platform_of, post_faults, ratio_for, text_length
+from slotcast.schemas.clips import Clip
+from slotcast.schemas.parts import Attachment, PostPart
+from slotcast.schemas.platforms import LIMITS, Platform, platform_of, ratio_for, text_length, title_faults
 from slotcast.schemas.text_length import hashtags_in, x_length
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+
+
+def post_faults(platform, *, text, title=None, first_comment=None, images=0, video=False):
+    media = [Attachment(key="", clip=Clip(10, 1080, 1920))] if video else [Attachment(key="")] * images
+    comment = [PostPart(text=first_comment, first_comment=True)] if first_comment else []
+    flaws = Outlet(platform).flaws([PostPart(text=text, media=media), *comment])
+    return [flaw.message for flaw in flaws] + title_faults(platform, title, text=text, video=video)
 
 
 @pytest.mark.parametrize(
