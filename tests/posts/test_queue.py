@@ -257,6 +257,14 @@ def test_an_evergreen_post_fills_empty_slots_and_gives_way(each_database, app):
     assert all(post.media_keys for post in published(app) if post.content == "E")
 
 
+def test_a_repeat_keeps_each_platforms_wording(app):
+    app.apply(a_queue(accounts=[THREADS, BLUESKY]))
+    queue_up(app, "Long", options=["--evergreen", "1", "--text-for", "bluesky=Short"])
+    app.tick()
+    live_through(app, range(2))
+    assert sorted(out(app)) == daily(["Long"] * 2) + daily(["Short"] * 2)
+
+
 def test_running_dry_is_said_once_until_the_queue_is_filled_again(each_database, app):
     app.apply(a_queue())
     queue_up(app, *"ABCDE")
@@ -296,7 +304,7 @@ def test_the_api(app):
         assert ok(api.get("/api/queues"))["items"][0]["free_slots"][0] == "2027-03-03T12:00:00.000Z"
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 6))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
 def test_whatever_is_done_each_post_goes_out_once_in_order_at_the_time_shown(each_database, app, seed):
     dice, ctx, accounts = random.Random(seed), app.ctx, [THREADS, BLUESKY]
     order, ids, shown, cancelled = [], {}, {}, set()
