@@ -238,7 +238,8 @@ def _understood(imported: post_sheets.ImportedPosts) -> Iterator[str]:
         yield "  ".join(
             filter(None, [row.place, state, brief(row.local_time), brief(", ".join(row.accounts), 500), row.remark])
         )
-        about = {"": row.text, "First comment: ": row.first_comment, "Media: ": ", ".join(row.media)}
+        about = {"": row.text, **{f"{label}: ": text for label, text in row.more.items()}}
+        about["Media: "] = ", ".join(row.media)
         yield from (f"    {label}{brief(words, len(words))}" for label, words in about.items() if words)
         yield from (Note("    !", Problem(**dict(each))) for each in row.problems)
     yield from (Note("!", Problem(**dict(each))) for each in imported.problems)

@@ -29,6 +29,7 @@ _HEADINGS = {
     "link": "link,links,link s,link url,og meta url",
     "hashtags": "hashtags",
     "first_comment": "first comment,first comment text,follow up comment,comment s",
+    "alt": "alt,alts,alt text,alt texts",
     "idea": "idea",
     "draft": "draft,status",
     "options": "options",
@@ -45,14 +46,17 @@ _HEADINGS = {
 }
 _COLUMNS = {each.replace(" ", ""): column for column, known in _HEADINGS.items() for each in known.split(",") if each}
 _MEDIA = re.compile(r"(?:media|image|photo|picture|video|gif|file|attachment)s?(?:(?:url|link|file|path)s?)?\d{0,2}")
+_THREAD = re.compile(r"(?:text|post|tweet)(?: ?([1-9]\d?))?(?: for (.+))?")
+_NUMBERED = {"media_for_post": r"media for post ([1-9]\d?)", "alt": r"alt(?: text)?(?: picture| image)? ([1-9]\d?)"}
 _OPTIONS = [f"{platform}.{name}" for platform, own in PlatformOptions().model_dump().items() for name in own]
 # What a column can be given as. A platform's name is a column that says yes or no to it.
-CHOICES = [*(name for name in _HEADINGS if "." not in name and name != "day"), *LIMITS, *_OPTIONS]
-_WORDS = {"text", "first_comment", "idea", "hashtags"}
+CHOICES = [*(name for name in _HEADINGS if "." not in name and name != "day"), "text_2", "text_3", *LIMITS]
+CHOICES += [*(f"text_for_{platform}" for platform in LIMITS), *_OPTIONS]
+_WORDS = ("text", "alt", "first_comment", "idea", "hashtags")
 LAYOUT = Layout(
     lambda heading: _exact(heading) or _explained(heading),
     lambda named: bool(named & {"text", "idea", "media"}) and len(named) > 1,
-    strict=lambda column: column not in _WORDS and not column.endswith(".title"),
+    strict=lambda column: not column.startswith(_WORDS) and not column.endswith(".title"),
     lists={"account": r"\w+:@", "channel": r"\w+:@", "media": r"\S+\.(?i:jpe?g|png|webp|heic|gif|mp4|mov)$"},
 )
 _HOOTSUITE = ("at", "text", "link")
@@ -132,11 +136,25 @@ def _exact(heading: str) -> str | None:
     words = words_of(heading)
     if _MEDIA.fullmatch(joined := words.replace(" ", "")):
         return "media"
+    if of_thread := _of_thread(words):
+        return of_thread
     platforms = {platform_named(word) for word in words.split()}
     if heading.strip().lower() in _OPTIONS:
         return heading.strip().lower()
     named = _COLUMNS.get(joined) if joined != "comments" or words == "comment s" else None  # a team's own remarks
     return named or platform_named(words) or (platforms.pop() if len(platforms) == 1 else None)
+
+
+def _of_thread(words: str) -> str | None:
+    """As `text_2`, `text_for_x`, `text_2_for_x`, `media_for_post_2` or `alt_2`."""
+    if (found := _THREAD.fullmatch(words)) and (not found[2] or platform_named(found[2])):
+        return text_column(int(found[1] or 1), platform_named(found[2] or ""))
+    numbered = ((name, re.fullmatch(pattern, words)) for name, pattern in _NUMBERED.items())
+    return next((f"{name}_{number[1]}" for name, number in numbered if number), None)
+
+
+def text_column(number: int, platform: Platform | None = None) -> str:
+    return "text" + f"_{number}" * (number > 1) + f"_for_{platform}" * bool(platform)
 
 
 def _explained(heading: str) -> str | None:
@@ -149,7 +167,7 @@ def _explained(heading: str) -> str | None:
 def _choice(written: str, headings: list[str]) -> tuple[int, str]:
     heading, _, name = (part.strip() for part in written.rpartition("="))
     name = platform_named(name) or name.lower().replace(" ", "_")
-    if name not in {IGNORE, *CHOICES}:
+    if name not in {IGNORE, *CHOICES, _of_thread(words_of(name))}:
         fix = f"write HEADING=NAME, with one of {', '.join(CHOICES[: CHOICES.index('options') + 1])} or ignore"
         raise InputError([Problem("column", f"{quoted(written)} is not understood; {fix}")])
     if heading.isdecimal() and len(heading) < 4 and 0 < int(heading) <= len(headings):

@@ -13,18 +13,18 @@ _NEEDS_GUARD = re.compile(rf"^(?={_FORMULA})|(?<=[;\t])(?={_INNER_FORMULA})")
 _GUARD = re.compile(rf"^'(?={_FORMULA})|(?<=[;\t])'(?={_INNER_FORMULA})")
 
 
-def csv_text(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def csv_text(headers: Sequence[str], rows: Iterable[Sequence[object]], quote_all: bool = False) -> str:
     """Text that could be a formula gets an apostrophe in front. Numbers stay numbers, and None is an empty cell."""
     out = io.StringIO()
-    writer = csv.writer(out)
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
     writer.writerow(map(_inert, headers))
     writer.writerows(map(_inert, row) for row in rows)
     return out.getvalue()
 
 
-def csv_bytes(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+def csv_bytes(headers: Sequence[str], rows: Iterable[Sequence[object]], quote_all: bool = False) -> bytes:
     """As a file. Without the byte order mark, Excel reads UTF-8 as a local code page."""
-    return csv_text(headers, rows).encode("utf-8-sig", "replace")
+    return csv_text(headers, rows, quote_all).encode("utf-8-sig", "replace")
 
 
 def unguarded(cell: str) -> str:

@@ -125,3 +125,34 @@ def test_files_saved_by_libreoffice_give_the_same_posts(app, tmp_path, source, f
     subprocess.run([*office, "--convert-to", form, "--outdir", "saved", "plan.xlsx"], check=True, capture_output=True)
     load(app, next(Path("saved").iterdir()).read_bytes())
     assert saved(app) == EXPECTED
+
+
+def test_a_thread_with_wordings_pictures_and_alt_text_round_trips_and_can_be_corrected(app):
+    def held(*options):
+        (post,) = app.json("post", "list", *options)
+        sizes = [
+            [opened(app.ctx.media.get(key)).size for key in keys] for keys in (post["media"], *post["reply_media"])
+        ]
+        return post["text"], post["replies"], post["text_for"], post["alts"], post["first_comment"], sizes
+
+    header = "at,account,Tweet 1,Tweet 2,Tweet 3,Text for Bluesky,Image,Media for post 3,Alt text(s),First comment"
+    files = f"{picture('a.jpg')},{picture('b.jpg', (800, 800))}"
+    table = f'{header}\n2027-03-02 09:00,{THREADS};{BLUESKY},One,"Tip 2",3 more,Short,{files},|| A square,a || b'
+    load(app, table)
+    expected = (
+        "One",
+        ["Tip 2", "3 more"],
+        {"bluesky": ["Short"]},
+        ["", "A square"],
+        "a || b",
+        [[(1200, 900)], [], [(800, 800)]],
+    )
+    assert held() == expected
+    app("post", "export", "posts.zip")
+    app("owner", "add", "other")
+    app("post", "import", "posts.zip", "--owner", "other")
+    assert held("--owner", "other") == expected and app.json("post", "import", "posts.zip")["existing"] == 1
+    id_ = imported(app, table.replace("3 more", "Three").replace("b.jpg", "a.jpg"))["id"]
+    assert (held()[1], held()[5][2]) == (["Tip 2", "Three"], [(1200, 900)])
+    app("post", "undo-import", id_)
+    assert held() == expected

@@ -50,6 +50,12 @@ def test_ticks_that_name_no_account_are_refused(app, ticks, said):
     assert said in load(app, f"Text,At,Facebook,Twitter/X\nHi,{AT},{ticks}", "--account", X, fails=True)
 
 
+def test_numbered_alt_text_goes_with_its_picture(app, web):
+    header = "Text,At,Picture Url 1,Picture Url 2,Alt text picture 1,Alt text picture 2"
+    load(app, f"{header}\nHi,{AT},a.jpg,b.jpg,,A square", "--account", X)
+    assert listed(app)[0]["alts"] == ["", "A square"]
+
+
 def test_a_platforms_own_column_sets_its_option(app):
     table = f"Text,At,Instagram,Image,Instagram Post Type\nHi,{AT},true,{picture('a.jpg')},STORY"
     load(app, table, "--account", "instagram:@acme")

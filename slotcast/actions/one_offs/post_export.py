@@ -1,10 +1,12 @@
 """The drafts and coming posts as a sheet that the import reads."""
 
+from itertools import chain
 from typing import IO
 from zipfile import ZipFile
 
 from slotcast.actions.one_offs.post_list import PostState, list_posts
 from slotcast.context import Context
+from slotcast.imports.post_columns import text_column
 from slotcast.imports.spreadsheets_out import csv_bytes
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import written_options
@@ -15,13 +17,19 @@ COLUMNS = ("text", "at", "account", "media", "first_comment", "idea", "draft", "
 
 def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, str]]:
     """The table, and the media key of each file that it names."""
-    rows, files, now = [], dict[str, str](), clock.now()
-    for post in list_posts(ctx, "coming"):
-        if post.state != "withdrawing" and (post.draft or post.scheduled_for is None or post.scheduled_for > now):
-            own = [(f"{folder}/{key.rpartition('/')[2]}", key) for key in post.media]
-            rows.append(_row(post, [name for name, _ in own]))
-            files.update(own)
-    return csv_bytes(COLUMNS, ([row[column] for column in COLUMNS] for row in rows)), files
+    now = clock.now()
+    coming = [
+        post
+        for post in list_posts(ctx, "coming")
+        if post.state != "withdrawing" and (post.draft or post.scheduled_for is None or post.scheduled_for > now)
+    ]
+    names = {
+        key: f"{folder}/{key.rpartition('/')[2]}" for post in coming for key in chain(post.media, *post.reply_media)
+    }
+    rows, files = [_row(post, names) for post in coming], {name: key for key, name in names.items()}
+    columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))
+    # Unquoted, `Tip 1` beside `2 more` could be one text that was cut at its comma.
+    return csv_bytes(columns, (list(map(row.get, columns)) for row in rows), quote_all=True), files
 
 
 def write_archive(ctx: Context, out: IO[bytes]) -> None:
@@ -33,15 +41,25 @@ def write_archive(ctx: Context, out: IO[bytes]) -> None:
             archive.writestr(name, ctx.media.get(key))
 
 
-def _row(post: PostState, media: list[str]) -> dict[str, str]:
-    return {
-        "text": post.text,
-        "at": clock.iso(post.scheduled_for) if post.scheduled_for else "",
-        "account": ", ".join(post.accounts),
-        "media": "\n".join(media),
-        "first_comment": post.first_comment,
-        "idea": "" if post.text else post.idea,
-        "draft": "yes" if post.draft or post.scheduled_for is None else "no",
-        "options": "\n".join(written_options(PlatformOptions(**post.options))) if post.options else "",
-        "timezone": post.timezone,
-    }
+def _row(post: PostState, names: dict[str, str]) -> dict[str, str]:
+    """A thread, a platform's wording and alt text add columns."""
+    media, *later = ("\n".join(names[key] for key in keys) for keys in (post.media, *post.reply_media))
+    extra = {text_column(number): text for number, text in enumerate(post.replies, 2)}
+    extra |= {f"media_for_post_{number}": cell for number, cell in enumerate(later, 2)}
+    for platform, texts in post.text_for.items():
+        extra |= {text_column(number, platform): text for number, text in enumerate(texts, 1)}
+    return (
+        extra
+        | ({"alt": " || ".join(post.alts)} if post.alts else {})
+        | {
+            "text": post.text,
+            "at": clock.iso(post.scheduled_for) if post.scheduled_for else "",
+            "account": ", ".join(post.accounts),
+            "media": media,
+            "first_comment": post.first_comment,
+            "idea": "" if post.text else post.idea,
+            "draft": "yes" if post.draft or post.scheduled_for is None else "no",
+            "options": "\n".join(written_options(PlatformOptions(**post.options))) if post.options else "",
+            "timezone": post.timezone,
+        }
+    )

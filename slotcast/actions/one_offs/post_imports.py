@@ -11,7 +11,7 @@ from slotcast import choices
 from slotcast.actions import decisions
 from slotcast.actions.one_offs import post_saving, posts
 from slotcast.actions.one_offs.post_plans import Plan
-from slotcast.actions.one_offs.post_repeats import Stored, stored_posts, with_fields
+from slotcast.actions.one_offs.post_repeats import Stored, fields_of, stored_posts, with_fields
 from slotcast.checks.posts import Entry
 from slotcast.choices import Action, Standing
 from slotcast.context import Context
@@ -148,9 +148,10 @@ def _moved(ctx: Context, attached: Attached, folder: str) -> Attached:
 
 
 def _snapshot(entry: Entry) -> dict[str, Any]:
-    return post_saving.columns_for(entry) | {"draft": entry.draft, "mark": post_saving.mark(entry.at, entry.post.text)}
+    said = {"spec": fields_of(entry.post), "draft": entry.draft, "mark": post_saving.mark(entry.at, entry.post.text)}
+    return post_saving.columns_for(entry) | said
 
 
 def _as_before(post: Stored, before: dict[str, Any]) -> Entry:
-    entry = with_fields(post.entry(), dict.fromkeys(post.spec) | before["spec"])
+    entry = with_fields(post.entry(), dict.fromkeys(post.fields) | before["spec"])
     return replace(entry, draft=before["draft"], attached=Attached.model_validate(before["attached"]))

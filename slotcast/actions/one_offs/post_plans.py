@@ -4,12 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from slotcast.actions.one_offs import post_saving
-from slotcast.actions.one_offs.post_media import MediaSaver
-from slotcast.actions.one_offs.post_repeats import Repeats, Stored, Told, corrections, differences, stems, with_fields
-from slotcast.actions.one_offs.post_rows import PostSheet, says_draft
+from slotcast.actions.one_offs.post_media import MediaSaver, Placed
+from slotcast.actions.one_offs.post_repeats import (
+    Repeats,
+    Stored,
+    Told,
+    corrections,
+    differences,
+    fields_of,
+    placed_stems,
+    with_fields,
+)
+from slotcast.actions.one_offs.post_rows import PostSheet, media_of, says_draft
 from slotcast.checks.posts import Entry, past, platform_problems
-from slotcast.imports.sheet_files import SheetFiles, names_in
+from slotcast.content.threads import stays_draft
+from slotcast.imports.sheet_files import SheetFiles
 from slotcast.schemas.post import Attached
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -35,9 +44,8 @@ class Plan:
         self.differing: set[str] = set()  # of those rows, the ones that say something else
         self.problems: list[Problem] = []
         self.cells = {row.place: row.cells for row in sheet.table.rows}
-        self.media = {
-            place: names_in(cells["media"]) if "media" in cells else [] for place, cells in self.cells.items()
-        }
+        self.placed = {place: media_of(cells) for place, cells in self.cells.items()}
+        self.media = {place: [name for name, _ in placed] for place, placed in self.placed.items()}
         self.repeats = Repeats(stored, sheet.entries.values(), sheet.names)
         coming = (place for place, entry in sheet.entries.items() if entry.draft or not _is_past(entry))
         files.fetch_ahead(name for place in coming for name in self.media[place])
@@ -57,7 +65,7 @@ class Plan:
             if not (post.changeable and self._correct(post, entry)):
                 self.kept[entry.source] = post
         if fresh:
-            self.new.append(self._checked(replace(fresh, attached=self._attached(fresh))))
+            self.new.append(self._checked(self._held(replace(fresh, attached=self._attached(fresh)))))
             self.told[fresh.id] = self._told(entry, None)
 
     def _correct(self, post: Stored, row: Entry) -> bool:
@@ -70,13 +78,13 @@ class Plan:
             return False
         old = post.entry(row.source)
         entry = with_fields(old, {name: told[name] for name in what - {"draft", "media"}})
-        if "media" in what and stems((attached := self._attached(row)).keys) != post.state["media"]:
-            entry = replace(entry, attached=attached)
+        if "media" in what and placed_stems(attached := self._attached(row)) != post.state["media"]:
+            entry = with_fields(replace(entry, attached=attached), {"alts": told.get("alts")})
         else:
             what.discard("media")
         if "draft" in what or post.cancelled:
             entry = replace(entry, draft=row.draft or entry.unwritten)
-        if entry == old and not post.cancelled:
+        if (entry := self._held(entry)) == old and not post.cancelled:
             return False
         if not self.repeats.covers(row, post):
             fault = Note(
@@ -89,13 +97,14 @@ class Plan:
         return True
 
     def _told(self, entry: Entry, post: Stored | None) -> Told:
-        spec, names = post_saving.spec_of(entry.post), self.media[entry.source]
+        spec, names = fields_of(entry.post), self.media[entry.source]
         told: Told = {name: spec.get(name) for name in self.states}
         if "draft" in told:
             told["draft"] = says_draft(self.cells[entry.source])
         if "media" in told:
             try:
-                told |= {"media": [self.files.find(name)[1] for name in names], "names": names}
+                digests = [f"{part}/{self.files.find(name)[1]}" for name, part in self.placed[entry.source]]
+                told |= {"media": digests, "names": names}
             except InputError:
                 if not (post and post.shows(names)):  # else the post has them already
                     raise
@@ -105,7 +114,7 @@ class Plan:
     def _attached(self, entry: Entry) -> Attached:
         paths = {name: self.files.find(name)[0] for name in self.media[entry.source]}
         try:
-            files = [paths[name] for name in self.media[entry.source]]
+            files = [Placed(paths[name], part) for name, part in self.placed[entry.source]]
             return self.saver.attach(files, self.sheet.names.platforms(entry.post.accounts), entry.post.options)
         except InputError as error:
             (problem,) = error.problems
@@ -113,6 +122,14 @@ class Plan:
                 problem.message.replace(str(path), name) for name, path in paths.items() if str(path) in problem.message
             )
             raise InputError([replace(problem, message=next(named, problem.message))]) from None
+
+    def _held(self, entry: Entry) -> Entry:
+        """A thread that none of its accounts can post stays a draft."""
+        threaded, accounts = (
+            entry.post.replies or entry.post.text_for,
+            map(self.sheet.names.account, entry.post.accounts),
+        )
+        return replace(entry, draft=True) if threaded and stays_draft(entry.content, list(accounts)) else entry
 
     def _checked(self, entry: Entry) -> Entry:
         found = [past(entry.at)] if entry.at and _is_past(entry) and not entry.draft else []

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 from slotcast.actions.one_offs.post_saving import mark
 from slotcast.checks.posts import Entry, Names
 from slotcast.lifecycle.change import NOT_GOING
-from slotcast.schemas.post import Attached, parse_post
+from slotcast.schemas.post import Attached, Post, parse_post
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.one_offs import posts
@@ -41,8 +41,13 @@ class Stored(NamedTuple):
     text_for: dict[str, list[str]] | None
 
     @property
-    def text(self) -> str | None:
-        return self.texts[0] if self.texts else None
+    def text(self) -> str:
+        return self.texts[0] if self.texts else ""
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        words = {"replies": (self.texts or [])[1:], "text_for": self.text_for}
+        return self.spec | {name: value for name, value in words.items() if value}
 
     @property
     def cancelled(self) -> bool:
@@ -67,15 +72,14 @@ class Stored(NamedTuple):
     @property
     def state(self) -> Told:
         """As a sheet would tell it now. A stored file is named by its digest."""
-        return self.spec | {"draft": self.approved_at is None, "media": stems(self.files.keys)}
+        return self.fields | {"draft": None in (self.approved_at, self.at), "media": placed_stems(self.files)}
 
     def shows(self, names: list[str]) -> bool:
         """Whether its files came from a sheet that gave these names, or are these files of an export."""
-        return stems(names) == stems(self.files.keys) or ("media" in self.told and self.told.get("names") == names)
+        return stems(names) == stems(self.files.every_key) or ("media" in self.told and self.told.get("names") == names)
 
     def entry(self, source: str = "") -> Entry:
-        words = {"text": self.text or "", "replies": (self.texts or [])[1:], "text_for": self.text_for or {}}
-        post = parse_post(self.spec | words | {"accounts": self.accounts})
+        post = parse_post(self.fields | {"accounts": self.accounts, "text": self.text})
         return Entry(self.id, post, self.files, self.at, self.approved_at is None, self.timezone, source)
 
 
@@ -90,6 +94,14 @@ def stored_posts(conn: Connection, owner: str) -> list[Stored]:
 
 def stems(names: Iterable[str]) -> list[str]:
     return [PurePosixPath(name).stem for name in names]
+
+
+def placed_stems(attached: Attached) -> list[str]:
+    return [f"{part}/{stem}" for part, each in enumerate((attached, *attached.replies)) for stem in stems(each.keys)]
+
+
+def fields_of(post: Post) -> dict[str, Any]:
+    return post.model_dump(mode="json", exclude={"text", "accounts"}, exclude_defaults=True)
 
 
 def corrections(post: Stored, told: Told) -> set[str]:
@@ -128,15 +140,17 @@ class Repeats:
     def split(self, entry: Entry, media: list[str]) -> tuple[list[Stored], Entry | None]:
         """The posts that the row repeats, and the row for those of its accounts that never had it."""
         words = entry.post.text or entry.post.idea
-        said, bare = mark(entry.at, words), not (entry.at or words)  # then it has only its media to be known by
+        said, bare = mark(entry.at, words), not (entry.at or words)  # then it has only the rest to be known by
+        own = entry.post.text_for
         found: dict[str, Stored] = {}
         left = []
         for account in entry.post.accounts:
             key = (self.names.one(account), *said)
-            if (once := (*key, *media * bare)) in self.taken:
+            if (once := (*key, *[*media, repr(own)] * bare)) in self.taken:
                 continue
             self.taken.add(once)
-            alike = (post for post in self.known.get(key, ()) if not bare or post.shows(media))
+            known = self.known.get(key, ())
+            alike = (post for post in known if not bare or (post.shows(media) and (post.text_for or {}) == own))
             if post := next((each for each in alike if not self._is_spent(each, entry)), None):
                 found[post.id] = post
             else:
@@ -154,7 +168,7 @@ class Repeats:
         """A cancelled post that is no longer the row's makes way for a new one."""
         if not (post.cancelled and post.changeable):
             return False
-        same = post.at == entry.at and (entry.unwritten or (post.text or "") == entry.post.text)
+        same = post.at == entry.at and (entry.unwritten or post.text == entry.post.text)
         return not (same and self.covers(entry, post))
 
     def _require_no_clash(self, entry: Entry, accounts: list[str]) -> None:

@@ -13,7 +13,8 @@ from slotcast.actions.one_offs.post_media import NOTHING
 from slotcast.actions.one_offs.posts import checked_moment, checked_zone
 from slotcast.checks.posts import Entry, Names
 from slotcast.context import Context
-from slotcast.imports.post_columns import LAYOUT, USUAL, Column, column_problems, columns_of
+from slotcast.imports.post_columns import LAYOUT, USUAL, Column, column_problems, columns_of, text_column
+from slotcast.imports.sheet_files import names_in
 from slotcast.imports.sheet_layout import words_of
 from slotcast.imports.spreadsheets_in import Row, Sheet, Table, parts_of, table_of
 from slotcast.schemas.base import quoted
@@ -27,6 +28,15 @@ from slotcast.support.errors import InputError, Problem
 _TICKS = dict.fromkeys(("yes", "y", "true", "1", "x", "✓", "✔", "✅"), True)
 _TICKS |= dict.fromkeys(("", "no", "n", "false", "0", "-"), False)
 _DRAFT = _TICKS | {"draft": True} | dict.fromkeys(("scheduled", "ready", "approved"), False)
+_STATED = {
+    "draft": "draft",
+    "media": "media",
+    "first_comment": "first_comment",
+    "options": r"options|\w+\.",
+    "alts": "alt",
+    "replies": r"text_\d+$",
+    "text_for": r"text.*_for_",
+}
 _LINK = re.compile(r"https?://\S+|[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}(?:/\S*)?", re.IGNORECASE)
 
 
@@ -63,17 +73,16 @@ class PostSheet:
 
     def states(self) -> set[str]:
         """The things about a post, besides its accounts, time and text, that the sheet has a column for."""
-        headings = self.table.headings.keys()
-        return {*(headings & {"draft", "media", *Post.model_fields}), *["options"] * bool(self.options)} - {
-            "text",
-            "idea",
-        }
+        stated = {name for name, pattern in _STATED.items() if any(map(re.compile(pattern).match, self.table.headings))}
+        return stated | {"replies", "text_for"} if stated & {"replies", "text_for"} else stated
 
     def at_column(self, problem: Problem) -> Problem:
         """Under the file's own heading. A post's time and accounts can come from columns of other names."""
         headings, field = self.table.headings, problem.field
         if field == "at" and "at" not in headings:
             field = " and ".join(filter(None, map(headings.get, ("date", "time")))) or "at"
+        elif found := re.fullmatch(r"replies\[(\d+)]|text_for\.(\w+)|alts", field):
+            field = f"text_for_{found[2]}" if found[2] else text_column(int(found[1]) + 2) if found[1] else "alt"
         elif field.startswith("accounts"):
             field = next((column for column in ("account", *PLATFORM_COLUMNS) if column in headings), "account")
         return replace(problem, field=headings.get(field.removeprefix("options."), field))
@@ -119,9 +128,11 @@ class PostSheet:
         ]
         wording = "idea" if "idea" in cells and "text" not in cells else "text"
         words = cells.get(wording, "")
-        more = [each for each in (cells.get("hashtags", ""), *links) if each not in words.split()]
+        tags = " ".join(tag for tag in cells.get("hashtags", "").split() if tag not in words.split())
+        more = [tags, *(link for link in links if link not in words.split())]
         given: dict[str, Any] = {wording: "\n\n".join(filter(None, [words, *more])), "accounts": accounts}
-        if "||" in (comment := cells.get("first_comment", "")):
+        given |= _thread(cells)
+        if "||" in (comment := cells.get("first_comment", "")) and "(s)" in self.table.headings["first_comment"]:
             raise InputError([Problem("first_comment", "holds several comments, and a post takes one; remove the ||")])
         return parse_post(
             given | {"first_comment": comment} | ({"options": read_options(settings)} if settings else {})
@@ -173,6 +184,36 @@ def written_time(row: Row) -> str:
     if parts[0] and (parts[1] or parts[2]):  # a day with a column of times beside it may carry an empty time itself
         parts[0] = re.sub(r"[ T]00:00(:00)?$", "", parts[0])
     return " ".join(filter(None, parts))
+
+
+def media_of(cells: Mapping[str, str]) -> list[tuple[str, int]]:
+    """Each name with the post of the thread that shows it, from 0."""
+    placed = [(1, cells.get("media", "")), *sorted(_numbered(cells, r"media_for_post_(\d+)").items())]
+    return [(name, number - 1) for number, cell in placed if cell for name in names_in(cell)]
+
+
+def _thread(cells: Mapping[str, str]) -> dict[str, Any]:
+    """A Post's replies, wordings for single platforms and alt texts."""
+    if not any(column.startswith(("text_", "alt", "media_")) for column in cells):
+        return {}
+    own = {each: _numbered(cells, rf"text(?:_(\d+))?_for_{each}") for each in LIMITS}
+    texts = _numbered(cells, r"text_(\d+)")
+    if not any(own.values()):  # a reply may be a picture alone
+        texts = dict.fromkeys(_numbered(cells, r"media_for_post_(\d+)"), "") | texts
+    alts = [each.strip() for each in cells["alt"].split("||")] if "alt" in cells else []
+    return {
+        "replies": _in_order(texts)[1:],
+        "text_for": {platform: _in_order(found) for platform, found in own.items() if found},
+        "alts": alts or _in_order(_numbered(cells, r"alt_(\d+)")),
+    }
+
+
+def _numbered(cells: Mapping[str, str], pattern: str) -> dict[int, str]:
+    return {int(found[1] or 1): cell for column, cell in cells.items() if (found := re.fullmatch(pattern, column))}
+
+
+def _in_order(cells: Mapping[int, str]) -> list[str]:
+    return [cells.get(number, "") for number in range(1, max(cells, default=0) + 1)]
 
 
 def _time(written: str, zone: str | None, order: DateOrder | None, draft: bool) -> datetime | None:

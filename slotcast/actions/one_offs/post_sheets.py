@@ -20,6 +20,8 @@ from slotcast.imports.post_columns import IGNORE, LAYOUT
 from slotcast.imports.sheet_files import SheetFiles, Source
 from slotcast.imports.spreadsheets_in import Imported, Row, all_or_none, read_sheet
 from slotcast.lifecycle.withdrawals import changing
+from slotcast.schemas.platforms import LIMITS
+from slotcast.schemas.post import Post
 from slotcast.schemas.views import FieldProblem, Time, View
 from slotcast.schemas.zones import load_zone
 from slotcast.support import clock
@@ -42,7 +44,7 @@ class ShownRow(View):
     outcome: Literal["new", "updated", "there already", "refused"]
     remark: str
     text: str
-    first_comment: str = ""
+    more: dict[str, str] = Field({}, description="Its replies, other wordings, alt texts and first comment, by label")
     at: Time | None = None
     local_time: str = Field(description="In the row's zone; as written if it could not be read")
     accounts: list[str]
@@ -171,13 +173,21 @@ def _as_posted(entry: Entry) -> dict[str, object]:
     local = entry.at and f"{entry.at.astimezone(load_zone(entry.timezone)):%a %d %b %Y %H:%M} {entry.timezone}"
     return {
         "text": entry.post.text or entry.post.idea,
-        "first_comment": entry.post.first_comment,
+        "more": _more(entry.post),
         "at": entry.at,
         "local_time": local or "",
         "accounts": entry.post.accounts,
         "picture": entry.attached.keys[0] if entry.attached.images else None,
         "draft": entry.draft,
     }
+
+
+def _more(post: Post) -> dict[str, str]:
+    more = {f"Post {number}": text for number, text in enumerate(post.replies, 2)}
+    for platform, texts in post.text_for.items():
+        more |= {f"Post {number} for {LIMITS[platform].name}": text for number, text in enumerate(texts, 1)}
+    more |= {"Alt text": " || ".join(post.alts), "First comment": post.first_comment}
+    return {label: text for label, text in more.items() if text}
 
 
 def _as_written(row: Row) -> dict[str, object]:

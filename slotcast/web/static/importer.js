@@ -32,7 +32,7 @@ function columnField({ heading, holds, example }, index) {
     else assigned.delete(index + 1);
     showPreview();
   };
-  const names = [...(holds ? [] : [""]), "ignore", ...preview.dataset.choices.split(" ")];
+  const names = [...new Set([holds ?? "", "ignore", ...preview.dataset.choices.split(" ")])];
   return h("label", { class: "field" }, h("span", { class: "clip", title: heading }, heading || `Column ${index + 1}`),
     h("select", { id: `column-${index + 1}`, onchange }, names.map(option)), h("small", { class: "clip" }, example));
 }
@@ -45,7 +45,7 @@ function rowItem(row, thumbnails) {
         h("span", { class: "badge", "data-state": TONES[row.outcome] ?? "" }, row.outcome),
         row.draft && h("span", { class: "badge", "data-state": "draft" }, "draft"), h("small", {}, `${row.place} ${row.remark}`)),
       h("p", { class: "lines" }, row.text),
-      row.first_comment && h("small", { class: "lines" }, `First comment: ${row.first_comment}`),
+      Object.entries(row.more).map(([label, text]) => h("small", { class: "lines" }, `${label}: ${text}`)),
       row.media.length > 0 && h("small", { class: "clip" }, row.media.join(", ")),
       row.problems.map(problemLine)),
     picture && h("img", { src: picture, alt: "" }));
