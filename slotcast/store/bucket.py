@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from slotcast.store.media import MediaMissing, checked
+from slotcast.store.media import MediaMissing, checked, content_type
 from slotcast.support.errors import InputError, Problem, WaitError
 from slotcast.support.secrets import redact
 from slotcast.support.settings import Settings
@@ -28,7 +28,8 @@ class BucketMedia:
 
     def put(self, key: str, data: bytes) -> None:
         with self._reaching() as store:
-            store.put(checked(key), data, use_multipart=False)
+            # A signed link serves this type, and Meta refuses media with a wrong one.
+            store.put(checked(key), data, attributes={"Content-Type": content_type(key)}, use_multipart=False)
 
     def get(self, key: str) -> bytes:
         with self._reaching() as store:

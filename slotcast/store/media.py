@@ -63,6 +63,10 @@ def checked(key: str) -> str:
     return key
 
 
+def content_type(key: str) -> str:
+    return "video/mp4" if key.endswith(".mp4") else "image/jpeg" if key.endswith(".jpg") else "application/octet-stream"
+
+
 class FolderMedia:
     def __init__(self, root: Path) -> None:
         self.root = root

@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from slotcast.actions import media
 from slotcast.publish.attachments import linked_key
+from slotcast.store.media import content_type
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["media"])
@@ -40,7 +41,7 @@ def read_shared(request: Request, name: str) -> Response:
 
 
 def _file(request: Request, key: str, data: bytes, headers: dict[str, str]) -> Response:
-    kind = "video/mp4" if key.endswith(".mp4") else "image/jpeg"
+    kind = content_type(key)
     # Safari plays no video from a server that ignores ranges.
     if wanted := re.fullmatch(r"bytes=([0-9]{1,12})-([0-9]{0,12})", request.headers.get("range", "")):
         first, last = int(wanted[1]), min(int(wanted[2] or len(data)), len(data) - 1)

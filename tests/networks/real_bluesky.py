@@ -74,7 +74,13 @@ class RealBluesky(BlueskyStandIn):
         query = {"repo": account.id, "collection": POST, "limit": 100}
         records = self.http.get("/xrpc/com.atproto.repo.listRecords", params=query).raise_for_status().json()["records"]
         account.posts.clear()
-        for each in reversed(records):
+        parents = {each["uri"]: each["value"].get("reply", {}).get("parent", {}).get("uri") for each in records}
+
+        def depth(uri):
+            return 1 + depth(parents[uri]) if parents.get(uri) else 0
+
+        # The server lists by key, and a key says nothing of a part's place in its thread.
+        for each in sorted(records[::-1], key=lambda each: (each["value"]["createdAt"], depth(each["uri"]))):
             record, parent = each["value"], None
             if "reply" in record:
                 parent = self._parent(record["reply"])
