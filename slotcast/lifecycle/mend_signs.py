@@ -12,7 +12,6 @@ from slotcast.content import library, lost_files, uses
 from slotcast.context import Context
 from slotcast.runs.causes import SOON, Cause
 from slotcast.store import automations
-from slotcast.store.spend import require_budget
 from slotcast.store.tables import model_calls, publications, runs
 from slotcast.store.tables.direct import parts
 from slotcast.support import clock
@@ -92,7 +91,9 @@ def _is_stocked(conn: Connection, cause: Cause, when: datetime) -> bool:
             kind, _, name = cause.target.partition(":")
             library.asset_file(conn, owner, cast(library.AssetKind, kind), name)
         case Code.SPEND_CAP:
-            require_budget(conn, owner, clock.now())
+            from slotcast.publish.budget import require_room  # loads every network's declaration
+
+            require_room(conn, owner)
         case _:
             stored = automations.find(conn, owner, cause.target)
             return not (stored and stored.readable) or uses.remaining(conn, owner, stored.automation, when) != 0

@@ -18,6 +18,7 @@ from slotcast.store.tables.direct import parts
 from slotcast.support.counting import batches
 
 LONGEST_THREAD = timedelta(days=7)  # from a post's time to its last part
+SENT_WITHIN = timedelta(minutes=5)  # between a request and the time that the network gives its post
 
 
 class Part(NamedTuple):
@@ -99,6 +100,20 @@ def change(conn: Connection, part: Part, **values: Any) -> Part:
         stored["post_id"] = posted.id
     conn.execute(update(parts).filter_by(publication_id=part.publication_id, number=part.number).values(stored))
     return part._replace(**values)
+
+
+def may_be_anothers(conn: Connection, pub: Publication, found: Posted) -> bool:
+    """Whether another of the account's posts has this id by now, or has a part out or leaving whose id is unknown."""
+    others = (
+        select(parts.c.number)
+        .join(publications, publications.c.id == parts.c.publication_id)
+        .where(publications.c.owner_id == pub.owner_id, publications.c.account_id == pub.account_id)
+        .where(publications.c.id != pub.id, publications.c.scheduled_at >= found.at - LONGEST_THREAD)
+    )
+    then = parts.c.first_sent_at <= found.at + SENT_WITHIN, parts.c.last_sent_at >= found.at - SENT_WITHIN
+    if conn.execute(others.where(parts.c.post_id.is_(None), *then).limit(1)).first():
+        return True
+    return found.id in taken(conn, pub, found.at)
 
 
 def taken(conn: Connection, pub: Publication, since: datetime) -> set[str]:

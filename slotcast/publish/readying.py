@@ -9,15 +9,18 @@ from sqlalchemy import select
 from slotcast.accounts import sessions
 from slotcast.accounts.sessions import Session
 from slotcast.context import Context
+from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease
 from slotcast.providers.networks.errors import NeedsRefresh, PrepareAgain, Refused
 from slotcast.providers.networks.seam import Absent, Attempt, Limits, Pending, Posted, Unknown
 from slotcast.publish import direct_post, ledger, parts, timing
 from slotcast.publish.attachments import outgoing
+from slotcast.publish.budget import require_room
 from slotcast.publish.direct_post import DirectPost
 from slotcast.publish.parts import Part
+from slotcast.runs import records
+from slotcast.store.automations import lock_owner
 from slotcast.store.database import DatabaseUnavailable
-from slotcast.store.spend import require_budget
 from slotcast.store.states import SendState
 from slotcast.store.tables.direct import direct_posts
 from slotcast.support import clock
@@ -72,9 +75,9 @@ class Readying:
     def _get_ready(self, session: Session, post: DirectPost) -> None:
         """A thread starts only once all of it that can be is uploaded, so that a refusal does not break it."""
         network, first = post.network, post.part
-        if network.prices and not first.number:
+        if billed := network.prices and not first.number:
             with self.ctx.db.connect() as conn:
-                require_budget(conn, self.ctx.owner, clock.now())
+                require_room(conn, self.ctx.owner)
         if (parent := post.parts.parent_of(first)) and not parent.id:
             raise Refused(f"{network.name} has not said which post the part before is. Add the rest by hand.")
         later = [] if network.replies_need_parent else post.parts.thread[first.number + 1 :]
@@ -82,9 +85,18 @@ class Readying:
         if any(waits):
             raise Processing(f"{network.name} is still processing it.", min(filter(None, waits)))
         if not self._adopts_copy(session, post):
-            with self._locked() as post:
-                if post.send.state == SendState.HELD:
-                    post.give_ticket()
+            self._give_ticket(bool(billed))
+
+    def _give_ticket(self, billed: bool) -> None:
+        """Posts that are billed take turns, so that each counts the ones before it against the cap."""
+        with self.ctx.db.transaction() as conn:
+            if billed:
+                lock_owner(conn, self.ctx.owner)
+                require_room(conn, self.ctx.owner)
+            run = records.lock(conn, self.lease.subject)
+            leases.prove(conn, self.lease)
+            if (post := DirectPost.load(conn, self.ctx, run, self.send_id)).send.state == SendState.HELD:
+                post.give_ticket()
 
     def _prepare(self, session: Session, post: DirectPost, part: Part) -> float:
         """The seconds until it is worth going on, or 0 once it is prepared."""
@@ -118,10 +130,13 @@ class Readying:
         if network.repeatable or not network.can_find:
             return False
         found = self._find(session, post, max(post.earliest, now - LOOK_BACK), now, elsewhere=True)
-        if isinstance(found, Posted):
-            with self._locked() as current:
-                current.published(part, found, elsewhere=True)
-        return isinstance(found, Posted)
+        if not isinstance(found, Posted):
+            return False
+        with self._locked() as current:
+            if parts.may_be_anothers(current.conn, current.pub, found):
+                return False
+            current.published(part, found, elsewhere=True)
+        return True
 
     def _resolve_doubt(self, session: Session, post: DirectPost) -> None:
         part, elsewhere_until = post.part, post.held.elsewhere_until

@@ -51,11 +51,13 @@ def monthly_cap(conn: Connection, owner: str) -> float | None:
     return cap
 
 
-def require_budget(conn: Connection, owner: str, now: datetime) -> None:
+def require_budget(conn: Connection, owner: str, now: datetime, promised: float = 0) -> None:
+    """`promised` is what will be spent without asking again."""
     cap = monthly_cap(conn, owner)
-    if cap is not None and (spent := month_spend(conn, owner, now).cost) >= cap:
+    if cap is not None and (spent := month_spend(conn, owner, now).cost) + promised >= cap:
+        more = f", posts that are ready will cost ${promised:,.2f}" if promised else ""
         what = "Model calls and requests to networks" if month_at_networks(conn, owner, now) else "Model calls"
         raise PermanentError(
-            f"{what} have cost ${spent:,.2f} this month, and the cap is ${cap:,.2f}. "
+            f"{what} have cost ${spent:,.2f} this month{more}, and the cap is ${cap:,.2f}. "
             "Raise it with `slotcast spend --cap DOLLARS`, or remove it with `slotcast spend --no-cap`."
         ).about(Code.SPEND_CAP)
