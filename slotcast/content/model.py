@@ -213,6 +213,7 @@ class RunContent(Copy):
         parts = [
             PostPart(text=text, media=tuple(each), slideshow=title) for text, each in zip(texts, files, strict=True)
         ]
+        parts[0] = parts[0].model_copy(update={"options": automation.options.chosen(platform)})
         left_out = isinstance(automation, OneOff) and platform and not limits_of(platform, own).first_comment
         return parts + (
             [PostPart(text=self.first_comment, first_comment=True)] if self.first_comment and not left_out else []

@@ -198,7 +198,7 @@ class RunJob:
         if platform:
             video = clip_of(automation, platform, len(content.slides))
             controls = automation.options.controls(platform, title=content.title, video=video, text=parts[0].text)
-        return Message(parts, controls, automation.options.postfast_only(platform))
+        return Message(parts, controls)
 
     def _finish(self) -> None:
         with self._locked() as (conn, run):

@@ -20,7 +20,7 @@ LINKS = "link to a file"  # what they are sealed as. No owner has the empty id, 
 
 def outgoing(ctx: Context, network: Network, limits: Limits, part: PostPart) -> Part:
     media = tuple(_media(ctx, network, each) for each in part.media)
-    return Part(part.text, media, part.first_comment, part.document(limits.document_pages))
+    return Part(part.text, media, part.first_comment, part.document(limits.document_pages), options=part.options)
 
 
 def _media(ctx: Context, network: Network, file: Attachment) -> Media:

@@ -39,6 +39,7 @@ class DirectPublisher:
         with handover.recording(pub) as found:
             if found:
                 conn, run, pub = found
+                _require_same_start(parts.of(conn, pub.id), message)
                 parts.replace_unsent(conn, client, run, pub, message.parts)
                 _hold(conn, self.ctx, run, pub, message.text, handover.deadline)
 
@@ -57,11 +58,20 @@ class DirectPublisher:
         found = network.faults([outgoing(self.ctx, network, limits, part) for part in message.parts], limits)
         thread = sum(not part.first_comment for part in message.parts) > 1
         faults = [f"in part {fault.part + 1}, {fault.message}" if thread else fault.message for fault in found]
-        faults += [f"the option {name} works only through PostFast" for name in message.postfast_options]
         if faults:
             public = any(fault.code == "public_media" for fault in found)
             fix = f" {HOW_TO_LINK}" if public else ""
             raise PermanentError(f"It cannot be posted: {'; '.join(faults)}.{fix}")
+
+
+def _require_same_start(chain: parts.Chain, message: Message) -> None:
+    """The rest of another version would not follow from the parts that are out, or could repeat one of them."""
+    out = [part.content.text for part in chain if part.posted]
+    if out != [part.text for part in message.parts[: len(out)]]:
+        raise PermanentError(
+            "The parts that are out have other words than this version, so its rest would not follow from them. "
+            "Put their words back and try again, or add the rest by hand."
+        )
 
 
 def _hold(conn: Connection, ctx: Context, run: Run, pub: Publication, text: str, deadline: datetime) -> None:

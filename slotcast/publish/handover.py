@@ -32,7 +32,6 @@ UNANSWERED = (
 class Message:
     parts: Sequence[PostPart]
     controls: Mapping[str, Any]
-    postfast_options: Sequence[str] = ()  # the options that are set, and that no network's own client follows
 
     @property
     def text(self) -> str:

@@ -1,7 +1,7 @@
 """Settings that only one platform has, and the PostFast `controls` that they become."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -173,10 +173,9 @@ class PlatformOptions(Model):
         }
         return {key: value for key, value in by_platform.get(platform, {}).items() if value is not None}
 
-    def postfast_only(self, platform: Platform | None) -> list[str]:
-        """The platform's options that are set, other than a `type` that the media would have anyway."""
-        chosen = self.model_dump(exclude_defaults=True).get(platform or "", {})
-        return [f"{platform}.{name}" for name in chosen if name != "type" or self.is_story(platform)]
+    def chosen(self, platform: Platform | None) -> dict[str, Any]:
+        """The platform's options that differ from their defaults, for a network that is spoken to directly."""
+        return dict(self.model_dump(mode="json", exclude_defaults=True).get(platform or "", {}))
 
     def is_story(self, platform: Platform | None) -> bool:
         return platform == "instagram" and self.instagram.type == "story"

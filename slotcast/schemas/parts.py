@@ -1,5 +1,7 @@
 """A post as one account gets it: one part, or several for a thread, and then perhaps a first comment."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
 
 from slotcast.schemas.clips import Clip
@@ -28,6 +30,7 @@ class PostPart(BaseModel):
     media: tuple[Attachment, ...] = ()
     first_comment: bool = False
     slideshow: str | None = None  # its title, if the pictures are slides
+    options: dict[str, Any] = {}  # the platform's own, on a post's first part
 
     def document(self, pages: int) -> str | None:
         """Its title as a PDF, if it goes as one to an account that takes so many pages."""

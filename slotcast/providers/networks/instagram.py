@@ -1,6 +1,8 @@
 """Instagram, with Instagram Login. A post is a container; a first comment has none, and is looked for by its text."""
 
+import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from slotcast.providers.networks.declaration import Field, Network
@@ -97,6 +99,26 @@ class Instagram(MetaClient):
             return {"media_type": "REELS", "video_url": self._address(item), "share_to_feed": "true"}
         return {"image_url": self._address(item)} | ({"alt_text": item.alt} if item.alt else {})
 
+    def _own_fields(self, part: Part, children: list[str] | None) -> dict[str, str]:
+        if not _is_story(part):
+            return super()._own_fields(part, children)
+        (item,) = part.media  # a Story takes no alt text
+        return {"media_type": "STORIES", "video_url" if item.is_video else "image_url": self._address(item)}
+
+    def _options(self, part: Part) -> dict[str, str]:
+        options = part.options
+        fields = {"is_ai_generated": "true"} if options.get("ai_generated") else {}
+        if _is_story(part):
+            return fields
+        if names := options.get("collaborators"):
+            fields["collaborators"] = json.dumps([name.removeprefix("@") for name in names])
+        if part.media[0].is_video and options.get("post_to_grid") is False and options.get("type") != "timeline":
+            fields["share_to_feed"] = "false"
+        return fields
+
+    def _edge_listing(self, prepared: Prepared) -> str:
+        return "stories" if prepared.state.get("story") else self.create_edge
+
     def _container(self, credential: Credential, container_id: str) -> Container:
         found = self._get(credential, container_id, fields="status_code,status")
         subcode = int(named[0]) if (named := re.search(r"2207\d{3}", found.get("status", ""))) else 0
@@ -108,7 +130,10 @@ class Instagram(MetaClient):
     ) -> Prepared | Pending:
         if part.first_comment:
             return self._prepared(part, {}, perishable=False)
-        return super()._prepare(credential, part, None, state)
+        if not _is_story(part):
+            return super()._prepare(credential, part, None, state)
+        step = super()._prepare(credential, replace(part, text=""), None, state)  # it has no caption
+        return step.model_copy(update={"state": step.state | {"story": True}})
 
     def _publish(self, credential: Credential, prepared: Prepared, key: str, reply_to: Posted | None) -> Posted:
         if not reply_to:
@@ -125,6 +150,10 @@ class Instagram(MetaClient):
 
     def _inspect(self, credential: Credential, prepared: Prepared, posted: Posted) -> Inspection:
         return super()._inspect(credential, prepared, posted) if prepared.state else Inspection(posted.url)
+
+
+def _is_story(part: Part) -> bool:
+    return part.options.get("type") == "story"
 
 
 CLIENT = Instagram

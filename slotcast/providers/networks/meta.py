@@ -69,6 +69,10 @@ class MetaClient(Client):
         """The fields of a container for this picture or video."""
 
     @abstractmethod
+    def _options(self, part: Part) -> dict[str, str]:
+        """The fields that `Part.options` add to a post's own container."""
+
+    @abstractmethod
     def _container(self, credential: Credential, container_id: str) -> Container: ...
 
     @property
@@ -111,6 +115,7 @@ class MetaClient(Client):
                 return Pending(seconds=wait, state=state)
         if "container" not in state:
             fields = self._own_fields(part, state.get("children")) | ({self.text_field: part.text} if part.text else {})
+            fields |= self._options(part)
             fields |= {"reply_to_id": str(reply_to.id)} if reply_to else {}
             state |= {"container": self._create(credential, fields), "made": clock.now().timestamp()}
         if wait := self._wait(credential, [state["container"]], state["made"]):
@@ -165,7 +170,8 @@ class MetaClient(Client):
 
     def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
         status, name = self._container(credential, attempt.prepared.state["container"]).status, self.network.name
-        path = f"{attempt.reply_to.id}/replies" if attempt.reply_to else f"{credential.account_id}/{self.create_edge}"
+        edge = self._edge_listing(attempt.prepared)
+        path = f"{attempt.reply_to.id}/replies" if attempt.reply_to else f"{credential.account_id}/{edge}"
         try:
             found = self._listed(credential, attempt, path, self.text_field, "media_type,permalink")
         except SlotcastError:
@@ -181,6 +187,9 @@ class MetaClient(Client):
         if status == "IN_PROGRESS":
             return Unknown(f"{name} is still working on it.", LOOK_AGAIN)
         return Unknown(f"{name} reports an error for it, which does not prove that it is not out.", None)
+
+    def _edge_listing(self, prepared: Prepared) -> str:
+        return self.create_edge
 
     def _listed(
         self, credential: Credential, attempt: Attempt, path: str, text_field: str, more: str = ""
@@ -218,7 +227,7 @@ class MetaClient(Client):
         for post_id in posts:
             try:
                 rows = self._get(credential, f"{post_id}/insights", metric=wanted)["data"]
-            except Refused:  # it was deleted
+            except Refused:  # it was deleted, or is a Story
                 continue
             counts = {row["name"]: row["values"][0]["value"] for row in rows if row.get("values")}
             figures[post_id] = Figures(**{ours: total(counts, *theirs) for ours, theirs in self.metrics.items()})

@@ -1,7 +1,7 @@
 """What passes between Slotcast and a network. Whatever must outlast a process is `Stored`, and goes to JSON whole."""
 
-from collections.abc import Callable, Container
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -94,6 +94,7 @@ class Part:
     first_comment: bool = False
     document: str | None = None  # a title: the pictures go out as the pages of one PDF
     language: str | None = None  # such as `en` or `pt-BR`
+    options: Mapping[str, Any] = field(default_factory=dict)  # those of the platform's `options` that are set
 
 
 class Pending(Stored):

@@ -5,7 +5,7 @@ import re
 from slotcast.providers.networks.declaration import Field, Network
 from slotcast.providers.networks.messages import identifier
 from slotcast.providers.networks.meta import CONTAINER_LASTS, Container, MetaClient, Subcodes
-from slotcast.providers.networks.seam import MEGABYTE, Credential, Limits, Media, Profile
+from slotcast.providers.networks.seam import MEGABYTE, Credential, Limits, Media, Part, Profile
 from slotcast.schemas.text_length import length
 
 SCOPES = "threads_basic, threads_content_publish, threads_manage_replies, threads_read_replies, threads_manage_insights"
@@ -74,6 +74,9 @@ class Threads(MetaClient):
         kind = "video" if item.is_video else "image"
         fields = {"media_type": kind.upper(), f"{kind}_url": self._address(item)}
         return fields | ({"alt_text": item.alt} if item.alt else {})
+
+    def _options(self, part: Part) -> dict[str, str]:
+        return {"topic_tag": topic} if (topic := part.options.get("topic")) else {}
 
     def _container(self, credential: Credential, container_id: str) -> Container:
         found = self._get(credential, container_id, fields="status,error_message")

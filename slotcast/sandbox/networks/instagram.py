@@ -1,9 +1,10 @@
-"""A stand-in for Instagram with Instagram Login: pictures, carousels, reels and comments."""
+"""A stand-in for Instagram with Instagram Login: pictures, carousels, reels, stories and comments."""
 
+import json
 import re
 
 from slotcast.sandbox.networks.base import Account
-from slotcast.sandbox.networks.meta import Container, MetaStandIn, refuse
+from slotcast.sandbox.networks.meta import Container, MetaStandIn, is_story, refuse
 from slotcast.sandbox.platforms import MEGABYTE
 from slotcast.sandbox.wire import Reply, Request, Route, fields, require, utf16_length
 
@@ -23,7 +24,15 @@ class InstagramStandIn(MetaStandIn):
     not_ready, restricted = (9007, 2207027), (25, 2207050)
 
     def routes(self) -> list[Route]:
-        return [*super().routes(), self._route("comment", "POST", rf"/{self.version}/(\d+)/comments", self._comment)]
+        node = rf"/{self.version}/(\d+)"
+        return [
+            *super().routes(),
+            self._route("comment", "POST", f"{node}/comments", self._comment),
+            self._route("find_stories", "GET", f"{node}/stories", self._stories),
+        ]
+
+    def _stories(self, request: Request) -> Reply:
+        return self._page(request, list(filter(is_story, self._reader(request, "", "limit", "after").posts)))
 
     def _profile(self, account: Account) -> dict[str, str]:
         return {"id": "1", "user_id": account.id, "username": account.handle}  # `id` is the app's name for it
@@ -35,11 +44,14 @@ class InstagramStandIn(MetaStandIn):
         }
 
     def _container(self, account: Account, given: dict[str, str]) -> Container:
-        require((kind := given.get("media_type", "")) in OWN_FIELDS, "unknown media_type")
+        if (kind := given.get("media_type", "")) == "STORIES":
+            return self._story(account, given)
+        require(kind in OWN_FIELDS, "unknown media_type")
         (own, extra), is_item, text = OWN_FIELDS[kind], "is_carousel_item" in given, given.get("caption", "")
-        fields(
-            given, {own: str}, dict.fromkeys(["media_type", extra, "is_carousel_item" if is_item else "caption"], str)
-        )
+        more = ["is_carousel_item"] if is_item else ["caption", "collaborators", "is_ai_generated"]
+        fields(given, {own: str}, dict.fromkeys(["media_type", extra, *more], str))
+        names = json.loads(given.get("collaborators", "[]"))
+        require(len(names) <= 3 and all(re.fullmatch(r"[\w.]{1,30}", name) for name in names), "invalid collaborators")
         require(len(given.get("alt_text", "")) <= 1000, "alt_text is too long")
         if utf16_length(text) > 2200:
             raise refuse(36004, 2207010, "The caption is too long")
@@ -59,6 +71,16 @@ class InstagramStandIn(MetaStandIn):
         elif not 0.8 <= found.width / found.height <= 1.91:
             raise refuse(36003, 2207009, "The aspect ratio is not supported")
         return container
+
+    def _story(self, account: Account, given: dict[str, str]) -> Container:
+        own = "video_url" if "video_url" in given else "image_url"
+        fields(given, {"media_type": str, own: str}, {"is_ai_generated": str})
+        attachment, found = self._fetched(given[own], "")
+        if own == "video_url":
+            fits = found.format == "MP4" and 3 <= found.seconds <= 60 and found.size <= 100 * MEGABYTE
+        else:
+            fits = found.format == "JPEG" and found.size <= 8 * 2**20
+        return Container(account, "", [attachment], False, None, self._ready_at(), error="" if fits else "2207026")
 
     def _comment(self, request: Request) -> Reply:
         account, given = self._writer(request, "replies")

@@ -29,6 +29,7 @@ class Container:
     made_at: datetime = field(default_factory=now)
     error: str = ""
     post: Published | None = None
+    given: dict[str, str] = field(default_factory=dict)
 
 
 def refuse(code: int, subcode: int | None, message: str, status: int = 400) -> Rejected:
@@ -134,6 +135,7 @@ class MetaStandIn(NetworkStandIn):
         account, given = self._writer(request)
         require(request.parts[0] == account.id, "the user must be the caller")
         container = self._container(account, given)
+        container.given = given
         self.containers[container_id := self._new_id()] = container
         return Reply({"id": container_id})
 
@@ -179,6 +181,7 @@ class MetaStandIn(NetworkStandIn):
             if not container.parent and self._used(account) >= self.daily_posts:
                 raise refuse(9, 2207042, "The daily limit is reached")
             container.post = self._record(self._new_id(), account, container.text, container.media, container.parent)
+            container.post.details |= container.given
         return Reply({"id": container.post.id})
 
     def _post(self, post_id: str) -> Published:
@@ -213,7 +216,7 @@ class MetaStandIn(NetworkStandIn):
 
     def _timeline(self, request: Request) -> Reply:
         account = self._reader(request, "", "limit", "after")
-        return self._page(request, [post for post in account.posts if not post.parent])
+        return self._page(request, [post for post in account.posts if not (post.parent or is_story(post))])
 
     def _replies(self, request: Request) -> Reply:
         self._reader(request, "replies", "limit", "after")
@@ -223,9 +226,14 @@ class MetaStandIn(NetworkStandIn):
         self._reader(request, "insights", "metric")
         post = self._post(request.parts[0])
         only(wanted := request.query.get("metric", "").split(","), self.metrics)
+        require(not (is_story(post) and {"likes", "comments", "saved"} & {*wanted}), "not a metric of Stories")
         counts = {"views": post.views, "reach": post.views, "likes": post.likes, "shares": post.shares}
         counts |= dict.fromkeys(("replies", "comments"), len(post.replies))
         return Reply({"data": [{"name": name, "values": [{"value": counts.get(name, 0)}]} for name in wanted]})
+
+
+def is_story(post: Published) -> bool:
+    return post.details.get("media_type") == "STORIES"
 
 
 def _picked(request: Request, known: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A stand-in for Threads. Like the real one, it calls a container finished half a minute before it can be used."""
 
+import re
 from datetime import timedelta
 
 from slotcast.sandbox.networks.base import Account, now
@@ -31,10 +32,11 @@ class ThreadsStandIn(MetaStandIn):
     def _container(self, account: Account, given: dict[str, str]) -> Container:
         require((kind := given.get("media_type", "")) in OWN_FIELDS, "media_type is required")
         is_item, text, own = "is_carousel_item" in given, given.get("text", ""), OWN_FIELDS[kind]
-        optional = ["is_carousel_item"] if is_item else ["text", "reply_to_id"]
+        optional = ["is_carousel_item"] if is_item else ["text", "reply_to_id", "topic_tag"]
         optional += ["alt_text"] if own.endswith("_url") else []
         fields(given, {"media_type": str, own: str}, dict.fromkeys(optional, str))
         require(given[own].strip() and len(given.get("alt_text", "")) <= 1000, f"{own} is empty, or alt_text too long")
+        require(re.fullmatch(r"[^.&]{1,50}", given.get("topic_tag", "none")), "invalid topic_tag")
         if threads_length(text) > 500:
             raise refuse(100, None, "Param text must be at most 500 characters long", 500)
         require(len(set(LINK.findall(text))) <= 5, "THREADS_API__LINK_LIMIT_EXCEEDED")
