@@ -9,6 +9,7 @@ from tests.browser.support import TRICKY, box, button, confirm
 from tests.direct.conftest import keyring  # noqa: F401
 from tests.direct.support import Founder
 from tests.posts.support import picture
+from tests.support import automation
 from tests.web.support import ok
 
 LONG = " ".join(f"Sentence {number} tells how we shipped the scheduler in a week." for number in range(8))
@@ -67,6 +68,7 @@ def test_pictures_are_added_removed_and_moved_through_a_saved_thread(app, page, 
     page.keyboard.type("Two")
     page.fill("[name=at]", "2027-03-01T19:00")
     saved(page)
+    expect(page.locator(".post")).to_contain_text("A thread of 2 posts")
     first = the_post(api)
     a, b, _ = first["media"]
 
@@ -79,6 +81,14 @@ def test_pictures_are_added_removed_and_moved_through_a_saved_thread(app, page, 
     post = the_post(api)
     assert (post["media"], post["reply_media"][0][0], len(post["reply_media"][0])) == ([b], a, 2)
     assert (post["replies"], post["alts"]) == (["Two"], ["b.heic", "a.jpg", ""])
+
+
+def test_a_post_for_an_automations_slot_is_counted_for_its_accounts(app, page):
+    app.apply(automation())
+    page.goto("/posts/new")
+    page.get_by_text("Next free slot").click()
+    page.fill("[name=text]", "Hello")
+    expect(page.locator("#lengths")).to_have_text("Threads 5 / 500")
 
 
 def test_a_draft_loses_its_time_and_a_waiting_post_its_typo(app, page, api):

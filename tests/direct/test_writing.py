@@ -95,7 +95,9 @@ def test_a_thread_with_an_account_at_postfast_stays_a_draft_and_says_so(founder,
 @on("mastodon")
 def test_a_first_comment_goes_where_it_can(founder, app):
     app.sandbox.postfast.add_account("LINKEDIN", "acme")
-    said = add(founder, "--account", "linkedin:@acme", "--text", "Hello", "--first-comment", "The link")
+    nowhere = "--account", "linkedin:@acme", "--text", "Hello", "--first-comment", "The link"
+    assert "first_comment:" in app("post", "add", *nowhere, fails=True)
+    said = add(founder, *nowhere)
     go_out(founder)
     assert "left out for linkedin:@acme" in said and founder.chains == [["Hello", "The link"]]
     assert [post.first_comment for post in app.posts] == [None]

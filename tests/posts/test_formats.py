@@ -26,7 +26,8 @@ def video(seconds, size, rate=24):
 
 
 def refusal(app, account, *arguments):
-    return app("post", "add", "--text", "Hi", "--account", account, *arguments, fails=True)
+    text = [] if "--text" in arguments else ["--text", "Hi"]
+    return app("post", "add", *text, "--account", account, *arguments, fails=True)
 
 
 @pytest.mark.slow

@@ -58,7 +58,7 @@ def test_publishing_again_does_not_delay_a_post_that_is_on_its_way(app):
         (["--idea", "sleep"], "not both"),
         (["--account", "instagram:@acme"], "needs an image"),
         (["--account", "Threads:@ACME"], "twice"),
-        (["--account", BLUESKY, "--first-comment", "More"], "no first comment"),
+        (["--first-comment", "x" * 501], "the first comment is 501"),
         (["--media", "broken.jpg"], "not a picture"),
         (["--option", "board"], "not an option"),
         (["--next-slot", "nothing"], "no automation"),
@@ -66,7 +66,8 @@ def test_publishing_again_does_not_delay_a_post_that_is_on_its_way(app):
 )
 def test_a_bad_post_is_refused_and_leaves_nothing(app, arguments, said):
     Path("broken.jpg").write_text("no")
-    assert said in app("post", "add", "--text", "Hello", "--account", THREADS, *arguments, fails=True)
+    text = [] if "--text" in arguments else ["--text", "Hello"]
+    assert said in app("post", "add", *text, "--account", THREADS, *arguments, fails=True)
     assert listed(app) == []
 
 

@@ -15,8 +15,9 @@ from slotcast.content.threads import threadless
 from slotcast.context import Context
 from slotcast.schemas.parts import MOST_POSTS, PostPart
 from slotcast.schemas.platforms import LIMITS, Platform
-from slotcast.schemas.post import ORIGINAL, Attached, Post, Wording, parse_wording
+from slotcast.schemas.post import ORIGINAL, Attached, Post, parse_wording
 from slotcast.schemas.views import Sentence, View
+from slotcast.store import automations
 
 Kind = Literal["picture", "video"]
 _USUAL_VIDEO = {"seconds": 10, "width": 1080, "height": 1920}  # its real measures are checked when it is saved
@@ -55,12 +56,14 @@ def lengths(ctx: Context, text: str, names: Sequence[str], media: bool, video: b
 
 
 def previews(
-    ctx: Context, words: Mapping[str, Any], names: Sequence[str], kinds: Sequence[Sequence[Kind]]
+    ctx: Context, words: Mapping[str, Any], names: Sequence[str], kinds: Sequence[Sequence[Kind]], next_slot: str | None
 ) -> list[Preview]:
     """`kinds` has the files of each post of the thread."""
+    if next_slot and not names:
+        with ctx.db.connect() as conn:
+            names = automations.get(conn, ctx.owner, next_slot).automation.accounts
     first, *replies = map(_standing_for, kinds or [[]])
-    wording: Wording = parse_wording(words)
-    post = Post.model_construct(**dict(wording), accounts=list(names))
+    post = Post.model_construct(**dict(parse_wording(words)), accounts=list(names))
     entry = Entry("", post, first.model_copy(update={"replies": replies}), None, draft=True)
     return [_preview(ctx, entry, platform, targets) for platform, targets in _by_platform(ctx, names).items()]
 

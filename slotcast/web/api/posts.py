@@ -82,6 +82,7 @@ class PostWithMedia(PostChange):
 
 class Unsaved(Words):
     accounts: list[Annotated[str, Field(max_length=200)]] = Field(max_length=100)
+    next_slot: str | None = Field(None, description="With no accounts, those of this automation")
     media: list[Annotated[list[Kind], Field(max_length=100)]] = Field(
         [], max_length=MOST_POSTS, description="For each post"
     )
@@ -136,8 +137,8 @@ def measure_text(ctx: Owner, given: Wording) -> list[Length]:
 @router.post("/posts/preview")
 def preview_post(ctx: Owner, given: Unsaved) -> list[Preview]:
     """A post that is not saved yet, as each platform of its accounts would get it."""
-    words = given.model_dump(exclude={"accounts", "media"}, exclude_none=True)
-    return post_preview.previews(ctx, words, given.accounts, given.media)
+    words = given.model_dump(exclude={"accounts", "next_slot", "media"}, exclude_none=True)
+    return post_preview.previews(ctx, words, given.accounts, given.media, given.next_slot)
 
 
 @router.post("/posts/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})

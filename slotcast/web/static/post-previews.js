@@ -86,10 +86,11 @@ const unused = (platform) => ({
   platform, name: capitalised(platform), accounts: [], posts: [], notes: [], faults: ["No account is on this platform. Add one, or use the shared text."],
 });
 
-export async function show({ text, replies, files, first_comment, accounts }) {
+export async function show({ text, replies, files, first_comment, accounts, when, next_slot }) {
   const mine = ++asked;
   const media = [text, ...replies].map((_, post) => files.filter((file) => file.post === post).map(kindOf));
   const given = { text, replies, text_for: own, first_comment, accounts, media, alts: files.map((file) => file.alt) };
+  if (when === "slot") given.next_slot = next_slot;
   const previews = await api("POST", "/api/posts/preview", given).catch(() => null);
   if (mine !== asked) return;
   $("#previews").toggleAttribute("data-stale", !previews);
