@@ -4,6 +4,7 @@ import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from fastapi.routing import APIRoute
 from playwright.sync_api import expect
 
 from slotcast.web.app import PAGES
@@ -69,8 +70,8 @@ def paths(app, api):
 
 
 def test_no_page_is_left_out(paths):
-    routes = [route for subject in PAGES for route in subject.router.routes if "GET" in route.methods]
-    pages = [route.path for route in routes if not route.path.endswith("/callback")]
+    routes = [route for subject in PAGES for route in subject.router.routes if isinstance(route, APIRoute)]
+    pages = [route.path for route in routes if "GET" in route.methods]
     assert [
         page for page in pages if not any(re.fullmatch(re.sub(r"{.*?}", "[^/]+", page), each) for each in paths)
     ] == []
@@ -86,3 +87,8 @@ def test_pages_in_use(page, paths, theme, size):
 @pytest.mark.parametrize(("theme", "size"), [("light", PHONE), ("dark", DESKTOP)], ids=["light", "dark"])
 def test_pages_of_an_empty_install(page, theme, size):
     require_sound(page, TABS, theme, size)
+
+
+def test_axe_finds_what_is_wrong(page):
+    page.evaluate("document.querySelector('h1').style.color = '#eee'")
+    assert [fault.partition(":")[0] for fault in violations(page)] == ["color-contrast"]

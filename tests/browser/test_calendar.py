@@ -14,7 +14,7 @@ def day(page, number):
 def test_a_slot_is_dragged_to_another_day_and_back(app, page):
     app.apply(automation(name="Sleep tips", schedule=NEW_YORK))
     page.goto("/")
-    day(page, 3).locator(".entry").drag_to(day(page, 5))
+    day(page, 3).locator(".entry").drag_to(day(page, 5).locator("header"))
     told(page, "Moved Sleep tips to Fri 5 Mar, 09:00")
     expect(day(page, 5).locator(".entry")).to_have_count(1)
     expect(page.locator(".entry")).to_have_count(1)
@@ -27,7 +27,7 @@ def test_a_post_dropped_where_its_time_has_passed_asks_for_another(app, page):
     add(app, at="2027-03-03T01:00Z")
     page.goto("/?view=month")
     page.locator(".entry").drag_to(day(page, 1))
-    expect(time := box(page, "Time in Asia/Singapore")).to_have_value("2027-03-01T09:00")
+    expect(time := page.locator("[name=to]")).to_have_value("2027-03-01T09:00")
     time.press("Enter")
     expect(page.locator("#move .field .error")).to_contain_text("in the past")
     time.fill("2027-03-01T22:00")

@@ -199,6 +199,8 @@ export async function refresh() {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   if (!$("[data-live]", fresh)) return location.reload();
   const focused = document.activeElement;
+  const alike = () => $$(focused.localName).filter((each) => each.cloneNode().isEqualNode(focused.cloneNode()));
+  const nth = alike().indexOf(focused); // finds it again if it has no id
   const places = cardPlaces();
   const twin = (element) => fresh.getElementById(element.id);
   showProse(fresh);
@@ -211,7 +213,7 @@ export async function refresh() {
   for (const region of $$("[data-live]")) region.replaceWith(twin(region));
   if (!same(places, cardPlaces())) settle();
   if (document.activeElement === document.body && focused !== document.body) {
-    (document.getElementById(focused.id) ?? $("#main")).focus({ preventScroll: true });
+    (document.getElementById(focused.id) ?? alike()[nth] ?? $("#main")).focus({ preventScroll: true });
   }
   document.title = fresh.title;
   document.dispatchEvent(new Event("refreshed"));
