@@ -20,7 +20,8 @@ NO_LEASE = {"leased_by": None, "leased_until": None, "lease_token": None}
 URGENT = 0
 PUNCTUAL = -1  # must start at its very time, so it does not wait for a free thread
 
-_CANCEL = update(jobs).where(jobs.c.id == bindparam("job_id"), jobs.c.status != JobStatus.COMPLETED)
+_CHANGE = update(jobs).where(jobs.c.id == bindparam("job_id"))
+_CANCEL = _CHANGE.where(jobs.c.status != JobStatus.COMPLETED)
 CHANNEL = "slotcast_jobs"
 RETRY_SECONDS = 5
 log = logging.getLogger(__name__)
@@ -57,8 +58,9 @@ def restart(conn: Connection, job: NewJob, max_attempts: int) -> None:
     fresh = job._asdict() | NO_LEASE
     fresh |= {"status": JobStatus.QUEUED, "attempts": 0, "max_attempts": max_attempts, "waits": 0}
     fresh |= {"last_error": None, "code": None, "target": None, "finished_at": None}
-    insert = upsert(conn, jobs).values(fresh | {"created_at": clock.now()})
-    conn.execute(insert.on_conflict_do_update(index_elements=["id"], set_=fresh))
+    if not conn.execute(_CHANGE, {"job_id": job.id, **fresh}).rowcount:  # an upsert costs far more to build
+        insert = upsert(conn, jobs).values(fresh | {"created_at": clock.now()})
+        conn.execute(insert.on_conflict_do_update(index_elements=["id"], set_=fresh))
 
 
 def cancel(conn: Connection, *ids: str) -> None:

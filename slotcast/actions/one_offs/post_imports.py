@@ -113,7 +113,7 @@ def _rewrite(change: Change, now: Standing, entry: Entry, origin: list[Any]) -> 
             queues.leave(change, entry.id)
             values["slot_of"] = None
     change.conn.execute(update(post_rows).where(post_rows.c.id == entry.id), values)
-    change.notes += ledger.write_off(change.conn, now.run, now.pubs)
+    change.notes += ledger.write_off(change.conn, now.run, now.pubs) if now.pubs else []
     posts.restart(change, now.run, entry)
 
 
