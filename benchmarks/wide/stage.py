@@ -75,6 +75,7 @@ class Stage:
             "later": str(today + timedelta(days=2)),
             "token": tokens.create(ctx, "api").secret,
             "linkedin_token": sandbox.linkedin.token(),
+            "deepl_key": sandbox.deepl.key,
         }
         self._fresh = {
             "draft": lambda: outputs.generate_now(ctx, "deck"),

@@ -165,7 +165,8 @@ def test_dropped_files_wait_for_a_name_and_a_bad_one_holds_up_no_other(page, api
     assert [image["name"] for image in ok(api.get("/api/collections/rooms/images"))["items"]] == ["teal.jpg"]
 
 
-def test_a_key_is_stored_and_never_shown_then_sign_out(ctx, page):
+def test_a_key_is_stored_and_never_shown_then_sign_out(ctx, page, sandbox):
+    sandbox.deepl.key = "my-own-secret-key"
     page.goto("/settings")
     button(page, "Replace DeepL").click()
     page.keyboard.type("my-own-secret-key\n")
