@@ -30,10 +30,10 @@ BOOKKEEPING = {
 }
 # The other tables, as a person knows them.
 CONTENTS = {
-    "automations": ("automations", "automation_accounts", "automation_edits"),
+    "automations": ("automations", "automation_accounts", "automation_edits", "dry_queues"),
     "posts or their history": (
         *("runs", "posts", "planned", "events", "uses", "publications", "sends", "direct_posts", "post_links"),
-        *("parts", "results", "imports"),
+        *("parts", "results", "imports", "queued"),
     ),
     "photos": ("images",),
     "fonts, logos or audio": ("assets",),
