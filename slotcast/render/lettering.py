@@ -13,7 +13,7 @@ from slotcast.render.layout import MARGINS, Block
 from slotcast.render.styles import Backing, Paint
 
 _PENS = {"outline": 0.085, "thin-outline": 0.08}  # in ems
-_CARD_BLUR = 28
+_CARD_BLUR, _CARD_CORNER = 28, 40
 _TEXT_BLUR = 10
 _SMOOTH = 3  # shapes are drawn this much larger, then reduced, since Pillow does not smooth their edges
 
@@ -32,9 +32,8 @@ def paint_text(slide: Image.Image, block: Block, at: Box, paint: Paint, *, on_ph
     elif block.backing == "boxes":
         _paint(slide, behind, at[:2], _boxes(block))
     elif block.backing == "card":
-        card = rounded((block.width, block.height), 40)
-        paint_shadow(slide, card, at, "#000000", blur=_CARD_BLUR, strength=0.3 if on_photo else 0.16)
-        _paint(slide, behind, at[:2], card)
+        paint_panel_shadow(slide, at, _CARD_CORNER, 0.3 if on_photo else 0.16)
+        paint_panel(slide, behind, at, _CARD_CORNER)
     elif on_photo:
         ink = _ink(block)
         if paint.halo:
@@ -108,6 +107,38 @@ def paint_shadow(
     small = small.point(lambda value: round(min(255, value * gain) * strength))
     soft = small.resize((small.width * 3, small.height * 3), Image.Resampling.BILINEAR)
     _paint(slide, color, (at.left - spread, at.top - spread + blur // 3), soft)
+
+
+def paint_panel_shadow(slide: Image.Image, at: Box, corner: int, strength: float) -> None:
+    """The shadow of a panel in `at`, but for the part that the panel will hide, which is most of it."""
+    scale, reach = 6, at.grown(_CARD_BLUR * 3).raised(-_CARD_BLUR // 3)
+    small = Image.new("L", (math.ceil(reach.width / scale), math.ceil(reach.height / scale)))
+    shape = [edge / scale for edge in Box(0, 0, *reach.size).grown(-_CARD_BLUR * 3)]
+    ImageDraw.Draw(small).rounded_rectangle(shape, corner / scale, round(255 * strength))
+    small = small.filter(ImageFilter.GaussianBlur(_CARD_BLUR / scale))
+    hidden = at.grown(-min(corner // 3 + 1, min(at.size) // 2))
+    sides = reach._replace(top=hidden.top, bottom=hidden.bottom)
+    for part in (
+        reach._replace(bottom=hidden.top),
+        reach._replace(top=hidden.bottom),
+        sides._replace(right=hidden.left),
+        sides._replace(left=hidden.right),
+    ):
+        if min(part.size) > 0:
+            left, top, right, bottom = (edge / scale for edge in part.moved(reach, Box(0, 0, *reach.size)))
+            soft = small.resize(part.size, Image.Resampling.BILINEAR, (left, top, right, bottom))
+            _paint(slide, "#000000", part[:2], soft)
+
+
+def paint_panel(slide: Image.Image, fill: Image.Image | str, at: Box, corner: int) -> None:
+    """A colour or a picture with round corners. Pasting through a mask is slow, so only the corners are."""
+    size = (corner, corner)
+    ends = list(product((0, 1), repeat=2))
+    behind = [slide.crop(at.place(size, *end)) for end in ends]
+    slide.paste(fill, at)
+    outside = ImageChops.invert(rounded((2 * corner, 2 * corner), corner))
+    for end, patch in zip(ends, behind, strict=True):
+        slide.paste(patch, at.place(size, *end), outside.crop(Box(0, 0, *outside.size).place(size, *end)))
 
 
 def rounded(size: tuple[int, int], radius: int) -> Image.Image:

@@ -9,7 +9,7 @@ from slotcast.render.crops import View
 from slotcast.render.decoding import decoded
 from slotcast.render.frame import SIZES, Box, Size
 from slotcast.render.layout import stacked_height
-from slotcast.render.lettering import paint_shadow, rounded
+from slotcast.render.lettering import paint_panel, paint_panel_shadow
 from slotcast.render.pixels import filling, resized, size_within
 from slotcast.render.placement import SHARE, Placement
 from slotcast.render.positions import stacked
@@ -63,7 +63,9 @@ def blurred(view: View, size: Size) -> Image.Image:
     image = filling(decoded(view.jpeg, small), small).filter(ImageFilter.GaussianBlur(3))
     grey = ImageStat.Stat(image.convert("L"))
     amount = max(0.15, 1 - _BACKDROP_GREY / (grey.mean[0] + 1), 1 - 130 / (grey.extrema[0][1] + 1))
-    return darken(ImageEnhance.Color(image).enhance(1.4), amount).resize(size, Image.Resampling.BILINEAR)
+    image = darken(ImageEnhance.Color(image).enhance(1.4), amount)
+    # It is so smooth that the last step can repeat pixels, which is several times quicker.
+    return image.resize((size[0] // 3, size[1] // 3), Image.Resampling.BILINEAR).resize(size, Image.Resampling.NEAREST)
 
 
 def paint_picture(slide: Image.Image, view: View, at: Box, *, phone: bool) -> None:
@@ -74,10 +76,9 @@ def paint_picture(slide: Image.Image, view: View, at: Box, *, phone: bool) -> No
         rim, bezel, corner = (math.ceil(narrow * share) for share in (_RIM, _BEZEL, _CORNER))
         at = at.place(size_within(at.size, (max(1, at.width - 2 * bezel), max(1, at.height - 2 * bezel))), 0.5, 0.5)
         frame = at.grown(bezel)
-    outline = rounded(frame.size, corner)
-    paint_shadow(slide, outline, frame, "#000000", blur=28, strength=0.4)
+    paint_panel_shadow(slide, frame, corner, 0.4)
     if phone:
-        slide.paste(_METAL, frame, outline)
-        slide.paste(_BODY, frame.grown(-rim), rounded(frame.grown(-rim).size, max(1, corner - rim)))
-        outline = rounded(at.size, max(1, corner - bezel))
-    slide.paste(resized(decoded(view.jpeg, at.size), at.size), at, outline)
+        paint_panel(slide, _METAL, frame, corner)
+        paint_panel(slide, _BODY, frame.grown(-rim), max(1, corner - rim))
+        corner = max(1, corner - bezel)
+    paint_panel(slide, resized(decoded(view.jpeg, at.size), at.size), at, corner)
