@@ -33,10 +33,11 @@ class Marks:
     aim: Box
     faces: Sequence[Box] = ()
     main: Sequence[Box] = ()
+    doubtful: Sequence[Box] = ()
 
     def moved(self, source: Box, target: Box) -> "Marks":
-        faces, main = ([box.moved(source, target) for box in boxes] for boxes in (self.faces, self.main))
-        return Marks(self.aim.moved(source, target), faces, main)
+        groups = ([box.moved(source, target) for box in boxes] for boxes in (self.faces, self.main, self.doubtful))
+        return Marks(self.aim.moved(source, target), *groups)
 
     def kept_in(self, window: Box) -> bool:
         return all(window.holds(face) for face in self.main)
@@ -106,14 +107,20 @@ def jpegs_in(master: bytes) -> list[bytes]:
 
 
 def head_of(face: Box) -> Box:
-    """With hair, ears and chin."""
-    side = face.width // 5
+    """With hair and chin."""
+    side = face.width // 10
     return Box(face.left - side, face.top - face.height * 2 // 5, face.right + side, face.bottom + face.height // 8)
 
 
+def _with_ears(face: Box) -> Box:
+    """The detector's box ends at the cheeks, so the narrower it is, the more of a turned head it leaves out."""
+    side = max(0, (face.height * 11 // 10 - face.width) // 2)
+    return face._replace(left=face.left - side, right=face.right + side)
+
+
 def _view(jpeg: bytes, entry: dict[str, Any]) -> View:
-    faces, main = ([Box(*box) for box in entry["marks"][name]] for name in ("faces", "main"))
-    return View(jpeg, Box(0, 0, *entry["size"]), Marks(Box(*entry["marks"]["aim"]), faces, main), entry["busy"])
+    groups = ([Box(*box) for box in entry["marks"][name]] for name in ("faces", "main", "doubtful"))
+    return View(jpeg, Box(0, 0, *entry["size"]), Marks(Box(*entry["marks"]["aim"]), *groups), entry["busy"])
 
 
 def _plain_view(jpeg: bytes) -> View:
@@ -126,14 +133,18 @@ def _marks(subject: Subject, photo: Box) -> Marks:
     def box(area: Area) -> Box:
         return Box(*(round(edge * length) for edge, length in zip(area, photo.size * 2, strict=True)))
 
-    faces = [face for face in map(box, subject.faces) if min(face.size) > 0]
+    def shown(areas: Sequence[Area]) -> list[Box]:
+        return [face for area in areas if (face := _with_ears(box(area)).shared_with(photo))]
+
+    faces, doubtful = shown(subject.faces), shown(subject.doubtful)
     if subject.focus:
         point = box(subject.focus * 2).grown(1)
         chosen = [face for face in faces if face.shared_with(point)]
-        return Marks(chosen[0] if chosen else point.grown(min(photo.size) // 8), faces, chosen[:1])
+        aim = chosen[0] if chosen else point.grown(min(photo.size) // 8)
+        return Marks(aim, faces, chosen[:1], [face for face in doubtful if face.shared_with(point)])
     least = max([photo.height * _CROWD, *(face.height * _BYSTANDER for face in faces)])
     main = [face for face in faces if face.height >= least]
-    return Marks(around(main) if main else box(subject.interest), faces, main)
+    return Marks(around(main) if main else box(subject.interest), faces, main, doubtful)
 
 
 def _cuts(photo: Box, marks: Marks) -> Iterator[tuple[Size, Box]]:
@@ -159,7 +170,9 @@ def _best(windows: Iterable[Box], marks: Marks, photo: Box, down: float) -> Box:
         lost = sum(face.height / photo.height + 5 for face in marks.main if not window.holds(face))
         halved = sum(1 for face in marks.faces if window.shared_with(face) not in (None, face))
         trimmed = sum(1 - _share_in(window, head) for head in heads)
-        return abs(across) + abs(below) + lost * 10 + halved * 0.2 + trimmed * 8
+        # Enough to move a crop off the middle of an animal, but never off the animal.
+        missed = sum(1 - _share_in(window, face) for face in marks.doubtful[:1] if min(face.size) > 0)
+        return abs(across) + abs(below) + lost * 10 + halved * 0.2 + trimmed * 8 + missed * 0.5
 
     return min(windows, key=cost)
 

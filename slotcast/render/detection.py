@@ -12,8 +12,9 @@ from slotcast.render.pixels import size_within
 from slotcast.render.subject import Area, Subject
 
 _FACE_VIEW = (512, 512)
-_SURE = 0.7  # of a face
-_MOST_FACES = 24
+_SURE, _POSSIBLE = 0.7, 0.4  # scores of a face
+_MOST_FACES, _MOST_DOUBTFUL = 24, 3
+_NOTICED = 0.07  # of the picture's height. A smaller face is not the subject
 _MAP = 48  # cells a side, in the map of what draws the eye
 _PHONE_SHAPES = (1.95, 2.45)  # height to width: taller than any camera's pictures
 
@@ -26,7 +27,8 @@ def subject_of(image: Image.Image) -> Subject:
     size = size_within(image.size, _FACE_VIEW)
     view = image.reduce(max(1, image.width // size[0])).resize(size, Image.Resampling.BILINEAR)
     flat, phone = _is_flat(image), _PHONE_SHAPES[0] <= image.height / image.width <= _PHONE_SHAPES[1]
-    return Subject(faces=_faces(view), interest=_interest(view), screenshot=flat and phone, flat=flat)
+    faces, doubtful = _faces(view)
+    return Subject(faces=faces, doubtful=doubtful, interest=_interest(view), screenshot=flat and phone, flat=flat)
 
 
 def _area(left: float, top: float, right: float, bottom: float) -> Area:
@@ -34,16 +36,30 @@ def _area(left: float, top: float, right: float, bottom: float) -> Area:
     return left, top, right, bottom
 
 
-def _faces(view: Image.Image) -> tuple[Area, ...]:
-    """From forehead to chin, largest first."""
+def _faces(view: Image.Image) -> tuple[tuple[Area, ...], tuple[Area, ...]]:
+    """The sure faces, largest first. If none of them is the subject, also the likeliest of the doubtful ones."""
+    found = _scored_faces(view)
+    sure = sorted((area for score, area in found if score >= _SURE), key=_height, reverse=True)[:_MOST_FACES]
+    if sure and _height(sure[0]) >= _NOTICED:
+        return tuple(sure), ()
+    found += _scored_faces(view.reduce(2))  # without its fur, an animal's face is more like a person's
+    doubtful = [area for _, area in sorted(found, reverse=True) if _height(area) >= _NOTICED]
+    return tuple(sure), tuple(doubtful[:_MOST_DOUBTFUL])
+
+
+def _height(area: Area) -> float:
+    return area[3] - area[1]
+
+
+def _scored_faces(view: Image.Image) -> list[tuple[float, Area]]:
+    """From forehead to chin."""
     if not hasattr(_own, "detector"):
-        _own.detector = YuNetDetector(score_threshold=_SURE)
+        _own.detector = YuNetDetector(score_threshold=_POSSIBLE)
     # The network works in steps of 32 pixels, and fails on a picture of only one.
     padded = view.crop((0, 0, max(64, view.width), max(64, view.height)))
-    found = _own.detector.detect(cv2.cvtColor(np.asarray(padded), cv2.COLOR_RGB2BGR))
-    largest = sorted(found, key=lambda face: -face[3])[:_MOST_FACES]
+    found = _own.detector.detect(cv2.cvtColor(np.asarray(padded), cv2.COLOR_RGB2BGR), details=True)
     width, height = view.size
-    return tuple(_area(x / width, y / height, (x + w) / width, (y + h) / height) for x, y, w, h in largest)
+    return [(score, _area(x / width, y / height, (x + w) / width, (y + h) / height)) for x, y, w, h, *_, score in found]
 
 
 def _interest(view: Image.Image) -> Area:
@@ -51,8 +67,8 @@ def _interest(view: Image.Image) -> Area:
     colors = cv2.cvtColor(np.asarray(view.resize((_MAP, _MAP), Image.Resampling.BOX)), cv2.COLOR_RGB2LAB)
     lab = colors.astype(np.float32) * np.array([0.5, 1, 1], np.float32)
     edges = np.concatenate([lab[0, ::2], lab[::2, 0], lab[::2, -1]])  # subjects often touch the bottom
-    distances = np.sort(np.linalg.norm(lab[:, :, None] - edges, axis=3), axis=2)
-    unusual = distances[:, :, : len(edges) // 6].mean(axis=2)
+    squares = sum((lab[:, :, channel, None] - edges[:, channel]) ** 2 for channel in range(3))
+    unusual = np.sqrt(np.sort(squares, axis=2)[:, :, : len(edges) // 6]).mean(axis=2)
     detail = np.abs(cv2.Laplacian(np.asarray(view.convert("L")), cv2.CV_32F))
     sharp = np.sqrt(cv2.resize(detail, (_MAP, _MAP), interpolation=cv2.INTER_AREA))
     steps = (np.arange(_MAP) + 0.5) / _MAP

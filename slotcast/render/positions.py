@@ -13,7 +13,7 @@ from slotcast.render.pixels import BAND
 _STEP = BAND  # rows between the places that are tried
 _CLEARANCE = 12
 # Costs, on the scale of a view's `busy`: of covering these, and of straying by the zone's whole height.
-_FACE, _HAIR, _AIM = 100_000.0, 90.0, 45.0
+_FACE, _DOUBTFUL, _HAIR, _NECK, _AIM = 100_000.0, 250.0, 90.0, 60.0, 45.0
 _OFF_MIDDLE, _OFF_SEAM, _APART = 22, 700, 40
 
 
@@ -28,7 +28,7 @@ def stacked(sizes: Sequence[Size], zone: Box, across: float, down: float) -> lis
 
 def clears_faces(heights: Sequence[int], zone: Box, background: Background) -> bool:
     """Whether blocks of these heights have room between the faces, with enough to spare for `calmest` to find it."""
-    faces = [face.grown(_CLEARANCE + _STEP // 2) for face in background.faces if _matters(face)]
+    faces = [_with_room(face).grown(_CLEARANCE + _STEP // 2) for face in background.faces if _matters(face)]
     top = zone.top
     for height in heights:
         for face in sorted(faces, key=lambda face: face.top):
@@ -70,8 +70,14 @@ def _matters(face: Box) -> bool:
     return face.height >= 60
 
 
+def _with_room(face: Box) -> Box:
+    """Text that touches a hairline or a chin looks as if it were on the face."""
+    return face._replace(top=face.top - face.height // 5, bottom=face.bottom + face.height // 8)
+
+
 def _covered(box: Box, face: Box) -> float:
-    rows = min(box.bottom, face.bottom) - max(box.top, face.top) + _CLEARANCE
+    room = _with_room(face)
+    rows = min(box.bottom, room.bottom) - max(box.top, room.top) + _CLEARANCE
     if rows <= 0 or box.right + _CLEARANCE <= face.left or face.right + _CLEARANCE <= box.left:
         return 0
     return _FACE * rows / face.height + _HAIR if _matters(face) else _HAIR / 3
@@ -86,6 +92,8 @@ def _row_costs(background: Background) -> list[float]:
         # Without faces, the top and just above it count most, because an animal's head is usually there.
         upper = marks.aim.raised(marks.aim.height // 3)
         areas = [(head_of(face), _HAIR) for face in marks.main] or [(marks.aim, _AIM / 2), (upper, _AIM)]
+        areas += [(face.raised(-face.height // 2), _NECK) for face in marks.main]
+        areas += [(head_of(face), _DOUBTFUL) for face in marks.doubtful]
         for area, weight in areas:
             if shown := area.shared_with(cell.place):
                 for index in range(shown.top // _STEP, shown.bottom // _STEP):

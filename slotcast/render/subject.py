@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Share = Annotated[float, Field(ge=0, le=1)]
 Area = tuple[Share, Share, Share, Share]  # left, top, right, bottom
 
-_CROPS_FORMAT = 1  # raise it when crops.py would make other crops of the same photo
+_CROPS_FORMAT = 2  # raise it when crops.py would make other crops of the same photo
 
 
 class Subject(BaseModel):
@@ -17,6 +17,7 @@ class Subject(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     faces: tuple[Area, ...] = ()
+    doubtful: tuple[Area, ...] = ()  # perhaps faces: an animal's, one turned away, or only a pizza
     interest: Area = (0.3, 0.3, 0.7, 0.7)
     screenshot: bool = False  # of a phone
     flat: bool = False  # a screen or a graphic of any shape, not a photograph

@@ -326,7 +326,9 @@ if os.path.exists("/proc/self/maps"):
     assert result.stdout == here
 
 
-@pytest.mark.parametrize(("field", "fix"), [({"text_color": "reddish"}, "hex"), ({"logo": "../logo.png"}, "asset add")])
+@pytest.mark.parametrize(
+    ("field", "fix"), [({"text_color": "reddish"}, "hex"), ({"logo": "../logo.png"}, "as an asset")]
+)
 def test_a_bad_look_names_the_fix(field, fix):
     with pytest.raises(ValidationError, match=fix):
         Look(**field)

@@ -6,10 +6,11 @@ import sys
 from functools import cache
 
 import pytest
-from PIL import Image, ImageChops, ImageOps, ImageStat
+from PIL import Image, ImageChops, ImageFilter, ImageOps, ImageStat
 from pydantic import ValidationError
 
 from slotcast.render.frame import SIZES, Box, safe_zone
+from slotcast.render.lettering import paint_panel, paint_panel_shadow, rounded
 from slotcast.render.photos import find_subject, make_crops, prepare_photo
 from slotcast.render.pixels import to_jpeg
 from slotcast.render.samples import sample_photos, sample_screenshot
@@ -114,6 +115,56 @@ def test_faces_too_far_apart_for_one_crop_are_all_shown_unless_the_layout_is_giv
     assert_whole_square(kept)
 
 
+@pytest.mark.parametrize("top", [200, 330, 560])
+def test_text_keeps_its_distance_from_a_chin_and_a_hairline(top):
+    slide = draw(TEXT, [crops_with((720, top, 340))])
+
+    face, text = Box(*where(slide, 0).getbbox()), Box(*white(slide).getbbox())
+    assert max(text.top - face.bottom, face.top - text.bottom) > face.height / 7
+
+
+def test_a_crop_that_would_cut_off_the_ears_of_two_profiles_is_not_used():
+    master, _ = with_faces((540, 300, 240), (1020, 300, 240))
+    cheeks = [(left / 1800, 0.25, (left + 150) / 1800, 0.45) for left in (585, 1065)]
+
+    slide = draw(TEXT, [make_crops(master, Subject(faces=cheeks))], background_color=GREY)
+
+    assert_whole_square(where(slide, 0))
+    assert_whole_square(where(slide, 1))
+
+
+def test_a_face_that_is_hard_to_make_out_is_doubtful():
+    portrait = Image.open(io.BytesIO(sample_photos()[6])).filter(ImageFilter.GaussianBlur(11))
+
+    subject = prepare_photo(to_jpeg(portrait)).subject
+
+    left, top, right, bottom = subject.doubtful[0]
+    assert not subject.faces and left < 224 / portrait.width < right and top < 120 / portrait.height < bottom
+
+
+def test_a_doubtful_face_is_kept_clear_but_never_shrinks_the_photo():
+    master, subject = with_faces((1130, 620, 220))
+    doubtful = Subject(doubtful=subject.faces, interest=(0.55, 0.1, 0.6, 0.2))
+
+    slide = draw(TEXT, [make_crops(master, doubtful)])
+    close_up = draw(TEXT, [make_crops(with_faces((300, 0, 1200))[0], Subject(doubtful=[(0.17, 0, 0.83, 1)]))])
+
+    assert_whole_square(where(slide, 0))
+    assert where(close_up, 0).getbbox() == (0, 0, *close_up.size)
+
+
+def test_a_panel_has_round_corners_and_a_shadow_on_every_side():
+    slide, at = Image.new("RGB", (600, 700), "white"), Box(150, 150, 451, 553)
+    paint_panel_shadow(slide, at, 40, 0.4)
+    expected = slide.copy()
+    expected.paste("red", at, rounded(at.size, 40))
+
+    paint_panel(slide, "red", at, 40)
+
+    assert max(high for _, high in ImageChops.difference(slide, expected).getextrema()) <= 1
+    assert slide.crop(at.grown(4)).getchannel("G").getextrema()[1] < 250 and slide.getpixel((5, 5)) == (255,) * 3
+
+
 def test_a_focus_point_overrides_the_faces_and_renames_the_cache():
     master, subject = with_faces((100, 300, 240), (1400, 400, 240))
     focused = subject.focused_on((0.85, 0.4))
@@ -141,11 +192,11 @@ def test_text_goes_where_the_photo_is_calm_unless_it_is_told(calm_top):
 
 
 def test_loose_blocks_part_to_clear_a_face():
-    slide = draw(f"{TEXT}\n\nand it is free\n\nso try it", [crops_with((750, 380, 300))], style="native")
+    slide = draw(f"{TEXT}\n\nand it is free\n\nso try it", [crops_with((750, 420, 240))], style="native")
 
     face, text = where(slide, 0), white(slide).getbbox()
     assert_whole_square(face)
-    assert text[1] < face.getbbox()[1] and text[3] > face.getbbox()[3] and face.getbbox()[2] - face.getbbox()[0] > 470
+    assert text[1] < face.getbbox()[1] and text[3] > face.getbbox()[3] and face.getbbox()[2] - face.getbbox()[0] > 375
 
 
 def test_a_photo_in_format_0001_is_drawn_as_it_is_and_gains_a_subject():
