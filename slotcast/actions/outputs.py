@@ -42,9 +42,6 @@ class Version(View):
     kept: bool = Field(description="A person edited or approved it")
     slides: list[str]
     posts: list[str]
-    posts_for: dict[Platform, list[str]] = Field(description="Single platforms' own post or thread")
-    post_files: list[list[Attachment]] = Field(description="For each post, a script's pictures or a reply's media")
-    by_hand: bool = Field(description="It is manual, or a thread that not all of its accounts can take")
     caption: str
     title: str | None
 
