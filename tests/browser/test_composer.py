@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pillow_heif
 import pytest
 from playwright.sync_api import expect
 
@@ -56,6 +57,7 @@ def test_a_long_text_becomes_a_thread_here_and_other_words_there(app, page, widt
 
 
 def test_pictures_are_added_removed_and_moved_through_a_saved_thread(app, page, api):
+    pillow_heif.register_heif_opener()
     page.goto("/posts/new")
     page.fill("[name=accounts]", Founder(app, "bluesky").name)
     page.fill("[name=text]", "One")
