@@ -40,10 +40,11 @@ def generate(work: Work, content: RunContent) -> RunContent:
     _require_supplies(work, content)
     if not content.parts:
         content = _copy(work, content.but(basis=basis_of(automation)))
-    if automation.translate and content.untranslated:
+    alts = content.untranslated_alts(automation)
+    if automation.translate and (content.untranslated or (content.original and alts)):
         from slotcast.content.translation import translated
 
-        content = work.commit(translated(work.ctx, automation.translate, content))
+        content = work.commit(translated(work.ctx, automation.translate, content, alts))
     _require_postable(work, content)
     if work.ratios:
         from slotcast.content.pictures import with_pictures

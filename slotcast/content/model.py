@@ -133,8 +133,10 @@ class RunContent(Copy):
     source: Source | None = None
     passed_over: list[str] = []  # keys of the scripts or hooks that Regenerate turned down, oldest first
     original: Copy | None = None  # the words before translation
+    translated_alts: dict[str, str] = {}  # by the alt text as the automation has it
     photos: list[list[str]] = []  # image ids, for each slide
     pinned: dict[int, str] = {}  # slide -> the COLLECTION/FILE that its photo was last looked up by
+    swapped: dict[int, list[str]] = {}  # slide -> those of its photos that a person chose
     depicted: list[str] = []  # what each slide's photo shows, where that is known
     script_looks: dict[int, SlideLook] = {}  # slide -> its own settings in the script
     looks: dict[int, SlideLook] = {}  # slide -> what a person has set on top of those
@@ -179,12 +181,20 @@ class RunContent(Copy):
         """The slide's own settings, then those of its role."""
         return automation.look.of_slide(role_of(slide, len(self.slides)), self.own_look(slide))
 
+    def untranslated_alts(self, automation: Automation) -> list[str]:
+        """The automation's alt text for these slides. What a person typed on this run is in its language already."""
+        typed = {at for at, look in self.looks.items() if look.alt}
+        alts = (self.look_of(at, automation).alt for at in range(max(1, len(self.slides))) if at not in typed)
+        return [alt for alt in alts if alt and alt not in self.translated_alts]
+
     def alt_of(self, picture: int, automation: Automation) -> str:
         """What a person gave, or else the slide's words, what its photo shows, or the post's words."""
         given, words, depicted = (
             "".join(each[picture : picture + 1]) for each in (self.alts, self.slides, self.depicted)
         )
-        own = self.look_of(picture, automation).alt
+        own = self.look_of(picture, automation).alt or ""
+        if not self.looks.get(picture, SlideLook()).alt:
+            own = self.translated_alts.get(own, own)
         return given or own or (words or depicted or self.title or self.text)[:LONGEST_ALT]
 
     def media_for(self, platform: Platform | None, automation: Automation) -> tuple[list[str], str]:

@@ -51,9 +51,9 @@ def revised(content: RunContent, automation: Automation) -> RunContent:
     if script and script.pictures != content.pictures and script.posts == (content.original or content).posts:
         content = content.but(pictures=script.pictures, finished=False)
     if "translation" in changed:
-        content = _with_words(content, content.original or content).but(original=None)
+        content = _with_words(content, content.original or content).but(original=None, translated_alts={})
     if "photos" in changed:
-        content = without_slides(content).but(photos=[], pinned={})
+        content = _with_only_swapped_photos(content)
     if "slides" in changed:
         content = without_slides(content)
     if "video" in changed:
@@ -120,7 +120,10 @@ def with_photo(content: RunContent, slide_index: int, image: str, cell: int = 0)
     if not (0 <= slide_index < len(photos) and 0 <= cell < max(1, len(photos[slide_index]))):
         raise InputError([Problem("slide", f"no such photo; the run has {len(photos)} slides")])
     photos[slide_index][cell : cell + 1] = [image]
-    return content if photos == content.photos else without_slides(content).but(photos=photos)
+    if photos == content.photos:
+        return content
+    swapped = [each for each in photos[slide_index] if each in (image, *content.swapped.get(slide_index, ()))]
+    return without_slides(content).but(photos=photos, swapped=content.swapped | {slide_index: swapped})
 
 
 def with_look(content: RunContent, slide: int, changes: Mapping[str, object]) -> RunContent:
@@ -149,6 +152,15 @@ def _with_words(content: RunContent, copy: Copy) -> RunContent:
         # The last photo was chosen for the last slide; the missing ones are chosen afresh.
         content = content.but(photos=content.photos[: min(len(copy.slides), len(content.slides)) - 1])
     return content.but(**copy.words())
+
+
+def _with_only_swapped_photos(content: RunContent) -> RunContent:
+    """The others are to be chosen again."""
+    photos = [
+        [each for each in cells if each in content.swapped.get(at, ())] for at, cells in enumerate(content.photos)
+    ]
+    pinned = {at: name for at, name in content.pinned.items() if any(photos[at : at + 1])}
+    return without_slides(content).but(photos=photos if any(photos) else [], pinned=pinned)
 
 
 def without_slides(content: RunContent) -> RunContent:

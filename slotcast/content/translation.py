@@ -3,7 +3,7 @@
 import html
 import re
 
-from slotcast.content.model import Copy, RunContent
+from slotcast.content.model import LONGEST_ALT, Copy, RunContent
 from slotcast.context import Context
 from slotcast.providers.deepl import DeepL
 from slotcast.schemas.automation import Translation
@@ -37,10 +37,11 @@ def _from_xml(line: str, xml: str) -> str:
     return text
 
 
-def translated(ctx: Context, settings: Translation, content: RunContent) -> RunContent:
-    """Line by line, so that the layout survives, with the whole post as context."""
-    original = Copy(**content.words())
-    texts = [*content.parts, content.title or "", content.caption, content.first_comment or ""]
+def translated(ctx: Context, settings: Translation, content: RunContent, alts: list[str]) -> RunContent:
+    """Line by line, so that the layout survives, with the whole post as context. Nothing is sent twice."""
+    original = content.original or Copy(**content.words())
+    words = [*original.parts, original.title or "", original.caption, original.first_comment or ""]
+    texts = alts if content.original else [*words, *alts]
     marked = {line: _as_xml(line) for text in texts for line in text.split("\n")}
     marked = {line: xml for line, xml in marked.items() if any(map(str.isalpha, _KEPT.sub("", xml)))}
     answers = DeepL(ctx.require_key(DEEPL_KEY), ctx.settings.deepl_api_url).translate(
@@ -48,7 +49,7 @@ def translated(ctx: Context, settings: Translation, content: RunContent) -> RunC
         settings.target,
         source=settings.source,
         formality=settings.formality,
-        context="\n".join(texts).strip()[:3_000],
+        context="\n".join(words).strip()[:3_000],
         xml_ignore_tag=KEEP,
     )
     lines = {line: _from_xml(line, xml) for line, xml in zip(marked, answers, strict=True)}
@@ -56,6 +57,9 @@ def translated(ctx: Context, settings: Translation, content: RunContent) -> RunC
     def translate(text: str) -> str:
         return "\n".join(lines.get(line, line) for line in text.split("\n"))
 
+    content = content.but(translated_alts=content.translated_alts | {alt: translate(alt)[:LONGEST_ALT] for alt in alts})
+    if content.original:
+        return content
     return content.but(
         original=original,
         slides=[translate(slide) for slide in content.slides],

@@ -99,6 +99,39 @@ def test_a_changed_setting_redraws_and_keeps_the_other_photos_and_a_persons_choi
     assert with_look(again, 0, {"style": ""}).looks == {}
 
 
+@pytest.mark.parametrize(("collection", "grid", "cells"), [("desks", "none", 1), ("beds", "1x2", 2)])
+def test_swapped_photos_outlast_a_new_collection_or_grid(ctx, collection, grid, cells):
+    add_pictures(ctx, "beds", 8)
+    add_pictures(ctx, "desks", 4, first=20)
+    add_pictures(ctx, "own", 2, first=40)
+    slides, (one, other) = ["One", "Two", {"image": "beds/0.jpg"}], ids(ctx, "own").values()
+    run = Run(ctx, show(*slides, images={"collection": "beds"}))
+    run.content = with_photo(with_photo(run.generate(), 1, one), 2, other)
+    edited = run.generate()
+    run.spec = show(*slides, images={"collection": collection}, look={"grid": grid})
+    run.content = revised(edited, run.spec)
+    first, second, third = run.generate().photos
+    assert (second[0], third) == (one, [other]) and len(first) == len(second) == cells
+    assert {*first, *second[1:]} <= set(ids(ctx, collection).values())
+
+
+def test_the_automations_alt_text_is_translated_and_a_persons_is_not(ctx, sandbox):
+    def spec(alt, translate):
+        return show("One", {"text": "Two", "alt": alt}, "Three", look={"hook": {"alt": "Sky"}}, translate=translate)
+
+    def alts(content):
+        run.content = revised(content, run.spec)
+        run.content = run.generate()
+        return [run.content.alt_of(at, run.spec) for at in range(3)]
+
+    run = Run(ctx, spec("Gym", {"target": "DE"}))
+    assert alts(with_look(run.generate(), 2, {"alt": "Sky"})) == ["[DE] Sky", "[DE] Gym", "Sky"]
+    run.spec, words = spec("Fly", {"target": "DE"}), run.content.slides
+    assert alts(run.content) == ["[DE] Sky", "[DE] Fly", "Sky"] and run.content.slides == words
+    run.spec = spec("Fly", None)
+    assert alts(run.content) == ["Sky", "Fly", "Sky"]
+
+
 def test_a_named_picture_is_never_substituted_or_removed_from_under_a_live_automation(ctx):
     add_pictures(ctx, "app", 2)
     missing = show({"text": "Hi", "image": "app/home.png"})
