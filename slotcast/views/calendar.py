@@ -42,6 +42,7 @@ class UpcomingSlot(View):
     slot: Time
     scheduled_for: Time
     account: str | None
+    timezone: str
 
 
 class Entry(View):
@@ -95,7 +96,9 @@ def upcoming(automation: Automation, count: int) -> list[UpcomingSlot]:
         found += [run for run in planned_runs("", automation, slot) if run.scheduled_for > now]
         slot = next_instant(timetable, slot + MILLISECOND)
     return [
-        UpcomingSlot(slot=run.slot, scheduled_for=run.scheduled_for, account=run.account or None)
+        UpcomingSlot(
+            slot=run.slot, scheduled_for=run.scheduled_for, account=run.account or None, timezone=timetable.timezone
+        )
         for run in sorted(found, key=lambda run: run.scheduled_for)[:count]
     ]
 

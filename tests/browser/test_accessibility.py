@@ -1,4 +1,4 @@
-"""axe-core looks at every page and every dialog: on a desktop and a phone, in the light theme and the dark."""
+"""axe-core looks at every page and its dialogs, in both themes and at both sizes, and Tab goes through each."""
 
 import re
 
@@ -17,6 +17,16 @@ from tests.web.support import ok, upload, waiting_run
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 TABS = [tab.path for tab in MAIN_TABS + MORE_TABS]
 AXE = Axe()
+# Marks what can be pressed, and takes the mark off when it has focus and shows it.
+WATCH_FOCUS = """() => {
+    const shown = (e) => e.checkVisibility({ visibilityProperty: true })
+        && !e.matches(":disabled, [type=radio]:not(:checked)");
+    const ringed = (e) => e && (getComputedStyle(e).outlineStyle !== "none" || ringed(e.parentElement));
+    const wanted = [...document.querySelectorAll("a[href], button, summary, input, select, textarea")].filter(shown);
+    window.unreached = new Set(wanted.filter((e) => e.tabIndex >= 0));
+    document.addEventListener("focusin", ({ target }) => ringed(target) && unreached.delete(target));
+    return unreached.size;
+}"""
 
 
 def violations(page, scope=None):
@@ -92,3 +102,20 @@ def test_pages_of_an_empty_install(page, theme, size):
 def test_axe_finds_what_is_wrong(page):
     page.evaluate("document.querySelector('h1').style.color = '#eee'")
     assert [fault.partition(":")[0] for fault in violations(page)] == ["color-contrast"]
+
+
+@pytest.mark.timeout(600)
+def test_tab_reaches_every_control_and_shows_where_it_is(page, paths):
+    missed = {}
+    for path in (each for each in paths if each != "/?view=month"):  # a week has the same controls
+        page.goto(path)
+        if page.locator("#editor").count():
+            expect(page.locator("#sections details").first).to_be_visible()
+        left = page.evaluate(WATCH_FOCUS)
+        for _ in range(4):  # a date has a stop for each of its parts
+            for _ in range(left and left + 6):
+                page.keyboard.press("Tab")
+            left = page.evaluate("unreached.size")
+        if left := page.evaluate("[...unreached].filter((e) => e.isConnected).map((e) => e.outerHTML.slice(0, 120))"):
+            missed[path] = left
+    assert not missed, str(missed)

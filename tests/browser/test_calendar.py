@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.support import box, button, tab_to, told
+from tests.browser.support import box, button, confirm, tab_to, told
 from tests.posts.support import add
 from tests.support import automation, moment
 
@@ -21,6 +21,9 @@ def test_a_slot_is_dragged_to_another_day_and_back(app, page):
     button(page, "Undo").click()
     day(page, 3).locator(".entry").click()
     expect(page.locator("#entry time")).to_have_text("Wed 3 Mar, 09:00 (Tue 20:00 New York)")
+    button(page, "Skip").click()
+    confirm(page, "Skip")
+    told(page, "Skipped Sleep tips, slot Wed 3 Mar, 09:00")
 
 
 def test_a_post_dropped_where_its_time_has_passed_asks_for_another(app, page):

@@ -32,7 +32,14 @@ def when(page: Context, instant: datetime | None, missing: str = "Never", zone: 
     local, now = instant.astimezone(page["zone"]), clock.now().astimezone(page["zone"])
     year = "" if local.year == now.year else f" {local.year}"
     day = NEAR_DAYS.get((local.date() - now.date()).days, f"{local:%a} {local.day} {local:%b}{year}")
-    return f"{day}, {local:%H:%M}{beside(instant, zone, page['zone'])}"
+    own, there = f"{day}, {local:%H:%M}", beside(instant, zone, page["zone"]).strip()
+    return Markup('{} <small class="there">{}</small>').format(own, there) if there else own
+
+
+@pass_context
+def called(page: Context, automation_id: str) -> str:
+    names: dict[str, str] = page["named"]
+    return names.get(automation_id, automation_id)
 
 
 @pass_context
@@ -73,6 +80,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "advised": advised,
     "hour": hour,
     "when": when,
+    "called": called,
     "local": local,
     "day": short_day,
     "figure": figure,

@@ -63,6 +63,7 @@ def page(request: Request, ctx: Context, template: str, **values: Any) -> HTMLRe
     values |= {
         "guide": first_use.guide(ctx),
         "here": request.url.path,
+        "named": {id_: name for id_, name in overview.names(ctx).items() if name != id_},
         "now": clock.now().astimezone(viewer_zone(request)),
     }
     return render(template, status=overview.status(ctx), zone=viewer_zone(request), link=link, **values)

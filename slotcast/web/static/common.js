@@ -71,11 +71,20 @@ export function localTime(instant) {
   return date.toLocaleString("en-GB", parts);
 }
 
-/** One of Slotcast's own messages as nodes: its UTC times in the viewer's zone, and `commands` as code. */
+/** A message names a run by ids, which a terminal needs and a page does not. */
+function withNames(text) {
+  const names = new Map(JSON.parse($("#main")?.dataset.names ?? "[]"));
+  return text
+    .replace(/[\w-]+(?=(?: for \S+)?, (?:slot |made by hand))/g, (id) => names.get(id) ?? id)
+    .replace(/(one-off )?\b([Pp])ost [0-9a-f]{20}\b(?:,(?= for \d))?/g, (whole, kind, first) =>
+      `${kind ?? (first === "P" ? "The " : "the ")}post`);
+}
+
+/** One of Slotcast's own messages as nodes: with names, its UTC times in the viewer's zone, and `commands` as code. */
 export function prose(text) {
   const local = (part) => part.replace(/(\d{4}-\d\d-\d\d) (\d\d:\d\d(?::\d\d)?) UTC/g, (whole, day, time) =>
     Date.parse(`${day}T${time}Z`) ? localTime(`${day}T${time}Z`) : whole);
-  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : local(part)));
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : local(withNames(part))));
 }
 
 const isHere = (path) => path === location.pathname;

@@ -25,9 +25,16 @@ function live(target, route, show) {
   };
 }
 
+/** The time in the automation's own zone, if the viewer's clock shows another. */
+function there({ scheduled_for: instant, timezone }) {
+  const on = (timeZone) => new Date(instant).toLocaleString("en-GB", { timeZone, weekday: "short", hour: "2-digit", minute: "2-digit" });
+  const place = timezone.split("/").at(-1).replaceAll("_", " ");
+  return on(timezone) === on() ? [] : [" ", h("small", { class: "there" }, `(${on(timezone)} ${place})`)];
+}
+
 const showSlots = live($("#slots"), "/api/automations/slots?count=6", (slots) =>
   slots.length
-    ? h("ol", {}, slots.map((slot) => h("li", {}, localTime(slot.scheduled_for), slot.account && h("small", {}, ` ${slot.account}`))))
+    ? h("ol", {}, slots.map((slot) => h("li", {}, localTime(slot.scheduled_for), there(slot), slot.account && h("small", {}, ` ${slot.account}`))))
     : h("small", {}, "None. Switch a posting time on."));
 
 const showSample = live($("#sample"), "/api/automations/sample-slides", async (slides) => {
