@@ -43,7 +43,7 @@ COMMANDS = {
     "why": ("diagnosis", "Explain the state of an automation, run or job."),
     "doctor": ("diagnosis", "Check the database, keys, accounts and functions."),
     "results": ("results", "Show how posts did, and the best hooks and times."),
-    "spend": ("owners", "Show or cap what the model costs."),
+    "spend": ("owners", "Show or cap what models and networks cost."),
     "owner": ("owners", "Add, list and remove owners."),
     "keys": ("keys", "Store an owner's provider keys, encrypted."),
     "deploy": ("deploy", "Print configuration for cron, systemd, Kubernetes or Railway."),

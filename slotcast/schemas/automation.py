@@ -92,7 +92,7 @@ class Automation(Model):
     )
     """A name for people to read."""
     kind: Annotated[Kind, AnyCase] = Field(default="slideshow", json_schema_extra=form(group="Basics"))
-    """Slides with a caption, or text for X, Threads, LinkedIn and Bluesky."""
+    """Slides with a caption, or text for X, Threads, LinkedIn, Bluesky and Mastodon."""
     status: Annotated[Status, AnyCase] = Field(default="paused", json_schema_extra=form(group="Basics"))
     """Only a live automation posts."""
     posting_mode: Annotated[PostingMode, AnyCase] = Field(default="review", json_schema_extra=form(group="Posting"))

@@ -58,7 +58,7 @@ def upgrade() -> None:
         op.execute(table.update().where(table.c.code == "no_key").values(target="POSTFAST_API_KEY"))
     op.execute(f"UPDATE runs SET target = rtrim(substr(reason, {TAKEN_BY}), '.') WHERE code = 'slot_taken'")
     _add_causes()
-    op.drop_column("accounts", "warned")  # a row in `causes` says that now
+    op.drop_column("accounts", "warned")  # a row in `causes` takes its place
 
     # The default lead of text automations grows from 10 minutes to 30.
     op.execute(
