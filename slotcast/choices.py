@@ -189,7 +189,9 @@ class Standing:
             Action.APPROVE: Step.APPROVE(run.id, version_of(self.content)),
             Action.MOVE: Step.SCHEDULE_POST(run.id),
         }
-        if run.code in TURNED_DOWN:
+        if any(pub.stopped for pub in self.pubs):
+            forward[Action.RETRY] = Step.SEND_REST(run.id)
+        elif run.code in TURNED_DOWN:
             forward = {Action.REOPEN: Step.REOPEN(run.id)} | forward
         if run.status == RunStatus.MISSED:
             forward[Action.APPROVE] = Step.POST_NOW(run.id)
@@ -214,7 +216,7 @@ class Standing:
         working, posted, one_off = status in WORKING, status == RunStatus.POSTED, run.automation_id is None
         failed = [pub for pub in pubs if pub.status == PubStatus.FAILED]
         stoppable = any(pub.status in ledger.STOPPABLE for pub in pubs) or len(failed) > len(self.asked)
-        served = {pub.account_id for pub in pubs if pub.status in ledger.HANDED_OVER}
+        served = {pub.account_id for pub in pubs if pub.status in ledger.HANDED_OVER and not pub.stopped}
         unserved = [account for account in self.targets or () if served.isdisjoint(account.ids)]
         has_pictures = not one_off and bool(content.slides or content.photos)
         cleared = (has_pictures and not content.slide_files) or bool(content.unmade_pictures)
@@ -239,7 +241,7 @@ class Standing:
             B.STOPPED: dropped,
             B.MISSED: status == RunStatus.MISSED,
             B.SKIPPED: status == RunStatus.SKIPPED,
-            B.NOT_FAILED: not (status == RunStatus.FAILED or (posted and failed)),
+            B.NOT_FAILED: not (status == RunStatus.FAILED or (posted and (failed or any(pub.stopped for pub in pubs)))),
             B.NOT_GOING: not self.going or status in WAITING,
             B.NOT_POSTED: not posted,
             B.NOT_ONE_OFF: not one_off,

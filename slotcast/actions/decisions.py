@@ -124,15 +124,18 @@ def retry(ctx: Context, ref: str) -> list[str]:
 
 
 def retry_run(ctx: Context, ref: str) -> list[str]:
-    """Try a failed run again, or send again the posts that failed. This approves nothing that still needs a review."""
+    """Try a failed run again, or send what failed and the rest of a stopped thread. It approves nothing in review."""
     with changing(ctx) as change:
         now = lock_run(change, ref)
         if already := now.require(Action.RETRY):
             return already
         failed = [pub for pub in now.pubs if pub.status == PubStatus.FAILED]
-        again = [pub for pub in failed if pub.code != Code.DROPPED] or failed
+        stopped = [pub for pub in now.pubs if pub.stopped]
+        again = [pub for pub in failed if pub.code != Code.DROPPED] or ([] if stopped else failed)
         # What was handed over once needs no review for being late.
-        approved_at = now.run.approved_at or (clock.now() if any(pub.post_id for pub in again) else None)
+        handed_over = any(pub.post_id for pub in again) or any(pub.begun for pub in [*again, *stopped])
+        approved_at = now.run.approved_at or (clock.now() if handed_over else None)
+        ledger.take_back_stops(change.conn, now.run, stopped)
         _start(change, now.run, again, RETRIED, approved_at=approved_at)
     return [f"Trying {now.run.label} again.", *change.notes]
 

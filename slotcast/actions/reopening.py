@@ -94,6 +94,9 @@ def _take_back_stop(change: Change, now: Standing) -> str:
         for pub in doubted:
             ledger.move(conn, run, pub, PubStatus.FAILED, IN_DOUBT)
         return _leave_failed(change, run, IN_DOUBT)
+    if stopped := [pub for pub in now.pubs if pub.stopped]:
+        ledger.take_back_stops(conn, run, stopped)
+        return _leave_failed(change, run, ledger.cut_short(conn, stopped[0]))
     if Bar.OUT in now.bars:  # or the run would count as posted, for want of an account that lacks the post
         for pub in (pub for pub in withdrawn if pub.code == run.code):
             ledger.move(conn, run, pub, PubStatus.PENDING)

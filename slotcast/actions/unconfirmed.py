@@ -45,7 +45,8 @@ def _is_there(change: Change, post: DirectPost) -> list[str]:
     post.change_part(post.part, posted=Posted(id=None, url=None, at=at))
     post.enter(SendState.CLOSED)
     whole = post.parts.thread[-1].posted
-    reason = Reason(Code.BY_HAND, f"A person saw it on {post.network.name}.") if whole else ledger.cut_short(conn, pub)
+    seen = f"A person saw it on {post.network.name}."
+    reason = Reason(Code.BY_HAND, seen if whole else f"{seen} {ledger.progress(conn, pub)} Add the rest by hand.")
     ids = {"published_at": pub.published_at or at, "post_id": pub.platform_post_id or ledger.UNCONFIRMED}
     ledger.move(conn, post.run, pub, PubStatus.PUBLISHED, reason, **ids)
     conclude(conn, change.ctx, post.run)

@@ -194,7 +194,7 @@ def _unsettled(now: Standing) -> Iterator[str]:
     if not now.bar(Action.ANSWER):
         for platform in dict.fromkeys(platform_in(pub.account_id) for pub in now.asked):
             yield Note("A post waits for your answer.", Step.NETWORK(str(platform)))
-    if Bar.MAY_BE_OUT in now.bars and not now.bar(Action.RETRY):
+    if any(pub.may_be_out for pub in now.pubs) and not now.bar(Action.RETRY):
         yield "It may be out all the same, so look at the account before you send it again."
     if any(send.unknown and not send.direct for send in sends):
         yield "A request to PostFast got no clear answer; the worker is looking it up."

@@ -14,6 +14,7 @@ from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
 from slotcast.store.states import PubStatus
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
 from slotcast.support.errors import SlotcastError
 from slotcast.support.reasons import Code
 
@@ -46,7 +47,7 @@ def _outcome(conn: Connection, before: Publication, trouble: str, resent: bool) 
     post = f"the post to {pub.account}" + (f" for {clock.show(before.scheduled_at)}" if before.scheduled_at else "")
     if pub.code == Code.CUT_SHORT:
         leaving = " One more was being sent; an alert follows if it went out." if left else ""
-        return f"Too late to withdraw all of {post}. {pub.reason}{leaving}"
+        return Note(f"Too late to withdraw all of {post}. {pub.reason}{leaving}", Step.SEND_REST(pub.run_id))
     if pub.status == PubStatus.PUBLISHED:
         return f"Too late to withdraw {post}: it is already published."
     if pub.status == PubStatus.FAILED:

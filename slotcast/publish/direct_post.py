@@ -184,10 +184,6 @@ class DirectPost:
         if self.part.content.first_comment:
             self._go_without_comment(cause)
             return
-        if self.pub.status == PubStatus.PUBLISHED:  # a thread that was stopped while this part was leaving
-            self._close()
-            self.alert("too-late", f"The stopped thread on {self._where} may also have its {self.name_of(self.part)}.")
-            return
         self.enter(SendState.ASKED)
         self.change(asked_at=clock.now(), elsewhere_until=None)
         self.change_part(self.part, doubted=True)
@@ -236,7 +232,8 @@ class DirectPost:
         self.finish(ledger.TOO_LATE if whole else ledger.cut_short(self.conn, self.pub))
         out = "it is already published." if whole else ledger.progress(self.conn, self.pub)
         fix = "Remove it on the platform if it should not stay."
-        self.alert("too-late", f"Too late to withdraw the post to {self._where}: {out} {fix}")
+        text = f"Too late to withdraw the post to {self._where}: {out} {fix}"
+        self.alert("too-late", Note(text, not whole and Step.SEND_REST(self.run.id)))
 
     def _go_without_comment(self, trouble: str) -> None:
         self._close()

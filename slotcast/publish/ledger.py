@@ -84,6 +84,11 @@ class Publication(NamedTuple):
         return self.published_at is not None
 
     @property
+    def stopped(self) -> bool:
+        """A thread that was cut short, and whose rest a person can still have sent."""
+        return self.status == PubStatus.PUBLISHED and self.code == Code.CUT_SHORT
+
+    @property
     def on_its_way(self) -> bool:
         return self.status in {PubStatus.SENDING, PubStatus.SCHEDULED}
 
@@ -295,6 +300,13 @@ def cut_short(conn: Connection, pub: Publication) -> Reason:
     return Reason(Code.CUT_SHORT, f"The thread was stopped: {progress(conn, pub)}")
 
 
+def take_back_stops(conn: Connection, run: Run, pubs: Iterable[Publication]) -> None:
+    """A thread that was stopped counts as one that broke off, so that trying again goes on from its missing part."""
+    for pub in pubs:
+        if pub.stopped:
+            move(conn, run, pub, PubStatus.FAILED, cut_short(conn, pub), post_id=None)
+
+
 def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Directory) -> None:
     """Give each target a publication: pending, unless it is on its way already or the account is paused."""
     existing = {pub.account_id: pub for pub in publications_of(conn, run.id)}
@@ -313,6 +325,8 @@ def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Di
             _add_publication(conn, run, account, status, reason)
         elif pub.status == PubStatus.WITHDRAWN:
             move(conn, run, pub, status, reason)
+        elif pub.status == PubStatus.PENDING and reason:  # it had failed before its account was paused
+            withdraw(conn, run, [pub], reason)
     withdraw(conn, run, existing.values(), ACCOUNT_REMOVED)
 
 

@@ -65,7 +65,7 @@ MOVES: Mapping[type[StrEnum], Mapping[StrEnum, Collection[StrEnum]]] = {
         P.PENDING: (P.SENDING, P.SCHEDULED, P.PUBLISHED, P.FAILED, P.WITHDRAWN),
         P.SENDING: (P.PENDING, P.SCHEDULED, P.PUBLISHED, P.FAILED, P.WITHDRAWN),
         P.SCHEDULED: (P.SENDING, P.PUBLISHED, P.FAILED, P.WITHDRAWN),
-        P.PUBLISHED: (P.FAILED, P.WITHDRAWN),  # only when a person takes their own mark back
+        P.PUBLISHED: (P.FAILED, P.WITHDRAWN),  # only when a person takes back their own mark, or a thread's stop
         P.FAILED: (P.PENDING, P.SCHEDULED, P.PUBLISHED, P.WITHDRAWN),
         P.WITHDRAWN: (P.PENDING, P.SCHEDULED, P.PUBLISHED, P.FAILED),
     },

@@ -29,6 +29,7 @@ class Step(Enum):
     APPROVE = "`slotcast runs approve {0} --version {1}` posts it.", "Open the post", "/runs/{0}"
     REJECT = "`slotcast runs reject {0}` turns it down.", "Open the post", "/runs/{0}"
     RETRY = "Once that is fixed, `slotcast runs retry {0}` tries it again.", "Open the post", "/runs/{0}"
+    SEND_REST = "`slotcast runs retry {0}` sends the rest.", "Open the post", "/runs/{0}"
     DISMISS = "`slotcast runs skip {0}` dismisses it.", "Open the post", "/runs/{0}"
     UNAPPROVE = "`slotcast runs unapprove {0}` takes that back.", "", ""  # pages offer these five as Undo
     MOVE_BACK = "`slotcast runs move {0} --to {1}` takes that back.", "", ""

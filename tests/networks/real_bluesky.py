@@ -80,7 +80,7 @@ class RealBluesky(BlueskyStandIn):
             return 1 + depth(parents[uri]) if parents.get(uri) else 0
 
         # The server lists by key, and a key says nothing of a part's place in its thread.
-        for each in sorted(records[::-1], key=lambda each: (each["value"]["createdAt"], depth(each["uri"]))):
+        for each in sorted(records, key=lambda each: (each["value"]["createdAt"], depth(each["uri"]))):
             record, parent = each["value"], None
             if "reply" in record:
                 parent = self._parent(record["reply"])

@@ -14,12 +14,13 @@ from slotcast.actions import decisions, links, moving, reopening, review, unconf
 from slotcast.actions.one_offs import posts
 from slotcast.choices import Action
 from slotcast.runs import records
-from slotcast.sandbox import Status
+from slotcast.sandbox import Drop, Hold, RateLimit, Status
 from slotcast.scheduler import passes
 from slotcast.store.states import FROM_ANY, MOVES, WORKING, PubStatus, RunStatus, require_move
 from slotcast.store.tables import events, jobs, publications, runs, sends
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, NotFoundError
+from tests.direct.support import THREAD, Founder
 from tests.posts.support import BLUESKY, THREADS, add, published
 from tests.support import automation
 
@@ -85,6 +86,11 @@ def accident(app, chance):
 
 
 def require_a_way_on(now):
+    if any(pub.stopped for pub in now.pubs) and now.run.status not in WORKING:
+        assert now.bar(Action.RETRY) in {None, choices.Bar.LOOKING_UP, choices.Bar.ACCOUNTS_PAUSED}, now
+    if now.asked:
+        assert Action.ANSWER in now.actions, now
+        return
     if now.run.status == RunStatus.SKIPPED or any(pub.marked for pub in now.pubs):
         assert now.bar(Action.REOPEN) in {None, choices.Bar.LOOKING_UP, choices.Bar.UNDER_WAY}, now
     if now.run.status == RunStatus.SKIPPED or now.bars & {choices.Bar.POSTED}:
@@ -96,11 +102,8 @@ def require_a_way_on(now):
     assert offered & FORWARD or by_itself or on_resuming, now
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_what_is_offered_works_and_nothing_else_does(app, seed):
-    chance, ctx = random.Random(seed), app.ctx
-    id_, written = begin(app, seed), set()
-
+def walk(app, id_, chance, do, befall):
+    ctx, written = app.ctx, set()
     for step in range(STEPS):
         now, before = standing(ctx, id_), stored(ctx)
         require_a_way_on(now)
@@ -110,20 +113,76 @@ def test_what_is_offered_works_and_nothing_else_does(app, seed):
         # To move a one-off post as a slot is to move it.
         for action in set(Action) - set(now.actions) - {Action.LINK, not now.run.slot and Action.MOVE_SLOT}:
             if now.bar(action) in choices.SO_ALREADY:
-                DO[action](ctx, id_, step)
+                do[action](ctx, id_, step)
             else:
                 with pytest.raises((ConflictError, NotFoundError)):
-                    DO[action](ctx, id_, step)
+                    do[action](ctx, id_, step)
         assert stored(ctx) == before, now
         usable = [action for action in now.actions if action not in RARE or chance.random() < 0.15]
         if usable and chance.random() < 0.55:
-            DO[action := chance.choice(usable)](ctx, id_, step)
+            do[action := chance.choice(usable)](ctx, id_, step)
             assert stored(ctx) != before, (action, now)
         else:
-            accident(app, chance)
-            app.traveller.shift(timedelta(minutes=chance.choice([0, 1, 3, 25])))
-            app.tick()
+            befall()
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_what_is_offered_works_and_nothing_else_does(app, seed):
+    chance = random.Random(seed)
+
+    def befall():
+        accident(app, chance)
+        app.traveller.shift(timedelta(minutes=chance.choice([0, 1, 3, 25])))
+        app.tick()
+
+    walk(app, begin(app, seed), chance, DO, befall)
     assert max(Counter(post.account_id for post in published(app)).values(), default=0) <= 1
+
+
+@pytest.fixture
+def keyring(environment, monkeypatch):
+    monkeypatch.setenv("SLOTCAST_KEYRING", f"v1:{'k' * 43}")
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_no_walk_repeats_or_forks_a_direct_thread(keyring, app, seed):
+    chance, founder = random.Random(seed), Founder(app, ["x", "mastodon"][seed % 2])
+    founder.writes(*THREAD)
+    founder.gets_ready()
+    faults = [Status(422), RateLimit(600), Drop(), Drop(after=True)]
+    founder.fail("create", Hold(callback=lambda: None), times=1 + seed // 8)
+    founder.fail("create", faults[seed // 2 % 4])
+    if seed % 3 == 0:
+        founder.fail("find*", Status(503), times=4)
+    if seed % 5:
+        founder.tick("11:00")
+
+    def answer(ctx, id_, n):
+        questions = founder.state["questions"]
+        out = questions and questions[0]["text"] in [post.text for post in founder.stand_in.published()]
+        unconfirmed.answer(ctx, founder.platform, id_, "ada", "there" if out else chance.choice(["again", "drop"]))
+
+    def befall():
+        match chance.randrange(5):
+            case 0:
+                founder.fail("create", chance.choice(faults))
+            case 1:
+                app("account", "pause", founder.name)
+            case 2 | 3:
+                app("account", "resume", founder.name)
+        app.traveller.shift(timedelta(minutes=chance.choice([0, 3, 7, 45])))
+        founder.tick()
+
+    def edit(ctx, id_, n):
+        review.edit(ctx, id_, review.RunEdit(posts=[*THREAD[:2], f"Version {n}"]))
+
+    def link(ctx, id_, n):
+        page = {"x": "https://x.com/ada/status/", "mastodon": "https://mastodon.social/@ada/"}[founder.platform]
+        links.mark_published(ctx, id_, f"{page}{10**17 + n}")
+
+    walk(app, app.run()["id"], chance, DO | {Action.ANSWER: answer, Action.EDIT: edit, Action.LINK: link}, befall)
+    texts = [post.text for post in founder.stand_in.published()]
+    assert founder.chains in ([], [texts]) and texts[:2] == THREAD[: min(len(texts), 2)] and len(texts) <= 3
 
 
 def test_every_action_is_walked():
