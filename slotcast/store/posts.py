@@ -52,7 +52,7 @@ def settings_of(conn: Connection, run: AnyRun) -> Automation:
 
 
 def abandoned_folder(conn: Connection, run_id: str) -> str | None:
-    """The post's folder, once none of the posts that were imported with it needs files."""
+    """The post's folder, once none of the posts that were imported with it, or that repeat it, needs files."""
     row = row_of(conn, run_id)
     needing = select(posts.c.id).join(runs, runs.c.id == posts.c.id).where(runs.c.media_at.is_not(None))
     sharing = needing.where(posts.c.owner_id == row.owner_id, posts.c.folder == row.folder)

@@ -9,7 +9,7 @@ from slotcast.jobs import queue
 from slotcast.runs import records
 from slotcast.runs.records import Run
 from slotcast.store.media import run_folder
-from slotcast.store.posts import abandoned_folder
+from slotcast.store.posts import abandoned_folder, row_of
 from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import events, notices, runs
 from slotcast.store.tables.alerts import deliveries
@@ -68,7 +68,8 @@ def _prune_media(ctx: Context) -> int:
                 records.change(conn, run, media_at=stopped_at)
                 continue
             # Under the lock, so that an approval at this moment renders its slides after the delete, not before.
-            ctx.media.delete_folder(run_folder(run.owner_id, run.id))
+            if run.automation_id or row_of(conn, run.id).folder != run.id:  # else its repeats may share it
+                ctx.media.delete_folder(run_folder(run.owner_id, run.id))
             gone = NO_FILES if waits else NO_FILES | {"finished": False}  # a finished one can still be approved
             records.change(conn, run, media_at=None, content=run.content and run.content | gone)
             if run.automation_id is None and (folder := abandoned_folder(conn, run.id)):
