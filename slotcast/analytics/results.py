@@ -26,6 +26,7 @@ from slotcast.support.errors import InputError, NotFoundError, Problem
 USUAL_DAYS = 30
 MOST_DAYS = 3_660
 DAILY_UP_TO = 45
+MOST_NAMED = 5
 ONE_OFF = "(one-off posts)"
 
 
@@ -71,6 +72,7 @@ def report(ctx: Context, which: Filter, metric: Metric | None = None, by: Interv
         pulled = conn.execute(select(result_pulls).filter_by(owner_id=ctx.owner)).first()
         covered = _accounts_covered(conn, ctx.owner, which)
         own = {each.name.lower() for each in connections.of(conn, ctx.owner) if NETWORKS[each.platform].has_figures}
+        viewless = set(conn.scalars(_viewless(where))) if metric == "views" else set[str]()
     posts = [post for post in everything if not which.automation or post.automation_id == which.automation]
     by_account, compared = split(posts, lambda post: post.account), Comparison(posts, everything, metric)
     last = max([last, *map(date.fromisoformat, {post.day for post in posts})])
@@ -94,8 +96,29 @@ def report(ctx: Context, which: Filter, metric: Metric | None = None, by: Interv
         accounts=largest(by_account),
         top_posts=top,
         unmeasured_platforms=list(shapes.unmeasured(platforms)),
-        notes=[*_pull_notes(pulled), *shapes.notes(platforms), *_gaps(by_account, measured, metric)],
+        notes=[
+            *_pull_notes(pulled),
+            *shapes.notes(platforms),
+            *_unranked({name: posts for name, posts in by_account.items() if name in viewless}),
+            *_gaps(by_account, measured - viewless, metric),
+        ],
     )
+
+
+def _viewless(where: Sequence[ColumnElement[bool]]) -> Select[Any]:
+    """The accounts whose posts have interactions but never views."""
+    accounts = select(results.c.account).where(*where).group_by(results.c.account)
+    return accounts.having(func.count(results.c.views) == 0, func.count(results.c.interactions) > 0)
+
+
+def _unranked(by_account: dict[str, list[Post]]) -> list[str]:
+    if not (count := sum(map(len, by_account.values()))):
+        return []
+    names = ", ".join(sorted(by_account)[:MOST_NAMED]) + " and others" * (len(by_account) > MOST_NAMED)
+    return [
+        f"There are no view counts for {names}, so this ranking leaves out their posts: {count:,} of them. "
+        "Rank by interactions to include them."
+    ]
 
 
 def _usual_metric(ctx: Context, which: Filter) -> Metric:

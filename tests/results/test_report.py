@@ -155,3 +155,12 @@ def test_an_account_is_found_whatever_the_script_of_its_name(each_database, app)
     store(app.ctx, [result(5, account="facebook:@Émile", account_id=account.id), result(7)])
     for name in ("facebook:@Émile", "Facebook:@émile", account.id):
         assert app.json("results", "--account", name)["overall"]["total"] == 5
+
+
+def test_a_ranking_by_views_names_the_accounts_that_count_none(each_database, app):
+    liked = [result(None, day=-3, account="bluesky:@acme", interactions=9) for _ in range(2)]
+    store(app.ctx, [result(100, day=-3, interactions=4), *liked])
+    (note,) = (note for note in app.json("results")["notes"] if "bluesky:@acme" in note)
+    assert "2 of them" in note and "interactions" in note
+    report = app.json("results", "--metric", "interactions")
+    assert len(report["top_posts"]) == 3 and not any("bluesky:@acme" in note for note in report["notes"])
