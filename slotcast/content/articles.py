@@ -9,10 +9,12 @@ from slotcast.content import polling
 from slotcast.content.model import Article, Source, digest
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
-from slotcast.store.tables import uses
+from slotcast.store.tables import EPOCH, uses
 from slotcast.store.tables.sources import articles
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError
+
+FOUND = "found:"  # begins the holder of a use that a restore found
 
 
 class NoArticle(PermanentError):
@@ -34,23 +36,30 @@ def unused(conn: Connection, owner: str, automation: Automation, run_id: str = "
         articles.c.key.not_in(taken),
     )
     reserved = exists().where(own_uses, uses.c.key == articles.c.key, uses.c.run_id == run_id)
+    restored = select(uses.c.key, uses.c.used_at).where(own_uses, uses.c.run_id.startswith(FOUND))
+    linked_at = dict(conn.execute(restored.order_by(uses.c.used_at)).all())
     for row in conn.execute(query.order_by(reserved.desc(), articles.c.published_at.desc(), articles.c.key)).all():
+        # Episodes can share a link, so a post that a restore found may be about any that is older than it.
+        if linked_at and row.published_at <= linked_at.get(_keys_of(row.link)[-1], EPOCH):
+            continue
         yield Source(key=row.key, article=Article(feed=row.feed, title=row.title, summary=row.summary, link=row.link))
 
 
 def keys_linked(text: str) -> set[str]:
     """The key that each link in the text has as an article, whether or not a feed has shown it yet."""
-    from slotcast.providers.feeds import canonical, clean_link
+    from slotcast.providers.feeds import clean_link
 
     words = re.findall(r"https?://\S+", text)
     links = filter(None, (clean_link(link) for word in words for link in (word, word.rstrip(".,;:!?)"))))
-    keys = set()
-    for link in links:
-        page, place = canonical(link), link.partition("#")[2]
-        keys.add(digest(page))
-        if place:  # an item of a changelog
-            keys.add(digest(f"{page}#{place}"))
-    return keys
+    return {key for link in links for key in _keys_of(link)}
+
+
+def _keys_of(link: str) -> list[str]:
+    """That of its page, and then that of its place there, which an item of a changelog has."""
+    from slotcast.providers.feeds import canonical
+
+    page, place = canonical(link), link.partition("#")[2]
+    return [digest(page), digest(f"{page}#{place}")] if place else [digest(page)]
 
 
 def why_none(conn: Connection, owner: str, automation: Automation) -> NoArticle:

@@ -72,7 +72,8 @@ class Adoption:
                 self._adopt(chosen[post.id])
             else:
                 self._mark_script(post)
-            self._mark_articles(post)
+            if not (post.id in chosen and self._has_article(chosen[post.id].run.id)):
+                self._mark_articles(post)
         for run_id, automation in self.touched.items():
             self._conclude(records.lock(self.conn, run_id), automation)
         return [post for post in new if post.id not in chosen]
@@ -172,16 +173,21 @@ class Adoption:
         at = post.scheduled_at or self.since
         for automation, _ in self._candidates_for(post):
             if plain(post.content) and recognition.scripts_saying(automation, post.content):
-                holder = f"found:{digest([automation.id, post.content, clock.iso(at)])}"
+                holder = f"{articles.FOUND}{digest([automation.id, post.content, clock.iso(at)])}"
                 content = recognition.content_from(self.conn, self.ctx.owner, holder, automation, post.content, at)
                 uses.reserve(self.conn, self.ctx.owner, holder, automation, content, at, draft=False)
+
+    def _has_article(self, run_id: str) -> bool:
+        source = content_of(records.lock(self.conn, run_id)).source
+        return bool(source and source.article)
 
     def _mark_articles(self, post: Post) -> None:
         """Mark the articles that the post links to as used, even if the post fits no run."""
         at, said = post.scheduled_at or self.since, f"{post.content} {post.first_comment or ''}"
         for automation, _ in self._candidates_for(post):
             for key in articles.keys_linked(said) if automation.content.feeds else ():
-                holder, content = f"found:{digest([automation.id, key])}", RunContent(source=Source(key=key))
+                holder = f"{articles.FOUND}{digest([automation.id, key])}"
+                content = RunContent(source=Source(key=key))
                 uses.reserve(self.conn, self.ctx.owner, holder, automation, content, at, draft=False)
 
     def _conclude(self, run: Run, automation: Automation | None) -> None:
@@ -204,5 +210,5 @@ class Adoption:
         """Some accounts have no post. The run's job serves them, or says that it is too late."""
         if content.source:  # a run that ends unfinished gives its own hold back
             when = run.slot or clock.now()
-            uses.reserve(self.conn, run.owner_id, f"found:{run.id}", automation, content, when, draft=False)
+            uses.reserve(self.conn, run.owner_id, articles.FOUND + run.id, automation, content, when, draft=False)
         return work.start(self.conn, self.ctx, run, "Only some of its posts were at PostFast after a restore.")

@@ -264,6 +264,32 @@ def test_an_article_posted_since_the_backup_is_not_posted_again(app, move, monke
     assert len(app.posts) == 1 and app.runs()[-1]["code"] == "no_article"
 
 
+def test_an_episode_posted_since_the_backup_is_not_posted_again_though_it_shares_its_link(app, move, monkeypatch):
+    monkeypatch.setenv("SLOTCAST_ALLOW_PRIVATE_URLS", "1")
+    app.ctx = open_context()
+
+    def episode(name, hours_old=0):
+        return item(name, hours_old, link="https://example.com/show", enclosure=f"https://example.com/{name}.mp3")
+
+    with FeedServer() as server:
+        episodes = [episode("b"), episode("a", 48)]
+        app.apply(automation("12:00", "16:00", "20:00", content={"feeds": [server.serve(*episodes)]}))
+        app("backup", "old.zip")
+        app.at("11:40")
+        app.tick()
+        app.at("13:00")
+        move()
+        app("restore", "old.zip")
+        app("hold", "lift", "--yes")
+        app.at("15:40")
+        app.tick()
+        assert len(app.posts) == 1
+        app.at("19:40")
+        server.serve(episode("c"), *episodes)
+        app.tick()
+    assert len(app.posts) == 2
+
+
 def test_an_install_that_has_only_been_running_counts_as_empty(app, move):
     named = [name for names in restoring.CONTENTS.values() for name in names]
     assert sorted([*named, *restoring.BOOKKEEPING]) == sorted(every_table().tables)
