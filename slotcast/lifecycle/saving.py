@@ -18,6 +18,7 @@ from slotcast.store import bulk
 from slotcast.store.automations import Stored, is_switched_on
 from slotcast.store.database import upsert
 from slotcast.store.tables import automation_accounts, automations
+from slotcast.store.tables.requests import automation_edits
 from slotcast.support import clock
 from slotcast.support.counting import IN_A_STATEMENT, batches
 
@@ -91,7 +92,23 @@ def remove(change: Change, ids: Sequence[str]) -> None:
         stopping.stop_deleted(change, batch)
         change.queues.update(queues.ids(change.conn, change.ctx.owner, among=batch))
         _unlink(change, batch)
-        change.conn.execute(mine.where(automations.c.id.in_(batch)))
+        gone = change.conn.execute(mine.where(automations.c.id.in_(batch)).returning(*automations.c["id", "version"]))
+        _keep_versions(change, dict(gone.all()))
+
+
+def _keep_versions(change: Change, versions: Mapping[str, int]) -> None:
+    """No version is given twice, or an editor of the deleted automation could overwrite a new one with its id."""
+    statement, owner = upsert(change.conn, automation_edits), change.ctx.owner
+    latest = {"deleted_version": statement.excluded.deleted_version}
+    rows = [{"owner_id": owner, "automation_id": id_, "deleted_version": last} for id_, last in versions.items()]
+    change.conn.execute(
+        statement.on_conflict_do_update(index_elements=["owner_id", "automation_id"], set_=latest), rows
+    )
+
+
+def _deleted_versions(change: Change, ids: Sequence[str]) -> dict[str, int]:
+    kept = select(*automation_edits.c["automation_id", "deleted_version"]).filter_by(owner_id=change.ctx.owner)
+    return {id_: last or 0 for id_, last in change.conn.execute(kept.where(automation_edits.c.automation_id.in_(ids)))}
 
 
 def _is_live(change: Change, automation: Automation) -> bool:
@@ -108,7 +125,8 @@ def plan_past_slots(change: Change, new_jitters: dict[str, int], now: datetime) 
 
 def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
     conn, owner = change.conn, change.ctx.owner
-    rows = [_row(change, edit, now) for edit in edits]
+    deleted = _deleted_versions(change, [new.id for old, new, _ in edits if not old])
+    rows = [_row(change, edit, now, deleted.get(edit.new.id, 0) + 1) for edit in edits]
     statement = upsert(conn, automations)
     replaced = {name: statement.excluded[name] for name in rows[0]}
     conn.execute(statement.on_conflict_do_update(index_elements=["owner_id", "id"], set_=replaced), rows)
@@ -122,7 +140,7 @@ def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
         conn.execute(insert(automation_accounts), links)
 
 
-def _row(change: Change, edit: Edit, now: datetime) -> dict[str, Any]:
+def _row(change: Change, edit: Edit, now: datetime, first_version: int) -> dict[str, Any]:
     old, new, paused_by_command = edit
     timetable, spec = Timetable.of(new.schedule), new.model_dump_json()
     source = next((name for name in ("scripts", "feeds", "themes", "queue") if getattr(new.content, name)), "topic")
@@ -131,7 +149,7 @@ def _row(change: Change, edit: Edit, now: datetime) -> dict[str, Any]:
         "owner_id": change.ctx.owner,
         "id": new.id,
         "spec": spec,
-        "version": old.version + (spec != old.spec) if old else 1,
+        "version": old.version + (spec != old.spec) if old else first_version,
         "paused_by_command": paused_by_command,
         "updated_at": now,
         "name": new.name,

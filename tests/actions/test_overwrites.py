@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from slotcast.actions import automations
 from slotcast.schemas.automation import parse_automation
 from tests.support import automation
@@ -47,3 +49,16 @@ def test_a_file_that_pauses_what_was_switched_on_says_so(app):
     app.apply(automation(status="paused"))
     app("automation", "resume", "tips")
     assert 'status: "live" becomes "paused"' in app.apply(automation(status="paused"))
+
+
+def test_an_editor_of_a_deleted_automation_cannot_overwrite_a_new_one_with_its_id(each_database, app):
+    seen = []
+    for name in ("First", "Second", "Third"):
+        app.apply(automation(name=name))
+        for version in seen:
+            with pytest.raises(automations.StaleError):
+                automations.save(app.ctx, parse_automation(automation(name="Old tab")), version)
+        stored = automations.get(app.ctx, "tips")
+        assert stored.automation.name == name
+        seen.append(stored.version)
+        automations.delete(app.ctx, ["tips"])

@@ -1,6 +1,6 @@
 """What keeps one request from repeating or undoing another."""
 
-from sqlalchemy import Column, Index, PrimaryKeyConstraint, Table, Text
+from sqlalchemy import Column, Index, Integer, PrimaryKeyConstraint, Table, Text
 
 from slotcast.store.tables import Instant, Json, metadata, required
 
@@ -19,7 +19,7 @@ receipts = Table(
     Index("receipts_by_age", "created_at"),
 )
 
-# Automations that were saved in some way other than by applying a file.
+# Automations that were deleted, or saved in some way other than by applying a file.
 automation_edits = Table(
     "automation_edits",
     metadata,
@@ -27,5 +27,6 @@ automation_edits = Table(
     required("automation_id"),
     Column("base", Text),  # its spec before those edits; null once a file has been applied again
     Column("replaced", Text),  # the last edited spec that a file overwrote
+    Column("deleted_version", Integer),  # a new automation with its id counts on from here
     PrimaryKeyConstraint("owner_id", "automation_id"),
 )

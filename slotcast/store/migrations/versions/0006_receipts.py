@@ -26,5 +26,6 @@ def upgrade() -> None:
         sa.Column("automation_id", sa.Text(), nullable=False),
         sa.Column("base", sa.Text()),
         sa.Column("replaced", sa.Text()),
+        sa.Column("deleted_version", sa.Integer()),
         sa.PrimaryKeyConstraint("owner_id", "automation_id"),
     )
