@@ -12,9 +12,10 @@ from sqlalchemy import Connection, Row, func, select
 from slotcast.accounts import directory
 from slotcast.actions import overwrites
 from slotcast.actions.idempotency import Saved, keep, once
+from slotcast.actions.one_offs import queue_accounts
 from slotcast.checks import network_notes, x_allowances
 from slotcast.checks.automations import check_days, check_posts, checked_automation
-from slotcast.checks.obstacles import Survey, twins
+from slotcast.checks.obstacles import ALL_PAUSED, MOST_WARNINGS, Survey, twins
 from slotcast.checks.slides import count_warnings
 from slotcast.content import uses
 from slotcast.context import Context
@@ -39,8 +40,6 @@ from slotcast.support.reasons import Code
 from slotcast.views.listings import lingers, publications_of
 from slotcast.views.states import State, state_of
 
-ALL_PAUSED = Note("Everything is paused, so nothing posts.", Step.RESUME_ALL())
-MOST_WARNINGS = 20
 WIDEST_JITTER = timedelta(hours=12)
 BATCH = 1000
 RUN_FACTS = runs.c["id", "automation_id", "account", "slot", "scheduled_for", "status", "reason", "created_at"]
@@ -111,6 +110,7 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
             if new.id in paused and new.status == "live"
         ]
         saving.save(change, changed)
+        queue_accounts.follow(change, changed)
         if versions is None:
             change.notes += overwrites.record(change.conn, ctx.owner, ids, changed)
         else:

@@ -16,6 +16,9 @@ from slotcast.support.errors import NotFoundError, PermanentError
 from slotcast.support.reasons import Code, Reason
 from slotcast.support.settings import DEEPL_KEY, MODEL_KEY, POSTFAST_KEY, RENDI_KEY
 
+ALL_PAUSED = Note("Everything is paused, so nothing posts.", Step.RESUME_ALL())
+MOST_WARNINGS = 20
+
 
 class Survey:
     """Finds the obstacles of many automations, looking up each key, collection and asset once."""

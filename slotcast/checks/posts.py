@@ -15,9 +15,10 @@ from slotcast.accounts.directory import Account, Directory
 from slotcast.checks.bookings import Booking, Bookings
 from slotcast.checks.daily_limits import one_off_fault
 from slotcast.checks.network_notes import commentless
-from slotcast.content.model import RunContent
+from slotcast.content.model import RunContent, content_of
 from slotcast.content.postable import Outlet
 from slotcast.context import Context
+from slotcast.runs.records import Run
 from slotcast.schemas.parts import PostPart
 from slotcast.schemas.platforms import (
     LIMITS,
@@ -25,6 +26,7 @@ from slotcast.schemas.platforms import (
     title_faults,
 )
 from slotcast.schemas.post import Attached, OneOff, Post
+from slotcast.store.posts import PostRow
 from slotcast.support import clock
 from slotcast.support.counting import counted
 from slotcast.support.errors import Problem, SlotcastError
@@ -43,6 +45,13 @@ class Entry:
     timezone: str = "UTC"
     source: str = ""  # its place in a file
     queue: str | None = None  # the automation that it stands in line for
+
+    @staticmethod
+    def of(run: Run, row: PostRow) -> "Entry":
+        content = content_of(run)
+        words = {"text": content.text, "replies": content.posts[1:], "text_for": content.posts_for}
+        post = Post.model_validate(row.spec | words | {"accounts": row.accounts})
+        return Entry(run.id, post, row.settings.attached, run.scheduled_for, run.approved_at is None, row.timezone)
 
     @property
     def unwritten(self) -> bool:

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, Row, func, select, text, tuple_
 
 from slotcast import choices
 from slotcast.accounts.connections import is_direct, platform_in
-from slotcast.actions.automations import ALL_PAUSED, needs_approval, next_post, with_runs
+from slotcast.actions.automations import needs_approval, next_post, with_runs
 from slotcast.actions.decisions import slot_at
-from slotcast.checks.obstacles import obstacles
+from slotcast.checks.obstacles import ALL_PAUSED, obstacles
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content import forecast, uses
 from slotcast.context import Context

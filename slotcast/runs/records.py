@@ -1,6 +1,6 @@
 """A run's row and its timeline."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from hashlib import sha256
@@ -117,6 +117,11 @@ def note(conn: Connection, run: Run, text: str) -> None:
 
 
 def note_each(conn: Connection, owner: str, ids: list[str], text: str) -> None:
-    event = {"owner_id": owner, "at": clock.now(), "text": storable(text), "actor": conn.info["actor"]}
-    if ids:
-        conn.execute(_NOTE, [{"run_id": id_, **event} for id_ in ids])
+    note_all(conn, owner, [(id_, text) for id_ in ids])
+
+
+def note_all(conn: Connection, owner: str, texts: Sequence[tuple[str, str]]) -> None:
+    """Each text comes after the id of its run."""
+    event = {"owner_id": owner, "at": clock.now(), "actor": conn.info["actor"]}
+    if texts:
+        conn.execute(_NOTE, [{"run_id": id_, "text": storable(text), **event} for id_, text in texts])

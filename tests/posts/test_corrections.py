@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from sqlalchemy import Engine, event
 
 from tests.posts.support import BLUESKY, THREADS, add, listed, opened, picture, uploads
 from tests.posts.test_import import CLEAN, EXPECTED, FORMS, START, load, saved
@@ -156,3 +157,31 @@ def test_a_thread_with_wordings_pictures_and_alt_text_round_trips_and_can_be_cor
     assert (held()[1], held()[5][2]) == (["Tip 2", "Three"], [(1200, 900)])
     app("post", "undo-import", id_)
     assert held() == expected
+
+
+def test_correcting_more_posts_takes_no_more_statements(app):
+    def statements(days):
+        def table(comment):
+            rows = (f"Day {day},2027-05-{day:02} 09:00Z,{THREADS},{comment}\n" for day in days)
+            return f"text,at,account,first comment\n{''.join(rows)}"
+
+        load(app, table("Old"))
+        made = []
+        event.listen(Engine, "before_cursor_execute", count := lambda *_: made.append(1))
+        try:
+            assert imported(app, table("New"))["updated"] == len(days)
+        finally:
+            event.remove(Engine, "before_cursor_execute", count)
+        return len(made)
+
+    assert 0 < statements(range(3, 30)) <= statements(range(1, 3))
+    assert {post["first_comment"] for post in listed(app)} == {"New"}
+
+
+def test_a_post_that_was_published_by_hand_holds_up_neither_a_correction_nor_its_undoing(app):
+    other = f"Other,2027-05-01 09:00Z,{THREADS},ready,,"
+    load(app, sheet("draft", more=other))
+    first = imported(app, sheet("draft", comment="One", more=f"{other}One"))
+    app("runs", "mark-published", next(post["id"] for post in listed(app) if post["text"] == "Hello"))
+    assert imported(app, sheet("draft", comment="Two", more=f"{other}One"), "--check")["updated"] == 0
+    assert "put back 1.\nLeft 1 post" in app("post", "undo-import", first["id"])

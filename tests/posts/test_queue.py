@@ -10,9 +10,11 @@ from slotcast.actions.one_offs import post_queues, posts
 from slotcast.lifecycle.queue_line import CLOSE
 from slotcast.lifecycle.queue_upkeep import tend
 from slotcast.sandbox import Drop, Status
+from slotcast.schemas.automation import parse_automation
 from slotcast.schemas.platforms import daily_cap
 from slotcast.store.tables import notices
 from slotcast.support import clock
+from slotcast.support.errors import InputError
 from slotcast.views import calendar
 from slotcast.worker.pruning import prune
 from tests.posts.support import BLUESKY, THREADS, add, listed, picture, published
@@ -255,6 +257,43 @@ def test_an_evergreen_post_fills_empty_slots_and_gives_way(each_database, app):
     live_through(app, range(6, 10))
     assert out(app) == [(text, moment("12:00", day)) for text, day in zip("EEABEE", (0, 2, 3, 4, 5, 7), strict=True)]
     assert all(post.media_keys for post in published(app) if post.content == "E")
+
+
+def test_a_repeat_keeps_its_picture_when_the_first_post_is_pruned(app):
+    rest = app.ctx.functions.worker.keep_media_days + 10
+    app.apply(a_queue())
+    queue_up(app, "E", options=["--evergreen", str(rest), "--media", picture("e.jpg")])
+    app.tick()
+    live_through(app, [0])
+    app.at("12:30", rest - 8)
+    app.tick()
+    prune(app.ctx)
+    live_through(app, [rest - 1, rest])
+    assert [len(post.media_keys) for post in published(app)] == [1, 1]
+
+
+def test_queued_posts_follow_the_queues_accounts_where_they_fit(each_database, app):
+    app.apply(a_queue(accounts=[THREADS, "x:@acme"]))
+    queue_up(app, "Short")
+    (long,) = queue_up(app, "word " * 70, options=["--text-for", "x=Brief"])
+    app.tick()
+    assert f"{long} does not go to {BLUESKY}" in app.apply(a_queue(accounts=[THREADS, BLUESKY]))
+    assert [post.accounts for post in post_queues.show(app.ctx, "tips").posts] == [[THREADS, BLUESKY], [THREADS]]
+    with pytest.raises(InputError, match=long):
+        automations.apply(app.ctx, [parse_automation(a_queue(accounts=[BLUESKY]))])
+    app.tick()
+    live_through(app, range(2))
+    assert [(text[:5], at) for text, at in out(app)] == daily(["Short"]) * 2 + daily(["word "], first=1)
+
+
+def test_a_reorder_cannot_overfill_an_account_that_is_not_the_queues(each_database, app):
+    app.apply(a_queue(accounts=[THREADS]))
+    queue_up(app, "A")
+    other = add(app, "--next-slot", "tips", text="B", at=None, accounts=["x:@acme"])
+    for number in range(daily_cap("x:@acme")):
+        add(app, text=f"Fixed {number}", at=clock.iso(moment(f"{13 + number}:00")), accounts=["x:@acme"])
+    assert "per UTC day" in app("queue", "move", other, "top", fails=True)
+    assert line(app) == daily("AB")
 
 
 def test_a_repeat_keeps_each_platforms_wording(app):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 from sqlalchemy import delete, insert, select, update
@@ -16,13 +16,13 @@ from slotcast.checks.posts import Entry
 from slotcast.choices import Action, Standing
 from slotcast.context import Context
 from slotcast.jobs import queue
-from slotcast.lifecycle import queue_line, queues
+from slotcast.lifecycle import queues
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.withdrawals import changing
-from slotcast.publish import ledger
 from slotcast.runs import records, work
 from slotcast.schemas.post import Attached
 from slotcast.schemas.views import Time, View
+from slotcast.store import bulk
 from slotcast.store.database import reason_columns
 from slotcast.store.media import run_folder
 from slotcast.store.states import RunStatus
@@ -46,20 +46,42 @@ class PastImport(View):
     updated: int
 
 
-def save(change: Change, name: str, plan: Plan) -> None:
-    """The import's id is the folder that its new posts share."""
-    conn, owner = change.conn, change.ctx.owner
-    post_saving.insert(change, plan.new, plan.saver.folder, plan.told)
-    standings, changes = _lock(change, [each.before.id for each in plan.corrections]), {}
+class Rewrite(NamedTuple):
+    entry: Entry
+    row: dict[str, Any]
+    content: dict[str, Any]
+
+    @staticmethod
+    def of(entry: Entry, origin: list[Any]) -> "Rewrite":
+        row = {"id": entry.id, "origin": origin, **post_saving.columns_for(entry)}
+        return Rewrite(entry, row, post_saving.content_for(entry))
+
+
+class Updates(NamedTuple):
+    rewrites: list[Rewrite]
+    changes: dict[str, Any]  # by post, what undoing needs
+
+
+def updates_for(ctx: Context, plan: Plan) -> Updates:
+    """This takes seconds for a large sheet, so call it before taking the lock that direct posts wait for."""
+    rewrites, changes = [], {}
     for before, corrected, told, _ in plan.corrections:
-        entry = replace(corrected, attached=_moved(change.ctx, corrected.attached, before.folder))
-        _rewrite(change, standings[entry.id], entry, [*before.origin[:3], told])
+        entry = replace(corrected, attached=_moved(ctx, corrected.attached, before.folder))
+        rewrites.append(Rewrite.of(entry, [*before.origin[:3], told]))
         changes[entry.id] = {
             "before": _snapshot(before.entry()),
             "after": _snapshot(entry),
             "origin": before.origin,
             "cancelled": before.cancelled,
         }
+    return Updates(rewrites, changes)
+
+
+def save(change: Change, name: str, plan: Plan, updates: Updates) -> None:
+    """The import's id is the folder that its new posts share."""
+    conn, owner, changes = change.conn, change.ctx.owner, updates.changes
+    post_saving.insert(change, plan.new, plan.saver.folder, plan.told)
+    _rewrite(change, _lock(change, list(changes)), updates.rewrites)
     row = {"id": plan.saver.folder, "owner_id": owner, "name": name, "created_at": clock.now(), "changes": changes}
     conn.execute(insert(imports).values(row | {"added": len(plan.new), "updated": len(changes)}))
     old = select(imports.c.id).where(imports.c.owner_id == owner).order_by(imports.c.created_at.desc()).offset(KEPT)
@@ -80,19 +102,20 @@ def undo(ctx: Context, id_: str) -> list[str]:
             raise NotFoundError(Note(f"There is no import {id_!r} to undo.", Step.IMPORTS()))
         touched = [post for post in stored_posts(change.conn, ctx.owner) if post.folder == id_ or post.id in changes]
         standings = _lock(change, [post.id for post in touched])
-        stopping, restored, left = [], 0, []
+        stopping, restored, left = [], [], []
         for post in (each for each in touched if not each.cancelled):
             now, made = standings[post.id], changes.get(post.id)
             if made is None or made["cancelled"]:
                 stopping.append(now)
             elif post.changeable and _snapshot(post.entry()) == made["after"]:
-                _rewrite(change, now, _as_before(post, made["before"]), made["origin"])
-                restored += 1
+                restored.append(Rewrite.of(_as_before(post, made["before"]), made["origin"]))
             else:
                 left.append(post.id)
+        _rewrite(change, standings, restored)
         left += (out := [now.run.id for now in stopping if choices.Bar.ALL_OUT in now.bars])
         _cancel(change, [now for now in stopping if choices.Bar.ALL_OUT not in now.bars])
-    done = f"Cancelled {counted(len(stopping) - len(out), 'post')}" + f", and put back {restored:,}" * bool(restored)
+    done = f"Cancelled {counted(len(stopping) - len(out), 'post')}"
+    done += f", and put back {len(restored):,}" if restored else ""
     named = ", ".join(left[:MOST_NAMED]) + " and others" * (len(left) > MOST_NAMED)
     rest = [f"Left {counted(len(left), 'post')} that went out or changed since: {named}."] if left else []
     return [f"{done}.", *rest, *change.notes]
@@ -103,18 +126,17 @@ def _lock(change: Change, ids: list[str]) -> dict[str, Standing]:
     return choices.standings(change.conn, change.ctx, found)
 
 
-def _rewrite(change: Change, now: Standing, entry: Entry, origin: list[Any]) -> None:
-    now.require(Action.MOVE)
-    post_saving.require_running(change, [entry])
-    values = post_saving.columns_for(entry) | {"origin": origin}
-    if queue := queue_line.queue_of(change.conn, entry.id):
-        change.queues.add(queue)
-        if entry.at != now.run.scheduled_for:  # the sheet gives it a time of its own
-            queues.leave(change, entry.id)
-            values["slot_of"] = None
-    change.conn.execute(update(post_rows).where(post_rows.c.id == entry.id), values)
-    change.notes += ledger.write_off(change.conn, now.run, now.pubs) if now.pubs else []
-    posts.restart(change, now.run, entry)
+def _rewrite(change: Change, standings: dict[str, Standing], rewrites: Sequence[Rewrite]) -> None:
+    """A sheet never changes a stored post's time, so a queued one keeps its place."""
+    if not (changed := [(standings[entry.id], entry, content) for entry, _, content in rewrites]):
+        return
+    for number, (now, *_) in enumerate(changed):
+        if now.pubs or number == 0:  # without a publication, only the actor's role can bar it
+            now.require(Action.MOVE)
+    post_saving.require_running(change, [each.entry for each in rewrites])
+    bulk.update_each(change.conn, post_rows, list(rewrites[0].row), [list(each.row.values()) for each in rewrites])
+    post_saving.restart(change, changed)
+    queues.touch_all(change)
 
 
 def _cancel(change: Change, standings: Sequence[Standing]) -> None:

@@ -7,7 +7,7 @@ from pydantic import Field
 from sqlalchemy import Connection, update
 
 from slotcast.actions import decisions
-from slotcast.actions.one_offs import post_list
+from slotcast.actions.one_offs import post_list, queue_accounts
 from slotcast.actions.one_offs.post_list import PostState
 from slotcast.actions.one_offs.posts import checked_days, find
 from slotcast.choices import Action
@@ -115,6 +115,7 @@ def move(ctx: Context, ref: str, to: Position) -> list[str]:
         change.conn.execute(update(queued).where(queued.c.id == run.id).values(rests_until=None))
         if new != old:
             records.note(change.conn, run, f"Moved to number {new + 1} of {automation_id} by a person.")
+        queue_accounts.arrange_within_limits(change)
     at = records.get(ctx, run.id).scheduled_for
     return [f"It is number {new + 1} in {automation_id}" + (f", for {clock.show(at)}." if at else "."), *change.notes]
 

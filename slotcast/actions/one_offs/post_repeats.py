@@ -55,6 +55,8 @@ class Stored(NamedTuple):
 
     @property
     def changeable(self) -> bool:
+        if self.code == Code.BY_HAND:  # it is out, whatever its time
+            return False
         if self.status == RunStatus.DRAFT or self.at is None:
             return self.cancelled or self.status not in NOT_GOING
         return self.at > clock.now() and (self.cancelled or self.status not in NOT_GOING)

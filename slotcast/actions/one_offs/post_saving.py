@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from slotcast.accounts import directory
-from slotcast.actions.automations import ALL_PAUSED, MOST_WARNINGS
 from slotcast.checks import network_notes, x_allowances
-from slotcast.checks.obstacles import obstacles
+from slotcast.checks.obstacles import ALL_PAUSED, MOST_WARNINGS, obstacles
 from slotcast.checks.posts import Entry
-from slotcast.content.model import digest
+from slotcast.choices import Standing
+from slotcast.content.model import RunContent, digest
+from slotcast.content.revise import in_place_of
 from slotcast.jobs import queue
 from slotcast.lifecycle.change import Change
+from slotcast.publish import ledger
 from slotcast.runs import work
-from slotcast.runs.records import Run, note_each
+from slotcast.runs.records import Run, note_all, note_each
 from slotcast.schemas.post import OneOff, Post
 from slotcast.store import bulk
+from slotcast.store.database import reason_columns
 from slotcast.store.posts import PostRow
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
@@ -23,6 +27,10 @@ from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
 from slotcast.support.advice import Note
 from slotcast.support.errors import ConflictError
+from slotcast.support.reasons import Code, Reason
+
+EDITED = Reason(Code.EDITED, "The post was changed.")
+_RESTARTED = ("id", "status", "scheduled_for", "content", "media_at", "approved_at", "asked_at", *reason_columns(None))
 
 
 def mark(at: datetime | None, words: str) -> list[str]:
@@ -75,6 +83,41 @@ def insert(change: Change, entries: Sequence[Entry], folder: str, told: Mapping[
     bulk.insert_new(change.conn, posts, PostRow._fields, rows)
     bulk.insert_new(change.conn, runs, Run._fields, made)
     note_each(change.conn, owner, [run.id for run in made], "Saved as a one-off post.")
+    _enqueue(change, made)
+
+
+def restart(change: Change, changed: Sequence[tuple[Standing, Entry, dict[str, Any]]]) -> None:
+    """Give locked posts their new words and times, in bulk. Each entry comes with its `content_for`."""
+    conn, owner = change.conn, change.ctx.owner
+    for now, *_ in changed:
+        if now.pubs:
+            change.notes += ledger.write_off(conn, now.run, now.pubs)
+            change.withdraw(now.run, ledger.publications_of(conn, now.run.id), EDITED)
+    made, said = [_restarted(*each) for each in changed], []
+    for (now, entry, _), run in zip(changed, made, strict=True):
+        said.append((run.id, "Changed by a person" + (f", for {clock.show(entry.at)}." if entry.at else ".")))
+        if (run.status, run.reason) != (now.run.status, now.run.reason):
+            said.append((run.id, f"{run.status}: {run.reason}" if run.reason else run.status))
+    note_all(conn, owner, said)
+    bulk.update_each(conn, runs, _RESTARTED, list(map(attrgetter(*_RESTARTED), made)))
+    queue.drop(conn, [work.post_job_id(owner, run.id) for run in made])
+    _enqueue(change, made)
+
+
+def _restarted(now: Standing, entry: Entry, content: dict[str, Any]) -> Run:
+    old, at = now.run.content or {}, clock.now()
+    if any((old.get(name) or None) != content.get(name) for name in ("posts", "posts_for")):
+        content = in_place_of(now.content, RunContent(**content)).model_dump(mode="json")
+    elif old.get("earlier"):
+        content = content | {"earlier": old["earlier"]}
+    rests = entry.draft and not entry.unwritten
+    why = None if rests else Reason(Code.STARTED, "Waiting for the model." if entry.draft else "Scheduled.")
+    values: dict[str, Any] = {"scheduled_for": entry.at, "content": content, "media_at": at}
+    values |= {"approved_at": None if entry.draft else at, "asked_at": at, **reason_columns(why)}
+    return now.run._replace(status=RunStatus.DRAFT if rests else RunStatus.ACCEPTED, **values)
+
+
+def _enqueue(change: Change, made: Sequence[Run]) -> None:
     jobs = [work.job_of(run) for run in made if run.status == RunStatus.ACCEPTED]
     queue.enqueue(change.conn, jobs, change.ctx.functions.worker.max_attempts)
 

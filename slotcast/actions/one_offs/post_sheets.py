@@ -109,9 +109,11 @@ def _carry_out(
     with ctx.db.connect() as conn:
         stored = stored_posts(conn, ctx.owner)
     plan = Plan(sheet, stored, files, saver)
+    sound = mode == "save" and not (sheet.problems or plan.problems)
+    updates = post_imports.updates_for(ctx, plan) if sound else None
     with changing(ctx) as change:
         if mode == "save" and (latest := stored_posts(change.conn, ctx.owner)) != stored:
-            plan = Plan(sheet, latest, files, saver)
+            plan, updates = Plan(sheet, latest, files, saver), None
         found = [*sheet.problems, *plan.problems, *day_problems(change.conn, ctx.owner, plan.entries)]
         problems = list(map(sheet.at_column, found))
         if problems and mode != "preview":
@@ -119,7 +121,7 @@ def _carry_out(
         post_saving.require_running(change, plan.entries)
         change.notes += post_saving.warnings(change, plan.entries)
         if mode == "save" and plan.entries:
-            post_imports.save(change, name, plan)
+            post_imports.save(change, name, plan, updates or post_imports.updates_for(ctx, plan))
     return plan, problems, change.notes
 
 

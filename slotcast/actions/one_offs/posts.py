@@ -10,18 +10,16 @@ from sqlalchemy import Connection, update
 
 from slotcast.actions import decisions
 from slotcast.actions.idempotency import Saved, keep, once
-from slotcast.actions.one_offs import post_saving
+from slotcast.actions.one_offs import post_saving, queue_accounts
 from slotcast.actions.one_offs.post_media import NOTHING, Files, MediaSaver, media_saver
 from slotcast.checks.posts import Entry, Names, day_problems, past, platform_problems
 from slotcast.choices import Action, Bar, Standing
-from slotcast.content.model import RunContent, content_of, digest, version_of
-from slotcast.content.revise import in_place_of
+from slotcast.content.model import content_of, digest, version_of
 from slotcast.content.threads import stays_draft
 from slotcast.context import Context
 from slotcast.lifecycle import one_offs, queue_line, queues
 from slotcast.lifecycle.change import STOPPED, Change, is_out
 from slotcast.lifecycle.withdrawals import changing
-from slotcast.publish import ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.moments import DateOrder, read_moment
@@ -153,12 +151,12 @@ def edit(
         row = row_of(conn, seen.id)
     _require_version(seen, row, version)
     given = given if files is None else {"alts": [], **given}  # the old ones describe other files
-    _, at, attached, names = _read(MediaSaver(ctx, row.folder), given, when, files, _entry_of(seen, row))
+    _, at, attached, names = _read(MediaSaver(ctx, row.folder), given, when, files, Entry.of(seen, row))
     with changing(ctx) as change:
         now = decisions.lock_run(change, row.id)
         run = now.run
         _require_version(run, row_of(change.conn, run.id), version, row)
-        old = _entry_of(run, row)
+        old = Entry.of(run, row)
         entry = replace(old, post=_parsed(given, old.post.model_dump()), attached=attached)
         draft = _stays_draft(run, entry, when)
         undated = draft and when.at == "" and not when.given
@@ -175,8 +173,7 @@ def edit(
         entry, slot = _placed(change, replace(entry, timezone=checked_zone(when.timezone) or old.timezone), when, names)
         taken = {"slot_of": when.next_slot, "slot": slot} if when.given or undated else {}
         change.conn.execute(update(posts).where(posts.c.id == run.id).values(post_saving.columns_for(entry) | taken))
-        change.notes += ledger.write_off(change.conn, run, now.pubs)
-        restart(change, run, entry)
+        post_saving.restart(change, [(now, entry, post_saving.content_for(entry))])
         entry = _in_line(change, entry)
         _keep(change, entry)
     return Saved(run.id, [_summary(entry), *change.notes])
@@ -253,13 +250,6 @@ def _sound_parts(given: Mapping[str, Any], before: Mapping[str, Any], found: lis
             if "accounts" in faulty:
                 fields["accounts"], addressed = ["threads:@anyone"], False
     raise InputError(dict.fromkeys(found))
-
-
-def _entry_of(run: Run, row: PostRow) -> Entry:
-    content = content_of(run)
-    words = {"text": content.text, "replies": content.posts[1:], "text_for": content.posts_for}
-    post = Post.model_validate(row.spec | words | {"accounts": row.accounts})
-    return Entry(run.id, post, row.settings.attached, run.scheduled_for, run.approved_at is None, row.timezone)
 
 
 def _parsed(given: Mapping[str, Any], before: Mapping[str, Any]) -> Post:
@@ -343,29 +333,13 @@ def _in_line(change: Change, entry: Entry) -> Entry:
     """The saved entry, at the time that its queue gives it. Only then can its day be checked."""
     if (queue := entry.queue) is None:
         return entry
-    queues.arrange_touched(change)
+    queue_accounts.arrange_within_limits(change, apart_from=entry.id)
     entry = replace(entry, at=records.lock(change.conn, entry.id).scheduled_for)
     own = automations.get(change.conn, change.ctx.owner, queue).automation.accounts
     others = not set(entry.post.accounts) <= set(own)  # the queue's own were checked with its schedule
     if others and (problems := list(day_problems(change.conn, change.ctx.owner, [entry]))):
         raise InputError(problems)
     return entry
-
-
-def restart(change: Change, run: Run, entry: Entry) -> None:
-    conn, now = change.conn, clock.now()
-    change.withdraw(run, ledger.publications_of(conn, run.id), Reason(Code.EDITED, "The post was changed."))
-    old, new = content_of(run), RunContent(**post_saving.content_for(entry))
-    reworded = (new.posts, new.posts_for) != (old.posts, old.posts_for)
-    content = in_place_of(old, new) if reworded else new.but(earlier=old.earlier)
-    values: dict[str, Any] = {"scheduled_for": entry.at, "content": content.model_dump(mode="json"), "media_at": now}
-    values |= {"approved_at": None if entry.draft else now, "asked_at": now}
-    records.note(conn, run, "Changed by a person" + (f", for {clock.show(entry.at)}." if entry.at else "."))
-    if entry.draft and not entry.unwritten:
-        work.stop(conn, run)
-        records.move(conn, run, RunStatus.DRAFT, **values)
-    else:
-        work.start(conn, change.ctx, run, "Waiting for the model." if entry.draft else "Scheduled.", **values)
 
 
 def _summary(entry: Entry) -> str:
