@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select
 
-from slotcast.actions import automations, pauses
+from slotcast.actions import automations, moving, pauses
 from slotcast.actions.one_offs import post_queues, posts
 from slotcast.lifecycle.queue_line import CLOSE
 from slotcast.lifecycle.queue_upkeep import tend
@@ -18,6 +18,7 @@ from slotcast.support.errors import InputError
 from slotcast.views import calendar
 from slotcast.worker.pruning import prune
 from tests.posts.support import BLUESKY, THREADS, add, listed, picture, published
+from tests.posts.test_import import load
 from tests.support import automation, moment
 from tests.web.support import client, fields, ok, served
 
@@ -294,6 +295,35 @@ def test_a_reorder_cannot_overfill_an_account_that_is_not_the_queues(each_databa
         add(app, text=f"Fixed {number}", at=clock.iso(moment(f"{13 + number}:00")), accounts=["x:@acme"])
     assert "per UTC day" in app("queue", "move", other, "top", fails=True)
     assert line(app) == daily("AB")
+
+
+def test_an_imported_post_keeps_its_words_and_goes_out_once_through_queue_pause_and_calendar(app):
+    def sheet(comment):
+        return f"text,at,account,first comment\nSheet,2027-03-20 09:00Z,{THREADS},{comment}\n"
+
+    app.apply(a_queue(accounts=[THREADS]))
+    load(app, sheet("Old"))
+    (post,) = (each["id"] for each in listed(app))
+    app("post", "move", post, "--next-slot", "tips")
+    queue_up(app, "Next")
+    app("post", "edit", post, "--text", "Mine")
+    app.tick()
+    load(app, sheet("New"))
+    assert line(app) == daily(["Mine", "Next"])
+    app("automation", "pause", "tips")
+    load(app, sheet("New"))
+    app.tick()
+    assert app.posts == []
+    app("automation", "resume", "tips")
+    app("post", "cancel", post)
+    app("runs", "reopen", post)
+    app.tick()
+    moving.move(app.ctx, post, moment("09:00", 2))
+    load(app, sheet("New"))
+    app.tick()
+    live_through(app, [0, 1, 2, 20])
+    assert out(app) == [("Next", moment("12:00")), ("Mine", moment("09:00", 2))]
+    assert published(app)[1].first_comment == "New"
 
 
 def test_a_repeat_keeps_each_platforms_wording(app):
