@@ -19,7 +19,8 @@ test: install
 	$(BIN)/pytest -q -n 3
 
 test-slow: install
-	$(BIN)/pytest -q -n 4 -m slow
+	$(BIN)/pytest -q -n 3 -m slow --ignore tests/soak
+	$(BIN)/pytest -q -m slow tests/soak  # alone, since its leases last seconds
 
 lint: install
 	$(BIN)/ruff check .
