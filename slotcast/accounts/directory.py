@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, delete, select
@@ -100,12 +100,8 @@ class Directory:
         if matches:
             ids = ", ".join(account.id for account in matches)
             return Account(written, written, f"There are several accounts of this name. Use its id instead: {ids}.")
-        likely = get_close_matches(written, [account.name for account in self.accounts], 1)
-        fix = f"Did you mean {likely[0]}?" if likely else Note("Connect it there.", Step.ACCOUNTS())
-        if (platform := platform_of(written)) and platform in _networks():
-            fix = fix if likely else Note("Connect it at PostFast, or directly.", Step.CONNECT(platform))
-            return Account(written, written, Note("No such account is connected.", fix))
-        return Account(written, written, Note("PostFast has no such account.", fix))
+        names = [account.name for account in self.accounts]
+        return Account(written, written, _unknown(platform_of(written), *get_close_matches(written, names, 1)))
 
     def resolve(self, names: Iterable[str]) -> list[Account]:
         """Each account once, however many ways it is spelt."""
@@ -142,10 +138,15 @@ def _with(conn: Connection, owner: str, connected: Iterable[connections.Connecte
     return Directory([*(account for account in listed if account not in both_ways), *own], frozenset(paused), seen_at)
 
 
-def _networks() -> Collection[str]:
+@lru_cache
+def _unknown(platform: Platform | None, likely: str | None = None) -> Note:
     from slotcast.providers.networks import NETWORKS  # an idle call does without it
 
-    return NETWORKS
+    guess = likely and f"Did you mean {likely}?"
+    if platform and platform in NETWORKS:
+        fix = guess or Note("Connect it at PostFast, or directly.", Step.CONNECT(platform))
+        return Note("No such account is connected.", fix)
+    return Note("PostFast has no such account.", guess or Note("Connect it there.", Step.ACCOUNTS()))
 
 
 def refresh(ctx: Context, postfast: "PostFast") -> Directory:

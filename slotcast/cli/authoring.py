@@ -5,12 +5,8 @@ from typing import Literal
 
 import click
 
-from slotcast.actions import preview as action
-from slotcast.actions.starter import starter
 from slotcast.cli.common import automations_in, context, print_json, print_lines
 from slotcast.cli.files import write_files
-from slotcast.render.export import to_png
-from slotcast.render.gallery import write_gallery
 from slotcast.schemas.json_schema import json_schema
 from slotcast.support.errors import PermanentError
 
@@ -22,6 +18,8 @@ from slotcast.support.errors import PermanentError
 @click.option("--account", "accounts", multiple=True, help="Such as tiktok:@acme. May be repeated.")
 def init(automation_id: str, kind: Literal["slideshow", "text"], timezone: str, accounts: tuple[str, ...]) -> None:
     """Write ID.yaml: a commented automation that works as it stands, paused."""
+    from slotcast.actions.starter import starter
+
     text, name = starter(kind, automation_id, timezone, accounts), f"{automation_id}.yaml"
     if Path(name).exists():
         raise PermanentError(f"{name} exists already. Choose another id, or remove the file.")
@@ -34,6 +32,9 @@ def init(automation_id: str, kind: Literal["slideshow", "text"], timezone: str, 
 @click.option("--out", type=click.Path(path_type=Path), help="The contact sheet.  [default: ID-preview.jpg]")
 def preview(file_or_id: str, out: Path | None) -> None:
     """Show what an automation would post next, using up no script, hook or photo. A model call still costs."""
+    from slotcast.actions import preview as action
+    from slotcast.render.export import to_png
+
     found = automations_in(file_or_id)
     if len(found) > 1:
         raise PermanentError(f"{file_or_id} holds {len(found)} automations. Apply it, then preview one by its id.")
@@ -56,4 +57,6 @@ def schema() -> None:
 @click.argument("folder", type=click.Path(path_type=Path, file_okay=False, writable=True))
 def gallery(folder: Path) -> None:
     """Draw every text style, grid, ratio and script into FOLDER."""
+    from slotcast.render.gallery import write_gallery
+
     print_lines(map(str, write_gallery(folder)))

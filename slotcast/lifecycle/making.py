@@ -44,7 +44,7 @@ def handle(ctx: Context, lease: Lease) -> None:
             return
         automation = settings_of(conn, run)
         job = RunJob(ctx, lease, run, automation, plans.needs_approval(conn, run, automation))
-        known = directory.load(conn, ctx.owner)
+        known = directory.load_for(conn, ctx.owner, job.names)
         targets = known.resolve(job.names)
         if is_stopped_by_pause(conn, run):
             job.cancel(conn, run, EVERYTHING_PAUSED)
@@ -98,7 +98,7 @@ class RunJob:
         settle_replaced(self.ctx, self.run)
         with self._locked() as (conn, run):
             records.move(conn, run, RunStatus.GENERATED)
-            ledger.open_for(conn, run, targets, directory.load(conn, run.owner_id))
+            ledger.open_for(conn, run, targets, directory.load_for(conn, run.owner_id, self.names))
         away = away or twins.look_before_sending(self.ctx, self.run, targets)
         until = self.deadline if self.run.approved_at else self.automatic_until
         handover = Handover(self.ctx, self.lease, self.run, until, partial(self._message, content))

@@ -129,7 +129,9 @@ class Revision:
 
     @cached_property
     def slots_changed(self) -> bool:
-        old = self.old and (Timetable.of(self.old.schedule), self.old.run_accounts, self.old.is_queue)
+        if not self.old:
+            return True
+        old = Timetable.of(self.old.schedule), self.old.run_accounts, self.old.is_queue
         return old != (self._timetable, self.new.run_accounts, self.new.is_queue)
 
     def _differs(self, *names: str) -> bool:

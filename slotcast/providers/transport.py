@@ -27,7 +27,7 @@ _starting = threading.Lock()
 
 
 class NoAnswer(Exception):
-    """The exchange broke off. Unless `sent`, which is known if it is `fresh` or `watched`, the server saw nothing."""
+    """The exchange broke off. Unless `sent`, the server saw nothing."""
 
     def __init__(self, reason: str, sent: bool) -> None:
         super().__init__(reason)
@@ -44,11 +44,12 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         future.cancel()  # after Ctrl-C, the request must not go on behind the caller's back
 
 
-async def exchange(
-    request: httpx.Request, seconds: float, *, fresh: bool = False, watched: bool = False, most_bytes: int | None = None
-) -> httpx.Response:
-    """`fresh` opens a connection for this request alone, so that the server cannot be closing it as idle."""
-    sent = not (fresh or watched)
+async def exchange(request: httpx.Request, seconds: float, *, fresh: bool = False) -> httpx.Response:
+    """`fresh` opens a connection for this request alone, so that the server cannot be closing it as idle.
+
+    Any other request counts as sent.
+    """
+    sent = not fresh
 
     async def watch(event: str, details: Mapping[str, Any]) -> None:
         nonlocal sent
@@ -61,8 +62,8 @@ async def exchange(
     started = time.monotonic()
     try:
         async with asyncio.timeout(seconds):
-            client = _client(os.getpid(), request.headers["Host"], fresh, "sni_hostname" in request.extensions)
-            return await _read(await client.send(request, stream=True), most_bytes or LARGEST_ANSWER)
+            client = _client(os.getpid(), request.headers["Host"], fresh)
+            return await _read(await client.send(request, stream=True))
     except TimeoutError:
         reason = f"no answer within {seconds:.3g} s"
     except Exception as error:  # proxy and TLS set-up raise their own kinds, and callers must always learn `sent`
@@ -72,13 +73,13 @@ async def exchange(
     raise NoAnswer(reason, sent)  # outside the handler: the library's error carries the URL and the key
 
 
-async def _read(response: httpx.Response, most_bytes: int) -> httpx.Response:
+async def _read(response: httpx.Response) -> httpx.Response:
     body = bytearray()
     try:
         async for chunk in response.aiter_bytes():
             body += chunk
-            if len(body) > most_bytes:
-                raise httpx.ReadError(f"the answer is over {most_bytes // MEGABYTE} MB")
+            if len(body) > LARGEST_ANSWER:
+                raise httpx.ReadError(f"the answer is over {LARGEST_ANSWER // MEGABYTE} MB")
     finally:
         await response.aclose()
         # The two refer to each other, which would keep every uploaded file in memory until a full garbage collection.
@@ -96,15 +97,12 @@ def _loop(pid: int) -> asyncio.AbstractEventLoop:
 
 
 @cache
-def _client(pid: int, host: str, fresh: bool, pinned: bool) -> httpx.AsyncClient:
+def _client(pid: int, host: str, fresh: bool) -> httpx.AsyncClient:
     """One for each host: a pool counts busy connections against its idle ones, so slow model calls would evict them."""
     # Idle connections are dropped before the 5 s after which many servers close them.
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=0 if fresh else 32, keepalive_expiry=4)
     never_by_proxy = dict.fromkeys(("all://127.0.0.1", "all://localhost"))
-    # A request that is pinned to a checked address takes no proxy, which would verify that address and not the name.
-    return httpx.AsyncClient(
-        verify=certificates(), limits=limits, timeout=None, mounts=never_by_proxy, trust_env=not pinned
-    )
+    return httpx.AsyncClient(verify=certificates(), limits=limits, timeout=None, mounts=never_by_proxy)
 
 
 def _redact_record(record: logging.LogRecord) -> bool:

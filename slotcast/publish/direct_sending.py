@@ -26,10 +26,11 @@ from slotcast.support.errors import PermanentError, SlotcastError
 from slotcast.support.reasons import Reason
 
 T = TypeVar("T")
-MOST_THREADS = 512
+MOST_THREADS = 768  # each holds a socket, and many systems allow a process 1,024 open files
 MARK_LEAD, MARK_EACH = timedelta(milliseconds=100), timedelta(microseconds=150)  # a stop still works until then
 RECORD_BATCH = 200
-RECORD_WITHIN = 5.0  # seconds. Until then, recording gives way to the requests that have yet to leave
+RECORD_WITHIN = 10.0  # seconds. Until then, recording gives way to the requests that have yet to leave
+SETTING_OUT = 0.001  # seconds of processor for a request that a thread has taken up
 CLOCKS_LAST = timedelta(minutes=1)
 CLOCK_TIMEOUT = 2.0
 
@@ -88,6 +89,8 @@ def _in_parallel(act: Callable[[T], Outcome | None], items: Sequence[T]) -> Iter
     left, patience = len(items), time.monotonic() + RECORD_WITHIN
     while waiting and time.monotonic() < patience:
         time.sleep(0.01)
+    if len(items) > MOST_THREADS:
+        time.sleep(SETTING_OUT * MOST_THREADS)
     while left:
         batch = [done.get()]
         with suppress(Empty):

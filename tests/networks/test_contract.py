@@ -32,7 +32,7 @@ def test_the_registry_loads_no_http_or_imaging_code():
     code = "import sys, slotcast.providers.networks; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=Path(slotcast.__file__).parents[1])
     assert "slotcast.providers.networks.bluesky" in loaded
-    assert not {"httpx", "httpcore", "asyncio", "ssl", "PIL", "regex", "emoji"} & set(loaded.split())
+    assert not {"aiohttp", "httpx", "httpcore", "asyncio", "ssl", "PIL", "regex", "emoji"} & set(loaded.split())
 
 
 def test_connecting_takes_what_was_pasted_and_names_the_account(stage):
@@ -54,7 +54,7 @@ def test_missing_and_mangled_fields_are_named_before_any_request(stage):
 
 
 def test_a_wrong_secret_names_the_fix_and_is_never_shown(stage, caplog):
-    caplog.set_level(logging.INFO)
+    caplog.set_level(logging.DEBUG)
     wrong = {each.name: "wrong-secret-1234" for each in stage.network.fields if each.secret}
     with pytest.raises(BadCredential) as raised:
         stage.client.connect(stage.account.answers | wrong)

@@ -8,7 +8,7 @@ import pytest
 
 from slotcast.providers import transport
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown
-from slotcast.providers.networks import NETWORKS, Options, client_for
+from slotcast.providers.networks import NETWORKS, Options, client_for, pools
 from slotcast.providers.networks.errors import WrongServer
 from slotcast.providers.networks.seam import Credential
 from tests.networks.support import on, serving, where
@@ -94,3 +94,18 @@ def test_a_certificate_is_checked_against_the_name_and_its_connection_serves_no_
         with pytest.raises(ProviderDown, match="CERTIFICATE_VERIFY_FAILED"):
             client.identify(named.model_copy(update={"server": f"https://127.0.0.1:{site.server_port}"}))
         assert len(site.asked) == 2
+
+
+def test_a_network_is_reached_through_the_operators_proxy(site, closed_port, monkeypatch):
+    monkeypatch.setenv("http_proxy", site.url)
+    monkeypatch.setenv("no_proxy", "elsewhere")
+    site.otherwise = 200, {}, json.dumps({"sub": "ada"}).encode()
+    client = client_for("linkedin", Options({"LINKEDIN_API_URL": f"http://[::1]:{closed_port}"}))
+    assert client.identify(Credential(secrets={"token": "token"})).id == "ada"
+    assert f"http://[::1]:{closed_port}/v2/userinfo" in repr(site.asked)
+
+
+def test_an_answer_past_the_limit_is_not_read(site):
+    site.otherwise = 200, {}, bytes(pools.LARGEST_ANSWER + 1)
+    with pytest.raises(ProviderDown, match="over 10 MB"):
+        client_for("linkedin", Options({"LINKEDIN_API_URL": site.url})).identify(Credential(secrets={"token": "token"}))

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import httpx
 
 from slotcast.providers import fetch, transport
+from slotcast.providers.networks import pools
 from slotcast.providers.networks.errors import WrongServer
 from slotcast.providers.networks.messages import Answer, Content, NoAnswer
-from slotcast.providers.service import SLOWEST_LINK, retry_after, words
+from slotcast.providers.service import SLOWEST_LINK, wait_in, words
 from slotcast.support import latency, secrets
 
-LARGEST_ANSWER = 10 * transport.MEGABYTE
 ADDRESSES_LAST = 60.0  # seconds, so that a burst looks a name up once
 
 _addresses: dict[tuple[str, bool], tuple[float, list[str]]] = {}
@@ -37,14 +37,14 @@ def send(method: str, url: str, content: Content, way: Way, hidden: Collection[s
     seconds = way.seconds + len(request.read()) / SLOWEST_LINK
     exchange = _to_checked_address if way.users_server else _exchange
     try:
-        response = transport.run(exchange(request, seconds, way))
+        status, headers, raw = transport.run(exchange(request, seconds, way))
     except transport.NoAnswer as silence:
         raise NoAnswer(_without(hidden, str(silence)), silence.sent) from None
-    if response.is_success:
-        return Answer(response.status_code, response.headers, _parsed(response.content), "", None)
-    body = _parsed(_without(hidden, response.text))
-    said = ": ".join(filter(None, [str(response.status_code), _explanation(body)]))
-    return Answer(response.status_code, response.headers, body, said, retry_after(response))
+    if httpx.codes.is_success(status):
+        return Answer(status, headers, _parsed(raw), "", None)
+    body = _parsed(_without(hidden, raw.decode(errors="replace")))
+    said = ": ".join(filter(None, [str(status), _explanation(body)]))
+    return Answer(status, headers, body, said, wait_in(headers.get("Retry-After")))
 
 
 def _request(method: str, url: str, content: Content) -> httpx.Request:
@@ -57,27 +57,24 @@ def _request(method: str, url: str, content: Content) -> httpx.Request:
     )
 
 
-async def _exchange(request: httpx.Request, seconds: float, way: Way) -> httpx.Response:
+async def _exchange(request: httpx.Request, seconds: float, way: Way, address: str | None = None) -> pools.Reply:
     latency.name(f"{request.url.scheme}://{request.url.netloc.decode()}/{request.url.path.split('/')[1]}", way.network)
-    return await transport.exchange(request, seconds, fresh=way.fresh, watched=True, most_bytes=LARGEST_ANSWER)
+    return await pools.exchange(request, seconds, way.fresh, address)
 
 
-async def _to_checked_address(request: httpx.Request, seconds: float, way: Way) -> httpx.Response:
-    """Connect to the very address that was checked. The name serves only for the Host header and the certificate."""
+async def _to_checked_address(request: httpx.Request, seconds: float, way: Way) -> pools.Reply:
+    """Connect to the very address that was checked."""
     url, give_up = request.url, time.monotonic() + seconds
     if url.scheme != "https" and not (url.scheme == "http" and way.allow_private):
         raise WrongServer(f"{url.host} has to be reached by https://. Plain HTTP needs SLOTCAST_ALLOW_PRIVATE_URLS=1.")
     *others, last = await _addresses_of(url, way)
-    request.extensions = {"sni_hostname": url.raw_host.decode(), "timeout": {"connect": fetch.CONNECT_SECONDS}}
     for address in others:
-        request.url = url.copy_with(host=address)
         try:
-            return await _exchange(request, give_up - time.monotonic(), way)
+            return await _exchange(request, give_up - time.monotonic(), way, address)
         except transport.NoAnswer as silence:
             if silence.sent:
                 raise
-    request.url = url.copy_with(host=last)
-    return await _exchange(request, give_up - time.monotonic(), way)
+    return await _exchange(request, give_up - time.monotonic(), way, last)
 
 
 async def _addresses_of(url: httpx.URL, way: Way) -> list[str]:
