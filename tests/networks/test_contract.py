@@ -201,7 +201,7 @@ def test_a_request_on_its_way_is_not_absent(stage):
 def test_a_look_up_that_fails_is_never_absent(stage, fault):
     attempt = stage.attempt(stage.part("Hello"))
     stage.wait(minutes=30)
-    stage.fail("find*", fault)
+    stage.fail("find*", fault, times=2)  # a read is tried again when its connection drops
     found = stage.find(attempt)
     assert isinstance(found, Unknown) and isinstance(found.cause, SlotcastError) and found.look_again_in
 
