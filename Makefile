@@ -16,10 +16,10 @@ demo: install
 	$(BIN)/slotcast demo
 
 test: install
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 4
 
 test-slow: install
-	$(BIN)/pytest -q -n 3 -m slow --ignore tests/soak
+	$(BIN)/pytest -q -n 4 -m slow --ignore tests/soak
 	$(BIN)/pytest -q -m slow tests/soak  # alone, since its leases last seconds
 
 lint: install

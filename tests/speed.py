@@ -8,14 +8,16 @@ import pytest
 from sqlalchemy import create_engine
 
 from slotcast.store import database
+from tests.networks.support import REAL
 
 SLOW_FOLDERS = {"browser", "reliability", "soak"}
-SLOW_FIXTURES = {"chromium", "postgres", "s3_server"}
+SLOW_FIXTURES = {"chromium", "pds", "postgres", "s3_server"}
 
 
 def is_slow(test):
-    database = test.callspec.params.get("each_database") if hasattr(test, "callspec") else None
-    return database == "postgresql" or test.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES & {*test.fixturenames}
+    params = test.callspec.params if hasattr(test, "callspec") else {}
+    on_server = params.get("each_database") == "postgresql" or params.get("stage") == REAL
+    return on_server or test.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES & {*test.fixturenames}
 
 
 def pytest_itemcollected(item):
