@@ -41,9 +41,8 @@ def test_posts_that_are_ready_count_against_the_cap(each_database, app):
 
 @on(*EVERY)
 def test_no_secret_is_logged_with_a_request(sandbox, ctx, caplog, platform):
-
     answers = sandbox.networks[platform].add_account().answers
-    with caplog.at_level(logging.INFO, "httpx"):
+    with caplog.at_level(logging.DEBUG):
         networks.connect(ctx, platform, answers)
     secrets = [answers[each.name] for each in NETWORKS[platform].fields if each.secret]
-    assert "HTTP Request" in caplog.text and not [secret for secret in secrets if secret in caplog.text]
+    assert sandbox.calls(f"{platform}.*") and not [secret for secret in secrets if secret in caplog.text]
