@@ -14,6 +14,7 @@ from slotcast.providers.postfast import NewPost
 from slotcast.sandbox import Status
 from slotcast.store import tables
 from slotcast.store.backup import restoring, writing
+from slotcast.store.media import crops_folder
 from slotcast.store.schema import every_table
 from tests.feeds import FeedServer, item
 from tests.production.support import add_owner, add_photos, slotcast
@@ -40,7 +41,9 @@ def everything(ctx):
         rows = {table.name: sorted(map(repr, conn.execute(select(table)))) for table in every_table().sorted_tables}
     rows["duties"] = [row for row in rows["duties"] if "'clock'" not in row]  # a restore marks the time
     media = open_media(ctx.settings)
-    return rows | {"media": {key: media.get(key) for owner in ("default", "bob") for key in media.files_in(owner)}}
+    files = [key for owner in ("default", "bob") for key in media.files_in(owner)]
+    cache = crops_folder("default"), crops_folder("bob")  # rebuilt from the photos, so a backup leaves it out
+    return rows | {"media": {key: media.get(key) for key in files if not key.startswith(cache)}}
 
 
 def said(app):

@@ -13,6 +13,7 @@ import time_machine
 from sqlalchemy import select
 
 from slotcast.jobs import leases
+from slotcast.lifecycle import clock_watch
 from slotcast.providers import transport
 from slotcast.publish import ledger
 from slotcast.store import database
@@ -83,6 +84,7 @@ def die_at_boundary(fatal):
     _after(leases, "claim", lambda lease: lease and passed("claim"))
     _after(transport, "run", lambda _: passed("request"))
     replace(upkeep.Upkeep, "start_if_due", lambda self: None)  # its thread would make the count vary
+    replace(clock_watch, "is_ahead", lambda ctx: False)  # likewise, since it asks only after a gap
 
 
 def refuse_first_write_of_a_post():
