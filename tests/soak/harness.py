@@ -21,7 +21,7 @@ from sqlalchemy import func, select
 from slotcast.actions import keys, networks
 from slotcast.context import open_context
 from slotcast.lifecycle import rechecks
-from slotcast.providers.networks import NETWORKS, client_for
+from slotcast.providers.networks import NETWORKS, client_for, meta
 from slotcast.providers.networks import client as client_module
 from slotcast.providers.networks.errors import WrongServer
 from slotcast.providers.networks.threads import Threads
@@ -135,6 +135,7 @@ def _hurry_networks():
     for platform in NETWORKS:
         patches.replace(type(client_for(platform, client_module.Options())), "lag", timedelta(seconds=2))
     patches.replace(Threads, "least_age", 1)
+    patches.replace(meta, "PUBLISH_TIMEOUT", TIMES["request_timeout_seconds"])
     patches.replace(client_module, "LOOK_AGAIN", 2.0)
 
 
