@@ -114,12 +114,16 @@ def choose(kind, dice):
 
 
 def insist(command):
-    """Run the command, again and again while the database is away."""
+    """Run the command, again and again while the database is away, or another workspace's key lacks its accounts."""
 
     def attempt():
         try:
             return [command()]
         except DatabaseUnavailable:
+            return None
+        except InputError as error:
+            if any(problem.field != "accounts" for problem in error.problems):
+                raise
             return None
 
     return wait_for(attempt)[0]
