@@ -429,11 +429,26 @@ def record_published(
             "Remove it on the platform if it should not stay."
         )
         notices.alert(conn, ctx, f"too-late:{post_id}", text, run.id)
+        if elsewhere := _copies_at_other_slot(conn, run, pub):
+            _report_copies(conn, ctx, run, publication(conn, pub.id), elsewhere)
 
 
-def _report_copies(conn: Connection, ctx: Context, run: Run, pub: Publication) -> None:
+def _copies_at_other_slot(conn: Connection, run: Run, pub: Publication) -> int:
+    """A posting time that is moved gives its post to the run of another slot, which may have published it too."""
+    if run.slot is None:
+        return 0
+    paired = select(runs.c.id).filter_by(owner_id=run.owner_id, automation_id=run.automation_id)
+    paired = paired.where(runs.c.slot == run.moved_to if run.moved_to else runs.c.moved_to == run.slot)
+    out = (
+        select(func.count()).select_from(publications).filter_by(account_id=pub.account_id, status=PubStatus.PUBLISHED)
+    )
+    return conn.execute(out.where(publications.c.run_id.in_(paired))).scalar_one()
+
+
+def _report_copies(conn: Connection, ctx: Context, run: Run, pub: Publication, elsewhere: int = 0) -> None:
     copies = sends.c.publication_id == pub.id, sends.c.published_at.is_not(None)
-    count = 1 + conn.execute(select(func.count()).where(*copies, sends.c.post_id != (pub.post_id or ""))).scalar_one()
+    others = conn.execute(select(func.count()).where(*copies, sends.c.post_id != (pub.post_id or ""))).scalar_one()
+    count = 1 + others + elsewhere
     times, extra = ("twice", "one copy") if count == 2 else (f"{count} times", f"{count - 1} copies")
     move(conn, run, pub, PubStatus.PUBLISHED, Reason(Code.DUPLICATED, f"It went out {times}."))
     text = f"The post to {pub.account} ({run.label}) went out {times}. Remove {extra} on the platform."

@@ -213,6 +213,17 @@ def test_a_pause_that_a_late_listing_defeats_is_reported(app):
     assert len(said(app, "Too late to withdraw")) == 1
 
 
+def test_a_move_that_a_late_listing_defeats_is_counted_as_two(app):
+    app.sandbox.postfast.listing_delay = 60 * MINUTES
+    app.sandbox.fail("postfast.create", Drop(after=True))
+    app.apply(automation())
+    app.tick()
+    app.sandbox.postfast.listing_delay = 0
+    app.apply(automation("11:10"))
+    app.run_until("12:10", every=timedelta(minutes=9))
+    assert len(published(app)) == 2 and len(said(app, "went out twice")) == 1
+
+
 def test_copies_that_are_listed_after_the_slot_are_counted(app, install):
     app.apply(automation())
     app.tick()
