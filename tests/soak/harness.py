@@ -184,7 +184,7 @@ class Soak:
         self._restore_key()  # for a job that met a wrong key just after its repair; upkeep would take a minute
         self._supervise()
         with suppress(AssertionError):  # the verdict names what is still open
-            wait_for(self._settled, 60 + self.options.ahead)
+            wait_for(lambda: self._settled() and not self._mend(), 60 + self.options.ahead)
         self._recheck()
         self._supervise()
         return self._verdict(time.monotonic() - began)
@@ -229,6 +229,14 @@ class Soak:
         for install in self.installs:
             with suppress(SlotcastError):
                 rechecks.recheck_published(install.ctx)
+
+    def _mend(self):
+        """Whether a run that a wrong key stopped was still waiting. Upkeep's look at that is a minute away."""
+        stopped = select(runs.c.id).where(runs.c.status == "failed", runs.c.code == "account_down")
+        if waiting := bool(self.first.ask(stopped.limit(1))):
+            time.sleep(1)
+            self._restore_key()
+        return waiting
 
     def _settled(self):
         """Every post is listed by now, and every request without an answer has been looked for since."""

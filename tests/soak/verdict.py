@@ -83,7 +83,11 @@ def records_of(plans, installs):
                 record = of_run.get(pub.run_id, Record())
                 record.pubs.append(pub)
                 record.searching |= pub.id in unanswered
-            for alert in conn.execute(select(notices).filter_by(kind="alert")).all():
+            alerts = conn.execute(select(notices).filter_by(kind="alert")).all()
+            for pub in conn.execute(select(publications).filter_by(code=Code.ACCOUNT_DOWN)).all():
+                # One alert tells of an account that is down, however many posts that stops.
+                of_run.get(pub.run_id, Record()).alerts.update(each.id for each in alerts if pub.account in each.text)
+            for alert in alerts:
                 of_run.get(alert.run_id, Record()).alerts.add(alert.id)
     return found
 
