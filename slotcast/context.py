@@ -1,11 +1,13 @@
 """What every action and job works with: one owner's view of one install."""
 
 import re
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
+from functools import wraps
 from pathlib import Path
-from typing import NamedTuple
+from typing import Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from slotcast.store import vault
@@ -15,10 +17,14 @@ from slotcast.store.keyring import Keyring, KeyringError
 from slotcast.store.media import FolderMedia, Media, Store
 from slotcast.store.tables import DEFAULT_OWNER
 from slotcast.support.advice import Note, Step
-from slotcast.support.errors import InputError, PermanentError, Problem
+from slotcast.support.errors import ForbiddenError, InputError, PermanentError, Problem
 from slotcast.support.functions import Functions, load_functions
 from slotcast.support.reasons import Code
 from slotcast.support.settings import ALERT_KEYS, Settings, hide, load_settings
+
+P = ParamSpec("P")
+T = TypeVar("T")
+RoleName = Literal["viewer", "writer", "reviewer", "admin"]
 
 
 class Role(IntEnum):
@@ -29,12 +35,32 @@ class Role(IntEnum):
     REVIEWER = auto()
     ADMIN = auto()
 
+    def __str__(self) -> str:
+        return self.name.lower()
+
+    @staticmethod
+    def named(name: str) -> "Role":
+        return Role[name.upper()]
+
 
 class Actor(NamedTuple):
     """Who acts. Each way in sets it."""
 
     name: str  # as a timeline shows it after "by"
     role: Role = Role.ADMIN
+    accounts: tuple[str, ...] = ()  # the only ones that it may see and act on; see `accounts/reach.py`
+    token_id: str | None = None  # the API token or person whose removal ends its access
+
+    def may(self, role: Role, everywhere: bool = False) -> bool:
+        """`everywhere` is for what concerns all accounts, which an actor who is limited to some may not touch."""
+        return self.role >= role and not (everywhere and self.accounts)
+
+    def require(self, role: Role, to: str = "do that", everywhere: bool = False) -> None:
+        if not self.may(role):
+            who = "an admin" if role == Role.ADMIN else f"a {role} or an admin"
+            raise ForbiddenError(f"Only {who} can {to}. Your role is {self.role}.")
+        if not self.may(role, everywhere):
+            raise ForbiddenError(f"You cannot {to}, since it concerns accounts other than yours.")
 
 
 class RequestKey(NamedTuple):
@@ -110,6 +136,22 @@ class Context:
             raise
         hide(name, value)
         return value
+
+
+def needs(
+    role: Role, everywhere: bool = False
+) -> Callable[[Callable[Concatenate[Context, P], T]], Callable[Concatenate[Context, P], T]]:
+    """Marks an action with the least role that may call it. Where that depends on the case, it asks for more itself."""
+
+    def mark(action: Callable[Concatenate[Context, P], T]) -> Callable[Concatenate[Context, P], T]:
+        @wraps(action)
+        def checked(ctx: Context, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            ctx.actor.require(role, everywhere=everywhere)
+            return action(ctx, *args, **kwargs)
+
+        return checked
+
+    return mark
 
 
 def open_context(settings: Settings | None = None, functions: Functions | None = None) -> Context:

@@ -7,9 +7,10 @@ from threading import Event, Thread
 import click
 
 from slotcast.access import tokens
+from slotcast.actions import team
 from slotcast.cli.common import context, json_option, print_list, when
 from slotcast.cli.processes import concurrency_option, install, stop_on_signal
-from slotcast.context import Context
+from slotcast.context import Context, Role
 from slotcast.scheduler import passes
 from slotcast.web.listener import DEFAULT_PORT, Listener, listen
 
@@ -78,11 +79,19 @@ def token() -> None:
 @token.command()
 @click.argument("name", default="")
 @click.option("--feed", is_flag=True, help="Print a calendar feed's address instead. It can read nothing else.")
+@click.option(
+    "--role",
+    type=click.Choice(list(map(str, Role)), case_sensitive=False),
+    default="admin",
+    show_default=True,
+    help="A viewer reads, a writer also drafts, a reviewer also approves and pauses, and an admin does everything.",
+)
+@click.option("--account", "accounts", multiple=True, help="Limit it to this account or `group:NAME`. Repeat for more.")
 @address_option
-def create(name: str, feed: bool, port: int | None) -> None:
+def create(name: str, feed: bool, role: str, accounts: tuple[str, ...], port: int | None) -> None:
     """Print a new API token. It is shown only this once."""
     ctx = context()
-    new = tokens.create(ctx, "feed" if feed else "api", name)
+    new = team.add(ctx, "feed" if feed else "api", name, Role.VIEWER if feed else Role.named(role), accounts)
     click.echo(tokens.feed_url(_address(ctx, port), new) if feed else new.secret)
     click.echo(f"Keep it now: it is not shown again. `slotcast token revoke {new.id}` ends it.", err=True)
 
@@ -90,19 +99,27 @@ def create(name: str, feed: bool, port: int | None) -> None:
 @token.command("list")
 @json_option
 def list_tokens(as_json: bool) -> None:
-    """List tokens, feeds, unused links and signed-in browsers."""
+    """List people, tokens, feeds, unused links and signed-in browsers."""
     found = tokens.list_tokens(context())
-    print_list(found, as_json, ["ID", "Kind", "Name", "Created", "Last used"], _row, "No tokens.")
+    print_list(found, as_json, ["ID", "Kind", "Name", "Role", "Accounts", "Created", "Last used"], _row, "No tokens.")
 
 
 def _row(each: tokens.TokenState) -> list[str]:
-    return [each.id, each.kind, each.name, when(each.created_at), when(each.used_at)]
+    return [
+        each.id,
+        each.kind,
+        each.name,
+        each.role,
+        ", ".join(each.accounts) or "all",
+        when(each.created_at),
+        when(each.used_at),
+    ]
 
 
 @token.command()
 @click.argument("token_id", metavar="ID")
 def revoke(token_id: str) -> None:
-    """End a token at once, and any session that was opened with it."""
+    """End a token or a person's access at once, with every session and feed that came from it."""
     tokens.revoke(context(), token_id)
     click.echo(f"Revoked {token_id}.")
 

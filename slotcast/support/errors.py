@@ -49,6 +49,10 @@ class NotFoundError(PermanentError):
     """The owner has nothing by that name."""
 
 
+class ForbiddenError(PermanentError):
+    """The actor's role or accounts do not allow it."""
+
+
 class ConflictError(PermanentError):
     """The request does not fit the state that the thing is in now."""
 

@@ -16,6 +16,7 @@ from slotcast.store.database import DatabaseUnavailable
 from slotcast.support.advice import Note, advice_in
 from slotcast.support.errors import (
     ConflictError,
+    ForbiddenError,
     InputError,
     NotFoundError,
     NothingImported,
@@ -29,7 +30,14 @@ from slotcast.web.login import send_to_sign_in
 from slotcast.web.pages.shell import render
 
 MOST_PROBLEMS = 100
-STATUSES = {InputError: 422, NotFoundError: 404, StaleError: 412, ConflictError: 409, PermanentError: 409}
+STATUSES = {
+    InputError: 422,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    StaleError: 412,
+    ConflictError: 409,
+    PermanentError: 409,
+}
 
 log = logging.getLogger(__name__)
 
