@@ -7,13 +7,13 @@ from sqlalchemy import Connection
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
-from slotcast.checks.bookings import Bookings
 from slotcast.checks.daily_limits import schedule_problems
 from slotcast.checks.samples import samples_of
 from slotcast.checks.slides import slide_faults, stored_font
 from slotcast.content.model import RunContent, clip_of
 from slotcast.content.postable import Outlet
 from slotcast.context import Context
+from slotcast.lifecycle.bookings import Bookings
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.platforms import (
     LIMITS,

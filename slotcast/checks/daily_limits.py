@@ -6,7 +6,7 @@ from datetime import UTC, date, tzinfo
 
 from sqlalchemy import Connection
 
-from slotcast.checks.bookings import DAY, Booking, Bookings
+from slotcast.lifecycle.bookings import DAY, Booking, Bookings
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import LIMITS, platform_of

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlalchemy import Connection
 
 from slotcast.accounts.directory import Account, Directory
-from slotcast.checks.bookings import DAY, Bookings
 from slotcast.checks.samples import samples_of
 from slotcast.content.model import RunContent
 from slotcast.content.postable import Outlet
 from slotcast.content.threads import threadless
 from slotcast.context import Context
+from slotcast.lifecycle.bookings import DAY, Bookings
 from slotcast.publish.attachments import HOW_TO_LINK, can_link
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.parts import PostPart

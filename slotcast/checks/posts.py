@@ -12,12 +12,12 @@ from sqlalchemy import Connection
 from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Account, Directory
-from slotcast.checks.bookings import Booking, Bookings
 from slotcast.checks.daily_limits import one_off_fault
 from slotcast.checks.network_notes import commentless
 from slotcast.content.model import RunContent, content_of
 from slotcast.content.postable import Outlet
 from slotcast.context import Context
+from slotcast.lifecycle.bookings import Booking, Bookings
 from slotcast.runs.records import Run
 from slotcast.schemas.parts import PostPart
 from slotcast.schemas.platforms import (

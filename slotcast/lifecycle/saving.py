@@ -1,5 +1,6 @@
 """Writing automations: storing, removing, arming and disarming them, and bringing their runs into line."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -158,6 +159,7 @@ def _row(change: Change, edit: Edit, now: datetime, first_version: int) -> dict[
         "timetable": timetable.to_text(),
         "lead_minutes": new.lead_minutes,
         "run_accounts": new.run_accounts,
+        "members": json.dumps(new.members) if new.members else None,
         **cursor._asdict(),
     }
 

@@ -1,15 +1,17 @@
 """An automation: what to post, where and when."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PrivateAttr,
     StringConstraints,
     ValidationError,
     ValidationInfo,
+    field_serializer,
     field_validator,
     model_validator,
 )
@@ -19,7 +21,7 @@ from slotcast.schemas.content import NOT_FOR_A_QUEUE, Content, Script
 from slotcast.schemas.fields import AnyCase, Name, Tidy, form, listed
 from slotcast.schemas.look import Look, Video
 from slotcast.schemas.options import PlatformOptions
-from slotcast.schemas.platforms import read_account
+from slotcast.schemas.platforms import is_group, read_account_or_group, with_members
 from slotcast.schemas.problems import problems_of
 from slotcast.schemas.schedule import Schedule
 from slotcast.support.errors import InputError
@@ -34,7 +36,7 @@ DEFAULT_LEAD_MINUTES = 30  # time to make the post, and to find it at PostFast i
 Account = Annotated[
     str,
     StringConstraints(max_length=200),
-    AfterValidator(read_account),
+    AfterValidator(read_account_or_group),
     Field(json_schema_extra=form(widget="account")),
 ]
 Language = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,4})?$"), AfterValidator(str.upper)]
@@ -100,7 +102,7 @@ class Automation(Model):
     accounts: Annotated[list[Account], Field(max_length=1_000), BeforeValidator(listed)] = Field(
         default=[], validate_default=True, examples=[["tiktok:@acme"]], json_schema_extra=form(group="Posting")
     )
-    """Each as platform:@name, or its id at PostFast."""
+    """Each as platform:@name or its id at PostFast, or group:NAME for whichever accounts are in that group."""
     per_account: bool = Field(default=False, json_schema_extra=form(group="Posting"))
     """Give each account its own copy, images and jitter."""
     schedule: Schedule = Field(json_schema_extra=form(group="Schedule"))
@@ -129,6 +131,31 @@ class Automation(Model):
         default_factory=PlatformOptions, title="Platform options", json_schema_extra=form(group="Platforms")
     )
     """Settings for single platforms."""
+
+    _members: Mapping[str, list[str]] | None = PrivateAttr(default=None)
+    _written: list[str] | None = PrivateAttr(default=None)  # `accounts`, before members took their groups' places
+
+    @property
+    def groups(self) -> list[str]:
+        """Those that it names, each as `group:NAME`."""
+        return list(filter(is_group, self._written or self.accounts))
+
+    @property
+    def members(self) -> Mapping[str, list[str]]:
+        return self._members or {}
+
+    def with_members(self, members: Mapping[str, list[str]]) -> Self:
+        """A copy whose `accounts` holds no group. It is still saved and shown as it was written."""
+        if not members:
+            return self
+        written = self._written or self.accounts
+        copy = self.model_copy(update={"accounts": with_members(written, members)})
+        copy._members, copy._written = members, written
+        return copy
+
+    @field_serializer("accounts")
+    def _as_written(self, accounts: list[str]) -> list[str]:
+        return self._written or accounts
 
     @property
     def lead_minutes(self) -> int:

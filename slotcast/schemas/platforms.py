@@ -1,7 +1,7 @@
 """The platforms that Slotcast posts to, what each one accepts, and how an account on one is named."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from slotcast.schemas.base import closest, quoted
@@ -27,6 +27,7 @@ Platform = Literal[
     "google_business_profile",
 ]
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+GROUP = "group:"
 _FORM = "write platform:@name, such as tiktok:@acme, or the account's id at PostFast"
 
 
@@ -232,6 +233,31 @@ def comment_faults(platform: Platform, first_comment: str | None, own: OwnLimits
     if not limits.first_comment:
         return [f"{limits.name} takes no first comment"]
     return list(_wording_faults(limits, "first comment", first_comment, limits.first_comment))
+
+
+def is_group(name: str) -> bool:
+    return name.startswith(GROUP)
+
+
+def read_group(value: str) -> str:
+    """A group's bare name in lower case, or a ValueError."""
+    name = re.sub(r"^group\s*:\s*@?", "", value.strip().lower())
+    if not re.fullmatch(r"\w[\w-]{0,39}", name):
+        raise ValueError(f"{quoted(value)} cannot name a group; use up to 40 letters, digits, hyphens and underscores")
+    return name
+
+
+def read_account_or_group(value: str) -> str:
+    prefix, colon, _ = value.partition(":")
+    return GROUP + read_group(value) if f"{prefix.strip().lower()}{colon}" == GROUP else read_account(value)
+
+
+def with_members(names: Iterable[str], members: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each group replaced by its accounts, and each account once."""
+    found: dict[str, str] = {}
+    for account in (account for name in names for account in members.get(name, [name])):
+        found.setdefault(account.casefold(), account)
+    return list(found.values())
 
 
 def read_account(value: str) -> str:

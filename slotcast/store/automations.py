@@ -1,5 +1,6 @@
 """Stored automations."""
 
+import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,7 +15,10 @@ from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import NotFoundError, PermanentError
 
-_parse = lru_cache(maxsize=64)(Automation.model_validate_json)  # a run reads its automation at every step
+
+@lru_cache(maxsize=64)  # a run reads its automation at every step
+def parsed(spec: str, members: str | None) -> Automation:
+    return Automation.model_validate_json(spec).with_members(json.loads(members or "{}"))
 
 
 def is_switched_on(automation: "Automation | Heading") -> bool:
@@ -51,6 +55,7 @@ class Stored:
     live: bool
     timetable: str
     run_accounts: list[str] | None
+    members: str | None
 
     @staticmethod
     def of(row: Row[Any]) -> "Stored":
@@ -62,6 +67,7 @@ class Stored:
             row.armed_at is not None,
             row.timetable,
             row.run_accounts,
+            row.members,
         )
 
     @property
@@ -74,13 +80,13 @@ class Stored:
     @cached_property
     def readable(self) -> Automation | None:
         try:
-            return _parse(self.spec)
+            return parsed(self.spec, self.members)
         except ValidationError:
             return None
 
     def equals(self, other: Automation) -> bool:
         """The texts usually decide it, without parsing. They differ for equal settings if a release added a key."""
-        return self.spec == other.model_dump_json() or self.readable == other
+        return (not self.members and self.spec == other.model_dump_json()) or self.readable == other
 
     @property
     def automation(self) -> Automation:

@@ -85,7 +85,7 @@ def test_one_account_moves_alone(app):
 
 
 def test_a_moved_post_counts_on_its_new_day_alone(app, monkeypatch):
-    monkeypatch.setattr("slotcast.checks.bookings.daily_cap", lambda name, own: 1)
+    monkeypatch.setattr("slotcast.lifecycle.bookings.daily_cap", lambda name, own: 1)
     id_ = made(app)
     add(app, at="2027-03-03T09:00Z", accounts=[THREADS])
     assert "per UTC day" in app("runs", "move", id_, "--to", "2027-03-03T12:00Z", fails=True)

@@ -42,6 +42,7 @@ CONTENTS = {
     "API tokens or a calendar link": ("tokens",),
     "a connected account": ("connections",),
     "paused accounts": ("account_pauses",),
+    "settings of accounts": ("account_settings",),
     "a daily digest": ("digests",),
     "a record of spending": ("model_calls", "network_costs"),
     "an earlier restore": ("holds", "restores", "unchecked_owners"),
