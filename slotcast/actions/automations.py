@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 from sqlalchemy import Connection, Row, func, select
 
-from slotcast.accounts import directory
+from slotcast.accounts import directory, settings
 from slotcast.actions import overwrites
 from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.actions.one_offs import queue_accounts
@@ -96,9 +96,10 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
     """
     ids = [new.id for new in given]
     with ctx.db.connect() as conn:  # parsing and drawing take longest, and need no lock
-        seen = store.by_id(conn, ctx.owner, ids)
+        seen, given = store.by_id(conn, ctx.owner, ids), settings.filled(conn, ctx.owner, given)
         check_posts(conn, ctx, [edit.new for edit in _edits(seen, given)])
     with changing(ctx) as change:
+        given = settings.filled(change.conn, ctx.owner, given)  # again, now that no group can change
         stored = saving.lock(change, ids, seen)
         for id_, version in (versions or {}).items():
             _require_version(id_, stored.get(id_), version)
@@ -147,6 +148,7 @@ def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
 def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
     """Refuse what `apply` would, and return warnings."""
     with ctx.db.connect() as conn:
+        given = settings.filled(conn, ctx.owner, given)
         check_posts(conn, ctx, given)
         check_days(conn, ctx.owner, given)
         return _general_warnings(conn, ctx, given)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
-from slotcast.accounts import directory
+from slotcast.accounts import directory, settings
 from slotcast.accounts.directory import Account
 from slotcast.checks.daily_limits import schedule_problems
 from slotcast.checks.samples import samples_of
@@ -46,13 +46,13 @@ def checked_automation(conn: Connection, ctx: Context, data: object) -> Automati
     """Parse it. If it does not parse, the error also has what the platforms would refuse in its sound parts."""
     found: list[Problem] = []
     with gathering(found):
-        return parse_automation(data)
+        return settings.filled(conn, ctx.owner, [parse_automation(data)])[0]
     faulty, more = {problem.root for problem in found}, list[Problem]()
     if isinstance(data, dict) and faulty <= _STAND_INS.keys():
         with suppress(InputError):
             rest = parse_automation(data | {key: _STAND_INS[key] for key in faulty})
             with gathering(more):
-                check_posts(conn, ctx, [rest])
+                check_posts(conn, ctx, settings.filled(conn, ctx.owner, [rest]))
     unsure = faulty | ({"options"} if "content" in faulty else set())  # some options depend on the number of slides
     raise InputError([*found, *(Problem(each.field, each.message) for each in more if each.root not in unsure)])
 
