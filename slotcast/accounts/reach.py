@@ -11,11 +11,12 @@ from functools import cached_property
 from sqlalchemy import ColumnElement, Connection, Text, and_, cast, func, or_, select, true
 
 from slotcast.accounts import directory
-from slotcast.accounts.directory import Directory
+from slotcast.accounts.directory import Account, Directory
 from slotcast.context import Context
 from slotcast.store.tables import automation_accounts, automations, publications, runs
 from slotcast.store.tables.one_offs import posts
-from slotcast.support.errors import ForbiddenError
+from slotcast.support.advice import Note, Step
+from slotcast.support.errors import ForbiddenError, NotFoundError
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Reach:
             return True
         meant = self._known.resolve(names)
         return bool(meant) and all(account.spellings & self._spellings for account in meant)
+
+    def among(self, accounts: Iterable[Account]) -> list[Account]:
+        return [each for each in accounts if not self.limited or each.spellings & self._spellings]
 
     def require(self, names: Iterable[str]) -> None:
         if not self.covers(names):
@@ -70,9 +74,22 @@ class Reach:
     def has_run(self, run_id: str) -> bool:
         return not self.limited or bool(self.conn.scalar(select(runs.c.id).where(runs.c.id == run_id, self.runs)))
 
-    def has_automation(self, automation_id: str) -> bool:
-        named = select(automations.c.id).filter_by(owner_id=self.ctx.owner, id=automation_id)
-        return not self.limited or bool(self.conn.scalar(named.where(self.automation())))
+    def require_run(self, run_id: str) -> None:
+        if not self.has_run(run_id):
+            raise NotFoundError(Note(f"There is no run {run_id!r} on your accounts.", Step.RUNS()))
+
+    @cached_property
+    def automation_ids(self) -> set[str]:
+        mine = select(automations.c.id).where(automations.c.owner_id == self.ctx.owner, self.automation())
+        return set(self.conn.scalars(mine))
+
+    def has_automation(self, automation_id: str, account: str = "") -> bool:
+        """With `account`, whether that account's own runs of it are in reach."""
+        return not self.limited or (self.covers([account]) if account else automation_id in self.automation_ids)
+
+    def require_automation(self, automation_id: str, account: str = "") -> None:
+        if not self.has_automation(automation_id, account):
+            raise NotFoundError(Note(f"There is no automation {automation_id!r} on your accounts.", Step.AUTOMATIONS()))
 
     @cached_property
     def _known(self) -> Directory:

@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from slotcast.accounts.client import postfast_for
-from slotcast.context import Context
+from slotcast.accounts.reach import Reach
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.account_checks import refresh
 from slotcast.schemas.platforms import LIMITS, Platform
 from slotcast.schemas.views import View
@@ -21,10 +22,13 @@ class Destination(View):
     name: str
 
 
+@needs(Role.WRITER)
 def list_destinations(ctx: Context, kind: Kind, name: str | None = None) -> list[Destination]:
     """As PostFast has them now, for one account or for every connected one on the platform."""
     known, platform = refresh(ctx), PLATFORMS[kind]
     chosen = [account for account in known.accounts if account.platform == platform and not account.fault]
+    with ctx.db.connect() as conn:
+        chosen = Reach(conn, ctx).among(chosen)
     if name:
         account = known.find(name)
         if account not in chosen:

@@ -5,10 +5,12 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, delete, insert, select
 
+from slotcast.actions import guards
 from slotcast.content.library import AssetKind, assets_named, checked_name, stored_automations, stored_name
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.render.video import check_audio
+from slotcast.schemas.automation import Automation
 from slotcast.schemas.views import View
 from slotcast.store.database import lock_subject
 from slotcast.store.tables import assets
@@ -29,9 +31,12 @@ class Asset(View):
     size: int
 
 
+@needs(Role.WRITER)
 def add_asset(ctx: Context, name: str, source: Path | tuple[str, bytes]) -> Asset:
     """Store a file or a `(file name, bytes)` upload, in place of any asset of the same name and kind."""
     name = checked_name(name)
+    with ctx.db.connect() as conn:
+        guards.require_may_affect(conn, ctx, _users(conn, ctx.owner, name), f"the asset {name}")
     kind, data = _read(source)
     key = f"{ctx.owner}/assets/{uuid4().hex}"
     ctx.media.put(key, data)
@@ -55,15 +60,19 @@ def list_assets(ctx: Context) -> list[Asset]:
     return list(map(Asset.model_validate, sorted(ctx.db.rows(query))))
 
 
+@needs(Role.ADMIN)
 def remove_asset(ctx: Context, name: str) -> None:
     name = stored_name(name)
     with ctx.db.transaction() as conn:
         if not (old := _take_out(conn, ctx.owner, name)):
             raise NotFoundError(Note(f"There is no asset named '{name}'.", Step.ASSETS()))
-        automations = stored_automations(conn, ctx.owner, name, live=False)
-        if users := [each.id for each in automations if name in assets_named(each).values()]:
+        if users := [each.id for each in _users(conn, ctx.owner, name)]:
             raise ConflictError(f"'{name}' is used by {', '.join(users)}. Take it out of the automation first.")
     ctx.media.delete(old[1])
+
+
+def _users(conn: Connection, owner: str, name: str) -> list[Automation]:
+    return [each for each in stored_automations(conn, owner, name, live=False) if name in assets_named(each).values()]
 
 
 def _take_out(conn: Connection, owner: str, name: str) -> tuple[str, str] | None:

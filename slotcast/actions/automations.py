@@ -10,7 +10,8 @@ from pydantic import Field
 from sqlalchemy import Connection, Row, func, select
 
 from slotcast.accounts import directory, settings
-from slotcast.actions import overwrites
+from slotcast.accounts.reach import Reach
+from slotcast.actions import guards, overwrites
 from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.actions.one_offs import queue_accounts
 from slotcast.checks import network_notes, x_allowances
@@ -18,7 +19,7 @@ from slotcast.checks.automations import check_days, check_posts, checked_automat
 from slotcast.checks.obstacles import ALL_PAUSED, MOST_WARNINGS, Survey, twins
 from slotcast.checks.slides import count_warnings
 from slotcast.content import uses
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import queue_line, saving, stopping
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.mending import restart_mended
@@ -89,18 +90,22 @@ class Outlook(NamedTuple):
     near: Sequence[Row[Any]]  # its runs that may still be ahead, which overrule its timetable
 
 
+@needs(Role.WRITER)
 def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int] | None = None) -> Applied:
     """Save all of them or none. `versions` holds the version that an editor started from; 0 means a new one.
 
     With None they come from files, which name no version, so the notes say which edits they undo.
     """
-    ids = [new.id for new in given]
+    ids, (given, waiting) = [new.id for new in given], _as_allowed(ctx, given)
     with ctx.db.connect() as conn:  # parsing and drawing take longest, and need no lock
         seen, given = store.by_id(conn, ctx.owner, ids), settings.filled(conn, ctx.owner, given)
+        _require_may_save(conn, ctx, seen, given)
         check_posts(conn, ctx, [edit.new for edit in _edits(seen, given)])
     with changing(ctx) as change:
         given = settings.filled(change.conn, ctx.owner, given)  # again, now that no group can change
         stored = saving.lock(change, ids, seen)
+        _require_may_save(change.conn, ctx, stored, given)
+        change.notes += waiting
         for id_, version in (versions or {}).items():
             _require_version(id_, stored.get(id_), version)
         changed, paused = _edits(stored, given), {id_ for id_, old in stored.items() if old.paused_by_command}
@@ -126,6 +131,7 @@ def apply(ctx: Context, given: Sequence[Automation], versions: Mapping[str, int]
     return Applied(results | {edit.new.id: "updated" if edit.old else "created" for edit in changed}, change.notes)
 
 
+@needs(Role.WRITER)
 @once
 def save(ctx: Context, given: Automation, version: int | None) -> Saved:
     """One automation from an editor. `version` is as for `apply`, and None overwrites whatever is stored."""
@@ -145,23 +151,30 @@ def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
         return overwrites.foresee(conn, ctx.owner, _edits(stored, given))
 
 
+@needs(Role.WRITER)
 def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
     """Refuse what `apply` would, and return warnings."""
     with ctx.db.connect() as conn:
+        stored = store.by_id(conn, ctx.owner, [new.id for new in given])
+        _require_may_save(conn, ctx, stored, _as_allowed(ctx, given)[0])
         given = settings.filled(conn, ctx.owner, given)
         check_posts(conn, ctx, given)
         check_days(conn, ctx.owner, given)
         return _general_warnings(conn, ctx, given)
 
 
+@needs(Role.WRITER)
 def clone(ctx: Context, automation_id: str, new_id: str) -> Saved:
     """A paused copy, with no history: every script is unused in it."""
     original = get(ctx, automation_id).automation
     name = original.name and f"{original.name[:190]} (copy)"
     copy = parse_automation(original.model_dump(mode="json") | {"id": new_id, "name": name, "status": "paused"})
+    if copy.posting_mode == "auto" and not (copy.is_queue or ctx.actor.may(Role.ADMIN)):
+        copy = copy.model_copy(update={"posting_mode": "review"})
     return save(ctx, copy, 0)
 
 
+@needs(Role.REVIEWER)
 def pause(ctx: Context, ids: Sequence[str]) -> list[str]:
     with changing(ctx) as change:
         chosen = saving.lock_all(change, ids)
@@ -171,12 +184,14 @@ def pause(ctx: Context, ids: Sequence[str]) -> list[str]:
     return change.notes
 
 
+@needs(Role.REVIEWER)
 def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
     with ctx.db.connect() as conn:
         seen = store.by_id(conn, ctx.owner, ids)
         check_posts(conn, ctx, [old.automation for old in seen.values()])
     with changing(ctx) as change:
         edits = [Edit(old, _switched_on(old.automation), False) for old in saving.lock_all(change, ids, seen)]
+        guards.require_may_save(change.conn, ctx, edits)
         check_days(change.conn, ctx.owner, [edit.new for edit in edits])
         saving.save(change, edits)
         overwrites.remember(change.conn, ctx.owner, edits)
@@ -184,6 +199,7 @@ def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
     return [*change.notes, *_alert_warnings(ctx, edits)]
 
 
+@needs(Role.ADMIN)
 def delete(ctx: Context, ids: Sequence[str], versions: Mapping[str, int] | None = None) -> list[str]:
     with changing(ctx) as change:
         chosen = saving.lock_all(change, ids)
@@ -195,6 +211,7 @@ def delete(ctx: Context, ids: Sequence[str], versions: Mapping[str, int] | None 
 
 def get(ctx: Context, automation_id: str) -> Stored:
     with ctx.db.connect() as conn:
+        Reach(conn, ctx).require_automation(automation_id)
         return store.get(conn, ctx.owner, automation_id)
 
 
@@ -211,7 +228,9 @@ def page(
         mine = mine.where(automations.c.id.in_(ids))
     if live_only:
         mine = mine.where(automations.c.armed_at.is_not(None))
-    return [Stored.of(row) for row in ctx.db.rows(mine.order_by(automations.c.id).limit(limit).offset(offset))]
+    with ctx.db.connect() as conn:
+        mine = mine.where(Reach(conn, ctx).automation()).order_by(automations.c.id)
+        return [Stored.of(row) for row in conn.execute(mine.limit(limit).offset(offset))]
 
 
 def with_runs(conn: Connection, owner: str, found: Sequence[Stored]) -> list[Outlook]:
@@ -317,6 +336,20 @@ def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> di
             at = max(filter(None, (pub.published_at for pub in pubs[run.id])), default=due)
             dated.append((at, run.automation_id, LastRun(**run._asdict(), state=state)))
     return {id_: result for _, id_, result in sorted(dated, key=lambda each: each[0])}
+
+
+def _as_allowed(ctx: Context, given: Sequence[Automation]) -> tuple[Sequence[Automation], list[str]]:
+    """What a writer saves stays paused, with a note that says so."""
+    if ctx.actor.may(Role.REVIEWER):
+        return given, []
+    paused = [new.model_copy(update={"status": "paused"}) for new in given]
+    return paused, [f"{new.id} is paused until a reviewer or an admin switches it on." for new in given]
+
+
+def _require_may_save(
+    conn: Connection, ctx: Context, stored: Mapping[str, Stored], given: Sequence[Automation]
+) -> None:
+    guards.require_may_save(conn, ctx, [Edit(stored.get(new.id), new, False) for new in given])
 
 
 def _require_version(id_: str, stored: Stored | None, version: int) -> None:

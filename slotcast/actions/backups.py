@@ -14,7 +14,7 @@ from slotcast.accounts.client import postfast_for
 from slotcast.actions import automations
 from slotcast.content import uses
 from slotcast.content.model import RunContent
-from slotcast.context import Context, open_media
+from slotcast.context import Context, Role, needs, open_media
 from slotcast.lifecycle.adoption import ADOPTED, DELETED, Adoption
 from slotcast.lifecycle.change import begin_change, planned_runs
 from slotcast.publish import direct
@@ -64,14 +64,17 @@ class Review(View):
     unmatched: list[Unmatched] = Field(default=[])
 
 
+@needs(Role.ADMIN)
 def back_up(ctx: Context, path: Path) -> Manifest:
     return write_backup(ctx.db, open_media(ctx.settings), path)
 
 
+@needs(Role.ADMIN)
 def restore(ctx: Context, path: Path) -> Manifest:
     return restore_backup(ctx.db, open_media(ctx.settings), path)
 
 
+@needs(Role.ADMIN)
 def review(ctx: Context) -> list[Review]:
     """Adopt every owner's posts since the backup, and say what a person has to judge. PostFast is only read."""
     with ctx.db.connect() as conn:
@@ -90,6 +93,7 @@ def require_checked(reviews: list[Review]) -> None:
         raise ConflictError("\n".join([heading, *unchecked, advice]))
 
 
+@needs(Role.ADMIN)
 def lift(ctx: Context) -> None:
     """Lift the hold. The review is made once more first, since the person may have seen it long ago."""
     require_checked(reviews := review(ctx))
@@ -100,6 +104,7 @@ def lift(ctx: Context) -> None:
         holds.lift(conn)
 
 
+@needs(Role.ADMIN)
 def catch_up(ctx: Context) -> list[str]:
     """If the hold was lifted without reviewing this owner's posts, review them now, or refuse to resume."""
     with ctx.db.connect() as conn:

@@ -15,10 +15,12 @@ from uuid import uuid4
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
+from slotcast.accounts.reach import Reach
+from slotcast.actions import guards
 from slotcast.content import library
 from slotcast.content.library import checked_name, collections_named, image_key, in_collection, stored_automations
 from slotcast.content.model import content_of
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.runs.records import Run
 from slotcast.schemas.views import Advised, Sentence, Time, View
@@ -73,6 +75,7 @@ class Image(View):
     credit_url: str | None
 
 
+@needs(Role.WRITER)
 def add_images(
     ctx: Context,
     collection: str,
@@ -85,12 +88,25 @@ def add_images(
     from slotcast.imports.image_files import Finder
 
     result = Added(collection=checked_name(collection))
+    require_may_add(ctx, result.collection)
     with ExitStack() as stack:
         finder = Finder(stack)
         found, result.strays = finder.find(sources), finder.strays
         if not found:
             raise InputError([Problem("", "No pictures were found. Give JPEG, PNG, WebP, HEIC or AVIF files.")])
         return add_found(ctx, result, found, {}, skip_unreadable, progress)
+
+
+def require_may_add(ctx: Context, collection: str) -> None:
+    """A new photo can be on an automation's next post, and can restart one that had none."""
+    with ctx.db.connect() as conn:
+        users = (
+            each
+            for each in stored_automations(conn, ctx.owner, collection, live=False)
+            if collection
+            in {*collections_named(each), *(name.partition("/")[0] for name in library.pictures_named(each))}
+        )
+        guards.require_may_affect(conn, ctx, users, f"the collection {collection}")
 
 
 def add_found(
@@ -235,6 +251,7 @@ def find_image(listed: Iterable[Image], collection: str, name: str) -> Image:
     return matches[0]
 
 
+@needs(Role.ADMIN)
 def remove_images(ctx: Context, collection: str, wanted: Iterable[str]) -> Removal:
     """Remove images by id or by file name."""
     listed = list_images(ctx, collection)
@@ -242,6 +259,7 @@ def remove_images(ctx: Context, collection: str, wanted: Iterable[str]) -> Remov
     return _remove(ctx, collection, images.c.id.in_(chosen))
 
 
+@needs(Role.ADMIN)
 def remove_collection(ctx: Context, collection: str) -> Removal:
     removal = _remove(ctx, collection)
     if not removal.removed:
@@ -252,7 +270,7 @@ def remove_collection(ctx: Context, collection: str) -> Removal:
 def users_of(ctx: Context, collection: str) -> list[str]:
     """The automations that name it, paused ones too."""
     with ctx.db.connect() as conn:
-        return _users(conn, ctx.owner, checked_name(collection), live=False)
+        return list(filter(Reach(conn, ctx).has_automation, _users(conn, ctx.owner, checked_name(collection), False)))
 
 
 def _no_collection(name: str) -> NotFoundError:

@@ -8,7 +8,7 @@ from slotcast.accounts.directory import UNNAMED
 from slotcast.actions.decisions import lock_run
 from slotcast.choices import Action, Standing
 from slotcast.content import uses
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.withdrawals import changing
@@ -31,6 +31,7 @@ NOT_MARKED = Reason(Code.BY_HAND, "It was posted by hand on another platform onl
 FOUND_OUT = Reason(Code.FOUND_OUT, "A person found that it was out after all.")
 
 
+@needs(Role.REVIEWER)
 def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
     """Count the run as posted, so that nothing sends it and its script stays used. Repeating it changes nothing.
 
@@ -57,6 +58,7 @@ def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
     return [*said, *change.notes]
 
 
+@needs(Role.REVIEWER)
 def unlink(ctx: Context, ref: str) -> list[str]:
     """Forget the run's links, as after pasting the wrong one. It still counts as posted."""
     with changing(ctx) as change:

@@ -8,7 +8,7 @@ from slotcast.actions.one_offs import posts
 from slotcast.checks.daily_limits import run_fault
 from slotcast.checks.posts import past
 from slotcast.choices import Action, Standing
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import queue_line, saving
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.lifecycle.same_day import has_slot
@@ -33,6 +33,7 @@ FURTHEST = timedelta(days=366)
 MOVED = Reason(Code.EDITED, "The post was moved.")
 
 
+@needs(Role.WRITER)
 def move(ctx: Context, ref: str, to: datetime) -> list[str]:
     """Move a run: a one-off post, or that of a slot."""
     _require_ahead(to)
@@ -50,6 +51,7 @@ def move(ctx: Context, ref: str, to: datetime) -> list[str]:
     return [said, *change.notes]
 
 
+@needs(Role.REVIEWER)
 def move_slot(ctx: Context, automation_id: str, at: datetime | None, to: datetime, account: str = "") -> list[str]:
     """Move the slot at this time, by default the next. With `account`, only that account's own run moves."""
     _require_ahead(to)
@@ -70,6 +72,7 @@ def move_slot(ctx: Context, automation_id: str, at: datetime | None, to: datetim
     return [*said, *change.notes]
 
 
+@needs(Role.WRITER)
 def move_written(ctx: Context, ref: str, to: str, at: datetime | None, account: str) -> list[str]:
     """For a run's id or an automation's, and a time as a person types it."""
     with ctx.db.connect() as conn:

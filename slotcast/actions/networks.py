@@ -10,7 +10,8 @@ from sqlalchemy import Connection, delete, select
 
 from slotcast.accounts import connections, directory, sessions
 from slotcast.accounts.connections import Connected
-from slotcast.context import Context
+from slotcast.accounts.reach import Reach
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.providers.networks import NETWORKS
@@ -61,6 +62,7 @@ class NetworkState(View):
     can_sign_in: bool = Field(description="An app's client id and secret are set, so a browser can sign in")
 
 
+@needs(Role.ADMIN)
 def connect(ctx: Context, platform: str, answers: Mapping[str, str | None], name: str | None = None) -> list[str]:
     """With the answers to the network's `fields`. `name` is for a network whose accounts have no handles."""
     client = sessions.new_client(ctx, platform, signing_in=True)
@@ -75,15 +77,18 @@ def connect(ctx: Context, platform: str, answers: Mapping[str, str | None], name
     return _store(ctx, client, credential, profile, wanted)
 
 
+@needs(Role.ADMIN)
 def sign_in_address(ctx: Context, platform: str, back_to: str, state: str) -> str:
     return sessions.new_client(ctx, platform, signing_in=True).sign_in_address(back_to, state)
 
 
+@needs(Role.ADMIN)
 def finish_sign_in(ctx: Context, platform: str, code: str, back_to: str) -> list[str]:
     client = sessions.new_client(ctx, platform, signing_in=True)
     return _store(ctx, client, *client.finish_sign_in(code, back_to), None)
 
 
+@needs(Role.ADMIN)
 def disconnect(ctx: Context, platform: str, written: str) -> list[str]:
     """Forget the secrets, and stop the posts that wait for them."""
     with changing(ctx) as change:
@@ -108,8 +113,11 @@ def disconnect(ctx: Context, platform: str, written: str) -> list[str]:
 def overview(ctx: Context, platform: str | None = None) -> NetworkState:
     """Of one network, or of all. Nothing here asks a network."""
     with ctx.db.connect() as conn:
-        members = [each for each in connections.of(conn, ctx.owner) if platform in (None, each.platform)]
+        reach = Reach(conn, ctx)
+        own = (each for each in connections.of(conn, ctx.owner) if reach.covers([each.id]))
+        members = [each for each in own if platform in (None, each.platform)]
         asked = [UnconfirmedPost.model_validate(row) for row in conn.execute(direct.unanswered(ctx.owner))]
+        asked = [each for each in asked if reach.has_run(each.run_id)]
     app = NETWORKS[platform].oauth if platform else None
     return NetworkState(
         members=[Member.model_validate(each) for each in members],
@@ -118,6 +126,7 @@ def overview(ctx: Context, platform: str | None = None) -> NetworkState:
     )
 
 
+@needs(Role.ADMIN)
 def check(ctx: Context, account_id: str) -> str:
     """Ask the network whether the connection works."""
     sessions.check(ctx, account_id)

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select, update
 
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.saving import Edit
 from slotcast.schemas.automation import Automation
 from slotcast.store.automations import Stored
@@ -52,6 +52,7 @@ def record(conn: Connection, owner: str, ids: Collection[str], edits: Sequence[E
     return notes
 
 
+@needs(Role.ADMIN)
 def replaced(ctx: Context, automation_id: str) -> Automation:
     """The automation as it was before a file last undid edits to it."""
     query = select(_edits.replaced).where(_edits.owner_id == ctx.owner, _edits.automation_id == automation_id)

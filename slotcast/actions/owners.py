@@ -6,7 +6,7 @@ from math import isfinite
 from sqlalchemy import delete, func, select, update
 
 from slotcast.actions import pauses
-from slotcast.context import Context, open_media
+from slotcast.context import Context, Role, needs, open_media
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.schemas.views import View
 from slotcast.store import owners as store
@@ -28,6 +28,7 @@ class OwnerState(View):
     live: int
 
 
+@needs(Role.ADMIN)
 def add(ctx: Context, written: str) -> str:
     owner = written.strip().lower()
     if not store.OWNER_ID.fullmatch(owner):
@@ -38,6 +39,7 @@ def add(ctx: Context, written: str) -> str:
     return owner
 
 
+@needs(Role.ADMIN)
 def list_owners(ctx: Context) -> list[OwnerState]:
     counts = func.count(automations.c.id).label("automations"), func.count(automations.c.armed_at).label("live")
     query = select(owners.c.id, owners.c.paused_at.is_not(None).label("paused"), *counts)
@@ -53,6 +55,7 @@ def removable(ctx: Context, written: str) -> str:
     return owner
 
 
+@needs(Role.ADMIN)
 def remove(ctx: Context, written: str, force: bool = False) -> list[str]:
     """Withdraw the owner's posts, then delete every file and row of theirs. If it stops half-way, run it again."""
     owner = removable(ctx, written)
@@ -102,6 +105,7 @@ def spending(ctx: Context) -> Spending:
         )
 
 
+@needs(Role.ADMIN)
 def set_cap(ctx: Context, dollars: float | None) -> None:
     """None removes the cap."""
     if dollars is not None and not (isfinite(dollars) and dollars >= 0):

@@ -6,7 +6,8 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
-from slotcast.context import Context
+from slotcast.accounts.reach import Reach
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import one_offs, queues, revision, saving, stopping
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.revision import Revision
@@ -28,6 +29,7 @@ from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, NotFoundError, Problem
 
 
+@needs(Role.REVIEWER, everywhere=True)
 def pause_all(ctx: Context) -> list[str]:
     """Stop all posting. Each automation keeps its own status, so `resume_all` restores exactly what was live."""
     with changing(ctx) as change:
@@ -39,6 +41,7 @@ def pause_all(ctx: Context) -> list[str]:
     return change.notes
 
 
+@needs(Role.ADMIN)
 def resume_all(ctx: Context) -> list[str]:
     from slotcast.actions import backups  # loads Alembic and HTTP, which no other pause needs
 
@@ -53,8 +56,10 @@ def resume_all(ctx: Context) -> list[str]:
     return [*checked, *change.notes, *channels.warnings(ctx)]
 
 
+@needs(Role.REVIEWER)
 def pause_account(ctx: Context, written: str) -> list[str]:
     with changing(ctx) as change:
+        Reach(change.conn, ctx).require([written])
         conn, account = change.conn, _account(change, written)
         paused = [{"owner_id": ctx.owner, "account": spelling} for spelling in account.spellings]
         conn.execute(upsert(conn, account_pauses).on_conflict_do_nothing(), paused)
@@ -69,6 +74,7 @@ def pause_account(ctx: Context, written: str) -> list[str]:
     return change.notes
 
 
+@needs(Role.ADMIN)
 def resume_account(ctx: Context, written: str) -> list[str]:
     with changing(ctx) as change:
         spellings = _account(change, written).spellings

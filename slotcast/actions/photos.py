@@ -6,11 +6,11 @@ from itertools import chain
 
 from sqlalchemy import select, update
 
-from slotcast.actions.collections import Added, add_found, find_image, list_images
+from slotcast.actions.collections import Added, add_found, find_image, list_images, require_may_add
 from slotcast.content import library
 from slotcast.content.model import content_of
 from slotcast.content.revise import without_slides
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.runs import records, work
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import images, runs
@@ -23,6 +23,7 @@ USUAL_COUNT, MOST_COUNT = 20, 80
 LONGEST_SEARCH = 200
 
 
+@needs(Role.WRITER)
 def add_from_search(
     ctx: Context,
     collection: str,
@@ -39,6 +40,7 @@ def add_from_search(
         raise InputError([Problem("search", f"give a few words, such as cozy bedroom, in {LONGEST_SEARCH} characters")])
     if not 1 <= count <= MOST_COUNT:
         raise InputError([Problem("count", f"must be from 1 to {MOST_COUNT}")])
+    require_may_add(ctx, result.collection)
     pexels = Pexels(ctx.require_key(PEXELS_KEY), ctx.settings.pexels_api_url)
     here = library.in_collection(ctx.owner, result.collection)
     held = {row.credit_url for row in ctx.db.rows(select(images.c.credit_url).where(here, images.c.lost_at.is_(None)))}
@@ -55,6 +57,7 @@ def add_from_search(
     return add_found(ctx, result, found, details, True, progress)
 
 
+@needs(Role.REVIEWER, everywhere=True)
 def set_focus(ctx: Context, collection: str, name: str, point: tuple[float, float] | None) -> list[str]:
     """`point` is across and down, from 0 to 1. None leaves it to the subject that was found."""
     from slotcast.render.photos import find_subject

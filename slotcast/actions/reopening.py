@@ -6,13 +6,14 @@ from typing import Any
 from sqlalchemy import update
 
 from slotcast import choices
+from slotcast.accounts.reach import Reach
 from slotcast.actions import decisions, links
 from slotcast.checks.daily_limits import run_fault
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content import uses
 from slotcast.content.model import RunContent
 from slotcast.content.revise import afresh, revised
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import one_offs, plans, queue_line, saving
 from slotcast.lifecycle.change import Change, is_planned_now, planned_runs
 from slotcast.lifecycle.follow_up import conclude
@@ -39,10 +40,13 @@ TOO_LATE = "Its time had passed when it was reopened."
 NO_SLOT = "Its time is no longer in the schedule."
 
 
+@needs(Role.REVIEWER)
 def reopen(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
     """Reopen a run; or, given an automation, its skipped slot at this time, by default the next."""
     with changing(ctx) as change:
         stored = saving.lock(change, [ref]).get(ref)
+        if stored:
+            Reach(change.conn, ctx).require_automation(ref)
         found = _skipped_slot(change, stored.automation, at) if stored else [decisions.lock_run(change, ref)]
         said = [_reopen(change, now) for now in found]
     return [*said, *change.notes]

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from slotcast.actions import automations
 from slotcast.content.pool import script_key
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.imports.sheet_layout import Layout, words_of
 from slotcast.imports.spreadsheets_in import Imported, Row, all_or_none, headed_table, read_sheet
 from slotcast.schemas.automation import Automation, parse_automation
@@ -46,6 +46,7 @@ LAYOUTS = {
 }
 
 
+@needs(Role.WRITER)
 @all_or_none()
 def import_scripts(
     ctx: Context, automation_id: str, name: str, data: bytes, sheet: str | None = None, encoding: str | None = None

@@ -7,7 +7,7 @@ from slotcast.accounts import connections, directory
 from slotcast.actions.decisions import lock_run
 from slotcast.actions.networks import means
 from slotcast.choices import Action, Bar
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.withdrawals import changing
@@ -25,6 +25,7 @@ Answer = Literal["there", "again", "drop"]
 PATIENCE = timedelta(hours=1)
 
 
+@needs(Role.REVIEWER)
 def answer(ctx: Context, platform: str, ref: str, account: str, said: Answer) -> list[str]:
     with changing(ctx) as change:
         conn, now = change.conn, lock_run(change, ref)

@@ -8,11 +8,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, or_, select
 
 from slotcast.accounts import connections, directory
+from slotcast.accounts.reach import Reach
 from slotcast.analytics import shapes
 from slotcast.analytics.groups import BEST, Comparison, Post, largest, split, summary, trend
 from slotcast.analytics.pulls import pull
 from slotcast.analytics.shapes import Interval, Metric, PostResult, Report
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.imports.spreadsheets_out import csv_bytes
 from slotcast.providers.networks import NETWORKS
 from slotcast.schemas.platforms import platform_of
@@ -53,6 +54,7 @@ class Filter:
         return first, last
 
 
+@needs(Role.REVIEWER, everywhere=True)
 def refresh(ctx: Context, which: Filter) -> int:
     """Pull the period's figures now, and return how many posts have some."""
     return pull(ctx, clock.now().date() - which.period()[0] + timedelta(days=2))
@@ -64,7 +66,7 @@ def report(ctx: Context, which: Filter, metric: Metric | None = None, by: Interv
     figure, hook = results.c[metric].label("figure"), func.coalesce(results.c.template, results.c.opening)
     columns = [*(results.c[name] for name in Post._fields[:-2]), hook, figure]
     with ctx.db.connect() as conn:
-        where = _conditions(conn, ctx.owner, which)
+        where = _conditions(conn, ctx, which)
         # Other automations' posts are read too: they are part of what is usual for an account.
         everything = list(map(Post._make, conn.execute(select(*columns).where(*where)).all()))
         best = _listing(which, where).where(figure.is_not(None)).order_by(figure.desc(), results.c.run_id)
@@ -124,7 +126,7 @@ def _unranked(by_account: dict[str, list[Post]]) -> list[str]:
 def _usual_metric(ctx: Context, which: Filter) -> Metric:
     """Views, unless the posts have only interactions, as on Bluesky and Mastodon."""
     with ctx.db.connect() as conn:
-        posts = _listing(which, _conditions(conn, ctx.owner, which)).limit(1)
+        posts = _listing(which, _conditions(conn, ctx, which)).limit(1)
         if conn.execute(posts.where(results.c.views.is_not(None))).first():
             return "views"
         return "interactions" if conn.execute(posts.where(results.c.interactions.is_not(None))).first() else "views"
@@ -133,18 +135,18 @@ def _usual_metric(ctx: Context, which: Filter) -> Metric:
 def export(ctx: Context, which: Filter) -> bytes:
     """A CSV file with one row for each post, the newest first."""
     with ctx.db.connect() as conn:
-        listing = _listing(which, _conditions(conn, ctx.owner, which))
+        listing = _listing(which, _conditions(conn, ctx, which))
         rows = conn.execute(listing.order_by(results.c.published_at.desc(), results.c.run_id, results.c.account))
         posts = (PostResult.model_validate(row).model_dump(mode="json") for row in rows)
         return csv_bytes(list(PostResult.model_fields), (list(post.values()) for post in posts))
 
 
-def _conditions(conn: Connection, owner: str, which: Filter) -> list[ColumnElement[bool]]:
+def _conditions(conn: Connection, ctx: Context, which: Filter) -> list[ColumnElement[bool]]:
     """All of the filter but its automation. A name that is wrong is refused, lest it look like a quiet month."""
-    first, last = which.period()
+    owner, (first, last) = ctx.owner, which.period()
     if which.automation and not _any(conn, owner, results.c.automation_id == which.automation):
         automations.get(conn, owner, which.automation)
-    where = [counted(owner), results.c.day >= first.isoformat()]
+    where = [counted(owner), results.c.day >= first.isoformat(), Reach(conn, ctx).account(results.c.account)]
     if which.last:  # else open, since a post's local day may be ahead of today in UTC
         where.append(results.c.day <= last.isoformat())
     if which.account:

@@ -7,7 +7,7 @@ from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Directory
 from slotcast.accounts.upcoming import in_trouble
 from slotcast.content.retirements import asks_model, live_automations
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.mend_signs import check_key
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.runs import causes
@@ -30,6 +30,7 @@ def refresh(ctx: Context) -> Directory:
     return directory.refresh(ctx, postfast_for(ctx))
 
 
+@needs(Role.REVIEWER, everywhere=True)
 def look_again(ctx: Context) -> Directory:
     """List the accounts afresh, and restart the posts of those that are back."""
     known = refresh(ctx)

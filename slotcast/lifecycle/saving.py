@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, insert, select, update
 
+from slotcast.accounts.reach import Reach
 from slotcast.lifecycle import queues, revision, stopping
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.revision import BATCH, Revision
@@ -58,7 +59,10 @@ def lock(change: Change, ids: Collection[str], seen: Mapping[str, Stored] = {}) 
 
 
 def lock_all(change: Change, ids: Sequence[str], seen: Mapping[str, Stored] = {}) -> list[Stored]:
-    """Like `lock`, but each has to exist."""
+    """Like `lock`, but each has to exist and be in the actor's reach."""
+    reach = Reach(change.conn, change.ctx)
+    for id_ in ids:
+        reach.require_automation(id_)
     found = lock(change, ids, seen)
     return [found.get(id_) or store.get(change.conn, change.ctx.owner, id_) for id_ in dict.fromkeys(ids)]
 

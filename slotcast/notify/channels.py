@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from sqlalchemy import select
 
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.notify import backlog
 from slotcast.providers.errors import BadRecipient
 from slotcast.store.database import upsert
@@ -157,6 +157,7 @@ def after_change(ctx: Context, name: str) -> list[str]:
     return [] if used else [NO_CHANNEL]
 
 
+@needs(Role.ADMIN)
 def send_test(ctx: Context) -> list[str]:
     """A real message on every channel. Raises, with each one's outcome, unless all arrive."""
     if not (used := in_use(ctx)):

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from sqlalchemy import case, or_, select, update
 
+from slotcast.access import tokens
 from slotcast.actions import decisions, links, reopening, review
 from slotcast.content.model import content_of, version_of
-from slotcast.context import Actor, Context
+from slotcast.context import Actor, Context, Role
 from slotcast.jobs import queue
 from slotcast.notify import buttons
 from slotcast.notify.buttons import Choice
@@ -22,7 +23,7 @@ from slotcast.store.tables import runs
 from slotcast.store.tables.alerts import deliveries
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step, advice_in
-from slotcast.support.errors import PermanentError, SlotcastError
+from slotcast.support.errors import ForbiddenError, PermanentError, SlotcastError
 
 TOKEN = "TELEGRAM_BOT_TOKEN"
 REMOVALS_AT_ONCE = 10
@@ -51,14 +52,14 @@ def handle(reader: Context, press: Press, shared: tuple[str, ...] = (TOKEN,)) ->
     ctx = reader.for_owner(run.owner_id) if run else reader
     if not (choice and run and all(ctx.key(key) == reader.key(key) for key in shared) and _in_own_chat(ctx, press)):
         return _toast(bot, press, "This button does nothing here.")
-    if press.public and not _by_admin(bot, press):
+    actor = _actor(ctx, bot, press)
+    if press.public and not (actor.token_id or actor.may(Role.REVIEWER)):
         return _toast(bot, press, "In a public chat, only its administrators can use these buttons.")
     subject = notices.notice_id(ctx.owner, f"press:{press.id}")
     with ctx.db.connect() as conn:
         if queue.find(conn, queue.job_id(ctx.owner, notices.job_key("answer", subject))):
             return None  # delivered twice
-    user = storable(" ".join(f"{press.user_name} (Telegram user {press.user_id})".split()))
-    text, spent = _act(ctx.acting_as(Actor(user)), run, choice)
+    text, spent = _act(ctx.acting_as(actor), run, choice)
     # A toast shows only in the seconds after the press, so the answer is also a message, with a job's retries.
     answer = {"chatId": press.chat_id, "messageId": press.message_id, "text": storable(linked(ctx, text, run.id))}
     undoable = Step.REOPEN(run.id) in advice_in(text)
@@ -97,6 +98,16 @@ def _in_own_chat(ctx: Context, press: Press) -> bool:
     return press.chat_id in ctx.db.values(arrivals)
 
 
+def _actor(ctx: Context, bot: Telegram, press: Press) -> Actor:
+    """A person acts with their own role. Anyone else is a reviewer only if the chat shows that they are trusted."""
+    people = tokens.people(ctx)
+    if person := next((each for each in people if each.telegram_id == press.user_id), None):
+        return tokens.actor_of(person)
+    trusted = press.chat_id == press.user_id or not (people or press.public) or _by_admin(bot, press)
+    name = storable(" ".join(f"{press.user_name} (Telegram user {press.user_id})".split()))
+    return Actor(name, Role.REVIEWER if trusted else Role.VIEWER)
+
+
 def _by_admin(bot: Telegram, press: Press) -> bool:
     with suppress(PermanentError):  # Telegram will not say
         return bot.is_admin(press.chat_id, press.user_id)
@@ -109,6 +120,9 @@ def _act(ctx: Context, run: Run, choice: Choice) -> tuple[str, bool]:
         return f"Nothing was done: {run.label} has changed since this message.", True
     try:
         return Note(*ACTIONS[choice.action](ctx, choice), sep="\n"), True
+    except ForbiddenError as error:
+        fix = not ctx.actor.token_id and f"An admin can give {ctx.actor.name} a role in Settings, by that number."
+        return Note(error, fix), False
     except PermanentError as error:
         return str(error), run.status not in WAITING
     except SlotcastError:

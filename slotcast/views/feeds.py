@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from slotcast.accounts.reach import Reach
 from slotcast.content import articles, polling
 from slotcast.content.model import digest
 from slotcast.context import Context
@@ -35,6 +36,8 @@ def list_feeds(ctx: Context, automation_id: str | None = None) -> list[FeedState
         else:
             mine = having("feeds").where(automations.c.owner_id == ctx.owner).order_by(automations.c.id)
             chosen = [store.Stored.of(row) for row in conn.execute(mine)]
+        reach = Reach(conn, ctx)
+        chosen = [stored for stored in chosen if reach.has_automation(stored.id)]
     return [feed for stored in chosen if stored.readable for feed in _feeds_of(ctx, stored.readable)]
 
 

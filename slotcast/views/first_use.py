@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import exists, select
 
 from slotcast.accounts import directory
-from slotcast.context import Context
+from slotcast.context import Context, Role
 from slotcast.notify import channels
 from slotcast.store.tables import automations, images, runs
 from slotcast.support.settings import POSTFAST_KEY
@@ -26,7 +26,9 @@ class Guide(NamedTuple):
 
 
 def guide(ctx: Context) -> Guide | None:
-    """None once an automation is live, or any post has had a time."""
+    """None once an automation is live, or any post has had a time. Only an admin can take its steps."""
+    if not ctx.actor.may(Role.ADMIN):
+        return None
     own_runs, own_automations = runs.c.owner_id == ctx.owner, automations.c.owner_id == ctx.owner
     timed = exists().where(own_runs, runs.c.scheduled_for.is_not(None))
     with ctx.db.connect() as conn:

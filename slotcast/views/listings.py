@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 from sqlalchemy import Connection, Row, Table, func, select
 
-from slotcast.context import Context
+from slotcast.accounts.reach import Reach
+from slotcast.context import Context, Role, needs
 from slotcast.publish import ledger
 from slotcast.runs import work
 from slotcast.runs.notices import text_of
@@ -119,7 +120,7 @@ def list_runs(
         query = query.where(runs.c.status == status)
     query = query.order_by(runs.c.scheduled_for.desc().nulls_first(), runs.c.id).limit(limit).offset(offset)
     with ctx.db.connect() as conn:
-        rows = conn.execute(query).all()
+        rows = conn.execute(query.where(Reach(conn, ctx).runs)).all()
         pubs = publications_of(conn, [row.id for row in rows])
     return [RunSummary(**row._asdict() | {"account": row.account or None}, publications=pubs[row.id]) for row in rows]
 
@@ -180,6 +181,7 @@ def timeline(conn: Connection, run: Run) -> list[Event]:
     return [Event(at=run.created_at, text="created", actor=None), *map(Event.model_validate, rows)]
 
 
+@needs(Role.VIEWER, everywhere=True)
 def list_jobs(ctx: Context, status: str | None = None, limit: int | None = None, offset: int = 0) -> list[Job]:
     query = select(jobs).where(jobs.c.owner_id == ctx.owner, *([jobs.c.status == status] if status else []))
     with ctx.db.connect() as conn:
@@ -187,6 +189,7 @@ def list_jobs(ctx: Context, status: str | None = None, limit: int | None = None,
         return list(map(Job.model_validate, rows))
 
 
+@needs(Role.VIEWER, everywhere=True)
 def list_notices(ctx: Context, limit: int | None = None, offset: int = 0) -> list[Alert]:
     query = select(notices).where(notices.c.owner_id == ctx.owner).order_by(notices.c.created_at.desc(), notices.c.id)
     return [Alert(**row._asdict() | {"text": text_of(row)}) for row in ctx.db.rows(query.limit(limit).offset(offset))]

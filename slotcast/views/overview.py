@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Row, Text, column, func, select, text, values
 from slotcast.accounts import directory
 from slotcast.accounts.connections import is_direct
 from slotcast.accounts.directory import Account, Directory
+from slotcast.accounts.reach import Reach
 from slotcast.accounts.upcoming import first_of_each, next_slots
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.notify import channels, heartbeat
 from slotcast.publish import direct, ledger
 from slotcast.runs import causes
@@ -80,16 +81,16 @@ class Status(View):
 def status(ctx: Context) -> Status:
     """What every page shows: the emergency stop, what waits for a person, and whatever would keep trouble quiet."""
     waiting = select(func.count()).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WAITING))
-    asked = direct.unanswered(ctx.owner).subquery()
     troubles = list(channels.troubles(ctx))
     with ctx.db.connect() as conn:
+        reach = Reach(conn, ctx)
         return Status(
             owner=ctx.owner,
             paused=conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)) is not None,
-            waiting=conn.execute(waiting).scalar_one(),
-            dead_jobs=_dead(conn, ctx.owner),
-            unconfirmed=conn.execute(select(func.count()).select_from(asked)).scalar_one(),
-            lingering=ledger.lingering_runs(conn, ctx.owner),
+            waiting=conn.execute(waiting.where(reach.runs)).scalar_one(),
+            dead_jobs=0 if reach.limited else _dead(conn, ctx.owner),
+            unconfirmed=sum(reach.has_run(row.run_id) for row in conn.execute(direct.unanswered(ctx.owner)).all()),
+            lingering=list(filter(reach.has_run, ledger.lingering_runs(conn, ctx.owner))),
             warnings=[each for name in heartbeat.NAMES if (each := heartbeat.silence(conn, ctx, name))],
             alert_troubles=troubles,
         )
@@ -98,14 +99,17 @@ def status(ctx: Context) -> Status:
 def names(ctx: Context, also: Iterable[str | None] = ()) -> dict[str, str]:
     """What to call automations, by id: as many as a menu can offer, and those in `also`."""
     mine = select(automations.c.id, automations.c.name).where(automations.c.owner_id == ctx.owner)
-    queries = mine.order_by(automations.c.id).limit(MENU), mine.where(automations.c.id.in_(set(filter(None, also))))
-    return {id_: name or id_ for query in queries for id_, name in ctx.db.rows(query)}
+    with ctx.db.connect() as conn:
+        menu = mine.where(Reach(conn, ctx).automation()).order_by(automations.c.id).limit(MENU)
+        queries = menu, mine.where(automations.c.id.in_(set(filter(None, also))))
+        return {id_: name or id_ for query in queries for id_, name in conn.execute(query)}
 
 
 def search(ctx: Context, words: str, limit: int, offset: int) -> tuple[list[str], int]:
     """A page of the ids whose id or name holds the words, and how many automations there are in all."""
     mine, wanted = automations.c.owner_id == ctx.owner, words.strip().casefold()
     with ctx.db.connect() as conn:
+        mine &= Reach(conn, ctx).automation()
         # Matched here, since SQLite knows the case of ASCII letters only.
         everyone = select(automations.c.id, automations.c.name).where(mine).order_by(automations.c.id)
         rows = conn.execute(everyone.limit(None if wanted else offset + limit))
@@ -117,7 +121,8 @@ def account_names(ctx: Context) -> list[str]:
     """The accounts that automations name, and the known ones, which a one-off post can go to."""
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
-        return sorted({each.name for each in [*known.accounts[:MENU], *known.resolve(_named(conn, ctx.owner))]})
+        everyone = [*known.accounts[:MENU], *known.resolve(_named(conn, ctx.owner))]
+        return sorted({each.name for each in Reach(conn, ctx).among(everyone)})
 
 
 def targets(ctx: Context, ids: Iterable[str]) -> dict[str, list[str]]:
@@ -137,7 +142,7 @@ def of_accounts(ctx: Context) -> Accounts:
     has_key = bool(ctx.key(POSTFAST_KEY))
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
-        everyone = list(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
+        everyone = Reach(conn, ctx).among(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
         planned, activity = next_slots(conn, ctx.owner, known, everyone), _activity(conn, ctx.owner, everyone)
         planned = first_of_each(known, [*planned.items(), *_in_the_making(conn, ctx.owner, known)])
         no_key = Note(f"{POSTFAST_KEY} is missing.", ctx.how_to_set(POSTFAST_KEY))
@@ -146,6 +151,7 @@ def of_accounts(ctx: Context) -> Accounts:
     return Accounts(items=items, seen_at=known.seen_at, has_key=has_key)
 
 
+@needs(Role.VIEWER, everywhere=True)
 def of_jobs(ctx: Context) -> Queue:
     now, mine = clock.now(), (text(OPEN_JOB), jobs.c.owner_id == ctx.owner)
     queued = select(func.count(), func.min(jobs.c.available_at)).where(*mine, jobs.c.status == JobStatus.QUEUED)

@@ -14,7 +14,7 @@ from slotcast.actions.one_offs.post_plans import Plan
 from slotcast.actions.one_offs.post_repeats import Stored, fields_of, stored_posts, with_fields
 from slotcast.checks.posts import Entry
 from slotcast.choices import Action, Standing
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.jobs import queue
 from slotcast.lifecycle import queues
 from slotcast.lifecycle.change import Change
@@ -88,12 +88,14 @@ def save(change: Change, name: str, plan: Plan, updates: Updates) -> None:
     conn.execute(delete(imports).where(imports.c.id.in_(old), imports.c.id != row["id"]))
 
 
+@needs(Role.WRITER, everywhere=True)
 def list_imports(ctx: Context) -> list[PastImport]:
     """Those that can be undone, the latest first."""
     query = select(*imports.c[tuple(PastImport.model_fields)]).where(imports.c.owner_id == ctx.owner)
     return list(map(PastImport.model_validate, ctx.db.rows(query.order_by(imports.c.created_at.desc()))))
 
 
+@needs(Role.REVIEWER, everywhere=True)
 def undo(ctx: Context, id_: str) -> list[str]:
     """Cancel the posts that it added or brought back, and put back those that it changed, unless a person has since."""
     with changing(ctx) as change:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, null, select
 
 from slotcast import choices
 from slotcast.accounts import directory
+from slotcast.accounts.reach import Reach
 from slotcast.actions.idempotency import Saved
 from slotcast.actions.one_offs.posts import find, post_version
 from slotcast.choices import Action, Bar, Standing
@@ -86,7 +87,8 @@ def list_posts(ctx: Context, which: Which = "all", limit: int | None = None, off
 
 def show(ctx: Context, ref: str) -> PostState:
     with ctx.db.connect() as conn:
-        return _described(conn, ctx, [runs.c.id == find(conn, ctx.owner, ref).id], runs.c.id, 1, 0)[0]
+        Reach(conn, ctx).require_run(id_ := find(conn, ctx.owner, ref).id)
+        return _described(conn, ctx, [runs.c.id == id_], runs.c.id, 1, 0)[0]
 
 
 def by_id(conn: Connection, ctx: Context, ids: Sequence[str]) -> dict[str, PostState]:
@@ -100,7 +102,7 @@ def show_saved(ctx: Context, saved: Saved) -> SavedPost:
 
 def account_choices(ctx: Context) -> list[str]:
     with ctx.db.connect() as conn:
-        return [account.name for account in directory.load(conn, ctx.owner).accounts]
+        return [account.name for account in Reach(conn, ctx).among(directory.load(conn, ctx.owner).accounts)]
 
 
 def _described(
@@ -112,6 +114,7 @@ def _described(
     offset: int,
 ) -> list[PostState]:
     query = select(runs, posts).join(posts, posts.c.id == runs.c.id).where(runs.c.automation_id.is_(None), *where)
+    query = query.where(Reach(conn, ctx).runs)
     rows = conn.execute(query.order_by(order, runs.c.created_at, runs.c.id).limit(limit).offset(offset))
     found = [(Run(*row[: len(Run._fields)]), PostRow(*row[len(Run._fields) :])) for row in rows]
     pubs = listings.publications_of(conn, [run.id for run, _ in found])

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
+from slotcast.accounts.reach import Reach
 from slotcast.checks import network_notes
 from slotcast.checks.posts import Entry
 from slotcast.content.postable import Outlet
@@ -61,6 +62,7 @@ def previews(
     """`kinds` has the files of each post of the thread."""
     if next_slot and not names:
         with ctx.db.connect() as conn:
+            Reach(conn, ctx).require_automation(next_slot)
             names = automations.get(conn, ctx.owner, next_slot).automation.accounts
     first, *replies = map(_standing_for, kinds or [[]])
     post = Post.model_construct(**dict(parse_wording(words)), accounts=list(names))

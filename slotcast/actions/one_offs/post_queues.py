@@ -6,12 +6,13 @@ from typing import Literal
 from pydantic import Field
 from sqlalchemy import Connection, update
 
+from slotcast.accounts.reach import Reach
 from slotcast.actions import decisions
 from slotcast.actions.one_offs import post_list, queue_accounts
 from slotcast.actions.one_offs.post_list import PostState
 from slotcast.actions.one_offs.posts import checked_days, find
 from slotcast.choices import Action
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import queue_line, queues
 from slotcast.lifecycle.change import STOPPED, Change
 from slotcast.lifecycle.queue_line import Line
@@ -53,17 +54,19 @@ class QueueState(QueueSummary):
 
 def ids(ctx: Context) -> list[str]:
     with ctx.db.connect() as conn:
-        return queues.ids(conn, ctx.owner)
+        return list(filter(Reach(conn, ctx).has_automation, queues.ids(conn, ctx.owner)))
 
 
 def summaries(ctx: Context) -> list[QueueSummary]:
+    own = ids(ctx)
     with ctx.db.connect() as conn:
-        found = [each for each in store.by_id(conn, ctx.owner, queues.ids(conn, ctx.owner)).values() if each.readable]
+        found = [each for each in store.by_id(conn, ctx.owner, own).values() if each.readable]
         return [_summary(conn, ctx.owner, each, queue_line.read(conn, ctx.owner, each.id)) for each in found]
 
 
 def show(ctx: Context, automation_id: str, limit: int | None = None, offset: int = 0) -> QueueState:
     with ctx.db.connect() as conn:
+        Reach(conn, ctx).require_automation(automation_id)
         stored = store.get(conn, ctx.owner, automation_id)
         if not stored.automation.is_queue:
             raise NotFoundError(Note(f"{stored.id} is not a queue: it makes its own posts.", Step.QUEUES()))
@@ -73,7 +76,9 @@ def show(ctx: Context, automation_id: str, limit: int | None = None, offset: int
         states = post_list.by_id(conn, ctx, [each.id for _, each in page])
         return QueueState(
             **dict(_summary(conn, ctx.owner, stored, line)),
-            posts=[QueuedPost(**dict(states[each.id]), position=position) for position, each in page],
+            posts=[
+                QueuedPost(**dict(states[each.id]), position=position) for position, each in page if each.id in states
+            ],
             next_offset=offset + len(page) if offset + len(page) < len(numbered) else None,
         )
 
@@ -91,6 +96,7 @@ def _summary(conn: Connection, owner: str, stored: Stored, line: Line) -> QueueS
     )
 
 
+@needs(Role.REVIEWER)
 def move(ctx: Context, ref: str, to: Position) -> list[str]:
     """Only the posts between its old place and its new one change time. A repeat becomes a post like the others."""
     if isinstance(to, int) and to < 1:
@@ -127,6 +133,7 @@ def _ascending(places: list[int]) -> list[int]:
     return places
 
 
+@needs(Role.REVIEWER)
 def set_evergreen(ctx: Context, ref: str, days: int | None) -> list[str]:
     """From the next time that it goes out. None makes that time the last."""
     days = checked_days(days)

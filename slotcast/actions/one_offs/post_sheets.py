@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
@@ -15,7 +16,7 @@ from slotcast.actions.one_offs.post_plans import Plan
 from slotcast.actions.one_offs.post_repeats import stored_posts
 from slotcast.actions.one_offs.post_rows import PostSheet, Reading, written_time
 from slotcast.checks.posts import Entry, day_problems
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.imports.post_columns import IGNORE, LAYOUT
 from slotcast.imports.sheet_files import SheetFiles, Source
 from slotcast.imports.spreadsheets_in import Imported, Row, all_or_none, read_sheet
@@ -67,6 +68,7 @@ class ImportedPosts(Imported):
         return len(self.problems) + sum(len(row.problems) for row in self.rows)
 
 
+@needs(Role.WRITER, everywhere=True)
 @all_or_none()
 def import_posts(
     ctx: Context,
@@ -77,7 +79,8 @@ def import_posts(
     mode: Mode = "save",
     thumbnails: bool = False,
 ) -> ImportedPosts:
-    """Save every new or corrected row, or none."""
+    """Save every new or corrected row, or none. All of a writer's are drafts."""
+    reading = reading if ctx.actor.may(Role.REVIEWER) else replace(reading, draft=True)
     sheet = PostSheet(ctx, read_sheet(name, data, LAYOUT, reading.sheet, reading.encoding), reading)
     with TemporaryDirectory() as scratch, media_saver(ctx, token_hex(10)) as saver:
         files = SheetFiles(source, Path(scratch), ctx.settings.slotcast_allow_private_urls)

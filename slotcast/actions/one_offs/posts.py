@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, update
 
+from slotcast.accounts.reach import Reach
 from slotcast.actions import decisions
 from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.actions.one_offs import post_saving, queue_accounts
@@ -16,7 +17,7 @@ from slotcast.checks.posts import Entry, Names, day_problems, past, platform_pro
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content.model import content_of, digest, version_of
 from slotcast.content.threads import stays_draft
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import one_offs, queue_line, queues
 from slotcast.lifecycle.change import STOPPED, Change, is_out
 from slotcast.lifecycle.withdrawals import changing
@@ -111,12 +112,16 @@ def post_version(run: Run, row: PostRow) -> str:
     return digest([version_of(content_of(run)), row.accounts, row.spec, row.attached, state])[:8]
 
 
+@needs(Role.WRITER)
 @once
 def add(ctx: Context, given: Mapping[str, Any], when: When, files: Files = ()) -> Saved:
-    """`given` has the fields of a Post. With no time, or with an idea, it is a draft."""
+    """`given` has the fields of a Post. With no time, or with an idea, it is a draft, as is every writer's."""
     id_, zone = token_hex(10), None
+    if not ctx.actor.may(Role.REVIEWER):
+        when = replace(when, now=False, draft=True)
     if when.next_slot:
         with ctx.db.connect() as conn:
+            _require_may_take(conn, ctx, when.next_slot)
             automation = automations.get(conn, ctx.owner, when.next_slot).automation
         given, zone = {**given, "accounts": given.get("accounts") or automation.accounts}, automation.schedule.timezone
         if automation.is_queue and not given.get("options"):
@@ -136,6 +141,7 @@ def add(ctx: Context, given: Mapping[str, Any], when: When, files: Files = ()) -
     return Saved(id_, [_summary(entry), *change.notes])
 
 
+@needs(Role.WRITER)
 @once
 def edit(
     ctx: Context,
@@ -148,6 +154,9 @@ def edit(
     """Change what it says, shows or when. Whatever PostFast holds is withdrawn, and the worker sends it afresh."""
     with ctx.db.connect() as conn:
         seen = find(conn, ctx.owner, ref)
+        Reach(conn, ctx).require_run(seen.id)
+        if when.next_slot:
+            _require_may_take(conn, ctx, when.next_slot)
         row = row_of(conn, seen.id)
     _require_version(seen, row, version)
     given = given if files is None else {"alts": [], **given}  # the old ones describe other files
@@ -179,6 +188,7 @@ def edit(
     return Saved(run.id, [_summary(entry), *change.notes])
 
 
+@needs(Role.REVIEWER)
 def cancel(ctx: Context, refs: Sequence[str]) -> list[str]:
     """All of them or none."""
     with changing(ctx) as change:
@@ -198,6 +208,12 @@ def find(conn: Connection, owner: str, ref: str) -> Run:
     if run.automation_id is not None:
         raise NotFoundError(Note(f"{run.id} is a run of {run.automation_id}, not a one-off post.", Step.SHOW(run.id)))
     return run
+
+
+def _require_may_take(conn: Connection, ctx: Context, automation_id: str) -> None:
+    """Even a draft would take the slot from another post."""
+    ctx.actor.require(Role.REVIEWER, "give a post a slot (next_slot) in place of a time")
+    Reach(conn, ctx).require_automation(automation_id)
 
 
 def _require_version(run: Run, row: PostRow, version: str | None, checked: PostRow | None = None) -> None:
@@ -221,6 +237,9 @@ def _read(
     with gathering(found):
         at = when.instant()
     post = _sound_parts(given, old.post.model_dump() if old else {}, found)
+    if post.accounts:
+        with saver.ctx.db.connect() as conn:
+            Reach(conn, saver.ctx).require(post.accounts)
     names = Names.of(saver.ctx, post.accounts)
     platforms = names.platforms(post.accounts)
     attached = old.attached if old and files is None else Attached(images={ORIGINAL: [""] * len(files or ())})
@@ -347,7 +366,7 @@ def _summary(entry: Entry) -> str:
     if entry.unwritten:
         return f"Post {entry.id} is a draft{time}. The worker has the model write it, and it then waits for you."
     if entry.draft:
-        return f"Post {entry.id} is a draft{time}. It goes out only once you schedule it."
+        return f"Post {entry.id} is a draft{time}. It goes out only once it is approved or scheduled."
     if entry.at is None:
         return f"Post {entry.id} waits in its queue. It gets a time once nothing is paused and the queue has slots."
     if entry.at > clock.now() + work.POST_LEAD:
