@@ -27,6 +27,7 @@ from slotcast.support.reasons import TURNED_DOWN, Code
 class Action(StrEnum):
     APPROVE = auto()
     UNAPPROVE = auto()
+    SEND_BACK = auto()  # to its writer, with a comment
     RETRY = auto()
     EDIT = auto()
     MOVE = auto()  # a one-off post, or change anything else about it
@@ -72,6 +73,7 @@ class Bar(Enum):
     SKIPPED = "is skipped.", Step.WHY
     NOT_FAILED = "is {status}. Only a run that failed can be retried.", None
     NOT_GOING = "is {status}. Only a run that is approved or scheduled can go back to review.", None
+    NOT_OPEN = "is {status}. Only a run that waits for review, or is approved or scheduled, can be sent back.", None
     NOT_POSTED = "is {status}, so it has no post to link.", None
     NOT_ONE_OFF = "is not a one-off post.", None
     NO_SLOT = "is not the post of a slot.", None
@@ -98,6 +100,7 @@ _DECIDED = (B.RESTARTED, B.POSTED, B.APPROVED, B.HANDED_OVER, B.STOPPED)
 RULES: Mapping[Action, tuple[Role, Sequence[Bar]]] = {
     Action.APPROVE: (Role.REVIEWER, (B.UNANSWERED, *_DECIDED, B.NOT_READY, B.THREAD, *TO_SEND, B.NO_ACCOUNTS)),
     Action.UNAPPROVE: (Role.REVIEWER, (B.UNANSWERED, B.OUT, B.NOT_GOING, B.MAY_BE_OUT, B.NO_AUTOMATION)),
+    Action.SEND_BACK: (Role.REVIEWER, (B.UNANSWERED, B.OUT, B.NOT_OPEN, B.MAY_BE_OUT, B.NO_AUTOMATION, B.NO_TEXT)),
     Action.RETRY: (Role.REVIEWER, (B.UNANSWERED, B.RESTARTED, B.NOT_FAILED, *TO_SEND)),
     Action.EDIT: (Role.WRITER, (*TO_CHANGE, B.NOT_READY, B.MISSED, B.NO_TEXT)),
     Action.MOVE: (Role.REVIEWER, (B.NOT_ONE_OFF, B.UNANSWERED, B.OUT)),
@@ -243,6 +246,7 @@ class Standing:
             B.SKIPPED: status == RunStatus.SKIPPED,
             B.NOT_FAILED: not (status == RunStatus.FAILED or (posted and (failed or any(pub.stopped for pub in pubs)))),
             B.NOT_GOING: not self.going or status in WAITING,
+            B.NOT_OPEN: not (self.going or status in WAITING),
             B.NOT_POSTED: not posted,
             B.NOT_ONE_OFF: not one_off,
             B.NO_SLOT: run.slot is None,

@@ -1,4 +1,4 @@
-"""A person's decisions about runs and jobs: approve, unapprove, reject, skip, retry."""
+"""A person's decisions about runs and jobs: approve, unapprove, send back, reject, skip, retry."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -7,8 +7,8 @@ from typing import Any
 from slotcast import choices
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content import uses
-from slotcast.content.model import content_of, version_of
-from slotcast.content.revise import revised
+from slotcast.content.model import RunContent, SentBack, content_of, version_of
+from slotcast.content.revise import revised, with_comment
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
@@ -17,23 +17,25 @@ from slotcast.lifecycle.change import Change, is_out, planned_runs
 from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.publish import ledger
-from slotcast.runs import records, work
+from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations
+from slotcast.store.database import storable
 from slotcast.store.posts import row_of, settings_of
 from slotcast.store.states import WAITING, JobStatus, PubStatus, RunStatus
 from slotcast.support import clock
 from slotcast.support.advice import Advice, Note, Step
-from slotcast.support.errors import ConflictError, NotFoundError
+from slotcast.support.errors import ConflictError, InputError, NotFoundError, Problem
 from slotcast.support.reasons import TURNED_DOWN, Code, Reason
 from slotcast.views import listings
 
 REJECTED = Reason(Code.REJECTED, "Rejected by a person.")
 SKIPPED = Reason(Code.SKIPPED, "Skipped by a person.")
-SENT_BACK = Reason(Code.NEEDS_REVIEW, "Sent back to review by a person.")
+UNAPPROVED = Reason(Code.NEEDS_REVIEW, "Sent back to review by a person.")
 RETRIED = "Retried by a person."
+LONGEST_COMMENT = 2000
 
 
 def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
@@ -49,7 +51,8 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
             raise ConflictError("Another run has used this one's script or hook since. Generate a new one.")
         # An approval holds for the version that was seen. Auto mode alone may post what nobody saw.
         approved = content.finished or (automation.posting_mode == "auto" and run.status not in WAITING)
-        saved = content.but(review_reasons=[], kept=content.finished or content.kept) if approved else content
+        cleared = content.but(review_reasons=[], sent_back=None, kept=content.finished or content.kept)
+        saved = cleared if approved else content
         values: dict[str, Any] = {"approved_at": clock.now() if approved else None}
         values |= {"content": saved.model_dump(mode="json")}
         if run.automation_id is None and run.scheduled_for is None and approved:
@@ -69,13 +72,33 @@ def unapprove(ctx: Context, ref: str) -> list[str]:
     with changing(ctx) as change:
         now = lock_run(change, ref)
         now.require(Action.UNAPPROVE)
-        work.stop(change.conn, run := now.run)
-        content = content_of(run).but(review_reasons=[SENT_BACK.text]).model_dump(mode="json")
-        status = RunStatus.READY_FOR_REVIEW if run.slot else RunStatus.DRAFT
-        run = records.move(change.conn, run, status, SENT_BACK, content=content, approved_at=None)
-        change.withdraw(run, now.pubs, SENT_BACK)
-        conclude(change.conn, ctx, run)
+        run = _to_review(change, now, UNAPPROVED, now.content.but(review_reasons=[UNAPPROVED.text]))
     return [f"{run.label} waits for your approval.", *change.notes]
+
+
+def send_back(ctx: Context, ref: str, comment: str, version: str | None = None) -> list[str]:
+    """Ask for changes. The run does not go out meanwhile, and its next edit returns it to review."""
+    if not 0 < len(comment := comment.strip()) <= LONGEST_COMMENT:
+        raise InputError([Problem("comment", f"must say what to change, in at most {LONGEST_COMMENT:,} characters")])
+    wish = SentBack(by=ctx.actor.name, comment=storable(comment))
+    with changing(ctx) as change:
+        now = lock_run(change, ref)
+        now.require(Action.SEND_BACK)
+        require_version(now.run, version)
+        reason, content = Reason(Code.SENT_BACK, wish.text), with_comment(now.content, wish, wish.text)
+        run = _to_review(change, now, reason, content, asked_at=clock.now())
+        text = Note(f"Changes wanted: {run.label}.", wish.text, Step.SHOW(run.id), sep="\n")
+        notices.remind(change.conn, ctx, f"sent-back:{run.id}:{version_of(content)}:{wish.text}", text, None)
+    return [f"Sent {run.label} back. It returns to review once it is edited.", *change.notes]
+
+
+def _to_review(change: Change, now: Standing, reason: Reason, content: RunContent, **values: Any) -> Run:
+    work.stop(change.conn, run := now.run)
+    status = run.status if run.status in WAITING else RunStatus.READY_FOR_REVIEW if run.slot else RunStatus.DRAFT
+    values |= {"content": content.model_dump(mode="json"), "approved_at": None}
+    run = records.move(change.conn, run, status, reason, **values)
+    change.withdraw(run, now.pubs, UNAPPROVED)
+    return conclude(change.conn, change.ctx, run)
 
 
 def reject(ctx: Context, ref: str) -> list[str]:

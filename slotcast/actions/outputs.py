@@ -14,7 +14,7 @@ from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content import library, uses
 from slotcast.content.generate import generate
-from slotcast.content.model import RunContent, content_of, version_of
+from slotcast.content.model import RunContent, SentBack, content_of, version_of
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.runs.records import Run, note_each
@@ -53,6 +53,7 @@ class RunWithContent(RunSummary):
     actions: list[Action] = Field(description="What you may do with it now. Anything else is refused")
     may_be_out: bool = Field(description="A post of it failed, but may be public all the same")
     version: str = Field(description="Send it back with an edit or approval, so that neither lands on a later one")
+    sent_back: SentBack | None = Field(description="A reviewer's comment, until the run is edited or approved")
     slides: list[str]
     posts: list[str]
     posts_for: dict[Platform, list[str]] = Field(description="Single platforms' own post or thread")
@@ -139,7 +140,7 @@ def _described(conn: Connection, now: Standing, pubs: list[Publication]) -> RunW
     return RunWithContent(
         **run._asdict() | {"account": run.account or None},
         **content.words(),
-        **content.model_dump(include={"slide_files", "video_files", "photos", "posts_for"}),
+        **content.model_dump(include={"slide_files", "video_files", "photos", "posts_for", "sent_back"}),
         post_files=content.post_files,
         by_hand=now.by_hand,
         looks=[content.own_look(at) for at in range(len(content.slides))],

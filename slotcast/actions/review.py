@@ -14,16 +14,27 @@ from slotcast.content import library, uses
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, content_of, version_of
 from slotcast.content.postable import Outlet
-from slotcast.content.revise import in_place_of, revised, suits, with_look, with_photo, with_text, without_copy
+from slotcast.content.revise import (
+    in_place_of,
+    revised,
+    suits,
+    with_comment,
+    with_look,
+    with_own_wording,
+    with_photo,
+    with_text,
+    without_copy,
+)
 from slotcast.content.threads import stays_draft
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.withdrawals import changing
+from slotcast.notify import reminders
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.schemas.platforms import title_faults
+from slotcast.schemas.platforms import Platform, platform_named, title_faults
 from slotcast.schemas.post import OneOff
 from slotcast.schemas.views import Advised, Sentence
 from slotcast.store.posts import settings_of
@@ -51,6 +62,7 @@ class RunEdit:
     photos: Mapping[tuple[int, int], str] = field(default_factory=dict)  # (slide, cell) -> image id
     looks: Mapping[int, Mapping[str, object]] = field(default_factory=dict)  # slide -> the settings that change
     base: str | None = None  # an earlier version to start from, in place of the present one
+    posts_for: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by platform; no words take its own back
 
 
 class Outcome(Advised):
@@ -79,6 +91,8 @@ def _replace(ctx: Context, ref: str, action: Action, wanted: RunEdit, version: s
     before = content_of(run)
     base = before if wanted.base is None else _earlier(before, wanted.base, job.automation)
     content = _edited(revised(base, job.automation), wanted)
+    for name, posts in wanted.posts_for.items():
+        content = with_own_wording(content, _platform(name, [*job.platforms, *content.posts_for]), posts)
     if any(before.reply_media) and len(content.posts) != len(before.posts):
         fix = Note("its replies have media, so add or remove posts where you wrote it.", Step.EDIT_POST(run.id))
         raise InputError([Problem("posts", fix)])
@@ -99,6 +113,13 @@ def _replace(ctx: Context, ref: str, action: Action, wanted: RunEdit, version: s
     return [f"Saved {run.label} as version {version_of(content)}.", *change.notes]
 
 
+def _platform(name: str, known: Sequence[Platform]) -> Platform:
+    if (platform := platform_named(name)) and platform in known:
+        return platform
+    own = ", ".join(dict.fromkeys(known)) or "none"
+    raise InputError([Problem("posts_for", f"{name[:40]!r} is not one of this post's platforms, which are: {own}")])
+
+
 def _earlier(content: RunContent, version: str, automation: Automation) -> RunContent:
     found = next((each for each in content.earlier if version in {version_of(each), ""}), None)
     if found is None:
@@ -108,7 +129,8 @@ def _earlier(content: RunContent, version: str, automation: Automation) -> RunCo
         raise ConflictError(f"That version does not suit a {automation.kind} automation. Copy its words instead.")
     if isinstance(automation, OneOff):  # its files and first comment are changed with the post itself
         found = (content if content.parts else found).but(posts=found.posts, posts_for=found.posts_for)
-    return found.but(kept=True, review_reasons=content.review_reasons, passed_over=content.passed_over)
+    of_the_run = {name: getattr(content, name) for name in ("review_reasons", "sent_back", "passed_over")}
+    return found.but(kept=True, **of_the_run)
 
 
 def _take_source(change: Change, run: Run, automation: Automation, content: RunContent) -> None:
@@ -125,7 +147,12 @@ def _save(change: Change, now: Standing, content: RunContent) -> None:
     """A post that was going out still does, with the new words. Any other stays as it stands."""
     conn, run = change.conn, now.run
     records.note(conn, run, "Edited by a person.")
+    if wish := now.content.sent_back:
+        content = with_comment(content, None, wish.answered.text)
     run = records.change(conn, run, content=content.model_dump(mode="json"), media_at=clock.now())
+    if wish and run.status in WAITING:
+        run = records.move(conn, run, run.status, wish.answered)
+        reminders.waiting(conn, change.ctx, run)
     if now.going:
         change.withdraw(run, now.pubs, EDITED)
     if stays_draft(content, now.targets or ()):
@@ -172,7 +199,7 @@ def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> list[Outco
     outcomes = []
     for ref, version in versions.items():
         try:
-            outcomes.append(Outcome(id=ref, ok=True, message=" ".join(decisions.approve(ctx, ref, version))))
+            outcomes.append(Outcome(id=ref, ok=True, message=Note(*decisions.approve(ctx, ref, version))))
         except PermanentError as error:
             outcomes.append(Outcome(id=ref, ok=False, message=str(error)))
     return outcomes
@@ -198,7 +225,8 @@ def _edited(content: RunContent, wanted: RunEdit) -> RunContent:
     if not wanted.slides.keys() <= set(range(len(content.slides))):
         raise InputError([Problem("slides", f"no such slide; the run has {len(content.slides)}")])
     slides = [wanted.slides.get(at, text) for at, text in enumerate(content.slides)] if wanted.slides else None
-    content = with_text(content, slides=slides, caption=wanted.caption, title=wanted.title, posts=wanted.posts)
+    if any(part is not None for part in (slides, wanted.caption, wanted.title, wanted.posts)):
+        content = with_text(content, slides=slides, caption=wanted.caption, title=wanted.title, posts=wanted.posts)
     for (slide, cell), image in wanted.photos.items():
         content = with_photo(content, slide, image, cell)
     for slide, changes in wanted.looks.items():
@@ -214,10 +242,10 @@ def _limit_problems(job: Work, content: RunContent) -> Iterator[Problem]:
         if not text and (look.layout == "text" or not pictured):
             yield Problem(f"slides[{at}]", "is empty; give it words or a picture")
     for platform in job.platforms:
-        own = job.limits.get(platform)
+        own, name = job.limits.get(platform), f"posts_for.{platform}" if platform in content.posts_for else "posts"
         for part, about, message in Outlet(platform, own).flaws(content.parts_for(platform, job.automation, own)):
             if about == "text":
-                yield Problem(f"posts[{part}]" if content.posts else "caption", message)
+                yield Problem(f"{name}[{part}]" if content.posts else "caption", message)
         title = job.automation.options.title_for(platform, content.title)
         yield from (Problem("title", fault) for fault in title_faults(platform, title, text=content.text, video=video))
 

@@ -21,6 +21,7 @@ from slotcast.cli.common import (
 from slotcast.cli.files import require_writable, write_files
 from slotcast.context import Context
 from slotcast.store.states import RunStatus
+from slotcast.support.advice import Note
 from slotcast.views import listings, zones
 from slotcast.views.listings import RunSummary
 
@@ -62,13 +63,32 @@ def show(ref: str, out: Path | None, png: bool, as_json: bool) -> None:
 
 
 @runs.command()
-@id_argument
+@click.argument("refs", metavar="ID...", nargs=-1, required=True)
 @version_option
-def approve(ref: str, version: str | None) -> None:
-    """Post a run at its slot or, if that has passed, as soon as PostFast allows."""
+def approve(refs: tuple[str, ...], version: str | None) -> None:
+    """Post each run at its slot or, if that has passed, as soon as it can go. One that is refused holds up no other."""
+    from slotcast.actions import decisions, review
+
+    if len(refs) == 1:
+        print_lines(decisions.approve(context(), refs[0], version))
+        return
+    if version:
+        raise click.UsageError("--version is one run's. Leave it out, or approve that run by itself.")
+    outcomes = review.approve_many(context(), dict.fromkeys(refs))
+    print_lines(Note(each.id if each.ok else f"{each.id} (refused)", each.message, sep=": ") for each in outcomes)
+    if refused := [each.id for each in outcomes if not each.ok]:
+        raise click.ClickException(f"Refused {len(refused)} of {len(outcomes)}: {', '.join(refused)}.")
+
+
+@runs.command("send-back")
+@id_argument
+@click.option("--comment", required=True, help="What the writer should change.")
+@version_option
+def send_back(ref: str, comment: str, version: str | None) -> None:
+    """Ask for changes to a run. It is withdrawn if it was scheduled, and its next edit returns it to review."""
     from slotcast.actions import decisions
 
-    print_lines(decisions.approve(context(), ref, version))
+    print_lines(decisions.send_back(context(), ref, comment, version))
 
 
 @runs.command()
@@ -135,6 +155,14 @@ def move(ref: str, to: str, at: datetime | None, account: str) -> None:
 @click.option("--caption")
 @click.option("--title", help="An empty one removes it.")
 @click.option("--post", "posts", multiple=True, help="The text of a text post. Repeat it for a thread.")
+@click.option(
+    "--post-for",
+    "worded",
+    type=(str, str),
+    multiple=True,
+    metavar="PLATFORM TEXT",
+    help="One platform's own text. Repeat it for a thread. An empty one takes it back.",
+)
 @click.option("--slide", "slides", type=(int, str), multiple=True, metavar="N TEXT", help="Slide N's text, from 1.")
 @click.option(
     "--image", "photos", type=(int, str), multiple=True, metavar="N IMAGE", help="Slide N's photo, by its image id."
@@ -153,6 +181,7 @@ def edit(
     caption: str | None,
     title: str | None,
     posts: tuple[str, ...],
+    worded: tuple[tuple[str, str], ...],
     slides: tuple[tuple[int, str], ...],
     photos: tuple[tuple[int, str], ...],
     settings: tuple[tuple[int, str], ...],
@@ -168,7 +197,8 @@ def edit(
         if not equals:
             raise click.BadParameter("write KEY=VALUE, such as layout=fit", param_hint="--look")
         looks.setdefault(number - 1, {})[key] = value
-    wanted = review.RunEdit(caption, title, posts or None, texts, images, looks)
+    own = {platform: [text for name, text in worded if name == platform] for platform, _ in worded}
+    wanted = review.RunEdit(caption, title, posts or None, texts, images, looks, posts_for=own)
     print_lines(review.edit(context(), ref, wanted, version))
 
 
@@ -243,6 +273,7 @@ def _print_sections(run: "RunDetail", files: list[str]) -> None:
         "Slides": [f"{number}. {text}" for number, text in enumerate(run.slides, 1)],
         "Caption": [run.caption],
         **{f"Post {number} of {len(run.posts)}": [post] for number, post in enumerate(run.posts, 1)},
+        **{f"For {platform}": list(own) for platform, own in run.posts_for.items()},
         "First comment": [run.first_comment],
         "Earlier versions": [f"{each.version}  {brief(' / '.join(each.slides or each.posts))}" for each in run.earlier],
         "Files": files,

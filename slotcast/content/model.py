@@ -18,6 +18,7 @@ from slotcast.schemas.look import Ratio, SlideLook, role_of
 from slotcast.schemas.parts import Attachment, PostPart
 from slotcast.schemas.platforms import OwnLimits, Platform, limits_of, ratio_for
 from slotcast.schemas.post import ORIGINAL, OneOff
+from slotcast.support.reasons import Code, Reason
 
 LONGEST_ALT, LONGEST_TITLE = 1000, 100  # of those made from slides; every network takes that much
 Step = Literal["copy", "translation", "photos", "slides", "video"]
@@ -98,6 +99,21 @@ class RendiJob(_Stored):
     started_at: datetime
 
 
+class SentBack(_Stored):
+    """What a reviewer wants changed."""
+
+    by: str
+    comment: str
+
+    @property
+    def text(self) -> str:
+        return f"Sent back by {self.by}: “{self.comment}”"
+
+    @property
+    def answered(self) -> Reason:
+        return Reason(Code.NEEDS_REVIEW, f"Edited since {self.by} asked: “{self.comment}”")
+
+
 class Copy(_Stored):
     """The words of a post."""
 
@@ -129,6 +145,7 @@ class RunContent(Copy):
     slide_files: dict[str, list[str]] = {}  # ratio -> media keys; for a text post, its image
     video_files: dict[str, str] = {}  # ratio -> media key
     review_reasons: list[str] = []  # why a person must see it first, even in auto mode
+    sent_back: SentBack | None = None  # until it is changed or approved
     finished: bool = False  # every step is done, so a person can review it
     source: Source | None = None
     passed_over: list[str] = []  # keys of the scripts or hooks that Regenerate turned down, oldest first

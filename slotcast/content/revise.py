@@ -7,11 +7,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from slotcast.content.library import shows_pictures
-from slotcast.content.model import Copy, RunContent, Step, digest, version_of
+from slotcast.content.model import Copy, RunContent, SentBack, Step, digest, version_of
 from slotcast.content.pool import is_listed, script_for
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
 from slotcast.schemas.look import SlideLook
+from slotcast.schemas.platforms import Platform
 from slotcast.schemas.problems import problems_of
 from slotcast.support.errors import ConflictError, InputError, Problem
 
@@ -73,7 +74,7 @@ def afresh(content: RunContent) -> RunContent:
 
 def in_place_of(old: RunContent, new: RunContent) -> RunContent:
     """The new content, with the old among its earlier versions. Those that no person touched are forgotten first."""
-    last = [without_slides(old).but(earlier=[], passed_over=[], review_reasons=[])] if old.parts else []
+    last = [without_slides(old).but(earlier=[], passed_over=[], review_reasons=[], sent_back=None)] if old.parts else []
     by_version = {version_of(each): each for each in [*last, *old.earlier]}
     earlier = [each for version, each in by_version.items() if version != version_of(new)]
     if len(earlier) > MOST_VERSIONS:
@@ -110,6 +111,24 @@ def with_text(
     if not (script.slides or script.posts):
         raise InputError([Problem(own[0], "is empty; give at least one")])
     return _with_words(content, Copy.of(script))
+
+
+def with_own_wording(content: RunContent, platform: Platform, posts: Sequence[str]) -> RunContent:
+    """The content with one platform's own post or thread. With no words, the platform gets the common ones."""
+    if content.slides:
+        raise InputError([Problem("posts_for", "is for text posts; a slideshow has one caption")])
+    try:
+        own = Script.model_validate({"posts": [post for post in posts if post.strip()]}).posts
+    except ValidationError as failure:
+        name = f"posts_for.{platform}"
+        raise InputError(replace(e, field=e.field.replace("posts", name)) for e in problems_of(failure, "")) from None
+    return content.but(posts_for={name: each for name, each in (content.posts_for | {platform: own}).items() if each})
+
+
+def with_comment(content: RunContent, sent_back: SentBack | None, reason: str) -> RunContent:
+    """The content with a reviewer's comment, or with none. `reason` takes the place of the last comment's."""
+    others = [each for each in content.review_reasons if not (content.sent_back and each == content.sent_back.text)]
+    return content.but(sent_back=sent_back, review_reasons=list(dict.fromkeys([*others, reason])))
 
 
 def with_photo(content: RunContent, slide_index: int, image: str, cell: int = 0) -> RunContent:

@@ -7,6 +7,7 @@ from slotcast.content.model import content_of, version_of
 from slotcast.context import Context
 from slotcast.runs import notices
 from slotcast.runs.records import Run
+from slotcast.schemas.platforms import LIMITS
 from slotcast.schemas.zones import load_zone
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WAITING, RunStatus
@@ -52,6 +53,7 @@ def in_full(conn: Connection, ctx: Context, notice_id: str, run: Run) -> str:
     slides = "\n".join(f"Slide {number}: {text}" for number, text in enumerate(content.slides, 1))
     total = len(content.posts)
     posts = [f"Post {n} of {total}\n{post}" if total > 1 else post for n, post in enumerate(content.posts, 1)]
+    posts += [f"For {LIMITS[platform].name}\n" + "\n\n".join(own) for platform, own in content.posts_for.items()]
     named = {"Title": content.title, "Caption": content.caption, "First comment": content.first_comment}
     extras = [f"{name}\n{text}" for name, text in named.items() if text]
     steps = choices.standing(conn, ctx, run).next_steps

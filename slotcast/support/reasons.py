@@ -27,6 +27,7 @@ class Code(StrEnum):
     STARTED = "started"
     RESTARTED = "restarted"  # by a mend
     NEEDS_REVIEW = "needs_review"
+    SENT_BACK = "sent_back"  # by a reviewer, who wants it changed
     TOO_LATE = "too_late"
     MISSED = "missed"
     NOT_MENDED = "not_mended"  # in time, and the owner has been told

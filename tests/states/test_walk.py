@@ -29,6 +29,7 @@ FORWARD = {Action.APPROVE, Action.RETRY, Action.MOVE, Action.MARK_PUBLISHED}
 DO = {
     Action.APPROVE: lambda ctx, id_, n: decisions.approve(ctx, id_),
     Action.UNAPPROVE: lambda ctx, id_, n: decisions.unapprove(ctx, id_),
+    Action.SEND_BACK: lambda ctx, id_, n: decisions.send_back(ctx, id_, f"Comment {n}"),
     Action.RETRY: lambda ctx, id_, n: decisions.retry_run(ctx, id_),
     Action.EDIT: lambda ctx, id_, n: review.edit(ctx, id_, review.RunEdit(posts=[f"Version {n}"])),
     Action.MOVE: lambda ctx, id_, n: posts.edit(

@@ -14,6 +14,7 @@ from slotcast.content.model import RunContent, digest
 from slotcast.content.revise import in_place_of
 from slotcast.jobs import queue
 from slotcast.lifecycle.change import Change
+from slotcast.notify import reminders
 from slotcast.publish import ledger
 from slotcast.runs import work
 from slotcast.runs.records import Run, note_all, note_each
@@ -100,6 +101,9 @@ def restart(change: Change, changed: Sequence[tuple[Standing, Entry, dict[str, A
             said.append((run.id, f"{run.status}: {run.reason}" if run.reason else run.status))
     note_all(conn, owner, said)
     bulk.update_each(conn, runs, _RESTARTED, list(map(attrgetter(*_RESTARTED), made)))
+    for (now, *_), run in zip(changed, made, strict=True):
+        if now.content.sent_back and run.status == RunStatus.DRAFT:
+            reminders.waiting(conn, change.ctx, run)
     queue.drop(conn, [work.post_job_id(owner, run.id) for run in made])
     _enqueue(change, made)
 
@@ -112,6 +116,8 @@ def _restarted(now: Standing, entry: Entry, content: dict[str, Any]) -> Run:
         content = content | {"earlier": old["earlier"]}
     rests = entry.draft and not entry.unwritten
     why = None if rests else Reason(Code.STARTED, "Waiting for the model." if entry.draft else "Scheduled.")
+    if rests and now.content.sent_back:
+        why = now.content.sent_back.answered
     values: dict[str, Any] = {"scheduled_for": entry.at, "content": content, "media_at": at}
     values |= {"approved_at": None if entry.draft else at, "asked_at": at, **reason_columns(why)}
     return now.run._replace(status=RunStatus.DRAFT if rests else RunStatus.ACCEPTED, **values)

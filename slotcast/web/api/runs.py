@@ -62,6 +62,10 @@ class Approvals(Given):
     runs: list[SeenRun] = Field(min_length=1, max_length=200)
 
 
+class Comment(Seen):
+    comment: str = Field(description="What the writer should change")
+
+
 class SlideText(Given):
     index: int = Field(ge=0)
     text: str
@@ -85,6 +89,9 @@ class Changes(Seen):
     caption: str | None = None
     title: str | None = None
     posts: list[str] | None = None
+    posts_for: dict[str, list[str]] = Field(
+        default={}, max_length=20, description="By platform, its own post or thread. An empty list takes that back"
+    )
     slides: list[SlideText] = Field(default=[], max_length=100)
     photos: list[SlidePhoto] = Field(default=[], max_length=400)
     looks: list[LookChange] = Field(default=[], max_length=100)
@@ -115,7 +122,7 @@ def edit_run(ctx: Owner, run_id: str, given: Changes) -> RunDetail:
     slides = {slide.index: slide.text for slide in given.slides}
     photos = {(photo.index, photo.cell): photo.image for photo in given.photos}
     looks = {look.index: look.model_dump(exclude={"index"}, exclude_unset=True) for look in given.looks}
-    wanted = review.RunEdit(given.caption, given.title, given.posts, slides, photos, looks, given.base)
+    wanted = review.RunEdit(given.caption, given.title, given.posts, slides, photos, looks, given.base, given.posts_for)
     review.edit(ctx, run_id, wanted, given.version)
     return outputs.show(ctx, run_id)
 
@@ -148,6 +155,12 @@ def redraw_run(ctx: Owner, run_id: str) -> Notes:
 def unapprove_run(ctx: Owner, run_id: str) -> Notes:
     """Withdraw a run that is approved or scheduled, and send it back to review."""
     return Notes(notes=decisions.unapprove(ctx, run_id))
+
+
+@router.post("/runs/{run_id}/send-back")
+def send_run_back(ctx: Owner, run_id: str, given: Comment) -> Notes:
+    """Ask for changes. The run is withdrawn if it was scheduled, and its next edit returns it to review."""
+    return Notes(notes=decisions.send_back(ctx, run_id, given.comment, given.version))
 
 
 @router.post("/runs/{run_id}/reject")

@@ -31,8 +31,7 @@ on("reset", "[data-edit]", (form) => {
 
 /** What the run now has in place of a box's text. */
 function storedText(run, box) {
-  const [, part, index] = box.name.match(/^(\w+)(?:\[(\d+)\])?$/);
-  return (index ? run[part][index] : run[part]) ?? "";
+  return box.name.match(/\w+/g).reduce((part, key) => part?.[key], run) ?? "";
 }
 
 /** Shows how the post has changed since this card was drawn, and the ways to save all the same. */
@@ -65,7 +64,7 @@ function showClash(card, run, photos) {
 }
 
 on("click", "[data-add-post]", (button) => {
-  const count = $$("[name^=posts]", button.form).length;
+  const count = $$("[name^='posts[']", button.form).length;
   const box = h("textarea", { name: `posts[${count}]`, dir: "auto", rows: "3" });
   button.parentElement.before(h("label", { class: "field" }, `Post ${count + 1}`, box));
   box.focus();
@@ -73,14 +72,17 @@ on("click", "[data-add-post]", (button) => {
 
 async function save(card, photos = [], onto = { version: card.dataset.version }) {
   const path = `/api/runs/${card.dataset.run}`;
-  const changes = { ...onto, photos, slides: [], looks: [] };
+  const changes = { ...onto, photos, slides: [], looks: [], posts_for: {} };
   for (const row of $$("[data-slide]", card)) {
     const own = $$("[data-look]", row).filter(edited).map((box) => [box.dataset.look, box.value || null]);
     if (own.length) changes.looks.push({ index: slideOf(row), ...Object.fromEntries(own) });
   }
   for (const box of $$("[data-edit] textarea", card).filter(edited)) {
-    if (box.name.startsWith("slides")) changes.slides.push({ index: slideOf(box), text: box.value });
-    else if (box.name.startsWith("posts")) changes.posts = $$("[name^=posts]", card).map((post) => post.value);
+    const [part, platform] = box.name.match(/\w+/g);
+    const thread = () => $$(`[name^="${box.name.split("[")[0]}["]`, card).map((post) => post.value);
+    if (part === "slides") changes.slides.push({ index: slideOf(box), text: box.value });
+    else if (part === "posts") changes.posts = thread();
+    else if (part === "posts_for") changes.posts_for[platform] = thread();
     else changes[box.name] = box.value;
   }
   const sent = $$("[data-edit] :is(textarea, [data-look])", card).map((box) => [box, box.value]);
