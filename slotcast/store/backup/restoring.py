@@ -26,14 +26,14 @@ MOST_GROWTH = 200  # times its size that an archive may unpack to; real ones sta
 # What processes write by merely running. An install that holds nothing else is empty.
 BOOKKEEPING = {
     *("accounts", "deliveries", "duties", "jobs", "notices", "provider_calls", "rate_limits", "telegram_bots"),
-    *("article_marks", "articles", "causes", "channel_checks", "feeds", "receipts", "result_pulls"),
+    *("article_marks", "articles", "causes", "channel_checks", "feeds", "hook_askings", "receipts", "result_pulls"),
 }
 # The other tables, as a person knows them.
 CONTENTS = {
     "automations": ("automations", "automation_accounts", "automation_edits", "dry_queues"),
     "posts or their history": (
         *("runs", "posts", "planned", "events", "uses", "publications", "sends", "direct_posts", "post_links"),
-        *("parts", "results", "imports", "queued"),
+        *("parts", "results", "imports", "queued", "use_accounts", "written_hooks"),
     ),
     "photos": ("images",),
     "fonts, logos or audio": ("assets",),

@@ -386,9 +386,13 @@ uses = Table(
     Column("key", Text),  # of the script or hook; null when the model chose its own hook
     required("used_at", Instant),
     required("tentative", Boolean),  # a generate-now draft, which uses nothing up
-    Column("text", Text),
+    Column("text", Text),  # what the model wrote
+    Column("plain", Text),  # the same, as the repeat check compares it
+    Column("reserved_at", Instant),
     PrimaryKeyConstraint("owner_id", "run_id"),
     Index("uses_of_automation", "owner_id", "automation_id", "used_at"),
+    Index("uses_of_key", "owner_id", "key", "used_at"),
+    Index("uses_lately", "owner_id", "reserved_at"),
 )
 
 model_calls = Table(
