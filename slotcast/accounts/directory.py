@@ -19,6 +19,7 @@ from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import WaitError
 from slotcast.support.reasons import Code, Reason
+from slotcast.support.settings import POSTFAST_KEY
 
 if TYPE_CHECKING:
     from slotcast.providers.postfast import PostFast
@@ -151,6 +152,8 @@ def _unknown(platform: Platform | None, likely: str | None = None) -> Note:
 
 def refresh(ctx: Context, postfast: "PostFast") -> Directory:
     listed, now = sorted(postfast.accounts(), key=lambda account: account.id), clock.now()
+    if not postfast.uses(ctx.key(POSTFAST_KEY)):  # its accounts must not be stored over the new key's
+        raise WaitError(f"{POSTFAST_KEY} has just been replaced.", 0)
     rows = []
     for account in listed:
         name = f"{account.platform}:@{(account.username or account.display_name or account.id).removeprefix('@')}"

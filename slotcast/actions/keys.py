@@ -107,7 +107,10 @@ def remove_key(ctx: Context, written: str) -> list[str]:
 
 
 def _after_change(ctx: Context, name: str) -> list[str]:
-    notes = postfast_key.after_change(ctx) if name == POSTFAST_KEY else channels.after_change(ctx, name)
+    if name == POSTFAST_KEY:  # a key brings its workspace's accounts with it
+        notes = postfast_key.after_change(ctx) + restart_mended(ctx, Code.ACCOUNT_DOWN)
+    else:
+        notes = channels.after_change(ctx, name)
     return notes + restart_mended(ctx, Code.NO_KEY, Code.KEY_REFUSED, Code.NO_CREDIT, target=name)
 
 

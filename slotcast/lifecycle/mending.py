@@ -133,9 +133,7 @@ def _restart(change: Change, cause: Cause, run_id: str, why: str) -> bool:
     stopped = _assess(conn, cause, run := records.lock(conn, run_id))
     if change.all_paused or not (stopped and stopped.wanted):
         return False
-    for pub, reason in stoppages.refused(conn, run):
-        if reason.mendable:  # those of other causes too: they may be mended in the same round
-            ledger.move(conn, run, pub, PubStatus.PENDING)
+    stoppages.reopen(conn, run)
     records.change(conn, work.start(conn, change.ctx, run, why), code=Code.RESTARTED)
     return True
 

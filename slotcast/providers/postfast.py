@@ -131,6 +131,9 @@ class PostFast:
         self._timeout = timeout
         self.key_hash = key_hash(key)
 
+    def uses(self, key: str | None) -> bool:
+        return key is not None and key_hash(key) == self.key_hash
+
     def require_budget(self, endpoint: str) -> None:
         """Calls made during a lock count against the limit too, so none is made."""
         if self._limits is not None and (seconds := self._limits.blocked_for(endpoint)) > 0:

@@ -7,6 +7,7 @@ from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
 from slotcast.runs import causes
 from slotcast.runs.records import Run
+from slotcast.store.states import PubStatus
 from slotcast.support.reasons import Code, Reason
 
 
@@ -19,6 +20,13 @@ def refused(conn: Connection, run: Run) -> list[tuple[Publication, Reason]]:
     """The publications that failed and are certainly not out."""
     pubs = ledger.publications_of(conn, run.id)
     return [(pub, for_account(pub.why, pub.account)) for pub in pubs if pub.refused and pub.why]
+
+
+def reopen(conn: Connection, run: Run) -> None:
+    """Let every post that a mendable cause stopped be tried again, since several may be mended at once."""
+    for pub, why in refused(conn, run):
+        if why.mendable:
+            ledger.move(conn, run, pub, PubStatus.PENDING)
 
 
 def report(conn: Connection, ctx: Context, run: Run, reason: Reason) -> bool:

@@ -19,7 +19,7 @@ from slotcast.runs import records, work
 from slotcast.schemas.platforms import comment_faults, platform_of
 from slotcast.store.states import SendState
 from slotcast.support import clock
-from slotcast.support.errors import PermanentError, SlotcastError
+from slotcast.support.errors import PermanentError, SlotcastError, TransientError
 from slotcast.support.reasons import Code
 
 
@@ -57,7 +57,7 @@ class PostFastPublisher:
             directory.require_in_reach(directory.refresh(self.ctx, self.postfast), pub.account_id, pub.account)
         except directory.OutOfReach as error:
             raise PermanentError(str(error)).about(Code.ACCOUNT_DOWN) from None
-        except SlotcastError:  # the refusal stands as it is
+        except (PermanentError, TransientError):  # the refusal stands; after a wait, the post is tried again
             return
 
     def settle(self, run_id: str) -> None:

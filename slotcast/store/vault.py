@@ -1,5 +1,7 @@
 """Encrypted values by owner and name: provider keys, and any token that a feature has to keep."""
 
+from collections.abc import Collection
+from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
@@ -36,6 +38,12 @@ def put(conn: Connection, keyring: Keyring, owner: str, name: str, value: str) -
 
 def remove(conn: Connection, owner: str, name: str) -> bool:
     return bool(conn.execute(delete(vault).where(_at(owner, name))).rowcount)
+
+
+def changed_since(conn: Connection, owner: str, names: Collection[str], since: datetime) -> bool:
+    lately = vault.c.updated_at > since, vault.c.updated_at <= clock.now()
+    changed = select(vault.c.name).where(vault.c.owner_id == owner, vault.c.name.in_(names), *lately)
+    return conn.scalar(changed.limit(1)) is not None
 
 
 def missing_keys(conn: Connection, keyring: Keyring) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import logging
 import random
 from contextlib import suppress
+from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -11,6 +12,8 @@ from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease, LeaseLost
 from slotcast.notify import keyring_alerts
 from slotcast.runs import causes, notices, records, work
+from slotcast.store import vault
+from slotcast.store.automations import lock_owner
 from slotcast.store.database import Database, DatabaseUnavailable, upsert
 from slotcast.store.keyring import KeyMissing
 from slotcast.store.states import WORKING, RunStatus
@@ -19,6 +22,7 @@ from slotcast.support import latency, logs
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError, SlotcastError, WaitError
 from slotcast.support.reasons import Code, Reason
+from slotcast.support.settings import OWNER_KEYS
 from slotcast.worker.handlers import HANDLERS, OF_A_RUN
 
 KILLED = "The job's worker died on every attempt. Look for a crash or a lack of memory in the worker's log."
@@ -50,7 +54,7 @@ def run(ctx: Context, lease: Lease) -> Exception | None:
     return None
 
 
-def record(ctx: Context, lease: Lease, error: Exception | None) -> str:
+def record(ctx: Context, lease: Lease, error: Exception | None, began: datetime | None = None) -> str:
     """End the lease as the error's kind demands, and name the outcome."""
     if isinstance(error, LeaseLost):
         return "taken back"
@@ -59,12 +63,28 @@ def record(ctx: Context, lease: Lease, error: Exception | None) -> str:
             if error is None:
                 leases.complete(conn, lease)
                 return "completed"
+            if began and _met_a_replaced_key(conn, lease, error, began):
+                error = WaitError("A key was replaced while the job ran.", 0)
             outcome = _fail(conn, ctx.for_owner(lease.owner_id), lease, error)
     except LeaseLost:
         return "taken back"
     level = logging.INFO if outcome == "waiting" else logging.WARNING
     log.log(level, "Job %s is %s: %s", lease.id, outcome, error, extra={"about": _about(lease)})
     return outcome
+
+
+def _met_a_replaced_key(conn: Connection, lease: Lease, error: Exception, began: datetime) -> bool:
+    """If so, its posts are reopened. Storing the key could not restart a run that had yet to fail."""
+    if not (lease.type in OF_A_RUN and isinstance(error, PermanentError) and error.reason.mendable):
+        return False
+    from slotcast.publish import stoppages
+
+    lock_owner(conn, lease.owner_id)  # as storing a key does, so one of the two sees the other
+    if replaced := vault.changed_since(conn, lease.owner_id, OWNER_KEYS, began):
+        run = records.lock(conn, lease.subject)
+        if lease.type in work.JOB_TYPES.values():
+            stoppages.reopen(conn, run)
+    return replaced
 
 
 def _fail(conn: Connection, ctx: Context, lease: Lease, error: Exception) -> str:

@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from threading import Event, Lock, Thread
 
 from slotcast.context import Context
@@ -147,7 +147,7 @@ class Worker:
 
     def _work(self, lane: Lane) -> None:
         try:
-            while lease := self._finish(lane, self._run(lane)):
+            while lease := self._finish(lane, clock.now(), self._run(lane)):
                 lane.started = lane.renewed = time.monotonic()
                 lane.lease = lease
         except Exception:
@@ -170,7 +170,7 @@ class Worker:
                 self._on_last_attempt = None
         return error
 
-    def _finish(self, lane: Lane, error: Exception | None) -> Lease | None:
+    def _finish(self, lane: Lane, began: datetime, error: Exception | None) -> Lease | None:
         """Record the result and lease the next job. A database that is away is waited for, so no attempt is lost."""
         while lane in self._lanes:
             with suppress(DatabaseUnavailable):
@@ -178,7 +178,7 @@ class Worker:
                     lease = self._claim(lane.punctual, lane.lease)
                     self._count("completed")
                     return lease
-                self._count(execution.record(self.ctx, lane.lease, error))
+                self._count(execution.record(self.ctx, lane.lease, error, began))
                 return None
             time.sleep(1)
         return None

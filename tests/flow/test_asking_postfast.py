@@ -9,13 +9,16 @@ import pytest
 
 from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
+from slotcast.actions import keys
 from slotcast.context import open_context
+from slotcast.lifecycle import twins
 from slotcast.runs import records, work
 from slotcast.sandbox import Drop, Hold, Status
+from slotcast.store import vault
 from slotcast.worker import upkeep
 from tests.support import App, automation, moment
 
-OTHER_KEY = "otherWorkspaceKey/otherWorkspaceKey+0000000="
+KEY, OTHER_KEY = "POSTFAST_API_KEY", "otherWorkspaceKey/otherWorkspaceKey+0000000="
 MINUTES = 60
 TOPIC = {"topic": "sleep"}
 
@@ -270,7 +273,8 @@ def test_accounts_that_another_process_stores_meanwhile_are_not_within_a_keys_re
     app.sandbox.postfast.add_workspace(OTHER_KEY)
     right, stored = directory.refresh(app.ctx, postfast_for(app.ctx)).accounts, directory.load
     monkeypatch.setattr(directory, "load", lambda *a: replace(d := stored(*a), accounts=[*d.accounts, *right]))
-    reached = directory.refresh(app.ctx, postfast_for(app.ctx, OTHER_KEY)).accounts
+    set_key(app, OTHER_KEY)
+    reached = directory.refresh(app.ctx, postfast_for(app.ctx)).accounts
     assert reached and not set(reached) & set(right)
 
 
@@ -283,9 +287,31 @@ def test_a_post_that_met_another_workspaces_key_goes_out_once_the_right_one_is_b
     app("scheduler")
     app("worker")
     assert app.run()["publications"][0]["code"] == "account_down"
-    set_key(app, app.sandbox.postfast.key)
-    app.run_until("11:02", every=timedelta(minutes=8))
-    assert [post.account.key for post in published(app)] == [app.sandbox.postfast.key]
+    assert "Restarted 1 post" in set_key(app, app.sandbox.postfast.key)
+    app.tick()
+    assert [post.account.key for post in app.posts] == [app.sandbox.postfast.key]
+
+
+@pytest.mark.parametrize("during", ["accounts", "create"])
+def test_a_job_that_still_has_the_wrong_key_when_the_right_one_is_stored_goes_on_at_once(app, monkeypatch, during):
+    postfast = app.sandbox.postfast
+    postfast.add_workspace(OTHER_KEY)
+    app.apply(automation())
+    right = directory.refresh(app.ctx, postfast_for(app.ctx)).ids
+    monkeypatch.setattr(upkeep, "DUTIES", [])
+    if during == "accounts":
+        set_key(app, OTHER_KEY)
+        app.traveller.shift(directory.FRESH)
+    else:
+        with app.ctx.db.transaction() as conn:
+            vault.put(conn, app.ctx.keyring, app.ctx.owner, KEY, "revoked")
+        monkeypatch.setattr(twins, "look", lambda *_: False)
+    app.sandbox.fail(f"postfast.{during}", Hold(callback=lambda: keys.set_key(app.ctx, KEY, postfast.key)))
+    app.tick()
+    app.tick()
+    assert [post.account.key for post in app.posts] == [postfast.key] and not said(app, "Cannot post")
+    with app.ctx.db.connect() as conn:
+        assert directory.load(conn, app.ctx.owner).ids == right
 
 
 def test_a_post_that_is_taken_back_from_a_lost_lease_is_no_longer_in_doubt(app):
