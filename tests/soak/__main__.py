@@ -24,7 +24,7 @@ def main(database, publications, seed, without):
     for name in [database] if database else SIZES:
         folder = Path(tempfile.mkdtemp(prefix="slotcast-soak-"))
         click.echo(f"{name}, seed {seed}" + (f", without the {without}" if without else ""))
-        verdict = soak(Options(name, publications or SIZES[name], seed, without=without), folder)
+        verdict = soak(Options(name, publications or SIZES[name], seed, without=without), folder, click.echo)
         click.echo(verdict)
         if verdict.passed:
             shutil.rmtree(folder)

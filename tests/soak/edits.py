@@ -101,12 +101,14 @@ def approve(ctx, plan):
     yield lambda: decisions.approve(ctx, run_id)
 
 
-def choose(kind, dice):
+def choose(kind, dice, spared):
     """The edit that a plan of this kind gets, if any."""
     if kind.planned:
         return approve
-    if kind.twinned or dice.random() >= EDITED:  # an edit in one install does not reach the other
+    if spared or kind.twinned or dice.random() >= EDITED:  # an edit in one install does not reach the other
         return None
+    if kind.queued:
+        return cancel
     fitting = [edit for edit in EDITS if not (kind.written and edit is reword)]
     if len(kind.platforms) == 1:
         fitting.remove(remove_account)

@@ -5,26 +5,29 @@ import random
 import signal
 import sqlite3
 import time
+import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import count
 from pathlib import Path
-from threading import Event, Lock
+from threading import Event, Lock, Thread
 from unittest.mock import patch
 
 from sqlalchemy import func, select
 
 from slotcast.actions import keys, networks
 from slotcast.context import open_context
-from slotcast.lifecycle import rechecks
+from slotcast.lifecycle import mend_signs, mending, queue_line, rechecks
+from slotcast.notify import heartbeat
 from slotcast.providers.networks import NETWORKS, client_for, meta
 from slotcast.providers.networks import client as client_module
 from slotcast.providers.networks.errors import WrongServer
 from slotcast.providers.networks.threads import Threads
+from slotcast.runs import causes
 from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
 from slotcast.store import vault
 from slotcast.store.states import WORKING
@@ -33,6 +36,7 @@ from slotcast.store.tables.direct import connections
 from slotcast.support import clock
 from slotcast.support.errors import SlotcastError, TransientError, WaitError
 from slotcast.support.functions import load_functions
+from slotcast.support.reasons import MENDABLE
 from slotcast.support.settings import Settings
 from tests.feeds import FeedServer
 from tests.postgres import Postgres, free_port
@@ -40,8 +44,8 @@ from tests.reliability import patches
 from tests.reliability.processes import Processes, wait_for, write_functions
 from tests.soak import edits
 from tests.soak.guards import GUARDS
-from tests.soak.posts import DIRECT, INSTAGRAM, KINDS, Plan, X
-from tests.soak.verdict import judge, records_of
+from tests.soak.posts import DIRECT, INSTAGRAM, KINDS, MARK, Plan, X
+from tests.soak.verdict import UNFINISHED, WITHDREW, judge, records_of
 
 SCHEDULERS, WORKERS = 3, 4
 LEASE = 3
@@ -53,6 +57,9 @@ TIMES = {
     "listing_delay_minutes": 0.1,
     "overdue_minutes": 0.5,
 }
+UPKEEP = timedelta(seconds=4)  # between its rounds, and between its looks for a mend
+QUEUE_CLOSE = timedelta(seconds=3)
+PROGRESS_EVERY = 20
 USUAL_LISTING_DELAY = 4  # seconds at most
 KEY, OTHER_KEY, REVOKED_KEY = "POSTFAST_API_KEY", "otherWorkspaceKey/otherWorkspaceKey+0000000=", "revokedKey"
 JUMPS = timedelta(days=2, hours=3), timedelta(hours=-3)
@@ -89,7 +96,7 @@ class Options:
     without: str | None = None
 
 
-def soak(options, folder):
+def soak(options, folder, say=print):
     """Run one soak in an empty folder, and return its verdict."""
     with ExitStack() as stack:
         sandbox = stack.enter_context(Sandbox(keep_uploads=False))
@@ -97,10 +104,11 @@ def soak(options, folder):
         environment |= sandbox.env | {"SLOTCAST_KEYRING": f"v1:{'k' * 43}", "SLOTCAST_ALLOW_PRIVATE_URLS": "1"}
         environment["SLOTCAST_PUBLIC_URL"] = f"http://127.0.0.1:{free_port()}"
         stack.enter_context(patch.dict(os.environ, environment, clear=True))
+        stack.enter_context(patch.object(queue_line, "CLOSE", QUEUE_CLOSE))
         server = stack.enter_context(Postgres()) if options.database == "postgresql" else None
         first = stack.enter_context(Install(folder / "first", server and server.new_database()))
         second = stack.enter_context(Install(folder / "second", None))
-        return Soak(options, first, second, sandbox, server, stack.enter_context(FeedServer())).run()
+        return Soak(options, first, second, sandbox, server, stack.enter_context(FeedServer()), say).run()
 
 
 class Install(Processes):
@@ -130,8 +138,12 @@ class Install(Processes):
         return edits.insist(rows)
 
 
-def _hurry_networks():
-    """Their waits of minutes are scaled down like the rest."""
+def _hurry():
+    """The waits that no setting governs are scaled down like the rest."""
+    for module in (causes, mending, mend_signs):
+        patches.replace(module, "SOON", UPKEEP)
+    patches.replace(heartbeat, "BEAT_EVERY", UPKEEP)
+    patches.replace(queue_line, "CLOSE", QUEUE_CLOSE)
     for platform in NETWORKS:
         patches.replace(type(client_for(platform, client_module.Options())), "lag", timedelta(seconds=2))
     patches.replace(Threads, "least_age", 1)
@@ -144,12 +156,13 @@ def _set_environment(values):
 
 
 class Soak:
-    def __init__(self, options, first, second, sandbox, server, feeds):
+    def __init__(self, options, first, second, sandbox, server, feeds, say):
         self.options, self.sandbox, self.server, self.feeds = options, sandbox, server, feeds
         self.first, self.second, self.installs, self.ctx = first, second, (first, second), first.ctx
         self.plans, self.tally, self.edits, self.chores = {}, Counter(), [], []
         self.calm, self.every_fault_struck, self.lock = Event(), Event(), Lock()
-        self.right_key = Lock()
+        self.right_key, self.over = Lock(), Event()
+        self.say, self.step, self.unfinished, self.began = say, "starting", [], time.monotonic()
         self.people = ThreadPoolExecutor(64)
         self.accounts, self.connected = Counter(), {}
         self.fleet = {"scheduler": [], "worker": []}
@@ -157,7 +170,42 @@ class Soak:
         self.give_up = time.monotonic() + 120 + options.publications / 3
 
     def run(self):
-        began = time.monotonic()
+        """It ends with a verdict whatever happens. A step that fails or runs out of time is one of its faults."""
+        Thread(target=self._tell_progress, daemon=True).start()
+        self._start()
+        with self.people, ThreadPoolExecutor(1) as weather:
+            storm = weather.submit(self._storm)
+            try:
+                with self._step("adding slots"):
+                    self._supply(storm)
+                with self._step("waiting for the last slot"):
+                    wait_for(lambda: storm.done() or clock.now() > self._last_slot, self.options.ahead + 30)
+            finally:
+                self.calm.set()
+        for task in (storm, *self.edits, *self.chores):
+            with self._step("ending the faults and edits"):
+                task.result()
+        self.sandbox.clear()
+        with self._step("settling"):
+            self._settle()
+        self.over.set()
+        return self._verdict(time.monotonic() - self.began)
+
+    @contextmanager
+    def _step(self, name):
+        self.step = name
+        try:
+            yield
+        except Exception as error:
+            self.say(traceback.format_exc())
+            self.unfinished.append(f"{name}: {error!r}")
+
+    def _tell_progress(self):
+        while not self.over.wait(PROGRESS_EVERY):
+            wanted = sum(len(plan.wanted) for plan in list(self.plans.values()))
+            self.say(f"{time.monotonic() - self.began:4.0f} s: {self.step}; {wanted:,} posts are wanted so far")
+
+    def _start(self):
         self.sandbox.postfast.scale = 1000
         self.sandbox.postfast.add_workspace(OTHER_KEY)
         for stand_in in self.sandbox.networks.values():
@@ -169,31 +217,13 @@ class Soak:
         for role, size in (("scheduler", SCHEDULERS), ("worker", WORKERS)):
             self.fleet[role] += [self._launch(role) for _ in range(size)]
             self._launch(role, self.second)
-        with self.people, ThreadPoolExecutor(1) as weather:
-            storm = weather.submit(self._storm)
-            try:
-                self._supply(storm)
-                last = max(plan.slot for plan in self.plans.values())
-                wait_for(lambda: clock.now() > last, self.options.ahead + 30)
-            finally:
-                self.calm.set()
-            storm.result()
-        for task in self.edits + self.chores:
-            task.result()
-        self.sandbox.clear()
-        self._restore_key()  # for a job that met a wrong key just after its repair; upkeep would take a minute
-        self._supervise()
-        with suppress(AssertionError):  # the verdict names what is still open
-            wait_for(lambda: self._settled() and not self._mend(), 60 + self.options.ahead)
-        self._recheck()
-        self._supervise()
-        return self._verdict(time.monotonic() - began)
 
     def _verdict(self, seconds):
         history = self.sandbox.postfast.history
         plans, logs = list(self.plans.values()), [each.output for one in self.installs for each in one.started]
         records = records_of(plans, [install.ctx for install in self.installs])
         verdict = judge(plans, history, dict(self.connected.values()), records)
+        verdict.faults[UNFINISHED] += self.unfinished
         calls = [call for service in ("postfast", *NETWORKS) for call in self.sandbox.calls(f"{service}.*")]
         verdict.figures.update(
             {
@@ -213,7 +243,7 @@ class Soak:
 
     def _launch(self, role, install=None):
         removed = [GUARDS[self.options.without]] if self.options.without else []
-        return (install or self.first)(role, "--watch", patches=[_hurry_networks, *removed])
+        return (install or self.first)(role, "--watch", patches=[_hurry, *removed])
 
     def _supervise(self):
         """A process that finds the database down as it starts says so and exits. No other may end by itself."""
@@ -230,24 +260,33 @@ class Soak:
             with suppress(SlotcastError):
                 rechecks.recheck_published(install.ctx)
 
-    def _mend(self):
-        """Whether a run that a wrong key stopped was still waiting. Upkeep's look at that is a minute away."""
-        stopped = select(runs.c.id).where(runs.c.status == "failed", runs.c.code == "account_down")
-        if waiting := bool(self.first.ask(stopped.limit(1))):
-            time.sleep(1)
-            self._restore_key()
-        return waiting
+    @property
+    def _last_slot(self):
+        return max(plan.slot for plan in self.plans.values())
 
-    def _settled(self):
-        """Every post is listed by now, and every request without an answer has been looked for since."""
-        last = max(plan.slot for plan in self.plans.values())
-        listed = max(last.timestamp(), *(post.listed_from for post in self.sandbox.postfast.posts))
+    def _settle(self):
+        give_up = time.monotonic() + 60 + self.options.ahead
+        while (still_open := self._still_open()) and time.monotonic() < give_up:
+            self._supervise()
+            self.step = f"settling {len(still_open)}, such as {still_open[0]}"
+            time.sleep(0.5)
+        self._recheck()
+        self._supervise()
+        assert not still_open, f"still open: {', '.join(still_open[:10])}"
+
+    def _still_open(self):
+        """Nothing, once every post is listed, every unanswered request looked for since, and every mend noticed."""
+        last = self._last_slot
+        listed = max([last.timestamp(), *(post.listed_from for post in self.sandbox.postfast.posts)])
         listed = datetime.fromtimestamp(listed, UTC)
-        working = select(runs.c.id).where(runs.c.status.in_(WORKING), runs.c.scheduled_for <= last)
+        name = func.coalesce(runs.c.automation_id, runs.c.id)
+        wanted = [each for plan in self.plans.values() if plan.wanted for each in (plan.id, plan.run_id) if each]
+        stopped = (runs.c.status == "failed") & runs.c.code.in_(MENDABLE) & name.in_(wanted)
+        working = select(name, runs.c.status).where(runs.c.status.in_(WORKING) | stopped, runs.c.scheduled_for <= last)
         in_vain = (sends.c.state == "open") & (sends.c.looked_at > listed + timedelta(seconds=TIMES["backoff_seconds"]))
-        unsettled = select(sends.c.id).where(sends.c.state.not_in(["closed", "asked"]), ~in_vain)
-        busy = (install.ask(query.limit(1)) for install in self.installs for query in (working, unsettled))
-        return clock.now() > listed and not any(busy)
+        unsettled = select(sends.c.text, sends.c.state).where(sends.c.state.not_in(["closed", "asked"]), ~in_vain)
+        rows = (row for install in self.installs for query in (working, unsettled) for row in install.ask(query))
+        return [f"{what} ({state})" for what, state in rows] + ["a late listing"] * (clock.now() <= listed)
 
     # Slots and edits
 
@@ -264,10 +303,12 @@ class Soak:
             assert time.monotonic() < self.give_up, "the workers could not keep up"
             began = time.monotonic()
             wait_for(lambda: self.first.ask(backlog)[0][0] < BACKLOG)
-            kind = KINDS[number] if number < len(KINDS) else dice.choices(KINDS, [kind.share for kind in KINDS])[0]
-            edit = edits.choose(kind, dice)
+            spared = number < len(KINDS)
+            kind = KINDS[number] if spared else dice.choices(KINDS, [kind.share for kind in KINDS])[0]
+            edit = edits.choose(kind, dice, spared)
             # A model's slot takes any unknown post at its very second for its twin, so it shares no account.
             plan = self._new_plan(f"plan-{number}", kind, own_account=kind.written or edit is edits.pause_account)
+            plan.spared = spared
             if kind.twinned:  # at once, so that both send, or later, so that the second finds the post
                 self.chores.append(self.people.submit(self._twin, plan, dice.choice([0, dice.uniform(0, 8)])))
             if edit:
@@ -338,7 +379,7 @@ class Soak:
         dice = random.Random(-self.options.seed)
         deck = [self._kill_worker] * 3 + [self._ambush] * 2
         deck += [self._kill_scheduler, self._freeze_any, self._interrupt_database]
-        deck += [self._jump_clock, self._revoke_key, self._swap_workspace, self._list_past_the_slot]
+        deck += [self._jump_clock, self._revoke_key, self._swap_workspace, self._list_past_the_slot, self._withdraw]
         with ThreadPoolExecutor(WORKERS + SCHEDULERS) as self.thaws:
             while True:
                 for strike in dice.sample(deck, len(deck)):
@@ -347,8 +388,30 @@ class Soak:
                     self.sandbox.postfast.listing_delay = dice.choice([0, dice.uniform(0, USUAL_LISTING_DELAY)])
                     self._supervise()
                     strike(random.Random(dice.random()))
+                self._make_up(dice)
                 self.every_fault_struck.set()
                 self._recheck()
+
+    def _make_up(self, dice):
+        """A fault can find nothing to strike, or be undone by another. Those are dealt again until they have told."""
+
+        def claimed():
+            return any(WITHDREW.match(note) for plan in list(self.plans.values()) for _, note in plan.notes)
+
+        def hidden():
+            late = (post for post in self.sandbox.postfast.posts if post.listed_from > post.scheduled_at.timestamp())
+            return any(not (plan.edit or plan.kind.twinned) for plan in map(self._spare, late) if plan)
+
+        told = {self._withdraw: claimed, self._list_past_the_slot: hidden}
+        for strike, has_told in (told | {self._jump_clock: lambda: self.tally["clock jumps"]}).items():
+            while not (has_told() or self.calm.is_set()):
+                strike(dice)
+                self.calm.wait(0.7)
+
+    def _spare(self, post):
+        if plan := self.plans.get(MARK.search(post.content)[1]):
+            plan.spared = True
+        return plan
 
     def _kill(self, role, dice):
         place = dice.randrange(len(self.fleet[role]))
@@ -382,7 +445,7 @@ class Soak:
         while time.monotonic() < give_up and not self.calm.wait(0.01):
             for holder, plan_id in self.first.ask(busy):
                 worker, plan = workers.get(holder.rpartition(":")[2]), self.plans.get(plan_id)
-                if worker and plan and not (plan.edit or plan.kind.twinned):
+                if worker and plan and plan.free:
                     self._freeze(worker, dice)
                     self._edit(plan, edits.pause)
                     return
@@ -407,17 +470,17 @@ class Soak:
 
     def _change_key(self, change, dice):
         """Pause a post that PostFast holds while the key is wrong, and then put the right one back."""
-        held = select(runs.c.automation_id).where(runs.c.status == "posted", runs.c.scheduled_for > clock.now())
         with self.right_key:
             edits.insist(change)
-            plans = (self.plans.get(plan_id) for (plan_id,) in self.first.ask(held.order_by(runs.c.created_at.desc())))
-            if plan := next((plan for plan in plans if plan and not (plan.edit or plan.kind.twinned)), None):
-                self._edit(plan, dice.choice([edits.pause, edits.pause_and_resume]))
+            self._withdraw(dice)
             time.sleep(dice.uniform(1, 3))
-            self._restore_key()
+            edits.insist(lambda: keys.set_key(self.ctx, KEY, self.sandbox.postfast.key))
 
-    def _restore_key(self):
-        edits.insist(lambda: keys.set_key(self.ctx, KEY, self.sandbox.postfast.key))
+    def _withdraw(self, dice):
+        held = select(runs.c.automation_id).where(runs.c.status == "posted", runs.c.scheduled_for > clock.now())
+        plans = (self.plans.get(plan_id) for (plan_id,) in self.first.ask(held.order_by(runs.c.created_at.desc())))
+        if plan := next((plan for plan in plans if plan and plan.free), None):
+            self._edit(plan, dice.choice([edits.pause, edits.pause_and_resume]))
 
     def _list_past_the_slot(self, dice):
         """For a moment, new posts are listed only after their time, and some of their replies are lost."""

@@ -30,6 +30,7 @@ class Kind(NamedTuple):
     twinned: bool = False  # the second install has it too
     planned: bool = False  # part of a weekly plan, so a person approves it
     written: bool = False  # by a model, from a feed
+    queued: bool = False  # a one-off post that takes its time from a queue
     parts: int = 1
 
 
@@ -45,6 +46,7 @@ class Plan:
     run_id: str | None = None  # of a one-off post
     settings: dict = field(default_factory=dict)
     wording: int = 0
+    spared: bool = False  # by every edit, so that its kind is sure to be published
     stopped: bool = False
     dropped: set[str] = field(default_factory=set)  # accounts that are to get nothing
     edit: str | None = None
@@ -54,6 +56,11 @@ class Plan:
 
     def __str__(self):
         return f"{self.id} ({self.edit or self.kind.label or 'unedited'})"
+
+    @property
+    def free(self):
+        """Whether a fault may pause it."""
+        return not (self.edit or self.spared or self.kind.twinned)
 
     @property
     def text(self):
@@ -109,8 +116,13 @@ def _week(ctx, plan):
     return _automation("text", _text)(ctx, plan) + plans.plan_week(ctx, plan.id).notes
 
 
-def _one_off(ctx, plan):
-    given, when = {"text": plan.text, "accounts": plan.accounts}, When(clock.iso(plan.slot))
+def _queued(ctx, plan):
+    _automation("text", lambda plan: {"queue": {}})(ctx, plan)
+    return _one_off(ctx, plan, When(next_slot=plan.id))
+
+
+def _one_off(ctx, plan, when=None):
+    given, when = {"text": plan.text, "accounts": plan.accounts}, when or When(clock.iso(plan.slot))
     # The try before may have committed, and then lost its connection.
     with ctx.db.connect() as conn:
         plan.run_id = plan.run_id or conn.scalar(
@@ -134,6 +146,7 @@ KINDS = [
     Kind(2, (LINKEDIN, INSTAGRAM), _automation("slideshow", _slides)),
     Kind(6, ("threads", "bluesky", "linkedin"), _one_off, one_off=True),
     Kind(2, ("bluesky", LINKEDIN, MASTODON), _one_off, one_off=True),
+    Kind(2, ("threads", BLUESKY), _queued, label="from a queue", one_off=True, queued=True),
     Kind(12, ("threads", "bluesky", "linkedin", "threads", "bluesky"), _automation("text", _text)),
     Kind(1, ("tiktok", "instagram"), _automation("slideshow", _slides)),
     Kind(2, ("threads",), _automation("text", _feed), label="from a feed", written=True),

@@ -18,6 +18,7 @@ MUST_HAPPEN = [
     "published as threads",
     "published from a feed",
     "published from a weekly plan",
+    "published from a queue",
     "published with a second install",
     "published, and listed only after the last look",
 ]

@@ -11,7 +11,8 @@ from sqlalchemy import select
 from slotcast.runs.notices import notice_id
 from slotcast.store.states import WORKING
 from slotcast.store.tables import notices, publications, runs, sends
-from slotcast.support.reasons import Code
+from slotcast.support import clock
+from slotcast.support.reasons import MENDABLE, Code
 from tests.soak.posts import MARK
 
 # An edit this long before a post's time has to stop it, whatever fails. A later one has to stop it or say so.
@@ -25,14 +26,15 @@ NOT_STOPPED = "posts withdrawn in time"
 SILENT = "slots without a final state or a reason"
 WRONG = "wrong records"
 BROKEN = "threads that are broken or out of order"
+UNMENDED = "posts that a mended cause still stops"
+UNFINISHED = "steps of the soak that did not finish"
+FAULTS = DUPLICATES, FALSE_CLAIMS, NOT_STOPPED, SILENT, WRONG, BROKEN, UNMENDED, UNFINISHED
 
 
 @dataclass
 class Verdict:
     figures: Counter = field(default_factory=Counter)
-    faults: dict = field(
-        default_factory=lambda: {name: [] for name in (DUPLICATES, FALSE_CLAIMS, NOT_STOPPED, SILENT, WRONG, BROKEN)}
-    )
+    faults: dict = field(default_factory=lambda: {name: [] for name in FAULTS})
 
     @property
     def passed(self):
@@ -71,7 +73,7 @@ class Record:
 def records_of(plans, installs):
     """By plan. Runs of later days, which a weekly plan makes, are left out."""
     found, one_offs = defaultdict(Record), {plan.run_id: plan.id for plan in plans}
-    horizon = max(plan.slot for plan in plans) + timedelta(hours=1)
+    horizon = max((plan.slot for plan in plans), default=clock.now()) + timedelta(hours=1)
     for ctx in installs:
         with ctx.db.connect() as conn:
             of_run = {}
@@ -83,11 +85,7 @@ def records_of(plans, installs):
                 record = of_run.get(pub.run_id, Record())
                 record.pubs.append(pub)
                 record.searching |= pub.id in unanswered
-            alerts = conn.execute(select(notices).filter_by(kind="alert")).all()
-            for pub in conn.execute(select(publications).filter_by(code=Code.ACCOUNT_DOWN)).all():
-                # One alert tells of an account that is down, however many posts that stops.
-                of_run.get(pub.run_id, Record()).alerts.update(each.id for each in alerts if pub.account in each.text)
-            for alert in alerts:
+            for alert in conn.execute(select(notices).filter_by(kind="alert")).all():
                 of_run.get(alert.run_id, Record()).alerts.add(alert.id)
     return found
 
@@ -206,7 +204,9 @@ def _judge_gaps(verdict, plan, posts, record):
     overtaken = plan.edited_at and plan.edited_at >= (plan.old_slot or plan.slot)
     for account in plan.wanted - served:
         codes = sorted({each.code for each in [*record.pubs_on(account), *record.runs] if each.code})
-        if codes and (record.alerts or overtaken):
+        if MENDABLE.intersection(codes):
+            verdict.faults[UNMENDED].append(f"{plan} has no post on {account}: {codes}")
+        elif codes and (record.alerts or overtaken):
             verdict.figures[f"not posted, with a reason ({', '.join(codes)})"] += 1
         else:
             silent.append(f"{plan} has no post on {account}: {codes}")
