@@ -61,7 +61,7 @@ def read_moment(written: str, zone: tzinfo | None = None, order: DateOrder | Non
         raise ValueError(f"{quoted(written)} has no time of day; {_EXAMPLE}")
     of_day = _time_of_day(rest, written)
     if zone is None:
-        raise ValueError(f"{quoted(written)} has no time zone; give --timezone, such as Europe/Rome, or end it in Z")
+        raise ValueError(f"{quoted(written)} has no time zone; give a timezone, such as Europe/Rome, or end it in Z")
     if day.year not in clock.YEARS:
         raise ValueError(f"{quoted(written)} {clock.OUT_OF_YEARS}")
     return datetime.combine(day, of_day, zone).astimezone(UTC)
@@ -116,5 +116,5 @@ def _time_of_day(text: str, written: str) -> time:
     try:
         return time.fromisoformat(read_time(text))
     except ValueError:
-        fix = "write it like 09:00, 9:00 PM or 09:00+02:00, and give a zone's name in --timezone"
+        fix = "write it like 09:00, 9:00 PM or 09:00+02:00, and give a zone's name as the timezone"
         raise ValueError(f"{quoted(written)} has no time of day that can be read; {fix}") from None

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from slotcast.context import SLOTCAST, Context
-from slotcast.web import login, media, operations
+from slotcast.web import assistant, login, media, operations
 from slotcast.web.api import (
     access,
     accounts,
@@ -61,6 +61,7 @@ def create_app(ctx: Context, host: str = "127.0.0.1") -> FastAPI:
     for subject in API:
         app.include_router(subject.router, prefix="/api", dependencies=signed_in)
     app.include_router(media.router, dependencies=signed_in)
+    app.include_router(assistant.router, dependencies=signed_in)
     for subject in PAGES:
         app.include_router(subject.router, dependencies=signed_in, include_in_schema=False)
     for router in SELF_GUARDED:

@@ -49,7 +49,7 @@ def test_publishing_again_does_not_delay_a_post_that_is_on_its_way(app):
     ("arguments", "said"),
     [
         (["--at", "2027-03-01T10:00Z"], "in the past"),
-        (["--at", "2027-03-02 10:00"], "--timezone"),
+        (["--at", "2027-03-02 10:00"], "give a timezone"),
         (["--at", "03/04/2027 10:00Z"], "--date-order"),
         (["--at", "2027-03-02T10:00Z", "--now"], "only one"),
         (["--timezone", "Rom"], "not a time zone"),

@@ -1,0 +1,1 @@
+"""The way in for assistants: the Model Context Protocol, over the same actions as every other way."""
