@@ -1,8 +1,10 @@
 """Every call, in an order in which each can succeed."""
 
+import json
+
 from benchmarks.reads import daily
 from benchmarks.wide.stage import ADA, CHAT, DECK, SECRET
-from benchmarks.wide.steps import Command, Request, Service
+from benchmarks.wide.steps import Call, Command, Request, Service
 
 OPERATOR = {"Authorization": f"Bearer {SECRET}"}
 BROWSER = {"Cookie": "$cookie", "X-Requested-With": "fetch"}
@@ -128,6 +130,28 @@ POST_ROUTES = [
     *(Request(f"GET {path}", "Changed") for path in ("/api/posts", "/api/posts/$post", "/api/posts/export.csv")),
     *(Request(f"GET {path}", "Changed") for path in ("/posts", "/posts/$post")),
     Request("POST /api/posts/$post/cancel", "Cancelled"),
+]
+
+HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
+INITIALIZE = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO}
+SEEN = r'"id":"(?P<asked>\w+)".*"version":"(?P<asked_version>\w+)"'
+ASSISTANT = [
+    Command("mcp", "serverInfo", stdin=json.dumps(INITIALIZE) + "\n"),
+    Request("POST /mcp", "serverInfo", INITIALIZE),  # which loads the SDK
+    Call.of("list_accounts", '"limits"'),
+    Call.of("get_calendar", '"scheduled_for"'),
+    Call.of("why", "is live", id="tips-7"),
+    Call.of("get_results", "Hook"),
+    Call.of("create_post", SEEN, **POST | {"text": "From an assistant", "draft": True}),
+    Call.of("edit_post", SEEN, id="$asked", version="$asked_version", text="Reworded"),
+    Call.of("get_post", "Reworded", id="$asked"),
+    Call.of("list_waiting", '"version"'),
+    Call.of("approve_post", "is scheduled", id="$asked", version="$asked_version"),
+    Call.of("get_automation_schema", "scripts", key="content"),
+    Call.of("get_automations", '"tips-0"'),
+    Call.of("validate_automation", "is valid", automation={"id": "tips-7", "name": "Renamed"}),
+    Call.of("save_automation", '"version":1', automation=NEW | {"id": "asked", "status": "paused"}),
+    Call.of("preview_slides", "image/jpeg", automation={"id": "deck"}),
 ]
 
 LIBRARY_ROUTES = [
@@ -262,6 +286,7 @@ EVERYDAY = [
     *AUTOMATION_ROUTES,
     *RUN_ROUTES,
     *POST_ROUTES,
+    *ASSISTANT,
     *LIBRARY_ROUTES,
     *LINKEDIN,
     *AUTOMATION_COMMANDS,

@@ -106,5 +106,17 @@ class Request(Step):
         return lambda: stage.http.request(method, stage["address"] + path, files=files or None, **options)
 
 
+class Call(Request):
+    """A call of an assistant's tool. Its `line` is the route, and its `body` names the tool."""
+
+    @classmethod
+    def of(cls, tool: str, says: str, /, **arguments: object) -> "Call":
+        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+        return cls("POST /mcp", rf'(?=.*"isError":false).*?{says}', body)
+
+    def __str__(self) -> str:
+        return f"{self.line} {self.body['params']['name']}"
+
+
 def _filled(text: str, stage: Stage) -> str:
     return Template(text).substitute(stage)

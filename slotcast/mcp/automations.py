@@ -13,8 +13,7 @@ from slotcast.mcp.tool import Keyed, Name, Paged, lean, tool
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import Model, refuse
 from slotcast.schemas.json_schema import json_schema
-from slotcast.store import automations as store
-from slotcast.support.errors import ConflictError, InputError, Problem
+from slotcast.support.errors import ConflictError, InputError, NotFoundError, Problem
 from slotcast.views import calendar
 
 SLIDE_WIDTH = 432  # about 450 tokens a slide
@@ -133,9 +132,11 @@ def preview_slides(ctx: Context, given: Shown) -> Pictures:
 
 def _read(ctx: Context, written: dict[str, Any]) -> Automation:
     """An assistant cannot repeat hundreds of scripts, so it sends only what differs from the saved automation."""
-    with ctx.db.connect() as conn:
-        saved = store.find(conn, ctx.owner, str(written.get("id")))
-    return automations.read(ctx, _patched(saved.automation.model_dump(mode="json"), written) if saved else written)
+    try:
+        saved = automations.get(ctx, str(written.get("id"))).automation
+    except NotFoundError:
+        return automations.read(ctx, written)
+    return automations.read(ctx, _patched(saved.model_dump(mode="json"), written))
 
 
 def _patched(old: object, changes: object) -> object:

@@ -159,3 +159,18 @@ def test_big_answers_come_in_pages_and_what_is_left_out_is_kept(app, reviewer):
 
     reviewer("create_post", text="word " * 12_000, accounts=["facebook:@acme"])
     assert reviewer("list_waiting")["left_out"]["fields"] == ["text"]
+
+
+def test_an_assistant_with_some_accounts_sees_and_writes_for_no_other(app, writer):
+    app.apply(automation(kind="slideshow"))
+    other = writer("create_post", **POST | {"accounts": ["facebook:@acme"]})["id"]
+    limited = Assistant(app.ctx, accounts=("threads:@acme",))
+    own = limited("create_post", **POST)["id"]
+    assert "accounts" in fields(limited.refused("create_post", **POST | {"accounts": ["x:@acme"]}))
+    assert [each["name"] for each in limited("list_accounts")["items"]] == ["threads:@acme"]
+    assert [each["id"] for each in limited("list_waiting")["items"]] == [own]
+    assert [each["run_id"] for each in limited("get_calendar")["items"]] == [own]
+    assert limited("get_automations")["items"] == []
+    for tool, id_ in (("get_post", other), ("why", other), ("why", "tips"), ("get_automations", "tips")):
+        limited.refused(tool, id=id_)
+    limited.refused("preview_slides", automation={"id": "tips"})
