@@ -122,6 +122,7 @@ def test_an_automation_is_learnt_checked_seen_and_saved_paused(app, writer):
     assert saved["schedule"]["timezone"] == "Asia/Tokyo" and len(saved["content"]["scripts"]) == 1
 
 
+@pytest.mark.slow
 def test_a_generated_slideshow_is_seen_edited_and_approved(app, reviewer):
     app.apply(automation(kind="slideshow", posting_mode="review"))
     app.tick()
