@@ -299,8 +299,9 @@ rate_limits = Table(
     "rate_limits",
     metadata,
     required("key_hash"),
-    required("endpoint"),
+    required("endpoint"),  # alone for a lock, or with a slash and the name of a quota's window
     required("blocked_until", Instant),
+    required("calls_left", Integer, "0"),  # until then
     PrimaryKeyConstraint("key_hash", "endpoint"),
 )
 

@@ -36,7 +36,10 @@ direct_posts = Table(
     Column("leave_at", Instant),  # set while its next part is ready
     Column("ticket", Text),  # good for one request: from when that is ready until its outcome is recorded
     Column("elsewhere_until", Instant),  # until then, another install may have sent its next part
+    Column("elsewhere_from", Instant),  # set if that could have been before the post's time
+    Column("recount_at", Instant),  # when the account is searched for another install's copy
     Index("direct_posts_by_job", "job_id"),
+    partial_index("direct_posts_to_recount", "recount_at", where="recount_at IS NOT NULL"),
     partial_index("direct_posts_asked", "owner_id", where="asked_at IS NOT NULL"),
     partial_index("direct_posts_ready", "leave_at", where="leave_at IS NOT NULL"),
 )
@@ -72,4 +75,9 @@ network_costs = Table(
 )
 
 # When the hold after a restore was lifted. Until then, the old install may have published unseen.
-restores = Table("restores", metadata, Column("lifted_at", Instant, primary_key=True, autoincrement=False))
+restores = Table(
+    "restores",
+    metadata,
+    Column("lifted_at", Instant, primary_key=True, autoincrement=False),
+    Column("backup_at", Instant),
+)
