@@ -6,17 +6,21 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from slotcast.accounts import directory
+from slotcast.actions import automations
 from slotcast.analytics import results
 from slotcast.analytics.shapes import Metric, Report
 from slotcast.context import Context, Role
 from slotcast.diagnosis import why as diagnosis
+from slotcast.lifecycle.account_checks import refresh
 from slotcast.mcp.answers import PAGE, Page, Said
 from slotcast.mcp.tool import Name, Paged, tool
-from slotcast.schemas.base import Model
+from slotcast.schemas.base import Model, quoted
 from slotcast.schemas.platforms import limits_of
 from slotcast.schemas.spellings import read_zone
 from slotcast.schemas.zones import load_zone
 from slotcast.support import clock
+from slotcast.support.advice import Note, Step
+from slotcast.support.errors import InputError, Problem, SlotcastError
 from slotcast.views import calendar, overview
 from slotcast.views.states import State
 
@@ -38,7 +42,15 @@ def list_accounts(ctx: Context, given: WhichAccounts) -> Page:
     Other tools take an account by its `name`. In `limits`, `text` is the longest text in `unit`s, `threads` says
     whether it takes replies, and `first_comment` is the longest first comment, or 0 if there can be none.
     """
-    found = [each for each in overview.of_accounts(ctx).items if (given.search or "").lower() in each.name.lower()]
+    listed = overview.of_accounts(ctx)
+    if listed.has_key and listed.seen_at is None:  # a new install, where nothing has asked PostFast yet
+        try:
+            refresh(ctx)
+        except SlotcastError:
+            if not listed.items:
+                raise
+        listed = overview.of_accounts(ctx)
+    found = [each for each in listed.items if (given.search or "").lower() in each.name.lower()]
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
     shown = found[given.offset :][: PAGE + 1]
@@ -80,7 +92,17 @@ def get_calendar(ctx: Context, given: Window) -> Page:
     start = datetime.combine(given.start or clock.now().astimezone(zone).date(), time(), zone)
     which = calendar.Filter(given.automation, given.account, frozenset(given.states))
     found = calendar.entries(ctx, start, start + timedelta(days=given.days), which, PAGE + 1, given.offset)
+    if not found:
+        _require_known(ctx, given.automation, given.account)
     return Page([each.model_dump(mode="json", exclude={"thumbnail"}) for each in found], given.offset)
+
+
+def _require_known(ctx: Context, automation: str | None, account: str | None) -> None:
+    """A misspelt name must not pass for a time in which nothing was posted."""
+    if automation:
+        automations.get(ctx, automation)
+    if account and not any(account.lower() in (each.name.lower(), each.id) for each in overview.of_accounts(ctx).items):
+        raise InputError([Problem("account", Note(f"{quoted(account)} is not a known account.", Step.ACCOUNTS()))])
 
 
 class Subject(Model):
@@ -115,5 +137,7 @@ def get_results(ctx: Context, given: Period) -> Report:
     """
     which = results.Filter(given.automation, given.account, last=given.end, days=given.days)
     report = results.report(ctx, which, given.metric, "week" if given.days > 14 else "day")
+    if not report.overall.posts and given.automation != results.ONE_OFF:
+        _require_known(ctx, given.automation, given.account)
     ranked = {name: getattr(report, name)[:BEST] for name in ("hooks", "times", "automations", "accounts", "top_posts")}
     return report.model_copy(update=ranked)

@@ -150,7 +150,8 @@ def list_waiting(ctx: Context, given: Paged) -> Page:
 def approve_post(ctx: Context, given: Seen) -> object:
     """Approve a post that waits, so that it is published on real accounts. Do so only when the user has agreed to it.
 
-    It goes out at its time. An automation's post that has no time, or whose time has passed, goes out at once.
+    It goes out at its time. An automation's post that has no time, or whose time has passed, goes out at once. Any
+    other post first needs a time that is still ahead, which edit_post gives it.
     """
     run = outputs.show(ctx, given.id)
     if run.automation_id:

@@ -61,6 +61,11 @@ def test_a_writers_post_waits_until_it_is_approved_as_it_was_seen(app, writer, r
     assert app.ctx.db.rows(events.select().filter_by(actor="an assistant"))
 
 
+def test_a_new_install_lists_postfasts_accounts(writer):
+    [account] = writer("list_accounts", search="threads")["items"]
+    assert (account["name"], account["limits"]["text"], account["limits"]["threads"]) == ("threads:@acme", 500, False)
+
+
 def test_a_repeated_call_creates_nothing_more(app, writer):
     first, again = (writer("create_post", **POST, replies=["And more"], idempotency_key="k") for _ in range(2))
     assert (first["id"], first["replies"]) == (again["id"], ["And more"])
@@ -78,6 +83,11 @@ def test_errors_name_every_field_and_advise_tools_or_a_person(app, writer):
     assert {"text", "at"} <= fields(refusal) and "--" not in refusal
     assert fields(writer.refused("get_calendar", start="0001-01-01", timezone="Rome/Europe")) == {"start", "timezone"}
     assert "Call get_automations" in writer.refused("why", id="nothing")
+
+    assert writer("get_calendar", account="threads:@acme")["items"] == []
+    for tool in ("get_calendar", "get_results"):
+        assert "Call list_accounts" in writer.refused(tool, account="threads:@acne")
+        assert "Call get_automations" in writer.refused(tool, automation="tisp")
 
     app.apply(automation(status="paused"))
     answer = writer("why", id="tips")
