@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
+from slotcast.accounts.reach import Reach
 from slotcast.content.model import RunContent, content_of, version_of
 from slotcast.content.threads import stays_draft, threadless
 from slotcast.context import Context, Role
@@ -20,7 +21,7 @@ from slotcast.store.tables import automation_accounts, automations, owners
 from slotcast.store.tables.one_offs import posts
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
-from slotcast.support.errors import ConflictError
+from slotcast.support.errors import ConflictError, ForbiddenError
 from slotcast.support.reasons import TURNED_DOWN, Code
 
 
@@ -46,7 +47,7 @@ class Action(StrEnum):
 class Bar(Enum):
     """Why an action is not offered: what is said after the run's label, and any advice."""
 
-    ROLE = "needs a higher role for that.", None
+    ROLE = "can be changed in that way only by a reviewer or an admin.", None
     UNANSWERED = "may be out already.", None
     LOOKING_UP = (
         "may already be out or at PostFast, and the worker is still looking it up. Try again once it has.",
@@ -103,7 +104,7 @@ RULES: Mapping[Action, tuple[Role, Sequence[Bar]]] = {
     Action.SEND_BACK: (Role.REVIEWER, (B.UNANSWERED, B.OUT, B.NOT_OPEN, B.MAY_BE_OUT, B.NO_AUTOMATION, B.NO_TEXT)),
     Action.RETRY: (Role.REVIEWER, (B.UNANSWERED, B.RESTARTED, B.NOT_FAILED, *TO_SEND)),
     Action.EDIT: (Role.WRITER, (*TO_CHANGE, B.NOT_READY, B.MISSED, B.NO_TEXT)),
-    Action.MOVE: (Role.REVIEWER, (B.NOT_ONE_OFF, B.UNANSWERED, B.OUT)),
+    Action.MOVE: (Role.WRITER, (B.NOT_ONE_OFF, B.UNANSWERED, B.OUT)),
     Action.MOVE_SLOT: (Role.REVIEWER, (B.NO_SLOT, *TO_CHANGE, B.MISSED, B.FAILED, B.MAY_BE_OUT)),
     Action.REGENERATE: (Role.WRITER, (B.GENERATING, *TO_CHANGE, B.UNDER_WAY, B.HANDED_OVER, B.MAY_BE_OUT, B.OWN_WORDS)),
     Action.REVERT: (Role.WRITER, (B.NO_VERSIONS, *TO_CHANGE, B.MISSED)),
@@ -112,7 +113,7 @@ RULES: Mapping[Action, tuple[Role, Sequence[Bar]]] = {
         Role.REVIEWER,
         (B.UNANSWERED, B.POSTED, B.UNDER_WAY, B.SKIPPED, B.NO_TEXT, B.NO_AUTOMATION, B.LOOKING_UP),
     ),
-    Action.LINK: (Role.WRITER, (B.NOT_POSTED,)),
+    Action.LINK: (Role.REVIEWER, (B.NOT_POSTED,)),
     Action.ANSWER: (Role.REVIEWER, (B.NO_QUESTION,)),
     Action.REJECT: (Role.REVIEWER, (B.DISMISSED, B.ALL_OUT)),
     Action.SKIP: (Role.REVIEWER, (B.DISMISSED, B.ALL_OUT)),
@@ -132,6 +133,7 @@ class Standing:
     paused: Sequence[Account]
     all_paused: bool
     own_words: bool
+    has_taken_a_slot: bool
 
     @cached_property
     def content(self) -> RunContent:
@@ -143,8 +145,8 @@ class Standing:
 
     def bar(self, action: Action) -> Bar | None:
         role, bars = RULES[action]
-        if action in {Action.EDIT, Action.REVERT} and self.run.status not in WAITING:
-            role = Role.REVIEWER  # its new words may go out with no further approval
+        if role == Role.WRITER and (not self.undecided or (action == Action.MOVE and self.has_taken_a_slot)):
+            role = Role.REVIEWER  # the change could go out unapproved, or shift other posts
         return B.ROLE if self.role < role else next((bar for bar in bars if bar in self.bars), None)
 
     def require(self, action: Action) -> list[str]:
@@ -164,8 +166,13 @@ class Standing:
         advice = step(run.id) if isinstance(step, Step) else step
         said = Note(run.label, text.format(status=run.status), *questions, advice)
         if bar not in SO_ALREADY:
-            raise ConflictError(said)
+            raise (ForbiddenError if bar == B.ROLE else ConflictError)(said)
         return [said]
+
+    @property
+    def undecided(self) -> bool:
+        """Whether it waits for a person, with nothing of it out or on its way."""
+        return self.run.status in WAITING and not any(pub.out or pub.on_its_way or pub.may_be_out for pub in self.pubs)
 
     @property
     def going(self) -> bool:
@@ -280,12 +287,14 @@ def standings(conn: Connection, ctx: Context, found: Sequence[Run]) -> dict[str,
         targets = None if names is None else known.resolve([run.account] if run.account else names)
         paused = [account for account in targets or () if known.is_paused(account)]
         own_words = row is not None and not row.spec.get("idea")
-        return Standing(run, ctx.actor.role, pubs[run.id], sends[run.id], targets, paused, all_paused, own_words)
+        facts = all_paused, own_words, bool(row and row.slot_of)
+        return Standing(run, ctx.actor.role, pubs[run.id], sends[run.id], targets, paused, *facts)
 
     return {run.id: of(run) for run in found}
 
 
 def standing(conn: Connection, ctx: Context, run: Run) -> Standing:
+    Reach(conn, ctx).require_run(run.id)
     return standings(conn, ctx, [run])[run.id]
 
 

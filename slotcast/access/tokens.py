@@ -91,7 +91,9 @@ def authenticate(ctx: Context, secret: str, kind: Kind) -> Context | None:
         if not (row := conn.execute(_in_force().where(_valid(secret, kind))).first()):
             return None
         if row.used_at is None or row.used_at < clock.now() - NOTE_USE_EVERY:
-            conn.execute(update(tokens).where(tokens.c.id == row.id).values(used_at=clock.now()))
+            renewed = kind == "session" and row.holder_kind == "person"  # who cannot make themselves a new link
+            expires_at = clock.now() + LIFETIMES[kind] if renewed else row.expires_at
+            conn.execute(update(tokens).filter_by(id=row.id).values(used_at=clock.now(), expires_at=expires_at))
     return ctx.for_owner(row.owner_id).acting_as(actor_of(row))
 
 

@@ -30,7 +30,7 @@ from slotcast.store.tables import images, runs
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches, counted
-from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem
+from slotcast.support.errors import ConflictError, ForbiddenError, InputError, NotFoundError, PermanentError, Problem
 from slotcast.support.reasons import Code
 
 if TYPE_CHECKING:
@@ -97,6 +97,15 @@ def add_images(
         return add_found(ctx, result, found, {}, skip_unreadable, progress)
 
 
+def may_add(ctx: Context, collection: str) -> bool:
+    try:
+        require_may_add(ctx, checked_name(collection))
+    except ForbiddenError:
+        return False
+    return True
+
+
+@needs(Role.WRITER)
 def require_may_add(ctx: Context, collection: str) -> None:
     """A new photo can be on an automation's next post, and can restart one that had none."""
     with ctx.db.connect() as conn:

@@ -1,6 +1,7 @@
 """The role that a change to an automation needs, which depends on whether anything can go out through it."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from sqlalchemy import Connection, select
 
@@ -8,6 +9,7 @@ from slotcast.accounts.reach import Reach
 from slotcast.context import Context, Role
 from slotcast.lifecycle.saving import Edit
 from slotcast.schemas.automation import Automation
+from slotcast.store import automations
 from slotcast.store.tables import runs
 from slotcast.support.errors import ForbiddenError
 
@@ -35,6 +37,20 @@ def require_may_affect(conn: Connection, ctx: Context, users: Iterable[Automatio
             raise ForbiddenError(f"You cannot change {what}, since it serves accounts other than yours.")
         if _in_use(conn, ctx.owner, automation):
             ctx.actor.require(Role.REVIEWER, f"change {what}, since {automation.id} is or has been in use")
+
+
+def editable(ctx: Context, ids: Sequence[str]) -> set[str]:
+    """Those of these automations that the actor may change, so that a page offers no more."""
+    if ctx.actor.may(Role.ADMIN):
+        return set(ids)
+    found = set()
+    with ctx.db.connect() as conn:
+        for stored in automations.by_id(conn, ctx.owner, ids if ctx.actor.may(Role.WRITER) else []).values():
+            with suppress(ForbiddenError):
+                if stored.readable:
+                    require_may_save(conn, ctx, [Edit(stored, stored.readable, False)])
+                    found.add(stored.id)
+    return found
 
 
 def _in_use(conn: Connection, owner: str, automation: Automation) -> bool:

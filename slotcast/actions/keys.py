@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from slotcast.accounts import postfast_key
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.mend_signs import check_key
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.notify import channels
@@ -63,6 +63,7 @@ def known_name(written: str) -> str:
     return name
 
 
+@needs(Role.ADMIN)
 def set_key(ctx: Context, written: str, value: str) -> list[str]:
     name, value = known_name(written), value.strip()
     if not 0 < len(value) <= LONGEST or not value.isprintable():
@@ -97,6 +98,7 @@ def _checked(ctx: Context, name: str, value: str) -> list[str]:
     return ["The service accepts it."]
 
 
+@needs(Role.ADMIN)
 def remove_key(ctx: Context, written: str) -> list[str]:
     name = known_name(written)
     with ctx.db.connect() as conn:
@@ -114,6 +116,7 @@ def _after_change(ctx: Context, name: str) -> list[str]:
     return notes + restart_mended(ctx, Code.NO_KEY, Code.KEY_REFUSED, Code.NO_CREDIT, target=name)
 
 
+@needs(Role.ADMIN)
 def list_keys(ctx: Context) -> list[KeyState]:
     states = {
         name: KeyState(name=name, source="environment" if ctx.environment_key(name) else "not set") for name in NAMES
@@ -141,6 +144,7 @@ def _readable(ctx: Context, name: str) -> str | None:
     return "".join(server.groups()) if server else None
 
 
+@needs(Role.ADMIN)
 def rotate(ctx: Context) -> list[str]:
     """All owners' values, or none."""
     with ctx.db.transaction() as conn:

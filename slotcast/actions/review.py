@@ -27,7 +27,7 @@ from slotcast.content.revise import (
 )
 from slotcast.content.threads import stays_draft
 from slotcast.content.work import Work
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.notify import reminders
@@ -71,10 +71,12 @@ class Outcome(Advised):
     message: Sentence
 
 
+@needs(Role.WRITER)
 def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) -> list[str]:
     return _replace(ctx, ref, Action.EDIT, wanted, version)
 
 
+@needs(Role.WRITER)
 def revert(ctx: Context, ref: str, to: str | None = None, version: str | None = None) -> list[str]:
     """Go back to an earlier version, by default the last. The present one becomes an earlier version in its turn."""
     return _replace(ctx, ref, Action.REVERT, RunEdit(base=to or ""), version)
@@ -164,6 +166,7 @@ def _save(change: Change, now: Standing, content: RunContent) -> None:
         work.start(conn, change.ctx, run, "Going back to an earlier version.")
 
 
+@needs(Role.WRITER)
 def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     """Have the worker make it afresh, from another script or hook if there is one."""
     with changing(ctx) as change:
@@ -176,7 +179,7 @@ def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         content = without_copy(content_of(run)).but(review_reasons=unseen).model_dump(mode="json")
         change.withdraw(run, now.pubs, EDITED)
         work.start(change.conn, ctx, run, "Regenerating.", content=content, approved_at=None, asked_at=clock.now())
-    undo = now.content.parts and Step.REVERT(run.id, version_of(now.content))
+    undo = now.content.parts and ctx.actor.may(Role.REVIEWER) and Step.REVERT(run.id, version_of(now.content))
     return [Note(f"Regenerating {run.label}.", undo), *change.notes]
 
 
@@ -194,6 +197,7 @@ def redraw(ctx: Context, ref: str) -> list[str]:
     return [f"Drew {run.label} again."]
 
 
+@needs(Role.REVIEWER)
 def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> list[Outcome]:
     """Each run is approved by itself, so one refusal holds up no other."""
     outcomes = []

@@ -7,8 +7,9 @@ from sqlalchemy import Connection, delete, select, update
 
 from slotcast.access import tokens
 from slotcast.access.tokens import Token
-from slotcast.accounts import directory
+from slotcast.accounts import directory, settings
 from slotcast.context import Context, Role, needs
+from slotcast.schemas.platforms import is_group
 from slotcast.schemas.views import View
 from slotcast.store.tables.access import tokens as rows
 from slotcast.support.errors import InputError, NotFoundError, Problem
@@ -61,6 +62,13 @@ def change(ctx: Context, person_id: str, role: Role, accounts: Sequence[str], te
     return [f"Saved. It holds for {name} at once."]
 
 
+def choices(ctx: Context) -> list[str]:
+    """What a person or token can be limited to."""
+    with ctx.db.connect() as conn:
+        known, groups = directory.load(conn, ctx.owner), settings.load(conn, ctx.owner).members
+    return [*sorted(groups), *(account.name for account in known.accounts)]
+
+
 def _name_of(conn: Connection, ctx: Context, person_id: str) -> str:
     name: str | None = conn.scalar(select(rows.c.name).filter_by(owner_id=ctx.owner, id=person_id, kind="person"))
     if name is None:
@@ -73,10 +81,10 @@ def _checked(conn: Connection, ctx: Context, role: Role, accounts: Sequence[str]
         return []
     if role == Role.ADMIN:
         raise InputError([Problem("accounts", "an admin has every account; choose another role, or leave these out")])
+    settings.load(conn, ctx.owner).require_groups(accounts)
     known = directory.load(conn, ctx.owner)
-    for name in accounts:
-        meant = known.resolve([name])
-        if not meant or any(each.id not in known.ids for each in meant):
-            fault = next((each.fault for each in meant if each.id not in known.ids), "It has no accounts.")
-            raise InputError([Problem("accounts", f"{name}: {fault}")])
+    for account in known.resolve(name for name in accounts if not is_group(name)):
+        # Until PostFast has listed its accounts, any well-formed name may be one of them.
+        if account.id not in known.ids and (known.seen_at or not account.platform):
+            raise InputError([Problem("accounts", f"{account.name}: {account.fault}")])
     return list(dict.fromkeys(accounts))

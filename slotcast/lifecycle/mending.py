@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from slotcast.context import Context
+from slotcast.context import Context, Role
 from slotcast.lifecycle.change import Change, begin_change, is_planned_now
 from slotcast.lifecycle.mend_signs import Sign, needs_trial, sign_of
 from slotcast.publish import ledger, stoppages
@@ -45,6 +45,8 @@ class Stopped(NamedTuple):
 
 def restart_mended(ctx: Context, *codes: Code, target: str | None = None) -> list[str]:
     """Restart the runs that these causes stopped, if an action has just mended them. Call it after the commit."""
+    if not ctx.actor.may(Role.REVIEWER):
+        return []
     row = alerts.causes.c
     with ctx.db.connect() as conn:
         found = causes.standing(conn, row.owner_id == ctx.owner, row.code.in_(codes))

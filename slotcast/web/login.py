@@ -1,6 +1,7 @@
-"""Signing in with a link or a pasted token, and signing out."""
+"""Signing in with a link, an invitation or a pasted token, and signing out."""
 
 import re
+from datetime import timedelta
 from typing import Annotated, Literal
 from urllib.parse import quote, unquote, urlsplit
 
@@ -12,6 +13,7 @@ from slotcast.web.deps import Owner, base_url, cookie_name, install, owner_conte
 from slotcast.web.pages.shell import render
 
 RETURN_SECONDS = 15 * 60
+LONGEST_COOKIE = timedelta(days=400)  # that a browser keeps
 OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,1000}")  # to a browser, a second slash or a backslash starts another host
 
 router = APIRouter(include_in_schema=False)
@@ -40,16 +42,33 @@ def follow_link(request: Request, token: str = "") -> Response:
 
 @router.post("/login")
 def paste_token(request: Request, token: Annotated[str, Form()] = "") -> Response:
-    own = {request.url.netloc, urlsplit(base_url(request)).netloc}
-    if (origin := request.headers.get("origin")) and origin.partition("://")[2] not in own:
-        raise HTTPException(403, "Sign in from Slotcast's own page.")
+    _require_own_page(request)
     return _sign_in(request, token, "api") or _form("That token is not valid.")
+
+
+@router.get("/join")
+def show_invitation() -> Response:
+    """Opening it spends nothing, since a chat app's preview opens it too."""
+    return render("join.html")
+
+
+@router.post("/join")
+def accept_invitation(request: Request, token: Annotated[str, Form()] = "") -> Response:
+    _require_own_page(request)
+    spent = "That invitation has been used or has expired. Ask an admin for a new link."
+    return _sign_in(request, token, "invite") or _form(spent)
 
 
 @router.post("/logout", status_code=204)
 def logout(ctx: Owner, request: Request, response: Response) -> None:
     tokens.close_session(ctx, request.cookies.get(cookie_name(request), ""))
     response.delete_cookie(cookie_name(request))
+
+
+def _require_own_page(request: Request) -> None:
+    own = {request.url.netloc, urlsplit(base_url(request)).netloc}
+    if (origin := request.headers.get("origin")) and origin.partition("://")[2] not in own:
+        raise HTTPException(403, "Sign in from Slotcast's own page.")
 
 
 def _return_cookie(request: Request) -> str:
@@ -60,7 +79,7 @@ def _form(trouble: str = "") -> Response:
     return render("login.html", 401 if trouble else 200, trouble=trouble)
 
 
-def _sign_in(request: Request, secret: str, kind: Literal["link", "api"]) -> Response | None:
+def _sign_in(request: Request, secret: str, kind: Literal["link", "invite", "api"]) -> Response | None:
     if not (session := tokens.open_session(install(request), secret, kind)):
         return None
     asked = unquote(request.cookies.get(_return_cookie(request), ""))
@@ -68,7 +87,7 @@ def _sign_in(request: Request, secret: str, kind: Literal["link", "api"]) -> Res
     response.set_cookie(
         cookie_name(request),
         session.secret,
-        max_age=int(tokens.LIFETIMES["session"].total_seconds()),
+        max_age=int((LONGEST_COOKIE if kind == "invite" else tokens.LIFETIMES["session"]).total_seconds()),
         httponly=True,
         samesite="lax",
         secure=base_url(request).startswith("https:"),

@@ -7,7 +7,7 @@ import pytest
 from slotcast.actions import decisions, outputs, review
 from slotcast.context import Actor, Role
 from slotcast.sandbox import Status
-from slotcast.support.errors import ConflictError
+from slotcast.support.errors import ForbiddenError
 from tests.notices.support import asking
 from tests.posts.support import BLUESKY, THREADS, add, listed, published
 from tests.support import automation, moment
@@ -171,10 +171,10 @@ def test_a_role_limits_what_is_offered_and_what_is_allowed(app):
     id_, writer = app.run()["id"], app.ctx.acting_as(Actor("Wen", Role.WRITER))
     assert outputs.show(app.ctx.acting_as(Actor("Vic", Role.VIEWER)), id_).actions == []
     assert outputs.show(writer, id_).actions == ["edit", "regenerate"]
-    with pytest.raises(ConflictError):
+    with pytest.raises(ForbiddenError):
         decisions.approve(writer, id_)
     decisions.approve(app.ctx, id_)
-    with pytest.raises(ConflictError):
+    with pytest.raises(ForbiddenError):
         review.edit(writer, id_, review.RunEdit(posts=["Unreviewed"]))
 
 

@@ -12,6 +12,7 @@ from slotcast.checks.posts import Entry
 from slotcast.choices import Standing
 from slotcast.content.model import RunContent, digest
 from slotcast.content.revise import in_place_of
+from slotcast.context import Role
 from slotcast.jobs import queue
 from slotcast.lifecycle.change import Change
 from slotcast.notify import reminders
@@ -59,7 +60,11 @@ def columns_for(entry: Entry) -> dict[str, Any]:
 
 
 def require_running(change: Change, entries: Sequence[Entry]) -> None:
-    if change.all_paused and not all(entry.draft for entry in entries):
+    """Every way of saving a post passes here, so no writer's can be anything but a draft."""
+    if all(entry.draft for entry in entries):
+        return
+    change.ctx.actor.require(Role.REVIEWER, "schedule a post")
+    if change.all_paused:
         raise ConflictError(Note(ALL_PAUSED, "Meanwhile, posts can be saved only as drafts."))
 
 

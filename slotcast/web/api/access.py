@@ -1,13 +1,13 @@
-"""Tokens and provider keys.
+"""People, tokens and provider keys. No secret is ever read back."""
 
-API tokens are made only by command, so that no browser session can mint lasting access. Keys are never read back.
-"""
+from typing import Annotated
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from slotcast.access import tokens
-from slotcast.actions import keys
+from slotcast.actions import keys, team
+from slotcast.context import Role, RoleName
 from slotcast.web.api.shapes import Given, Notes, Page, Paged
 from slotcast.web.deps import Owner, base_url
 
@@ -23,8 +23,59 @@ class Feed(BaseModel):
     url: str
 
 
+class Grant(Given):
+    role: RoleName
+    accounts: list[Annotated[str, Field(max_length=200)]] = Field(
+        [],
+        max_length=1_000,
+        description="The only accounts, or `group:NAME`, that it may see and act on. Empty means all",
+    )
+
+
+class NewPerson(Grant):
+    name: str
+
+
+class NewToken(NewPerson):
+    role: RoleName = "admin"
+
+
+class PersonChange(Grant):
+    telegram_id: int | None = Field(None, ge=1, lt=2**63, description="Their presses in Telegram then have their role")
+
+
+class Secret(BaseModel):
+    id: str
+    secret: str
+
+
+@router.post("/people", status_code=201)
+def invite_person(ctx: Owner, request: Request, given: NewPerson) -> team.Invitation:
+    """Add a person, and get a link that signs them in once, within seven days."""
+    return team.invite(ctx, base_url(request), given.name, Role.named(given.role), given.accounts)
+
+
+@router.put("/people/{person_id}")
+def change_person(ctx: Owner, person_id: str, given: PersonChange) -> Notes:
+    """Replace a person's role, accounts and Telegram ID. It holds from their next request."""
+    return Notes(notes=team.change(ctx, person_id, Role.named(given.role), given.accounts, given.telegram_id))
+
+
+@router.post("/people/{person_id}/link", status_code=201)
+def invite_again(ctx: Owner, request: Request, person_id: str) -> team.Invitation:
+    """Get a new link for a person, as for a second device. It replaces any that is unused."""
+    return team.invite_again(ctx, base_url(request), person_id)
+
+
+@router.post("/tokens", status_code=201)
+def create_token(ctx: Owner, given: NewToken) -> Secret:
+    """Make an API token. It is shown only this once."""
+    return Secret(**team.add(ctx, "api", given.name, Role.named(given.role), given.accounts)._asdict())
+
+
 @router.get("/tokens")
 def list_tokens(ctx: Owner, paging: Paged) -> Page[tokens.TokenState]:
+    """List people, tokens, feeds, unused links and signed-in browsers."""
     return paging.cut(tokens.list_tokens(ctx))
 
 
@@ -37,6 +88,7 @@ def create_feed(ctx: Owner, request: Request, given: NewFeed | None = None) -> F
 
 @router.delete("/tokens/{token_id}")
 def revoke_token(ctx: Owner, token_id: str) -> Notes:
+    """Remove a token or a person, with every session and feed that came from it."""
     tokens.revoke(ctx, token_id)
     return Notes(notes=[f"Revoked {token_id}."])
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions import assets, automations, collections
+from slotcast.actions import assets, automations, collections, guards
+from slotcast.context import Role
 from slotcast.views import feeds, overview
 from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, first_page, page
@@ -24,17 +25,27 @@ def show_cards(request: Request, ctx: Owner, q: str = "", offset: Offset = 0) ->
         feeds_of[feed.automation_id].append(feed)
     cards = automations.cards(ctx, SIZE, ids=found[:SIZE])
     values = {"total": total, "more": len(found) > SIZE, "q": q, "offset": offset, "size": SIZE}
-    return page(request, ctx, "automations.html", cards=cards, feeds=feeds_of, **values)
+    return page(
+        request,
+        ctx,
+        "automations.html",
+        cards=cards,
+        editable=guards.editable(ctx, found[:SIZE]),
+        feeds=feeds_of,
+        **values,
+    )
 
 
 @router.get("/new-automation")  # not under /automations/, where any word could be an id
 def new_automation(request: Request, ctx: Owner) -> Response:
-    return page(request, ctx, "editor.html", automation=None)
+    ctx.actor.require(Role.WRITER, "make an automation")
+    return page(request, ctx, "editor.html", automation=None, editable=True)
 
 
 @router.get("/automations/{automation_id}")
 def edit_automation(request: Request, ctx: Owner, automation_id: str) -> Response:
-    return page(request, ctx, "editor.html", automation=automations.get(ctx, automation_id).automation)
+    automation = automations.get(ctx, automation_id).automation
+    return page(request, ctx, "editor.html", automation=automation, editable=guards.editable(ctx, [automation_id]))
 
 
 PHOTOS = 120
@@ -53,4 +64,14 @@ def show_collection(request: Request, ctx: Owner, name: str, offset: Offset = 0)
     if offset >= len(images):
         return first_page(request)
     users = collections.users_of(ctx, name)
-    return page(request, ctx, "collection.html", name=name, images=images, users=users, offset=offset, size=PHOTOS)
+    return page(
+        request,
+        ctx,
+        "collection.html",
+        may_add=collections.may_add(ctx, name),
+        name=name,
+        images=images,
+        users=users,
+        offset=offset,
+        size=PHOTOS,
+    )

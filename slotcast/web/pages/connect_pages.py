@@ -3,10 +3,11 @@
 import hmac
 from datetime import timedelta
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from slotcast.actions import networks
+from slotcast.context import Role
 from slotcast.providers.networks import NETWORKS
 from slotcast.providers.networks.declaration import Network
 from slotcast.support import clock
@@ -16,7 +17,12 @@ from slotcast.web.pages.upkeep_pages import show_accounts
 
 SIGN_IN_WITHIN = timedelta(minutes=30)
 
-router = APIRouter()
+
+def _admin(ctx: Owner) -> None:
+    ctx.actor.require(Role.ADMIN, "connect an account")
+
+
+router = APIRouter(dependencies=[Depends(_admin)])
 
 
 @router.get("/accounts/connect")

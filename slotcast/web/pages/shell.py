@@ -8,7 +8,7 @@ from fastapi import Query, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from slotcast.context import Context
+from slotcast.context import Context, Role
 from slotcast.schemas.zones import load_zone
 from slotcast.support import clock
 from slotcast.views import first_use, overview
@@ -60,7 +60,11 @@ def page(request: Request, ctx: Context, template: str, **values: Any) -> HTMLRe
         query = {name: value for name, value in {**request.query_params, **changes}.items() if value}
         return f"{request.url.path}?{urlencode(query)}".removesuffix("?")
 
+    may = ctx.actor.may
+    can = {"write": may(Role.WRITER), "review": may(Role.REVIEWER), "admin": may(Role.ADMIN)}
     values |= {
+        "actor": ctx.actor,
+        "can": can | {"all_accounts": may(Role.VIEWER, everywhere=True)},
         "guide": first_use.guide(ctx),
         "here": request.url.path,
         "named": {id_: name for id_, name in overview.names(ctx).items() if name != id_},
