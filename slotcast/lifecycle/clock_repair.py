@@ -18,6 +18,7 @@ from slotcast.publish import direct, ledger
 from slotcast.runs import notices, records, work
 from slotcast.runs.planning import earliest_start
 from slotcast.runs.records import Run
+from slotcast.runs.webhook_events import LAST_IN_LINE
 from slotcast.slots import Timetable, next_instant
 from slotcast.store import last_runs, owners, tables
 from slotcast.store.automations import lock_owner
@@ -27,6 +28,7 @@ from slotcast.store.tables import OPEN_JOB, accounts, automations, events, jobs,
 from slotcast.store.tables.alerts import causes, deliveries, telegram_bots
 from slotcast.store.tables.figures import result_pulls
 from slotcast.store.tables.sources import articles, feeds, planned
+from slotcast.store.tables.webhooks import webhooks
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches, counted
@@ -51,6 +53,7 @@ LAST_TIMES: list[Column[Any]] = [
     tables.notices.c.sent_at,
     telegram_bots.c.offset_at,
     telegram_bots.c.taken_until,
+    webhooks.c.failing_since,
 ]
 
 
@@ -142,7 +145,7 @@ def _bring_jobs_forward(conn: Connection, ctx: Context, now: datetime) -> None:
     lease_end = now + timedelta(seconds=ctx.functions.worker.lease_seconds)
     conn.execute(update(jobs).where(text(OPEN_JOB), jobs.c.leased_until > lease_end).values(leased_until=lease_end))
     waiting = update(jobs).where(text(OPEN_JOB), jobs.c.available_at > now)
-    conn.execute(waiting.where(jobs.c.priority == queue.URGENT).values(available_at=now))
+    conn.execute(waiting.where(jobs.c.priority.in_([queue.URGENT, LAST_IN_LINE])).values(available_at=now))
     starts = []
     for run in _locked(conn, runs.c.status.in_(WORKING)):
         asked_early = run.asked_at is not None and run.asked_at > now

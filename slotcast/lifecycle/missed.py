@@ -8,8 +8,9 @@ from sqlalchemy import select, text
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.lifecycle import twins
-from slotcast.runs import notices, work
+from slotcast.runs import notices, webhook_events, work
 from slotcast.runs.records import Run
+from slotcast.runs.webhook_events import Event
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import OPEN_JOB, jobs, runs
 from slotcast.support import clock
@@ -26,7 +27,8 @@ def report(ctx: Context, first_run_id: str) -> None:
         return
     unchecked = f"\nPostFast could not be asked whether another install posted them. {trouble}" if trouble else ""
     with ctx.db.transaction() as conn:
-        notices.alert(conn, ctx, f"missed:{first_run_id}", Note(_summary(missed), unchecked, sep=""))
+        if notices.alert(conn, ctx, f"missed:{first_run_id}", Note(_summary(missed), unchecked, sep="")):
+            webhook_events.runs_changed(conn, ctx.owner, Event.FAILED, [run.id for run in missed], missed[0].why)
 
 
 def look_first(ctx: Context) -> None:

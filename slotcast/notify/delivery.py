@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Row, select, update
 
 from slotcast import choices
-from slotcast.content.model import content_of
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.notify import backlog, buttons, channels
@@ -75,6 +74,11 @@ def send_backlog(ctx: Context, channel: Channel) -> None:
     with ctx.db.transaction() as conn:
         for outdated in set(kept).difference(*(message.carriers for message in messages)):
             backlog.drop(conn, ctx.owner, channel, outdated)
+    send_or_wait(ctx, channel, *messages)
+
+
+def send_or_wait(ctx: Context, channel: Channel, *messages: Message) -> None:
+    """For a job that comes back until the channel has taken them."""
     try:
         _send_each(ctx, channel, messages)
     except SlotcastError as error:
@@ -186,15 +190,14 @@ def _send_slides(ctx: Context, telegram: "Telegram", chat: str, message: Message
     """False if some are missing, which must not cost the message."""
     from slotcast.providers.telegram import PHOTOS_PER_GROUP
 
-    shapes = content_of(message.run).slide_files.values() if message.run and message.with_slides else ()
-    keys: list[str] = next(iter(shapes), [])
+    keys = message.slide_keys
     try:
         for start in range(done.slides_sent, len(keys), PHOTOS_PER_GROUP):
             group = keys[start : start + PHOTOS_PER_GROUP]
             telegram.send_photos(chat, [ctx.media.get(key) for key in group])
             _note(ctx, done, slides_sent=start + len(group))
     except SlotcastError as error:
-        if isinstance(error, RateLimited) and clock.now() < message.created_at + WAIT_FOR_SLIDES:
+        if isinstance(error, RateLimited) and clock.now() < done.created_at + WAIT_FOR_SLIDES:
             raise
         log.warning("Could not send the slides of a review: %s", error)
         return False

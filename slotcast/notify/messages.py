@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Connection, Row, func, select, update
 
+from slotcast.content.model import content_of
 from slotcast.context import Context
 from slotcast.notify import reminders
 from slotcast.runs.notices import text_of
@@ -37,6 +38,11 @@ class Message(NamedTuple):
     @property
     def created_at(self) -> datetime:
         return cast(datetime, self.notices[-1].created_at)
+
+    @property
+    def slide_keys(self) -> list[str]:
+        shapes = content_of(self.run).slide_files.values() if self.run and self.with_slides else ()
+        return next(iter(shapes), [])
 
 
 def compose(ctx: Context, notice_id: str) -> Message | None:

@@ -38,6 +38,11 @@ def is_nudge(notice_id: str, run: Run) -> bool:
     return notice_id == notices.notice_id(run.owner_id, _nudge(run))
 
 
+def was_told(conn: Connection, run: Run) -> bool:
+    """Whether the run, as it stands, has a reminder of its own."""
+    return notices.exists(conn, notices.notice_id(run.owner_id, _arrival(run)))
+
+
 def is_current(conn: Connection, notice_id: str, run: Run) -> bool:
     """Whether the run still waits, and no reminder about a later version has taken this one's place."""
     if is_nudge(notice_id, run):

@@ -1,17 +1,18 @@
-"""Fetching an address that a user gave, within limits, and never from the network that Slotcast stands in."""
+"""Reaching an address that a user gave, within limits, and never in the network that Slotcast stands in."""
 
 import asyncio
 import socket
 import zlib
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import httpx
 
 from slotcast.providers import transport
 from slotcast.support.errors import TransientError
 
+T = TypeVar("T")
 SECONDS = 20.0  # for the look-ups, the redirects and the body together
 CONNECT_SECONDS = 5.0  # for each of a name's addresses
 MOST_BYTES = 10 * transport.MEGABYTE
@@ -42,9 +43,31 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 def fetch(
     url: str, headers: Mapping[str, str], *, allow_private: bool, most_bytes: int = MOST_BYTES, seconds: float = 0
 ) -> Page:
-    seconds = seconds or SECONDS
+    return _within(seconds or SECONDS, _follow(url, headers, allow_private, most_bytes))
+
+
+def check(url: str, *, allow_private: bool) -> None:
+    """Look the host up, and raise unless it may be reached. Nothing is sent."""
+    _within(SECONDS, checked_addresses(httpx.URL(url), allow_private))
+
+
+def post(url: str, headers: Mapping[str, str], body: bytes, *, allow_private: bool, seconds: float) -> None:
+    """Raises unless the answer is a success. A redirect is not followed, and the answer's body is not read."""
+
+    async def status() -> int:
+        address = httpx.URL(url)
+        async with httpx.AsyncHTTPTransport(verify=transport.certificates()) as wire:
+            return (
+                await _ask(wire, address, headers, await checked_addresses(address, allow_private), body)
+            ).status_code
+
+    if not httpx.codes.is_success(answer := _within(seconds, status())):
+        raise FetchError(f"the server answered HTTP {answer}")
+
+
+def _within(seconds: float, work: Awaitable[T]) -> T:
     try:
-        return transport.run(asyncio.wait_for(_follow(httpx.URL(url), headers, allow_private, most_bytes), seconds))
+        return transport.run(asyncio.wait_for(work, seconds))
     except TimeoutError:
         reason = f"it gave no complete answer within {seconds:g} seconds"
     except socket.gaierror:
@@ -60,13 +83,14 @@ def fetch(
     raise FetchError(reason)
 
 
-async def _follow(url: httpx.URL, headers: Mapping[str, str], allow_private: bool, most_bytes: int) -> Page:
+async def _follow(first: str, headers: Mapping[str, str], allow_private: bool, most_bytes: int) -> Page:
+    url = httpx.URL(first)
     for _ in range(MOST_REDIRECTS + 1):
         if url.scheme not in ("http", "https") or not url.host:
             raise FetchError("it leads to an address that is not http or https")
         # A bare transport has no proxy to resolve the name again, and no connection left from another host.
         async with httpx.AsyncHTTPTransport(verify=transport.certificates()) as wire:
-            response = await _get(wire, url, headers, await checked_addresses(url, allow_private))
+            response = await _ask(wire, url, headers, await checked_addresses(url, allow_private))
             if response.has_redirect_location:
                 url = url.join(response.headers["location"])
             elif response.status_code == httpx.codes.OK:
@@ -86,8 +110,12 @@ async def checked_addresses(url: httpx.URL, allow_private: bool) -> list[str]:
     return addresses
 
 
-async def _get(
-    wire: httpx.AsyncHTTPTransport, url: httpx.URL, headers: Mapping[str, str], addresses: list[str]
+async def _ask(
+    wire: httpx.AsyncHTTPTransport,
+    url: httpx.URL,
+    headers: Mapping[str, str],
+    addresses: list[str],
+    body: bytes | None = None,
 ) -> httpx.Response:
     """Connect to the very address that was checked. The name serves only for the Host header and the certificate."""
     sent = {
@@ -98,13 +126,14 @@ async def _get(
         **headers,
     }
     extensions = {"sni_hostname": url.raw_host.decode(), "timeout": {"connect": CONNECT_SECONDS}}
-    request = httpx.Request("GET", url.copy_with(host=addresses[0]), headers=sent, extensions=extensions)
+    method, checked = "GET" if body is None else "POST", url.copy_with(host=addresses[0])
+    request = httpx.Request(method, checked, headers=sent, content=body, extensions=extensions)
     try:
         return await wire.handle_async_request(request)
     except (httpx.ConnectError, httpx.ConnectTimeout):
         if len(addresses) == 1:
             raise
-    return await _get(wire, url, headers, addresses[1:])
+    return await _ask(wire, url, headers, addresses[1:], body)
 
 
 async def _body(response: httpx.Response, most_bytes: int) -> bytes:

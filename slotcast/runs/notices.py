@@ -20,6 +20,8 @@ JOB_TYPES = {
     "email": "send-email",  # any of those three, by the second channel
     "backlog": "send-backlog",  # whatever one channel could not take when it was due
     "answer": "send-answer",  # to a press of a button
+    "plan": "send-plan",  # the posts of a planned week, to Telegram
+    "webhook": "send-webhook",
 }
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Select, bindparam, insert, select, update
 from slotcast.context import Context
 from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease
+from slotcast.runs import webhook_events
 from slotcast.store.database import reason_columns, storable
 from slotcast.store.states import RunStatus, require_move
 from slotcast.store.tables import EPOCH, events, runs
@@ -109,6 +110,7 @@ def move(conn: Connection, run: Run, status: RunStatus, reason: Reason | None = 
     if (status, why["reason"]) != (run.status, run.reason):
         word = HANDED_OVER if status == RunStatus.POSTED and (not reason or reason.code == Code.ADOPTED) else status
         note(conn, run, f"{word}: {reason.text}" if reason else word)
+    webhook_events.run_moved(conn, run.owner_id, run.id, run.status, run.code, status, reason)
     return change(conn, run, status=status, **why, **values)
 
 

@@ -74,6 +74,7 @@ class Step(Enum):
     KEYS = "`slotcast keys list` shows where each key comes from.", "Open Settings", "/settings"
     SET_KEY = "`slotcast keys set {all}` stores it.", "Open Settings", "/settings"
     TOKENS = "`slotcast token list` shows the ids.", "See the tokens", "/settings"
+    WEBHOOKS = "`slotcast webhook list` shows the webhooks.", "See the webhooks", "/settings#webhooks"
     RESULTS = "`slotcast results --refresh` pulls them now.", "Refresh the results", "/results"
 
     def __call__(self, *target: str) -> "Advice":

@@ -25,6 +25,7 @@ from slotcast.web.api import (
     queues,
     results,
     runs,
+    webhooks,
 )
 from slotcast.web.api.shapes import Failure
 from slotcast.web.deps import owner_context
@@ -32,7 +33,7 @@ from slotcast.web.errors import handle_errors
 from slotcast.web.guard import Guard
 from slotcast.web.pages import automation_pages, calendar_page, connect_pages, post_pages, queue_page, upkeep_pages
 
-API = automations, drafts, calendar, runs, library, accounts, networks, jobs, access, posts, queues, results
+API = automations, drafts, calendar, runs, library, accounts, networks, jobs, access, posts, queues, results, webhooks
 # Like the API, pages need a session or a token. A browser without one is sent to /login.
 PAGES = calendar_page, post_pages, queue_page, automation_pages, connect_pages, upkeep_pages
 # Each of these checks its own credential.

@@ -50,6 +50,18 @@ def _send_notice(ctx: Context, lease: Lease) -> None:
         delivery.dispatch(ctx, lease.subject)
 
 
+def _send_plan(ctx: Context, lease: Lease) -> None:
+    from slotcast.notify import planned_weeks
+
+    planned_weeks.send(ctx, lease.id)
+
+
+def _send_webhook(ctx: Context, lease: Lease) -> None:
+    from slotcast.notify import webhooks
+
+    webhooks.deliver(ctx, lease.id)
+
+
 OF_A_RUN: dict[str, Handler] = {
     **dict.fromkeys(work.JOB_TYPES.values(), _make),
     work.FOLLOW_UP: _follow_up,
@@ -57,3 +69,4 @@ OF_A_RUN: dict[str, Handler] = {
     work.PUBLISH: _get_ready,
 }
 HANDLERS = OF_A_RUN | dict.fromkeys(notices.JOB_TYPES.values(), _send_notice)
+HANDLERS |= {notices.JOB_TYPES["plan"]: _send_plan, notices.JOB_TYPES["webhook"]: _send_webhook}

@@ -38,6 +38,7 @@ CONTENTS = {
     "photos": ("images",),
     "fonts, logos or audio": ("assets",),
     "other owners": ("owners",),
+    "webhooks": ("webhooks",),
     "stored keys": ("vault",),
     "API tokens or a calendar link": ("tokens",),
     "a connected account": ("connections",),
