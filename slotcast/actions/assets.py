@@ -72,7 +72,8 @@ def remove_asset(ctx: Context, name: str) -> None:
 
 
 def _users(conn: Connection, owner: str, name: str) -> list[Automation]:
-    return [each for each in stored_automations(conn, owner, name, live=False) if name in assets_named(each).values()]
+    likely = stored_automations(conn, owner, name, live=False)
+    return [each for each in likely if any(name in assets_named(variant).values() for variant in each.variants())]
 
 
 def _take_out(conn: Connection, owner: str, name: str) -> tuple[str, str] | None:

@@ -26,9 +26,10 @@ from slotcast.lifecycle.mending import restart_mended
 from slotcast.lifecycle.saving import Edit
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.notify import channels
+from slotcast.runs.planning import runs_at
 from slotcast.schemas.automation import Automation, parse_automation
 from slotcast.schemas.views import Advised, Sentence, Time, View
-from slotcast.slots import Timetable, jittered, next_instant, seed_for
+from slotcast.slots import Timetable, next_instant
 from slotcast.store import automations as store
 from slotcast.store.automations import Stored
 from slotcast.store.states import PubStatus, RunStatus
@@ -152,6 +153,12 @@ def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
 
 
 @needs(Role.WRITER)
+def with_members(ctx: Context, given: Sequence[Automation]) -> Sequence[Automation]:
+    """Unsaved automations, with the accounts that their groups have now."""
+    with ctx.db.connect() as conn:
+        return settings.filled(conn, ctx.owner, given)
+
+
 def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
     """Refuse what `apply` would, and return warnings."""
     with ctx.db.connect() as conn:
@@ -308,10 +315,9 @@ def _next_post(stored: Stored, near: Sequence[Row[Any]], timetable: Timetable) -
     soonest = min((run.scheduled_for for run in standing if run.scheduled_for > now), default=None)
     slot = next_instant(timetable, now - jitter)
     while slot and (soonest is None or slot - jitter < soonest):
-        for account in stored.run_accounts or [""]:
-            due = jittered(timetable, seed_for(stored.id, account), slot)
-            if due > now and (slot, account.lower()) not in taken:
-                soonest = min(due, soonest or due)
+        for new in runs_at("", stored.id, "", stored.run_accounts, timetable, slot):
+            if new.scheduled_for > now and (slot, new.account.lower()) not in taken:
+                soonest = min(new.scheduled_for, soonest or new.scheduled_for)
         slot = next_instant(timetable, slot + MILLISECOND)
     return soonest
 

@@ -20,7 +20,7 @@ from slotcast.lifecycle.change import begin_change, planned_runs
 from slotcast.publish import direct
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.views import Time, View
-from slotcast.slots import Timetable, instants
+from slotcast.slots import instants, timetable_of
 from slotcast.store import holds, owners, tables
 from slotcast.store.automations import on_accounts
 from slotcast.store.backup.restoring import restore_backup
@@ -158,7 +158,7 @@ def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
         members = [spelling for account in known.accounts if account.direct for spelling in account.spellings]
         live = [stored.readable for stored in on_accounts(conn, ctx.owner, members) if stored.live]
         for automation in filter(_takes_scripts_unaided, live):
-            timetable = Timetable.of(automation.schedule)
+            timetable = timetable_of(automation)
             slots = instants(timetable, since, clock.now() + timetable.jitter)
             for run in (run for slot in slots for run in planned_runs(ctx.owner, automation, slot)):
                 targets = known.resolve(automation.accounts_of(run.account))

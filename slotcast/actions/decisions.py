@@ -20,7 +20,7 @@ from slotcast.publish import ledger
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Timetable, instants
+from slotcast.slots import instants, timetable_of
 from slotcast.store import automations
 from slotcast.store.database import storable
 from slotcast.store.posts import row_of, settings_of
@@ -196,7 +196,7 @@ def stop(
 
 
 def slot_at(owner: str, automation: Automation, at: datetime | None) -> datetime:
-    timetable, now = Timetable.of(automation.schedule), clock.now()
+    timetable, now = timetable_of(automation), clock.now()
     at = at and at.replace(tzinfo=at.tzinfo or timetable.zone).astimezone(UTC)
     start = (at or now) - timetable.jitter
     span = 2 * timetable.jitter + timedelta(seconds=1) if at else timedelta(days=366)

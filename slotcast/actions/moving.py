@@ -18,7 +18,7 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.moments import read_moment
 from slotcast.schemas.zones import load_zone
-from slotcast.slots import Timetable
+from slotcast.slots import timetable_of
 from slotcast.store import automations
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WAITING, RunStatus
@@ -62,7 +62,10 @@ def move_slot(ctx: Context, automation_id: str, at: datetime | None, to: datetim
         if not stored.live:
             fix = Step.RESUME_ALL() if change.all_paused else Step.RESUME_AUTOMATION(stored.id)
             raise ConflictError(Note(f"{stored.id} is paused, so it has no slots to move.", fix))
-        planned = planned_runs(ctx.owner, stored.automation, decisions.slot_at(ctx.owner, stored.automation, at))
+        slot = decisions.slot_at(
+            ctx.owner, stored.automation.for_account(account) if account else stored.automation, at
+        )
+        planned = planned_runs(ctx.owner, stored.automation, slot)
         if not (wanted := [new for new in planned if account.lower() in {"", new.account.lower()}]):
             raise NotFoundError(f"{stored.id} has no run of its own for {account}.")
         added = planning.add_runs(change.conn, wanted, RunStatus.ACCEPTED)
@@ -77,12 +80,12 @@ def move_written(ctx: Context, ref: str, to: str, at: datetime | None, account: 
     """For a run's id or an automation's, and a time as a person types it."""
     with ctx.db.connect() as conn:
         if stored := automations.find(conn, ctx.owner, ref):
-            zone = stored.automation.schedule.timezone
+            zone = stored.automation.for_account(account).schedule.timezone
         elif at or account:
             raise InputError([Problem("at" if at else "account", "goes with an automation's id; leave it out")])
         else:
             run = listings.find_run(conn, ctx.owner, ref)
-            zone = zones.of(conn, ctx.owner, [key := run.automation_id or run.id]).get(key, "UTC")
+            zone = zones.of(conn, ctx.owner, [key := run.automation_id or run.id]).get(key, run.account) or "UTC"
     try:
         instant = read_moment(to, load_zone(zone))
     except ValueError as error:
@@ -119,7 +122,7 @@ def _move(change: Change, now: Standing, to: datetime) -> str:
 
 def _is_usual(run: Run, automation: Automation, at: datetime) -> bool:
     """Whether this is the time that its automation gives it."""
-    if not (run.slot and has_slot(Timetable.of(automation.schedule), run.slot)):
+    if not (run.slot and has_slot(timetable_of(automation), run.slot)):
         return False
     return any((new.id, new.scheduled_for) == (run.id, at) for new in planned_runs(run.owner_id, automation, run.slot))
 

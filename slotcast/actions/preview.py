@@ -69,9 +69,15 @@ class _Scratch:
         return self.media.locate(key)
 
 
-def preview(ctx: Context, automation: Automation) -> Preview:
-    """The real steps, with every write rolled back. A model or DeepL is still called, and the model's cost counted."""
+def preview(ctx: Context, automation: Automation, account: str = "") -> Preview:
+    """The real steps, with every write rolled back. A model or DeepL is still called, and the model's cost counted.
+
+    With `per_account`, it is the post of this account, by default the first.
+    """
     from slotcast.render.export import contact_sheet
+
+    account = automation.run_accounts_named(account)[0]
+    automation = automation.for_account(account)
 
     @contextmanager
     def rolled_back() -> Iterator[Connection]:
@@ -79,14 +85,15 @@ def preview(ctx: Context, automation: Automation) -> Preview:
             yield conn
             conn.rollback()
 
-    platforms = [platform for account in automation.accounts if (platform := platform_of(account))]
+    platforms = [platform for name in automation.accounts_of(account) if (platform := platform_of(name))]
     if automation.video:  # its slides are shown, in the ratio that every platform takes a video in
         platforms = []
     # Recycling lets an automation that has run out still show its look.
     shown = automation.model_copy(update={"video": None, "recycle_after_days": 0})
     scratch = _Scratch(ctx.media)
     work = Work(replace(ctx, media=scratch), "preview", shown, platforms, clock.now(), True, rolled_back, _forget)
-    content = generate(work, RunContent(source=articles.sample(ctx, automation) if automation.content.feeds else None))
+    source = articles.sample(ctx, automation) if automation.content.feeds else None
+    content = generate(replace(work, account=account), RunContent(source=source))
     slides = [scratch.get(key) for key in content.slide_files[work.ratios[0]]] if work.ratios else []
     return Preview(content.but(slide_files={}), slides, contact_sheet(slides) if slides else None)
 
@@ -137,9 +144,7 @@ def _sample_content(automation: Automation) -> RunContent:
     if settings.scripts:
         return RunContent(slides=settings.scripts[0].texts, script_looks=settings.scripts[0].looks)
     first = next(pool.sources(automation, clock.now()), None)
-    return RunContent(
-        slides=[(first and first.hook) or SAMPLE_TEXT, *SAMPLE_BODY, settings.call_to_action or SAMPLE_END]
-    )
+    return RunContent(slides=[(first and first.hook) or SAMPLE_TEXT, *SAMPLE_BODY, settings.closing or SAMPLE_END])
 
 
 @cache

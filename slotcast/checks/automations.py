@@ -1,5 +1,6 @@
 """What an automation is checked against when it is saved, so that no platform has to refuse its post later."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -25,6 +26,7 @@ from slotcast.schemas.platforms import (
     text_faults,
     title_faults,
 )
+from slotcast.schemas.problems import field_path
 from slotcast.store.automations import is_switched_on
 from slotcast.support.errors import InputError, Problem, gathering
 
@@ -89,22 +91,51 @@ def _post_problems(
     names = {id_: account.name for account in known for id_ in account.ids}
     limits = {account.name.lower(): account.limits for account in known if account.limits}
     for automation in changed:
-        faults = dict.fromkeys(_post_faults(automation, names, limits, font_of(automation)))
+        faults = dict.fromkeys([*_account_faults(automation, names), *_seen_faults(automation, names, limits, font_of)])
         yield from (Problem(field, message, automation.id) for field, message in faults)
 
 
-def _post_faults(
-    automation: Automation, known_accounts: Mapping[str, str], limits: Mapping[str, OwnLimits], font: bytes | None
-) -> Iterator[Fault]:
+def _account_faults(automation: Automation, known_accounts: Mapping[str, str]) -> Iterator[Fault]:
     first_index: dict[str, int] = {}
-    platforms: dict[tuple[Platform | None, OwnLimits | None], int] = {}
     for index, spelling in enumerate(automation.accounts):
         account = known_accounts.get(spelling, spelling)
-        platforms.setdefault((platform_of(account), limits.get(account.lower())), index)
         if first_index.setdefault(account.casefold(), index) != index:
             yield f"accounts[{index}]", f"{account} is listed twice, by name and by id; remove one"
+    yield from ((field_path(at), message) for at, message in automation.override_faults())
+
+
+def _seen_faults(
+    automation: Automation,
+    known_accounts: Mapping[str, str],
+    limits: Mapping[str, OwnLimits],
+    font_of: Callable[[Automation], bytes | None],
+) -> Iterator[Fault]:
+    """The faults of each variant, at the override that sets the field, or else with the accounts that have them."""
     if automation.is_queue:  # each of its posts is checked as it is added
         return
+    places, variants = {name: at for at, name in enumerate(automation.accounts)}, automation.variants()
+    found = defaultdict[Fault, list[str]](list)
+    for variant in variants:
+        platforms: dict[tuple[Platform | None, OwnLimits | None], int] = {}
+        for spelling in variant.accounts:
+            account = known_accounts.get(spelling, spelling)
+            platforms.setdefault((platform_of(account), limits.get(account.lower())), places[spelling])
+        first = "".join(variant.accounts[:1])
+        for field, message in dict.fromkeys(_post_faults(variant, platforms, font_of(variant))):
+            setting, bracket, rest = field.partition("[")
+            if place := automation.where_set(first, setting):
+                yield field_path(place) + bracket + rest, message
+            else:
+                found[field, message].append(first)
+    for (field, message), firsts in found.items():
+        for_all = len(firsts) == len(variants) or field.startswith("accounts")
+        yield field, message if for_all else f"for {firsts[0]}, {message}"
+
+
+def _post_faults(
+    automation: Automation, platforms: Mapping[tuple[Platform | None, OwnLimits | None], int], font: bytes | None
+) -> Iterator[Fault]:
+    """`platforms` gives the place in `accounts` of the first account on each."""
     for (platform, own), index in platforms.items():
         if platform is None:
             yield from _unplaced_faults(automation)
@@ -193,7 +224,9 @@ def _ways_out(automation: Automation, outlet: Outlet) -> str:
 
 def _topic_faults(automation: Automation, platform: Platform, own: OwnLimits | None) -> Iterator[Fault]:
     content, limits = automation.content, limits_of(platform, own)
-    yield from _at("content.hashtags", text_faults(platform, " ".join(content.hashtags)))
+    for at, tags in enumerate(content.hashtag_sets):
+        field = "content.hashtags" if tags == content.hashtags else f"content.hashtags[{at}]"
+        yield from _at(field, text_faults(platform, " ".join(tags)))
     if limits.hashtags and (content.hashtag_count or 0) > limits.hashtags:
         yield "content.hashtag_count", f"is {content.hashtag_count}, and {limits.name} allows {limits.hashtags}"
     if content.link_in == "first_comment" and not limits.first_comment:

@@ -10,7 +10,7 @@ from slotcast.lifecycle.bookings import DAY, Booking, Bookings
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import LIMITS, platform_of
-from slotcast.slots import Timetable
+from slotcast.slots import timetable_of
 from slotcast.store.automations import is_switched_on
 from slotcast.support import clock
 from slotcast.support.errors import Problem
@@ -91,7 +91,7 @@ def _first_full_inbox(bookings: Bookings, name: str, posting: Sequence[Automatio
     for automation in (each for each in posting if each.options.tiktok.draft):
         days = {clock.today().date() + number * DAY for number in range(DRAFT_DAYS)} | bookings.fixed_days(name)
         around = {day + step * DAY for day in days for step in (-1, 0, 1)}
-        if fault := _full_inbox(bookings, name, around, automation.id, Timetable.of(automation.schedule).zone):
+        if fault := _full_inbox(bookings, name, around, automation.id, timetable_of(automation).for_account(name).zone):
             return Problem("schedule.posting_times", fault, automation.id)
     return None
 

@@ -41,7 +41,7 @@ class Survey:
         needs = {
             POSTFAST_KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
             MODEL_KEY: not (automation.content.scripts or automation.is_queue or self._ctx.has_own_model),
-            DEEPL_KEY: automation.translate,
+            DEEPL_KEY: any(each.translate for each in automation.variants()),
             RENDI_KEY: automation.video and automation.video.renderer == "rendi",
         }
         yield from filter(None, (self._of_key(name) for name in needs if needs[name]))
@@ -51,7 +51,8 @@ class Survey:
         known = self._known
         photos = library.collections_named(automation) | library.pictures_named(automation)
         yield from filter(None, map(self._of_collection, sorted(photos)))
-        yield from filter(None, (self._of_asset(*named) for named in library.assets_named(automation).items()))
+        assets = {named for each in automation.variants() for named in library.assets_named(each).items()}
+        yield from filter(None, (self._of_asset(*named) for named in sorted(assets)))
         for account in known.resolve(automation.accounts) if automation.posting_mode != "manual" else ():
             if known.is_paused(account):
                 paused = Note(f"{account.name} is paused.", Step.RESUME_ACCOUNT(account.name))

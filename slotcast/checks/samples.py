@@ -20,7 +20,7 @@ def samples_of(automation: Automation) -> Iterator[tuple[str, RunContent]]:
     if automation.kind == "slideshow":
         words = Copy(slides=["..."] * settings.slides.max, caption=links.get("text", "..."))
     else:
-        ending = " ".join(filter(None, [links.get("text"), settings.call_to_action])) or "..."
+        ending = " ".join(filter(None, [links.get("text"), max(settings.closings, key=len, default=None)])) or "..."
         posts = [*["..."] * (settings.thread_posts.max - 1), ending]
         words = Copy(posts=posts, first_comment=settings.first_comment)
     yield "content", RunContent(**words.words() | {"first_comment": links.get("first_comment", words.first_comment)})

@@ -36,7 +36,8 @@ def slide_faults(
     if automation.kind != "slideshow":
         return
     yield from _count_faults(automation, platforms)
-    look, language = automation.look.model_dump_json(), automation.language
+    looks = [automation.look.model_copy(update={"style": style}).model_dump_json() for style in automation.look.styles]
+    language = automation.language
     ratios = dict.fromkeys(ratio_of(automation, platform) for platform in platforms or [None])
     words_known = not automation.translate and (font or not automation.look.font)
     check = _text_faults.__wrapped__ if font else _text_faults  # the cache would hold on to the font
@@ -46,7 +47,8 @@ def slide_faults(
             if settings.layout == "text" or not (settings.image or automation.images):
                 yield field, "is empty; give it words or a picture, or remove it"
         elif words_known:
-            faults = [fault for ratio in ratios for fault in check(text, look, ratio, role, own, font, language)]
+            drawn = (check(text, look, ratio, role, own, font, language) for look in looks for ratio in ratios)
+            faults = [fault for found in drawn for fault in found]
             yield from ((field, fault) for fault in faults[:1])
 
 
@@ -59,8 +61,8 @@ def _own_slides(automation: Automation) -> Iterator[tuple[str, str, Role, SlideL
     yield from (
         (f"content.hooks[{at}]", hook, "hook", None) for at, hook in enumerate(content.hooks) if "{" not in hook
     )
-    if content.call_to_action:
-        yield "content.call_to_action", content.call_to_action, "cta", None
+    for at, closing in enumerate(content.closings):
+        yield "content.call_to_action" + f"[{at}]" * (closing != content.call_to_action), closing, "cta", None
 
 
 @lru_cache(maxsize=4096)  # the automations of one file often share their scripts

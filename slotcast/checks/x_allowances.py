@@ -37,7 +37,7 @@ def _links_a_post(automation: Automation) -> float:
     if content.scripts:
         used = (_links(" ".join([each.caption, *each.posts]), each.first_comment) for each in content.scripts)
         return sum(used) / len(content.scripts)
-    ending = content.call_to_action if automation.kind == "text" else None  # in a slideshow, it is a slide
+    ending = " ".join(content.closings) if automation.kind == "text" else None  # in a slideshow, it is a slide
     places = {"text": _links(ending), "first_comment": _links(content.first_comment)}
     return sum((places | {content.link_in: 1} if content.feeds else places).values())
 

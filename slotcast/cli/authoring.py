@@ -30,7 +30,8 @@ def init(automation_id: str, kind: Literal["slideshow", "text"], timezone: str, 
 @click.command()
 @click.argument("file_or_id")
 @click.option("--out", type=click.Path(path_type=Path), help="The contact sheet.  [default: ID-preview.jpg]")
-def preview(file_or_id: str, out: Path | None) -> None:
+@click.option("--account", default="", help="With per_account, whose post to show.  [default: the first]")
+def preview(file_or_id: str, out: Path | None, account: str) -> None:
     """Show what an automation would post next, using up no script, hook or photo. A model call still costs."""
     from slotcast.actions import preview as action
     from slotcast.render.export import to_png
@@ -38,7 +39,7 @@ def preview(file_or_id: str, out: Path | None) -> None:
     found = automations_in(file_or_id)
     if len(found) > 1:
         raise PermanentError(f"{file_or_id} holds {len(found)} automations. Apply it, then preview one by its id.")
-    made = action.preview(context(), found[0])
+    made = action.preview(context(), found[0], account)
     click.echo("\n\n".join(filter(None, [made.content.title, *made.content.parts, made.content.caption])))
     if sheet := made.contact_sheet:
         path = out or Path(f"{found[0].id}-preview.jpg")

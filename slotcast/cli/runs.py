@@ -47,7 +47,7 @@ def runs() -> None:
 def list_runs(automation: str | None, status: str | None, limit: int | None, as_json: bool) -> None:
     """List runs, the latest first."""
     found = listings.list_runs(ctx := context(), automation, status, limit)
-    row = partial(_row, {} if as_json else zones.load(ctx, (run.automation_id or run.id for run in found)))
+    row = partial(_row, zones.Zones() if as_json else zones.load(ctx, (run.automation_id or run.id for run in found)))
     headers = ["ID", "Automation", "Time", "Status", "Detail"]
     print_list(found, as_json, headers, row, "No runs. Each slot gets one as it nears.", limit)
 
@@ -235,30 +235,51 @@ def mark_published(ref: str, url: str | None) -> None:
 
 @click.command()
 @click.argument("automation_id", metavar="ID")
+@click.option("--account", default="", help="With per_account, make only this account's draft.")
 @out_option
 @png_option
 @json_option
-def generate(automation_id: str, out: Path | None, png: bool, as_json: bool) -> None:
-    """Generate a post now, as a draft with no date. Nothing is posted or used up unless you approve it."""
+def generate(automation_id: str, account: str, out: Path | None, png: bool, as_json: bool) -> None:
+    """Generate a post now, as a draft with no date. Nothing is posted or used up unless you approve it.
+
+    With per_account, each account gets a draft of its own, and a folder of its own under --out. The JSON is the first
+    draft, with the rest under other_drafts.
+    """
     from slotcast.actions import outputs
 
     ctx = context()
     if out:
         require_writable(out)
-    _show(ctx, outputs.generate_now(ctx, automation_id).id, out, png, as_json)
+    ids = outputs.drafts_with(ctx, outputs.generate_now(ctx, automation_id, account).id)
+    folders = {id_: out / id_ if out and len(ids) > 1 else out for id_ in ids}
+    if as_json:
+        first, *others = (_as_json(*_with_files(ctx, id_, folders[id_], png)) for id_ in ids)
+        print_json(first | {"other_drafts": others})
+        return
+    for id_ in ids:
+        _show(ctx, id_, folders[id_], png, False)
+        click.echo(nl=id_ != ids[-1])
 
 
-def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) -> None:
+def _with_files(ctx: Context, ref: str, out: Path | None, png: bool) -> tuple["RunDetail", list[str]]:
     from slotcast.actions import outputs
-    from slotcast.diagnosis import why
 
     run = outputs.show(ctx, ref)
     if out:
-        files = [str(path) for path in write_files(outputs.export(ctx, run.id, png), out)]
-    else:
-        files = [ctx.media.locate(key) for key in outputs.media_files(run).values()]
+        return run, [str(path) for path in write_files(outputs.export(ctx, run.id, png), out)]
+    return run, [ctx.media.locate(key) for key in outputs.media_files(run).values()]
+
+
+def _as_json(run: "RunDetail", files: list[str]) -> dict[str, Any]:
+    return run.model_dump(mode="json") | {"files": files}  # the API gives away no paths
+
+
+def _show(ctx: Context, ref: str, out: Path | None, png: bool, as_json: bool) -> None:
+    from slotcast.diagnosis import why
+
+    run, files = _with_files(ctx, ref, out, png)
     if as_json:
-        print_json(run.model_dump(mode="json") | {"files": files})  # the API gives away no paths
+        print_json(_as_json(run, files))
     else:
         click.secho(f"Run {run.id}", bold=True)
         print_lines([why.why(ctx, run.id)])
@@ -288,8 +309,8 @@ def _print_sections(run: "RunDetail", files: list[str]) -> None:
             print_lines([click.style(f"\n{heading}", bold=True), *lines])
 
 
-def _row(zone_of: dict[str, str], run: RunSummary) -> list[str]:
-    at = when(run.scheduled_for, zone_of.get(run.automation_id or run.id))
+def _row(zone_of: zones.Zones, run: RunSummary) -> list[str]:
+    at = when(run.scheduled_for, zone_of.get(run.automation_id or run.id, run.account))
     return [run.id, run.automation_id or "one-off", at, run.status, _detail(run)]
 
 

@@ -6,7 +6,7 @@ import click
 
 from slotcast.cli.common import IsoTime, automations_in, json_option, print_json, print_table
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Slot, Timetable, seed_for, slots_between
+from slotcast.slots import Slot, seed_for, slots_between, timetable_of
 from slotcast.support import clock
 
 
@@ -27,14 +27,14 @@ def slots(file_or_id: str, start: datetime | None, end: datetime | None, as_json
 
 
 def _project(automation: Automation, start: datetime | None, end: datetime | None) -> list[tuple[str, Slot]]:
-    timetable = Timetable.of(automation.schedule)
+    timetable = timetable_of(automation)
     first, last = (time and time.replace(tzinfo=time.tzinfo or timetable.zone) for time in (start, end))
     first = first or clock.now()
     last = last or first + timedelta(weeks=1)
     rows = [
         (account, slot)
-        for account in (automation.accounts if automation.per_account else []) or [""]
-        for slot in slots_between(timetable, seed_for(automation.id, account), first, last)
+        for account in automation.run_accounts or [""]
+        for slot in slots_between(timetable.for_account(account), seed_for(automation.id, account), first, last)
     ]
     return sorted(rows, key=lambda row: row[1])
 
@@ -45,13 +45,16 @@ def _as_json(automation: Automation, account: str, slot: Slot, named: bool) -> d
 
 
 def _print_week(automation: Automation, own: list[tuple[str, Slot]]) -> None:
-    timetable = Timetable.of(automation.schedule)
+    timetable = timetable_of(automation)
+    zoned = [(timetable.for_account(account).zone, slot) for account, slot in own]
     columns = {
-        "Day": [f"{slot.slot.astimezone(timetable.zone):%a %d %b %Y}" for _, slot in own],
-        "Slot": [f"{slot.slot.astimezone(timetable.zone):%H:%M}" for _, slot in own],
+        "Day": [f"{slot.slot.astimezone(zone):%a %d %b %Y}" for zone, slot in zoned],
+        "Slot": [f"{slot.slot.astimezone(zone):%H:%M}" for zone, slot in zoned],
     }
     if timetable.jitter:
-        columns["With jitter"] = [f"{slot.scheduled_for.astimezone(timetable.zone):%H:%M:%S}" for _, slot in own]
+        columns["With jitter"] = [f"{slot.scheduled_for.astimezone(zone):%H:%M:%S}" for zone, slot in zoned]
+    if timetable.zones:
+        columns["Zone"] = [zone.key for zone, _ in zoned]
     columns["Goes out"] = [clock.show(slot.scheduled_for) for _, slot in own]
     if automation.per_account:
         columns["Account"] = [account for account, _ in own]

@@ -51,7 +51,7 @@ class Brief(ABC):
         self.platforms = list(dict.fromkeys(work.platforms)) or [self.home]
         wanted = self.settings.hashtag_total(work.automation.kind)
         allowed = min(LIMITS[platform].hashtags or wanted for platform in self.platforms)
-        self.new_hashtags = max(0, min(wanted, allowed) - len(self.settings.hashtags))
+        self.new_hashtags = max(0, min(wanted, allowed) - len(self.settings.tags))
 
     @abstractmethod
     def own_fields(self) -> dict[str, Schema]: ...
@@ -77,7 +77,7 @@ class Brief(ABC):
         return self.own_fields() | ({"hashtags": list_field(tag, count)} if self.new_hashtags else {})
 
     def hashtags(self, answer: Answer) -> str:
-        tags = {tag.casefold(): tag for tag in self.settings.hashtags}
+        tags = {tag.casefold(): tag for tag in self.settings.tags}
         for written in answer.get("hashtags", []):
             for tag in hashtags_in("#" + "".join(written.split()).lstrip("#＃"))[:1]:
                 tags.setdefault(tag.casefold(), tag)
@@ -88,8 +88,8 @@ class Brief(ABC):
         for text in answer.get("posts") or [answer["caption"]]:
             if tags := hashtags_in(_without_hashtags(text)):
                 yield f"{tags[0]} stands inside the text; write it as a plain word or leave it out"
-        if len(self.hashtags(answer).split()) < len(self.settings.hashtags) + self.new_hashtags:
-            yield f"hashtags must be {self.new_hashtags} different words, and none of {self.settings.hashtags}"
+        if len(self.hashtags(answer).split()) < len(self.settings.tags) + self.new_hashtags:
+            yield f"hashtags must be {self.new_hashtags} different words, and none of {self.settings.tags}"
         automation, content = self.work.automation, RunContent(**copy.words())
         video = automation.video is not None
         for platform in self.platforms:
@@ -142,14 +142,14 @@ class SlideshowBrief(Brief):
             fields["hook"] = text_field("The first slide", settings.hook_words)
         if self.body.max:
             fields["body"] = list_field(text_field("The text of one slide", settings.body_words), self.body)
-        if self.closes and not settings.call_to_action:
+        if self.closes and not settings.closing:
             fields["call_to_action"] = text_field("The last slide", settings.body_words)
         fields["title"] = text_field("The title", Range(min=2, max=8))
         fields["caption"] = text_field("The caption, without hashtags", Range(min=12, max=45))
         return fields
 
     def copy(self, answer: Answer) -> Copy:
-        last = [self.settings.call_to_action or answer["call_to_action"]] if self.closes else []
+        last = [self.settings.closing or answer["call_to_action"]] if self.closes else []
         return Copy(
             slides=[self.hook or answer["hook"], *answer.get("body", []), *last],
             title=" ".join(answer["title"].split()),
@@ -177,7 +177,7 @@ class SlideshowBrief(Brief):
         return [f"{field}: {fault}" for faults in found for fault in faults]
 
     def require_possible(self) -> None:
-        own = {"hook": self.hook, "call_to_action": self.settings.call_to_action}
+        own = {"hook": self.hook, "call_to_action": self.settings.closing}
         if faults := [fault for field, text in own.items() if text for fault in self.drawing_faults(field, text)]:
             raise PermanentError(f"Your {faults[0]}")
         if self.closes and (count := promised(self.hook or "")) and count + 2 > self.room:
@@ -203,7 +203,7 @@ class TextBrief(Brief):
     @cached_property
     def characters(self) -> int:
         """The room that the strictest platform leaves for the model's words."""
-        fixed = _paragraphs(self.hook, self.text_link, self.settings.call_to_action, " ".join(self.settings.hashtags))
+        fixed = _paragraphs(self.hook, self.text_link, self.settings.closing, " ".join(self.settings.tags))
         media = has_media(self.work.automation)
         outlets = [Outlet(platform, self.work.limits.get(platform)) for platform in self.platforms]
         room = min(each.room(media=media) - each.length(fixed) for each in outlets)
@@ -222,7 +222,7 @@ class TextBrief(Brief):
         posts = [_without_hashtags(post) for post in answer["posts"]]
         if self.hook:
             posts[0] = _paragraphs(self.hook, posts[0].removeprefix(self.hook).strip())
-        posts[-1] = _paragraphs(posts[-1], self.text_link, self.settings.call_to_action, self.hashtags(answer))
+        posts[-1] = _paragraphs(posts[-1], self.text_link, self.settings.closing, self.hashtags(answer))
         return Copy(posts=posts, first_comment=_paragraphs(self.settings.first_comment, self.comment_link) or None)
 
     def own_faults(self, answer: Answer, copy: Copy) -> Iterator[str]:

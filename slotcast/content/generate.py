@@ -1,5 +1,6 @@
 """From an automation to finished content, one saved step at a time, so that a retry pays for nothing twice."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from slotcast.content import library, polling, pool, uses
@@ -7,6 +8,7 @@ from slotcast.content.lost_files import without_lost
 from slotcast.content.model import Copy, RunContent
 from slotcast.content.postable import Outlet
 from slotcast.content.revise import afresh, basis_of, revised
+from slotcast.content.turns import in_turn, with_turn
 from slotcast.content.work import Work
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import title_faults
@@ -37,9 +39,13 @@ def generate(work: Work, content: RunContent) -> RunContent:
         return content
     if not content.finished:
         content = _still_ours(work, revised(content, automation))
+    content = with_turn(work, content)
+    work = replace(work, automation=(automation := in_turn(automation, content.turn)))
     _require_supplies(work, content)
     if not content.parts:
         content = _copy(work, content.but(basis=basis_of(automation)))
+    elif "slides" in content.basis and not content.slide_files:  # its style may have been chosen anew
+        content = content.but(basis=content.basis | {"slides": basis_of(automation)["slides"]})
     alts = content.untranslated_alts(automation)
     if automation.translate and (content.untranslated or (content.original and alts)):
         from slotcast.content.translation import translated

@@ -9,7 +9,8 @@ from typing import Literal
 from sqlalchemy import ColumnElement, Connection, and_, case, func, select, update
 
 from slotcast.context import Context
-from slotcast.schemas.automation import Automation, Images
+from slotcast.schemas.automation import Automation
+from slotcast.schemas.look import Images
 from slotcast.store.automations import Stored
 from slotcast.store.database import lock_subject
 from slotcast.store.media import crops_folder
@@ -55,23 +56,19 @@ def shows_pictures(automation: Automation) -> bool:
 
 
 def collections_named(automation: Automation) -> set[str]:
-    chosen = automation.images
-    if chosen is None:
-        return set()
-    names = (chosen.collection, chosen.hook_collection, chosen.body_collection, chosen.cta_collection)
-    return {stored_name(name) for name in names if name}
+    chosen = (each.images for each in automation.variants() if each.images)
+    names = ((each.collection, each.hook_collection, each.body_collection, each.cta_collection) for each in chosen)
+    return {stored_name(name) for some in names for name in some if name}
 
 
 def pictures_named(automation: Automation) -> set[str]:
     """Each COLLECTION/FILE that a slide, a role or a post asks for."""
     on_posts = {stored_name(each.image) for script in automation.content.scripts for each in script.pictures}
-    if not shows_pictures(automation):
+    if not (looks := [each.look for each in automation.variants() if shows_pictures(each)]):
         return on_posts
-    look = automation.look
+    of_roles = (each for look in looks for each in (look.hook, look.body, look.cta))
     own = (slide for script in automation.content.scripts for slide in script.slides if not isinstance(slide, str))
-    return on_posts | {
-        stored_name(each.image) for each in (look.hook, look.body, look.cta, *own) if each and each.image
-    }
+    return on_posts | {stored_name(each.image) for each in (*of_roles, *own) if each and each.image}
 
 
 def image_named(conn: Connection, owner: str, picture: str) -> str:

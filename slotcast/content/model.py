@@ -141,6 +141,14 @@ class Copy(_Stored):
         return {name: getattr(self, name) for name in Copy.model_fields}
 
 
+class Turn(_Stored):
+    """What a run got of the settings that take turns."""
+
+    call_to_action: str | None = None
+    hashtags: list[str] | None = None
+    style: str | None = None
+
+
 class RunContent(Copy):
     slide_files: dict[str, list[str]] = {}  # ratio -> media keys; for a text post, its image
     video_files: dict[str, str] = {}  # ratio -> media key
@@ -148,6 +156,7 @@ class RunContent(Copy):
     sent_back: SentBack | None = None  # until it is changed or approved
     finished: bool = False  # every step is done, so a person can review it
     source: Source | None = None
+    turn: Turn = Turn()
     passed_over: list[str] = []  # keys of the scripts or hooks that Regenerate turned down, oldest first
     original: Copy | None = None  # the words before translation
     translated_alts: dict[str, str] = {}  # by the alt text as the automation has it

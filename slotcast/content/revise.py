@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from slotcast.content.library import shows_pictures
 from slotcast.content.model import Copy, RunContent, SentBack, Step, digest, version_of
 from slotcast.content.pool import is_listed, script_for
+from slotcast.content.turns import in_turn
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
 from slotcast.schemas.look import SlideLook
@@ -36,7 +37,7 @@ def basis_of(automation: Automation) -> dict[Step, str]:
 
 def revised(content: RunContent, automation: Automation) -> RunContent:
     """The part of the content that still holds under this version of the automation."""
-    now = basis_of(automation)
+    now = basis_of(in_turn(automation, content.turn))
     changed = {step for step, basis in content.basis.items() if basis != now[step]}
     unlisted = content.source and not is_listed(automation, content.source)
     if content.kept and suits(content, automation):

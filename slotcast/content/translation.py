@@ -6,7 +6,7 @@ import re
 from slotcast.content.model import LONGEST_ALT, Copy, RunContent
 from slotcast.context import Context
 from slotcast.providers.deepl import DeepL
-from slotcast.schemas.automation import Translation
+from slotcast.schemas.content import Translation
 from slotcast.schemas.text_length import hashtags_in, links_in
 from slotcast.support.errors import PermanentError
 from slotcast.support.settings import DEEPL_KEY

@@ -60,7 +60,7 @@ def _written(automation: Automation, content: RunContent) -> str:
     settings, parts = automation.content, (content.original or content).parts
     source = content.source or Source(key="")
     link = source.article.link if source.article else None
-    for fixed in filter(None, [source.hook, link, settings.call_to_action, *settings.hashtags]):
+    for fixed in filter(None, [source.hook, link, *settings.fixed_words]):
         parts = [part.replace(fixed, " ") for part in parts]
     return "\n".join(" ".join(part.split()) for part in parts if part.strip())[:1_500]
 

@@ -34,6 +34,8 @@ class Work:
     save: Callable[[Connection, RunContent], None]
     limits: Mapping[Platform, OwnLimits] = field(default_factory=dict)
     """Of the accounts that have their own."""
+    account: str = ""
+    """The run's own, if each account has a run. `automation` is as that account sees it."""
 
     def commit(self, content: RunContent) -> RunContent:
         with self.transaction() as conn:

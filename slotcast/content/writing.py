@@ -119,7 +119,7 @@ def _review_reasons(brief: Brief, answer: Answer) -> list[str]:
     settings = brief.settings
     year = pool.local_time(brief.work.automation, brief.work.when).year
     given = [*settings.facts, *(each.topic for each in settings.weighted_topics), str(year)]
-    given += filter(None, [brief.hook, settings.call_to_action, settings.first_comment])
+    given += filter(None, [brief.hook, settings.closing, settings.first_comment])
     given += [brief.article.title, brief.article.summary] if brief.article else []
     lines = [text for field, text in _lines(answer).items() if not field.startswith("hashtags")]
     return unsupported(lines, given, counts=[len(answer["body"])] if "body" in answer else [])

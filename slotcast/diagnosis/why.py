@@ -69,7 +69,8 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
     """One slot, by its time before jitter: when its post is made, what happens then, and what stands in the way."""
     with ctx.db.connect() as conn:
         stored, now = automations.get(conn, ctx.owner, automation_id), clock.now()
-        automation, id_ = stored.automation, run_id(ctx.owner, stored.id, clock.iso(slot), account)
+        automation = stored.automation.for_account(account)
+        id_ = run_id(ctx.owner, stored.id, clock.iso(slot), account)
         if row := conn.execute(select(runs).where(runs.c.owner_id == ctx.owner, runs.c.id == id_)).first():
             run = Run(*row)
             job = queue.find(conn, work.job_of(run).id)

@@ -67,7 +67,8 @@ def watch_keys(ctx: Context) -> None:
     needed = set()
     for each in live_automations(ctx):
         rendi = each.video and each.video.renderer == "rendi"
-        needs = {MODEL_KEY: asks_model(each), DEEPL_KEY: each.translate, RENDI_KEY: rendi}
+        translates = any(variant.translate for variant in each.variants())
+        needs = {MODEL_KEY: asks_model(each), DEEPL_KEY: translates, RENDI_KEY: rendi}
         needed |= {name for name in needs if needs[name]}
     for name in filter(ctx.key, sorted(needed)):  # a missing one was told when the automation went live
         try:

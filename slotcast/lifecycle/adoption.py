@@ -21,7 +21,7 @@ from slotcast.runs import planning, records, work
 from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Timetable, instants
+from slotcast.slots import instants, timetable_of
 from slotcast.store import automations
 from slotcast.store.posts import naming, settings_of
 from slotcast.store.states import PubStatus, RunStatus, SendState
@@ -115,7 +115,7 @@ class Adoption:
         at, said, now = post.scheduled_at or self.since, plain(post.content), clock.now()
         for automation, existing in self._candidates_for(post):
             margin = timedelta(seconds=self.ctx.functions.worker.post_margin_seconds)
-            late, timetable = timedelta(minutes=automation.max_late_minutes) + margin, Timetable.of(automation.schedule)
+            late, timetable = timedelta(minutes=automation.max_late_minutes) + margin, timetable_of(automation)
             slots = instants(timetable, at - late - timetable.jitter, at + timetable.jitter + SECOND)
             planned = [run for slot in slots for run in planned_runs(self.ctx.owner, automation, slot)]
             reach = now + max(timedelta(minutes=automation.lead_minutes), LONGEST_LEAD)

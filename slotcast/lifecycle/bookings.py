@@ -15,7 +15,7 @@ from slotcast.lifecycle.change import NOT_GOING
 from slotcast.lifecycle.same_day import has_slot
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import daily_cap
-from slotcast.slots import Timetable, seed_for, slots_between
+from slotcast.slots import Timetable, seed_for, slots_between, timetable_of
 from slotcast.slots.projection import Slot
 from slotcast.store import automations
 from slotcast.store.tables import runs
@@ -57,11 +57,11 @@ class Bookings:
         self._slots, self._year, self._busiest = cache(_slots_on), cache(_slots_by_day), cache(_most_in_a_day)
         self._posters: dict[str, list[_Poster]] = defaultdict(list)
         for each in posting:
-            timetable, draft = Timetable.of(each.schedule), each.options.tiktok.draft
+            timetable, draft = timetable_of(each), each.options.tiktok.draft
             for written in each.accounts if each.posting_mode != "manual" else ():
                 account = written.lower() if each.per_account else ""
-                seed = seed_for(each.id, account) if timetable.jitter else ""
-                self._posters[self.name(written)].append(_Poster(each.id, account, timetable, seed, draft))
+                own, seed = timetable.for_account(account), seed_for(each.id, account) if timetable.jitter else ""
+                self._posters[self.name(written)].append(_Poster(each.id, account, own, seed, draft))
 
     @staticmethod
     def load(
@@ -95,7 +95,7 @@ class Bookings:
                 if status == "skipped":
                     self._skipped.add((id_, account.lower(), slot))
                 # When an edit moves a time whose post is out, `same_day` skips the new one, so the two count once.
-                elif id_ not in changed_ids or has_slot(Timetable.of(automation.schedule), slot):
+                elif id_ not in changed_ids or has_slot(Timetable.of(automation.for_account(account).schedule), slot):
                     self.add(automation.accounts_of(account), Booking(id_, at, slot, automation.options.tiktok.draft))
 
     def _read_placed(self, conn: Connection, owner: str, posting: Sequence[Automation], apart_from: Set[str]) -> None:

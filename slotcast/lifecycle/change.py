@@ -15,7 +15,7 @@ from slotcast.runs import planning, records, work
 from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Timetable, next_instant
+from slotcast.slots import next_instant, timetable_of
 from slotcast.store import automations, last_runs
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
@@ -100,11 +100,12 @@ def is_planned_now(run: Run, automation: Automation) -> bool:
     """Whether the automation, as it stands, has the run's slot and account. One that a person placed needs no slot."""
     if run.slot is None or automation.is_queue:
         return False
-    if not run.placed_at and next_instant(Timetable.of(automation.schedule), run.slot) != run.slot:
+    automation = automation.for_account(run.account)
+    if not run.placed_at and next_instant(timetable_of(automation), run.slot) != run.slot:
         return False
     return any(run.id == new.id for new in planned_runs(run.owner_id, automation, run.slot))
 
 
 def planned_runs(owner: str, automation: Automation, slot: datetime) -> list[NewRun]:
-    timetable = Timetable.of(automation.schedule)
+    timetable = timetable_of(automation)
     return list(planning.runs_at(owner, automation.id, automation.kind, automation.run_accounts, timetable, slot))

@@ -14,7 +14,7 @@ from slotcast.publish import ledger, publishers, timing
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Timetable
+from slotcast.slots import timetable_of
 from slotcast.store import automations
 from slotcast.store.states import PubStatus, RunStatus, SendState
 from slotcast.store.tables import runs
@@ -76,7 +76,7 @@ def conclude(conn: Connection, ctx: Context, run: Run) -> Run:
 
 def _regrouped(run: Run, automation: Automation, slot: datetime) -> bool:
     """Whether a switch of `per_account` has given the run's slot to other runs."""
-    return bool(run.account) != automation.per_account and has_slot(Timetable.of(automation.schedule), slot)
+    return bool(run.account) != automation.per_account and has_slot(timetable_of(automation), slot)
 
 
 def _reminder_time(run: Run) -> datetime | None:
@@ -96,5 +96,6 @@ def _count_as_posted(ctx: Context, run_id: str) -> None:
                 change.skip_slot(stored.automation, run.moved_to, DAY_USED)
             elif run.slot and _regrouped(run, stored.automation, run.slot):
                 change.skip_slot(stored.automation, run.slot, SLOT_USED)
-            uses.reclaim(conn, ctx.owner, run.id, stored.automation, content_of(run), run.slot or clock.now())
+            own = stored.automation.for_account(run.account)
+            uses.reclaim(conn, ctx.owner, run.id, own, content_of(run), run.slot or clock.now())
         conclude(conn, ctx, run)

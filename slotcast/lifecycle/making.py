@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -163,7 +164,7 @@ class RunJob:
         platforms, when = directory.platforms_of(targets), run.slot or clock.now()
         limits = directory.own_limits(targets)
         work = Work(self.ctx, run.id, self.automation, platforms, when, tentative, self._transaction, save, limits)
-        return generate(work, content)
+        return generate(replace(work, account=run.account), content)
 
     def _waiting_status(
         self, content: RunContent, targets: Sequence[Account]

@@ -10,7 +10,7 @@ from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.publish import ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
-from slotcast.slots import Timetable, instants
+from slotcast.slots import instants, timetable_of
 from slotcast.store import automations
 from slotcast.store.posts import PostRow
 from slotcast.store.states import WORKING, RunStatus
@@ -67,7 +67,7 @@ def take(change: Change, automation_id: str, post_id: str) -> Taken:
     """Give the post the automation's first slot that is not skipped and has nothing written for it."""
     conn, owner, now = change.conn, change.ctx.owner, clock.now()
     stored = saving.lock(change, [automation_id]).get(automation_id) or automations.get(conn, owner, automation_id)
-    timetable = Timetable.of(stored.automation.schedule)
+    timetable = timetable_of(stored.automation)
     mine = select(runs.c.slot).where(runs.c.owner_id == owner, runs.c.automation_id == stored.id, runs.c.slot > now)
     untouched = runs.c.content.is_(None) & runs.c.asked_at.is_(None)
     free = (runs.c.status == RunStatus.CANCELLED) | ((runs.c.status == RunStatus.ACCEPTED) & untouched)

@@ -21,7 +21,7 @@ from slotcast.runs import notices, planning, records, work
 from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Timetable, instants
+from slotcast.slots import instants, timetable_of
 from slotcast.store import automations as store
 from slotcast.store.database import lock_subject, upsert
 from slotcast.store.states import WAITING, WORKING, RunStatus
@@ -130,7 +130,7 @@ def _next_week(ctx: Context, automation: Automation) -> datetime | None:
 
 
 def _coming(owner: str, automation: Automation, start: datetime) -> list[NewRun]:
-    timetable, now = Timetable.of(automation.schedule), clock.now()
+    timetable, now = timetable_of(automation), clock.now()
     slots = instants(timetable, now - timetable.jitter, start + WEEK)
     coming = (new for slot in slots for new in planned_runs(owner, automation, slot) if new.scheduled_for > now)
     return list(islice(coming, MOST_RUNS))
@@ -142,7 +142,7 @@ def _start_all(change: Change, automation: Automation, week: Sequence[NewRun]) -
     for new in week:
         run = existing.get(new.id)
         if run is None or (run.status == RunStatus.ACCEPTED and not run.approved_at and not content_of(run).parts):
-            if not _reserve(change, automation, new):
+            if not _reserve(change, automation.for_account(new.account), new):
                 break
             planning.add_runs(conn, [new], RunStatus.ACCEPTED)
             added += not is_planned(conn, new.id)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 
@@ -14,13 +14,13 @@ from slotcast.content.model import RunContent, content_of
 from slotcast.content.revise import afresh, basis_of, revised
 from slotcast.lifecycle.change import STOPPED, Change, is_out, is_planned_now
 from slotcast.lifecycle.moves import pass_on
-from slotcast.lifecycle.same_day import guard_day
+from slotcast.lifecycle.same_day import by_clock, guard_day
 from slotcast.publish import ledger
 from slotcast.publish.ledger import Publication
 from slotcast.runs import work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Timetable
+from slotcast.slots import Timetable, timetable_of
 from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.sources import is_planned
@@ -98,22 +98,31 @@ class Revision:
 
     def follow_moves(self, own: Sequence[Run], out: Set[str]) -> set[str]:
         """Returns the ids of the runs that another has taken over from."""
-        moved = guard_day(self.change, self.old, self.new, own, out)
-        moving = [(run, moved[run.slot]) for run in own if run.slot in moved]
-        return {run.id for run, slot in moving if pass_on(self.change, run, self.new, slot, self.live)}
+        passed_on = set[str]()
+        for before, new, theirs in by_clock(self.old, self.new, own):
+            moved = guard_day(self.change, before, new, theirs, out)
+            moving = [(run, moved[run.slot]) for run in theirs if run.slot in moved]
+            passed_on |= {run.id for run, slot in moving if pass_on(self.change, run, new, slot, self.live)}
+        return passed_on
+
+    def _seen_by(self, run: Run) -> "Revision":
+        """The edit as the run's account sees it, so that another account's override changes nothing for it."""
+        if not (self.new.overrides or (self.old and self.old.overrides)):
+            return self
+        return replace(self, old=self.old and self.old.for_account(run.account), new=self.new.for_account(run.account))
 
     def revise(self, own: Sequence[Run], passed_on: Set[str]) -> None:
         change, conn, dropped = self.change, self.change.conn, 0
         for run in (run for run in own if run.status not in STOPPED):
-            pubs = ledger.publications_of(conn, run.id)
-            if self._lost_its_slot(run, pubs):
+            pubs, edit = ledger.publications_of(conn, run.id), self._seen_by(run)
+            if edit._lost_its_slot(run, pubs):
                 change.cancel(run, Reason(Code.SLOT_MOVED, "Its time or account is no longer in the schedule."))
                 dropped += run.id not in passed_on and is_planned(conn, run.id)
             elif self._can_change(run, pubs) or run.status in WAITING:
-                self._update(run, pubs)
+                edit._update(run, pubs)
         # Cancelled runs come last, so that they find the scripts that the others have just given back.
         for run in (run for run in own if run.status == RunStatus.CANCELLED):
-            self._reopen(run)
+            self._seen_by(run)._reopen(run)
         if dropped:
             change.notes.append(
                 Note(
@@ -125,13 +134,13 @@ class Revision:
 
     @cached_property
     def _timetable(self) -> Timetable:
-        return Timetable.of(self.new.schedule)
+        return timetable_of(self.new)
 
     @cached_property
     def slots_changed(self) -> bool:
         if not self.old:
             return True
-        old = Timetable.of(self.old.schedule), self.old.run_accounts, self.old.is_queue
+        old = timetable_of(self.old), self.old.run_accounts, self.old.is_queue
         return old != (self._timetable, self.new.run_accounts, self.new.is_queue)
 
     def _differs(self, *names: str) -> bool:

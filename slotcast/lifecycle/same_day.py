@@ -1,14 +1,14 @@
 """Keeping a post that is out from being posted again when an edit moves its time within the day."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from datetime import datetime, timedelta
 
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.runs import planning, records
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Timetable, instants, next_instant
+from slotcast.slots import Timetable, instants, next_instant, timetable_of
 from slotcast.store.states import RunStatus
 from slotcast.support import clock
 from slotcast.support.reasons import TURNED_DOWN, Code, Reason
@@ -23,14 +23,29 @@ def has_slot(timetable: Timetable, slot: datetime) -> bool:
     return next_instant(timetable, slot) == slot
 
 
+def by_clock(
+    old: Automation | None, new: Automation, runs: Sequence[Run]
+) -> Iterator[tuple[Timetable | None, Automation, list[Run]]]:
+    """The edit as each lot of accounts sees it that shared a time zone before and shares one now, with their runs."""
+    before, after = old and timetable_of(old), timetable_of(new)
+    named = {account.lower() for account in new.run_accounts or [""]}
+    replaced = [run for run in runs if run.account.lower() not in named]
+    for accounts in after.by_zone(new.run_accounts or dict.fromkeys(["", *(run.account for run in runs)])).values():
+        for was, lot in before.by_zone(accounts).items() if before else [(None, accounts)]:
+            seen, own = new.for_account(lot[0]), set(map(str.lower, lot)) & named
+            theirs = [run for run in runs if run.account.lower() in own]
+            theirs += [run for run in replaced if not before or before.for_account(run.account) == was]
+            yield was, seen.model_copy(update={"accounts": lot}) if new.run_accounts else seen, theirs
+
+
 def guard_day(
-    change: Change, old: Automation | None, new: Automation, runs: Sequence[Run], runs_out: Set[str]
+    change: Change, before: Timetable | None, new: Automation, runs: Sequence[Run], runs_out: Set[str]
 ) -> dict[datetime, datetime]:
     """Pair each slot that an edit removed with one that it added to the same day, and skip those already served.
 
     Returns the new slot of each that is still to come.
     """
-    before, after, now = old and Timetable.of(old.schedule), Timetable.of(new.schedule), clock.now()
+    after, now = timetable_of(new), clock.now()
     by_slot = defaultdict(list)
     for run in runs:
         if run.slot and run.status != RunStatus.MISSED:

@@ -14,7 +14,7 @@ from slotcast.lifecycle.revision import BATCH, Revision
 from slotcast.runs import planning
 from slotcast.runs.planning import DUE_COLUMNS, Due
 from slotcast.schemas.automation import Automation
-from slotcast.slots import Timetable, next_instant
+from slotcast.slots import Timetable, next_instant, timetable_of
 from slotcast.store import automations as store
 from slotcast.store import bulk
 from slotcast.store.automations import Stored, is_switched_on
@@ -147,7 +147,7 @@ def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
 
 def _row(change: Change, edit: Edit, now: datetime, first_version: int) -> dict[str, Any]:
     old, new, paused_by_command = edit
-    timetable, spec = Timetable.of(new.schedule), new.model_dump_json()
+    timetable, spec = timetable_of(new), new.model_dump_json()
     source = next((name for name in ("scripts", "feeds", "themes", "queue") if getattr(new.content, name)), "topic")
     cursor = Cursor.armed(timetable, new.lead_minutes, source, now) if _is_live(change, new) else IDLE
     return {

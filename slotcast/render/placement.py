@@ -44,7 +44,7 @@ class Placement:
 
     @property
     def style(self) -> Style:
-        return STYLES[self.own.style or self.look.style]
+        return STYLES[self.own.style or self.look.styles[0]]
 
     @property
     def position(self) -> Position:
@@ -127,7 +127,7 @@ class Placement:
         return zone
 
     def _too_long(self) -> PermanentError:
-        where = f"a {self.ratio} slide in the {self.own.style or self.look.style} style"
+        where = f"a {self.ratio} slide in the {self.own.style or self.look.styles[0]} style"
         where += f" and the {self.own.layout} layout" * self.beside + f" with the font {self.look.font}" * bool(
             self.font and self.look.font
         )

@@ -67,7 +67,12 @@ def earliest_start(timetable: Timetable, lead_minutes: int, slot: datetime | Non
 def runs_at(
     owner: str, automation_id: str, kind: str, run_accounts: list[str] | None, timetable: Timetable, slot: datetime
 ) -> Iterator[NewRun]:
-    """The slot's one run, or one for each account."""
+    """The slot's one run, or one for each account whose own clock has the slot."""
+    if timetable.zones:
+        for own, accounts in timetable.by_zone(run_accounts or ()).items():
+            if instants(own, slot, slot + MILLISECOND):
+                yield from runs_at(owner, automation_id, kind, accounts, own, slot)
+        return
     slot_iso = clock.iso(slot)
     for account in run_accounts or [""]:
         due = jittered(timetable, seed_for(automation_id, account), slot)

@@ -1,6 +1,6 @@
 """An automation: what to post, where and when."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
@@ -16,15 +16,16 @@ from pydantic import (
     model_validator,
 )
 
-from slotcast.schemas.base import Fault, Model, refuse
-from slotcast.schemas.content import NOT_FOR_A_QUEUE, Content, Script
-from slotcast.schemas.fields import AnyCase, Name, Tidy, form, listed
-from slotcast.schemas.look import Look, Video
+from slotcast.schemas.base import Fault, Location, Model, refuse
+from slotcast.schemas.content import NOT_FOR_A_QUEUE, Content, Script, Translation
+from slotcast.schemas.fields import AnyCase, Tidy, form, listed
+from slotcast.schemas.look import Images, Look, Video
 from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.overrides import Override, disagreements, key_of, keys_by_account, merged, not_among
 from slotcast.schemas.platforms import is_group, read_account_or_group, with_members
 from slotcast.schemas.problems import problems_of
 from slotcast.schemas.schedule import Schedule
-from slotcast.support.errors import InputError
+from slotcast.support.errors import InputError, Problem
 
 Kind = Literal["slideshow", "text"]
 Status = Literal["live", "paused"]
@@ -39,35 +40,7 @@ Account = Annotated[
     AfterValidator(read_account_or_group),
     Field(json_schema_extra=form(widget="account")),
 ]
-Language = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,4})?$"), AfterValidator(str.upper)]
-_NOT_OF_A_QUEUE = ("per_account", "recycle_after_days", "translate", "images", "video")
-_COLLECTION = form(widget="collection")
-
-
-class Images(Model):
-    """The collections that photos come from."""
-
-    collection: Name = Field(examples=["bedrooms"], json_schema_extra=_COLLECTION)
-    """The collection for every slide that has none of its own below."""
-    hook_collection: Name | None = Field(default=None, json_schema_extra=_COLLECTION)
-    """The collection for the first slide."""
-    body_collection: Name | None = Field(default=None, json_schema_extra=_COLLECTION)
-    """The collection for the slides in between."""
-    cta_collection: Name | None = Field(default=None, title="Call-to-action collection", json_schema_extra=_COLLECTION)
-    """The collection for the last slide."""
-    match: bool = False
-    """Let a model pick the photo that suits each slide's text."""
-
-
-class Translation(Model):
-    """Translation of the copy through DeepL."""
-
-    target: Language = Field(examples=["DE", "PT-BR"])
-    """The DeepL code of the language to post in."""
-    source: Language | None = Field(default=None, examples=["EN"])
-    """The language that the copy is in. Left out, DeepL detects it."""
-    formality: Annotated[Literal["default", "more", "less"], AnyCase] = "default"
-    """How formally to address the reader, in languages that make the difference."""
+_NOT_OF_A_QUEUE = ("overrides", "per_account", "recycle_after_days", "translate", "images", "video")
 
 
 class Automation(Model):
@@ -131,6 +104,13 @@ class Automation(Model):
         default_factory=PlatformOptions, title="Platform options", json_schema_extra=form(group="Platforms")
     )
     """Settings for single platforms."""
+    overrides: dict[Account, Override] = Field(
+        default={},
+        max_length=1_000,
+        examples=[{"group:de": {"timezone": "Europe/Berlin", "language": "German"}}],
+        json_schema_extra=form(group="Overrides", widget="overrides"),
+    )
+    """What an account or a `group:NAME` does differently. An account wins over its groups. Sets `per_account`."""
 
     _members: Mapping[str, list[str]] | None = PrivateAttr(default=None)
     _written: list[str] | None = PrivateAttr(default=None)  # `accounts`, before members took their groups' places
@@ -138,7 +118,7 @@ class Automation(Model):
     @property
     def groups(self) -> list[str]:
         """Those that it names, each as `group:NAME`."""
-        return list(filter(is_group, self._written or self.accounts))
+        return list(filter(is_group, dict.fromkeys([*(self._written or self.accounts), *self.overrides])))
 
     @property
     def members(self) -> Mapping[str, list[str]]:
@@ -181,6 +161,55 @@ class Automation(Model):
         """Where a run posts: to its own account, or to all of them if it has none."""
         return [run_account] if run_account else self.accounts
 
+    def run_accounts_named(self, account: str) -> list[str]:
+        """The account of each run in a slot, which is empty for a shared run; or only this one, if it is given."""
+        found = [each for each in self.run_accounts or [""] if account.lower() in ("", each.lower())]
+        if not found:
+            why = not_among(account, self.accounts) if self.per_account else "applies only with per_account: true"
+            raise InputError([Problem("account", why)])
+        return found
+
+    def for_account(self, account: str) -> Self:
+        """The automation as this account sees it: with its overrides applied, and none left."""
+        return self._with(self.override_keys().get(account.lower(), [])) if self.overrides else self
+
+    def override_keys(self) -> dict[str, list[str]]:
+        """For each account that has overrides, in lower case, their keys in the order that they apply."""
+        return keys_by_account(self.overrides, self.members)
+
+    def variants(self) -> list[Self]:
+        """What its accounts see, once for all that have the same overrides. Each names only its own accounts."""
+        if not (self.overrides and self.accounts):
+            return [self.for_account("")]
+        keys, lots = self.override_keys(), dict[tuple[str, ...], list[str]]()
+        for account in self.accounts:
+            lots.setdefault(tuple(keys.get(account.lower(), ())), []).append(account)
+        return [self._with(own).model_copy(update={"accounts": accounts}) for own, accounts in lots.items()]
+
+    def _with(self, keys: Sequence[str]) -> Self:
+        changes: dict[str, Any] = {"overrides": {}}
+        for path, value in merged([self.overrides[key] for key in keys]).items():
+            part, _, name = path.partition(".")
+            changes[part] = changes.get(part, getattr(self, part)).model_copy(update={name: value}) if name else value
+        return self.model_copy(update=changes)
+
+    def where_set(self, account: str, path: str) -> Location | None:
+        """The place in `overrides` that gives the account this setting, if one does."""
+        keys = reversed(self.override_keys().get(account.lower(), []))
+        key = next((key for key in keys if path in self.overrides[key].settings), None)
+        return ("overrides", key, *key_of(path).split(".")) if key else None
+
+    def override_faults(self) -> Iterator[Fault]:
+        """What is wrong with any account's settings. Those of a group are known only once it has its members."""
+        keys = self.override_keys()
+        for variant in self.variants():
+            if own := keys.get(account := "".join(variant.accounts[:1]).lower()):
+                yield from ((("overrides", *at), text) for at, text in disagreements(self.overrides, account, own))
+                for at, text in variant.content.faults():
+                    place = at and self.where_set(account, f"content.{at[0]}")
+                    named = f"content.{at[0]}" if at else "the content then"
+                    yield ((*place, *at[1:]), text) if place else (("overrides", own[-1]), f"{named} {text}")
+
     @model_validator(mode="before")
     @classmethod
     def _canonical_keys(cls, data: Any) -> Any:
@@ -195,6 +224,8 @@ class Automation(Model):
             data["recycle_after_days"] = outer if inner is None else inner
         if isinstance(content, dict) and content.get("queue") is not None:
             data = {"kind": "text", "posting_mode": "auto"} | data
+        elif data.get("overrides"):
+            data = {"per_account": True} | data
         return data
 
     @model_validator(mode="after")
@@ -203,6 +234,24 @@ class Automation(Model):
             unused = [name for name in _NOT_OF_A_QUEUE if getattr(self, name)]
             refuse(((name,), NOT_FOR_A_QUEUE) for name in unused + ["posting_mode"] * (self.posting_mode != "auto"))
         return self
+
+    @model_validator(mode="after")
+    def _overrides_fit(self) -> Self:
+        if self.overrides and not self.is_queue:
+            refuse(list(self._unfit_overrides()) or self.override_faults())
+        return self
+
+    def _unfit_overrides(self) -> Iterator[Fault]:
+        if not self.per_account:
+            yield ("per_account",), "is off, but overrides give each account a post of its own; switch it on"
+        named, seen = set(map(str.lower, self.accounts)), set[str]()
+        for key, override in self.overrides.items():
+            if key.lower() in seen:
+                yield ("overrides", key), "is listed twice; put its settings in one place"
+            elif not (key.lower() in named or is_group(key) or any(map(is_group, named))):
+                yield ("overrides", key), not_among(key, self.accounts)
+            seen.add(key.lower())
+            yield from ((("overrides", key, name), text) for name, text in override.unfit_for(self.content))
 
     @field_validator("accounts")
     @classmethod

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -20,6 +20,7 @@ from slotcast.schemas.fields import TEXTAREA, AnyCase, Line, LongText, Name, Par
 from slotcast.schemas.look import ImageName, SlideLook
 from slotcast.schemas.parts import MOST_POSTS
 from slotcast.schemas.slide import Slide
+from slotcast.schemas.turns import InTurns, holds_lists, turns_of
 
 DATE_VARIABLES = ("year", "month", "weekday", "day", "date")
 PLACEHOLDER = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
@@ -56,6 +57,14 @@ FeedAddress = Annotated[WebAddress, AfterValidator(_feed_address), Field(json_sc
 Hashtag = Annotated[str, StringConstraints(max_length=100), BeforeValidator(_hashtag)]
 Identifier = Annotated[str, StringConstraints(pattern=r"^[\w.-]+$", max_length=64)]
 AltText = Annotated[str, StringConstraints(max_length=5_000), Tidy]
+Language = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,4})?$"), AfterValidator(str.upper)]
+CallsToAction = Annotated[str | list[str], InTurns(Line, "lines")]
+Hashtags = Annotated[
+    list[str] | list[list[str]], InTurns(Annotated[list[Hashtag], Field(max_length=30)], "hashtags", holds_lists)
+]
+Variables = Annotated[
+    dict[Identifier, Annotated[list[Name], Field(min_length=1, max_length=5_000)]], Field(max_length=100)
+]
 
 
 class PostPicture(Model):
@@ -121,6 +130,17 @@ class WeightedTopic(Model):
     """A topic of weight 2 comes up twice as often as one of weight 1."""
 
 
+class Translation(Model):
+    """Translation of the copy through DeepL."""
+
+    target: Language = Field(examples=["DE", "PT-BR"])
+    """The DeepL code of the language to post in."""
+    source: Language | None = Field(default=None, examples=["EN"])
+    """The language that the copy is in. Left out, DeepL detects it."""
+    formality: Annotated[Literal["default", "more", "less"], AnyCase] = "default"
+    """How formally to address the reader, in languages that make the difference."""
+
+
 class Queue(Model):
     """It has no settings: each post brings its own words."""
 
@@ -173,15 +193,13 @@ class Content(Model):
     """Words on the first slide."""
     body_words: Range = Field(default_factory=lambda: Range(min=3, max=30))
     """Words on each later slide."""
-    call_to_action: Line | None = Field(default=None, examples=["Follow for one sleep tip a day"])
-    """The last slide, or the closing line of a text post. Left out, the model writes the last slide."""
-    hashtags: list[Hashtag] = Field(default=[], max_length=30, examples=[["#sleep", "#habits"]])
-    """Hashtags that every post carries."""
+    call_to_action: CallsToAction | None = Field(default=None, examples=["Follow for one sleep tip a day"])
+    """The last slide, or the closing line of a text post. A list takes turns. Left out, the model writes the slide."""
+    hashtags: Hashtags = Field(default=[], examples=[["#sleep", "#habits"]])
+    """Hashtags that every post carries. Several such lists, inside one list, take turns."""
     hashtag_count: int | None = Field(default=None, ge=0, le=30)
     """Hashtags in all; the model adds to yours to reach it. Left out: just yours, or 3 for a slideshow with none."""
-    variables: dict[Identifier, Annotated[list[Name], Field(min_length=1, max_length=5_000)]] = Field(
-        default={}, max_length=100, examples=[{"room": ["bedroom", "studio flat"]}]
-    )
+    variables: Variables = Field(default={}, examples=[{"room": ["bedroom", "studio flat"]}])
     """Word lists that fill the placeholders in hooks."""
     hooks: list[Line] = Field(default=[], max_length=20_000, examples=[["How I made my {room} darker in {year}"]])
     """Opening lines, which may use `variables`, {year}, {month}, {weekday}, {day} and {date}. Empty: model-written."""
@@ -201,11 +219,37 @@ class Content(Model):
         """The topics, however they were given; empty for scripts and feeds."""
         return self.topics or [WeightedTopic(topic=topic) for topic in ([self.topic] if self.topic else self.themes)]
 
+    @property
+    def closings(self) -> list[str]:
+        """The calls to action that take turns."""
+        return turns_of(self.call_to_action)
+
+    @property
+    def hashtag_sets(self) -> list[list[str]]:
+        """The lists of hashtags that take turns. There is always one, though it may be empty."""
+        given: list[Any] = self.hashtags
+        return given if holds_lists(given) else [given]
+
+    @property
+    def closing(self) -> str | None:
+        """The first call to action, which in a run's own settings is the only one."""
+        return next(iter(self.closings), None)
+
+    @property
+    def tags(self) -> list[str]:
+        """The first list of hashtags, which in a run's own settings is the only one."""
+        return self.hashtag_sets[0]
+
+    @property
+    def fixed_words(self) -> list[str]:
+        """Every call to action and hashtag, the longest first, since one may hold another."""
+        return sorted([*self.closings, *(tag for tags in self.hashtag_sets for tag in tags)], key=len, reverse=True)
+
     def hashtag_total(self, kind: str) -> int:
         """How many hashtags a model-written post carries, the fixed ones included."""
         if self.hashtag_count is not None:
             return self.hashtag_count
-        return len(self.hashtags) or (3 if kind == "slideshow" else 0)
+        return len(self.tags) or (3 if kind == "slideshow" else 0)
 
     @field_validator("slides", "hook_words", "body_words", "thread_posts")
     @classmethod
@@ -233,6 +277,12 @@ class Content(Model):
         refuse(self._conflicts())
         return self
 
+    def faults(self) -> Iterator[Fault]:
+        """Of settings that are each valid, but were put together without validation."""
+        yield from self._conflicts()
+        for at, message in _unknown_placeholders(self.hooks, [*self.variables, *DATE_VARIABLES]):
+            yield ("hooks", *at), message
+
     def _conflicts(self) -> Iterator[Fault]:
         given = [name for name in ("scripts", "topic", "topics", "themes", "feeds", "queue") if getattr(self, name)]
         if not given:
@@ -250,8 +300,8 @@ class Content(Model):
             yield ("hooks",), f"applies only with a topic; with {given[0]}, the model opens each post to suit it"
         if self.link_in != "text" and not self.feeds:
             yield ("link_in",), "applies only with feeds; remove it"
-        if self.hashtag_count is not None and self.hashtag_count < len(self.hashtags):
-            yield ("hashtag_count",), f"is below the {len(self.hashtags)} fixed hashtags; raise it or leave it out"
+        if self.hashtag_count is not None and self.hashtag_count < (most := max(map(len, self.hashtag_sets))):
+            yield ("hashtag_count",), f"is below the {most} fixed hashtags; raise it or leave it out"
         for name in self.variables:
             if name in DATE_VARIABLES:
                 yield ("variables", name), "is filled from the date; give your list another name"

@@ -22,6 +22,8 @@ class _ForForms(GenerateJsonSchema):
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         """An optional plain value stays one field with its hints, not a choice between two."""
         inner = self.generate_inner(schema["schema"])
+        if "if" in inner:  # a value, or a list that takes turns
+            return {**inner, "type": [*inner["type"], "null"]}
         if not isinstance(inner.get("type"), str):
             return super().nullable_schema(schema)
         choices = {"enum": [*inner["enum"], None]} if "enum" in inner else {}

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from slotcast.schemas.base import Model, quoted
-from slotcast.schemas.fields import form
+from slotcast.schemas.fields import Name, form
+from slotcast.schemas.turns import InTurns, turns_of
 
 Ratio = Literal["9:16", "4:5", "3:4", "1:1", "3:2"]
 StyleName = Literal[
@@ -52,6 +53,8 @@ def _image_name(value: str) -> str:
 
 _PICTURE = form(widget="picture")
 _PICKER = form(widget="color")
+_COLLECTION = form(widget="collection")
+Styles = Annotated[StyleName | list[StyleName], InTurns(StyleName, "style", least=1)]
 Color = Annotated[str, AfterValidator(_color)]
 AssetName = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_asset_name)]
 ImageName = Annotated[str, Field(max_length=400), AfterValidator(_image_name)]
@@ -96,8 +99,8 @@ class Look(Model):
     ratio: Ratio = Field("9:16", title="Ratio")
     """Width to height. An account whose platform refuses this ratio gets one that it accepts."""
 
-    style: StyleName = Field("outline", title="Text style", json_schema_extra=form(widget="style"))
-    """How the text is drawn."""
+    style: Styles = Field("outline", title="Text style")
+    """How the text is drawn. The styles of a list take turns, from post to post."""
 
     position: Position = Field("auto", title="Text position")
     """Where the text sits inside the safe zone. `auto` finds where the photo is calm and no face is."""
@@ -137,10 +140,30 @@ class Look(Model):
     cta: SlideLook | None = Field(None, title="Last slide")
     """What the last slide does differently."""
 
+    @property
+    def styles(self) -> list[StyleName]:
+        """Those that take turns. A run's own look has only one."""
+        return turns_of(self.style)
+
     def of_slide(self, role: Role, own: SlideLook | None = None) -> SlideLook:
         """The slide's own settings, then those of its role. What neither sets is None."""
         by_role = {"hook": self.hook, "body": self.body, "cta": self.cta}[role]
         return (by_role or SlideLook()).under(own)
+
+
+class Images(Model):
+    """The collections that photos come from."""
+
+    collection: Name = Field(examples=["bedrooms"], json_schema_extra=_COLLECTION)
+    """The collection for every slide that has none of its own below."""
+    hook_collection: Name | None = Field(default=None, json_schema_extra=_COLLECTION)
+    """The collection for the first slide."""
+    body_collection: Name | None = Field(default=None, json_schema_extra=_COLLECTION)
+    """The collection for the slides in between."""
+    cta_collection: Name | None = Field(default=None, title="Call-to-action collection", json_schema_extra=_COLLECTION)
+    """The collection for the last slide."""
+    match: bool = False
+    """Let a model pick the photo that suits each slide's text."""
 
 
 class Video(Model):

@@ -37,7 +37,7 @@ def _blacked_out(timetable: Timetable, instant: int, offset: int) -> bool:
 
 def _firings(timetable: Timetable, start: int, end: int) -> list[int]:
     """The instants in `[start, end)` that the rows name. This is the scheduler's inner loop, hence the bare style."""
-    timezone, times, _, _, blackouts = timetable
+    timezone, times, _, _, blackouts, _ = timetable
     found: list[int] = []
     for monday, low, high, offset in weeks(timezone, start, end):
         for second in times[bisect_left(times, low) : bisect_left(times, high)]:
@@ -47,6 +47,9 @@ def _firings(timetable: Timetable, start: int, end: int) -> list[int]:
 
 
 def _slots(timetable: Timetable, start: int, end: int) -> list[int]:
+    if timetable.zones:
+        zones = {zone for _, zone in timetable.zones}
+        return sorted({slot for zone in zones for slot in _slots(timetable.in_zone(zone), start, end)})
     gap = timetable.gap_seconds
     if not gap:
         return _firings(timetable, start, end)
@@ -98,7 +101,7 @@ def seed_for(automation_id: str, account: str) -> str:
 
 
 def jittered(timetable: Timetable, seed: str, slot: datetime) -> datetime:
-    """When the slot's post goes out.
+    """When the slot's post goes out, by the timetable of the run's own account.
 
     Calendars have shown these instants, so the draw must stay the same in every release.
     """

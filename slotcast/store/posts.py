@@ -38,6 +38,8 @@ class AnyRun(Protocol):
     def owner_id(self) -> str: ...
     @property
     def automation_id(self) -> str | None: ...
+    @property
+    def account(self) -> str: ...
 
 
 def row_of(conn: Connection, run_id: str) -> PostRow:
@@ -45,10 +47,10 @@ def row_of(conn: Connection, run_id: str) -> PostRow:
 
 
 def settings_of(conn: Connection, run: AnyRun) -> Automation:
-    """The run's automation, or one made from the row of a one-off post."""
+    """The run's automation as its account sees it, or one made from the row of a one-off post."""
     if run.automation_id is None:
         return row_of(conn, run.id).settings
-    return automations.get(conn, run.owner_id, run.automation_id).automation
+    return automations.get(conn, run.owner_id, run.automation_id).automation.for_account(run.account)
 
 
 def abandoned_folder(conn: Connection, run_id: str) -> str | None:

@@ -18,7 +18,7 @@ from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.views import Time, View
-from slotcast.slots import Timetable, next_instant
+from slotcast.slots import next_instant, timetable_of
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, instant_of, millis, runs
 from slotcast.store.tables.queues import queued
@@ -89,7 +89,7 @@ def latest(ctx: Context, start: datetime, end: datetime, which: Filter, limit: i
 
 def upcoming(automation: Automation, count: int) -> list[UpcomingSlot]:
     """The next slots of an automation that need not be saved or live."""
-    timetable, now = Timetable.of(automation.schedule), clock.now()
+    timetable, now = timetable_of(automation), clock.now()
     found: list[NewRun] = []
     slot = next_instant(timetable, now - timetable.jitter)
     while slot and len(found) < count:
@@ -97,7 +97,10 @@ def upcoming(automation: Automation, count: int) -> list[UpcomingSlot]:
         slot = next_instant(timetable, slot + MILLISECOND)
     return [
         UpcomingSlot(
-            slot=run.slot, scheduled_for=run.scheduled_for, account=run.account or None, timezone=timetable.timezone
+            slot=run.slot,
+            scheduled_for=run.scheduled_for,
+            account=run.account or None,
+            timezone=timetable.for_account(run.account).timezone,
         )
         for run in sorted(found, key=lambda run: run.scheduled_for)[:count]
     ]

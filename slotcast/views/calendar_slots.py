@@ -206,7 +206,15 @@ class Finder:
         by_text = defaultdict(list)
         for each in self.conn.execute(live).all():
             by_text[each[0]].append(each)
-        return {Timetable.from_text(stored): rows for stored, rows in by_text.items()}
+        found = defaultdict[Timetable, list[Live]](list)
+        for stored, rows in by_text.items():
+            if not (timetable := Timetable.from_text(stored)).zones:
+                found[timetable] += rows
+                continue
+            for _, id_, run_accounts, *times in rows:
+                for own, accounts in timetable.by_zone(run_accounts).items():
+                    found[own].append((stored, id_, accounts, *times))
+        return found
 
     def _require_few(self, live: dict[Timetable, list[Live]], ahead: timedelta) -> None:
         a_week = sum(len(timetable.times) * self._runs_a_slot(rows) for timetable, rows in live.items())

@@ -106,10 +106,16 @@ def resume_automation(ctx: Owner, automation_id: str, response: Response) -> Sav
     return _saved(ctx, automation_id, response, automations.resume(ctx, [automation_id]))
 
 
+class Drafts(RunDetail):
+    other_drafts: list[RunDetail] = Field(description="With `per_account`, those of the accounts after the first")
+
+
 @router.post("/{automation_id}/generate", status_code=201)
-def generate_now(ctx: Keyed, automation_id: str) -> RunDetail:
-    """A draft with no date, finished before the answer comes."""
-    return outputs.show(ctx, outputs.generate_now(ctx, automation_id).id)
+def generate_now(ctx: Keyed, automation_id: str, account: str = "") -> Drafts:
+    """A draft with no date, finished before the answer comes. With `per_account`, one for each, or only `account`'s."""
+    made = outputs.generate_now(ctx, automation_id, account)
+    first, *others = (outputs.show(ctx, id_) for id_ in outputs.drafts_with(ctx, made.id))
+    return Drafts(**dict(first), other_drafts=others)
 
 
 @router.post("/{automation_id}/skip")

@@ -37,8 +37,10 @@ def validate_automation(ctx: Owner, given: AutomationToSave) -> Notes:
 
 
 @router.post("/automations/slots")
-def upcoming_slots(given: GivenAutomation, count: Annotated[int, Query(ge=1, le=1000)] = 10) -> list[UpcomingSlot]:
-    return calendar.upcoming(given, count)
+def upcoming_slots(
+    ctx: Owner, given: GivenAutomation, count: Annotated[int, Query(ge=1, le=1000)] = 10
+) -> list[UpcomingSlot]:
+    return calendar.upcoming(automations.with_members(ctx, [given])[0], count)
 
 
 @router.post("/automations/sample", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})

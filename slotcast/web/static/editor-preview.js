@@ -1,6 +1,6 @@
 // The next slots and the slides of an unsaved automation. Each is asked for with only the settings that it
 // depends on, so that it shows while the rest of the form is still incomplete.
-import { $, adviceLinks, api, h, localTime, prose } from "./common.js";
+import { $, $$, adviceLinks, api, h, localTime, prose } from "./common.js";
 
 const PAUSE_MS = 40;
 const ANY_SCHEDULE = { timezone: "UTC", posting_times: [{ time: "12:00" }] };
@@ -43,13 +43,14 @@ const showSample = live($("#sample"), "/api/automations/sample-slides", async (s
   return h("div", { class: "sample-slides" }, pictures);
 });
 
-// The script that is shown is the one that was last worked on.
+// The script that is shown is the one that was last worked on. An override shows while it is being worked on.
 let script = 0;
+let override = -1;
 let redraw = () => {};
 document.addEventListener("focusin", ({ target }) => {
   const found = target.closest?.("[data-path]")?.dataset.path.match(/^content\.scripts\[(\d+)\]/);
-  if (!found) return;
-  script = Number(found[1]);
+  if (found) script = Number(found[1]);
+  if (target.closest?.("#sections")) override = $$("[data-path=overrides] > .items > .item").findIndex((item) => item.contains(target));
   redraw();
 });
 
@@ -59,13 +60,19 @@ function sampleContent({ scripts, hooks, variables, call_to_action, language }) 
   return { ...ANY_CONTENT, hooks: hooks?.[0] ? [hooks[0]] : [], variables, call_to_action, language };
 }
 
+const given = (settings) => Object.fromEntries(Object.entries(settings ?? {}).filter(([, value]) => value != null));
+
 export function preview(draft) {
-  const { id, kind, schedule, accounts, per_account, content, look, images } = draft;
+  const { id, kind, schedule, accounts, per_account } = draft;
+  const overrides = Object.entries(draft.overrides ?? {});
+  const own = given(overrides[override]?.[1]);
+  const [content, look, images] = [{ ...draft.content, ...own }, { ...draft.look, ...given(own.look) }, own.images ?? draft.images];
+  const zones = overrides.filter(([key, each]) => key && each?.timezone).map(([key, { timezone }]) => [key, { timezone }]);
   const jitterSeed = schedule?.jitter_minutes && id ? id : "preview";
-  const each = per_account ? { per_account, accounts } : {};
+  const each = per_account ? { per_account, accounts, overrides: Object.fromEntries(zones) } : {};
   redraw = () => preview(draft);
   showSlots({ id: jitterSeed, schedule, content: ANY_CONTENT, ...each });
   $("#sample-card").hidden = kind === "text";
   if (kind === "text") return;
-  showSample({ id: "preview", schedule: ANY_SCHEDULE, content: sampleContent(content ?? {}), look, images: images?.collection ? images : null });
+  showSample({ id: "preview", schedule: ANY_SCHEDULE, content: sampleContent(content), look, images: images?.collection ? images : null });
 }

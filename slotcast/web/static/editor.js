@@ -8,8 +8,8 @@ import { widgets } from "./widgets.js";
 
 // Fields that mean nothing for a kind. They are left out of the form only while they are empty.
 const UNUSED = {
-  slideshow: /^content\.(scripts\[\d+\]\.(posts|first_comment)|formats|first_comment)$/,
-  queue: /^(content\.(?!queue$)\w+|per_account|generation_lead_minutes|recycle_after_days|translate|images|video)$/,
+  slideshow: /^content\.(scripts\[\d+\]\.(posts|first_comment)|formats|first_comment)$|^overrides\..*\.first_comment$/,
+  queue: /^(content\.(?!queue$)\w+|overrides|per_account|generation_lead_minutes|recycle_after_days|translate|images|video)$/,
   text: /^(content\.scripts\[\d+\]\.(slides|caption|title)|video)$/,
 };
 
@@ -49,7 +49,9 @@ function markUnsaved(unsaved) {
 function change(next) {
   const otherKind = kindOf(next) !== kindOf(draft);
   const chooser = next.kind === draft.kind ? '[data-path="content.queue"] input' : "[data-path=kind] :checked";
-  draft = next;
+  const firstOverride = json.hidden && !Object.keys(draft.overrides ?? {}).length && Object.keys(next.overrides ?? {}).length;
+  draft = firstOverride ? { ...next, per_account: true } : next;
+  if (firstOverride) $("[data-path=per_account] input").checked = true;
   markUnsaved(!same(draft, saved.automation));
   preview(draft);
   if (otherKind && json.hidden) {

@@ -13,7 +13,7 @@ let lastId = 0;
 const typeOf = (value) => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
 const types = (schema) => [schema.type ?? []].flat();
 const spoken = (value) => (value === null ? "Automatic" : capitalised(String(value).replaceAll("_", " ")));
-const button = (label, onclick, more = {}) => h("button", { type: "button", class: "quiet", onclick, ...more }, label);
+export const button = (label, onclick, more = {}) => h("button", { type: "button", class: "quiet", onclick, ...more }, label);
 
 function fits(schema, value) {
   const own = types(schema).map((type) => (type === "integer" ? "number" : type));
@@ -41,7 +41,7 @@ function within(parent, key, fallback) {
 }
 
 /** A part that draws itself again after its shape has changed. */
-function redrawn(attributes, content) {
+export function redrawn(attributes, content) {
   const box = h("div", attributes);
   const draw = () => box.replaceChildren(...[content(draw, box)].flat().filter(Boolean));
   draw();
@@ -294,7 +294,8 @@ export class SchemaForm {
     });
   }
 
-  map(values, place, title) {
+  /** `hints` are attributes for the boxes that hold the names. */
+  map(values, place, title, hints = {}) {
     const rename = (from, to) => place.set(Object.fromEntries(Object.entries(place.get()).map(([key, each]) => [key === from ? to : key, each])));
     return redrawn({ class: "items" }, (draw, box) => {
       const rows = Object.keys(place.get() ?? {}).map((key, index) => {
@@ -312,7 +313,7 @@ export class SchemaForm {
         return this.row(name, () => {
           within(place, key).set(undefined);
           draw();
-        }, h("input", { value: key, placeholder: "Name", "aria-label": `Name of ${name}`, oninput }), control);
+        }, h("input", { value: key, placeholder: "Name", "aria-label": `Name of ${name}`, oninput, ...hints }), control);
       });
       const add = () => {
         place.set({ "": this.blank(values), ...place.get() });

@@ -1,7 +1,7 @@
 // The editor's controls for slides: a slide with its own settings, a picture, and the styles as pictures.
-import { $, attempt, capitalised, h } from "./common.js";
+import { $, $$, attempt, capitalised, h } from "./common.js";
 import { pickPhoto } from "./picker.js";
-import { fold } from "./schema-form.js";
+import { fold, redrawn } from "./schema-form.js";
 
 /** Its text, with its settings folded under it. One that sets nothing is saved as its text alone. */
 function slide(schema, place, form) {
@@ -35,16 +35,33 @@ function picture(schema, place, form) {
   return h("div", { class: "row tight" }, text, choose);
 }
 
-function style(schema, place) {
-  if (!schema.enum.includes(place.get())) return null;
-  const option = (name) => h(
-    "label",
-    {},
-    h("input", { type: "radio", name: place.path, checked: name === place.get(), onchange: () => place.set(name) }),
-    h("img", { src: `/api/style-sample?style=${name}`, alt: "", width: 240, height: 240, loading: "lazy" }),
-    capitalised(name.replace("-", " ")),
-  );
-  return h("div", { class: "styles", role: "radiogroup" }, schema.enum.map(option));
+/** One style, or with the switch on, several that take turns. An override may have none. */
+function style(schema, place, form) {
+  const names = schema.items.enum;
+  const chosen = () => [place.get() ?? []].flat();
+  if (!chosen().every((name) => names.includes(name))) return null;
+  const optional = schema.type.includes("null");
+  return redrawn({ class: "items" }, (draw, box) => {
+    const many = Array.isArray(place.get());
+    const pick = (name, on) => place.set(!many ? name : on ? [...chosen(), name] : chosen().filter((each) => each !== name));
+    const input = (name) => h("input", { type: many ? "checkbox" : "radio", name: place.path, checked: name ? chosen().includes(name) : !place.get(), onchange: ({ target }) => pick(name, target.checked) });
+    const option = (name) => h(
+      "label",
+      {},
+      input(name),
+      name ? h("img", { src: `/api/style-sample?style=${name}`, alt: "", width: 240, height: 240, loading: "lazy" }) : h("span", { class: "same" }),
+      name ? capitalised(name.replace("-", " ")) : "Unchanged",
+    );
+    const turns = form.toggle(many, (on) => {
+      place.set(on ? chosen() : chosen()[0]);
+      draw();
+      $$("input", box).at(-1).focus();
+    });
+    return [
+      h("div", { class: "styles", role: many ? "group" : "radiogroup", "aria-label": schema.title }, optional && !many && option(), names.map(option)),
+      h("label", { class: "row tight" }, turns, "Several that take turns"),
+    ];
+  });
 }
 
 export const slideWidgets = { slide, picture, style };

@@ -1,5 +1,6 @@
 // The controls that the schema asks for with `x-widget`. One that returns nothing leaves the value to the plain control.
-import { $$, api, h } from "./common.js";
+import { $, $$, api, h } from "./common.js";
+import { button, fold, redrawn } from "./schema-form.js";
 import { slideWidgets } from "./slide-widgets.js";
 
 const DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
@@ -68,7 +69,45 @@ function range(schema, place, form) {
   return h("div", { class: "row tight" }, end("min", "Least"), h("small", { class: "whole" }, "to"), end("max", "Most"));
 }
 
+/** One value with a button that makes it the first of several, which take turns. */
+const inTurns = (isMany, empty, more) => (schema, place, form) =>
+  redrawn({ class: "items" }, (draw, box) => {
+    const plain = { ...schema, "x-widget": undefined };
+    const one = empty === "" ? { ...plain, type: "string" } : { ...plain, items: schema.items.items };
+    if (isMany(place.get())) return form.list({ ...one, default: undefined }, place, schema.title);
+    const add = () => {
+      place.set([place.get() ?? empty, empty]);
+      draw();
+      $("input, button", $$(".item", box).findLast((item) => item.parentElement.parentElement === box)).focus();
+    };
+    const control = Object.assign(form.control(one, place, schema.title), { ariaLabel: schema.title });
+    if (control.matches("div")) control.role = "group";
+    return [control, h("div", { class: "row" }, button(more, add))];
+  });
+
+/** Each account or group with its settings folded beside it. */
+const overrides = (schema, place, form) =>
+  form.map({ ...form.resolve(schema.additionalProperties), "x-widget": "override" }, place, "Overrides", { list: "account-names", placeholder: "tiktok:@name or group:name", autocapitalize: "none" });
+
+function override(schema, place, form) {
+  const summary = () => Object.keys(schema.properties).filter((key) => place.get()[key] != null).map((key) => schema.properties[key].title).join(", ") || "Nothing differs yet";
+  const own = {
+    get path() { return place.path; }, // it changes as the name is typed
+    get: place.get,
+    set(value) {
+      place.set(value);
+      $("summary", box).textContent = summary();
+    },
+  };
+  const box = fold({ class: "fold" }, summary(), () => form.object(schema, own));
+  return box;
+}
+
 export const widgets = {
+  lines: inTurns(Array.isArray, "", "+ Another, to take turns"),
+  hashtags: inTurns((value) => value?.some?.(Array.isArray), [], "+ Another set, to take turns"),
+  overrides,
+  override,
   account: searching("account-names", "tiktok:@name"),
   collection: searching("collection-names", "Choose a collection"),
   board: listedAt("/api/accounts/boards", "board"),
