@@ -16,7 +16,7 @@ from slotcast.web.app import create_app
 from tests.support import automation
 from tests.web.support import client, ok, photo, upload, waiting_run
 
-OPEN = {("GET", "/login"), ("GET", "/healthz"), ("HEAD", "/healthz")}
+OPEN = {("GET", "/login"), ("GET", "/join"), ("GET", "/healthz"), ("HEAD", "/healthz")}
 SECRET = "Confidential"
 
 
