@@ -5,11 +5,12 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from slotcast import choices
+from slotcast.accounts.reach import Reach
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content import uses
 from slotcast.content.model import RunContent, SentBack, content_of, version_of
 from slotcast.content.revise import revised, with_comment
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.jobs import queue
 from slotcast.jobs.queue import NewJob
 from slotcast.lifecycle import one_offs, queue_line
@@ -38,6 +39,7 @@ RETRIED = "Retried by a person."
 LONGEST_COMMENT = 2000
 
 
+@needs(Role.REVIEWER)
 def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     """Post the run at its slot, or as soon as PostFast allows. `version` names what the person looked at."""
     with changing(ctx) as change:
@@ -67,6 +69,7 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
     return [Note(f"Approved {run.label}. The worker schedules it {when}.", undo), *left_out, *change.notes]
 
 
+@needs(Role.REVIEWER)
 def unapprove(ctx: Context, ref: str) -> list[str]:
     """Withdraw a run that is approved or scheduled, and have it wait for an approval in any posting mode."""
     with changing(ctx) as change:
@@ -101,6 +104,7 @@ def _to_review(change: Change, now: Standing, reason: Reason, content: RunConten
     return conclude(change.conn, change.ctx, run)
 
 
+@needs(Role.REVIEWER)
 def reject(ctx: Context, ref: str) -> list[str]:
     """Its script or hook stays used, so that the next slot does not offer it again."""
     with changing(ctx) as change:
@@ -108,10 +112,12 @@ def reject(ctx: Context, ref: str) -> list[str]:
     return [Note(f"Rejected {run.label}.", undo_of(run)), *change.notes]
 
 
+@needs(Role.REVIEWER)
 def skip(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
     """Skip a run; or, given an automation, its slot at this time (before or after jitter), by default the next."""
     with changing(ctx) as change:
         if stored := automations.find(change.conn, ctx.owner, ref):
+            Reach(change.conn, ctx).require_automation(ref)
             slot = slot_at(ctx.owner, stored.automation, at)
             change.skip_slot(stored.automation, slot, SKIPPED)
             said = Note(f"Skipped {ref}, slot {clock.show(slot)}.", Step.REOPEN_SLOT(ref, clock.iso(slot)))
@@ -125,6 +131,7 @@ def undo_of(stopped: Run) -> Advice | None:
     return Step.REOPEN(stopped.id) if stopped.code in TURNED_DOWN else None
 
 
+@needs(Role.REVIEWER, everywhere=True)
 def retry(ctx: Context, ref: str) -> list[str]:
     with changing(ctx) as change:
         job = listings.find_job(change.conn, ctx.owner, ref)
@@ -146,6 +153,7 @@ def retry(ctx: Context, ref: str) -> list[str]:
     return [f"Job {job.id} is queued again.", *change.notes]
 
 
+@needs(Role.REVIEWER)
 def retry_run(ctx: Context, ref: str) -> list[str]:
     """Try a failed run again, or send what failed and the rest of a stopped thread. It approves nothing in review."""
     with changing(ctx) as change:
