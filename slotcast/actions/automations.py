@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -17,6 +18,7 @@ from slotcast.actions.one_offs import queue_accounts
 from slotcast.checks import network_notes, x_allowances
 from slotcast.checks.automations import check_days, check_posts, checked_automation
 from slotcast.checks.obstacles import ALL_PAUSED, MOST_WARNINGS, Survey, twins
+from slotcast.checks.overrides import override_notes
 from slotcast.checks.slides import count_warnings
 from slotcast.content import uses
 from slotcast.context import Context, Role, needs
@@ -84,6 +86,7 @@ class Card(Summary, Advised):
     obstacles: list[Sentence] = Field(default=[], description="What would make a live automation's next post fail")
     queued: int | None = Field(default=None, description="The posts that wait in it, if it is a queue")
     needs_approval: bool = Field(default=False, description="In review mode, and in auto mode with themes")
+    runs_a_slot: int = Field(default=1, description="With `per_account`, one for each account")
 
 
 class Outlook(NamedTuple):
@@ -287,6 +290,7 @@ def cards(ctx: Context, limit: int, offset: int = 0, ids: Sequence[str] | None =
                 card.remaining = uses.remaining(conn, ctx.owner, automation, now)
                 card.obstacles = list(survey.obstacles(automation)) if stored.live else []
                 card.needs_approval = needs_approval(automation)
+                card.runs_a_slot = len(automation.run_accounts_named(""))
                 if automation.is_queue:
                     card.queued = len(queue_line.read(conn, ctx.owner, stored.id).waiting)
             found.append(card)
@@ -391,7 +395,7 @@ def _general_warnings(conn: Connection, ctx: Context, given: Sequence[Automation
     for automation in given[:MOST_WARNINGS]:
         notes += [*survey.of_names(automation), *x_allowances.automation_notes(known, automation)]
         notes += network_notes.automation_notes(conn, ctx, known, automation)
-        notes += count_warnings(automation)
+        notes += [*override_notes(automation), *chain(*map(count_warnings, automation.variants()))]
     return list(dict.fromkeys(notes))
 
 

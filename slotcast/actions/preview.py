@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 from slotcast.content import articles, library, pool
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, ratio_of
+from slotcast.content.turns import in_turn
 from slotcast.content.work import Work
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
@@ -122,6 +123,7 @@ def _sample(ctx: Context, automation: Automation, content: RunContent) -> list[b
 
     if len(_painted) > MOST_PAINTED:
         _painted.clear()
+    automation = in_turn(automation, content.turn)
     content = pictures.with_pinned(ctx, automation, content)
     wanted, queues, shown = pictures.gaps(automation, content), {}, set(chain(*content.photos))
     for name in {name for _, name in wanted}:

@@ -203,7 +203,10 @@ def _zone(conn: Connection, owner: str, automation_id: str | None, post: Posted)
     """A post with no zone of its own goes by the clock of an automation that shares its account."""
     own = automations.find(conn, owner, automation_id)
     candidates = [own] if own else automations.on_accounts(conn, owner, [post.account_id, post.account])
-    return load_zone(min((each.readable.schedule.timezone for each in candidates if each.readable), default="UTC"))
+    spellings = {post.account_id.lower(), post.account.lower()}
+    variants = (variant for each in candidates if each.readable for variant in each.readable.variants())
+    ranked = ((spellings.isdisjoint(map(str.lower, each.accounts)), each.schedule.timezone) for each in variants)
+    return load_zone(min(ranked, default=(True, "UTC"))[1])
 
 
 def _hook(content: dict[str, Any]) -> dict[str, str | None]:

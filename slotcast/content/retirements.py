@@ -58,6 +58,6 @@ def live_automations(ctx: Context) -> list[Automation]:
 
 
 def asks_model(automation: Automation) -> bool:
-    return not (automation.content.scripts or automation.is_queue) or bool(
-        automation.images and automation.images.match
+    return not (automation.content.scripts or automation.is_queue) or any(
+        each.images and each.images.match for each in automation.variants()
     )

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from slotcast.content.library import shows_pictures
-from slotcast.content.model import Copy, RunContent, SentBack, Step, digest, version_of
+from slotcast.content.model import Copy, RunContent, SentBack, Step, Turn, digest, version_of
 from slotcast.content.pool import is_listed, script_for
 from slotcast.content.turns import in_turn
 from slotcast.schemas.automation import Automation
@@ -21,8 +21,9 @@ MOST_VERSIONS = 20
 OUTLIVED = "What it was made from has changed in its automation. Approve it as it is, or regenerate it."
 
 
-def basis_of(automation: Automation) -> dict[Step, str]:
+def basis_of(automation: Automation, turn: Turn | None = None) -> dict[Step, str]:
     """For each step, a digest of the settings that shape it. The run's own source is checked apart."""
+    automation = in_turn(automation, turn or Turn())
     content = automation.content
     apart = {"hooks": [], "variables": {}, "feeds": [], "themes": [], "favour_best_hooks": False}
     topic = content.model_copy(update=apart)
@@ -37,7 +38,7 @@ def basis_of(automation: Automation) -> dict[Step, str]:
 
 def revised(content: RunContent, automation: Automation) -> RunContent:
     """The part of the content that still holds under this version of the automation."""
-    now = basis_of(in_turn(automation, content.turn))
+    now = basis_of(automation, content.turn)
     changed = {step for step, basis in content.basis.items() if basis != now[step]}
     unlisted = content.source and not is_listed(automation, content.source)
     if content.kept and suits(content, automation):
