@@ -17,7 +17,7 @@ from slotcast.jobs import queue
 from slotcast.lifecycle.change import Change
 from slotcast.notify import reminders
 from slotcast.publish import ledger
-from slotcast.runs import work
+from slotcast.runs import webhook_events, work
 from slotcast.runs.records import Run, note_all, note_each
 from slotcast.schemas.post import OneOff, Post
 from slotcast.store import bulk
@@ -89,6 +89,8 @@ def insert(change: Change, entries: Sequence[Entry], folder: str, told: Mapping[
     bulk.insert_new(change.conn, posts, PostRow._fields, rows)
     bulk.insert_new(change.conn, runs, Run._fields, made)
     note_each(change.conn, owner, [run.id for run in made], "Saved as a one-off post.")
+    drafts = [run.id for run in made if run.status == RunStatus.DRAFT]
+    webhook_events.runs_changed(change.conn, owner, webhook_events.Event.NEEDS_REVIEW, drafts)
     _enqueue(change, made)
 
 
@@ -107,6 +109,7 @@ def restart(change: Change, changed: Sequence[tuple[Standing, Entry, dict[str, A
     note_all(conn, owner, said)
     bulk.update_each(conn, runs, _RESTARTED, list(map(attrgetter(*_RESTARTED), made)))
     for (now, *_), run in zip(changed, made, strict=True):
+        webhook_events.run_moved(conn, owner, run.id, now.run.status, now.run.code, run.status, run.why)
         if now.content.sent_back and run.status == RunStatus.DRAFT:
             reminders.waiting(conn, change.ctx, run)
     queue.drop(conn, [work.post_job_id(owner, run.id) for run in made])
