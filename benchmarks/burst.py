@@ -30,7 +30,7 @@ from slotcast.worker.loop import Worker
 POSTS = 5_000
 ANSWER_SECONDS = 0.3
 SLOT = datetime(2027, 3, 1, 12, tzinfo=UTC)
-PREPARING, WAITING = timedelta(minutes=15), timedelta(seconds=8)  # before the slot
+PREPARING, WAITING = timedelta(minutes=15), timedelta(seconds=25)  # before the slot
 
 
 class Clock:

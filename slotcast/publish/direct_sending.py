@@ -1,6 +1,7 @@
 """Sending the direct posts that are due together: one request each at its time, and the outcomes afterwards."""
 
 import logging
+import resource
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -26,11 +27,13 @@ from slotcast.support.errors import PermanentError, SlotcastError
 from slotcast.support.reasons import Reason
 
 T = TypeVar("T")
-MOST_THREADS = 768  # each holds a socket, and many systems allow a process 1,024 open files
-MARK_LEAD, MARK_EACH = timedelta(milliseconds=100), timedelta(microseconds=150)  # a stop still works until then
+MOST_AT_ONCE = 6_000  # requests, each with a thread and a socket
+OTHER_FILES = 256  # that the process may need open beside those sockets
+INSPECTIONS_AT_ONCE = 32
+# For marking the posts as leaving and connecting. A stop still works until then.
+MARK_LEAD, MARK_EACH = timedelta(milliseconds=100), timedelta(milliseconds=1)
 RECORD_BATCH = 200
 RECORD_WITHIN = 10.0  # seconds. Until then, recording gives way to the requests that have yet to leave
-SETTING_OUT = 0.001  # seconds of processor for a request that a thread has taken up
 CLOCKS_LAST = timedelta(minutes=1)
 CLOCK_TIMEOUT = 2.0
 
@@ -55,22 +58,31 @@ def send(
     if requests and not stop.is_set():
         marked_at, out = clock.now(), []
         leaving = direct_claims.mark_leaving(ctx, requests)
-        for outcomes in _in_parallel(partial(_request, ctx, marked_at), leaving):
+        for outcomes in _in_parallel(partial(_request, ctx, marked_at), leaving, _most_at_once()):
             _record(ctx, outcomes)
             recorded()
             out += [each for each in outcomes if isinstance(each.result, Posted) and not each.result.url]
-        list(_in_parallel(partial(_inspect, ctx), out))
+        list(_in_parallel(partial(_inspect, ctx), out, INSPECTIONS_AT_ONCE))
         if not leaving:  # their runs may be locked, and they are offered again as soon as this returns
             stop.wait(0.05)
     return early
 
 
-def _sleep_until(at: datetime, stop: Event | None = None) -> None:
-    while (left := (at - clock.now()).total_seconds()) > 0 and not (stop and stop.is_set()):
+def _sleep_until(at: datetime, stop: Event) -> None:
+    while (left := (at - clock.now()).total_seconds()) > 0 and not stop.is_set():
         time.sleep(min(left, 0.1))
 
 
-def _in_parallel(act: Callable[[T], Outcome | None], items: Sequence[T]) -> Iterator[list[Outcome]]:
+def _most_at_once() -> int:
+    """Many systems start a process with 1,024 open files, and let it ask for more."""
+    files, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if files < (wanted := MOST_AT_ONCE + OTHER_FILES):
+        files = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (files, ceiling))
+    return min(MOST_AT_ONCE, max(files - OTHER_FILES, files // 4))
+
+
+def _in_parallel(act: Callable[[T], Outcome | None], items: Sequence[T], most: int) -> Iterator[list[Outcome]]:
     """Yields the outcomes in batches. The threads are daemons, so that a request that hangs cannot hold up a stop."""
     waiting, done = deque(items), SimpleQueue[Outcome | None]()
 
@@ -84,13 +96,16 @@ def _in_parallel(act: Callable[[T], Outcome | None], items: Sequence[T]) -> Iter
                     log.exception("A request to a network hit an unexpected error")
                     done.put(None)
 
-    for _ in range(min(len(items), MOST_THREADS)):
-        Thread(target=work, name="request", daemon=True).start()
+    for started in range(min(len(items), most)):
+        try:
+            Thread(target=work, name="request", daemon=True).start()
+        except RuntimeError:  # a container may allow fewer threads, and those that run take on the rest
+            if not started:
+                raise
+            break
     left, patience = len(items), time.monotonic() + RECORD_WITHIN
     while waiting and time.monotonic() < patience:
         time.sleep(0.01)
-    if len(items) > MOST_THREADS:
-        time.sleep(SETTING_OUT * MOST_THREADS)
     while left:
         batch = [done.get()]
         with suppress(Empty):
@@ -110,7 +125,8 @@ def _early(ctx: Context, requests: Sequence[PartRequest]) -> dict[Ticket, dateti
 
     now, firsts = clock.now(), [each for each in requests if not each.part.number]
     fresh = {key for key, (read_at, _) in _clocks.copy().items() if abs(now - read_at) < CLOCKS_LAST}
-    list(_in_parallel(read_clock, list({server(each): each for each in firsts if server(each) not in fresh}.values())))
+    unread = {server(each): each for each in firsts if server(each) not in fresh}
+    list(_in_parallel(read_clock, list(unread.values()), _most_at_once()))
     early = {}
     for each in firsts:
         ahead = _clocks.get(server(each), (now, timedelta()))[1]
@@ -123,11 +139,13 @@ def _early(ctx: Context, requests: Sequence[PartRequest]) -> dict[Ticket, dateti
 
 
 def _request(ctx: Context, marked_at: datetime, each: PartRequest) -> Outcome:
-    _sleep_until(each.at)
-    session, left_at = each.session, clock.now()
-    try:
+    def cue() -> float:
         timing.require_awake(max(marked_at, each.at), ctx.functions.worker)
-        posted = session.client.publish(session.credential, each.prepared, key=each.part.key, reply_to=each.reply_to)
+        return (each.at - clock.now()).total_seconds()
+
+    client, credential, left_at = each.session.client, each.session.credential, max(clock.now(), each.at)
+    try:
+        posted = client.publish(credential, each.prepared, key=each.part.key, reply_to=each.reply_to, cue=cue)
     except SlotcastError as error:
         return Outcome(each, left_at, error)
     return Outcome(each, left_at, posted)

@@ -15,7 +15,8 @@ from slotcast.support import clock
 from slotcast.support.errors import SlotcastError
 from slotcast.worker.execution import save_timings
 
-LOAD_AHEAD = timedelta(seconds=5)  # for loading code, reading and decrypting before the posts' time
+# For loading code, reading, decrypting and connecting before the posts' time. A burst needs longer.
+LOAD_AHEAD, LOAD_EACH, LOAD_LONGEST = timedelta(seconds=5), timedelta(milliseconds=2), timedelta(seconds=20)
 
 Ticket = tuple[int, str]
 log = logging.getLogger(__name__)
@@ -38,12 +39,13 @@ class DirectSender:
     def start_due(self) -> bool:
         """The posts of one second leave together, and so do all that are overdue."""
         now, groups = clock.now(), defaultdict(set)
-        for ticket, at in self._ready(LOAD_AHEAD).items():
+        for ticket, at in self._ready(LOAD_LONGEST).items():
             groups[int(at.timestamp()) if at > now else 0].add(ticket)
-        for tickets in groups.values():
+        due = [each for at, each in groups.items() if at <= (now + LOAD_AHEAD + LOAD_EACH * len(each)).timestamp()]
+        for tickets in due:
             self._taken.update(tickets)
             Thread(target=self._send, args=[tickets], name="direct sender", daemon=True).start()
-        return bool(groups)
+        return bool(due)
 
     def _ready(self, within: timedelta) -> dict[Ticket, datetime]:
         held, now, taken = direct_posts.c, clock.now(), self._taken.copy()

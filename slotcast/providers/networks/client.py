@@ -15,7 +15,7 @@ from uuid import NAMESPACE_URL, uuid4, uuid5
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown, RateLimited
 from slotcast.providers.networks.declaration import Network
 from slotcast.providers.networks.errors import AccountBlocked, BadCredential, Refused, TokenLapsed, WrongServer
-from slotcast.providers.networks.messages import Answer, Content, NoAnswer
+from slotcast.providers.networks.messages import Answer, Content, Cue, NoAnswer, at_once
 from slotcast.providers.networks.seam import (
     Absent,
     Attempt,
@@ -70,6 +70,7 @@ class Client(ABC):
             )
         self._url = self._override or self.network.url or ""
         self._secrets: set[str] = set()
+        self._cue: Cue = at_once
 
     def connect(self, answers: Mapping[str, str | None]) -> Connected:
         """Check what a person gave for `Network.fields`, with the network itself."""
@@ -122,15 +123,25 @@ class Client(ABC):
             return self._prepare(credential, part, reply_to, resume.state if resume else None)
 
     def publish(
-        self, credential: Credential, prepared: Prepared, *, key: str, reply_to: Posted | None = None
+        self,
+        credential: Credential,
+        prepared: Prepared,
+        *,
+        key: str,
+        reply_to: Posted | None = None,
+        cue: Cue = at_once,
     ) -> Posted:
         """One request. After `OutcomeUnknown` the post may be out; after any other SlotcastError this did nothing.
 
         `reply_to` is the part before, or for a first comment the post that it goes under.
         """
         self._require_id(reply_to)
-        with self._using(credential, publishing=True):
-            return self._publish(credential, prepared, key, reply_to)
+        self._cue = cue
+        try:
+            with self._using(credential, publishing=True):
+                return self._publish(credential, prepared, key, reply_to)
+        finally:
+            self._cue = at_once
 
     def find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
         """It raises no SlotcastError, so that no failure of the look-up can pass for a failure of the post."""
@@ -224,9 +235,8 @@ class Client(ABC):
 
         name, seconds = self.network.name, self._publish_timeout if once else self.options.timeout
         # An idle connection can close under a request. That is harmless wherever the post can be looked up.
-        way = wire.Way(
-            name, seconds, self._is_users(url), self.options.allow_private, once and not self.network.can_find
-        )
+        fresh = once and not self.network.can_find
+        way = wire.Way(name, seconds, self._is_users(url), self.options.allow_private, fresh, self._cue)
         try:
             answer = wire.send(method, url, content, way, self._secrets)
         except NoAnswer as silence:

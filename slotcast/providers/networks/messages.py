@@ -1,7 +1,7 @@
 """Requests and answers as a network's file sees them, so that it imports no HTTP code."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 
@@ -63,3 +63,11 @@ def total(source: Mapping[str, Any], *names: str) -> int | None:
     """The sum of those of these counts that are there."""
     counts = [source[name] for name in names if type(source.get(name)) is int and 0 <= source[name] < 2**31]
     return sum(counts) if counts else None
+
+
+Cue = Callable[[], float]
+"""How many seconds a request must still be held back. It raises WaitError if the request may no longer leave."""
+
+
+def at_once() -> float:
+    return 0

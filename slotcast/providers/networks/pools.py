@@ -6,10 +6,11 @@ import logging
 import os
 import time
 from collections.abc import Mapping
+from contextvars import ContextVar
 from functools import cache
 from io import BytesIO
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -17,7 +18,9 @@ import httpx
 from yarl import URL
 
 from slotcast.providers import fetch, transport
+from slotcast.providers.networks.messages import Cue
 from slotcast.support import latency
+from slotcast.support.errors import WaitError
 from slotcast.support.secrets import redact
 
 LARGEST_ANSWER = 10 * transport.MEGABYTE
@@ -25,6 +28,7 @@ LONGEST_HEADER = 65_536
 IDLE_SECONDS = 4  # before the 5 s after which many servers close a connection
 
 log = logging.getLogger(__name__)
+_cue = ContextVar[Cue]("cue")
 
 
 class Reply(NamedTuple):
@@ -33,12 +37,31 @@ class Reply(NamedTuple):
     body: bytes
 
 
-async def exchange(request: httpx.Request, seconds: float, fresh: bool, address: str | None) -> Reply:
+class Connector(aiohttp.TCPConnector):
+    """Connects at once and holds the request back until its cue, so that only the writing is left for that moment."""
+
+    async def connect(self, *arguments: Any, **options: Any) -> aiohttp.connector.Connection:
+        connection = await super().connect(*arguments, **options)
+        try:
+            while (early := _cue.get()()) > 0:
+                await asyncio.sleep(early)
+                if connection.closed:  # the server tired of waiting, and has seen nothing
+                    connection.close()
+                    connection = await super().connect(*arguments, **options)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+
+async def exchange(request: httpx.Request, seconds: float, fresh: bool, address: str | None, cue: Cue) -> Reply:
     """As `transport.exchange`. With an `address`, the name serves only for the Host header and the certificate."""
-    progress, started, url = SimpleNamespace(sent=False), time.monotonic(), request.url
+    _cue.set(cue)
+    progress, early, url = SimpleNamespace(sent=False), max(cue(), 0), request.url
+    started = time.monotonic() + early
     try:
         async with (
-            asyncio.timeout(seconds),
+            asyncio.timeout(early + seconds),
             _pool(os.getpid(), url.scheme, url.netloc.decode(), fresh, bool(address)).request(
                 request.method,
                 URL(str(url.copy_with(host=address) if address else url), encoded=True),
@@ -51,6 +74,8 @@ async def exchange(request: httpx.Request, seconds: float, fresh: bool, address:
         ):
             log.debug("%s to %s: %s", request.method, url.host, response.status)
             return await _read(response)
+    except WaitError:  # from the cue
+        raise
     except TimeoutError:
         reason = f"no answer within {seconds:.3g} s"
     except aiohttp.ClientHttpProxyError as error:
@@ -60,7 +85,7 @@ async def exchange(request: httpx.Request, seconds: float, fresh: bool, address:
     except Exception as error:  # callers must always learn `sent`
         reason = redact(str(error).partition("?")[0]).rstrip(".") or "the connection broke"
     finally:
-        latency.note(str(url), time.monotonic() - started)
+        latency.note(str(url), max(time.monotonic() - started, 0))
     raise transport.NoAnswer(reason, progress.sent)
 
 
@@ -85,9 +110,7 @@ def _pool(pid: int, scheme: str, host: str, fresh: bool, pinned: bool) -> aiohtt
     watch = aiohttp.TraceConfig()
     watch.on_request_headers_sent.append(_note_sent)
     pool = aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(
-            limit=0, ssl=transport.certificates(), force_close=fresh, keepalive_timeout=keeping
-        ),
+        connector=Connector(limit=0, ssl=transport.certificates(), force_close=fresh, keepalive_timeout=keeping),
         proxy=None if pinned else _proxy(scheme, host),  # it would verify the address and not the name
         timeout=aiohttp.ClientTimeout(sock_connect=fetch.CONNECT_SECONDS if pinned else None),
         headers={"User-Agent": "slotcast"},

@@ -12,7 +12,7 @@ import httpx
 from slotcast.providers import fetch, transport
 from slotcast.providers.networks import pools
 from slotcast.providers.networks.errors import WrongServer
-from slotcast.providers.networks.messages import Answer, Content, NoAnswer
+from slotcast.providers.networks.messages import Answer, Content, Cue, NoAnswer
 from slotcast.providers.service import SLOWEST_LINK, wait_in, words
 from slotcast.support import latency, secrets
 
@@ -27,6 +27,7 @@ class Way(NamedTuple):
     users_server: bool
     allow_private: bool
     fresh: bool  # a connection of its own
+    cue: Cue
 
 
 def send(method: str, url: str, content: Content, way: Way, hidden: Collection[str]) -> Answer:
@@ -59,7 +60,7 @@ def _request(method: str, url: str, content: Content) -> httpx.Request:
 
 async def _exchange(request: httpx.Request, seconds: float, way: Way, address: str | None = None) -> pools.Reply:
     latency.name(f"{request.url.scheme}://{request.url.netloc.decode()}/{request.url.path.split('/')[1]}", way.network)
-    return await pools.exchange(request, seconds, way.fresh, address)
+    return await pools.exchange(request, seconds, way.fresh, address, way.cue)
 
 
 async def _to_checked_address(request: httpx.Request, seconds: float, way: Way) -> pools.Reply:
