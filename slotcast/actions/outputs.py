@@ -9,6 +9,7 @@ from sqlalchemy import Connection, insert, literal_column, select
 
 from slotcast import choices
 from slotcast.accounts import directory
+from slotcast.accounts.reach import Reach
 from slotcast.actions import review
 from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.choices import Action, Bar, Standing
@@ -16,7 +17,7 @@ from slotcast.content import library, uses
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, SentBack, content_of, version_of
 from slotcast.content.work import Work
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.runs import webhook_events
 from slotcast.runs.records import Run, note_each
 from slotcast.schemas.look import SlideLook
@@ -87,6 +88,7 @@ class RunDetail(RunWithContent):
     events: list[Event]
 
 
+@needs(Role.WRITER)
 @once
 def generate_now(ctx: Context, automation_id: str, account: str = "") -> Saved:
     """Make a draft with no date, or with `per_account` one for each account. The id is the first one's.
@@ -94,6 +96,7 @@ def generate_now(ctx: Context, automation_id: str, account: str = "") -> Saved:
     A draft's script or hook is used up only if it is approved. If one draft fails, none is kept.
     """
     with ctx.db.connect() as conn:
+        Reach(conn, ctx).require_automation(automation_id)
         automation = automations.get(conn, ctx.owner, automation_id).automation
         known = directory.load(conn, ctx.owner)
     accounts, now = automation.run_accounts_named(account), clock.now()
@@ -156,7 +159,7 @@ def review_queue(ctx: Context, limit: int, offset: int = 0) -> list[RunWithConte
     # Ordering by an expression keeps the planner on the status index, away from the whole history.
     waiting = waiting.order_by((runs.c.scheduled_for + literal_column("0")).nulls_last(), runs.c.created_at, runs.c.id)
     with ctx.db.connect() as conn:
-        found = [Run(*row) for row in conn.execute(waiting.limit(limit).offset(offset))]
+        found = [Run(*row) for row in conn.execute(waiting.where(Reach(conn, ctx).runs).limit(limit).offset(offset))]
         pubs = listings.publications_of(conn, [run.id for run in found])
         return [_described(conn, now, pubs[id_]) for id_, now in choices.standings(conn, ctx, found).items()]
 

@@ -14,7 +14,7 @@ from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, ratio_of
 from slotcast.content.turns import in_turn
 from slotcast.content.work import Work
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.look import Look, SlideLook, StyleName
 from slotcast.schemas.platforms import platform_of
@@ -70,6 +70,7 @@ class _Scratch:
         return self.media.locate(key)
 
 
+@needs(Role.WRITER)
 def preview(ctx: Context, automation: Automation, account: str = "") -> Preview:
     """The real steps, with every write rolled back. A model or DeepL is still called, and the model's cost counted.
 
