@@ -163,9 +163,10 @@ def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
             for run in (run for slot in slots for run in planned_runs(ctx.owner, automation, slot)):
                 targets = known.resolve(automation.accounts_of(run.account))
                 if run.id not in sent and all(each.direct for each in targets):
+                    holder = conn, ctx.owner, run.id, automation.for_account(run.account)
                     with suppress(uses.RunOut):
-                        source = uses.choose(conn, ctx.owner, run.id, automation, [], run.slot, False)
-                        uses.reserve(conn, ctx.owner, run.id, automation, RunContent(source=source), run.slot, False)
+                        source = uses.choose(*holder, [], run.slot, False, run.account)
+                        uses.reserve(*holder, RunContent(source=source), run.slot, False, run.account)
 
 
 def _takes_scripts_unaided(automation: Automation | None) -> TypeGuard[Automation]:

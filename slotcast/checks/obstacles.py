@@ -88,13 +88,13 @@ def obstacles(conn: Connection, ctx: Context, automation: Automation) -> Iterato
 
 
 def twins(conn: Connection, owner: str, automation: Automation) -> Iterator[str]:
-    """Each automation keeps its own history, so one applied under a new id repeats the old one's posts."""
+    """An account gets each script once, so two automations that list it use it up for each other."""
     own = {pool.script_key(script) for script in automation.content.scripts}
     for stored in automations.on_accounts(conn, owner, automation.accounts) if own else ():
         other = stored.readable if stored.live and stored.id != automation.id else None
         if other and own.intersection(map(pool.script_key, other.content.scripts)):
             yield Note(
-                f"{automation.id} shares scripts and an account with {other.id}, so those posts would go out twice.",
+                f"{automation.id} shares scripts and an account with {other.id}, so only one of them posts each.",
                 f"If it replaces {other.id}, that one should go.",
                 Step.DELETE_AUTOMATION(other.id),
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, exists, select
 
-from slotcast.content import polling
+from slotcast.content import history, polling
 from slotcast.content.model import Article, Source, digest
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
@@ -28,7 +28,8 @@ class NothingNew(NoArticle):
 def unused(conn: Connection, owner: str, automation: Automation, run_id: str = "") -> Iterator[Source]:
     """The fresh articles that no other run has: the run's own first, then the newest."""
     own_uses = polling.own(uses, owner, automation)
-    taken = select(uses.c.key).where(own_uses, uses.c.key.is_not(None), uses.c.run_id != run_id, ~uses.c.tentative)
+    had = history.of_automation(conn, owner, automation).rows(run_id).c
+    taken = select(had.key).where(had.key.is_not(None), ~had.tentative)
     query = select(articles).where(
         polling.own(articles, owner, automation),
         articles.c.feed.in_([digest(url) for url in automation.content.feeds]),

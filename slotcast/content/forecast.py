@@ -1,22 +1,25 @@
-"""Which coming slots will find no script or hook left. It only counts, so that a calendar can afford it."""
+"""Which coming slots will find no script or hook left. It works on keys alone, which a calendar can afford."""
 
-from collections import defaultdict, deque
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import islice
-from typing import NamedTuple
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
-from slotcast.content import pool
+from slotcast.accounts import directory
+from slotcast.content import history, pool
+from slotcast.content.history import History
 from slotcast.content.uses import ENDLESS, is_renewable
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import PLACEHOLDER
 from slotcast.slots import Timetable, instants
+from slotcast.store import automations as store
 from slotcast.store.states import WORKING
-from slotcast.store.tables import automations, millis, runs, uses
+from slotcast.store.tables import millis, runs, uses
 from slotcast.support import clock
 
 MOST_AUTOMATIONS = 1000  # each has to be parsed once
@@ -25,79 +28,153 @@ HORIZON = timedelta(days=400)
 Turn = tuple[str, int, str]  # an automation, its slot in milliseconds, and the run's account in lower case
 
 
-class _Stock(NamedTuple):
+@dataclass(eq=False)
+class _Stock:
+    """The scripts or hooks that some of an automation's runs draw on."""
+
     automation: Automation
-    timetable: Timetable
-    keys: frozenset[str]
+    accounts: list[str]  # of those runs, in lower case
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(source.key for source in islice(pool.sources(self.automation, clock.now()), ENDLESS))
+
+    @cached_property
+    def is_renewable(self) -> bool:
+        return is_renewable(self.automation, clock.now())
 
 
 @lru_cache(maxsize=MOST_AUTOMATIONS)
-def _stock(spec: str) -> _Stock | None:
-    """None if it cannot run out. A hook that holds the date is a new one when that changes."""
+def _stocks(spec: str, members: str | None) -> list[_Stock]:
+    """A hook that holds the date is a new one when that changes, so it cannot be counted."""
     try:
-        automation = Automation.model_validate_json(spec)
+        automation = store.parsed(spec, members)
     except ValidationError:
-        return None
-    content, now = automation.content, clock.now()
-    dated = {name for hook in content.hooks for name in PLACEHOLDER.findall(hook)} - content.variables.keys()
-    if dated or is_renewable(automation, now):
-        return None
-    keys = frozenset(source.key for source in islice(pool.sources(automation, now), ENDLESS))
-    return _Stock(automation, Timetable.of(automation.schedule), keys) if len(keys) < ENDLESS else None
+        return []
+    found: dict[object, _Stock] = {}
+    for account in automation.run_accounts or [""]:
+        own = automation.for_account(account)
+        content = own.content
+        dated = {name for hook in content.hooks for name in PLACEHOLDER.findall(hook)} - content.variables.keys()
+        if (content.scripts or content.hooks) and not dated:
+            alike = repr((content.hooks, content.variables, own.schedule.timezone))
+            found.setdefault(alike, _Stock(own, [])).accounts.append(account.lower())
+    return list(found.values())
+
+
+@dataclass(eq=False)
+class _Shelf:
+    """A stock as the slots use it up."""
+
+    stock: _Stock
+    past: History
+    unused: OrderedDict[str, None] = field(default_factory=OrderedDict)
+    resting: OrderedDict[str, datetime] = field(default_factory=OrderedDict)
+
+    def fill(self, conn: Connection, now: datetime) -> None:
+        """What has rested long enough is as good as unused, so that history is not read."""
+        used = self.past.last_used(conn, since=pool.rested_by(self.stock.automation, now))
+        self.unused.update((key, None) for key in self.stock.keys if key not in used)
+        self.resting.update(sorted(((key, used[key]) for key in self.stock.keys if key in used), key=lambda at: at[1]))
+
+    def next_free(self, slot: datetime) -> str | None:
+        if self.unused:
+            return next(iter(self.unused))
+        key, at = next(iter(self.resting.items()))
+        return key if (cutoff := pool.rested_by(self.stock.automation, slot)) and at <= cutoff else None
+
+    def use(self, key: str, slot: datetime) -> None:
+        if key in self.unused or key in self.resting:
+            self.unused.pop(key, None)
+            self.resting[key] = max(slot, self.resting.pop(key, slot))
 
 
 def unsupplied(
-    conn: Connection, owner: str, ids: Collection[str], end: datetime, paused: Container[tuple[str, str]] = ()
+    conn: Connection,
+    owner: str,
+    ids: Collection[str],
+    end: datetime,
+    paused: Container[tuple[str, str]] = (),
+    left_out: Callable[[Turn], bool] = lambda turn: False,
 ) -> set[Turn]:
-    """Of these automations' slots before `end`. `paused` are the automations and accounts that use nothing up."""
+    """Of these automations' slots before `end`, and those of any that they share scripts and an account with.
+
+    `paused` are the automations and accounts that use nothing up, and `left_out` says which single slots do not.
+    """
     if not 0 < len(ids) <= MOST_AUTOMATIONS:
         return set()
-    specs = conn.execute(select(automations.c.spec).filter_by(owner_id=owner).where(automations.c.id.in_(ids)))
-    if not (stocks := {stock.automation.id: stock for (spec,) in specs if (stock := _stock(spec))}):
-        return set()
-    now = clock.now()
-    end = min(end, now + HORIZON)
-    used, served = _last_used(conn, owner, stocks.values()), _served(conn, owner, stocks, now)
+    known, now = directory.load(conn, owner), clock.now()
+    spelt = cache(lambda names: history.spellings(known, names))
+    rivals = _rivals(_shelves(conn, owner, ids, spelt))
+    shelves = [
+        shelf
+        for shelf, others in rivals.items()
+        if (others or not shelf.stock.is_renewable) and len(shelf.stock.keys) < ENDLESS
+    ]
+    for shelf in shelves:
+        shelf.fill(conn, now)
+    served, dry = _served(conn, owner, {shelf.stock.automation.id for shelf in shelves}, now), set()
+    for shelf, slot, turn in _turns(shelves, now, min(end, now + HORIZON)):
+        id_, _, account = turn
+        if turn in served or (id_, account) in paused or left_out(turn):
+            continue
+        if (key := shelf.next_free(slot)) is None:
+            dry.add(turn)
+            continue
+        shelf.use(key, slot)
+        for other in rivals[shelf]:
+            if not account or other.past.automation_id == id_ or spelt((account,)) & other.past.accounts:
+                other.use(key, slot)
+    return dry
+
+
+def _shelves(
+    conn: Connection, owner: str, ids: Collection[str], spelt: Callable[[tuple[str, ...]], frozenset[str]]
+) -> list[_Shelf]:
+    """Of these automations, and of the live ones that their accounts lead to."""
+    shelves, seen, found = list[_Shelf](), set(ids), list(store.by_id(conn, owner, ids).values())
+    while found and len(seen) <= 2 * MOST_AUTOMATIONS:
+        added = [
+            _Shelf(stock, History(owner, each.id, spelt(tuple(stock.automation.accounts))))
+            for each in found
+            for stock in _stocks(each.spec, each.members)
+        ]
+        shelves += added
+        sharing = store.on_accounts(conn, owner, {name for shelf in added for name in shelf.past.accounts}, seen)
+        seen |= {each.id for each in sharing}
+        found = [each for each in sharing if each.live]
+    return shelves
+
+
+def _rivals(shelves: Sequence[_Shelf]) -> dict[_Shelf, set[_Shelf]]:
+    """For each shelf, the others that hold one of its keys and share an account with it."""
+    on_account, rivals = defaultdict(list), {shelf: set[_Shelf]() for shelf in shelves}
+    for shelf in shelves:
+        for account in shelf.past.accounts:
+            on_account[account].append(shelf)
+    for together in {tuple(each) for each in on_account.values() if len(each) > 1}:
+        holders = defaultdict(list)
+        for shelf in together:
+            for key in shelf.stock.keys:
+                holders[key].append(shelf)
+        for sharing in {frozenset(each) for each in holders.values() if len(each) > 1}:
+            for shelf in sharing:
+                rivals[shelf] |= sharing - {shelf}
+    return rivals
+
+
+def _turns(shelves: Iterable[_Shelf], start: datetime, end: datetime) -> Iterator[tuple[_Shelf, datetime, Turn]]:
+    """In the order that their posts are made."""
 
     @cache
     def slots(timetable: Timetable) -> list[tuple[datetime, int]]:
-        return [(slot, millis(slot)) for slot in instants(timetable, now, end + timetable.jitter)]
+        return [(slot, millis(slot)) for slot in instants(timetable, start, end + timetable.jitter)]
 
-    def wanting(id_: str, stock: _Stock) -> Iterator[tuple[datetime, Turn]]:
-        named = [account.lower() for account in stock.automation.run_accounts or [""]]
-        accounts = [account for account in named if (id_, account) not in paused]
-        turns = ((slot, (id_, at, account)) for slot, at in slots(stock.timetable) for account in accounts)
-        return (each for each in turns if each[1] not in served)
-
-    return {turn for id_, stock in stocks.items() for turn in _left_out(stock, used[id_], wanting(id_, stock))}
-
-
-def _left_out(stock: _Stock, used: dict[str, datetime], wanting: Iterable[tuple[datetime, Turn]]) -> Iterator[Turn]:
-    resting = deque(sorted(at for key, at in used.items() if key in stock.keys))
-    unused = len(stock.keys) - len(resting)
-    for slot, turn in wanting:
-        if unused:
-            unused -= 1
-        elif (cutoff := pool.rested_by(stock.automation, slot)) and resting[0] <= cutoff:
-            resting.popleft()
-        else:
-            yield turn
-            continue
-        resting.append(slot)
-
-
-def _last_used(conn: Connection, owner: str, stocks: Iterable[_Stock]) -> dict[str, dict[str, datetime]]:
-    """By automation and key. What has rested long enough is as good as unused, so that history is not read."""
-    by_rest, found = defaultdict(list), defaultdict[str, dict[str, datetime]](dict)
-    for stock in stocks:
-        by_rest[stock.automation.recycle_after_days].append(stock.automation.id)
-    key = uses.c.automation_id, uses.c.key
-    last = select(*key, func.max(uses.c.used_at)).where(uses.c.owner_id == owner, ~uses.c.tentative).group_by(*key)
-    for days, ids in by_rest.items():
-        lately = [uses.c.used_at > clock.now() - timedelta(days=days + 1)] if days else []
-        for id_, used, at in conn.execute(last.where(uses.c.automation_id.in_(ids), *lately)):
-            found[id_][used] = at
-    return found
+    coming = [(shelf, *slot) for shelf in shelves for slot in slots(Timetable.of(shelf.stock.automation.schedule))]
+    coming.sort(key=lambda each: each[2] - each[0].stock.automation.lead_minutes * 60_000)
+    for shelf, slot, at in coming:
+        for account in shelf.stock.accounts:
+            yield shelf, slot, (shelf.stock.automation.id, at, account)
 
 
 def _served(conn: Connection, owner: str, ids: Collection[str], now: datetime) -> set[Turn]:

@@ -67,7 +67,7 @@ def _still_ours(work: Work, content: RunContent) -> RunContent:
     """A run that failed gave its script back, and another run may have posted it since."""
     if work.tentative or not (content.source or content.parts):
         return content
-    with work.transaction() as conn:
+    with work.choice() as conn:
         kept = uses.reclaim(conn, work.ctx.owner, work.run_id, work.automation, content, work.when)
     return content if kept else afresh(content)
 
@@ -121,13 +121,13 @@ def _with_source(work: Work, content: RunContent) -> RunContent:
     if automation.content.feeds:
         polling.poll(work.ctx, automation, JUST_READ)
     holder = work.ctx.owner, work.run_id, automation
-    with work.transaction() as conn:
-        source = uses.choose(conn, *holder, content.passed_over, work.when, work.tentative)
+    with work.choice() as conn:
+        source = uses.choose(conn, *holder, content.passed_over, work.when, work.tentative, work.account)
         script = pool.script_for(automation, source.key)
         content = content.but(source=source)
         if script:
             content = content.but(**Copy.of(script).words(), script_looks=script.looks, pictures=script.pictures)
-        uses.reserve(conn, *holder, content, work.when, work.tentative)
+        uses.reserve(conn, *holder, content, work.when, work.tentative, work.account)
         work.save(conn, content)
     return content
 

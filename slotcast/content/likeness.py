@@ -1,10 +1,10 @@
 """How alike two texts are, in any writing system."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import regex
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 SAME_HOOK = 85
 SAME_POST = 75
@@ -19,6 +19,12 @@ def plain(text: str) -> str:
 def likeness(one: str, other: str) -> float:
     """From 0 to 100, by characters, since not every language puts spaces between words."""
     return fuzz.ratio(one, other)
+
+
+def nearest(text: str, others: Sequence[str], at_least: float) -> int | None:
+    """The place of the text with the greatest `likeness`, if that is high enough."""
+    found = process.extractOne(text, others, scorer=fuzz.ratio, score_cutoff=at_least)
+    return found[2] if found else None
 
 
 def repeated(text: str, earlier: Iterable[str], *, own_hook: bool) -> str | None:

@@ -3,22 +3,25 @@
 import random
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import islice
-from math import ceil
+from itertools import chain, islice
+from math import ceil, inf
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
+from sqlalchemy import BigInteger, ColumnElement, Connection, and_, func, insert, select, type_coerce, update
 
-from slotcast.content import articles, favour, library, pool
+from slotcast.accounts import directory
+from slotcast.content import articles, favour, history, library, pool, repeats
 from slotcast.content.corrections import is_correction, likely_edits
-from slotcast.content.likeness import repeated
-from slotcast.content.model import RunContent, Source
+from slotcast.content.history import History
+from slotcast.content.likeness import plain
+from slotcast.content.model import RunContent, Source, digest
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import quoted
 from slotcast.schemas.content import Script
 from slotcast.slots import Timetable, instants
-from slotcast.store.database import lock_subject
-from slotcast.store.states import WAITING, WORKING
-from slotcast.store.tables import runs, uses
+from slotcast.store.database import upsert
+from slotcast.store.states import WAITING, WORKING, PubStatus
+from slotcast.store.tables import millis, publications, runs, uses
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError
@@ -26,7 +29,8 @@ from slotcast.support.reasons import Code
 
 WARNING = timedelta(days=5)
 ENDLESS = 20_001  # more hooks than a list can hold; only word lists get there
-REMEMBERED = 200  # earlier posts that new copy is compared with
+APART = timedelta(hours=20)  # between two automations' posts of one script; under a day, whatever the clocks do
+CONSIDERED = 1_000  # free scripts among which one is sought that no other automation posts about then
 
 
 class RunOut(PermanentError):
@@ -37,14 +41,9 @@ def _of_run(owner: str, run_id: str) -> ColumnElement[bool]:
     return and_(uses.c.owner_id == owner, uses.c.run_id == run_id)
 
 
-def _of_others(owner: str, automation: Automation, run_id: str = "") -> ColumnElement[bool]:
-    return and_(uses.c.owner_id == owner, uses.c.automation_id == automation.id, uses.c.run_id != run_id)
-
-
-def _last_used(conn: Connection, *where: ColumnElement[bool]) -> dict[str, datetime]:
-    last = func.max(uses.c.used_at).label("last")
-    query = select(uses.c.key, last).where(uses.c.key.is_not(None), *where).group_by(uses.c.key)
-    return {row.key: row.last for row in conn.execute(query)}
+def _counted(conn: Connection, owner: str, automation: Automation, account: str) -> History:
+    """The uses that keep a script or hook from a run of this account, or of all if it is empty."""
+    return history.of_automation(conn, owner, automation)
 
 
 def _noun(automation: Automation) -> str:
@@ -55,28 +54,29 @@ def _advice(automation: Automation) -> str:
     return f"Add {_noun(automation)} or {'lower' if automation.recycle_after_days else 'set'} recycle_after_days."
 
 
-def _written(automation: Automation, content: RunContent) -> str:
-    """The model's own words, a slide or post a line. The user's fixed lines would make all posts look alike."""
-    settings, parts = automation.content, (content.original or content).parts
-    source = content.source or Source(key="")
-    link = source.article.link if source.article else None
-    for fixed in filter(None, [source.hook, link, *settings.fixed_words]):
-        parts = [part.replace(fixed, " ") for part in parts]
-    return "\n".join(" ".join(part.split()) for part in parts if part.strip())[:1_500]
-
-
 def reserve(
-    conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime, draft: bool
+    conn: Connection,
+    owner: str,
+    run_id: str,
+    automation: Automation,
+    content: RunContent,
+    when: datetime,
+    draft: bool,
+    account: str | None = None,
 ) -> None:
-    text = None if automation.content.scripts else _written(automation, content) or None
-    row = {"key": content.source and content.source.key, "used_at": when, "tentative": draft, "text": text}
+    """`account` is the run's own, and is needed only if the run has no row."""
+    text = None if automation.content.scripts else repeats.written(automation, content) or None
+    row = {"key": content.source and content.source.key, "used_at": when, "tentative": draft}
+    row |= {"text": text, "plain": text and plain(text), "reserved_at": clock.now()}
     release(conn, owner, run_id)
     conn.execute(insert(uses).values(owner_id=owner, run_id=run_id, automation_id=automation.id, **row))
+    names = automation.accounts_of(history.account_of(conn, run_id) if account is None else account)
+    history.record(conn, owner, run_id, automation.id, history.of_accounts(conn, owner, names).accounts)
 
 
 def release(conn: Connection, owner: str, run_id: str) -> None:
     """Give the run's script or hook back. Earlier uses of it keep their own rows, and so their dates."""
-    conn.execute(delete(uses).where(_of_run(owner, run_id)))
+    history.forget(conn, owner, run_id)
 
 
 def choose(
@@ -87,17 +87,19 @@ def choose(
     passed_over: Sequence[str],
     when: datetime,
     draft: bool,
+    account: str | None = None,
 ) -> Source:
     """Choose this run's script, hook or article, and `reserve` it in the same transaction. Other runs wait."""
-    lock_subject(conn, "uses", owner, automation.id)
+    history.lock(conn, owner)
     own = _reserved(conn, owner, run_id, automation, when, draft)
     if own and own.key not in passed_over:
         return own
-    others = _of_others(owner, automation, run_id)
-    drafted = _last_used(conn, others, uses.c.tentative) if draft else {}
+    past = _counted(conn, owner, automation, history.account_of(conn, run_id) if account is None else account)
+    row = past.rows(run_id).c
+    drafted = history.last_of(conn, row, row.tentative) if draft else {}
     reluctance = {key: rank for rank, key in enumerate([*sorted(drafted, key=drafted.__getitem__), *passed_over])}
     second_best = [own] if own else []
-    for source in _free(conn, owner, run_id, automation, when):
+    for source in _free(conn, past, run_id, automation, when):
         if source.key not in reluctance:
             return source
         second_best.append(source)
@@ -119,37 +121,60 @@ def _reserved(
     return next((source for source in islice(pool.sources(automation, when), ENDLESS) if source.key == mine.key), None)
 
 
-def _free(conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime) -> Iterator[Source]:
+def _free(conn: Connection, past: History, run_id: str, automation: Automation, when: datetime) -> Iterator[Source]:
     """What the run may take, the best first."""
     if automation.content.feeds:
-        return articles.unused(conn, owner, automation, run_id)
-    last_used = _last_used(conn, _of_others(owner, automation, run_id), ~uses.c.tentative)
-    if not (automation.content.favour_best_hooks and automation.content.hooks):
+        return articles.unused(conn, past.owner, automation, run_id)
+    last_used = past.last_used(conn, run_id)
+    if automation.content.scripts:
+        return _staggered(conn, past.owner, automation, last_used, when)
+    if not automation.content.favour_best_hooks:
         return pool.free(automation, last_used, when)
-    ranked = favour.ranked_templates(conn, owner, automation, random.Random(f"{run_id}{when}"))
+    ranked = favour.ranked_templates(conn, past.owner, automation, random.Random(f"{run_id}{when}"))
     return (source for hook in ranked for source in pool.free(pool.with_hook(automation, hook), last_used, when))
 
 
-def recent_texts(
-    conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime, draft: bool
-) -> list[str]:
-    """What the model wrote before and may not repeat yet, newest first."""
-    query = select(uses.c.text).where(_of_others(owner, automation, run_id), uses.c.text.is_not(None))
-    if not draft:
-        query = query.where(~uses.c.tentative)
-    if cutoff := pool.rested_by(automation, when):
-        # Recycling frees hooks. It never allows the same words on the same day, as on sister accounts.
-        query = query.where(uses.c.used_at > min(cutoff, when - timedelta(days=1)))
-    return list(conn.scalars(query.order_by(uses.c.used_at.desc()).limit(REMEMBERED)))
+def _staggered(
+    conn: Connection, owner: str, automation: Automation, last_used: dict[str, datetime], when: datetime
+) -> Iterator[Source]:
+    """The free scripts, with those last that another automation posts at about the same time."""
+    free = pool.free(automation, last_used, when)
+    first = list(islice(free, 1))
+    elsewhere = uses.c.owner_id == owner, uses.c.automation_id != automation.id, ~uses.c.tentative
+    if not (first and conn.scalar(select(uses.c.key).where(*elsewhere, uses.c.key == first[0].key).limit(1))):
+        return chain(first, free)
+    # What was passed over waits for the end of the list. Else both would be left with the same last script.
+    place = {source.key: at for at, source in enumerate(pool.sources(automation, when))}
+    reached = place.get(max(place.keys() & last_used.keys(), key=lambda key: (last_used[key], key), default=""), 0)
+    ordered = sorted([*first, *free], key=lambda each: (each.key in last_used) * 2 or place[each.key] < reached)
+    near = (
+        uses.c.key.in_([each.key for each in ordered[:CONSIDERED]]),
+        uses.c.used_at.between(when - APART, when + APART),
+    )
+    gap = func.min(func.abs(type_coerce(uses.c.used_at, BigInteger) - millis(when)))
+    gaps = dict(conn.execute(select(uses.c.key, gap).where(*elsewhere, *near).group_by(uses.c.key)).all())
+    return iter(sorted(ordered, key=lambda each: -gaps.get(each.key, inf)))
 
 
-def repeat_of(
-    conn: Connection, owner: str, run_id: str, automation: Automation, content: RunContent, when: datetime, draft: bool
-) -> str | None:
-    """The opening of an earlier post that this copy repeats. Like `choose`, it makes other runs wait."""
-    lock_subject(conn, "uses", owner, automation.id)
-    earlier = recent_texts(conn, owner, run_id, automation, when, draft)
-    return repeated(_written(automation, content), earlier, own_hook=not (content.source and content.source.hook))
+def _is_taken(conn: Connection, past: History, run_id: str, automation: Automation, key: str, when: datetime) -> bool:
+    row = past.rows(run_id).c
+    last, cutoff = history.last_of(conn, row, row.key == key, ~row.tentative).get(key), pool.rested_by(automation, when)
+    return last is not None and not (cutoff and last <= cutoff)
+
+
+def follow_accounts(conn: Connection, owner: str, run_id: str, automation: Automation, when: datetime) -> bool:
+    """Count what the run holds for the accounts that it has gained. False if one of them has had it already."""
+    key = conn.execute(select(uses.c.key).where(_of_run(owner, run_id), ~uses.c.tentative)).first()
+    if key is None:
+        return True
+    names, before = automation.accounts_of(history.account_of(conn, run_id)), history.recorded(conn, owner, run_id)
+    known = directory.load_for(conn, owner, names)
+    gained = history.spellings(known, [name for name in names if before.isdisjoint(known.find(name).spellings)])
+    served = select(publications.c.account, publications.c.account_id).filter_by(run_id=run_id)
+    served = served.where(publications.c.status != PubStatus.WITHDRAWN)
+    still = before & {spelling.lower() for row in conn.execute(served) for spelling in row}
+    history.record(conn, owner, run_id, automation.id, still | history.spellings(known, names))
+    return not (key[0] and gained and _is_taken(conn, History(owner, None, gained), run_id, automation, key[0], when))
 
 
 def reclaim(
@@ -162,28 +187,41 @@ def reclaim(
     source = content.source
     if not (source or content.parts):
         return True
-    lock_subject(conn, "uses", owner, automation.id)
+    history.lock(conn, owner)
     mine = conn.execute(select(uses.c.key, uses.c.tentative).where(_of_run(owner, run_id))).first()
     if mine and not mine.tentative and (content.kept or mine.key == (source and source.key)):
-        return True
+        return follow_accounts(conn, owner, run_id, automation, when) or content.kept
     if source:
-        same = _of_others(owner, automation, run_id), uses.c.key == source.key, ~uses.c.tentative
-        last, cutoff = _last_used(conn, *same).get(source.key), pool.rested_by(automation, when)
-        if not (content.kept or pool.is_listed(automation, source)) or (last and not (cutoff and last <= cutoff)):
+        past = _counted(conn, owner, automation, history.account_of(conn, run_id))
+        listed = content.kept or pool.is_listed(automation, source)
+        if not listed or _is_taken(conn, past, run_id, automation, source.key, when):
             return False
     by_model = content.parts and not automation.content.scripts
-    if by_model and repeat_of(conn, owner, run_id, automation, content, when, draft=False):
+    if by_model and repeats.repeat_of(conn, owner, run_id, automation, content, when, draft=False):
         return False
     reserve(conn, owner, run_id, automation, content, when, draft=False)
     library.mark_used(conn, owner, [image for cells in content.photos for image in cells])
     return True
 
 
-def _gone_out() -> ColumnElement[bool]:
+def _gone_out(row: Any) -> ColumnElement[bool]:
     """A use whose time has passed, and whose run no longer waits for anything."""
     to_come = runs.c.status.in_((*WORKING, *WAITING)) | (runs.c.scheduled_for > clock.now())
-    waits = select(runs.c.id).where(runs.c.owner_id == uses.c.owner_id, runs.c.id == uses.c.run_id, to_come)
-    return and_(~uses.c.tentative, uses.c.used_at <= clock.now(), ~waits.correlate(uses).exists())
+    waits = select(runs.c.id).where(runs.c.owner_id == row.owner_id, runs.c.id == row.run_id, to_come)
+    return and_(~row.tentative, row.used_at <= clock.now(), ~waits.correlate_except(runs).exists())
+
+
+def _count_also_as(conn: Connection, past: History, key: str, new_key: str) -> None:
+    """The old wording stays used too, since another automation may still list it."""
+    row = past.rows().c
+    for use in conn.execute(
+        select(row.run_id, row.automation_id, row.used_at).where(row.key == key, _gone_out(row))
+    ).all():
+        accounts = history.recorded(conn, past.owner, use.run_id)
+        holder = f"corrected:{digest([new_key, use.automation_id, millis(use.used_at), sorted(accounts)])}"
+        copy = {**use._mapping, "owner_id": past.owner, "run_id": holder, "key": new_key, "tentative": False}
+        conn.execute(upsert(conn, uses).values(copy).on_conflict_do_nothing())
+        history.record(conn, past.owner, holder, use.automation_id, accounts)
 
 
 def _taken_as_correction(automation: Automation, script: Script) -> str:
@@ -202,21 +240,23 @@ def carry_over(conn: Connection, owner: str, old: Automation, new: Automation) -
     if old.content.scripts == new.content.scripts:
         return []
     was, now = ({pool.script_key(script): script for script in version.content.scripts} for version in (old, new))
-    used = _last_used(conn, _of_others(owner, old))
-    if not used.keys() & (was.keys() - now.keys()):
+    past = history.of_automation(conn, owner, old)
+    row, own = past.rows().c, and_(uses.c.owner_id == owner, uses.c.automation_id == old.id, ~_gone_out(uses.c))
+    if not history.last_of(conn, row).keys() & (was.keys() - now.keys()):
         return []
-    posted, waiting = (_last_used(conn, _of_others(owner, old), which) for which in (_gone_out(), ~_gone_out()))
+    posted, waiting = history.last_of(conn, row, _gone_out(row)), history.last_of(conn, uses.c, own)
     paired: set[str] = set()
     notes = []
     for key, new_key, words, new_words in likely_edits(was, now):
         if key in paired or new_key in paired:
             continue
-        move = update(uses).where(_of_others(owner, old), uses.c.key == key).values(key=new_key)
+        move = update(uses).where(own, uses.c.key == key).values(key=new_key)
         if key in posted and is_correction(words, new_words):
+            _count_also_as(conn, past, key, new_key)
             conn.execute(move)
             notes.append(_taken_as_correction(new, now[new_key]))
         elif key in waiting:
-            conn.execute(move.where(~_gone_out()))
+            conn.execute(move)
         elif key in posted:
             continue
         paired |= {key, new_key}
@@ -227,14 +267,21 @@ def _runs_per_slot(automation: Automation) -> int:
     return max(1, len(automation.accounts)) if automation.per_account else 1
 
 
+def _lots(automation: Automation) -> list[tuple[Automation, list[str]]]:
+    """Each version of the automation that its accounts see, with the accounts of its runs."""
+    lots = (variant.run_accounts or [""] for variant in automation.variants())
+    return [(automation.for_account(accounts[0]), accounts) for accounts in lots]
+
+
 def _runs_dry_at(automation: Automation, last_used: dict[str, datetime], now: datetime) -> datetime | None:
     """The first coming slot that would find nothing left, by playing the schedule forward."""
-    last_used, needed = dict(last_used), _runs_per_slot(automation)
-    served = set(last_used.values())
-    for slot in instants(Timetable.of(automation.schedule), now, now + WARNING):
+    last_used, served = dict(last_used), set(last_used.values())
+    lots = (lot for lot in _lots(automation) if not _never_runs_out(lot[0]))
+    turns = [(slot, *lot) for lot in lots for slot in instants(Timetable.of(lot[0].schedule), now, now + WARNING)]
+    for slot, own, accounts in sorted(turns, key=lambda turn: turn[0]):
         if slot not in served:
-            taken = list(islice(pool.free(automation, last_used, slot), needed))
-            if len(taken) < needed:
+            taken = list(islice(pool.free(own, last_used, slot), len(accounts)))
+            if len(taken) < len(accounts):
                 return slot
             last_used |= {source.key: slot for source in taken}
     return None
@@ -262,19 +309,19 @@ def none_left(automation: Automation) -> str:
 
 
 def remaining(conn: Connection, owner: str, automation: Automation, now: datetime) -> int | None:
-    """How many scripts or hooks are free now; None if they never run out."""
-    if is_renewable(automation, now):
+    """How many scripts or hooks are free now, for the accounts that have fewest; None if they never run out."""
+    if not (limited := [own for own, _ in _lots(automation) if not is_renewable(own, now)]):
         return None
-    last_used = _last_used(conn, _of_others(owner, automation), ~uses.c.tentative)
-    left = sum(1 for _ in islice(pool.free(automation, last_used, now), ENDLESS))
+    last_used = history.of_automation(conn, owner, automation).last_used(conn)
+    left = min(sum(1 for _ in islice(pool.free(own, last_used, now), ENDLESS)) for own in limited)
     return None if left == ENDLESS else left
 
 
 def shortage(conn: Connection, owner: str, automation: Automation, now: datetime) -> str | None:
     """A warning if a slot in the next few days will find no script or hook."""
-    if _never_runs_out(automation):
+    if all(_never_runs_out(own) for own, _ in _lots(automation)):
         return None
-    slot = _runs_dry_at(automation, _last_used(conn, _of_others(owner, automation), ~uses.c.tentative), now)
+    slot = _runs_dry_at(automation, history.of_automation(conn, owner, automation).last_used(conn), now)
     if slot is None:
         return None
     local = pool.local_time(automation, slot)

@@ -36,6 +36,12 @@ class Work:
     """Of the accounts that have their own."""
     account: str = ""
     """The run's own, if each account has a run. `automation` is as that account sees it."""
+    choosing: Callable[[], AbstractContextManager[Connection]] | None = None
+    """As `transaction`, but it takes `history.lock` first. Needed where `transaction` locks a run."""
+
+    def choice(self) -> AbstractContextManager[Connection]:
+        """A transaction in which to choose or reserve a script, hook or copy."""
+        return (self.choosing or self.transaction)()
 
     def commit(self, content: RunContent) -> RunContent:
         with self.transaction() as conn:

@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from slotcast.content import pool, uses
+from slotcast.content import history, pool, repeats, uses
 from slotcast.content.answers import Unfit
 from slotcast.content.asking import ask
 from slotcast.content.briefs import Answer, Brief, SlideshowBrief, TextBrief
@@ -15,6 +15,7 @@ from slotcast.content.model import Copy, RunContent
 from slotcast.content.prompting import prompt, quotes_prompt
 from slotcast.content.work import Work
 from slotcast.schemas.platforms import LIMITS
+from slotcast.support import clock
 
 RECENT = 25  # openings that the model is shown, to steer away from
 ARTICLE_FORMATS = ("what is new in it, and why that matters to these readers", "its most useful point, put to work")
@@ -32,10 +33,13 @@ def written(work: Work, content: RunContent) -> RunContent:
         if faults := list(_wording_faults(brief, answer, copy)) or list(brief.faults(answer, copy)):
             raise Unfit(faults)
         done = content.but(**copy.words(), review_reasons=[*content.review_reasons, *_review_reasons(brief, answer)])
-        with work.transaction() as conn:
-            if earlier := uses.repeat_of(conn, *holder, done, work.when, work.tentative):
-                raise Unfit([f"it is too close to the earlier post {earlier[:120]!r}; take another subject and hook"])
-            uses.reserve(conn, *holder, done, work.when, work.tentative)
+        began = clock.now()
+        with work.ctx.db.connect() as conn:
+            _require_new(repeats.repeat_of(conn, *holder, done, work.when, work.tentative))
+        with work.choice() as conn:
+            history.lock(conn, work.ctx.owner)
+            _require_new(repeats.repeat_of(conn, *holder, done, work.when, work.tentative, checked_at=began))
+            uses.reserve(conn, *holder, done, work.when, work.tentative, work.account)
             work.save(conn, done)
         return done
 
@@ -47,13 +51,18 @@ def written(work: Work, content: RunContent) -> RunContent:
     return ask(work, question, brief.fields, accept, system=prompt(work, "voice", values))
 
 
+def _require_new(earlier: str | None) -> None:
+    if earlier:
+        raise Unfit([f"it is too close to the earlier post {earlier[:120]!r}; take another subject and hook"])
+
+
 def _values(work: Work, brief: Brief) -> dict[str, object]:
     """What a prompt can use."""
     settings = work.automation.content
     with work.ctx.db.connect() as conn:
-        # Drafts and the run's own discarded copy count here, so that Regenerate gets something else.
-        earlier = uses.recent_texts(conn, work.ctx.owner, "", work.automation, work.when, draft=True)
-    recent = [text.partition("\n")[0][:140] for text in earlier[:RECENT]]
+        recent = [
+            line[:140] for line in repeats.recent_openings(conn, work.ctx.owner, work.automation, work.when, RECENT)
+        ]
     lots = random.Random(f"{work.run_id}{work.when}{recent[:1]}")
     guides = {"audience", "tone", "voice_samples", "language", "banned_phrases", "facts", "call_to_action"}
     return {

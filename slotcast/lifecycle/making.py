@@ -10,14 +10,14 @@ from sqlalchemy import Connection
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
-from slotcast.content import uses
+from slotcast.content import history, uses
 from slotcast.content.articles import NoArticle
 from slotcast.content.generate import generate
 from slotcast.content.model import RunContent, clip_of, content_of
 from slotcast.content.threads import stays_draft
 from slotcast.content.work import Work
 from slotcast.context import Context
-from slotcast.jobs import queue
+from slotcast.jobs import leases, queue
 from slotcast.jobs.leases import Lease
 from slotcast.lifecycle import feeds, missed, plans, twins
 from slotcast.lifecycle.follow_up import conclude, settle_replaced
@@ -154,6 +154,14 @@ class RunJob:
         with self._locked() as (conn, _):
             yield conn
 
+    @contextmanager
+    def _choosing(self) -> Iterator[Connection]:
+        with self.ctx.db.transaction() as conn:
+            history.lock(conn, self.run.owner_id)
+            records.lock(conn, self.run.id)
+            leases.prove(conn, self.lease)
+            yield conn
+
     def _generate(self, content: RunContent, targets: Sequence[Account]) -> RunContent:
         run = self.run
 
@@ -164,7 +172,7 @@ class RunJob:
         platforms, when = directory.platforms_of(targets), run.slot or clock.now()
         limits = directory.own_limits(targets)
         work = Work(self.ctx, run.id, self.automation, platforms, when, tentative, self._transaction, save, limits)
-        return generate(replace(work, account=run.account), content)
+        return generate(replace(work, account=run.account, choosing=self._choosing), content)
 
     def _waiting_status(
         self, content: RunContent, targets: Sequence[Account]

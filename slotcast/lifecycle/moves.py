@@ -5,14 +5,13 @@ from itertools import chain
 
 from sqlalchemy import Connection, select, update
 
-from slotcast.content import uses
+from slotcast.content import history
 from slotcast.content.model import RunContent, content_of
 from slotcast.context import Context
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.runs import planning, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.store import tables
 from slotcast.store.database import lock_subject, upsert
 from slotcast.store.media import MediaMissing, run_folder
 from slotcast.store.states import RunStatus
@@ -58,9 +57,7 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
         undo = run.code in TURNED_DOWN and Step.REOPEN(heir.id)
         change.notes.append(Note(f"{heir.label} stays skipped at its new time.", undo))
     if live or turned_down:
-        uses.release(conn, heir.owner_id, heir.id)
-        own_use = update(tables.uses).filter_by(owner_id=run.owner_id, run_id=run.id)
-        conn.execute(own_use.values(run_id=heir.id, used_at=slot))
+        history.hand_on(conn, run.owner_id, run.id, heir.id, slot)
     return True
 
 

@@ -153,14 +153,15 @@ def _start_all(change: Change, automation: Automation, week: Sequence[NewRun]) -
 
 def _reserve(change: Change, automation: Automation, new: NewRun) -> bool:
     """Hand out scripts and hooks in the order of the slots. Workers that run side by side would mix it up."""
+    automation = automation.for_account(new.account)
     if automation.content.scripts or automation.content.hooks:
         holder = change.conn, new.owner_id, new.id, automation
         try:
-            source = uses.choose(*holder, [], new.slot, draft=False)
+            source = uses.choose(*holder, [], new.slot, draft=False, account=new.account)
         except uses.RunOut as error:
             change.notes.append(Note(f"The slots from {clock.show(new.scheduled_for)} on are not planned:", error))
             return False
-        uses.reserve(*holder, RunContent(source=source), new.slot, draft=False)
+        uses.reserve(*holder, RunContent(source=source), new.slot, draft=False, account=new.account)
     return True
 
 

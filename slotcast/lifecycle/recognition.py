@@ -4,16 +4,16 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import islice
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from slotcast.content import pool
+from slotcast.content import history, pool
 from slotcast.content.likeness import plain
 from slotcast.content.model import Copy, RunContent, Source
 from slotcast.content.revise import basis_of
 from slotcast.content.uses import ENDLESS
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
-from slotcast.store.tables import uses
+from slotcast.store.tables import EPOCH
 
 _plain = lru_cache(maxsize=ENDLESS)(plain)  # every post is compared with every script
 
@@ -29,10 +29,8 @@ def content_from(
     """The content that this text came from. Of several scripts that fit, it takes the one that was due next."""
     source, looks = None, {}
     if possible := _sources(automation, text, when):
-        mine = select(uses.c.key, uses.c.used_at).where(uses.c.owner_id == owner, ~uses.c.tentative)
-        others = mine.where(uses.c.automation_id == automation.id, uses.c.run_id != run_id).order_by(uses.c.used_at)
-        last_used = {key: used_at.timestamp() for key, used_at in conn.execute(others)}
-        source = min(possible, key=lambda source: last_used.get(source.key, 0))
+        last_used = history.of_automation(conn, owner, automation).last_used(conn, run_id)
+        source = min(possible, key=lambda source: last_used.get(source.key, EPOCH))
     if source and (script := pool.script_for(automation, source.key)):
         words, looks = Copy.of(script), script.looks
     else:

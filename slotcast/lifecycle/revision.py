@@ -174,6 +174,8 @@ class Revision:
 
     def _update(self, run: Run, pubs: list[Publication]) -> None:
         content = revised(content_of(run), self.new)
+        if self.accounts_changed or self._differs("accounts"):
+            content = self._new_to_all(run, pubs, content)
         asks = content.outlived and not content_of(run).outlived and "It needs a new approval."
         if asks or (content.kept and self._rewords):
             text = f"{run.label} keeps the words that you edited or approved."
@@ -191,6 +193,18 @@ class Revision:
             self._restart(run, "Its accounts changed.", content)
         elif self._differs(*READ_WHILE.get(run.status, ())):
             self._restart(run, "Starting again after an edit.", content)
+
+    def _new_to_all(self, run: Run, pubs: list[Publication], content: RunContent) -> RunContent:
+        """An account that joins the run may have had its script. The run then takes another, if it still can."""
+        holder = self.change.conn, run.owner_id, run.id
+        if uses.follow_accounts(*holder, self.new, run.slot or clock.now()):
+            return content
+        if content.kept or is_out(pubs):
+            text = f"{run.label} now goes to an account that has had its script or hook before."
+            self.change.notes.append(Note(text, Step.SHOW(run.id)))
+            return content
+        uses.release(*holder)
+        return afresh(content)
 
     @cached_property
     def _rewords(self) -> bool:

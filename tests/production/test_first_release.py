@@ -17,6 +17,7 @@ from sqlalchemy import select
 
 from slotcast.actions import automations
 from slotcast.cli import cli
+from slotcast.content.history import History, of_automation
 from slotcast.content.model import RunContent
 from slotcast.content.revise import revised
 from slotcast.context import open_context
@@ -150,6 +151,15 @@ def test_every_post_goes_out_once_and_nothing_that_was_stopped_does(upgraded):
     app.at("09:00", day=18)
     app.tick()
     assert [post.scheduled_at for post in app.posts if post.content == "Much later"] == [moment("09:00", day=19)]
+
+
+def test_its_accounts_keep_their_history_under_another_automation(upgraded):
+    ctx = upgraded.ctx
+    for id_ in ("shops", "slides", "tips"):
+        old = automations.get(ctx, id_).automation
+        with ctx.db.connect() as conn:
+            had = History(ctx.owner, id_, frozenset()).last_used(conn)
+            assert had and of_automation(conn, ctx.owner, old.model_copy(update={"id": "new"})).last_used(conn) == had
 
 
 def lacking(line):

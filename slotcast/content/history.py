@@ -1,0 +1,99 @@
+"""What accounts have had, whichever automation gave it to them."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Subquery, delete, func, insert, select, union_all, update
+
+from slotcast.accounts import directory
+from slotcast.schemas.automation import Automation
+from slotcast.store.tables import owners, runs, uses
+from slotcast.store.tables.history import use_accounts
+
+
+@dataclass(frozen=True)
+class History:
+    """The uses that count against an automation: its own, and those of any other on one of its accounts."""
+
+    owner: str
+    automation_id: str | None  # None: only what the accounts have had
+    accounts: frozenset[str]  # every spelling, so that neither a new handle nor a new connection loses anything
+    reserved_after: datetime | None = None
+
+    def since(self, at: datetime) -> "History":
+        return replace(self, reserved_after=at)
+
+    def rows(self, apart_from: str = "") -> Subquery:
+        """Rows of `uses`, without that of one run."""
+        had = use_accounts.c
+        others = select(uses).where(uses.c.owner_id == self.owner, uses.c.run_id != apart_from)
+        given = select(had.run_id).where(had.owner_id == self.owner, had.account.in_(sorted(self.accounts)))
+        if self.reserved_after:  # few rows, so each is looked up, and the long lists are not read
+            lately = uses.c.reserved_at > self.reserved_after
+            theirs = given.where(had.run_id == uses.c.run_id).exists()
+            return others.where(lately, (uses.c.automation_id == self.automation_id) | theirs).subquery()
+        if self.automation_id is None:
+            return others.where(uses.c.run_id.in_(given)).subquery()
+        elsewhere = given.where(had.automation_id != self.automation_id)
+        own = others.where(uses.c.automation_id == self.automation_id)
+        return union_all(own, others.where(uses.c.run_id.in_(elsewhere))).subquery()
+
+    def last_used(self, conn: Connection, apart_from: str = "", since: datetime | None = None) -> dict[str, datetime]:
+        """By key. Drafts do not count."""
+        row = self.rows(apart_from).c
+        return last_of(conn, row, ~row.tentative, *([row.used_at > since] if since else []))
+
+
+def last_of(conn: Connection, row: Any, *where: ColumnElement[bool]) -> dict[str, datetime]:
+    query = select(row.key, func.max(row.used_at)).where(row.key.is_not(None), *where).group_by(row.key)
+    return dict(conn.execute(query).all())
+
+
+def spellings(known: directory.Directory, names: Iterable[str]) -> frozenset[str]:
+    return frozenset(spelling for account in known.resolve(names) for spelling in account.spellings)
+
+
+def of_accounts(conn: Connection, owner: str, names: Collection[str]) -> History:
+    return History(owner, None, spellings(directory.load_for(conn, owner, names), names) if names else frozenset())
+
+
+def of_automation(conn: Connection, owner: str, automation: Automation) -> History:
+    return History(owner, automation.id, of_accounts(conn, owner, automation.accounts).accounts)
+
+
+def account_of(conn: Connection, run_id: str) -> str:
+    """The run's own account; empty if it goes to all of its automation's."""
+    return conn.scalar(select(runs.c.account).where(runs.c.id == run_id)) or ""
+
+
+def lock(conn: Connection, owner: str) -> None:
+    """Make the owner's other choices wait, since any two automations may share accounts or scripts.
+
+    It is the lock that every change starts with, so take it before any run's.
+    """
+    conn.execute(select(owners.c.id).where(owners.c.id == owner).with_for_update())
+
+
+def recorded(conn: Connection, owner: str, run_id: str) -> set[str]:
+    return set(conn.scalars(select(use_accounts.c.account).filter_by(owner_id=owner, run_id=run_id)))
+
+
+def record(conn: Connection, owner: str, run_id: str, automation_id: str, accounts: Collection[str]) -> None:
+    """Say which accounts the run's use is for."""
+    conn.execute(delete(use_accounts).filter_by(owner_id=owner, run_id=run_id))
+    if accounts:
+        use = {"owner_id": owner, "run_id": run_id, "automation_id": automation_id}
+        conn.execute(insert(use_accounts), [use | {"account": account} for account in accounts])
+
+
+def forget(conn: Connection, owner: str, run_id: str) -> None:
+    for table in (uses, use_accounts):
+        conn.execute(delete(table).filter_by(owner_id=owner, run_id=run_id))
+
+
+def hand_on(conn: Connection, owner: str, run_id: str, heir_id: str, when: datetime) -> None:
+    forget(conn, owner, heir_id)
+    conn.execute(update(uses).filter_by(owner_id=owner, run_id=run_id).values(run_id=heir_id, used_at=when))
+    conn.execute(update(use_accounts).filter_by(owner_id=owner, run_id=run_id).values(run_id=heir_id))
