@@ -172,7 +172,8 @@ class Standing:
     @property
     def undecided(self) -> bool:
         """Whether it waits for a person, with nothing of it out or on its way."""
-        return self.run.status in WAITING and not any(pub.out or pub.on_its_way or pub.may_be_out for pub in self.pubs)
+        begun = any(pub.out or pub.on_its_way or pub.may_be_out for pub in self.pubs)
+        return self.run.status in WAITING and not (self.run.approved_at or begun)
 
     @property
     def going(self) -> bool:

@@ -79,6 +79,7 @@ def unapprove(ctx: Context, ref: str) -> list[str]:
     return [f"{run.label} waits for your approval.", *change.notes]
 
 
+@needs(Role.REVIEWER)
 def send_back(ctx: Context, ref: str, comment: str, version: str | None = None) -> list[str]:
     """Ask for changes. The run does not go out meanwhile, and its next edit returns it to review."""
     if not 0 < len(comment := comment.strip()) <= LONGEST_COMMENT:

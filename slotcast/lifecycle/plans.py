@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select, update
 from slotcast.content import uses
 from slotcast.content.generate import require_own_posts
 from slotcast.content.model import RunContent, content_of
-from slotcast.context import Context
+from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import revision, saving
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.lifecycle.feeds import having
@@ -50,6 +50,7 @@ class Plan:
     notes: list[str]
 
 
+@needs(Role.REVIEWER)
 def plan_week(ctx: Context, automation_id: str, start: datetime | None = None) -> Plan:
     """Queue a run for every slot in the week from `start`. A run that has its words already is left alone."""
     with changing(ctx) as change:
