@@ -40,6 +40,7 @@ def environment(monkeypatch, tmp_path, closed_port):
         monkeypatch.setenv(f"{service.upper()}_API_URL", f"http://127.0.0.1:{closed_port}")
     monkeypatch.setenv("SLOTCAST_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each new process compiles Slotcast again
+    monkeypatch.setattr("slotcast.notify.planned_weeks.GAP_SECONDS", 0)  # a real sleep, which no clock jump ends
     monkeypatch.chdir(tmp_path)
 
 

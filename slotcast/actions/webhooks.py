@@ -78,7 +78,7 @@ def _require_room(conn: Connection, ctx: Context, url: str) -> None:
 def list_webhooks(ctx: Context) -> list[Webhook]:
     counts = select(jobs.c.subject, func.count()).filter_by(owner_id=ctx.owner, type=JOB_TYPE).where(text(OPEN_JOB))
     with ctx.db.connect() as conn:
-        waiting = dict(conn.execute(counts.group_by(jobs.c.subject)).tuples().all())
+        waiting = {row[0]: row[1] for row in conn.execute(counts.group_by(jobs.c.subject))}
         return [Webhook(**row._asdict(), waiting=waiting.get(row.id, 0)) for row in _all(conn, ctx)]
 
 

@@ -16,7 +16,7 @@ from slotcast.lifecycle import revision, saving
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.lifecycle.feeds import having
 from slotcast.lifecycle.withdrawals import changing
-from slotcast.notify import reminders
+from slotcast.notify import planned_weeks, reminders
 from slotcast.runs import notices, planning, records, work
 from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
@@ -101,7 +101,9 @@ def remind(ctx: Context, automation_id: str) -> None:
         if len(ready) == 1:
             reminders.waiting(conn, ctx, ready[0])
         elif ready:
-            notices.remind(conn, ctx, f"plan:{ready[0].id}:{clock.iso(since)}", _batch_text(ready), None)
+            incident = f"plan:{ready[0].id}:{clock.iso(since)}"
+            notices.remind(conn, ctx, incident, _batch_text(ready), None)
+            planned_weeks.add_job(conn, ctx, notices.notice_id(ctx.owner, incident), ready)
 
 
 def plan_coming_weeks(ctx: Context) -> None:

@@ -88,8 +88,8 @@ def send(ctx: Context, hook: Row[Any], message_id: str, message: Message) -> Non
     """Make one try, and note how it went. A webhook that works again gets at once what it has missed."""
     with ctx.db.connect() as conn:
         url, secret = (vault.get(conn, ctx.keyring, ctx.owner, name) for name in vault_names(hook.id))
-    if not (url and secret):  # removed just now
-        return
+    if not (url and secret):
+        raise PermanentError(f"The webhook {hook.name} has just been removed.")
     secrets.register(secret)
     noted, private = (
         update(webhooks).filter_by(owner_id=ctx.owner, id=hook.id),

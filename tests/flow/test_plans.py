@@ -2,10 +2,12 @@
 
 from collections import Counter
 from datetime import timedelta
+from itertools import pairwise
 
 from sqlalchemy import select
 
 from slotcast.actions import review
+from slotcast.sandbox import RateLimit
 from slotcast.store.tables.sources import planned
 from tests.support import automation, moment
 from tests.web.support import client, served
@@ -30,6 +32,10 @@ def planning_calls(app):
     return [each for each in app.sandbox.openrouter.requests if "angles" in str(each["response_format"])]
 
 
+def summaries(app):
+    return [text for text in app.messages if not text.startswith("Ready for review")]
+
+
 def settle(app):
     """The worker's upkeep plans the week while its jobs are already draining."""
     app.tick()
@@ -45,7 +51,7 @@ def test_a_week_is_made_now_told_once_and_posted_only_where_approved(each_databa
     app.tick()
     assert statuses(app) == {"ready_for_review": 7}
     assert [text.split(":")[0] for text in texts(app)] == [f"Tip {number}" for number in range(7)]
-    (reminder,) = app.messages
+    (reminder,) = summaries(app)
     assert "7 posts of tips" in reminder and all(id_[:8] in reminder for id_ in ids)
 
     review.edit(app.ctx, ids[2], review.RunEdit(posts=["My own words"]))
@@ -53,7 +59,27 @@ def test_a_week_is_made_now_told_once_and_posted_only_where_approved(each_databa
     app.run_until("14:50", every=timedelta(hours=2))
     assert [(post.content, post.scheduled_at) for post in app.posts] == [("My own words", moment("15:00", day=2))]
     assert [run["id"] for run in app.runs()] == ids
-    assert [message.split(":")[0] for message in app.messages[1:]] == ["Still waiting for review"]
+    assert [message.split(":")[0] for message in summaries(app)[1:]] == ["Still waiting for review"]
+
+
+def test_a_week_reaches_telegram_post_by_post_no_faster_than_a_group_takes_it(each_database, app):
+    telegram = app.sandbox.telegram
+    app.apply(automation("15:00", kind="slideshow"), automation("16:00", id="other", accounts=["bluesky:@acme"]))
+    ids = [id_ for name in ("tips", "other") for id_ in app.json("plan", name)["runs"]]
+    app.sandbox.fail("telegram.sendMediaGroup", RateLimit(40))
+    counts = [0]
+    for minutes in range(0, 12, 2):
+        app.at(f"10:{40 + minutes}")
+        app.tick()
+        counts.append(sum(len(message.photos) or 1 for message in telegram.messages))
+    assert max(after - before for before, after in pairwise(counts)) <= 20 < counts[-1]
+    asking = [message for message in telegram.messages if message.buttons]
+    shown = [message.buttons["Approve"].split(":")[1] for message in asking]
+    assert shown in (ids, ids[7:] + ids[:7])
+    assert [len(telegram.messages[each.id - 2].photos) for each in asking if "Slide 1" in each.text] == [2] * 7
+    telegram.press(asking[0], "Approve")
+    app.run_until("10:54")
+    assert len(app.posts) == 1
 
 
 def test_planned_runs_still_wait_after_an_edit_a_pause_and_regenerating(each_database, app):
@@ -63,7 +89,7 @@ def test_planned_runs_still_wait_after_an_edit_a_pause_and_regenerating(each_dat
     before = texts(app)
     app.apply(automation("15:00", content={"topic": "Naps"}))
     app.tick()
-    assert (statuses(app), len(app.messages)) == ({"ready_for_review": 7}, 2)
+    assert (statuses(app), len(summaries(app))) == ({"ready_for_review": 7}, 2)
     after = texts(app)
     assert not set(before) & set(after)
     app("automation", "pause", "tips")
@@ -103,7 +129,7 @@ def test_a_run_that_fails_does_not_hold_the_reminder_back(app):
 def test_themes_plan_each_week_in_one_call_and_a_new_row_gets_angles_of_its_own(each_database, app):
     app.apply(automation("15:00", content=THEMES))
     settle(app)
-    assert (statuses(app), len(planning_calls(app)), len(app.messages)) == ({"ready_for_review": 7}, 1, 1)
+    assert (statuses(app), len(planning_calls(app)), len(summaries(app))) == ({"ready_for_review": 7}, 1, 1)
     assert [theme for theme, _ in angles(app)] == (THEMES["themes"] * 4)[:7]
     asked = [request["messages"][-1]["content"] for request in app.sandbox.openrouter.requests[1:]]
     assert all(any(f"Topic: {angle}" in question for question in asked) for _, angle in angles(app))
