@@ -1,15 +1,24 @@
 """SQL for the hot paths, where SQLAlchemy's execution layer would cost as much as the statement itself."""
 
 import re
-from collections.abc import Callable, Mapping
-from operator import attrgetter, methodcaller
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
 from sqlalchemy import Connection, exc
 
-T = TypeVar("T")
-_ROWS: Callable[[Any], list[tuple[Any, ...]]] = methodcaller("fetchall")
-_COUNT: Callable[[Any], int] = attrgetter("rowcount")
+
+@contextmanager
+def driver_of(conn: Connection, sql: str) -> Iterator[Any]:
+    """The driver's own connection. Its errors are raised as SQLAlchemy's, so that an outage is known as one."""
+    dialect, driver = conn.dialect, conn.connection.dbapi_connection
+    try:
+        yield driver
+    except dialect.loaded_dbapi.Error as error:
+        if dead := dialect.is_disconnect(error, driver, None):
+            conn.invalidate()
+        kind = dialect.loaded_dbapi.Error
+        raise exc.DBAPIError.instance(sql, None, error, kind, connection_invalidated=dead) from None
 
 
 class Statement:
@@ -23,19 +32,10 @@ class Statement:
         }
 
     def rows(self, conn: Connection, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:
-        return self._run(conn, parameters, _ROWS)
+        with driver_of(conn, sql := self.sql[conn.dialect.name]) as driver:
+            return list(driver.execute(sql, parameters).fetchall())
 
     def count(self, conn: Connection, parameters: Mapping[str, Any]) -> int:
         """Run it, and return how many rows it changed."""
-        return self._run(conn, parameters, _COUNT)
-
-    def _run(self, conn: Connection, parameters: Mapping[str, Any], read: Callable[[Any], T]) -> T:
-        dialect, sql = conn.dialect, self.sql[conn.dialect.name]
-        driver: Any = conn.connection.dbapi_connection
-        try:
-            return read(driver.execute(sql, parameters))
-        except dialect.loaded_dbapi.Error as error:  # raised as SQLAlchemy would, so that an outage is known as one
-            if dead := dialect.is_disconnect(error, driver, None):
-                conn.invalidate()
-            kind = dialect.loaded_dbapi.Error
-            raise exc.DBAPIError.instance(sql, None, error, kind, connection_invalidated=dead) from None
+        with driver_of(conn, sql := self.sql[conn.dialect.name]) as driver:
+            return int(driver.execute(sql, parameters).rowcount)

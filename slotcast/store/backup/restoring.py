@@ -9,9 +9,9 @@ from zipfile import BadZipFile, ZipFile
 
 from alembic.util import CommandError
 from pydantic import ValidationError
-from sqlalchemy import Connection, Select, Table, delete, exc, func, insert, literal, select
+from sqlalchemy import Connection, Select, Table, delete, exc, func, literal, select
 
-from slotcast.store import holds, owners, tables
+from slotcast.store import bulk, holds, owners, tables
 from slotcast.store.backup.rows import LONGEST_ROW, MEGABYTE, Batches, open_rows
 from slotcast.store.backup.writing import FORMAT, MANIFEST, MEDIA, Manifest
 from slotcast.store.database import REVISION, Database
@@ -134,8 +134,7 @@ def _worth_keeping(table: Table) -> Select[Any]:
 
 
 def _load(conn: Connection, table: Table, batches: Batches) -> None:
-    for batch in batches:
-        conn.execute(insert(table), batch)
+    bulk.load(conn, table, batches)
     if conn.dialect.name == "postgresql" and (serial := table.autoincrement_column) is not None:
         sequence = func.pg_get_serial_sequence(table.name, serial.name)
         conn.execute(select(func.setval(sequence, func.coalesce(func.max(serial), 0) + 1, False)))

@@ -21,6 +21,7 @@ from slotcast.store.tables import Instant, Json, millis
 
 MEGABYTE = 1_000_000
 LONGEST_ROW = 64 * MEGABYTE
+CHUNK = MEGABYTE // 8
 
 Batches = Iterable[Sequence[Any]]
 
@@ -76,15 +77,11 @@ def _read(archive: ZipFile, manifest: Manifest, table: Table) -> Batches:
     """Every value is checked, since SQLite would store anything in any column."""
     shape = TypedDict(table.name, {column.name: _kind(column) for column in table.c})  # type: ignore[misc]
     check = TypeAdapter(with_config(ConfigDict(extra="forbid", title=table.name))(shape)).validate_python
-    batch, size, count = [], 0, 0
+    count = 0
     with archive.open(member_of(table)) as member:
-        for line in iter(partial(member.readline, LONGEST_ROW), b""):
-            batch.append(check(json.loads(line)))
-            size, count = size + len(line), count + 1
-            if size > MEGABYTE or len(batch) == BATCH:
-                yield batch
-                batch, size = [], 0
-    if batch:
-        yield batch
+        while lines := member.read(CHUNK) + member.readline(LONGEST_ROW):
+            batch = list(map(check, json.loads(b"[%b]" % b",".join(lines.splitlines()))))
+            count += len(batch)
+            yield batch
     if count != manifest.tables[table.name]:
         raise ValueError(f"{table.name} has {count} rows of {manifest.tables[table.name]}")
