@@ -1,11 +1,11 @@
 """An account's own settings: its daily cap, its ramp and its groups."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from slotcast.accounts.directory import Account
 from slotcast.schemas.automation import Automation
@@ -13,6 +13,11 @@ from slotcast.schemas.base import closest
 from slotcast.schemas.platforms import GROUP, is_group
 from slotcast.store.tables.account_settings import account_settings
 from slotcast.support.errors import InputError, Problem
+
+FEW = 50  # accounts, which are cheaper to ask for by name than to find among all
+
+_row = account_settings.c
+_LIMITED = _row.daily_cap.is_not(None) | _row.ramp_days.is_not(None)
 
 
 class Own(NamedTuple):
@@ -22,6 +27,10 @@ class Own(NamedTuple):
     ramp_days: int | None = None
     ramp_from: datetime | None = None
     groups: Sequence[str] = ()  # without the prefix
+
+    @property
+    def limited(self) -> bool:
+        return bool(self.daily_cap or self.ramp_days)
 
 
 class Settings:
@@ -40,19 +49,20 @@ class Settings:
         by_id = (self._by_id.get(id_.lower()) for id_ in account.ids)
         return self._by_name.get(account.name.lower()) or next(filter(None, by_id), Own(account.name))
 
-    def require_groups(self, names: Iterable[str], source: str = "", field: str = "accounts") -> None:
-        if unknown := [name for name in names if is_group(name) and name not in self.members]:
-            raise InputError([Problem(field, self._unknown(name), source) for name in unknown])
-
-    def _unknown(self, group: str) -> str:
-        likely = closest(group.removeprefix(GROUP), (name.removeprefix(GROUP) for name in self.members))
-        fix = f"did you mean {GROUP}{likely}?" if likely else "first put one in it, in the account's settings"
-        return f"no account is in {group}; {fix}"
-
     def filled(self, automation: Automation) -> Automation:
         """With today's members of the groups that it names."""
-        self.require_groups(automation.groups, automation.id)
+        require_groups(automation.groups, self.members, automation.id)
         return automation.with_members({group: self.members[group] for group in automation.groups})
+
+
+def require_groups(names: Iterable[str], groups: Collection[str], source: str = "", field: str = "accounts") -> None:
+    def fault(group: str) -> str:
+        likely = closest(group.removeprefix(GROUP), (name.removeprefix(GROUP) for name in groups))
+        fix = f"did you mean {GROUP}{likely}?" if likely else "put one in it first, in that account's settings"
+        return f"no account is in {group}; {fix}"
+
+    if unknown := [name for name in names if is_group(name) and name not in groups]:
+        raise InputError([Problem(field, fault(name), source) for name in unknown])
 
 
 def load(conn: Connection, owner: str, *where: ColumnElement[bool]) -> Settings:
@@ -60,9 +70,17 @@ def load(conn: Connection, owner: str, *where: ColumnElement[bool]) -> Settings:
     return Settings(map(Own._make, conn.execute(mine)))
 
 
-def groups_of(conn: Connection, owner: str, name: str) -> list[str]:
-    """Each as `group:NAME`."""
-    return [GROUP + group for group in load(conn, owner).of(Account(name, name)).groups]
+def any_limits(conn: Connection, owner: str) -> bool:
+    return bool(conn.scalar(select(_row.name).where(_row.owner_id == owner, _LIMITED).limit(1)))
+
+
+def with_limits(conn: Connection, owner: str, accounts: Sequence[Account] | None) -> Settings:
+    """Of these accounts at least, or of all."""
+    if accounts is None or len(accounts) > FEW:
+        return load(conn, owner, _LIMITED)
+    names, ids = [each.name.lower() for each in accounts], [id_ for each in accounts for id_ in each.ids]
+    named = func.lower(_row.name).in_(names) | _row.name.in_([each.name for each in accounts])
+    return load(conn, owner, _LIMITED, named | _row.account_id.in_(ids))
 
 
 def filled(conn: Connection, owner: str, given: Sequence[Automation]) -> Sequence[Automation]:

@@ -12,17 +12,20 @@ from sqlalchemy import Connection
 from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Account, Directory
+from slotcast.accounts.settings import require_groups
 from slotcast.checks.daily_limits import one_off_fault
 from slotcast.checks.network_notes import commentless
 from slotcast.content.model import RunContent, content_of
 from slotcast.content.postable import Outlet
 from slotcast.context import Context
 from slotcast.lifecycle.bookings import Booking, Bookings
+from slotcast.lifecycle.caps import Caps
 from slotcast.runs.records import Run
 from slotcast.schemas.parts import PostPart
 from slotcast.schemas.platforms import (
     LIMITS,
     Platform,
+    is_group,
     title_faults,
 )
 from slotcast.schemas.post import Attached, OneOff, Post
@@ -80,6 +83,7 @@ class Names:
 
     def __init__(self, known: Directory, answered: bool = False) -> None:
         self.account = cache(known.find)
+        self.in_groups, self._groups = known.in_groups, known.groups
         self.answered = answered  # whether PostFast listed its accounts just now
         self._spellings = {spelling for account in known.accounts for spelling in account.spellings}
 
@@ -89,12 +93,19 @@ class Names:
         with ctx.db.connect() as conn:
             stored = Names(directory.load(conn, ctx.owner))
         with suppress(SlotcastError):
-            if not all(map(stored.has, written)) and ctx.key(POSTFAST_KEY):
+            if not all(map(stored.has, stored.in_groups(written))) and ctx.key(POSTFAST_KEY):
                 return Names(directory.refresh(ctx, postfast_for(ctx)), answered=True)
         return stored
 
     def has(self, written: str) -> bool:
         return written.lower() in self._spellings
+
+    def addressed(self, post: Post) -> Post:
+        """With the accounts that are in its groups now. It keeps them, whatever becomes of the groups."""
+        if not any(map(is_group, post.accounts)):
+            return post
+        require_groups(post.accounts, self._groups)
+        return post.model_copy(update={"accounts": self.in_groups(post.accounts)})
 
     def one(self, written: str) -> str:
         return self.account(written).name.lower()
@@ -164,13 +175,15 @@ def day_problems(conn: Connection, owner: str, entries: Sequence[Entry]) -> Iter
         return
     named = {name for entry in entries for name in entry.post.accounts}
     bookings = Bookings.load(conn, owner, named, {entry.id for entry in entries})
+    caps = Caps.load(conn, owner, sorted(named), {entry.id for entry in entries})
     for entry, at in dated:
         post, day = Booking(entry.id, at, None, entry.post.options.tiktok.draft), at.astimezone(UTC).date()
         accounts = bookings.beyond(entry.queue, entry.post.accounts)
         bookings.add(accounts, post)
+        caps.bookings.add(accounts, post)
         for name in map(bookings.name, accounts):
             twins = (each.id for each in bookings.on(name, day) if (each.at, each.text) == (at, entry.post.text))
             if entry.post.text and (twin := next(twins, None)):
                 yield Problem("at", f"{name} already gets this text at this time, as post {twin}", entry.source)
-            elif fault := one_off_fault(bookings, name, post):
+            elif fault := one_off_fault(bookings, name, post) or caps.one_off_fault(name, post):
                 yield Problem("at", fault, entry.source)

@@ -2,28 +2,58 @@
 
 import click
 
-from slotcast.actions import accounts, pauses
+from slotcast.actions import account_settings, accounts, pauses
 from slotcast.cli.common import context, json_option, print_lines, print_list
 from slotcast.lifecycle.account_checks import look_again
-from slotcast.views.overview import AccountState, describe
+from slotcast.schemas.platforms import GROUP
+from slotcast.views.overview import AccountState, states_of
 
 
 @click.group()
 def account() -> None:
-    """List, pause and resume the accounts connected to PostFast, and list their boards and locations."""
+    """List, pause and resume accounts, set their caps, ramps and groups, and list their boards and locations."""
 
 
 @account.command("list")
 @json_option
 def list_accounts(as_json: bool) -> None:
     """Ask PostFast for the accounts, under the names that automations use."""
-    known = look_again(context())
-    found = [describe(known, each) for each in known.accounts]
-    print_list(found, as_json, ["Account", "ID", "State"], _row, "PostFast has no accounts yet. Connect one there.")
+    found = states_of(ctx := context(), look_again(ctx))
+    print_list(found, as_json, ["Account", "ID", "State", "Settings"], _row, "PostFast has no accounts yet. Connect one there.")
 
 
 def _row(each: AccountState) -> list[str]:
-    return [each.name, each.id, "paused" if each.paused else each.fault or "connected"]
+    cap = each.own_daily_cap and f"{each.own_daily_cap} a day"
+    ramp = each.ramp_day and f"day {each.ramp_day} of a {each.ramp_days}-day ramp"
+    own = filter(None, [cap, ramp, *(GROUP + group for group in each.groups)])
+    return [each.name, each.id, "paused" if each.paused else each.fault or "connected", ", ".join(map(str, own))]
+
+
+@account.command("set")
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.option("--daily-cap", type=click.IntRange(1, 10_000), metavar="N", help="The most posts in a day.")
+@click.option("--no-daily-cap", is_flag=True, help="Remove the cap.")
+@click.option("--ramp", type=click.IntRange(1, 365), metavar="DAYS", help="Rise from one post a day to all of them over these days.")
+@click.option("--restart-ramp", is_flag=True, help="Make today the ramp's first day. Without this, a ramp that was set before keeps its start.")
+@click.option("--no-ramp", is_flag=True, help="Remove the ramp.")
+@click.option("--group", multiple=True, metavar="G", help="Join this group, which automations name as group:G.")
+@click.option("--leave-group", multiple=True, metavar="G", help="Leave this group.")
+@click.option("--no-groups", is_flag=True, help="Leave every group that --group does not name.")
+def set_accounts(
+    names: tuple[str, ...], daily_cap: int | None, no_daily_cap: bool, ramp: int | None, restart_ramp: bool, no_ramp: bool, group: tuple[str, ...], leave_group: tuple[str, ...], no_groups: bool,
+) -> None:
+    """Give accounts their own daily cap, ramp and groups. A NAME may also be group:G.
+
+    A day is a local day of the account's automation. Posts that you time yourself count first, then the earliest
+    slots. The other slots are left out, and cost nothing. Automations in manual mode are not limited.
+    """
+    if (daily_cap and no_daily_cap) or (ramp and no_ramp):
+        raise click.UsageError(f"Give {'--ramp or --no-ramp' if ramp and no_ramp else '--daily-cap or --no-daily-cap'}, not both.")
+    change = {"accounts": list(names), "restart_ramp": restart_ramp, "clear_groups": no_groups}
+    change |= {"add_groups": list(group), "remove_groups": list(leave_group)}
+    limits = {"daily_cap": daily_cap} if daily_cap or no_daily_cap else {}
+    limits |= {"ramp_days": ramp} if ramp or no_ramp else {}
+    print_lines(account_settings.change_accounts(context(), change | limits))
 
 
 @account.command()

@@ -71,7 +71,12 @@ def automations_in(file_or_id: str) -> "list[Automation]":
     if file_or_id == "-" or set(file_or_id) & set("./\\"):
         from slotcast.imports.automation_files import read_automations
 
-        return read_automations([Path(file_or_id)])
+        found = read_automations([Path(file_or_id)])
+        if not any(each.groups for each in found):  # such a file needs no database
+            return found
+        from slotcast.actions.automations import with_members
+
+        return list(with_members(context(), found))
     from slotcast.actions.automations import get
 
     return [get(context(), file_or_id).automation]

@@ -1,24 +1,28 @@
-"""The one count of what an account is to get on a UTC day: its automations' slots and its one-off posts."""
+"""The one count of what an account is to get in a day: its automations' slots and its one-off posts."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
-from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from enum import IntEnum
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
+from slotcast.accounts.settings import FEW
 from slotcast.lifecycle.change import NOT_GOING
 from slotcast.lifecycle.same_day import has_slot
+from slotcast.publish import ledger
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import daily_cap
 from slotcast.slots import Timetable, seed_for, slots_between, timetable_of
 from slotcast.slots.projection import Slot
 from slotcast.store import automations
-from slotcast.store.tables import runs
+from slotcast.store.states import PubStatus, RunStatus
+from slotcast.store.tables import MILLISECOND, publications, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.store.tables.queues import queued
 from slotcast.support import clock
@@ -28,12 +32,23 @@ DAY = timedelta(days=1)
 _HOUR = 3_600
 
 
+class Hold(IntEnum):
+    """A booking's claim to room under an account's own cap, the strongest first."""
+
+    FIRM = 0  # a person timed it, or it is out
+    HANDED_OVER = 1
+    OPEN = 2
+    DRAFT = 3  # a one-off post that nobody has approved, for which nothing gives way
+    NONE = 4  # a queue's slot, whose post counts instead, or a slot that is over, for which the ledger counts
+
+
 class Booking(NamedTuple):
     id: str  # of its automation or one-off post
     at: datetime
     slot: datetime | None  # before jitter; none for a one-off post
     tiktok_draft: bool
     text: str | None = None  # of a one-off post
+    hold: Hold = Hold.FIRM
 
 
 class _Poster(NamedTuple):
@@ -42,37 +57,45 @@ class _Poster(NamedTuple):
     timetable: Timetable
     seed: str  # empty without jitter, so that equal timetables are projected once
     tiktok_draft: bool
+    hold: Hold
 
 
 class Bookings:
     """Slots that are ahead count unless they were skipped. Those that have passed count only if they gave a post."""
 
-    def __init__(self, posting: Iterable[Automation], known: Iterable[Account] = ()) -> None:
+    def __init__(self, posting: Iterable[Automation], known: Iterable[Account] = (), only: Set[str] | None = None) -> None:
+        """`only` has the spellings of the accounts that will be asked about."""
         self._now = clock.now()
         known = list(known)
         self._limits = {account.name.lower(): account.limits for account in known}
-        self._names = {account.id.lower(): account.name.lower() for account in known}
+        self._names = {id_.lower(): account.name.lower() for account in known for id_ in account.ids}
+        self._only = only
         self._fixed: dict[str, dict[date, list[Booking]]] = defaultdict(lambda: defaultdict(list))
+        # What only an account's own cap counts: queued posts, and what the ledger has.
+        self._certain: dict[str, dict[date, list[Booking]]] = defaultdict(lambda: defaultdict(list))
         self._skipped: set[tuple[str, str, datetime]] = set()
         self._slots, self._year, self._busiest = cache(_slots_on), cache(_slots_by_day), cache(_most_in_a_day)
         self._posters: dict[str, list[_Poster]] = defaultdict(list)
-        for each in posting:
-            timetable, draft = timetable_of(each), each.options.tiktok.draft
-            for written in each.accounts if each.posting_mode != "manual" else ():
-                account = written.lower() if each.per_account else ""
-                own, seed = timetable.for_account(account), seed_for(each.id, account) if timetable.jitter else ""
-                self._posters[self.name(written)].append(_Poster(each.id, account, own, seed, draft))
+        for each in sorted(posting, key=lambda each: each.id):
+            draft, hold = each.options.tiktok.draft, Hold.NONE if each.is_queue else Hold.OPEN
+            named = [name for name in each.accounts if only is None or name.lower() in only]
+            for timetable, names in timetable_of(each).by_zone(named if each.posting_mode != "manual" else ()).items():
+                for written in names:
+                    account = written.lower() if each.per_account else ""
+                    seed = seed_for(each.id, account) if timetable.jitter else ""
+                    self._posters[self.name(written)].append(_Poster(each.id, account, timetable, seed, draft, hold))
 
     @staticmethod
     def load(
-        conn: Connection, owner: str, accounts: Iterable[str], saving: Set[str], changed: Sequence[Automation] = ()
+        conn: Connection, owner: str, accounts: Iterable[str], saving: Set[str], changed: Sequence[Automation] = (), known: Sequence[Account] | None = None,
     ) -> "Bookings":
         """All that is stored for these accounts but for the ids in `saving`, and the new settings in `changed`."""
-        known, names = directory.load(conn, owner).accounts, {name.lower() for name in accounts}
+        known = directory.load(conn, owner).accounts if known is None else known
+        names = {name.lower() for name in accounts}
         names |= {spelling for account in known if account.spellings & names for spelling in account.spellings}
         stored = automations.on_accounts(conn, owner, names, apart_from=saving)
         others = [each.readable for each in stored if each.readable]
-        bookings = Bookings([*changed, *filter(automations.is_switched_on, others)], known)
+        bookings = Bookings([*changed, *filter(automations.is_switched_on, others)], known, names)
         bookings._read_runs(conn, owner, changed, others)
         bookings._read_placed(conn, owner, [*changed, *others], saving)
         bookings._read_one_offs(conn, owner, saving)
@@ -87,6 +110,7 @@ class Bookings:
             run.owner_id == owner,
             run.slot >= clock.today() - 2 * DAY,
             run.placed_at.is_(None),
+            self._asked_about(),
             (run.status == "skipped") | ((run.scheduled_for <= self._now) & run.status.not_in(NOT_GOING)),
         )
         for ids in batches(sorted(by_id)):
@@ -96,7 +120,15 @@ class Bookings:
                     self._skipped.add((id_, account.lower(), slot))
                 # When an edit moves a time whose post is out, `same_day` skips the new one, so the two count once.
                 elif id_ not in changed_ids or has_slot(Timetable.of(automation.for_account(account).schedule), slot):
-                    self.add(automation.accounts_of(account), Booking(id_, at, slot, automation.options.tiktok.draft))
+                    hold = Hold.NONE if status == RunStatus.POSTED else Hold.OPEN
+                    booking = Booking(id_, at, slot, automation.options.tiktok.draft, hold=hold)
+                    self.add(automation.accounts_of(account), booking)
+
+    def _asked_about(self) -> ColumnElement[bool]:
+        """One automation can have thousands of runs a day, and a worker asks about one account at a time."""
+        if self._only is None or len(self._only) > FEW or not all(map(str.isascii, self._only)):
+            return true()
+        return func.lower(runs.c.account).in_({"", *self._only})
 
     def _read_placed(self, conn: Connection, owner: str, posting: Sequence[Automation], apart_from: Set[str]) -> None:
         """A post that a person moved counts on its new day, and not in its slot."""
@@ -117,12 +149,33 @@ class Bookings:
         dated = select(run.id, run.scheduled_for, run.content[("posts", 0)].as_string(), posts.c.accounts, posts.c.spec)
         dated = dated.join(posts, posts.c.id == run.id).where(run.owner_id == owner, run.automation_id.is_(None))
         going = dated.where(run.scheduled_for >= clock.today() - DAY, run.status.not_in(NOT_GOING))
-        with_queue = going.add_columns(queued.c.automation_id).outerjoin(queued, queued.c.id == run.id)
-        for id_, at, text, names, spec, queue in conn.execute(with_queue):
+        with_queue = going.add_columns(run.approved_at, queued.c.automation_id).outerjoin(queued, queued.c.id == run.id)
+        for id_, at, text, names, spec, approved, queue in conn.execute(with_queue):
+            hold = Hold.FIRM if approved else Hold.DRAFT
+            if queue and at > self._now and id_ not in apart_from:
+                for name in set(map(self.name, names)):
+                    self._certain[name][at.date()].append(Booking(id_, at, None, False, hold=hold))
             names = self.beyond(queue, names) if at > self._now else names
             if names and id_ not in apart_from:
                 draft = spec.get("options", {}).get("tiktok", {}).get("draft", False)
-                self.add(names, Booking(id_, at, None, draft, text))
+                self.add(names, Booking(id_, at, None, draft, text, hold))
+
+    def read_ledger(self, conn: Connection, owner: str, accounts: Sequence[Account], apart_from: Set[str]) -> None:
+        """Posts count where they went, whatever has become of their automation. Only `local` needs this."""
+        pub, run = publications.c, runs.c
+        sent = select(pub.account_id, pub.status, pub.scheduled_at, run.id, run.automation_id, run.slot, run.placed_at)
+        sent = sent.join_from(publications, runs, run.id == pub.run_id).where(
+            pub.owner_id == owner,
+            pub.scheduled_at >= clock.today() - 2 * DAY,
+            pub.status.in_(ledger.HANDED_OVER) | ((pub.status == PubStatus.FAILED) & pub.post_id.is_not(None)),
+        )
+        for ids in batches([id_ for account in accounts for id_ in account.ids]):
+            for account, status, at, run_id, id_, slot, placed in conn.execute(sent.where(pub.account_id.in_(ids))):
+                open_ = slot and not placed and status == PubStatus.SCHEDULED and at > self._now
+                if run_id not in apart_from:
+                    hold = Hold.HANDED_OVER if open_ else Hold.FIRM
+                    booking = Booking(id_ if slot else run_id, at, slot, False, hold=hold)
+                    self._certain[self.name(account)][at.date()].append(booking)
 
     def name(self, written: str) -> str:
         """One name for an account, however it is spelt. The other methods take this."""
@@ -138,17 +191,38 @@ class Bookings:
         return daily_cap(name, self._limits.get(name))
 
     def add(self, accounts: Iterable[str], booking: Booking) -> None:
-        for name in set(map(self.name, accounts)):
+        wanted = (name for name in accounts if self._only is None or name.lower() in self._only)
+        for name in set(map(self.name, wanted)):
             self._fixed[name][booking.at.astimezone(UTC).date()].append(booking)
 
     def on(self, name: str, day: date) -> list[Booking]:
         ahead = [
-            Booking(id_, at, slot, draft)
-            for id_, account, timetable, seed, draft in self._posters[name]
+            Booking(id_, at, slot, draft, None, hold)
+            for id_, account, timetable, seed, draft, hold in self._posters[name]
             for slot, at in self._slots(timetable, seed, day)
             if at > self._now and (id_, account, slot) not in self._skipped
         ]
         return ahead + self._fixed[name].get(day, [])
+
+    def zone(self, name: str) -> tzinfo:
+        """That of the account's first automation."""
+        return next((poster.timetable.zone for poster in self._posters[name]), UTC)
+
+    def local(self, name: str, day: date) -> list[Booking]:
+        """What claims room on a day in the account's zone, each post once."""
+        start, end, days = _span(self.zone(name), day)
+        booked = [each for utc_day in days for each in self.on(name, utc_day) if each.hold != Hold.NONE]
+        booked += [each for utc_day in days for each in self._certain[name].get(utc_day, ())]
+        return [each for each in {(each.id, each.slot): each for each in booked}.values() if start <= each.at < end]
+
+    def slots_in(self, name: str, day: date) -> int:
+        """How many slots the timetables have on a day in the account's zone, whatever became of them."""
+        start, end, days = _span(self.zone(name), day)
+        slots = (self._slots(each.timetable, each.seed, utc_day) for each in self._posters[name] for utc_day in days)
+        return sum(start <= at < end for some in slots for _, at in some)
+
+    def timed_ahead(self, name: str) -> list[datetime]:
+        return [each.at for day in self._fixed[name].values() for each in day if each.at > self._now]
 
     def fixed_days(self, name: str) -> set[date]:
         """The days that have a one-off post, or a post whose time has passed."""
@@ -161,6 +235,13 @@ class Bookings:
             for poster in posters:
                 total.update(self._year(poster.timetable, poster.seed))
         return sorted({day for day, count in total.items() if count > most} | self.fixed_days(name))
+
+
+@lru_cache(maxsize=4096)
+def _span(zone: tzinfo, day: date) -> tuple[datetime, datetime, set[date]]:
+    """A local day's start and end, and the UTC days that it touches."""
+    start, end = (datetime.combine(each, time(), zone).astimezone(UTC) for each in (day, day + DAY))
+    return start, end, {start.date(), (start + (end - start) / 2).date(), (end - MILLISECOND).date()}
 
 
 def _slots_by_day(timetable: Timetable, seed: str) -> Counter[date]:

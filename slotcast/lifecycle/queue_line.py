@@ -1,20 +1,21 @@
 """Reading a queue: the posts that stand in line, and the slots that are spoken for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from slotcast.lifecycle.caps import Caps
 from slotcast.publish.ledger import Publication
 from slotcast.slots import Timetable
 from slotcast.slots.openings import openings
 from slotcast.slots.projection import Slot
 from slotcast.store.states import PubStatus, RunStatus
-from slotcast.store.tables import publications, runs
+from slotcast.store.tables import automation_accounts, publications, runs
 from slotcast.store.tables.queues import queued
 from slotcast.support import clock
-from slotcast.support.reasons import Code
+from slotcast.support.reasons import Code, Reason
 
 CLOSE = timedelta(minutes=3)  # any nearer to its time, and a post could not be withdrawn and replaced safely
 TODAY = timedelta(days=2)  # reaches back to the start of the local day, whatever the zone and the jitter
@@ -44,8 +45,15 @@ class Line(NamedTuple):
     used: set[datetime]  # the slots that no waiting post can have
     handed_over: set[str]  # the ids of the posts that have a publication to withdraw
 
-    def openings(self, timetable: Timetable, automation_id: str) -> Iterator[Slot]:
-        return openings(timetable, automation_id, self.used, clock.now() + CLOSE)
+    def openings(self, conn: Connection, owner: str, automation_id: str, timetable: Timetable) -> Iterator[Slot]:
+        caps = _caps(conn, owner, automation_id, apart_from={each.id for each in self.waiting})
+        slots = caps.share_out(openings(timetable, automation_id, self.used, clock.now() + CLOSE))
+        return (slot for slot, left_out in slots if not left_out)
+
+
+def _caps(conn: Connection, owner: str, automation_id: str, apart_from: Set[str] = set()) -> Caps:
+    names = select(automation_accounts.c.account).filter_by(owner_id=owner, automation_id=automation_id)
+    return Caps.load(conn, owner, conn.scalars(names).all(), apart_from)
 
 
 def read(conn: Connection, owner: str, automation_id: str, lock: bool = False) -> Line:
@@ -78,12 +86,20 @@ def read(conn: Connection, owner: str, automation_id: str, lock: bool = False) -
 def free_slots(
     conn: Connection, owner: str, automation_id: str, timetable: Timetable, start: datetime
 ) -> Iterator[Slot]:
-    """The slots from `start` on that no post has, without end."""
-    start = max(start, clock.now() + CLOSE)
+    """The slots from `start` on that a new post could have, without end."""
+    return (slot for slot, left_out in empty_slots(conn, owner, automation_id, timetable, start) if not left_out)
+
+
+def empty_slots(
+    conn: Connection, owner: str, automation_id: str, timetable: Timetable, after: datetime
+) -> Iterator[tuple[Slot, Reason | None]]:
+    """The slots that no post has, without end, each with why a cap leaves it out."""
+    start = max(after - TODAY, clock.now() + CLOSE)  # a day's earlier slots take its room first
     held = select(queued.c.slot).join(runs, runs.c.id == queued.c.id).where(_GOING, queued.c.slot > start - TODAY)
     held = held.where(queued.c.owner_id == owner, queued.c.automation_id == automation_id)
     used = {*conn.scalars(held), *_closed(conn, owner, automation_id, start - TODAY)}
-    return openings(timetable, automation_id, used, start)
+    slots = _caps(conn, owner, automation_id).share_out(openings(timetable, automation_id, used, start))
+    return (each for each in slots if each[0].scheduled_for > after)
 
 
 def _closed(conn: Connection, owner: str, automation_id: str, since: datetime) -> set[datetime]:

@@ -71,7 +71,7 @@ def _warn_if_dry(change: Change, stored: Stored) -> None:
     timetable, own = Timetable.of(stored.automation.schedule), {"owner_id": owner, "automation_id": stored.id}
     line = queue_line.read(conn, owner, stored.id)
     fresh = sum(not each.rests_until for each in line.waiting)
-    after_them = next(islice(line.openings(timetable, stored.id), fresh, None), None)
+    after_them = next(islice(line.openings(conn, owner, stored.id, timetable), fresh, None), None)
     if after_them is None or after_them.scheduled_for > now + WARNING:
         conn.execute(delete(dry_queues).filter_by(**own))
         return

@@ -94,7 +94,8 @@ def _arrange(change: Change, stored: Stored) -> None:
     line = queue_line.read(change.conn, change.ctx.owner, stored.id, lock=True)
     timetable = Timetable.of(stored.automation.schedule)
     if stored.live:
-        moves = list(_slots_for(line.waiting, line.openings(timetable, stored.id), _on_paused_accounts(change, stored)))
+        slots = line.openings(change.conn, change.ctx.owner, stored.id, timetable)
+        moves = list(_slots_for(line.waiting, slots, _on_paused_accounts(change, stored)))
     else:
         moves = list(zip([*line.leaving, *line.waiting], repeat(None)))
     moves = [(each, new) for each, new in moves if not _is_settled(each, new)]

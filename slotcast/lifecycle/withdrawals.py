@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from slotcast.accounts.directory import OutOfReach
 from slotcast.context import Context
-from slotcast.lifecycle import queues
+from slotcast.lifecycle import capping
 from slotcast.lifecycle.change import Change, begin_change
 from slotcast.lifecycle.follow_up import settle
 from slotcast.publish import ledger
@@ -24,7 +24,7 @@ def changing(ctx: Context) -> Iterator[Change]:
     """Commit the change, then withdraw its posts. Each also has a job by then, in case this process cannot."""
     with begin_change(ctx) as change:
         yield change
-        queues.arrange_touched(change)
+        capping.conclude(change)
     trouble = ""
     try:
         nearest_first = sorted(change.withdrawn, key=lambda pub: pub.scheduled_at or clock.now())

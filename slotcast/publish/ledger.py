@@ -1,7 +1,7 @@
 """Publications and their sends: the record of what may exist outside. The caller holds the run's lock."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Mapping, Collection, Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -307,8 +307,8 @@ def take_back_stops(conn: Connection, run: Run, pubs: Iterable[Publication]) -> 
             move(conn, run, pub, PubStatus.FAILED, cut_short(conn, pub), post_id=None)
 
 
-def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Directory) -> None:
-    """Give each target a publication: pending, unless it is on its way already or the account is paused."""
+def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Directory, left_out: Mapping[str, Reason] = {}) -> None:
+    """Give each target a publication: pending, unless it is on its way already or the account is paused or left out."""
     existing = {pub.account_id: pub for pub in publications_of(conn, run.id)}
     # A reconnect can give an account a new id, under which it must not get the post a second time.
     ids = {account.id for account in targets}
@@ -318,9 +318,8 @@ def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Di
         if account.id not in existing and (twin := served.pop(account.name.lower(), None)):
             del existing[twin.account_id]
             continue
-        status, reason = (
-            (PubStatus.WITHDRAWN, ACCOUNT_PAUSED) if known.is_paused(account) else (PubStatus.PENDING, None)
-        )
+        reason = ACCOUNT_PAUSED if known.is_paused(account) else left_out.get(account.id)
+        status = PubStatus.WITHDRAWN if reason else PubStatus.PENDING
         if (pub := existing.pop(account.id, None)) is None:
             _add_publication(conn, run, account, status, reason)
         elif pub.status == PubStatus.WITHDRAWN:

@@ -45,6 +45,7 @@ class Code(StrEnum):
     ACCOUNT_PAUSED = "account_paused"
     QUEUE_PAUSED = "queue_paused"  # or everything, or its accounts: the post waits in line with no time
     ACCOUNT_REMOVED = "account_removed"
+    LEFT_OUT = "left_out"  # by the account's own cap or ramp
     DAY_USED = "day_used"
     SLOT_USED = "slot_used"
     SLOT_TAKEN = "slot_taken"  # by the one-off post that is the target

@@ -9,6 +9,7 @@ State = Literal[
     "free",  # a slot of a queue that has no post
     "planned",
     "nothing_to_post",
+    "left_out",  # by an account's own cap or ramp
     "generating",
     "needs_action",
     "draft",

@@ -1,12 +1,13 @@
 """Accounts, and the emergency stop."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query
-from pydantic import BaseModel
+from fastapi import APIRouter, Body, Path, Query
+from pydantic import BaseModel, PlainValidator
 
-from slotcast.actions import accounts, pauses
+from slotcast.actions import account_settings, accounts, pauses
 from slotcast.lifecycle.account_checks import look_again
+from slotcast.schemas.account_settings import AccountChange
 from slotcast.views import overview
 from slotcast.views.overview import Accounts
 from slotcast.web.api.shapes import Notes
@@ -26,6 +27,12 @@ class Destinations(BaseModel):
 def list_accounts(ctx: Owner) -> Accounts:
     """As PostFast last listed them, at `seen_at`."""
     return overview.of_accounts(ctx)
+
+
+@router.patch("/accounts")
+def change_accounts(ctx: Owner, given: Annotated[Any, PlainValidator(lambda data: data, AccountChange), Body()]) -> Notes:
+    """Set or clear the daily cap, ramp and groups of many accounts. It takes effect at once, for all or none."""
+    return Notes(notes=account_settings.change_accounts(ctx, given))
 
 
 @router.get("/accounts/boards")

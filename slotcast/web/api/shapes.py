@@ -37,8 +37,8 @@ DayOrMoment = Annotated[Moment, BeforeValidator(_midnight)]
 _Document = Annotated[Any, PlainValidator(lambda data: data, Automation), Body()]
 
 
-def _parsed(given: _Document) -> Automation:
-    return parse_automation(given)
+def _parsed(ctx: Owner, given: _Document) -> Automation:
+    return automations.with_members(ctx, [parse_automation(given)])[0]
 
 
 def _to_save(ctx: Owner, given: _Document) -> Automation:
