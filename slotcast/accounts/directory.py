@@ -1,8 +1,8 @@
 """PostFast's accounts as last seen, the connected ones, and which of them an automation's names mean."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
@@ -12,9 +12,10 @@ from sqlalchemy import Connection, delete, select
 
 from slotcast.accounts import connections
 from slotcast.context import Context
-from slotcast.schemas.platforms import OwnLimits, Platform, platform_of
+from slotcast.schemas.platforms import GROUP, OwnLimits, Platform, is_group, platform_of, with_members
 from slotcast.store.database import upsert
 from slotcast.store.tables import account_pauses, accounts, direct
+from slotcast.store.tables.account_settings import account_settings
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import WaitError
@@ -73,6 +74,7 @@ class Directory:
     accounts: Sequence[Account]
     paused: frozenset[str]
     seen_at: datetime | None
+    groups: Mapping[str, list[str]] = field(default_factory=dict)
 
     @cached_property
     def _by_spelling(self) -> dict[str, list[Account]]:
@@ -104,24 +106,43 @@ class Directory:
         names = [account.name for account in self.accounts]
         return Account(written, written, _unknown(platform_of(written), *get_close_matches(written, names, 1)))
 
+    def in_groups(self, names: Iterable[str]) -> list[str]:
+        return with_members(names, self.groups)
+
+    def spellings_of(self, written: str) -> set[str]:
+        """Of an account, or of every account of a group."""
+        return {spelling for account in self.resolve([written]) for spelling in account.spellings}
+
     def resolve(self, names: Iterable[str]) -> list[Account]:
-        """Each account once, however many ways it is spelt."""
-        return list({account.id: account for account in map(self.find, names)}.values())
+        """Each account once, however many ways it is spelt and in however many of the groups it is."""
+        return list({account.id: account for account in map(self.find, self.in_groups(names))}.values())
 
     def is_paused(self, account: Account) -> bool:
         return bool(account.spellings & self.paused)
 
 
 def load(conn: Connection, owner: str) -> Directory:
-    return _with(conn, owner, connections.of(conn, owner))
+    return replace(_with(conn, owner, connections.of(conn, owner)), groups=groups(conn, owner))
+
+
+def groups(conn: Connection, owner: str) -> dict[str, list[str]]:
+    """The names of the accounts in each `group:NAME`."""
+    own, found = account_settings.c, defaultdict(list)
+    rows = conn.execute(select(own.name, own.groups).filter_by(owner_id=owner))
+    for name, its_groups in sorted(rows, key=lambda row: row.name.lower()):
+        for group in its_groups:
+            found[GROUP + group].append(name)
+    return dict(found)
 
 
 def load_for(conn: Connection, owner: str, names: Collection[str]) -> Directory:
     """It finds these names as `load` does, but may leave other accounts out, since there can be thousands."""
+    if any(map(is_group, names)):
+        return load(conn, owner)
     stored, spellings = direct.connections.c, {*names, *map(str.lower, names)}
     own = connections.matching(conn, stored.owner_id == owner, stored.name.in_(spellings) | stored.id.in_(spellings))
     found = {spelling.lower() for each in own for spelling in (each.id, each.name)}
-    return _with(conn, owner, own) if found.issuperset(map(str.lower, names)) else load(conn, owner)
+    return _with(conn, owner, own if found.issuperset(map(str.lower, names)) else connections.of(conn, owner))
 
 
 def _with(conn: Connection, owner: str, connected: Iterable[connections.Connected]) -> Directory:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from sqlalchemy import ColumnElement, Connection, Text, and_, cast, func, or_, select, true
 
-from slotcast.accounts import directory, settings
+from slotcast.accounts import directory
 from slotcast.accounts.directory import Account, Directory
 from slotcast.context import Context
 from slotcast.store.tables import automation_accounts, automations, publications, runs
@@ -32,7 +32,7 @@ class Reach:
         """Whether these are all the actor's. What goes to no account at all is not."""
         if not self.limited:
             return True
-        meant = self._meant(names)
+        meant = self._known.resolve(names)
         return bool(meant) and all(account.spellings & self._spellings for account in meant)
 
     def among(self, accounts: Iterable[Account]) -> list[Account]:
@@ -91,12 +91,9 @@ class Reach:
         if not self.has_automation(automation_id, account):
             raise NotFoundError(Note(f"There is no automation {automation_id!r} on your accounts.", Step.AUTOMATIONS()))
 
-    def _meant(self, names: Iterable[str]) -> list[Account]:
-        return self._known.resolve(each for name in names for each in self._groups.get(name, [name]))
-
-    @cached_property
-    def _groups(self) -> dict[str, list[str]]:
-        return settings.load(self.conn, self.ctx.owner).members
+    @property
+    def groups(self) -> list[str]:
+        return sorted(group for group in directory.groups(self.conn, self.ctx.owner) if self.covers([group]))
 
     @cached_property
     def _known(self) -> Directory:
@@ -104,4 +101,4 @@ class Reach:
 
     @cached_property
     def _spellings(self) -> set[str]:
-        return {each for account in self._meant(self.ctx.actor.accounts) for each in account.spellings}
+        return {each for account in self._known.resolve(self.ctx.actor.accounts) for each in account.spellings}

@@ -1,12 +1,12 @@
 """An account's own settings: its daily cap, its ramp and its groups."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import closest
@@ -37,22 +37,13 @@ class Settings:
     """Those of an owner's accounts that have any."""
 
     def __init__(self, rows: Iterable[Own] = ()) -> None:
-        self.rows = sorted(rows, key=lambda own: own.name.lower())
+        self.rows = list(rows)
         self._by_id = {own.account_id.lower(): own for own in self.rows if own.account_id}
         self._by_name = {own.name.lower(): own for own in self.rows}
-        self.members: dict[str, list[str]] = defaultdict(list)  # by `group:NAME`
-        for own in self.rows:
-            for group in own.groups:
-                self.members[GROUP + group].append(own.name)
 
     def of(self, account: Account) -> Own:
         by_id = (self._by_id.get(id_.lower()) for id_ in account.ids)
         return self._by_name.get(account.name.lower()) or next(filter(None, by_id), Own(account.name))
-
-    def filled(self, automation: Automation) -> Automation:
-        """With today's members of the groups that it names."""
-        require_groups(automation.groups, self.members, automation.id)
-        return automation.with_members({group: self.members[group] for group in automation.groups})
 
 
 def require_groups(names: Iterable[str], groups: Collection[str], source: str = "", field: str = "accounts") -> None:
@@ -84,5 +75,8 @@ def with_limits(conn: Connection, owner: str, accounts: Sequence[Account] | None
 
 
 def filled(conn: Connection, owner: str, given: Sequence[Automation]) -> Sequence[Automation]:
-    """For automations that come from outside. A stored one has its members already."""
-    return list(map(load(conn, owner).filled, given)) if any(each.groups for each in given) else given
+    """With today's members of the groups that each names. A stored automation has them already."""
+    groups = directory.groups(conn, owner) if any(each.groups for each in given) else {}
+    for each in given:
+        require_groups(each.groups, groups, each.id)
+    return [each.with_members({group: groups[group] for group in each.groups}) for each in given]

@@ -54,9 +54,9 @@ def _values(own: Own) -> tuple[object, ...]:
 
 def _accounts(change: Change, before: Settings, wanted: AccountChange) -> list[Account]:
     """A misspelt name is refused: a cap on no account would look like one that works."""
-    settings.require_groups(wanted.accounts, before.members)
-    settings.require_groups([GROUP + group for group in wanted.remove_groups], before.members, field="remove_groups")
     known = directory.load(change.conn, change.ctx.owner)
+    settings.require_groups(wanted.accounts, known.groups)
+    settings.require_groups([GROUP + group for group in wanted.remove_groups], known.groups, field="remove_groups")
     accounts, listed, problems = known.resolve(wanted.accounts), set(known.accounts), []
     for account in accounts:
         # Until PostFast has been asked, any name may be right. One that has settings can always lose them.
@@ -102,15 +102,15 @@ def _write(change: Change, edits: Sequence[tuple[Own, Own]]) -> None:
 def _follow_groups(change: Change) -> None:
     """An automation whose groups have other members now is checked and saved as if a person had edited it."""
     conn, owner, edits = change.conn, change.ctx.owner, []
-    now = settings.load(conn, owner)
+    groups = directory.groups(conn, owner)
     naming = select(automations.c.id).filter_by(owner_id=owner).where(automations.c.members.is_not(None))
     for old in saving.lock(change, conn.scalars(naming).all()).values():
         if old.readable is None:
             continue
-        if emptied := [group for group in old.readable.groups if group not in now.members]:
+        if emptied := [group for group in old.readable.groups if group not in groups]:
             fault = f"{old.id} names {emptied[0]}, which would be left empty; take it out of {old.id} first"
             raise InputError([Problem("remove_groups", fault)])
-        if (new := now.filled(old.readable)).members != old.readable.members:
+        if (new := old.readable.with_members({name: groups[name] for name in old.readable.groups})).members != old.readable.members:
             edits.append(Edit(old, new, old.paused_by_command))
     if edits:
         check_posts(conn, change.ctx, [edit.new for edit in edits])

@@ -150,9 +150,9 @@ def _conditions(conn: Connection, ctx: Context, which: Filter) -> list[ColumnEle
     if which.last:  # else open, since a post's local day may be ahead of today in UTC
         where.append(results.c.day <= last.isoformat())
     if which.account:
-        wanted = directory.load(conn, owner).find(which.account.strip())
+        wanted = directory.load(conn, owner).spellings_of(which.account.strip())
         # By id too, since a database may know the case of ASCII letters only.
-        named = [func.lower(column).in_(wanted.spellings) for column in (results.c.account, results.c.account_id)]
+        named = [func.lower(column).in_(wanted) for column in (results.c.account, results.c.account_id)]
         where.append(or_(*named))
         if not (_accounts_covered(conn, owner, Filter(account=which.account)) or _any(conn, owner, where[-1])):
             raise NotFoundError(Note(f"There is no account {which.account!r}.", Step.ACCOUNTS()))
@@ -173,11 +173,9 @@ def _accounts_covered(conn: Connection, owner: str, which: Filter) -> list[str]:
     known, links = directory.load(conn, owner), automation_accounts.c
     written = select(links.account).distinct().where(links.owner_id == owner)
     if which.account:
-        wanted = known.find(which.account.strip())
-        listed, written = (
-            [wanted] if wanted in known.accounts else [],
-            written.where(links.account.in_(wanted.spellings)),
-        )
+        wanted = known.spellings_of(which.account.strip())
+        listed = [account for account in known.accounts if account.spellings & wanted]
+        written = written.where(links.account.in_(wanted))
     else:
         listed = list(known.accounts)
     if which.automation:

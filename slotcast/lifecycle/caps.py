@@ -14,9 +14,10 @@ from sqlalchemy import Connection
 from slotcast.accounts import directory, settings
 from slotcast.accounts.directory import Account
 from slotcast.accounts.settings import Own
-from slotcast.lifecycle.bookings import Booking, Bookings, Hold
+from slotcast.lifecycle.bookings import DAY, Booking, Bookings, Hold
 from slotcast.runs.records import Run
 from slotcast.slots.projection import Slot
+from slotcast.support import clock
 from slotcast.support.counting import counted
 from slotcast.support.reasons import Code, Reason
 
@@ -56,11 +57,11 @@ class Caps:
         name = self.bookings.name(account)
         if (own := self._own.get(name)) is None:
             return None
-        if (age := self._ramp_age(name, day)) is None or not own.ramp_days:
+        if (nth := self.ramp_day(name, day)) is None or not own.ramp_days:
             return own.daily_cap
         limits = self.bookings.slots_in(name, day), own.daily_cap, self.bookings.cap(name)
         full = min(filter(None, limits), default=None)
-        return full and 1 + (full - 1) * age // own.ramp_days
+        return full and 1 + (full - 1) * (nth - 1) // own.ramp_days
 
     def reason(self, account: str, automation_id: str, slot: datetime, at: datetime) -> Reason | None:
         """Why the account does not get this slot's post, which is due `at`; None if it does."""
@@ -111,18 +112,28 @@ class Caps:
     def why_full(self, account: str, day: date) -> Reason:
         name = self.bookings.name(account)
         own, most = self._own[name], self.most(name, day) or 0
-        if most == own.daily_cap or (age := self._ramp_age(name, day)) is None:
+        if most == own.daily_cap or (nth := self.ramp_day(name, day)) is None:
             return Reason(Code.LEFT_OUT, f"{own.name} has a cap of {counted(most, 'post')} a day.")
-        stage = f"On day {age + 1} of its {own.ramp_days}-day ramp"
+        stage = f"On day {nth} of its {own.ramp_days}-day ramp"
         return Reason(Code.LEFT_OUT, f"{stage}, {own.name} gets {counted(most, 'post')}.")
 
-    def _ramp_age(self, name: str, day: date) -> int | None:
-        """Whole days since the ramp began; None once it is over."""
-        own = self._own[name]
-        if not (own.ramp_days and own.ramp_from):
+    def ramp_day(self, account: str, day: date) -> int | None:
+        """Which day of the account's ramp that is, from 1; None if it is over, or there is none."""
+        own = self._own.get(self.bookings.name(account))
+        if not (own and own.ramp_days and own.ramp_from):
             return None
-        age = max((day - self.day_of(name, own.ramp_from)).days, 0)
-        return age if age < own.ramp_days else None
+        nth = max((day - self.day_of(account, own.ramp_from)).days, 0) + 1
+        return nth if nth <= own.ramp_days else None
+
+    def first_kept(self, account: str, first: datetime | None) -> datetime | None:
+        """The account's first slot that is not left out, given its first of all."""
+        if first is None or (name := self.bookings.name(account)) not in self._own:
+            return first
+        for day in (self.day_of(name, first) + number * DAY for number in range(-1, 8)):
+            coming = [each for each in self.bookings.local(name, day) if each.slot and each.at > clock.now()]
+            if kept := [each.at for each in coming if (each.id, each.slot) not in self._left_out(name, day)]:
+                return min(kept)
+        return None
 
     def _left_out_on(self, name: str, day: date) -> set[tuple[str, datetime | None]]:
         if (most := self.most(name, day)) is None:

@@ -21,7 +21,7 @@ def ical(ctx: Context, which: calendar.Filter) -> bytes:
     feed = Calendar()
     for name, value in {"prodid": "-//Slotcast//Calendar//EN", "version": "2.0", "x-wr-calname": "Slotcast"}.items():
         feed.add(name, value)
-    which = replace(which, states=which.states or frozenset(get_args(State)) - {"free"})
+    which = replace(which, states=which.states or frozenset(get_args(State)) - {"free", "left_out"})
     past = calendar.latest(ctx, now - PAST, now, which, MOST_PAST)
     for entry in past + calendar.entries(ctx, now, now + AHEAD, which, MOST_AHEAD):
         event = Event()
@@ -42,6 +42,6 @@ def _properties(entry: calendar.Entry) -> dict[str, Any]:
         "dtend": start + LENGTH,
         "summary": f"{entry.automation_id or 'One-off post'}: {entry.state.replace('_', ' ')}",
         "description": "\n".join(filter(None, [entry.text, ", ".join(entry.accounts), entry.reason])),
-        "status": "CANCELLED" if entry.state in {"skipped", "cancelled"} else "CONFIRMED",
+        "status": "CANCELLED" if entry.state in {"skipped", "cancelled", "left_out"} else "CONFIRMED",
         "transp": "TRANSPARENT",
     }

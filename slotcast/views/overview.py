@@ -7,12 +7,14 @@ from typing import Any
 from pydantic import Field
 from sqlalchemy import Connection, Row, Text, column, func, select, text, values
 
-from slotcast.accounts import directory
+from slotcast.accounts import directory, settings
 from slotcast.accounts.connections import is_direct
 from slotcast.accounts.directory import Account, Directory
 from slotcast.accounts.reach import Reach
+from slotcast.accounts.settings import Own
 from slotcast.accounts.upcoming import first_of_each, next_slots
 from slotcast.context import Context, Role, needs
+from slotcast.lifecycle.caps import Caps
 from slotcast.notify import channels, heartbeat
 from slotcast.publish import direct, ledger
 from slotcast.runs import causes
@@ -36,6 +38,11 @@ class AccountState(Advised):
     connected: bool | None = Field(description="Null until PostFast has listed any account")
     fault: Sentence | None
     paused: bool
+    own_daily_cap: int | None = Field(description="The most posts in a local day, as a person set it")
+    ramp_days: int | None
+    ramp_day: int | None = Field(description="Which day of its ramp today is, from 1; null once the ramp is over")
+    allowed_today: int | None = Field(description="The posts that its own cap and ramp allow in this local day")
+    groups: list[str]
 
 
 class AccountActivity(AccountState):
@@ -43,11 +50,12 @@ class AccountActivity(AccountState):
     last_post_at: Time | None
     next_post_at: Time | None = Field(description="Before jitter, unless PostFast has the post already")
     posts_today: int = Field(description="Slotcast's posts at PostFast for this UTC day")
-    daily_cap: int | None
+    daily_cap: int | None = Field(description="The platform's, for a UTC day")
 
 
 class Accounts(View):
     items: list[AccountActivity]
+    groups: list[str] = Field(description="Each as group:NAME")
     seen_at: Time | None
     has_key: bool
 
@@ -118,11 +126,12 @@ def search(ctx: Context, words: str, limit: int, offset: int) -> tuple[list[str]
 
 
 def account_names(ctx: Context) -> list[str]:
-    """The accounts that automations name, and the known ones, which a one-off post can go to."""
+    """The groups, the accounts that automations name, and the known ones, which a one-off post can go to."""
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
         everyone = [*known.accounts[:MENU], *known.resolve(_named(conn, ctx.owner))]
-        return sorted({each.name for each in Reach(conn, ctx).among(everyone)})
+        reach = Reach(conn, ctx)
+        return [*reach.groups, *sorted({each.name for each in reach.among(everyone)})]
 
 
 def targets(ctx: Context, ids: Iterable[str]) -> dict[str, list[str]]:
@@ -142,13 +151,19 @@ def of_accounts(ctx: Context) -> Accounts:
     has_key = bool(ctx.key(POSTFAST_KEY))
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
-        everyone = Reach(conn, ctx).among(dict.fromkeys([*known.accounts, *known.resolve(_named(conn, ctx.owner))]))
+        own, caps, reach = settings.load(conn, ctx.owner), Caps.load(conn, ctx.owner), Reach(conn, ctx)
+        named = known.resolve([*_named(conn, ctx.owner), *(each.account_id if each.account_id in known.ids else each.name for each in own.rows)])
+        everyone, groups = reach.among(dict.fromkeys([*known.accounts, *named])), reach.groups
         planned, activity = next_slots(conn, ctx.owner, known, everyone), _activity(conn, ctx.owner, everyone)
         planned = first_of_each(known, [*planned.items(), *_in_the_making(conn, ctx.owner, known)])
         no_key = Note(f"{POSTFAST_KEY} is missing.", ctx.how_to_set(POSTFAST_KEY))
         barred = causes.refusals(conn, ctx.owner).get(POSTFAST_KEY) if has_key else no_key
-    items = [_standing(known, each, activity[each.id], planned.get(each), barred) for each in everyone]
-    return Accounts(items=items, seen_at=known.seen_at, has_key=has_key)
+    states = [_describe(known, each, own.of(each), caps) for each in everyone]
+    items = [
+        _standing(known, each, state, activity[each.id], caps.first_kept(each.name, planned.get(each)), barred)
+        for each, state in zip(everyone, states, strict=True)
+    ]
+    return Accounts(items=items, groups=groups, seen_at=known.seen_at, has_key=has_key)
 
 
 @needs(Role.VIEWER, everywhere=True)
@@ -209,10 +224,9 @@ def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict
 
 
 def _standing(
-    known: Directory, account: Account, activity: Row[Any], planned: datetime | None, barred: str | None
+    known: Directory, account: Account, state: AccountState, activity: Row[Any], planned: datetime | None, barred: str | None
 ) -> AccountActivity:
     """`barred` is what keeps Slotcast from all of PostFast's accounts."""
-    state = describe(known, account)
     if known.seen_at is None and not is_direct(account.id):  # PostFast has not been asked, so its silence is no fault
         state.connected = state.fault = None
     elif barred and not is_direct(account.id):
@@ -227,6 +241,15 @@ def _standing(
     )
 
 
-def describe(known: Directory, account: Account) -> AccountState:
-    fault, paused = account.fault, known.is_paused(account)
-    return AccountState(id=account.id, name=account.name, connected=not fault, fault=fault, paused=paused)
+def states_of(ctx: Context, known: Directory) -> list[AccountState]:
+    with ctx.db.connect() as conn:
+        own, caps = settings.load(conn, ctx.owner), Caps.load(conn, ctx.owner)
+    return [_describe(known, each, own.of(each), caps) for each in known.accounts]
+
+
+def _describe(known: Directory, account: Account, own: Own, caps: Caps) -> AccountState:
+    today = caps.day_of(account.name, clock.now())
+    return AccountState(
+        id=account.id, name=account.name, connected=not account.fault, fault=account.fault, paused=known.is_paused(account),
+        own_daily_cap=own.daily_cap, ramp_days=own.ramp_days, ramp_day=caps.ramp_day(account.name, today), allowed_today=caps.most(account.name, today), groups=list(own.groups),
+    )

@@ -7,7 +7,7 @@ from contextlib import suppress
 from slotcast.checks.posts import Names
 from slotcast.imports.spreadsheets_in import Row, parts_of
 from slotcast.schemas.base import quoted
-from slotcast.schemas.platforms import LIMITS, platform_named, read_account
+from slotcast.schemas.platforms import LIMITS, is_group, platform_named, read_account
 from slotcast.support.errors import InputError, Problem
 
 # Each holds accounts, or bare names of platforms. The last gathers the columns that are ticked for one platform each.
@@ -41,14 +41,25 @@ def accounts_of(cells: Mapping[str, str], fallback: str, names: Names) -> list[s
     said |= {column: list(_parts(column, cells[column], names)) for column in PLATFORM_COLUMNS if column in cells}
     platforms = list(dict.fromkeys(part for column, parts in said.items() for part in parts if _bare(column, part)))
     said = {column: [full for part in parts for full in _in_full(part, platforms)] for column, parts in said.items()}
+    said = {column: _with_members(parts, platforms, names) for column, parts in said.items()}
     own = ([part for part in parts if not _bare(column, part)] for column, parts in said.items())
     chosen = next(filter(None, own), None) or [
-        account for account in _listed(fallback) if not platforms or names.account(account).platform in platforms
+        account for account in _with_members(_listed(fallback), [], names) if not platforms or names.account(account).platform in platforms
     ]
     for column in PLATFORM_COLUMNS:
         if (parts := said.get(column)) and (fault := _disagreement(parts, chosen, names)):
             raise InputError([Problem(column, f"says {quoted(cells[column])}, but {fault}")])
     return chosen
+
+
+def _with_members(parts: list[str], platforms: list[str], names: Names) -> list[str]:
+    """A group stands for its accounts on the row's platforms."""
+
+    def members(part: str) -> list[str]:
+        everyone = names.in_groups([part.lower()]) if is_group(part.lower()) else [part]
+        return [each for each in everyone if names.account(each).platform in platforms] or everyone
+
+    return [account for part in parts for account in members(part)]
 
 
 def _listed(cell: str) -> list[str]:

@@ -102,7 +102,8 @@ def show_saved(ctx: Context, saved: Saved) -> SavedPost:
 
 def account_choices(ctx: Context) -> list[str]:
     with ctx.db.connect() as conn:
-        return [account.name for account in Reach(conn, ctx).among(directory.load(conn, ctx.owner).accounts)]
+        reach = Reach(conn, ctx)
+        return [*reach.groups, *(account.name for account in reach.among(directory.load(conn, ctx.owner).accounts))]
 
 
 def _described(

@@ -134,9 +134,8 @@ class PostSheet:
         given |= _thread(cells)
         if "||" in (comment := cells.get("first_comment", "")) and "(s)" in self.table.headings["first_comment"]:
             raise InputError([Problem("first_comment", "holds several comments, and a post takes one; remove the ||")])
-        return parse_post(
-            given | {"first_comment": comment} | ({"options": read_options(settings)} if settings else {})
-        )
+        given |= {"first_comment": comment} | ({"options": read_options(settings)} if settings else {})
+        return self.names.addressed(parse_post(given))
 
     def _ticked(self, cells: Mapping[str, str]) -> dict[str, str]:
         said = {platform: _TICKS.get(cells.get(platform, "").lower()) for platform in self.ticks}

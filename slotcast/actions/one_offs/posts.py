@@ -241,6 +241,8 @@ def _read(
         with saver.ctx.db.connect() as conn:
             Reach(conn, saver.ctx).require(post.accounts)
     names = Names.of(saver.ctx, post.accounts)
+    with gathering(found):
+        post = names.addressed(post)
     platforms = names.platforms(post.accounts)
     attached = old.attached if old and files is None else Attached(images={ORIGINAL: [""] * len(files or ())})
     with gathering(found):  # if the files are refused, the blanks above stand for them

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response
 from slotcast.access import tokens
 from slotcast.actions import keys, networks
 from slotcast.providers.networks import APP_KEYS
+from slotcast.schemas.platforms import GROUP
 from slotcast.store.states import JobStatus
 from slotcast.views import listings, overview
 from slotcast.web.deps import Owner
@@ -14,12 +15,19 @@ SIZE = 20
 
 router = APIRouter()
 
+ACCOUNTS_A_PAGE = 200
+
 
 @router.get("/accounts")
-def show_accounts(request: Request, ctx: Owner, outcome: str = "") -> Response:
+def show_accounts(request: Request, ctx: Owner, outcome: str = "", q: str = "", group: str = "", offset: Offset = 0) -> Response:
     direct = networks.overview(ctx)
     values = {"members": {each.id: each for each in direct.members}, "questions": direct.questions, "outcome": outcome}
-    return page(request, ctx, "accounts.html", accounts=overview.of_accounts(ctx), **values)
+    accounts = overview.of_accounts(ctx)
+    found = [each for each in accounts.items if q.strip().casefold() in each.name.casefold()]
+    found = [each for each in found if not group or group.removeprefix(GROUP) in each.groups]
+    found.sort(key=lambda each: each.next_post_at is None)
+    paging = {"found": found[offset:][: ACCOUNTS_A_PAGE + 1], "offset": offset, "size": ACCOUNTS_A_PAGE}
+    return page(request, ctx, "accounts.html", accounts=accounts, q=q, group=group, **paging, **values)
 
 
 @router.get("/jobs")
