@@ -110,7 +110,9 @@ def _follow_groups(change: Change) -> None:
         if emptied := [group for group in old.readable.groups if group not in groups]:
             fault = f"{old.id} names {emptied[0]}, which would be left empty; take it out of {old.id} first"
             raise InputError([Problem("remove_groups", fault)])
-        if (new := old.readable.with_members({name: groups[name] for name in old.readable.groups})).members != old.readable.members:
+        if (
+            new := old.readable.with_members({name: groups[name] for name in old.readable.groups})
+        ).members != old.readable.members:
             edits.append(Edit(old, new, old.paused_by_command))
     if edits:
         check_posts(conn, change.ctx, [edit.new for edit in edits])

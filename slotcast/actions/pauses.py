@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.accounts.reach import Reach
+from slotcast.accounts.settings import require_groups
 from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import one_offs, queues, revision, saving, stopping
 from slotcast.lifecycle.change import Change
@@ -16,7 +17,7 @@ from slotcast.notify import channels
 from slotcast.publish import ledger
 from slotcast.runs import records
 from slotcast.runs.records import Run
-from slotcast.schemas.platforms import read_account
+from slotcast.schemas.platforms import is_group, read_account_or_group
 from slotcast.store import automations
 from slotcast.store.automations import Stored
 from slotcast.store.database import upsert
@@ -60,16 +61,8 @@ def resume_all(ctx: Context) -> list[str]:
 def pause_account(ctx: Context, written: str) -> list[str]:
     with changing(ctx) as change:
         Reach(change.conn, ctx).require([written])
-        conn, account = change.conn, _account(change, written)
-        paused = [{"owner_id": ctx.owner, "account": spelling} for spelling in account.spellings]
-        conn.execute(upsert(conn, account_pauses).on_conflict_do_nothing(), paused)
-        # With these locked, no new run and no working one can add a publication that the search below would miss.
-        saving.lock(change, [stored.id for stored in automations.on_accounts(conn, ctx.owner, account.spellings)])
-        working = select(runs.c.id).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WORKING))
-        conn.execute(working.order_by(runs.c.id).with_for_update()).all()
-        for run_id in _open_runs(change, account):
-            _withdraw_from(change, records.lock(conn, run_id), account)
-        change.retry_withdrawals(_posts_to(account))
+        for account in _accounts(change, written):
+            _pause(change, account)
         queues.touch_all(change)
     return change.notes
 
@@ -77,13 +70,26 @@ def pause_account(ctx: Context, written: str) -> list[str]:
 @needs(Role.ADMIN)
 def resume_account(ctx: Context, written: str) -> list[str]:
     with changing(ctx) as change:
-        spellings = _account(change, written).spellings
+        spellings = {spelling for account in _accounts(change, written) for spelling in account.spellings}
         mine = (account_pauses.c.owner_id == ctx.owner) & account_pauses.c.account.in_(spellings)
         if change.conn.execute(delete(account_pauses).where(mine)).rowcount:
             _bring_into_line(change, automations.on_accounts(change.conn, ctx.owner, spellings), accounts_changed=True)
             one_offs.release(change)
             queues.touch_all(change)
     return change.notes
+
+
+def _pause(change: Change, account: Account) -> None:
+    conn, ctx = change.conn, change.ctx
+    paused = [{"owner_id": ctx.owner, "account": spelling} for spelling in account.spellings]
+    conn.execute(upsert(conn, account_pauses).on_conflict_do_nothing(), paused)
+    # With these locked, no new run and no working one can add a publication that the search below would miss.
+    saving.lock(change, [stored.id for stored in automations.on_accounts(conn, ctx.owner, account.spellings)])
+    working = select(runs.c.id).where(runs.c.owner_id == ctx.owner, runs.c.status.in_(WORKING))
+    conn.execute(working.order_by(runs.c.id).with_for_update()).all()
+    for run_id in _open_runs(change, account):
+        _withdraw_from(change, records.lock(conn, run_id), account)
+    change.retry_withdrawals(_posts_to(account))
 
 
 def _bring_into_line(change: Change, found: Iterable[Stored], accounts_changed: bool = False) -> None:
@@ -118,19 +124,22 @@ def _set_all_paused(change: Change, paused: bool) -> None:
     queues.touch_all(change)
 
 
-def _account(change: Change, written: str) -> Account:
+def _accounts(change: Change, written: str) -> list[Account]:
     """A misspelt name is refused: a pause that stops nothing would look like one that worked."""
     try:
-        name = read_account(written)
+        name = read_account_or_group(written)
     except ValueError as error:
         raise InputError([Problem("account", str(error))]) from None
     known = directory.load(change.conn, change.ctx.owner)
+    require_groups([name], known.groups, field="account")
+    if is_group(name):
+        return known.resolve([name])
     account = known.find(name)
     if account in known.accounts or known.is_paused(account):
-        return account
+        return [account]
     one_off = change.conn.scalar(
         select(posts.c.id).where(naming(change.conn, change.ctx.owner, account.spellings)).limit(1)
     )
     if not (one_off or automations.on_accounts(change.conn, change.ctx.owner, account.spellings)):
         raise NotFoundError(Note(f"No automation posts to {name}.", Step.ACCOUNTS()))
-    return account
+    return [account]

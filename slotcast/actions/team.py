@@ -65,8 +65,8 @@ def change(ctx: Context, person_id: str, role: Role, accounts: Sequence[str], te
 def choices(ctx: Context) -> list[str]:
     """What a person or token can be limited to."""
     with ctx.db.connect() as conn:
-        known, groups = directory.load(conn, ctx.owner), settings.load(conn, ctx.owner).members
-    return [*sorted(groups), *(account.name for account in known.accounts)]
+        known = directory.load(conn, ctx.owner)
+    return [*sorted(known.groups), *(account.name for account in known.accounts)]
 
 
 def _name_of(conn: Connection, ctx: Context, person_id: str) -> str:
@@ -81,8 +81,8 @@ def _checked(conn: Connection, ctx: Context, role: Role, accounts: Sequence[str]
         return []
     if role == Role.ADMIN:
         raise InputError([Problem("accounts", "an admin has every account; choose another role, or leave these out")])
-    settings.load(conn, ctx.owner).require_groups(accounts)
     known = directory.load(conn, ctx.owner)
+    settings.require_groups(accounts, known.groups)
     for account in known.resolve(name for name in accounts if not is_group(name)):
         # Until PostFast has listed its accounts, any well-formed name may be one of them.
         if account.id not in known.ids and (known.seen_at or not account.platform):

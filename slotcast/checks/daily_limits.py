@@ -7,6 +7,7 @@ from datetime import UTC, date, tzinfo
 from sqlalchemy import Connection
 
 from slotcast.lifecycle.bookings import DAY, Booking, Bookings
+from slotcast.lifecycle.caps import Caps
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import LIMITS, platform_of
@@ -46,7 +47,12 @@ def run_fault(conn: Connection, run: Run, settings: Automation) -> str | None:
     bookings = Bookings.load(conn, run.owner_id, accounts, {run.id})
     booking = Booking(run.automation_id or run.id, run.scheduled_for, run.slot, settings.options.tiktok.draft)
     bookings.add(accounts, booking)
-    return next(filter(None, (one_off_fault(bookings, bookings.name(name), booking) for name in accounts)), None)
+    faults = [one_off_fault(bookings, bookings.name(name), booking) for name in accounts]
+    if run.placed_at or not run.slot:  # a slot in its own time is left out instead
+        caps = Caps.load(conn, run.owner_id, accounts, {run.id})
+        caps.bookings.add(accounts, booking)
+        faults += [caps.one_off_fault(name, booking) for name in accounts]
+    return next(filter(None, faults), None)
 
 
 def schedule_problems(bookings: Bookings, changed: Sequence[Automation]) -> Iterator[Problem]:

@@ -19,7 +19,9 @@ def account() -> None:
 def list_accounts(as_json: bool) -> None:
     """Ask PostFast for the accounts, under the names that automations use."""
     found = states_of(ctx := context(), look_again(ctx))
-    print_list(found, as_json, ["Account", "ID", "State", "Settings"], _row, "PostFast has no accounts yet. Connect one there.")
+    print_list(
+        found, as_json, ["Account", "ID", "State", "Settings"], _row, "PostFast has no accounts yet. Connect one there."
+    )
 
 
 def _row(each: AccountState) -> list[str]:
@@ -33,14 +35,31 @@ def _row(each: AccountState) -> list[str]:
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option("--daily-cap", type=click.IntRange(1, 10_000), metavar="N", help="The most posts in a day.")
 @click.option("--no-daily-cap", is_flag=True, help="Remove the cap.")
-@click.option("--ramp", type=click.IntRange(1, 365), metavar="DAYS", help="Rise from one post a day to all of them over these days.")
-@click.option("--restart-ramp", is_flag=True, help="Make today the ramp's first day. Without this, a ramp that was set before keeps its start.")
+@click.option(
+    "--ramp",
+    type=click.IntRange(1, 365),
+    metavar="DAYS",
+    help="Rise from one post a day to all of them over these days.",
+)
+@click.option(
+    "--restart-ramp",
+    is_flag=True,
+    help="Make today the ramp's first day. Without this, a ramp that was set before keeps its start.",
+)
 @click.option("--no-ramp", is_flag=True, help="Remove the ramp.")
 @click.option("--group", multiple=True, metavar="G", help="Join this group, which automations name as group:G.")
 @click.option("--leave-group", multiple=True, metavar="G", help="Leave this group.")
 @click.option("--no-groups", is_flag=True, help="Leave every group that --group does not name.")
 def set_accounts(
-    names: tuple[str, ...], daily_cap: int | None, no_daily_cap: bool, ramp: int | None, restart_ramp: bool, no_ramp: bool, group: tuple[str, ...], leave_group: tuple[str, ...], no_groups: bool,
+    names: tuple[str, ...],
+    daily_cap: int | None,
+    no_daily_cap: bool,
+    ramp: int | None,
+    restart_ramp: bool,
+    no_ramp: bool,
+    group: tuple[str, ...],
+    leave_group: tuple[str, ...],
+    no_groups: bool,
 ) -> None:
     """Give accounts their own daily cap, ramp and groups. A NAME may also be group:G.
 
@@ -48,7 +67,9 @@ def set_accounts(
     slots. The other slots are left out, and cost nothing. Automations in manual mode are not limited.
     """
     if (daily_cap and no_daily_cap) or (ramp and no_ramp):
-        raise click.UsageError(f"Give {'--ramp or --no-ramp' if ramp and no_ramp else '--daily-cap or --no-daily-cap'}, not both.")
+        raise click.UsageError(
+            f"Give {'--ramp or --no-ramp' if ramp and no_ramp else '--daily-cap or --no-daily-cap'}, not both."
+        )
     change = {"accounts": list(names), "restart_ramp": restart_ramp, "clear_groups": no_groups}
     change |= {"add_groups": list(group), "remove_groups": list(leave_group)}
     limits = {"daily_cap": daily_cap} if daily_cap or no_daily_cap else {}

@@ -1,13 +1,19 @@
 """`slotcast slots`"""
 
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 import click
 
-from slotcast.cli.common import IsoTime, automations_in, json_option, print_json, print_table
+from slotcast.cli.common import IsoTime, automations_in, context, json_option, print_json, print_table
 from slotcast.schemas.automation import Automation
 from slotcast.slots import Slot, seed_for, slots_between, timetable_of
 from slotcast.support import clock
+
+if TYPE_CHECKING:
+    from slotcast.lifecycle.caps import Caps
+
+Row = tuple[str, Slot, str]  # with its account, and why it is left out
 
 
 @click.command()
@@ -16,8 +22,8 @@ from slotcast.support import clock
 @click.option("--to", "end", type=IsoTime(), help="Not included.  [default: a week later]")
 @json_option
 def slots(file_or_id: str, start: datetime | None, end: datetime | None, as_json: bool) -> None:
-    """Show an automation's slots, whether or not it is live."""
-    found = [(each, _project(each, start, end)) for each in automations_in(file_or_id)]
+    """Show an automation's slots, whether or not it is live. Given its id, also those that a cap or ramp leaves out."""
+    found = [(each, _project(each, start, end, _caps(each, file_or_id))) for each in automations_in(file_or_id)]
     if as_json:
         print_json([_as_json(each, *row, named=len(found) > 1) for each, own in found for row in own])
         return
@@ -26,7 +32,16 @@ def slots(file_or_id: str, start: datetime | None, end: datetime | None, as_json
         _print_week(automation, own)
 
 
-def _project(automation: Automation, start: datetime | None, end: datetime | None) -> list[tuple[str, Slot]]:
+def _caps(automation: Automation, file_or_id: str) -> "Caps | None":
+    """A file is judged alone, with no database."""
+    if file_or_id != automation.id:
+        return None
+    from slotcast.views.calendar import caps_of
+
+    return caps_of(context(), automation)
+
+
+def _project(automation: Automation, start: datetime | None, end: datetime | None, caps: "Caps | None") -> list[Row]:
     timetable = timetable_of(automation)
     first, last = (time and time.replace(tzinfo=time.tzinfo or timetable.zone) for time in (start, end))
     first = first or clock.now()
@@ -36,15 +51,22 @@ def _project(automation: Automation, start: datetime | None, end: datetime | Non
         for account in automation.run_accounts or [""]
         for slot in slots_between(timetable.for_account(account), seed_for(automation.id, account), first, last)
     ]
-    return sorted(rows, key=lambda row: row[1])
+
+    def left_out(account: str, slot: Slot) -> str:
+        whys = caps.reasons(automation.accounts_of(account), automation.id, slot.slot) if caps else {}
+        return " ".join(why.text for why in whys.values())
+
+    return [(*row, left_out(*row)) for row in sorted(rows, key=lambda row: row[1])]
 
 
-def _as_json(automation: Automation, account: str, slot: Slot, named: bool) -> dict[str, str]:
+def _as_json(automation: Automation, account: str, slot: Slot, left_out: str, named: bool) -> dict[str, str]:
     extra = ({"automation_id": automation.id} if named else {}) | ({"account": account} if account else {})
+    extra |= {"left_out": left_out} if left_out else {}
     return {"slot": clock.iso(slot.slot), "scheduled_for": clock.iso(slot.scheduled_for)} | extra
 
 
-def _print_week(automation: Automation, own: list[tuple[str, Slot]]) -> None:
+def _print_week(automation: Automation, rows: list[Row]) -> None:
+    own = [(account, slot) for account, slot, _ in rows]
     timetable = timetable_of(automation)
     zoned = [(timetable.for_account(account).zone, slot) for account, slot in own]
     columns = {
@@ -58,4 +80,6 @@ def _print_week(automation: Automation, own: list[tuple[str, Slot]]) -> None:
     columns["Goes out"] = [clock.show(slot.scheduled_for) for _, slot in own]
     if automation.per_account:
         columns["Account"] = [account for account, _ in own]
+    if any(left_out for _, _, left_out in rows):
+        columns["Left out"] = [left_out for _, _, left_out in rows]
     print_table(list(columns), zip(*columns.values(), strict=True), "No slots in this window.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, select, text, tuple_
@@ -16,6 +17,7 @@ from slotcast.content import forecast, uses
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.lifecycle import queue_line
+from slotcast.lifecycle.caps import Caps
 from slotcast.lifecycle.change import planned_runs
 from slotcast.notify import heartbeat
 from slotcast.publish import ledger
@@ -35,6 +37,7 @@ from slotcast.support.reasons import Code
 from slotcast.views import listings
 
 DAY = timedelta(days=1)
+MOST_NAMED = 3
 STATES = {
     "ready_for_review": "is awaiting review",
     "awaiting_manual_post": "is waiting for you to post it",
@@ -83,6 +86,9 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
             planned = planned_runs(ctx.owner, automation, slot_at(ctx.owner, automation, slot))
             due = next((new for new in planned if new.account.lower() == account.lower()), planned[0]).scheduled_for
             start = due - timedelta(minutes=automation.lead_minutes)
+        caps, names = Caps.load(conn, ctx.owner, stored.automation.accounts), automation.accounts_of(account)
+        if full := caps.for_all(names, stored.id, slot):
+            return Note(f"The slot of {clock.show(due)} is left out.", full.note)
         if due < now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes):
             story = [f"The slot of {clock.show(due)} was missed. {planning.MISSED.text}"]
         elif (stored.id, millis(slot), account.lower()) in forecast.unsupplied(
@@ -91,6 +97,9 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
             story = [f"There is nothing to post at {clock.show(due)}.", uses.none_left(automation)]
         else:
             story = [f"This post is planned for {clock.show(due)}.", _plan(automation, start)]
+            story += [
+                f"It is left out for {name}. {why.text}" for name, why in caps.reasons(names, stored.id, slot).items()
+            ]
         if account:
             automation = automation.model_copy(update={"accounts": [account]})
         silent = [holds.reason(conn) or heartbeat.silence(conn, ctx, name) for name in heartbeat.NAMES]
@@ -119,6 +128,8 @@ def about_run(conn: Connection, ctx: Context, run: Run) -> str:
         )
         steps = now.next_steps if Bar.NOT_FAILED not in now.bars else []
         return Note(f"{run.label}, {how}.", *map(_publication, now.pubs), *_unsettled(now), *steps)
+    if run.code == Code.LEFT_OUT and run.why:
+        return Note(f"{run.label}, {'is' if run.ahead else 'was'} left out.", run.why.note, *_unsettled(now))
     steps = now.next_steps
     if run.status == RunStatus.FAILED and run.why and run.why.mendable:
         steps = [Note(CARRIES_ON, *advice_in(*(account.fault for account in now.targets or ())))]
@@ -141,6 +152,9 @@ def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
     if upcoming is None:
         return f"{stored.id} is live but has no slots: every posting time is switched off. Enable one."
     opening = f"{stored.id} is live; its next slot is {clock.show(upcoming)}."
+    caps = Caps.load(conn, ctx.owner, automation.accounts if automation.posting_mode != "manual" else [])
+    days = ((name, caps.day_of(name, upcoming)) for name in automation.accounts)
+    opening = Note(opening, *islice((caps.why_full(*each).text for each in days if caps.most(*each)), MOST_NAMED))
     if automation.is_queue:
         waiting = counted(len(queue_line.read(conn, ctx.owner, stored.id).waiting), "post")
         opening = Note(opening, f"It is a queue, with {waiting} in line.", Step.QUEUE(stored.id))

@@ -18,7 +18,7 @@ from slotcast.lifecycle.same_day import has_slot
 from slotcast.publish import ledger
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import daily_cap
-from slotcast.slots import Timetable, seed_for, slots_between, timetable_of
+from slotcast.slots import Timetable, jittered, seed_for, slots_between, timetable_of
 from slotcast.slots.projection import Slot
 from slotcast.store import automations
 from slotcast.store.states import PubStatus, RunStatus
@@ -63,7 +63,9 @@ class _Poster(NamedTuple):
 class Bookings:
     """Slots that are ahead count unless they were skipped. Those that have passed count only if they gave a post."""
 
-    def __init__(self, posting: Iterable[Automation], known: Iterable[Account] = (), only: Set[str] | None = None) -> None:
+    def __init__(
+        self, posting: Iterable[Automation], known: Iterable[Account] = (), only: Set[str] | None = None
+    ) -> None:
         """`only` has the spellings of the accounts that will be asked about."""
         self._now = clock.now()
         known = list(known)
@@ -87,7 +89,12 @@ class Bookings:
 
     @staticmethod
     def load(
-        conn: Connection, owner: str, accounts: Iterable[str], saving: Set[str], changed: Sequence[Automation] = (), known: Sequence[Account] | None = None,
+        conn: Connection,
+        owner: str,
+        accounts: Iterable[str],
+        saving: Set[str],
+        changed: Sequence[Automation] = (),
+        known: Sequence[Account] | None = None,
     ) -> "Bookings":
         """All that is stored for these accounts but for the ids in `saving`, and the new settings in `changed`."""
         known = directory.load(conn, owner).accounts if known is None else known
@@ -220,6 +227,11 @@ class Bookings:
         start, end, days = _span(self.zone(name), day)
         slots = (self._slots(each.timetable, each.seed, utc_day) for each in self._posters[name] for utc_day in days)
         return sum(start <= at < end for some in slots for _, at in some)
+
+    def due(self, name: str, automation_id: str, slot: datetime) -> datetime:
+        """The slot's time after jitter."""
+        own = (each for each in self._posters[name] if each.id == automation_id)
+        return next((jittered(each.timetable, each.seed, slot) for each in own), slot)
 
     def timed_ahead(self, name: str) -> list[datetime]:
         return [each.at for day in self._fixed[name].values() for each in day if each.at > self._now]

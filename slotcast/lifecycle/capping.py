@@ -43,7 +43,8 @@ def _review_runs(change: Change) -> None:
     if not (found := [Run(*row) for row in conn.execute(ahead.where(in_play).order_by(runs.c.slot, runs.c.id))]):
         return
     stored = automations.by_id(conn, owner, {run.automation_id for run in found if run.automation_id})
-    caps, known = Caps.load(conn, owner), directory.load(conn, owner)
+    known = directory.load(conn, owner)
+    caps = Caps.load(conn, owner, known=known)
     pubs, _ = ledger.of_runs(conn, [run.id for run in found if not run.account])
     with_room = []
     for run in found:
@@ -54,7 +55,9 @@ def _review_runs(change: Change) -> None:
         if full and run.status not in STOPPED:
             _leave_out(change, records.lock(conn, run.id), targets, full)
         was_full = {pub.account_id for pub in pubs.get(run.id, ()) if pub.code == Code.LEFT_OUT}
-        if len(full) < len(targets) and (run.status in STOPPED or (was_full - full.keys() and run.status not in WAITING)):
+        if len(full) < len(targets) and (
+            run.status in STOPPED or (was_full - full.keys() and run.status not in WAITING)
+        ):
             with_room.append((run, own))
     for run, own in with_room:  # last, so that they find the scripts that the others have just given back
         _restart(change, records.lock(conn, run.id), own)

@@ -12,7 +12,7 @@ from functools import cache
 from sqlalchemy import Connection
 
 from slotcast.accounts import directory, settings
-from slotcast.accounts.directory import Account
+from slotcast.accounts.directory import Account, Directory
 from slotcast.accounts.settings import Own
 from slotcast.lifecycle.bookings import DAY, Booking, Bookings, Hold
 from slotcast.runs.records import Run
@@ -33,11 +33,17 @@ class Caps:
         return bool(self._own)
 
     @staticmethod
-    def load(conn: Connection, owner: str, names: Sequence[str] | None = None, apart_from: Set[str] = set()) -> "Caps":
+    def load(
+        conn: Connection,
+        owner: str,
+        names: Sequence[str] | None = None,
+        apart_from: Set[str] = set(),
+        known: Directory | None = None,
+    ) -> "Caps":
         """With no `names`, of every account. It costs one query unless one of them has a cap or a ramp."""
         if not settings.any_limits(conn, owner):
             return Caps(Bookings([]), {})
-        known = directory.load(conn, owner) if names is None else directory.load_for(conn, owner, names)
+        known = known or (directory.load(conn, owner) if names is None else directory.load_for(conn, owner, names))
         accounts = None if names is None else known.resolve(names)
         limited = settings.with_limits(conn, owner, accounts)
         if accounts is None:
@@ -63,26 +69,26 @@ class Caps:
         full = min(filter(None, limits), default=None)
         return full and 1 + (full - 1) * (nth - 1) // own.ramp_days
 
-    def reason(self, account: str, automation_id: str, slot: datetime, at: datetime) -> Reason | None:
-        """Why the account does not get this slot's post, which is due `at`; None if it does."""
-        name = self.bookings.name(account)
-        if name in self._own and (automation_id, slot) in self._left_out(name, day := self.day_of(name, at)):
-            return self.why_full(name, day)
-        return None
+    def reason(self, account: str, automation_id: str, slot: datetime) -> Reason | None:
+        """Why the account does not get this slot's post; None if it does."""
+        if (name := self.bookings.name(account)) not in self._own:
+            return None
+        day = self.day_of(name, self.bookings.due(name, automation_id, slot))
+        return self.why_full(name, day) if (automation_id, slot) in self._left_out(name, day) else None
 
-    def reasons(self, accounts: Iterable[str], automation_id: str, slot: datetime, at: datetime) -> dict[str, Reason]:
-        return {name: why for name in accounts if (why := self.reason(name, automation_id, slot, at))}
+    def reasons(self, accounts: Iterable[str], automation_id: str, slot: datetime) -> dict[str, Reason]:
+        return {name: why for name in accounts if (why := self.reason(name, automation_id, slot))}
 
-    def for_all(self, accounts: Sequence[str], automation_id: str, slot: datetime, at: datetime) -> Reason | None:
+    def for_all(self, accounts: Sequence[str], automation_id: str, slot: datetime) -> Reason | None:
         """A post that accounts share is made unless every one of them is left out."""
-        whys = self.reasons(accounts, automation_id, slot, at)
+        whys = self.reasons(accounts, automation_id, slot)
         return together(whys.values()) if whys and len(whys) == len(accounts) else None
 
     def of_run(self, run: Run, targets: Sequence[Account]) -> dict[str, Reason]:
         """By account id. A run that a person approved after its time is never left out whole."""
         if not (run.automation_id and run.slot and run.scheduled_for) or run.placed_at:
             return {}
-        whys = self.reasons([each.name for each in targets], run.automation_id, run.slot, run.scheduled_for)
+        whys = self.reasons([each.name for each in targets], run.automation_id, run.slot)
         if len(whys) == len(targets) and run.approved_at and run.approved_at > run.scheduled_for:
             return {}
         return {each.id: whys[each.name] for each in targets if each.name in whys}

@@ -39,6 +39,7 @@ class Change:
     withdrawn: list[Publication] = field(default_factory=list)  # those that PostFast may still hold
     left_over: list[Publication] = field(default_factory=list)  # those that an earlier change could not withdraw
     queues: set[str] = field(default_factory=set)  # the ids of those to arrange before the commit
+    caps_changed: bool = False  # so that its runs are reviewed even if no account has a cap any more
     resent: set[int] = field(default_factory=set)  # the ids of publications that a queue withdrew only to move them
 
     def lock_runs(self, *where: ColumnElement[bool]) -> list[Run]:

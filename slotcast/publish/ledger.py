@@ -1,7 +1,7 @@
 """Publications and their sends: the record of what may exist outside. The caller holds the run's lock."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -307,7 +307,9 @@ def take_back_stops(conn: Connection, run: Run, pubs: Iterable[Publication]) -> 
             move(conn, run, pub, PubStatus.FAILED, cut_short(conn, pub), post_id=None)
 
 
-def open_for(conn: Connection, run: Run, targets: Collection[Account], known: Directory, left_out: Mapping[str, Reason] = {}) -> None:
+def open_for(
+    conn: Connection, run: Run, targets: Collection[Account], known: Directory, left_out: Mapping[str, Reason] = {}
+) -> None:
     """Give each target a publication: pending, unless it is on its way already or the account is paused or left out."""
     existing = {pub.account_id: pub for pub in publications_of(conn, run.id)}
     # A reconnect can give an account a new id, under which it must not get the post a second time.

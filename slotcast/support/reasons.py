@@ -86,7 +86,7 @@ def advice_for(code: str | None, target: str | None) -> Advice | None:
             return Step.ADD_PHOTOS(target.partition("/")[0])
         case Code.NO_ASSET if target:
             return Step.ADD_ASSET(target.partition(":")[2])
-        case Code.ACCOUNT_DOWN:
+        case Code.ACCOUNT_DOWN | Code.LEFT_OUT:
             return Step.ACCOUNTS()
         case Code.UNCONFIRMED if target:
             return Step.NETWORK(target)

@@ -13,7 +13,8 @@ from sqlalchemy import select
 from slotcast import choices
 from slotcast.choices import Action, Standing
 from slotcast.context import Context
-from slotcast.lifecycle.change import planned_runs
+from slotcast.lifecycle.caps import Caps
+from slotcast.lifecycle.change import STOPPED, planned_runs
 from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
@@ -36,6 +37,7 @@ LONGEST_WINDOW = timedelta(days=100)
 MOST_SLOTS = 200_000  # still to come, in one window
 FIRST_STRETCH = timedelta(hours=1)
 GROWTH = 6
+MOST_NAMED = 5
 
 
 class UpcomingSlot(View):
@@ -106,6 +108,11 @@ def upcoming(automation: Automation, count: int) -> list[UpcomingSlot]:
     ]
 
 
+def caps_of(ctx: Context, automation: Automation) -> Caps:
+    with ctx.db.connect() as conn:
+        return Caps.load(conn, ctx.owner, automation.accounts)
+
+
 def days(ctx: Context, first: date, count: int, zone: ZoneInfo, which: Filter, shown: int) -> list[Day]:
     """For each local day, how many slots are in each state, and its first few entries."""
     midnights = [datetime.combine(first + timedelta(days=number), time(), zone) for number in range(count + 1)]
@@ -156,11 +163,27 @@ def _detailed(finder: Finder, slots: Sequence[Slot]) -> list[Entry]:
     too_late = [id_ for id_, now in made.items() if any(pub.code == Code.WITHDRAWN_TOO_LATE for pub in now.pubs)]
     sent = listings.publications_of(conn, too_late)
     for slot, entry in zip(slots, entries, strict=True):
+        _note_caps(finder, slot, entry, made.get(slot.run_id))
         if now := made.get(slot.run_id):
             entry.reason = listings.LINGERS if now.lingers else delays.get(slot.run_id, entry.reason)
             if earlier := listings.sent_instead(sent[slot.run_id], now.content.text):
                 entry.text, entry.thumbnail = earlier, None
     return entries
+
+
+def _note_caps(finder: Finder, slot: Slot, entry: Entry, now: Standing | None) -> None:
+    """Say which accounts are left out, and list only the others for a post that goes to some."""
+    if why := finder.queue_reasons.get((slot.automation_id, slot.slot)):
+        full = {"": why}
+    elif now and (now.pubs or now.run.status in STOPPED):
+        full = {pub.account.lower(): pub.why for pub in now.pubs if pub.why and pub.code == Code.LEFT_OUT}
+    else:
+        full = finder.left_out(slot.automation_id, slot.slot, slot.account) if slot.slot else {}
+    if full and not (now and now.run.code == Code.LEFT_OUT):
+        whys = [why.text for why in islice(full.values(), MOST_NAMED)]
+        entry.reason = " ".join(filter(None, [entry.reason if entry.state != "left_out" else "", *whys]))
+        if entry.state != "left_out":
+            entry.accounts = [name for name in entry.accounts if name.lower() not in full]
 
 
 def _entry(slot: Slot, now: Standing | None, named: list[str], queue: str | None) -> Entry:

@@ -4,10 +4,10 @@ A month can hold tens of thousands, so they are bare tuples, with instants in mi
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Select, case, func, select, text, type_coerce
@@ -16,6 +16,7 @@ from slotcast.accounts import directory
 from slotcast.content import forecast
 from slotcast.context import Context
 from slotcast.lifecycle import queue_line
+from slotcast.lifecycle.caps import Caps
 from slotcast.publish import ledger
 from slotcast.runs.work import POST_LEAD
 from slotcast.slots import Timetable, instants, jittered, seed_for
@@ -28,10 +29,13 @@ from slotcast.store.tables.queues import queued
 from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.errors import InputError, Problem
+from slotcast.support.reasons import Code, Reason
 from slotcast.views.states import State, state_of
 
 DRIFT = timedelta(days=1)  # how far an edit of jitter can put a projected time from its run's
-PROJECTED: set[State] = {"planned", "nothing_to_post", "missed", "cancelled"}  # what a slot can be without a run
+PROJECTED: set[State] = {"planned", "nothing_to_post", "left_out", "missed", "cancelled"}  # without a run
+
+UNSENT: set[State] = {"planned", "generating", "needs_action"}
 
 Live = Any  # a row of `_live_before`, only ever unpacked: naming 100,000 of them would double their cost
 runs, pubs, links = tables.runs.c, tables.publications.c, tables.automation_accounts.c
@@ -62,8 +66,8 @@ def _raw(instant: ColumnElement[Any]) -> ColumnElement[int]:
 
 
 @lru_cache(maxsize=1024)  # a month's runs have few different outcomes
-def _state(status: str, publications: str | None, lingers: bool) -> State:
-    return state_of(status, (publications or "").split(), lingers)
+def _state(status: str, publications: str | None, lingers: bool, code: str | None) -> State:
+    return state_of(status, (publications or "").split(), lingers, code)
 
 
 class Finder:
@@ -72,7 +76,9 @@ class Finder:
     def __init__(self, conn: Connection, ctx: Context, which: Filter, most: int) -> None:
         self.conn, self.ctx, self.owner, self.which, self._most = conn, ctx, ctx.owner, which, most
         self.known = directory.load(conn, ctx.owner)
-        self._spellings = self.known.find(which.account).spellings if which.account else set()
+        self._spellings = self.known.spellings_of(which.account) if which.account else set()
+        self._sharing = cache(self._unpaused)
+        self.queue_reasons: dict[tuple[str, int | None], Reason] = {}  # of the empty slots found to be left out
         self._missed_before = clock.now() - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
 
     def between(self, start: datetime, end: datetime) -> list[Slot]:
@@ -80,9 +86,46 @@ class Finder:
         states = self.which.states
         # Projected first: a slot that a pass turns into a run meanwhile is then found twice, not lost.
         projected = list(self._projected(start, end)) if not states or states & PROJECTED else []
-        found = self._with_shortages([*self._stored(start, end), *self._without_runs(projected, end)], end)
-        found += self._free(start, end) if not states or "free" in states else ()
+        found = self._with_shortages(
+            self._with_caps([*self._stored(start, end), *self._without_runs(projected, end)]), end
+        )
+        found += self._free(start, end) if not states or states & {"free", "left_out"} else ()
         return sorted(slot for slot in found if not states or slot.state in states)
+
+    @cached_property
+    def _caps(self) -> Caps:
+        return Caps.load(self.conn, self.owner, known=self.known)
+
+    def left_out(self, automation_id: str, slot: int, account: str) -> dict[str, Reason]:
+        """The accounts that a cap or a ramp keeps from a slot's post."""
+        if not self._caps:
+            return {}
+        return self._caps.reasons(
+            [account] if account else self._sharing(automation_id), automation_id, instant_of(slot)
+        )
+
+    def _is_left_out(self, turn: forecast.Turn, among: Set[str] = set()) -> bool:
+        """For every account that would get it, or every one of them that is `among` these."""
+        if not (full := self.left_out(*turn)) or turn[2]:
+            return bool(full)
+        return all(name in full for name in self._sharing(turn[0]) if not among or name in among)
+
+    def _unpaused(self, automation_id: str) -> list[str]:
+        names = self.conn.scalars(select(links.account).filter_by(owner_id=self.owner, automation_id=automation_id))
+        return [name for name in names if name not in self.known.paused]
+
+    def _with_caps(self, slots: list[Slot]) -> list[Slot]:
+        """The slots that the worker has not sent yet, as it will judge them."""
+        if not self._caps:
+            return slots
+        return [
+            Slot(*each[:5], "left_out")
+            if each.state in UNSENT
+            and each.slot
+            and self._is_left_out((each.automation_id, each.slot, each.account), self._spellings)
+            else each
+            for each in slots
+        ]
 
     def _with_shortages(self, slots: list[Slot], end: datetime) -> list[Slot]:
         ids = {slot.automation_id for slot in slots if slot.state == "planned" and slot.slot}
@@ -104,11 +147,14 @@ class Finder:
         live = select(row.id, row.timetable).filter_by(source="queue", owner_id=self.owner)
         for id_, stored in self.conn.execute(live.where(row.armed_at.is_not(None), *self._chosen())).all():
             timetable = Timetable.from_text(stored)
-            for slot, at in queue_line.free_slots(self.conn, self.owner, id_, timetable, start - tables.MILLISECOND):
+            after = start - tables.MILLISECOND
+            for (slot, at), why in queue_line.empty_slots(self.conn, self.owner, id_, timetable, after):
                 if slot >= end + timetable.jitter:
                     break
+                if why:
+                    self.queue_reasons[id_, millis(slot)] = why
                 if at < end:
-                    yield Slot(millis(at), id_, "", "", millis(slot), "free")
+                    yield Slot(millis(at), id_, "", "", millis(slot), "left_out" if why else "free")
 
     def _chosen(self) -> Iterator[ColumnElement[bool]]:
         """What the filter asks of an automation."""
@@ -123,7 +169,7 @@ class Finder:
     def _stored(self, start: datetime, end: datetime) -> Iterator[Slot]:
         own_pubs = pubs.run_id == runs.id
         outcomes = select(func.aggregate_strings(pubs.status, " ")).where(own_pubs).scalar_subquery()
-        columns = runs.automation_id, runs.account, runs.id, _raw(runs.slot), runs.status, outcomes
+        columns = runs.automation_id, runs.account, runs.id, _raw(runs.slot), runs.code, runs.status, outcomes
         dated = select(_raw(runs.scheduled_for), *columns)
         planned_here = dated.where(runs.scheduled_for >= start, runs.scheduled_for < end, runs.owner_id == self.owner)
         # A post made by hand has no slot, so it stands where it went out.
@@ -137,11 +183,20 @@ class Finder:
         for ids in batches([id_ for id_, at in moved.items() if start <= at < end]):
             rows += self.conn.execute(dated.where(runs.id.in_(ids), *wanted)).all()
         not_begun = self._not_begun() if any(status == RunStatus.ACCEPTED for *_, status, _ in rows) else set()
-        lingering = self._lingering
-        for at, automation_id, account, id_, slot, status, statuses in rows:
+        lingering, without = self._lingering, self._sent_to_others([row[3] for row in rows if not row[2]])
+        for at, automation_id, account, id_, slot, code, status, statuses in rows:
             waits = status == RunStatus.ACCEPTED and id_ in not_begun
-            state: State = "planned" if waits else _state(status, statuses, id_ in lingering)
+            state: State = "planned" if waits else _state(status, statuses, id_ in lingering, code)
+            state = "left_out" if id_ in without else state
             yield Slot(millis(moved[id_]) if id_ in moved else at, automation_id or "", account, id_, slot, state)
+
+    def _sent_to_others(self, shared: Sequence[str]) -> set[str]:
+        """The runs that left out every one of their accounts that the filter asks for."""
+        named = func.lower(pubs.account_id).in_(self._spellings) | func.lower(pubs.account).in_(self._spellings)
+        query = select(pubs.run_id).where(named).group_by(pubs.run_id)
+        query = query.having(func.min(case((pubs.code == Code.LEFT_OUT, 1), else_=0)) == 1)
+        some = batches(shared if self._spellings else [])
+        return {id_ for ids in some for id_ in self.conn.scalars(query.where(pubs.run_id.in_(ids)))}
 
     def _off_schedule(self, start: datetime) -> dict[str, datetime]:
         """When the runs stand that were handed over for another time than their own, such as late ones."""

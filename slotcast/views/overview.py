@@ -152,7 +152,12 @@ def of_accounts(ctx: Context) -> Accounts:
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner)
         own, caps, reach = settings.load(conn, ctx.owner), Caps.load(conn, ctx.owner), Reach(conn, ctx)
-        named = known.resolve([*_named(conn, ctx.owner), *(each.account_id if each.account_id in known.ids else each.name for each in own.rows)])
+        named = known.resolve(
+            [
+                *_named(conn, ctx.owner),
+                *(each.account_id if each.account_id in known.ids else each.name for each in own.rows),
+            ]
+        )
         everyone, groups = reach.among(dict.fromkeys([*known.accounts, *named])), reach.groups
         planned, activity = next_slots(conn, ctx.owner, known, everyone), _activity(conn, ctx.owner, everyone)
         planned = first_of_each(known, [*planned.items(), *_in_the_making(conn, ctx.owner, known)])
@@ -224,7 +229,12 @@ def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict
 
 
 def _standing(
-    known: Directory, account: Account, state: AccountState, activity: Row[Any], planned: datetime | None, barred: str | None
+    known: Directory,
+    account: Account,
+    state: AccountState,
+    activity: Row[Any],
+    planned: datetime | None,
+    barred: str | None,
 ) -> AccountActivity:
     """`barred` is what keeps Slotcast from all of PostFast's accounts."""
     if known.seen_at is None and not is_direct(account.id):  # PostFast has not been asked, so its silence is no fault
@@ -250,6 +260,14 @@ def states_of(ctx: Context, known: Directory) -> list[AccountState]:
 def _describe(known: Directory, account: Account, own: Own, caps: Caps) -> AccountState:
     today = caps.day_of(account.name, clock.now())
     return AccountState(
-        id=account.id, name=account.name, connected=not account.fault, fault=account.fault, paused=known.is_paused(account),
-        own_daily_cap=own.daily_cap, ramp_days=own.ramp_days, ramp_day=caps.ramp_day(account.name, today), allowed_today=caps.most(account.name, today), groups=list(own.groups),
+        id=account.id,
+        name=account.name,
+        connected=not account.fault,
+        fault=account.fault,
+        paused=known.is_paused(account),
+        own_daily_cap=own.daily_cap,
+        ramp_days=own.ramp_days,
+        ramp_day=caps.ramp_day(account.name, today),
+        allowed_today=caps.most(account.name, today),
+        groups=list(own.groups),
     )

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Literal
 
 from slotcast.store.states import WORKING
+from slotcast.support.reasons import Code
 
 State = Literal[
     "free",  # a slot of a queue that has no post
@@ -34,13 +35,15 @@ _BY_STATUS: dict[str, State] = {
 }
 
 
-def state_of(status: str, publications: Collection[str], lingers: bool = False) -> State:
+def state_of(status: str, publications: Collection[str], lingers: bool = False, code: str | None = None) -> State:
     """`publications` are their statuses. Of several accounts, the one that is worst off decides.
 
     A post that `lingers` at PostFast is not called stopped, since it may still go out.
     """
     state = _state_of(status, publications)
-    return "withdrawing" if lingers and state in {"skipped", "cancelled"} else state
+    if lingers and state in {"skipped", "cancelled"}:
+        return "withdrawing"
+    return "left_out" if code == Code.LEFT_OUT and state == "cancelled" else state
 
 
 def _state_of(status: str, publications: Collection[str]) -> State:

@@ -80,7 +80,9 @@ def test_what_goes_out_is_what_was_foretold_across_automations_and_local_days(ap
     serve(app, 3)
     for name, daily in {A: [2, 2, 1], B: [2, 3, 1]}.items():
         assert sent(app, name) == [each.scheduled_for for each in foretold[name] if each.state != "left_out"]
-        assert list(Counter(at.astimezone(ZoneInfo("Australia/Sydney")).day for at in sent(app, name)).values()) == daily
+        assert (
+            list(Counter(at.astimezone(ZoneInfo("Australia/Sydney")).day for at in sent(app, name)).values()) == daily
+        )
 
 
 @pytest.mark.parametrize("per_account", [False, True])

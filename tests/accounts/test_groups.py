@@ -1,9 +1,9 @@
 from pathlib import Path
 
+import pytest
+
 from tests.accounts.test_caps import A, B, beta, entries, sent  # noqa: F401
 from tests.support import automation, moment
-
-import pytest
 
 
 @pytest.mark.parametrize("per_account", [False, True])

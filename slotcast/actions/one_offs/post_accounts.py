@@ -44,7 +44,9 @@ def accounts_of(cells: Mapping[str, str], fallback: str, names: Names) -> list[s
     said = {column: _with_members(parts, platforms, names) for column, parts in said.items()}
     own = ([part for part in parts if not _bare(column, part)] for column, parts in said.items())
     chosen = next(filter(None, own), None) or [
-        account for account in _with_members(_listed(fallback), [], names) if not platforms or names.account(account).platform in platforms
+        account
+        for account in _with_members(_listed(fallback), [], names)
+        if not platforms or names.account(account).platform in platforms
     ]
     for column in PLATFORM_COLUMNS:
         if (parts := said.get(column)) and (fault := _disagreement(parts, chosen, names)):

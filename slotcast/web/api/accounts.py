@@ -30,7 +30,9 @@ def list_accounts(ctx: Owner) -> Accounts:
 
 
 @router.patch("/accounts")
-def change_accounts(ctx: Owner, given: Annotated[Any, PlainValidator(lambda data: data, AccountChange), Body()]) -> Notes:
+def change_accounts(
+    ctx: Owner, given: Annotated[Any, PlainValidator(lambda data: data, AccountChange), Body()]
+) -> Notes:
     """Set or clear the daily cap, ramp and groups of many accounts. It takes effect at once, for all or none."""
     return Notes(notes=account_settings.change_accounts(ctx, given))
 

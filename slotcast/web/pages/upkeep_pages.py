@@ -19,7 +19,9 @@ ACCOUNTS_A_PAGE = 200
 
 
 @router.get("/accounts")
-def show_accounts(request: Request, ctx: Owner, outcome: str = "", q: str = "", group: str = "", offset: Offset = 0) -> Response:
+def show_accounts(
+    request: Request, ctx: Owner, outcome: str = "", q: str = "", group: str = "", offset: Offset = 0
+) -> Response:
     direct = networks.overview(ctx)
     values = {"members": {each.id: each for each in direct.members}, "questions": direct.questions, "outcome": outcome}
     accounts = overview.of_accounts(ctx)

@@ -31,7 +31,7 @@ async function suggest(list, path, options) {
 }
 const named = (page) => page.items.map((item) => item.name);
 suggest("zone-names", "/api/timezones", (zones) => zones);
-suggest("account-names", "/api/accounts", named);
+suggest("account-names", "/api/accounts", (page) => [...page.groups, ...named(page)]);
 suggest("collection-names", "/api/collections?limit=1000", named);
 
 let [schema, saved] = await Promise.all([api("GET", "/api/schema.json"), id ? api("GET", route()) : starter()]);
