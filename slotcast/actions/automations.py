@@ -152,7 +152,7 @@ def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
     """The edits that these files lack, and that `apply` would therefore undo."""
     with ctx.db.connect() as conn:
         stored = store.by_id(conn, ctx.owner, [new.id for new in given])
-        return overwrites.foresee(conn, ctx.owner, _edits(stored, given))
+        return overwrites.foresee(conn, ctx.owner, _edits(stored, settings.filled(conn, ctx.owner, given)))
 
 
 @needs(Role.WRITER)
@@ -330,7 +330,7 @@ def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> di
     """Each automation's latest result: from its last past slot, a post made by hand, or a run that ended early."""
     now, ended = clock.now(), (RunStatus.POSTED, RunStatus.FAILED)
     own = select(runs.c.id).where(runs.c.owner_id == owner, runs.c.automation_id == automations.c.id).limit(1)
-    past = own.where(runs.c.slot <= now).order_by(runs.c.slot.desc())
+    past = own.where(runs.c.slot <= now, runs.c.code.is_distinct_from(Code.LEFT_OUT)).order_by(runs.c.slot.desc())
     undated = own.where(runs.c.slot.is_(None), runs.c.status.in_(ended))
     undated = undated.order_by(func.coalesce(runs.c.approved_at, runs.c.created_at).desc())
     latest = select(past.scalar_subquery(), undated.scalar_subquery())

@@ -174,7 +174,7 @@ def _described(conn: Connection, now: Standing, pubs: list[Publication]) -> RunW
         post_files=content.post_files,
         by_hand=now.by_hand,
         looks=[content.own_look(at) for at in range(len(content.slides))],
-        state=state_of(run.status, {pub.status for pub in pubs}, now.lingers),
+        state=state_of(run.status, {pub.status for pub in pubs}, now.lingers, run.code),
         posting_at=listings.posting_at(run, pubs),
         lingers=now.lingers,
         version=version_of(content),
