@@ -17,7 +17,7 @@ from slotcast.content import forecast, uses
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.lifecycle import queue_line
-from slotcast.lifecycle.caps import Caps
+from slotcast.lifecycle.caps import Caps, together
 from slotcast.lifecycle.change import planned_runs
 from slotcast.notify import heartbeat
 from slotcast.publish import ledger
@@ -86,19 +86,17 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
             planned = planned_runs(ctx.owner, automation, slot_at(ctx.owner, automation, slot))
             due = next((new for new in planned if new.account.lower() == account.lower()), planned[0]).scheduled_for
             start = due - timedelta(minutes=automation.lead_minutes)
-        caps, names = Caps.load(conn, ctx.owner, stored.automation.accounts), automation.accounts_of(account)
-        if full := caps.for_all(names, stored.id, slot):
-            return Note(f"The slot of {clock.show(due)} is left out.", full.note)
+        caps, turn = Caps.load(conn, ctx.owner), (stored.id, millis(slot), account.lower())
+        if caps.leaves_out(turn):
+            return Note(f"The slot of {clock.show(due)} is left out.", together(caps.of_turn(turn).values()).note)
         if due < now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes):
             story = [f"The slot of {clock.show(due)} was missed. {planning.MISSED.text}"]
-        elif (stored.id, millis(slot), account.lower()) in forecast.unsupplied(
-            conn, ctx.owner, [stored.id], slot + DAY
-        ):
+        elif turn in forecast.unsupplied(conn, ctx.owner, [stored.id], slot + DAY, left_out=caps.leaves_out):
             story = [f"There is nothing to post at {clock.show(due)}.", uses.none_left(automation)]
         else:
             story = [f"This post is planned for {clock.show(due)}.", _plan(automation, start)]
             story += [
-                f"It is left out for {name}. {why.text}" for name, why in caps.reasons(names, stored.id, slot).items()
+                f"It is left out for {name}. {why.text}" for name, why in caps.of_turn(turn).items()
             ]
         if account:
             automation = automation.model_copy(update={"accounts": [account]})

@@ -72,6 +72,7 @@ class Bookings:
         self._limits = {account.name.lower(): account.limits for account in known}
         self._names = {id_.lower(): account.name.lower() for account in known for id_ in account.ids}
         self._only = only
+        self.accounts: dict[str, list[str]] = {}  # all of each automation's
         self._fixed: dict[str, dict[date, list[Booking]]] = defaultdict(lambda: defaultdict(list))
         # What only an account's own cap counts: queued posts, and what the ledger has.
         self._certain: dict[str, dict[date, list[Booking]]] = defaultdict(lambda: defaultdict(list))
@@ -80,6 +81,7 @@ class Bookings:
         self._posters: dict[str, list[_Poster]] = defaultdict(list)
         for each in sorted(posting, key=lambda each: each.id):
             draft, hold = each.options.tiktok.draft, Hold.NONE if each.is_queue else Hold.OPEN
+            self.accounts[each.id] = each.accounts
             named = [name for name in each.accounts if only is None or name.lower() in only]
             for timetable, names in timetable_of(each).by_zone(named if each.posting_mode != "manual" else ()).items():
                 for written in names:

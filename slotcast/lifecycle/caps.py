@@ -14,9 +14,11 @@ from sqlalchemy import Connection
 from slotcast.accounts import directory, settings
 from slotcast.accounts.directory import Account, Directory
 from slotcast.accounts.settings import Own
+from slotcast.content.forecast import Turn
 from slotcast.lifecycle.bookings import DAY, Booking, Bookings, Hold
 from slotcast.runs.records import Run
 from slotcast.slots.projection import Slot
+from slotcast.store.tables import instant_of
 from slotcast.support import clock
 from slotcast.support.counting import counted
 from slotcast.support.reasons import Code, Reason
@@ -25,8 +27,8 @@ from slotcast.support.reasons import Code, Reason
 class Caps:
     """Of some accounts, as they stand now. Every method takes an account in any spelling."""
 
-    def __init__(self, bookings: Bookings, own: dict[str, Own]) -> None:
-        self.bookings, self._own = bookings, own
+    def __init__(self, bookings: Bookings, own: dict[str, Own], paused: Set[str] = set()) -> None:
+        self.bookings, self._own, self._paused = bookings, own, paused
         self._left_out = cache(self._left_out_on)
 
     def __bool__(self) -> bool:
@@ -53,7 +55,7 @@ class Caps:
             return Caps(Bookings([]), {})
         bookings = Bookings.load(conn, owner, own, apart_from, known=known.accounts)
         bookings.read_ledger(conn, owner, [each for each in accounts if each.name.lower() in own], apart_from)
-        return Caps(bookings, own)
+        return Caps(bookings, own, known.paused)
 
     def day_of(self, account: str, at: datetime) -> date:
         return at.astimezone(self.bookings.zone(self.bookings.name(account))).date()
@@ -79,10 +81,20 @@ class Caps:
     def reasons(self, accounts: Iterable[str], automation_id: str, slot: datetime) -> dict[str, Reason]:
         return {name: why for name in accounts if (why := self.reason(name, automation_id, slot))}
 
-    def for_all(self, accounts: Sequence[str], automation_id: str, slot: datetime) -> Reason | None:
-        """A post that accounts share is made unless every one of them is left out."""
-        whys = self.reasons(accounts, automation_id, slot)
-        return together(whys.values()) if whys and len(whys) == len(accounts) else None
+    def of_turn(self, turn: Turn) -> dict[str, Reason]:
+        """The accounts that are left out of a slot's post, in lower case."""
+        automation_id, slot, _ = turn
+        return self.reasons(self._getting(turn), automation_id, instant_of(slot)) if self else {}
+
+    def leaves_out(self, turn: Turn, among: Set[str] = set()) -> bool:
+        """A post that accounts share is made unless all are left out. `among` asks about some of them only."""
+        full = self.of_turn(turn)
+        return bool(full) and all(name in full for name in self._getting(turn) if not among or name in among)
+
+    def _getting(self, turn: Turn) -> list[str]:
+        automation_id, _, account = turn
+        names = map(str.lower, [account] if account else self.bookings.accounts.get(automation_id, ()))
+        return [name for name in names if name not in self._paused]
 
     def of_run(self, run: Run, targets: Sequence[Account]) -> dict[str, Reason]:
         """By account id. A run that a person approved after its time is never left out whole."""

@@ -9,7 +9,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from slotcast.accounts import directory
-from slotcast.accounts.directory import Account
+from slotcast.accounts.directory import Account, Directory
 from slotcast.content import history, uses
 from slotcast.content.articles import NoArticle
 from slotcast.content.generate import generate
@@ -20,6 +20,7 @@ from slotcast.context import Context
 from slotcast.jobs import leases, queue
 from slotcast.jobs.leases import Lease
 from slotcast.lifecycle import feeds, missed, plans, twins
+from slotcast.lifecycle.caps import Caps, together
 from slotcast.lifecycle.follow_up import conclude, settle_replaced
 from slotcast.lifecycle.moves import take_files
 from slotcast.lifecycle.one_offs import EVERYTHING_PAUSED, is_stopped_by_pause
@@ -51,6 +52,10 @@ def handle(ctx: Context, lease: Lease) -> None:
             job.cancel(conn, run, EVERYTHING_PAUSED)
             return
         too_late = clock.now() > job.deadline
+        full = _left_out(conn, run, targets, known)
+        if full and all(each.id in full or known.is_paused(each) for each in targets) and not _has_sent(conn, run):
+            job.cancel(conn, run, together(full.values()))
+            return
         if not too_late and job.posts_itself and targets and all(map(known.is_paused, targets)):
             job.cancel(conn, run)
             return
@@ -69,6 +74,15 @@ def handle(ctx: Context, lease: Lease) -> None:
         raise job.timed(error) from None
     if job.planned:
         plans.remind(ctx, job.automation.id)
+
+
+def _left_out(conn: Connection, run: Run, targets: Sequence[Account], known: Directory) -> dict[str, Reason]:
+    names = [each.name for each in targets]
+    return Caps.load(conn, run.owner_id, names, known=known).of_run(run, targets) if run.slot else {}
+
+
+def _has_sent(conn: Connection, run: Run) -> bool:
+    return any(pub.status != PubStatus.WITHDRAWN and not pub.refused for pub in ledger.publications_of(conn, run.id))
 
 
 class RunJob:
@@ -99,7 +113,8 @@ class RunJob:
         settle_replaced(self.ctx, self.run)
         with self._locked() as (conn, run):
             records.move(conn, run, RunStatus.GENERATED)
-            ledger.open_for(conn, run, targets, directory.load_for(conn, run.owner_id, self.names))
+            known = directory.load_for(conn, run.owner_id, self.names)
+            ledger.open_for(conn, run, targets, known, _left_out(conn, run, targets, known))
         away = away or twins.look_before_sending(self.ctx, self.run, targets)
         until = self.deadline if self.run.approved_at else self.automatic_until
         handover = Handover(self.ctx, self.lease, self.run, until, partial(self._message, content))
@@ -211,9 +226,10 @@ class RunJob:
 
     def _finish(self) -> None:
         with self._locked() as (conn, run):
-            pubs = [pub for pub in ledger.publications_of(conn, run.id) if pub.status != PubStatus.WITHDRAWN]
-            if not pubs:
-                self.cancel(conn, run)
+            every = ledger.publications_of(conn, run.id)
+            if not (pubs := [pub for pub in every if pub.status != PubStatus.WITHDRAWN]):
+                full = (pub.why for pub in every if pub.why and pub.code == Code.LEFT_OUT)
+                self.cancel(conn, run, next(full, ledger.ACCOUNT_PAUSED))
                 return
             done = all(pub.reached_postfast for pub in pubs)
             conclude(conn, self.ctx, records.move(conn, run, RunStatus.POSTED) if done else run)

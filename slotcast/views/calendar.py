@@ -178,7 +178,7 @@ def _note_caps(finder: Finder, slot: Slot, entry: Entry, now: Standing | None) -
     elif now and (now.pubs or now.run.status in STOPPED):
         full = {pub.account.lower(): pub.why for pub in now.pubs if pub.why and pub.code == Code.LEFT_OUT}
     else:
-        full = finder.left_out(slot.automation_id, slot.slot, slot.account) if slot.slot else {}
+        full = finder.caps.of_turn((slot.automation_id, slot.slot, slot.account)) if slot.slot else {}
     if full and not (now and now.run.code == Code.LEFT_OUT):
         whys = [why.text for why in islice(full.values(), MOST_NAMED)]
         entry.reason = " ".join(filter(None, [entry.reason if entry.state != "left_out" else "", *whys]))

@@ -77,7 +77,6 @@ class Finder:
         self.conn, self.ctx, self.owner, self.which, self._most = conn, ctx, ctx.owner, which, most
         self.known = directory.load(conn, ctx.owner)
         self._spellings = self.known.spellings_of(which.account) if which.account else set()
-        self._sharing = cache(self._unpaused)
         self.queue_reasons: dict[tuple[str, int | None], Reason] = {}  # of the empty slots found to be left out
         self._missed_before = clock.now() - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
 
@@ -93,43 +92,25 @@ class Finder:
         return sorted(slot for slot in found if not states or slot.state in states)
 
     @cached_property
-    def _caps(self) -> Caps:
+    def caps(self) -> Caps:
         return Caps.load(self.conn, self.owner, known=self.known)
-
-    def left_out(self, automation_id: str, slot: int, account: str) -> dict[str, Reason]:
-        """The accounts that a cap or a ramp keeps from a slot's post."""
-        if not self._caps:
-            return {}
-        return self._caps.reasons(
-            [account] if account else self._sharing(automation_id), automation_id, instant_of(slot)
-        )
-
-    def _is_left_out(self, turn: forecast.Turn, among: Set[str] = set()) -> bool:
-        """For every account that would get it, or every one of them that is `among` these."""
-        if not (full := self.left_out(*turn)) or turn[2]:
-            return bool(full)
-        return all(name in full for name in self._sharing(turn[0]) if not among or name in among)
-
-    def _unpaused(self, automation_id: str) -> list[str]:
-        names = self.conn.scalars(select(links.account).filter_by(owner_id=self.owner, automation_id=automation_id))
-        return [name for name in names if name not in self.known.paused]
 
     def _with_caps(self, slots: list[Slot]) -> list[Slot]:
         """The slots that the worker has not sent yet, as it will judge them."""
-        if not self._caps:
+        if not self.caps:
             return slots
         return [
             Slot(*each[:5], "left_out")
             if each.state in UNSENT
             and each.slot
-            and self._is_left_out((each.automation_id, each.slot, each.account), self._spellings)
+            and self.caps.leaves_out((each.automation_id, each.slot, each.account), self._spellings)
             else each
             for each in slots
         ]
 
     def _with_shortages(self, slots: list[Slot], end: datetime) -> list[Slot]:
         ids = {slot.automation_id for slot in slots if slot.state == "planned" and slot.slot}
-        if not (dry := forecast.unsupplied(self.conn, self.owner, ids, end, self._stopped_by_pauses)):
+        if not (dry := forecast.unsupplied(self.conn, self.owner, ids, end, self._stopped_by_pauses, self.caps.leaves_out)):
             return slots
         return [
             Slot(*each[:5], "nothing_to_post")

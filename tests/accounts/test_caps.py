@@ -119,7 +119,7 @@ def test_a_post_that_is_out_counts_after_its_automation_is_gone(app):
     app.apply(automation("11:00"))
     app("account", "set", A, "--daily-cap", 1)
     app.run_until("11:10")
-    app("automation", "delete", "tips", "--yes")
+    app("automation", "delete", "tips")
     app.apply(automation("15:00", id="renamed"))
     assert states(app, automation="renamed") == ["left_out"]
 
@@ -140,6 +140,7 @@ def test_a_planned_week_reserves_no_script_for_what_is_left_out(app):
 
 
 def test_queued_posts_move_to_the_slots_that_have_room(app):
+    app.at("08:00")
     app.apply(automation(*THREE, content={"queue": {}}), automation("10:55", id="early"))
     for text in "abc":
         app("post", "add", "--next-slot", "tips", "--text", text)
