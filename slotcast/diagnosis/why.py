@@ -95,9 +95,7 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
             story = [f"There is nothing to post at {clock.show(due)}.", uses.none_left(automation)]
         else:
             story = [f"This post is planned for {clock.show(due)}.", _plan(automation, start)]
-            story += [
-                f"It is left out for {name}. {why.text}" for name, why in caps.of_turn(turn).items()
-            ]
+            story += [f"It is left out for {name}. {why.text}" for name, why in caps.of_turn(turn).items()]
         if account:
             automation = automation.model_copy(update={"accounts": [account]})
         silent = [holds.reason(conn) or heartbeat.silence(conn, ctx, name) for name in heartbeat.NAMES]

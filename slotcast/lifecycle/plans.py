@@ -13,6 +13,7 @@ from slotcast.content.generate import require_own_posts
 from slotcast.content.model import RunContent, content_of
 from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import revision, saving
+from slotcast.lifecycle.caps import Caps
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.lifecycle.feeds import having
 from slotcast.lifecycle.withdrawals import changing
@@ -25,7 +26,7 @@ from slotcast.slots import instants, timetable_of
 from slotcast.store import automations as store
 from slotcast.store.database import lock_subject, upsert
 from slotcast.store.states import WAITING, WORKING, RunStatus
-from slotcast.store.tables import automations, jobs, runs
+from slotcast.store.tables import automations, jobs, millis, runs
 from slotcast.store.tables.sources import is_planned, planned
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -59,7 +60,7 @@ def plan_week(ctx: Context, automation_id: str, start: datetime | None = None) -
         if not stored.live:
             fix = Step.RESUME_ALL() if change.all_paused else Step.RESUME_AUTOMATION(stored.id)
             raise ConflictError(Note(f"{stored.id} is paused, so it has no slots to plan.", fix))
-        week = _coming(ctx.owner, stored.automation, start or clock.now())
+        week = _coming(change.conn, ctx.owner, stored.automation, start or clock.now())
         ids, added = _start_all(change, stored.automation, week)
     if added:
         summary = (
@@ -126,17 +127,20 @@ def plan_coming_weeks(ctx: Context) -> None:
 
 def _next_week(ctx: Context, automation: Automation) -> datetime | None:
     """The first slot that has no run, if it is near or nothing comes before it."""
-    week = _coming(ctx.owner, automation, clock.now())
+    with ctx.db.connect() as conn:
+        week = _coming(conn, ctx.owner, automation, clock.now())
     made = set(ctx.db.values(select(runs.c.id).where(runs.c.id.in_([new.id for new in week]))))
     first = next((new for new in week if new.id not in made), None)
     return first.slot if first and (not made or first.slot <= clock.now() + NOTICE) else None
 
 
-def _coming(owner: str, automation: Automation, start: datetime) -> list[NewRun]:
+def _coming(conn: Connection, owner: str, automation: Automation, start: datetime) -> list[NewRun]:
     timetable, now = timetable_of(automation), clock.now()
     slots = instants(timetable, now - timetable.jitter, start + WEEK)
     coming = (new for slot in slots for new in planned_runs(owner, automation, slot) if new.scheduled_for > now)
-    return list(islice(coming, MOST_RUNS))
+    caps = Caps.load(conn, owner, automation.accounts)
+    kept = (new for new in coming if not caps.leaves_out((automation.id, millis(new.slot), new.account)))
+    return list(islice(kept, MOST_RUNS))
 
 
 def _start_all(change: Change, automation: Automation, week: Sequence[NewRun]) -> tuple[list[str], int]:

@@ -4,10 +4,10 @@ A month can hold tens of thousands, so they are bare tuples, with instants in mi
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Select, case, func, select, text, type_coerce
@@ -110,7 +110,9 @@ class Finder:
 
     def _with_shortages(self, slots: list[Slot], end: datetime) -> list[Slot]:
         ids = {slot.automation_id for slot in slots if slot.state == "planned" and slot.slot}
-        if not (dry := forecast.unsupplied(self.conn, self.owner, ids, end, self._stopped_by_pauses, self.caps.leaves_out)):
+        if not (
+            dry := forecast.unsupplied(self.conn, self.owner, ids, end, self._stopped_by_pauses, self.caps.leaves_out)
+        ):
             return slots
         return [
             Slot(*each[:5], "nothing_to_post")

@@ -145,10 +145,12 @@ def test_queued_posts_move_to_the_slots_that_have_room(app):
     for text in "abc":
         app("post", "add", "--next-slot", "tips", "--text", text)
     app("account", "set", A, "--daily-cap", 2)
-    assert states(app) == ["left_out", "planned", "planned", "left_out"]
+    app.tick()
+    assert states(app) == ["left_out", "scheduled", "scheduled", "left_out"]
     assert states(app, 1) == ["planned", "planned", "free", "left_out"]
     app("account", "set", A, "--no-daily-cap")
-    assert states(app) == ["planned"] * 4
+    app.tick()
+    assert sent(app) == list(map(moment, THREE))
 
 
 def test_posts_that_a_person_timed_outlast_a_lower_cap_with_a_word(app):
