@@ -147,7 +147,7 @@ def test_queued_posts_move_to_the_slots_that_have_room(app):
     app("account", "set", A, "--daily-cap", 2)
     app.tick()
     assert states(app) == ["left_out", "scheduled", "scheduled", "left_out"]
-    assert states(app, 1) == ["planned", "planned", "free", "left_out"]
+    assert states(app, 1) == ["planned", "scheduled", "free", "left_out"]
     app("account", "set", A, "--no-daily-cap")
     app.tick()
     assert sent(app) == list(map(moment, THREE))
