@@ -13,6 +13,7 @@ from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
+from slotcast.runs.webhook_events import Event, post_ended
 from slotcast.store.database import reason_columns
 from slotcast.store.states import PubStatus, SendState, require_move
 from slotcast.store.tables import publications, runs, sends
@@ -259,6 +260,10 @@ def move(
     conn.execute(update(publications).where(publications.c.id == pub.id).values(status=status, **why, **values))
     if (status, why["reason"]) != (pub.status, pub.reason):
         records.note(conn, run, f"{pub.account} {status}" + (f": {reason.text}" if reason else ""))
+    out = status == PubStatus.PUBLISHED != pub.status
+    if out or (status == PubStatus.FAILED and pub.status in STOPPABLE):
+        event, post_id = Event.PUBLISHED if out else Event.FAILED, values.get("post_id")
+        post_ended(conn, run.owner_id, run.id, pub.account, event, reason, post_id, is_direct(pub.account_id))
 
 
 def withdraw(conn: Connection, run: Run, pubs: Iterable[Publication], reason: Reason) -> list[Publication]:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from slotcast.access import tokens
-from slotcast.actions import keys, networks
+from slotcast.actions import keys, networks, webhooks
 from slotcast.providers.networks import APP_KEYS
 from slotcast.schemas.platforms import GROUP
 from slotcast.store.states import JobStatus
@@ -51,4 +51,12 @@ def show_jobs(request: Request, ctx: Owner, only: JobStatus | None = None, offse
 @router.get("/settings")
 def show_settings(request: Request, ctx: Owner) -> Response:
     by_name = {key.name: key for key in keys.list_keys(ctx)}
-    return page(request, ctx, "settings.html", keys=by_name, app_keys=APP_KEYS, tokens=tokens.list_tokens(ctx))
+    return page(
+        request,
+        ctx,
+        "settings.html",
+        keys=by_name,
+        app_keys=APP_KEYS,
+        webhooks=webhooks.list_webhooks(ctx),
+        tokens=tokens.list_tokens(ctx),
+    )
