@@ -63,6 +63,10 @@ def report(work: str, ours: float, other: str, theirs: float, unit: str, target:
     print(f"{work}: {figures}; {ratio:.2f}x (target {target:.2f}x, {verdict})", flush=True)
 
 
+def against(figure: float, limit: float, unit: str) -> str:
+    return f"{figure:,.0f} {unit} (target under {limit:,} {unit}, {'met' if figure < limit else 'MISSED'})"
+
+
 def check(condition: object, what: str) -> None:
     if not condition:
         raise SystemExit(f"Wrong result: {what}")

@@ -1,29 +1,39 @@
-"""Slides and video beside sharp and FFmpeg's defaults, and the time of each text style, script and grid."""
+"""Adding photos, slides, the editor's preview and video, beside sharp and FFmpeg's defaults."""
 
 import io
 import json
 import shutil
 import subprocess
 import tempfile
+from base64 import b64decode
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count
 from pathlib import Path
+from statistics import median
+from threading import Event
+from typing import NamedTuple
 
+import httpx
 from PIL import Image, ImageChops
 
-from benchmarks.harness import check, in_turns, peer, report, seconds
-from slotcast.actions.collections import THREADS
+from benchmarks.harness import against, check, in_turns, install, peer, report, seconds
+from slotcast.access import tokens
+from slotcast.actions import collections
+from slotcast.content.crops import drawable
+from slotcast.context import Context
 from slotcast.render import pango
 from slotcast.render.frame import SIZES
-from slotcast.render.photos import prepare_photo
 from slotcast.render.pixels import to_jpeg
 from slotcast.render.samples import sample_photos
 from slotcast.render.slides import Slide, photos_per_slide, render_slides
 from slotcast.render.styles import STYLES
 from slotcast.render.video import render_video
 from slotcast.schemas.look import Look, Ratio, Video
+from slotcast.web.listener import listen
+from slotcast.web.server import serving
 
+ROUNDS, KEY_PRESSES, PREVIEW_MS = 5, 15, 300
 UPRIGHT, WIDE = (3024, 4032), (4032, 3024)
 CAPTIONS = [
     "5 habits that fixed my sleep",
@@ -33,14 +43,6 @@ CAPTIONS = [
     "The same alarm every day of the week",
     "Save this for tonight",
 ]
-# What is compared, its ratio and look, and sharp's mode.
-LOOKS = (
-    ("shaded", "9:16", {"style": "shadow"}, "shaded"),
-    ("4:5", "4:5", {}, "prepared"),
-    ("shaded 4:5", "4:5", {"style": "shadow"}, "shaded"),
-    ("grid 1x2", "9:16", {"grid": "1x2"}, "1x2"),
-    ("grid 2x2", "9:16", {"grid": "2x2"}, "2x2"),
-)
 SCRIPTS = {
     "Latin": "Ten minutes of daylight before breakfast",
     "Cyrillic": "Десять минут дневного света до завтрака",
@@ -58,6 +60,31 @@ SCRIPTS = {
 }
 
 
+class Case(NamedTuple):
+    """A look, and the mode in which sharp does the same."""
+
+    name: str
+    mode: str
+    design: dict[str, object]
+    ratio: Ratio = "9:16"
+
+
+def _layout(name: str) -> dict[str, object]:
+    return {role: {"layout": name} for role in ("hook", "body", "cta")}
+
+
+CASES = [
+    *(
+        Case(f"style {name}", "shaded" if style.backing == "shadow" else "prepared", {"style": name})
+        for name, style in STYLES.items()
+    ),
+    *(Case(f"ratio {ratio}", "prepared", {}, ratio) for ratio in SIZES if ratio != "9:16"),
+    Case("ratio 4:5, shaded", "shaded", {"style": "shadow"}, "4:5"),
+    *(Case(f"grid {grid}", grid, {"grid": grid}) for grid in ("1x2", "2x2")),
+    *(Case(f"layout {layout}", layout, _layout(layout)) for layout in ("fit", "phone", "text")),
+]
+
+
 def camera_photos(size: tuple[int, int]) -> list[bytes]:
     """12 MP JPEGs with grain at two scales, so that they cost as much to decode as a camera's."""
     coarse = Image.effect_noise((size[0] // 6, size[1] // 6), 9).resize(size, Image.Resampling.BICUBIC)
@@ -70,80 +97,107 @@ def timed(work: Callable[[], object]) -> dict[str, float]:
     return {"ms": seconds(work) * 1000}
 
 
-def prepare(photos: list[bytes]) -> list[bytes]:
-    with ThreadPoolExecutor(THREADS) as pool:
-        return [photo.crops for photo in pool.map(prepare_photo, photos)]
+def added(ctx: Context, name: str, photos: list[bytes]) -> list[bytes]:
+    """The photos' crops, once a collection has stored them."""
+    collections.add_images(ctx, name, [(f"{index}.jpg", photo) for index, photo in enumerate(photos)])
+    ids = [image.id for image in collections.list_images(ctx, name)]
+    check(len(ids) == len(photos), "a photo was not added")
+    found = drawable(ctx, ids)
+    return [found[id_].crops for id_ in ids]
 
 
 def slideshow(
-    masters: list[bytes], texts: Sequence[str] = CAPTIONS, ratio: Ratio = "9:16", **design: str
+    crops: list[bytes], texts: Sequence[str] = CAPTIONS, ratio: Ratio = "9:16", **design: object
 ) -> list[bytes]:
     pango.advance.cache_clear()  # real slideshows have new words
     look = Look.model_validate(design)
-    slides = [Slide(text, (masters * 2)[at : at + photos_per_slide(look)]) for at, text in enumerate(texts)]
+    slides = [Slide(text, (crops * 2)[at : at + photos_per_slide(look)]) for at, text in enumerate(texts)]
     jpegs = render_slides(slides, look, ratio)
     sizes = [Image.open(io.BytesIO(jpeg), formats=["JPEG"]).size for jpeg in jpegs]
     check(sizes == [SIZES[ratio]] * len(texts), f"slides of {sizes}")
     return jpegs
 
 
-def sharp(folder: Path, mode: str, ratio: Ratio = "9:16") -> Callable[[], dict[str, float]]:
-    return partial(peer, "sharp.cjs", folder, mode, *SIZES[ratio])
+def job(mode: str, ratio: Ratio = "9:16") -> str:
+    return ":".join(map(str, (mode, *SIZES[ratio])))
 
 
-def hand_over(folder: Path, photos: list[bytes]) -> None:
-    (folder / "captions.json").write_text(json.dumps(CAPTIONS))
+def sharp(folder: Path, photos: list[bytes], *jobs: str) -> Callable[[], dict[str, float]]:
+    """The function that times one slideshow of each job."""
+    own = Path(tempfile.mkdtemp(dir=folder))
+    (own / "captions.json").write_text(json.dumps(CAPTIONS))
     for index, photo in enumerate(photos):
-        (folder / f"{index}.jpg").write_bytes(photo)
+        (own / f"{index}.jpg").write_bytes(photo)
+    return partial(peer, "sharp.cjs", own, *jobs)
 
 
-def changes(masters: list[bytes], **design: str) -> list[Image.Image]:
-    """How each slide differs from its bare photo."""
-    pairs = zip(slideshow(masters, **design), slideshow(masters, [""] * len(masters)), strict=True)
+def changes(crops: list[bytes], ratio: Ratio = "9:16", **design: object) -> list[Image.Image]:
+    """How each slide differs from the same one without words."""
+    pairs = zip(*(slideshow(crops, texts, ratio, **design) for texts in (CAPTIONS, [""] * len(crops))), strict=True)
     return [ImageChops.difference(*(Image.open(io.BytesIO(jpeg)) for jpeg in pair)) for pair in pairs]
 
 
-def compare_slides(folder: Path, shape: str, photos: list[bytes]) -> list[bytes]:
-    masters = prepare(photos)
-    check(all(change.getbbox() for change in changes(masters)), "a slide has no text")
-    hand_over(folder, photos)
-    ours = {
-        "first": lambda: timed(lambda: slideshow(prepare(photos))),
-        "again": partial(timed, partial(slideshow, masters)),
-    }
-    got = in_turns(ours | {mode: sharp(folder, mode) for mode in ("plain", "tuned", "prepared")}, 5)
-    for work, mine, name, theirs, target in (
-        ("12 MP photos, first use", "first", "plain sharp", "plain", 2),
-        ("12 MP photos, first use", "first", "tuned sharp", "tuned", 1),
-        ("prepared backgrounds", "again", "tuned sharp", "prepared", 2),
-    ):
-        report(f"6 slides, {shape} {work}", got[mine]["ms"], name, got[theirs]["ms"], "ms", target)
-    return masters
+def compare_adding(ctx: Context, folder: Path, shape: str, photos: list[bytes]) -> None:
+    """Slotcast also finds faces, and stores each photo and its crops for every ratio, durably."""
+    names = (f"{shape}-{number}" for number in count())
+    ours = partial(timed, lambda: slideshow(added(ctx, next(names), photos)))
+    ours()  # sharp too gets a first go that is not timed
+    got = in_turns({"ours": ours, "theirs": sharp(folder, photos, job("attention"))}, ROUNDS)
+    work = f"Adding six {shape} 12 MP photos and drawing their slides"
+    report(work, got["ours"]["ms"], "tuned sharp with attention", got["theirs"][job("attention")], "ms", 1.5)
 
 
-def compare_looks(folder: Path, photos: list[bytes]) -> None:
-    """On photos made so bright that every one has to be shaded, which is Slotcast's slowest case."""
+def compare_looks(ctx: Context, folder: Path, photos: list[bytes]) -> None:
+    """On photos with such contrast that every one has to be shaded, which is Slotcast's slowest case."""
     photos = [to_jpeg(Image.open(io.BytesIO(photo)).point(lambda value: min(255, value + 90))) for photo in photos]
-    masters = prepare(photos)
-    check(all(max(change.getpixel((0, 0))) > 5 for change in changes(masters, style="shadow")), "a photo is unshaded")
-    hand_over(folder, photos)
-    for work, ratio, design, mode in LOOKS:
-        ours = partial(timed, partial(slideshow, masters, ratio=ratio, **design))
-        got = in_turns({"ours": ours, "theirs": sharp(folder, mode, ratio)}, 5)
-        report(f"6 slides, prepared, {work}", got["ours"]["ms"], "tuned sharp", got["theirs"]["ms"], "ms", 2)
+    crops = added(ctx, "bright", photos)
+    for case in CASES:
+        check(all(each.getbbox() for each in changes(crops, case.ratio, **case.design)), f"no text in {case.name}")
+    shaded = (change.getbbox() for change in changes(crops, style="shadow"))
+    check(all(box and box[3] - box[1] > 1000 for box in shaded), "a photo is unshaded")
+    ours = {case.name: partial(timed, partial(slideshow, crops, ratio=case.ratio, **case.design)) for case in CASES}
+    jobs = dict.fromkeys(job(case.mode, case.ratio) for case in CASES)
+    got = in_turns(ours | {"theirs": sharp(folder, photos, *jobs)}, ROUNDS)
+    for case in CASES:
+        theirs = got["theirs"][job(case.mode, case.ratio)]
+        report(f"6 slides, {case.name}", got[case.name]["ms"], "tuned sharp", theirs, "ms", 2.5)
 
 
-def time_looks(masters: list[bytes]) -> None:
-    show = partial(slideshow, masters)
-    for group, shows in {
-        "style": {style: partial(show, style=style) for style in STYLES},
-        "style, no photos": {style: partial(slideshow, [], style=style) for style in STYLES},
-        "script": {script: partial(show, [text] * len(CAPTIONS)) for script, text in SCRIPTS.items()},
-        "grid": {grid: partial(show, grid=grid) for grid in ("none", "1x2", "2x2")},
-        "ratio": {ratio: partial(show, ratio=ratio) for ratio in SIZES},
-    }.items():
-        got = in_turns({name: partial(timed, work) for name, work in shows.items()})
-        print(f"6 slides by {group}:", ", ".join(f"{name} {got[name]['ms']:.0f} ms" for name in got), flush=True)
+def time_scripts(crops: list[bytes]) -> None:
+    shows = {name: partial(slideshow, crops, [text] * len(CAPTIONS)) for name, text in SCRIPTS.items()}
+    got = in_turns({name: partial(timed, show) for name, show in shows.items()})
+    print("6 slides by script:", ", ".join(f"{name} {got[name]['ms']:.0f} ms" for name in got), flush=True)
+
+
+def time_preview(ctx: Context) -> None:
+    """Over HTTP, as the editor asks. The browser adds its pause of 40 ms and the decoding."""
+    schedule = {"timezone": "UTC", "posting_times": [{"time": "12:00"}]}
+    seen: set[str] = set()
+    headers = {"Authorization": f"Bearer {tokens.create(ctx, 'api').secret}"}
+    with (
+        listen(port=0) as listener,
+        serving(ctx, listener, Event()),
+        httpx.Client(base_url=listener.url, headers=headers, trust_env=False) as client,
+    ):
+
+        def press(texts: list[str], look: dict[str, object]) -> None:
+            draft = {"id": "preview", "schedule": schedule, "content": {"scripts": [{"slides": texts}]}, "look": look}
+            answer = client.post("/api/automations/sample-slides", json=draft | {"images": {"collection": "bright"}})
+            slides = answer.raise_for_status().json()
+            check(len(slides) == len(texts) and answer.text not in seen, "the preview does not show the key press")
+            check(all(b64decode(slide).startswith(b"\xff\xd8") for slide in slides), "a preview is not a JPEG")
+            seen.add(answer.text)
+
+        def typing(number: int) -> None:
+            press([CAPTIONS[0], f"{CAPTIONS[1]} {number}", *CAPTIONS[2:]], {})
+
+        def restyling(number: int) -> None:
+            press(CAPTIONS, {"style": "headline", "accent_color": f"#ff{number * 16:02x}55"})
+
+        for what, key in (("changes one slide", typing), ("changes all six, shaded", restyling)):
+            times = [seconds(partial(key, number)) * 1000 for number in range(KEY_PRESSES + 1)][1:]
+            slowest = against(max(times), PREVIEW_MS, "ms")
+            print(f"Preview after a key that {what}: median {median(times):.0f} ms, slowest {slowest}", flush=True)
 
 
 def compare_video(folder: Path, slides: list[bytes]) -> None:
@@ -173,12 +227,16 @@ def compare_video(folder: Path, slides: list[bytes]) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        upright = compare_slides(Path(folder), "upright", camera_photos(UPRIGHT))
-        wide = camera_photos(WIDE)
-        time_looks(compare_slides(Path(folder), "wide", wide))
-        compare_looks(Path(folder), wide)
+    upright, wide = camera_photos(UPRIGHT), camera_photos(WIDE)
+    with tempfile.TemporaryDirectory() as name, install(None) as ctx:
+        folder = Path(name)
+        compare_adding(ctx, folder, "upright", upright)
+        compare_adding(ctx, folder, "wide", wide)
+        compare_looks(ctx, folder, wide)
+        crops = added(ctx, "photos", upright)
+        time_scripts(crops)
+        time_preview(ctx)
         if shutil.which("ffmpeg") and shutil.which("ffprobe"):
-            compare_video(Path(folder), slideshow(upright))
+            compare_video(folder, slideshow(crops))
         else:
             print("18 s video: skipped, as ffmpeg and ffprobe are not on PATH")
