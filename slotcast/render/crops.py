@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from PIL import Image, ImageChops, ImageFilter
@@ -47,10 +48,15 @@ class Marks:
 class View:
     """One JPEG of a photo. `busy` has the amount of detail in each band of its rows, if that is known."""
 
-    jpeg: bytes = field(repr=False)
+    stored: bytes | memoryview = field(repr=False)
     box: Box
     marks: Marks
     busy: Sequence[int] = ()
+
+    @cached_property
+    def jpeg(self) -> bytes:
+        """Copied only when it is wanted, as most slides use one view of several."""
+        return bytes(self.stored)
 
     def window(self, size: Size, down: float) -> Box:
         """The part to show at `size`, starting at a band, with any faces about `down` of the way from its top."""
@@ -96,7 +102,7 @@ def read_crops(data: bytes) -> Crops:
         raise PermanentError("The photo's crops are damaged or cut short.")
     views = []
     for entry in index["views"]:
-        views.append(_view(data[start : start + entry["bytes"]], entry))
+        views.append(_view(memoryview(data)[start : start + entry["bytes"]], entry))
         start += entry["bytes"]
     return Crops(views, index["screenshot"])
 
@@ -118,7 +124,7 @@ def _with_ears(face: Box) -> Box:
     return face._replace(left=face.left - side, right=face.right + side)
 
 
-def _view(jpeg: bytes, entry: dict[str, Any]) -> View:
+def _view(jpeg: memoryview, entry: dict[str, Any]) -> View:
     groups = ([Box(*box) for box in entry["marks"][name]] for name in ("faces", "main", "doubtful"))
     return View(jpeg, Box(0, 0, *entry["size"]), Marks(Box(*entry["marks"]["aim"]), *groups), entry["busy"])
 

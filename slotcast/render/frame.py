@@ -53,7 +53,7 @@ class Box(NamedTuple):
         return Box(left, top, right, bottom)
 
     def raised(self, rows: int) -> "Box":
-        return self._replace(top=self.top - rows, bottom=self.bottom - rows)
+        return Box(self.left, self.top - rows, self.right, self.bottom - rows)
 
     def place(self, size: Size, across: float, down: float) -> "Box":
         """A box of `size` inside this one. 0 puts it at the left or the top, and 1 at the right or the bottom."""

@@ -51,18 +51,20 @@ _SIGNS = {
     "es": r"[ñ¿¡]|ción\b",
     "fr": r"[éèêç]",
 }
+_PATTERNS = {code: regex.compile(pattern) for code, pattern in (_SCRIPTS | _SIGNS).items()}
+_WORD, _HAN = regex.compile(r"\w+"), regex.compile(r"\p{Han}")
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _ADDRESS = regex.compile(r"[@#]|\w[./]\w")
 
 
 def language_of(text: str, stated: str) -> str:
     """A code such as `de`. `stated` is a name or a code, and English counts as unstated because it is the default."""
-    known = next((_CODES[word] for word in regex.findall(r"\w+", stated.lower()) if word in _CODES), None)
-    if script := next((code for code, letters in _SCRIPTS.items() if regex.search(letters, text)), None):
+    known = next((_CODES[word] for word in _WORD.findall(stated.lower()) if word in _CODES), None)
+    if script := next((code for code in _SCRIPTS if _PATTERNS[code].search(text)), None):
         return script
-    if known != "ja" and (han := "".join(regex.findall(r"\p{Han}", text))):
+    if known != "ja" and (han := "".join(_HAN.findall(text))):
         return "zh-tw" if len(han.encode("big5", "ignore")) > len(han.encode("gb2312", "ignore")) else "zh-cn"
-    return known or next((code for code, sign in _SIGNS.items() if regex.search(sign, text.lower())), "en")
+    return known or next((code for code in _SIGNS if _PATTERNS[code].search(text.lower())), "en")
 
 
 def has_right_to_left(text: str) -> bool:

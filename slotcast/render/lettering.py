@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby, pairwise, product
 
+import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from slotcast.render.colors import BLACK, WHITE
@@ -28,7 +29,7 @@ def paint_text(slide: Image.Image, block: Block, at: Box, paint: Paint, *, on_ph
     """Draw `block` into `at`."""
     behind = paint.loose if block.loose else paint.backing
     if pen := _PENS.get(block.backing):
-        _paint(slide, behind, at[:2], _outline(block, pen))
+        _paint_outline(slide, behind, at, block, pen)
     elif block.backing == "boxes":
         _paint(slide, behind, at[:2], _boxes(block))
     elif block.backing == "card":
@@ -56,19 +57,18 @@ def _paint(slide: Image.Image, color: str, corner: tuple[int, int], mask: Image.
 def _ink(block: Block) -> Image.Image:
     mask = Image.new("L", (block.width, block.height))
     for line in block.lines:
-        mask.paste(255, (line.band.left, line.top), line.image.getchannel("A"))
+        mask.paste(255, (line.band.left, line.top), line.image)
     return mask
 
 
-def _outline(block: Block, pen: float) -> Image.Image:
+def _paint_outline(slide: Image.Image, color: str, at: Box, block: Block, pen: float) -> None:
     """Each size of text has a pen of its own."""
-    mask = Image.new("L", (block.width, block.height))
     for size, lines in groupby(block.lines, key=lambda line: line.size):
         ink = _ink(replace(block, lines=list(lines)))
         if rows := ink.getbbox():
             part = Box(*rows).grown(math.ceil(size * pen) + 6)
-            mask.paste(255, part, _widen(ink.crop(part), max(size * pen, min(4.8, size * 0.11))))
-    return mask
+            outline = _widen(ink.crop(part), max(size * pen, min(4.8, size * 0.11)))
+            _paint(slide, color, (at.left + part.left, at.top + part.top), outline)
 
 
 def _edge_emoji(slide: Image.Image, block: Block, at: Box, ink: str) -> None:
@@ -82,19 +82,24 @@ def _edge_emoji(slide: Image.Image, block: Block, at: Box, ink: str) -> None:
 
 
 def _widen(mask: Image.Image, radius: float) -> Image.Image:
-    """Grow a shape evenly. Six short smears, 30 degrees apart, add up to a twelve-sided pen."""
+    """Grow a shape evenly. Six short smears, 30 degrees apart, add up to a twelve-sided pen.
+
+    NumPy takes a fifth of Pillow's time. Its rows are end to end here, so the shape needs a margin of `radius` + 3.
+    """
     step = radius * 2 * math.tan(math.pi / 12)
     smears = [
         (round(step * math.cos(turn * math.pi / 6)), round(step * math.sin(turn * math.pi / 6))) for turn in range(6)
     ]
-    mask = _shifted(mask, -sum(x for x, _ in smears) // 2, -sum(y for _, y in smears) // 2)
+    left, top = -sum(x for x, _ in smears) // 2, -sum(y for _, y in smears) // 2
+    levels = np.frombuffer(mask.crop((-left, -top, mask.width - left, mask.height - top)).tobytes(), np.uint8)
     for x, y in smears:
-        mask = ImageChops.lighter(mask, _shifted(mask, x, y))
-    return _crisp(mask.filter(ImageFilter.BoxBlur(2)), 3.5)
-
-
-def _shifted(mask: Image.Image, x: int, y: int) -> Image.Image:
-    return mask.crop((-x, -y, mask.width - x, mask.height - y))
+        levels = np.maximum(levels, np.roll(levels, y * mask.width + x))
+    sums = levels.astype(np.int16)
+    for stride in (1, mask.width):  # of the 5 by 5 pixels around each, to smooth the edge
+        pairs = sums + np.roll(sums, stride)
+        sums = np.roll(pairs, -2 * stride) + pairs + np.roll(sums, 2 * stride)
+    crisp = np.clip((sums - 25 * 128) // 7 + 128, 0, 255)
+    return Image.fromarray(crisp.astype(np.uint8).reshape(mask.height, mask.width))
 
 
 def paint_shadow(
@@ -104,9 +109,14 @@ def paint_shadow(
     spread = blur * 3
     padded = mask.crop((-spread, -spread, mask.width + spread, mask.height + spread))
     small = padded.reduce(3).filter(ImageFilter.GaussianBlur(blur / 3))
-    small = small.point(lambda value: round(min(255, value * gain) * strength))
+    small = small.point(_shadow_levels(gain, round(strength, 2)))
     soft = small.resize((small.width * 3, small.height * 3), Image.Resampling.BILINEAR)
     _paint(slide, color, (at.left - spread, at.top - spread + blur // 3), soft)
+
+
+@lru_cache(maxsize=256)
+def _shadow_levels(gain: float, strength: float) -> list[int]:
+    return [round(min(255, value * gain) * strength) for value in range(256)]
 
 
 def paint_panel_shadow(slide: Image.Image, at: Box, corner: int, strength: float) -> None:
@@ -136,19 +146,24 @@ def paint_panel(slide: Image.Image, fill: Image.Image | str, at: Box, corner: in
     ends = list(product((0, 1), repeat=2))
     behind = [slide.crop(at.place(size, *end)) for end in ends]
     slide.paste(fill, at)
-    outside = ImageChops.invert(rounded((2 * corner, 2 * corner), corner))
+    outside = ImageChops.invert(_disc(corner))
     for end, patch in zip(ends, behind, strict=True):
         slide.paste(patch, at.place(size, *end), outside.crop(Box(0, 0, *outside.size).place(size, *end)))
 
 
 def rounded(size: tuple[int, int], radius: int) -> Image.Image:
-    disc = Image.new("L", (2 * radius * _SMOOTH,) * 2)
-    ImageDraw.Draw(disc).ellipse((0, 0, disc.width - 1, disc.height - 1), 255)
-    disc, mask = disc.reduce(_SMOOTH), Image.new("L", size, 255)
+    disc, mask = _disc(radius), Image.new("L", size, 255)
     for across, down in product((0, 1), repeat=2):
         corner = disc.crop((across * radius, down * radius, (across + 1) * radius, (down + 1) * radius))
         mask.paste(corner, (across * (size[0] - radius), down * (size[1] - radius)))
     return mask
+
+
+@lru_cache(maxsize=64)
+def _disc(radius: int) -> Image.Image:
+    disc = Image.new("L", (2 * radius * _SMOOTH,) * 2)
+    ImageDraw.Draw(disc).ellipse((0, 0, disc.width - 1, disc.height - 1), 255)
+    return disc.reduce(_SMOOTH)
 
 
 def _boxes(block: Block) -> Image.Image:

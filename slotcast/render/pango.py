@@ -13,6 +13,7 @@ import pyvips
 from PIL import Image
 
 from slotcast.render.fonts import DISPLAY, FALLBACKS, FOLDER, TEXT, UserFont
+from slotcast.render.pixels import from_bands
 
 _MEASURING_SIZE = 64
 _LONGEST = 50  # characters measured at once, since Cairo cannot draw beyond 32,767 pixels
@@ -118,5 +119,4 @@ def draw(text: str, face: Face, size: int, color: str) -> Ink:
         if "no text to render" not in str(error):
             raise
         return Ink(Image.new("RGBA", (1, 1)), 0)  # blank characters, such as U+2800, have no ink
-    image = Image.frombytes("RGBA", (line.width, line.height), line.write_to_memory())
-    return Ink(image, line.yoffset - _capital(face, size)[0])
+    return Ink(from_bands(line), line.yoffset - _capital(face, size)[0])

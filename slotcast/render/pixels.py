@@ -9,6 +9,7 @@ from PIL import Image
 from slotcast.render.frame import Box, Size
 
 BAND = 16  # rows of a JPEG that are compressed apart from the rest, one block high; see strips.py
+MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # by the number of bands in libvips
 
 pyvips.cache_set_max(0)  # its cache would hold on to whole photos
 pyvips.concurrency_set(1)  # callers already work on one picture for each core
@@ -31,6 +32,12 @@ def part_like(whole: Size, size: Size) -> Size:
 def to_vips(image: Image.Image) -> pyvips.Image:
     """An RGB image's pixels."""
     return pyvips.Image.new_from_memory(image.tobytes(), *image.size, 3, "uchar")
+
+
+def from_bands(pixels: pyvips.Image) -> Image.Image:
+    """Fetched on this thread, since libvips would hand even one line of text to another."""
+    size = pixels.width, pixels.height
+    return Image.frombytes(MODES[pixels.bands], size, pyvips.Region.new(pixels).fetch(0, 0, *size))
 
 
 def from_vips(pixels: pyvips.Image, size: Size) -> Image.Image:

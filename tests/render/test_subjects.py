@@ -220,7 +220,7 @@ from slotcast.render.photos import Subject, make_crops
 from slotcast.render.samples import sample_photos
 from slotcast.render.slides import Look, Slide, render_slides
 render_slides([Slide("Hi", [make_crops(sample_photos(1)[0], Subject())])], Look(), "1:1")
-assert not {"cv2", "numpy"} & set(sys.modules)
+assert "cv2" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
 
