@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import cycle, pairwise, product
+from itertools import cycle, islice, pairwise, product
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from slotcast.render.colors import WHITE, Palette
-from slotcast.render.crops import Crops, Marks, View, read_crops
+from slotcast.render.crops import GUTTER, Crops, Marks, View, read_crops
 from slotcast.render.decoding import decoded
-from slotcast.render.frame import WIDTH, Box, Size
+from slotcast.render.frame import SIZES, WIDTH, Box, Size
 from slotcast.render.pixels import BAND, resized, to_jpeg
-from slotcast.render.strips import Strip, bands_of, open_strip
+from slotcast.render.strips import Strip, open_strip, pieces_of, side_by_side
 
-_HALF_GUTTER = 4  # stacked photos meet at the edge of a band, which in every ratio is this near to the middle
+_HALF_GUTTER = GUTTER // 2  # stacked photos meet at the edge of a band, which in every ratio is this near to the middle
 _FACES_AT = {1: [0.3], 2: [0.36, 0.62]}  # how far down each row of photos, to leave room for the text
 
 
@@ -37,7 +37,8 @@ class Cell(NamedTuple):
 
     def image(self) -> Image.Image:
         image = decoded(self.view.jpeg, self.view.box.moved(self.window, self.place).size)
-        return resized(image.crop(self.window.moved(self.view.box, Box(0, 0, *image.size))), self.place.size)
+        shown = self.window.moved(self.view.box, Box(0, 0, *image.size))
+        return resized(image if shown.size == image.size else image.crop(shown), self.place.size)
 
 
 class Background:
@@ -50,6 +51,7 @@ class Background:
         seam = round(height / 2 / BAND) * BAND if self.columns == 1 else height // 2
         rows = zip(pairwise([0, seam, height] if self.rows == 2 else [0, height]), _FACES_AT[self.rows], strict=True)
         columns = pairwise(range(0, width + 1, width // self.columns))
+        self._quarters = [photo.quarter for photo in islice(cycle(photos), count)]
         self.cells = []
         for (((top, bottom), down), (left, right)), photo in zip(product(rows, columns), cycle(photos)):
             place = Box(left, top, right, bottom)
@@ -58,11 +60,11 @@ class Background:
 
     @property
     def gutters(self) -> list[Box]:
-        """The lines to paint where photos meet."""
+        """The lines to paint where photos meet. Pieces side by side have the upright one already."""
         width, height = self.size
         upright = Box(width // 2 - _HALF_GUTTER, 0, width // 2 + _HALF_GUTTER, height)
         level = Box(0, height // 2 - _HALF_GUTTER, width, height // 2 + _HALF_GUTTER)
-        return [upright] * (self.columns - 1) + [level] * (self.rows - 1)
+        return [upright] * (self.columns == 2 and not self._pieces) + [level] * (self.rows - 1)
 
     @cached_property
     def faces(self) -> list[Box]:
@@ -71,21 +73,25 @@ class Background:
 
     def open_under(self, boxes: Sequence[Box]) -> Strip:
         """At least the rows that the boxes cover, ready to paint on."""
-        if self._bands:
+        if self._pieces:
             rows = [row for box in boxes for row in (box.top, box.bottom)] or [0, 1]
-            return open_strip(self._bands, self.size[1], min(rows), max(rows))
-        slide = Image.new("RGB", self.size)
+            return open_strip(self._pieces, self.size[1], min(rows), max(rows))
+        slide = Image.new("RGB", self.size, None)  # the cells cover all of it
         for cell in self.cells:
             slide.paste(cell.image(), cell.place)
         return Strip(slide, slide.height)
 
     @cached_property
-    def _bands(self) -> list[bytes]:
+    def _pieces(self) -> list[bytes]:
         """Empty unless every photo can be shown as it is stored."""
-        if any(cell.window.size != cell.place.size or cell.place.width != WIDTH for cell in self.cells):
+        if len(self.cells) == 4 and self.size == SIZES["9:16"]:
+            rows = self._quarters[:2], self._quarters[2:]
+            runs = [side_by_side(bytes(left), bytes(right), self.size[1] // 2) for left, right in rows]
+        elif all(cell.window.size == cell.place.size and cell.place.width == WIDTH for cell in self.cells):
+            runs = [pieces_of(cell.view.jpeg, cell.view.box.height, cell.window) for cell in self.cells]
+        else:
             return []
-        runs = [bands_of(cell.view.jpeg, cell.view.box.height, cell.window) for cell in self.cells]
-        return [band for run in runs for band in run] if all(runs) else []
+        return [piece for run in runs for piece in run] if all(runs) else []
 
 
 @lru_cache(maxsize=128)  # every palette in every ratio, at about 60 kB each

@@ -2,6 +2,7 @@
 
 It is one line of JSON and then JPEGs end to end, called views. The first shows the whole photo. The others are as wide
 as a slide, each taller than the last, and cut about the subject. A slide is a run of rows from one of them.
+A 9:16 view is followed by its quarter: a small copy that is a finished cell of a 2x2 grid.
 """
 
 import json
@@ -13,16 +14,19 @@ from typing import Any
 
 from PIL import Image, ImageChops, ImageFilter
 
+from slotcast.render.colors import BLACK
 from slotcast.render.decoding import opened
 from slotcast.render.frame import SIZES, WIDTH, Box, Size, around
-from slotcast.render.pixels import BAND, from_vips, part_like, size_within, to_jpeg, to_vips
+from slotcast.render.pixels import BAND, PIECE, from_vips, part_like, size_within, to_jpeg, to_vips
 from slotcast.render.subject import Area, Subject
 from slotcast.support.errors import PermanentError
 
+GUTTER = 2 * PIECE - WIDTH  # between the photos of a grid
 _WHOLE = (WIDTH, 2656)  # as tall as any phone's screen
 # 4:5 is within 7% of 3:4, too near to be worth a view, which would add a quarter to a wide photo's file.
 _HEIGHTS = [SIZES[ratio][1] for ratio in ("3:2", "1:1", "3:4", "9:16")]
 _SEAM = re.compile(b"(?<=\xff\xd9)(?=\xff\xd8)")  # one JPEG ends and the next starts
+_SIXFOLD = [min(255, level * 6) for level in range(256)]
 _BYSTANDER = 0.5  # a face under this share of the largest one's height may be left out
 _CROWD = 0.05  # and so may one under this share of the photo's height
 
@@ -70,6 +74,7 @@ class View:
 class Crops:
     views: Sequence[View]
     screenshot: bool = False
+    quarter: bytes | memoryview = field(default=b"", repr=False)
 
     def view_for(self, size: Size) -> View:
         """The first view that is wide enough for a slide and tall enough for the shape of `size`, or else the last."""
@@ -86,7 +91,16 @@ def crops_of(image: Image.Image, subject: Subject) -> bytes:
         jpegs.append(to_jpeg(view))
         own = marks.moved(window, Box(0, 0, *size))
         index.append({"bytes": len(jpegs[-1]), "size": size, "marks": vars(own), "busy": _busy(view)})
-    return b"".join([json.dumps({"screenshot": subject.screenshot, "views": index}).encode(), b"\n", *jpegs])
+    quarter = _quarter(view) if view.size == SIZES["9:16"] else b""
+    head = json.dumps({"screenshot": subject.screenshot, "views": index, "quarter": len(quarter)})
+    return b"".join([head.encode(), b"\n", *jpegs, quarter])
+
+
+def _quarter(view: Image.Image) -> bytes:
+    """One piece wide. It ends in the gutter, which for a cell on the right lies past the slide's edge."""
+    cell = Image.new("RGB", (PIECE, view.height // 2), BLACK)
+    cell.paste(view.reduce(2, (0, 0, view.width - GUTTER, view.height)))
+    return to_jpeg(cell)
 
 
 def read_crops(data: bytes) -> Crops:
@@ -98,13 +112,13 @@ def read_crops(data: bytes) -> Crops:
         index = json.loads(data[:start])
     except ValueError:
         index = {}
-    if not index or start + sum(view["bytes"] for view in index["views"]) != len(data):
+    if not index or start + sum(view["bytes"] for view in index["views"]) + index["quarter"] != len(data):
         raise PermanentError("The photo's crops are damaged or cut short.")
     views = []
     for entry in index["views"]:
         views.append(_view(memoryview(data)[start : start + entry["bytes"]], entry))
         start += entry["bytes"]
-    return Crops(views, index["screenshot"])
+    return Crops(views, index["screenshot"], memoryview(data)[start:])
 
 
 def jpegs_in(master: bytes) -> list[bytes]:
@@ -191,6 +205,6 @@ def _share_in(window: Box, box: Box) -> float:
 def _busy(view: Image.Image) -> list[int]:
     """From 0 for a clear sky to about 100 for foliage, in the columns that text covers."""
     grey = view.reduce(8).convert("L")
-    detail = ImageChops.difference(grey, grey.filter(ImageFilter.BoxBlur(2))).point(lambda level: min(255, level * 6))
+    detail = ImageChops.difference(grey, grey.filter(ImageFilter.BoxBlur(2))).point(_SIXFOLD)
     columns = (grey.width * 0.13, 0, grey.width * 0.87, grey.height)
     return list(detail.resize((1, -(-view.height // BAND)), Image.Resampling.BOX, columns).tobytes())

@@ -13,7 +13,7 @@ import pyvips
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from slotcast.render.frame import Box, Size
-from slotcast.render.pixels import fitted, from_vips, resized
+from slotcast.render.pixels import fitted, from_bands, from_vips, resized, unpacked
 from slotcast.support.errors import PermanentError
 
 MAX_MEGAPIXELS = 210  # the largest phone cameras take 200
@@ -26,7 +26,6 @@ _LARGE = 25_000_000  # pixels
 _STRIP = 64  # rows of the shrunken picture that are made at a time
 _NO_MEMORY = "This machine has too little memory for so large a picture. Export it smaller, or as a JPEG."
 _EXHAUSTED = re.compile("(out of|insufficient) memory|memory allocation", re.IGNORECASE)
-_VIPS_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 _one_large_picture = threading.Lock()  # some decoders hold a whole picture, which must not multiply by the threads
 
@@ -73,13 +72,9 @@ def _open(data: bytes) -> Image.Image:
     pixels = pyvips.Image.heifload_buffer(data, access="sequential")
     _require_allowed(pixels.width, pixels.height)
     with _one_large_picture:
-        image = _from_bands(pixels.cast("uchar", shift=True))
+        image = from_bands(pixels.cast("uchar", shift=True))
     image.info["icc_profile"] = pixels.get("icc-profile-data") if pixels.get_typeof("icc-profile-data") else None
     return image
-
-
-def _from_bands(pixels: pyvips.Image) -> Image.Image:
-    return Image.frombytes(_VIPS_MODES[pixels.bands], (pixels.width, pixels.height), pixels.write_to_memory())
 
 
 def _require_allowed(width: int, height: int) -> None:
@@ -150,7 +145,7 @@ def _reduced(image: Image.Image, data: bytes, factor: int) -> Image.Image:
     """The picture in eight bits, `factor` times smaller. It goes by strips, to make no copy at full size."""
     # Pillow would hold a WebP three times over, and libvips shrinks it as it decodes.
     if image.format == "WEBP" and 1 < factor < min(image.size):
-        return _from_bands(pyvips.Image.webpload_buffer(data, scale=1 / factor, fail_on="truncated"))
+        return from_bands(pyvips.Image.webpload_buffer(data, scale=1 / factor, fail_on="truncated"))
     rows, whole = _STRIP * factor, None
     boxes = [Box(0, top, image.width, min(top + rows, image.height)) for top in range(0, image.height, rows)]
     for index, strip in enumerate(_strips(image, data, boxes)):
@@ -167,9 +162,9 @@ def _strips(image: Image.Image, data: bytes, boxes: list[Box]) -> Iterator[Image
         yield from map(image.crop, boxes)
         return
     pixels = pyvips.Image.pngload_buffer(data, access="sequential", fail_on="truncated")
-    rows, mode = pyvips.Region.new(pixels.cast("uchar", shift=True)), _VIPS_MODES[pixels.bands]
+    rows = pyvips.Region.new(pixels.cast("uchar", shift=True))
     for box in boxes:
-        yield Image.frombytes(mode, (box.width, box.height), rows.fetch(box.left, box.top, box.width, box.height))
+        yield unpacked(rows.fetch(box.left, box.top, *box.size), pixels.bands, box.size)
 
 
 def eight_bit(image: Image.Image) -> Image.Image:

@@ -56,8 +56,7 @@ class Painter:
         paint = choose_paint(placement.style, look, ON_PHOTO if plan.background else self.palette)
         blocks = placement.blocks(size, paint)
         text = _Text(blocks, _places(blocks, placement, plan.background), paint)
-        changed = [touched_by(at, block.backing) for block, at in zip(blocks, text.places, strict=True)]
-        changed += [*background.gutters, *([placement.logo(self.logo.size)] if self.logo else [])]
+        changed = [*self._touched(placement, text), *background.gutters]
         if plan.background and look.overlay:
             strip = background.open_under([Box(0, 0, *background.size)])
             strip = replace(strip, image=darken(strip.image, look.overlay))
@@ -71,18 +70,22 @@ class Painter:
 
     def _beside(self, plan: Plan, index: int, size: int) -> tuple[Strip, _Text]:
         """Text beside a whole picture."""
-        placement, slide = plan.placement, Box(0, 0, *SIZES[plan.placement.ratio])
-        scenery = self._scenery(plan)
-        strip = (
-            Strip(blurred(scenery, slide.size), slide.height)
-            if scenery
-            else self._plain(placement, index).open_under([slide])
-        )
+        placement, scenery = plan.placement, self._scenery(plan)
         paint = choose_paint(placement.style, placement.look, ON_PHOTO if scenery else self.palette)
         blocks = placement.blocks(size, paint)
         places, view, at = arrange(placement, [(block.width, block.height) for block in blocks], plan.views)
-        paint_picture(strip.image, view, at, phone=placement.own.layout == "phone")
-        return strip, _Text(blocks, places, paint)
+        text, slide = _Text(blocks, places, paint), SIZES[placement.ratio]
+        if scenery:
+            strip = Strip(blurred(scenery, slide), slide[1])
+        else:
+            strip = self._plain(placement, index).open_under([touched_by(at, "card"), *self._touched(placement, text)])
+        paint_picture(strip.image, view, at.raised(strip.top), phone=placement.own.layout == "phone")
+        return strip, text
+
+    def _touched(self, placement: Placement, text: _Text) -> list[Box]:
+        """What the text and the logo can change."""
+        changed = [touched_by(at, block.backing) for block, at in zip(text.blocks, text.places, strict=True)]
+        return changed + ([placement.logo(self.logo.size)] if self.logo else [])
 
     def _scenery(self, plan: Plan) -> View | None:
         """A photo stands on a blur of itself, unless the look's colours need the slideshow's plain background."""

@@ -13,7 +13,7 @@ import pyvips
 from PIL import Image
 
 from slotcast.render.fonts import DISPLAY, FALLBACKS, FOLDER, TEXT, UserFont
-from slotcast.render.pixels import from_bands
+from slotcast.render.pixels import unpacked
 
 _MEASURING_SIZE = 64
 _LONGEST = 50  # characters measured at once, since Cairo cannot draw beyond 32,767 pixels
@@ -119,4 +119,6 @@ def draw(text: str, face: Face, size: int, color: str) -> Ink:
         if "no text to render" not in str(error):
             raise
         return Ink(Image.new("RGBA", (1, 1)), 0)  # blank characters, such as U+2800, have no ink
-    return Ink(from_bands(line), line.yoffset - _capital(face, size)[0])
+    box = line.width, line.height
+    # Fetched on this thread, since `write_to_memory` would hand even one line to another.
+    return Ink(unpacked(pyvips.Region.new(line).fetch(0, 0, *box), 4, box), line.yoffset - _capital(face, size)[0])

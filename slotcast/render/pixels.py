@@ -8,8 +8,10 @@ from PIL import Image
 
 from slotcast.render.frame import Box, Size
 
-BAND = 16  # rows of a JPEG that are compressed apart from the rest, one block high; see strips.py
-MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # by the number of bands in libvips
+# A JPEG is compressed in pieces that stand alone; see strips.py.
+BAND = 16  # their rows: one block
+PIECE = 544  # their columns: half of a slide's, in whole blocks
+_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 pyvips.cache_set_max(0)  # its cache would hold on to whole photos
 pyvips.concurrency_set(1)  # callers already work on one picture for each core
@@ -34,17 +36,22 @@ def to_vips(image: Image.Image) -> pyvips.Image:
     return pyvips.Image.new_from_memory(image.tobytes(), *image.size, 3, "uchar")
 
 
+def unpacked(data: bytes, bands: int, size: Size) -> Image.Image:
+    """Pixels as libvips gives them, in eight bits."""
+    image = Image.new(_MODES[bands], size, None)  # `Image.frombytes` would first paint it black
+    image.frombytes(data)
+    return image
+
+
 def from_bands(pixels: pyvips.Image) -> Image.Image:
-    """Fetched on this thread, since libvips would hand even one line of text to another."""
-    size = pixels.width, pixels.height
-    return Image.frombytes(MODES[pixels.bands], size, pyvips.Region.new(pixels).fetch(0, 0, *size))
+    return unpacked(pixels.write_to_memory(), pixels.bands, (pixels.width, pixels.height))
 
 
 def from_vips(pixels: pyvips.Image, size: Size) -> Image.Image:
     """RGB pixels at `size`. libvips shrinks in a third of Pillow's time, and enlarges in twice its time."""
     if pixels.width > size[0] or pixels.height > size[1]:
         pixels = pixels.resize(size[0] / pixels.width, vscale=size[1] / pixels.height, kernel="cubic")
-    image = Image.frombytes("RGB", (pixels.width, pixels.height), pixels.write_to_memory())
+    image = from_bands(pixels)
     return image if image.size == size else image.resize(size, Image.Resampling.BICUBIC)
 
 
@@ -71,6 +78,6 @@ def to_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     image.info.clear()
     # Pillow lets other threads run while it encodes only if it writes to a file descriptor.
     with io.FileIO(os.memfd_create("jpeg"), "r+") if hasattr(os, "memfd_create") else io.BytesIO() as output:
-        image.save(output, "JPEG", quality=quality, restart_marker_rows=1)
+        image.save(output, "JPEG", quality=quality, restart_marker_blocks=PIECE // BAND)
         output.seek(0)
         return output.read()

@@ -32,16 +32,25 @@ def arrange(placement: Placement, sizes: Sequence[Size], views: Sequence[View]) 
         room = Box(left, _MARGIN, right, height - _MARGIN)
         view, size = _largest(views, room.size)
         return stacked(sizes, zone, across, SHARE[placement.position]), view, room.place(size, 0.5, 0.5)
-    text = stacked_height([height for _, height in sizes]) + _GAP * bool(sizes)
     below = placement.position == "bottom" and bool(sizes)
+    usual = stage._replace(bottom=zone.bottom) if below else stage
     if not placement.with_logo and (below or not sizes):
-        stage = stage._replace(top=height - stage.bottom)
-    stage = stage._replace(bottom=zone.bottom) if below else stage
+        # The picture may also run on under TikTok's tabs, unless a face would go with it.
+        texts, view, at = _one_above_other(placement, sizes, views, usual._replace(top=height - stage.bottom), below)
+        if not tall or all(face.top >= zone.top for face in view.marks.moved(view.box, at).main):
+            return texts, view, at
+    return _one_above_other(placement, sizes, views, usual, below)
+
+
+def _one_above_other(
+    placement: Placement, sizes: Sequence[Size], views: Sequence[View], stage: Box, below: bool
+) -> tuple[list[Box], View, Box]:
+    zone, text = placement.zone, stacked_height([height for _, height in sizes]) + _GAP * bool(sizes)
     view, size = _largest(views, (stage.width, stage.height - text))
-    both = stage.place((stage.width, text + size[1]), 0, 0.4 if tall and sizes else 0.5)
+    both = stage.place((stage.width, text + size[1]), 0, 0.4 if placement.ratio == "9:16" and sizes else 0.5)
     rows = zone._replace(top=both.top, bottom=both.bottom)
     overflow = 0 if below else max(0, both.top + text - _GAP - zone.bottom)
-    texts = [box.raised(overflow) for box in stacked(sizes, rows, across, below)]
+    texts = [box.raised(overflow) for box in stacked(sizes, rows, placement.across, below)]
     return texts, view, both.place(size, 0.5, not below)
 
 

@@ -13,7 +13,7 @@ from slotcast.render.frame import SIZES, Box
 from slotcast.render.photos import make_crops
 from slotcast.render.pixels import to_jpeg
 from slotcast.render.slides import Slide, render_slides
-from slotcast.render.strips import bands_of
+from slotcast.render.strips import pieces_of
 from slotcast.render.subject import Subject
 from slotcast.schemas.look import Look, StyleName
 from slotcast.support.errors import PermanentError
@@ -63,7 +63,7 @@ def test_a_slide_made_from_a_strip_looks_like_one_drawn_whole(master, monkeypatc
 
     assert is_spliced(master, ratio)
     spliced = draw()
-    monkeypatch.setattr(backgrounds, "bands_of", lambda *_: [])
+    monkeypatch.setattr(backgrounds, "pieces_of", lambda *_: [])
     whole = draw()
 
     assert pixels(spliced).size == SIZES[ratio] and pixels(spliced).format == "JPEG"
@@ -86,12 +86,26 @@ def test_every_cell_is_one_unbroken_run_of_rows_from_the_middle(own_height, rati
         assert cell[-1] - cell[0] >= 255 * min(1, height / cells / own_height) * 0.86
 
 
+def test_a_spliced_2x2_grid_has_each_photo_in_its_cell_and_black_gutters():
+    colors = {(0, 0): (200, 0, 0), (544, 0): (0, 200, 0), (0, 964): (0, 0, 200), (544, 964): (200, 200, 0)}
+    photos = [make_crops(to_jpeg(Image.new("RGB", (600, 800), color)), Subject()) for color in colors.values()]
+    assert is_spliced(photos[0], "9:16", 4)
+
+    slide = pixels(render_slides([Slide("", photos)], Look(grid="2x2"), "9:16")[0])
+
+    for (left, top), color in colors.items():
+        cell = slide.crop(Box(left, top, left + 536, top + 956).grown(-16))
+        assert all(abs(level - own) <= 3 for own, ends in zip(color, cell.getextrema(), strict=True) for level in ends)
+    for gutter in (Box(538, 0, 542, 1920), Box(0, 958, 1080, 962)):
+        assert slide.crop(gutter).convert("L").getextrema()[1] < 30
+
+
 def test_only_a_frame_with_our_own_tables_is_spliced():
     picture = Image.new("RGB", SIZES["3:4"], "red")
 
-    assert bands_of(to_jpeg(picture), 1440, Box(0, 0, 1080, 1440))
-    assert not bands_of(to_jpeg(picture, 80), 1440, Box(0, 0, 1080, 1440))
-    assert not bands_of(to_jpeg(picture), 1920, Box(0, 0, 1080, 1920))
+    assert pieces_of(to_jpeg(picture), 1440, Box(0, 0, 1080, 1440))
+    assert not pieces_of(to_jpeg(picture, 80), 1440, Box(0, 0, 1080, 1440))
+    assert not pieces_of(to_jpeg(picture), 1920, Box(0, 0, 1080, 1920))
 
 
 def test_a_master_that_was_cut_short_is_an_error(master):

@@ -104,6 +104,17 @@ def test_each_cell_of_a_grid_is_cropped_about_its_face(ratio, grid):
     assert_whole_square(where(draw("", [plain, crops_with((1540, 900, 220)), plain, plain], ratio, grid=grid), 0))
 
 
+@pytest.mark.parametrize("text", [TEXT, ""])
+def test_a_whole_picture_runs_on_under_the_tabs_only_if_no_face_does(text):
+    def top_of_square(subject):
+        crops = make_crops(master, subject)
+        return where(draw(text, [crops], own={"layout": "fit"}, position="bottom"), 0).getbbox()[1]
+
+    master, subject = with_faces((400, 30, 200), size=(1000, 1800))
+
+    assert top_of_square(Subject()) < safe_zone("9:16", centered=True).top <= top_of_square(subject)
+
+
 def test_faces_too_far_apart_for_one_crop_are_all_shown_unless_the_layout_is_given():
     pair = [crops_with((100, 300, 240), (1400, 400, 240))]
 
