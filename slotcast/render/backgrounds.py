@@ -60,11 +60,11 @@ class Background:
 
     @property
     def gutters(self) -> list[Box]:
-        """The lines to paint where photos meet. Pieces side by side have the upright one already."""
+        """The lines to paint where photos meet."""
         width, height = self.size
         upright = Box(width // 2 - _HALF_GUTTER, 0, width // 2 + _HALF_GUTTER, height)
         level = Box(0, height // 2 - _HALF_GUTTER, width, height // 2 + _HALF_GUTTER)
-        return [upright] * (self.columns == 2 and not self._pieces) + [level] * (self.rows - 1)
+        return [upright] * (self.columns - 1) + [level] * (self.rows - 1)
 
     @cached_property
     def faces(self) -> list[Box]:

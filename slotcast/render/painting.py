@@ -56,7 +56,8 @@ class Painter:
         paint = choose_paint(placement.style, look, ON_PHOTO if plan.background else self.palette)
         blocks = placement.blocks(size, paint)
         text = _Text(blocks, _places(blocks, placement, plan.background), paint)
-        changed = [*self._touched(placement, text), *background.gutters]
+        # Stored cells have their upright gutter already.
+        changed = self._touched(placement, text) + [line for line in background.gutters if line.width > line.height]
         if plan.background and look.overlay:
             strip = background.open_under([Box(0, 0, *background.size)])
             strip = replace(strip, image=darken(strip.image, look.overlay))
