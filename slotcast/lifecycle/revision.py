@@ -177,7 +177,7 @@ class Revision:
         if self.accounts_changed or self._differs("accounts"):
             content = self._new_to_all(run, pubs, content)
         asks = content.outlived and not content_of(run).outlived and "It needs a new approval."
-        if asks or (content.kept and self._rewords):
+        if asks or (content.kept and self._rewords(content)):
             text = f"{run.label} keeps the words that you edited or approved."
             self.change.notes.append(Note(text, asks, Step.SHOW(run.id)))
         if content != content_of(run) or (pubs and self._differs("options")):
@@ -206,9 +206,8 @@ class Revision:
         uses.release(*holder)
         return afresh(content)
 
-    @cached_property
-    def _rewords(self) -> bool:
-        before, after = basis_of(self.old or self.new), basis_of(self.new)
+    def _rewords(self, content: RunContent) -> bool:
+        before, after = basis_of(self.old or self.new, content.turn), basis_of(self.new, content.turn)
         return any(before[step] != after[step] for step in ("copy", "translation"))
 
     def _withdraw_removed(self, run: Run, pubs: list[Publication]) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select
@@ -136,3 +137,32 @@ def test_generate_makes_a_draft_for_each_account_and_one_goes_only_to_its_own(ap
     app.tick()
     assert {name: len(posts) for name, posts in posted(app).items()} == {YORK: 1}
     assert app.json("generate", "tips", "--account", BERLIN)["other_drafts"] == []
+
+
+def test_a_slot_is_named_on_its_accounts_clock_and_an_export_changes_nothing(app):
+    overrides = {YORK: ZONES[YORK] | {"look": {"style": "outline"}, "hashtags": [], "language": "Spanish"}}
+    content = TOPIC | {"call_to_action": ["One.", "Two."], "hashtags": [["a"], ["b"]]}
+    said = app.apply(spread(overrides=overrides, content=content, look={"style": "card"}))
+    assert "call_to_action untranslated" in said
+    Path("exported.yaml").write_text(app("automation", "show", "tips"))
+    assert "unchanged" in app("automation", "apply", "exported.yaml")
+    app("runs", "move", "tips", "--account", YORK, "--at", "2027-03-02T11:00", "--to", "2027-03-02 13:00")
+    assert (app.run()["account"], datetime.fromisoformat(app.run()["scheduled_for"])) == (YORK, moment("18:00", 1))
+    assert "#" not in app("preview", "exported.yaml", "--account", YORK)
+    assert "Two.\n\n#b" in app("preview", "tips", "--account", BERLIN)
+
+
+def in_groups(app, **groups):
+    for group, names in groups.items():
+        app("account", "set", *names, "--group", group)
+
+
+def test_an_account_wins_over_its_group_and_settles_two_that_disagree(app):
+    app("account", "list")
+    in_groups(app, east=[BERLIN, YORK], west=[YORK])
+    groups = {"group:east": ZONES[BERLIN], "group:west": {"timezone": "America/Denver"}}
+    said = app.apply(spread(overrides=groups), fails=True)
+    assert all(word in said for word in ("overrides.group:west.timezone", "group:east", YORK))
+    app.apply(spread(overrides=groups | {YORK: ZONES[YORK]}))
+    listed = app.json("slots", "tips", "--from", "2027-03-02", "--to", "2027-03-03")
+    assert {each["account"]: each["slot"][11:13] for each in listed} == {BERLIN: "10", HOME: "11", YORK: "16"}
