@@ -155,13 +155,13 @@ def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
         return overwrites.foresee(conn, ctx.owner, _edits(stored, settings.filled(conn, ctx.owner, given)))
 
 
-@needs(Role.WRITER)
 def with_members(ctx: Context, given: Sequence[Automation]) -> Sequence[Automation]:
     """Unsaved automations, with the accounts that their groups have now."""
     with ctx.db.connect() as conn:
         return settings.filled(conn, ctx.owner, given)
 
 
+@needs(Role.WRITER)
 def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
     """Refuse what `apply` would, and return warnings."""
     with ctx.db.connect() as conn:

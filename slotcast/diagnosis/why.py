@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, func, select, text, tuple_
 
 from slotcast import choices
 from slotcast.accounts.connections import is_direct, platform_in
+from slotcast.accounts.reach import Reach
 from slotcast.actions.automations import needs_approval, next_post, with_runs
 from slotcast.actions.decisions import slot_at
 from slotcast.checks.obstacles import ALL_PAUSED, obstacles
@@ -52,6 +53,7 @@ STATES = {
 def why(ctx: Context, ref: str) -> str:
     with ctx.db.connect() as conn:
         if stored := automations.find(conn, ctx.owner, ref):
+            Reach(conn, ctx).require_automation(ref)
             sentences = [_automation(conn, ctx, stored), *_lingering(conn, ctx, stored)]
             return Note(*sentences)
         try:
@@ -62,6 +64,7 @@ def why(ctx: Context, ref: str) -> str:
             job = listings.find_job(conn, ctx.owner, ref)
         except NotFoundError:
             raise NotFoundError(Note(f"No automation, run or job is called {ref!r}.", Step.AUTOMATIONS())) from None
+        Reach(conn, ctx).require_run(job.subject)
         if job.status == JobStatus.COMPLETED and job.type not in notices.JOB_TYPES.values():
             run = listings.find_run(conn, ctx.owner, job.subject)
             return Note(f"Job {job.id} is completed.", about_run(conn, ctx, run))
@@ -72,6 +75,8 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
     """One slot, by its time before jitter: when its post is made, what happens then, and what stands in the way."""
     with ctx.db.connect() as conn:
         stored, now = automations.get(conn, ctx.owner, automation_id), clock.now()
+        has_own_runs = stored.live and account.lower() in map(str.lower, stored.run_accounts or ())
+        Reach(conn, ctx).require_automation(automation_id, account if has_own_runs else "")
         automation = stored.automation.for_account(account)
         id_ = run_id(ctx.owner, stored.id, clock.iso(slot), account)
         if row := conn.execute(select(runs).where(runs.c.owner_id == ctx.owner, runs.c.id == id_)).first():
@@ -113,6 +118,7 @@ def _plan(automation: Automation, start: datetime) -> str:
 
 
 def about_run(conn: Connection, ctx: Context, run: Run) -> str:
+    Reach(conn, ctx).require_run(run.id)
     job = queue.find(conn, work.job_of(run).id)
     if run.status in WORKING and job:
         return Note(f"{run.label},", _job(conn, ctx, job))

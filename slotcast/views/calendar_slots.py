@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import BigInteger, ColumnElement, Connection, Select, case, func, select, text, type_coerce
 
 from slotcast.accounts import directory
+from slotcast.accounts.reach import Reach
 from slotcast.content import forecast
 from slotcast.context import Context
 from slotcast.lifecycle import queue_line
@@ -76,6 +77,7 @@ class Finder:
     def __init__(self, conn: Connection, ctx: Context, which: Filter, most: int) -> None:
         self.conn, self.ctx, self.owner, self.which, self._most = conn, ctx, ctx.owner, which, most
         self.known = directory.load(conn, ctx.owner)
+        self._reach = Reach(conn, ctx)
         self._spellings = self.known.spellings_of(which.account) if which.account else set()
         self.queue_reasons: dict[tuple[str, int | None], Reason] = {}  # of the empty slots found to be left out
         self._missed_before = clock.now() - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
@@ -89,6 +91,10 @@ class Finder:
             self._with_caps([*self._stored(start, end), *self._without_runs(projected, end)]), end
         )
         found += self._free(start, end) if not states or states & {"free", "left_out"} else ()
+        if self._reach.limited:
+            found = [
+                each for each in found if each.run_id or self._reach.has_automation(each.automation_id, each.account)
+            ]
         return sorted(slot for slot in found if not states or slot.state in states)
 
     @cached_property
@@ -190,6 +196,7 @@ class Finder:
         return {run_id: at for run_id, at in rows if at}
 
     def _run_conditions(self) -> Iterator[ColumnElement[bool]]:
+        yield self._reach.runs
         # As an expression, which keeps the planner on the window and off an automation's whole history.
         automation_id = runs.automation_id + ""
         if self.which.automation:

@@ -113,6 +113,12 @@ def names(ctx: Context, also: Iterable[str | None] = ()) -> dict[str, str]:
         return {id_: name or id_ for query in queries for id_, name in conn.execute(query)}
 
 
+def reached(ctx: Context, ids: Iterable[str]) -> set[str]:
+    """Those of these automations that serve the actor's accounts alone."""
+    with ctx.db.connect() as conn:
+        return set(filter(Reach(conn, ctx).has_automation, ids))
+
+
 def search(ctx: Context, words: str, limit: int, offset: int) -> tuple[list[str], int]:
     """A page of the ids whose id or name holds the words, and how many automations there are in all."""
     mine, wanted = automations.c.owner_id == ctx.owner, words.strip().casefold()

@@ -66,6 +66,7 @@ def show_calendar(
         which=which,
         states=get_args(State),
         names=names,
+        reached=overview.reached(ctx, shown),
         zones=zones.load(ctx, (entry.automation_id or entry.run_id for each in days for entry in each.entries)),
         accounts=overview.account_names(ctx),
         offset=offset,

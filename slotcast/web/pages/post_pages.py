@@ -6,12 +6,14 @@ from math import ceil, log10
 from typing import Any, Literal, get_args
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
 
 from slotcast.actions import automations, outputs
 from slotcast.actions.one_offs import post_imports, post_list, post_queues
 from slotcast.analytics import results
 from slotcast.analytics.shapes import Metric
-from slotcast.context import Context
+from slotcast.choices import Action
+from slotcast.context import Context, Role
 from slotcast.diagnosis import why
 from slotcast.imports.post_columns import CHOICES
 from slotcast.render.frame import SIZES, safe_zone
@@ -46,6 +48,7 @@ def posts_page(
 
 @router.get("/posts/new")
 def new_post_page(request: Request, ctx: Owner, day: Date | None = None) -> Response:
+    ctx.actor.require(Role.WRITER, "write a post")
     return _composer(request, ctx, None, _usual_time(day, viewer_zone(request)) if day else None)
 
 
@@ -64,7 +67,10 @@ def import_posts_page(request: Request, ctx: Owner) -> Response:
 
 @router.get("/posts/{post_id}")
 def post_page(request: Request, ctx: Owner, post_id: str) -> Response:
-    return _composer(request, ctx, post_list.show(ctx, post_id))
+    post = post_list.show(ctx, post_id)
+    if not (Action.MOVE in post.actions or ctx.actor.may(Role.REVIEWER)):
+        return RedirectResponse(f"/runs/{post.id}", 303)
+    return _composer(request, ctx, post)
 
 
 def _composer(request: Request, ctx: Context, post: post_list.PostState | None, at: datetime | None = None) -> Response:

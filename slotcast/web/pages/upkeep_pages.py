@@ -3,7 +3,8 @@
 from fastapi import APIRouter, Request, Response
 
 from slotcast.access import tokens
-from slotcast.actions import keys, networks, webhooks
+from slotcast.actions import keys, networks, team, webhooks
+from slotcast.context import Role
 from slotcast.providers.networks import APP_KEYS
 from slotcast.schemas.platforms import GROUP
 from slotcast.store.states import JobStatus
@@ -12,6 +13,12 @@ from slotcast.web.deps import Owner
 from slotcast.web.pages.shell import Offset, page
 
 SIZE = 20
+ROLES = {
+    "viewer": "sees posts and results",
+    "writer": "also drafts",
+    "reviewer": "also approves and pauses",
+    "admin": "does everything",
+}
 
 router = APIRouter()
 
@@ -50,6 +57,8 @@ def show_jobs(request: Request, ctx: Owner, only: JobStatus | None = None, offse
 
 @router.get("/settings")
 def show_settings(request: Request, ctx: Owner) -> Response:
+    if not ctx.actor.may(Role.ADMIN):
+        return page(request, ctx, "own_settings.html")
     by_name = {key.name: key for key in keys.list_keys(ctx)}
     return page(
         request,
@@ -59,4 +68,6 @@ def show_settings(request: Request, ctx: Owner) -> Response:
         app_keys=APP_KEYS,
         webhooks=webhooks.list_webhooks(ctx),
         tokens=tokens.list_tokens(ctx),
+        roles=ROLES,
+        accounts=team.choices(ctx),
     )

@@ -195,7 +195,7 @@ export class SchemaForm {
       return select;
     }
     const name = `choice-${++lastId}`;
-    const radio = (option) => h("input", { type: "radio", name, checked: option === value, onchange: () => place.set(option) });
+    const radio = (option) => h("input", { type: "radio", name, value: option, checked: option === value, onchange: () => place.set(option) });
     return h("div", { class: "segments", role: "radiogroup" }, options.map((option) => h("label", {}, radio(option), spoken(option))));
   }
 

@@ -20,7 +20,7 @@ on("submit", "form[data-grant]", (form, event) => {
 });
 
 on("change", "form[data-grant] [name=role]", (role) => {
-  $("fieldset", role.form).hidden = role.value === "admin";
+  $("[role=group]", role.form).hidden = role.value === "admin";
 });
 on("click", "[data-new-link]", (button) => attempt(button, async () => show(await api("POST", button.dataset.newLink))));
 $("#secret")?.addEventListener("close", () => ($("#secret-value").value = ""));
