@@ -5,7 +5,7 @@ from importlib import import_module
 
 from slotcast.cli import collect_less
 
-DEFAULT = ["slots", "scheduler", "queue", "post_queue", "render", "reads", "burst", "rush", "wide"]
+DEFAULT = ["slots", "scheduler", "queue", "post_queue", "render", "reads", "burst", "rush", "repeats", "hooks", "wide"]
 
 collect_less()  # as in every `slotcast` process
 

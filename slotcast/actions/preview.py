@@ -91,7 +91,8 @@ def preview(ctx: Context, automation: Automation, account: str = "") -> Preview:
     if automation.video:  # its slides are shown, in the ratio that every platform takes a video in
         platforms = []
     # Recycling lets an automation that has run out still show its look.
-    shown = automation.model_copy(update={"video": None, "recycle_after_days": 0})
+    words = automation.content.model_copy(update={"reuse_hooks_after_days": None})
+    shown = automation.model_copy(update={"video": None, "recycle_after_days": 0, "content": words})
     scratch = _Scratch(ctx.media)
     work = Work(replace(ctx, media=scratch), "preview", shown, platforms, clock.now(), True, rolled_back, _forget)
     source = articles.sample(ctx, automation) if automation.content.feeds else None

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, func, or_, select
 
 from slotcast.accounts import connections, directory
 from slotcast.accounts.reach import Reach
-from slotcast.analytics import shapes
+from slotcast.analytics import hook_standings, shapes
 from slotcast.analytics.groups import BEST, Comparison, Post, largest, split, summary, trend
 from slotcast.analytics.pulls import pull
 from slotcast.analytics.shapes import Interval, Metric, PostResult, Report
@@ -75,7 +75,8 @@ def report(ctx: Context, which: Filter, metric: Metric | None = None, by: Interv
         covered = _accounts_covered(conn, ctx.owner, which)
         own = {each.name.lower() for each in connections.of(conn, ctx.owner) if NETWORKS[each.platform].has_figures}
         viewless = set(conn.scalars(_viewless(where))) if metric == "views" else set[str]()
-    posts = [post for post in everything if not which.automation or post.automation_id == which.automation]
+        posts = [post for post in everything if not which.automation or post.automation_id == which.automation]
+        standings = hook_standings.of(conn, ctx.owner, {post.automation_id for post in posts if post.automation_id})
     by_account, compared = split(posts, lambda post: post.account), Comparison(posts, everything, metric)
     last = max([last, *map(date.fromisoformat, {post.day for post in posts})])
     by = by or ("day" if (last - first).days < DAILY_UP_TO else "week")
@@ -91,6 +92,7 @@ def report(ctx: Context, which: Filter, metric: Metric | None = None, by: Interv
         overall=summary("All posts", posts),
         trend=trend(posts, first, last, by),
         hooks=compared.hooks(),
+        standings=standings,
         times=compared.times(),
         weekdays=compared.weekdays(),
         hours=compared.hours(),

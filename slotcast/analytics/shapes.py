@@ -11,6 +11,7 @@ from slotcast.schemas.views import Advised, Sentence, Time, View
 
 Metric = Literal["views", "interactions", "saves"]
 Interval = Literal["day", "week"]
+Place = Literal["ahead", "behind", "unclear", "untested", "on_trial", "dropped"]
 ENOUGH = 5  # posts, below which a median is thin evidence
 UNMEASURED: tuple[Platform, ...] = ("x", "bluesky", "mastodon", "telegram", "google_business_profile")
 
@@ -34,6 +35,21 @@ class Compared(Group):
     lift: float = Field(description="Its figures over those of the other groups on the same account; 1 is the same")
     compared: int = Field(description="How many had another group's post on their account. With none, `lift` is 1")
     verdict: str = Field(description="The lift in words")
+
+
+class HookStanding(View):
+    """A hook against its automation's others, by the latest settled posts, whatever the report's period and metric."""
+
+    automation_id: str
+    hook: str
+    by_model: bool = Field(description="The model wrote it, in the manner of the best")
+    standing: Place = Field(description="`ahead` and `behind` are 95% sure. Only the model's are on trial or dropped")
+    runs: int = Field(description="How many of its runs could be compared")
+    beats: float | None = Field(
+        description="The share of other hooks' posts, on its account and near in time, that it beat"
+    )
+    chance: float | None = Field(description="How sure it is, from 0 to 1, that it does better than those hooks")
+    sureness: str = Field(description="The chance in words")
 
 
 class PostResult(View):
@@ -62,6 +78,7 @@ class Report(Advised):
     overall: Group
     trend: list[Group] = Field(description="Every day or week in order, labelled by its first date")
     hooks: list[Compared] = Field(description="The best first, and thin evidence after the rest")
+    standings: list[HookStanding] = Field(description="Of automations that have hooks, each one's best first")
     times: list[Compared] = Field(description="Weekday and hour, such as `Mon 09:00`, in the same order as hooks")
     weekdays: list[Compared] = Field(description="From Monday")
     hours: list[Compared] = Field(description="From midnight")

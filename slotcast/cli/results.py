@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby
 from typing import get_args
 
 import click
@@ -67,6 +68,7 @@ def _show(report: Report) -> None:
         zones = ", ".join(report.timezones)
         _medians(f"Median {metric} by {report.by} of posting", report.trend)
         _lifts("Best hooks", report.hooks)
+        _standings(report)
         _lifts(f"Best times ({zones})", report.times)
         _lifts("By weekday", report.weekdays)
         _lifts("By hour", report.hours)
@@ -99,6 +101,22 @@ def _lifts(title: str, groups: Sequence[Compared]) -> None:
         for each in groups
     ]
     _section(title, ["", "", "Result", "Median", "Posts"], rows)
+
+
+def _standings(report: Report) -> None:
+    for automation_id, hooks in groupby(report.standings, lambda each: each.automation_id):
+        rows = [
+            [
+                _text(each.hook),
+                "model" if each.by_model else "you",
+                each.standing.replace("_", " "),
+                "-" if each.beats is None else f"{each.beats:.0%}",
+                f"{each.runs:,}",
+                each.sureness,
+            ]
+            for each in hooks
+        ]
+        _section(f"Standing of the hooks of {automation_id}", ["", "By", "Standing", "Beats", "Runs", "How sure"], rows)
 
 
 def _top_posts(report: Report) -> None:

@@ -28,8 +28,8 @@ class NothingNew(NoArticle):
 def unused(conn: Connection, owner: str, automation: Automation, run_id: str = "") -> Iterator[Source]:
     """The fresh articles that no other run has: the run's own first, then the newest."""
     own_uses = polling.own(uses, owner, automation)
-    had = history.of_automation(conn, owner, automation).rows(run_id).c
-    taken = select(had.key).where(had.key.is_not(None), ~had.tentative)
+    had = history.of_automation(conn, owner, automation).row
+    taken = select(had.key).where(had.key.is_not(None), had.run_id != run_id, ~had.tentative)
     query = select(articles).where(
         polling.own(articles, owner, automation),
         articles.c.feed.in_([digest(url) for url in automation.content.feeds]),

@@ -1,65 +1,105 @@
-"""Which hook patterns to try first: Thompson sampling on how each post ranked among its neighbours."""
+"""Which hooks to try first, by Thompson sampling, and what becomes of those that the model has added."""
 
 import random
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, select, update
 
+from slotcast.content import standings
+from slotcast.content.model import digest
+from slotcast.content.standings import Standing
 from slotcast.schemas.automation import Automation
-from slotcast.store.tables.figures import counted, results
+from slotcast.store.database import upsert
+from slotcast.store.tables.history import hook_askings, written_hooks
+from slotcast.support import clock
 
-REMEMBERED = 600  # the latest posts; a pattern that has dropped out of them is untested again
-NEIGHBOURS = 15  # on each side, in time
 EXPLORE = 0.1  # the share of draws that ignore results, since an audience's taste moves
+TRY_OUT = 0.1  # and the share that put the hooks on trial first
 # A rank varies a third as much as the coin toss that a Beta assumes. 2 rather than 3 leaves room for doubt.
 EVIDENCE = 2
+TRIAL_RUNS = 6
+KEPT_FROM = 0.3  # the least chance of being better that keeps a hook after its trial
+LONGEST_TRIAL = timedelta(days=45)  # after this, a hook that gets no figures holds up no new ones
+NEW_EVERY, ASK_EVERY = timedelta(days=7), timedelta(days=1)
+MOST_WRITTEN = 300  # older ones are forgotten
+
+
+def _subject(owner: str, automation: Automation) -> dict[str, str]:
+    """Hooks suit one language and topic, and an account may have its own."""
+    about = [automation.content.language.casefold(), sorted(each.topic for each in automation.content.weighted_topics)]
+    return {"owner_id": owner, "automation_id": automation.id, "subject": digest(about)}
+
+
+def _own(table: Table, owner: str, automation: Automation) -> ColumnElement[bool]:
+    return and_(*(table.c[name] == value for name, value in _subject(owner, automation).items()))
+
+
+def written(conn: Connection, owner: str, automation: Automation) -> Sequence[Row[Any]]:
+    """The model's hooks, the newest first."""
+    own = select(written_hooks).where(_own(written_hooks, owner, automation))
+    return conn.execute(own.order_by(written_hooks.c.written_at.desc(), written_hooks.c.hook).limit(MOST_WRITTEN)).all()
+
+
+def add(conn: Connection, owner: str, automation: Automation, hooks: Sequence[str]) -> None:
+    rows = [_subject(owner, automation) | {"hook": hook, "written_at": clock.now()} for hook in hooks]
+    conn.execute(upsert(conn, written_hooks).on_conflict_do_nothing(), rows)
+
+
+def is_tried(standing: Standing | None) -> bool:
+    return standing is not None and standing.runs >= TRIAL_RUNS
+
+
+def is_dropped(row: Row[Any], standing: Standing | None) -> bool:
+    return row.dropped_at is not None or bool(standing and is_tried(standing) and standing.chance < KEPT_FROM)
+
+
+def _on_trial(rows: Sequence[Row[Any]], known: Mapping[str, Standing]) -> list[str]:
+    recent = (row for row in rows if not row.dropped_at and row.written_at > clock.now() - LONGEST_TRIAL)
+    return [row.hook for row in recent if not is_tried(known.get(row.hook))]
 
 
 def ranked_templates(conn: Connection, owner: str, automation: Automation, rng: random.Random) -> list[str]:
-    """Each of the automation's hook templates once, the best draw first."""
-    templates = list(dict.fromkeys(automation.content.hooks))
+    """Each hook in use once, the best draw first. A written one that has failed is dropped for good on the way."""
+    known, rows = standings.of(conn, owner, automation.id), written(conn, owner, automation)
+    kept = [row.hook for row in rows if not is_dropped(row, known.get(row.hook))]
+    if failed := [row.hook for row in rows if not row.dropped_at and row.hook not in kept]:
+        drop = update(written_hooks).where(_own(written_hooks, owner, automation), written_hooks.c.hook.in_(failed))
+        conn.execute(drop.values(dropped_at=clock.now()))
+    templates = list(dict.fromkeys([*automation.content.hooks, *kept]))
     rng.shuffle(templates)
-    if rng.random() < EXPLORE:
+    if (lot := rng.random()) < EXPLORE:
         return templates
-    ranks = _ranks_by_template(conn, owner, automation.id)
     untested = rng.random()  # one draw for them all, or a long list would outdraw any proven pattern
-    draws = {template: _draw(ranks[template], rng) if template in ranks else untested for template in templates}
-    return sorted(templates, key=draws.__getitem__, reverse=True)
+    draws = {template: _draw(known[template], rng) if template in known else untested for template in templates}
+    first = _on_trial(rows, known) if lot < EXPLORE + TRY_OUT else []
+    return sorted(templates, key=lambda template: (template in first, draws[template]), reverse=True)
 
 
-def _draw(ranks: Sequence[float], rng: random.Random) -> float:
-    wins = sum(ranks)
-    return rng.betavariate(1 + EVIDENCE * wins, 1 + EVIDENCE * (len(ranks) - wins))
+def _draw(standing: Standing, rng: random.Random) -> float:
+    weight = EVIDENCE * standing.runs
+    return rng.betavariate(1 + weight * standing.beats, 1 + weight * (1 - standing.beats))
 
 
-def _ranks_by_template(conn: Connection, owner: str, automation_id: str) -> dict[str, list[float]]:
-    """One rank a run: the same words on five accounts are not five trials."""
-    post = results.c
-    measured = or_(post.views.is_not(None), post.interactions.is_not(None))
-    latest = (
-        select(post.run_id, post.template, post.account_id, post.views, post.interactions)
-        .where(counted(owner), post.automation_id == automation_id, post.settled, measured)
-        .order_by(post.published_at.desc(), post.run_id, post.account_id)
-        .limit(REMEMBERED)
+def best_first(conn: Connection, owner: str, automation: Automation) -> list[tuple[str, Standing]]:
+    """The hooks in use that have a standing."""
+    known = standings.of(conn, owner, automation.id)
+    kept = (row.hook for row in written(conn, owner, automation) if not is_dropped(row, known.get(row.hook)))
+    measured = [(hook, known[hook]) for hook in dict.fromkeys([*automation.content.hooks, *kept]) if hook in known]
+    return sorted(measured, key=lambda each: -each[1].chance)
+
+
+def wants_new(conn: Connection, owner: str, automation: Automation) -> bool:
+    """Whether there is a winner to learn from, and room for a trial. Only one caller a day is told so."""
+    rows, now = written(conn, owner, automation), clock.now()
+    if (rows and rows[0].written_at > now - NEW_EVERY) or _on_trial(rows, standings.of(conn, owner, automation.id)):
+        return False
+    if not any(standing.leads for _, standing in best_first(conn, owner, automation)):
+        return False
+    subject = _subject(owner, automation)
+    claim = upsert(conn, hook_askings).values(subject | {"asked_at": now})
+    claim = claim.on_conflict_do_update(
+        index_elements=list(subject), set_={"asked_at": now}, where=hook_askings.c.asked_at <= now - ASK_EVERY
     )
-    comparable = defaultdict(list)
-    for row in conn.execute(latest):
-        comparable[row.account_id, row.views is None].append(row)
-    of_run = defaultdict(list)
-    for rows in comparable.values():
-        for row, rank in _ranked(rows):
-            of_run[row.template, row.run_id].append(rank)
-    ranks = defaultdict(list)
-    for (template, _), own in of_run.items():
-        ranks[template].append(sum(own) / len(own))
-    return ranks
-
-
-def _ranked(rows: Sequence[Any]) -> Iterator[tuple[Any, float]]:
-    """Between 0 and 1, so that an account's size, its growth and a viral post all cancel out."""
-    figures = [row.interactions if row.views is None else row.views for row in rows]
-    for place, (row, own) in enumerate(zip(rows, figures, strict=True)):
-        near = figures[max(0, place - NEIGHBOURS) : place + NEIGHBOURS + 1]
-        yield row, (sum(other < own for other in near) + near.count(own) / 2) / len(near)
+    return conn.execute(claim.returning(hook_askings.c.asked_at)).first() is not None

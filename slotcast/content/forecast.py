@@ -13,7 +13,7 @@ from sqlalchemy import Connection, select
 from slotcast.accounts import directory
 from slotcast.content import history, pool
 from slotcast.content.history import History
-from slotcast.content.uses import ENDLESS, is_renewable
+from slotcast.content.uses import ENDLESS, LeftOut, Turn, is_renewable
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import PLACEHOLDER
 from slotcast.slots import Timetable, instants
@@ -24,8 +24,6 @@ from slotcast.support import clock
 
 MOST_AUTOMATIONS = 1000  # each has to be parsed once
 HORIZON = timedelta(days=400)
-
-Turn = tuple[str, int, str]  # an automation, its slot in milliseconds, and the run's account in lower case
 
 
 @dataclass(eq=False)
@@ -46,7 +44,7 @@ class _Stock:
 
 @lru_cache(maxsize=MOST_AUTOMATIONS)
 def _stocks(spec: str, members: str | None) -> list[_Stock]:
-    """A hook that holds the date is a new one when that changes, so it cannot be counted."""
+    """A hook that holds the date is a new one when that changes, and the model adds to favoured ones."""
     try:
         automation = store.parsed(spec, members)
     except ValidationError:
@@ -56,8 +54,10 @@ def _stocks(spec: str, members: str | None) -> list[_Stock]:
         own = automation.for_account(account)
         content = own.content
         dated = {name for hook in content.hooks for name in PLACEHOLDER.findall(hook)} - content.variables.keys()
-        if (content.scripts or content.hooks) and not dated:
-            alike = repr((content.hooks, content.variables, own.schedule.timezone))
+        if (content.scripts or content.hooks) and not (dated or pool.is_favoured(own)):
+            alike = repr(
+                (content.hooks, content.variables, own.schedule.timezone, pool.rests_by_account(own) and account)
+            )
             found.setdefault(alike, _Stock(own, [])).accounts.append(account.lower())
     return list(found.values())
 
@@ -95,7 +95,7 @@ def unsupplied(
     ids: Collection[str],
     end: datetime,
     paused: Container[tuple[str, str]] = (),
-    left_out: Callable[[Turn], bool] = lambda turn: False,
+    left_out: LeftOut = lambda turn: False,
 ) -> set[Turn]:
     """Of these automations' slots before `end`, and those of any that they share scripts and an account with.
 
@@ -136,6 +136,8 @@ def _shelves(
     while found and len(seen) <= 2 * MOST_AUTOMATIONS:
         added = [
             _Shelf(stock, History(owner, each.id, spelt(tuple(stock.automation.accounts))))
+            if not (stock.accounts[0] and pool.rests_by_account(stock.automation))
+            else _Shelf(stock, History(owner, None, spelt(tuple(stock.accounts))))
             for each in found
             for stock in _stocks(each.spec, each.members)
         ]

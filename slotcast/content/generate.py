@@ -106,13 +106,28 @@ def _copy(work: Work, content: RunContent) -> RunContent:
         from slotcast.content.angles import angle_for
 
         content = work.commit(content.but(source=angle_for(work, content.passed_over)))
+    if pool.is_favoured(work.automation) and content.source is None:
+        content = _with_favoured_hook(work, content)
     if (settings.scripts or settings.hooks or settings.feeds) and content.source is None:
         content = _with_source(work, content)
     if content.parts:
         return content
+    from slotcast.content import new_hooks
     from slotcast.content.writing import written
 
+    if pool.is_favoured(work.automation):  # here, since a planned run comes with its hook
+        new_hooks.write_if_due(work)
     return written(work, content)
+
+
+def _with_favoured_hook(work: Work, content: RunContent) -> RunContent:
+    from slotcast.content import new_hooks
+
+    try:
+        return _with_source(work, content)
+    except uses.RunOut:
+        new_hooks.write(work)
+    return _with_source(work, content)
 
 
 def _with_source(work: Work, content: RunContent) -> RunContent:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Subquery, delete, func, insert, select, union_all, update
@@ -25,25 +26,29 @@ class History:
     def since(self, at: datetime) -> "History":
         return replace(self, reserved_after=at)
 
-    def rows(self, apart_from: str = "") -> Subquery:
-        """Rows of `uses`, without that of one run."""
-        had = use_accounts.c
-        others = select(uses).where(uses.c.owner_id == self.owner, uses.c.run_id != apart_from)
-        given = select(had.run_id).where(had.owner_id == self.owner, had.account.in_(sorted(self.accounts)))
-        if self.reserved_after:  # few rows, so each is looked up, and the long lists are not read
-            lately = uses.c.reserved_at > self.reserved_after
-            theirs = given.where(had.run_id == uses.c.run_id).exists()
-            return others.where(lately, (uses.c.automation_id == self.automation_id) | theirs).subquery()
-        if self.automation_id is None:
-            return others.where(uses.c.run_id.in_(given)).subquery()
-        elsewhere = given.where(had.automation_id != self.automation_id)
-        own = others.where(uses.c.automation_id == self.automation_id)
-        return union_all(own, others.where(uses.c.run_id.in_(elsewhere))).subquery()
+    @property
+    def row(self) -> Any:
+        """The columns of its rows of `uses`."""
+        return _rows(self).c
 
     def last_used(self, conn: Connection, apart_from: str = "", since: datetime | None = None) -> dict[str, datetime]:
-        """By key. Drafts do not count."""
-        row = self.rows(apart_from).c
-        return last_of(conn, row, ~row.tentative, *([row.used_at > since] if since else []))
+        """By key. Drafts do not count, nor does the run `apart_from`."""
+        row = self.row
+        return last_of(conn, row, row.run_id != apart_from, ~row.tentative, *([row.used_at > since] if since else []))
+
+
+@lru_cache(maxsize=256)  # building it takes longer than running it
+def _rows(past: History) -> Subquery:
+    had, owned = use_accounts.c, select(uses).where(uses.c.owner_id == past.owner)
+    given = select(had.run_id).where(had.owner_id == past.owner, had.account.in_(sorted(past.accounts)))
+    own = uses.c.automation_id == past.automation_id
+    if past.reserved_after:  # few rows, so each is looked up, and the long lists are not read
+        theirs = given.where(had.run_id == uses.c.run_id).exists()
+        return owned.where(uses.c.reserved_at > past.reserved_after, own | theirs).subquery()
+    if past.automation_id is None:
+        return owned.where(uses.c.run_id.in_(given)).subquery()
+    elsewhere = given.where(had.automation_id != past.automation_id)
+    return union_all(owned.where(own), owned.where(uses.c.run_id.in_(elsewhere))).subquery()
 
 
 def last_of(conn: Connection, row: Any, *where: ColumnElement[bool]) -> dict[str, datetime]:

@@ -88,6 +88,7 @@ class Source(_Stored):
     key: str
     hook: str | None = None  # as it is posted
     template: str | None = None  # as it is listed
+    by_model: bool = False  # the model added this hook to those listed
     words: dict[str, str] = {}  # what its variables became
     article: Article | None = None
     angle: Angle | None = None

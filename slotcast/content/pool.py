@@ -96,28 +96,59 @@ def is_listed(automation: Automation, source: Source) -> bool:
         return source.angle.theme in content.themes
     if source.template is None:
         return script_for(automation, source.key) is not None
+    if source.by_model:
+        return bool(content.hooks)
     return source.template in content.hooks and all(
         word in content.variables.get(name, ()) for name, word in source.words.items()
     )
 
 
+def is_favoured(automation: Automation) -> bool:
+    return automation.content.favour_best_hooks and bool(automation.content.hooks)
+
+
+def has_own_rest(automation: Automation) -> bool:
+    return bool(automation.content.hooks) and automation.content.reuse_hooks_after_days is not None
+
+
+def rests_by_account(automation: Automation) -> bool:
+    """Whether a hook that one account has had is still free for the others."""
+    return is_favoured(automation) or has_own_rest(automation)
+
+
+def rest_days(automation: Automation) -> int | None:
+    """Of a script or hook."""
+    return automation.content.reuse_hooks_after_days if has_own_rest(automation) else automation.recycle_after_days
+
+
 def rested_by(automation: Automation, when: datetime) -> datetime | None:
-    """What was last used at or before this instant may be used again; None if nothing may."""
-    days = automation.recycle_after_days
+    """A script or hook last used at or before this instant may be used again; None if none may."""
+    return days_before(automation, when, rest_days(automation))
+
+
+def days_before(automation: Automation, when: datetime, days: int | None) -> datetime | None:
     if days is None or automation.content.feeds:
         return None
     # On the local clock, or a week that loses an hour would leave seven daily scripts one short.
     return local_time(automation, when) - timedelta(days=days) if days else when + timedelta(days=3_650)
 
 
-def free(automation: Automation, last_used: Mapping[str, datetime], when: datetime) -> Iterator[Source]:
-    """What may go out at `when`: the unused in order, then the recycled, longest rested first."""
-    used = []
+def free(
+    automation: Automation,
+    last_used: Mapping[str, datetime],
+    when: datetime,
+    own: Mapping[str, datetime] | None = None,
+) -> Iterator[Source]:
+    """What may go out at `when`: the unused in order, then the recycled, longest rested first.
+
+    `own` is the part of `last_used` that has to rest, if the rest is other accounts'.
+    """
+    used, own = [], last_used if own is None else own
     for source in sources(automation, when):
         if source.key in last_used:
             used.append(source)
         else:
             yield source
-    if cutoff := rested_by(automation, when):
-        rested = (source for source in used if last_used[source.key] <= cutoff)
-        yield from sorted(rested, key=lambda source: last_used[source.key])
+    cutoff = rested_by(automation, when)
+    rested = (source for source in used if source.key not in own or (cutoff and own[source.key] <= cutoff))
+    yield from sorted(rested, key=lambda source: last_used[source.key])

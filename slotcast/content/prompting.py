@@ -16,7 +16,7 @@ from slotcast.support.charsets import encodings_of
 from slotcast.support.errors import PermanentError
 
 BUILT_IN = Path(__file__).parent / "prompts"
-NAMES = ("voice", "slideshow", "text", "article", "plan", "describe", "match")
+NAMES = ("voice", "slideshow", "text", "article", "plan", "hooks", "describe", "match")
 MAX_FILE_BYTES = 260_000
 SECONDS = 10.0
 

@@ -30,11 +30,11 @@ def written(automation: Automation, content: RunContent) -> str:
 
 def _earlier(past: History, run_id: str, automation: Automation, when: datetime, draft: bool) -> Select[Any]:
     """The uses whose words may not be repeated yet."""
-    row = past.rows(run_id).c
-    query = select(row.run_id, row.text, row.plain, row.used_at, row.reserved_at).where(row.text.is_not(None))
+    row = past.row
+    query = select(row.run_id, row.text, row.plain, row.used_at).where(row.text.is_not(None), row.run_id != run_id)
     if not draft:
         query = query.where(~row.tentative)
-    if cutoff := pool.rested_by(automation, when):
+    if cutoff := pool.days_before(automation, when, automation.recycle_after_days):
         # Recycling never allows the same words on the same day, as on sister accounts.
         query = query.where(row.used_at > min(cutoff, when - timedelta(days=1)))
     return query

@@ -26,7 +26,7 @@ def basis_of(automation: Automation, turn: Turn | None = None) -> dict[Step, str
     automation = in_turn(automation, turn or Turn())
     content = automation.content
     apart = {"hooks": [], "variables": {}, "feeds": [], "themes": [], "favour_best_hooks": False}
-    topic = content.model_copy(update=apart)
+    topic = content.model_copy(update=apart | {"reuse_hooks_after_days": None})
     return {
         "copy": digest([automation.kind, None if content.scripts else topic]),
         "translation": digest(automation.translate),

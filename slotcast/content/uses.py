@@ -1,11 +1,12 @@
 """Which run holds which script, hook or article, so that none goes out twice. Giving one back deletes its row."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import chain, islice
 from math import ceil, inf
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, and_, func, insert, select, type_coerce, update
 
@@ -32,6 +33,9 @@ ENDLESS = 20_001  # more hooks than a list can hold; only word lists get there
 APART = timedelta(hours=20)  # between two automations' posts of one script; under a day, whatever the clocks do
 CONSIDERED = 1_000  # free scripts among which one is sought that no other automation posts about then
 
+Turn = tuple[str, int, str]  # an automation, its slot in milliseconds, and the run's account in lower case
+LeftOut = Callable[[Turn], bool]  # whether a cap or ramp leaves it out
+
 
 class RunOut(PermanentError):
     """No script or hook is left."""
@@ -43,6 +47,8 @@ def _of_run(owner: str, run_id: str) -> ColumnElement[bool]:
 
 def _counted(conn: Connection, owner: str, automation: Automation, account: str) -> History:
     """The uses that keep a script or hook from a run of this account, or of all if it is empty."""
+    if account and pool.rests_by_account(automation):
+        return history.of_accounts(conn, owner, [account])
     return history.of_automation(conn, owner, automation)
 
 
@@ -51,7 +57,9 @@ def _noun(automation: Automation) -> str:
 
 
 def _advice(automation: Automation) -> str:
-    return f"Add {_noun(automation)} or {'lower' if automation.recycle_after_days else 'set'} recycle_after_days."
+    key = "recycle_after_days" if automation.content.scripts else "content.reuse_hooks_after_days"
+    rests = automation.recycle_after_days if automation.content.scripts else pool.has_own_rest(automation)
+    return f"Add {_noun(automation)} or {'lower' if rests else 'set'} {key}."
 
 
 def reserve(
@@ -95,8 +103,8 @@ def choose(
     if own and own.key not in passed_over:
         return own
     past = _counted(conn, owner, automation, history.account_of(conn, run_id) if account is None else account)
-    row = past.rows(run_id).c
-    drafted = history.last_of(conn, row, row.tentative) if draft else {}
+    row = past.row
+    drafted = history.last_of(conn, row, row.tentative, row.run_id != run_id) if draft else {}
     reluctance = {key: rank for rank, key in enumerate([*sorted(drafted, key=drafted.__getitem__), *passed_over])}
     second_best = [own] if own else []
     for source in _free(conn, past, run_id, automation, when):
@@ -128,10 +136,18 @@ def _free(conn: Connection, past: History, run_id: str, automation: Automation, 
     last_used = past.last_used(conn, run_id)
     if automation.content.scripts:
         return _staggered(conn, past.owner, automation, last_used, when)
+    # Sister accounts' hooks need no rest, but those that none has had lately go first.
+    anywhere = (
+        last_used if past.automation_id else history.of_automation(conn, past.owner, automation).last_used(conn, run_id)
+    )
     if not automation.content.favour_best_hooks:
-        return pool.free(automation, last_used, when)
-    ranked = favour.ranked_templates(conn, past.owner, automation, random.Random(f"{run_id}{when}"))
-    return (source for hook in ranked for source in pool.free(pool.with_hook(automation, hook), last_used, when))
+        return pool.free(automation, anywhere, when, last_used)
+    listed = set(automation.content.hooks)
+    return (
+        source.model_copy(update={"by_model": hook not in listed})
+        for hook in favour.ranked_templates(conn, past.owner, automation, random.Random(f"{run_id}{when}"))
+        for source in pool.free(pool.with_hook(automation, hook), anywhere, when, last_used)
+    )
 
 
 def _staggered(
@@ -157,8 +173,9 @@ def _staggered(
 
 
 def _is_taken(conn: Connection, past: History, run_id: str, automation: Automation, key: str, when: datetime) -> bool:
-    row = past.rows(run_id).c
-    last, cutoff = history.last_of(conn, row, row.key == key, ~row.tentative).get(key), pool.rested_by(automation, when)
+    row = past.row
+    last = history.last_of(conn, row, row.key == key, row.run_id != run_id, ~row.tentative).get(key)
+    cutoff = pool.rested_by(automation, when)
     return last is not None and not (cutoff and last <= cutoff)
 
 
@@ -213,7 +230,7 @@ def _gone_out(row: Any) -> ColumnElement[bool]:
 
 def _count_also_as(conn: Connection, past: History, key: str, new_key: str) -> None:
     """The old wording stays used too, since another automation may still list it."""
-    row = past.rows().c
+    row = past.row
     for use in conn.execute(
         select(row.run_id, row.automation_id, row.used_at).where(row.key == key, _gone_out(row))
     ).all():
@@ -241,7 +258,7 @@ def carry_over(conn: Connection, owner: str, old: Automation, new: Automation) -
         return []
     was, now = ({pool.script_key(script): script for script in version.content.scripts} for version in (old, new))
     past = history.of_automation(conn, owner, old)
-    row, own = past.rows().c, and_(uses.c.owner_id == owner, uses.c.automation_id == old.id, ~_gone_out(uses.c))
+    row, own = past.row, and_(uses.c.owner_id == owner, uses.c.automation_id == old.id, ~_gone_out(uses.c))
     if not history.last_of(conn, row).keys() & (was.keys() - now.keys()):
         return []
     posted, waiting = history.last_of(conn, row, _gone_out(row)), history.last_of(conn, uses.c, own)
@@ -264,38 +281,52 @@ def carry_over(conn: Connection, owner: str, old: Automation, new: Automation) -
 
 
 def _runs_per_slot(automation: Automation) -> int:
-    return max(1, len(automation.accounts)) if automation.per_account else 1
+    return 1 if pool.rests_by_account(automation) else len(automation.run_accounts or [""])
 
 
-def _lots(automation: Automation) -> list[tuple[Automation, list[str]]]:
-    """Each version of the automation that its accounts see, with the accounts of its runs."""
-    lots = (variant.run_accounts or [""] for variant in automation.variants())
-    return [(automation.for_account(accounts[0]), accounts) for accounts in lots]
+class _Lot(NamedTuple):
+    """Runs that draw on the same scripts or hooks."""
+
+    automation: Automation  # as their accounts see it
+    accounts: list[str]  # of its runs; one empty name if they share a run
+    last_used: dict[str, datetime]  # one and the same for lots that use each other's up
 
 
-def _runs_dry_at(automation: Automation, last_used: dict[str, datetime], now: datetime) -> datetime | None:
+def _lots(conn: Connection, owner: str, automation: Automation, now: datetime | None = None) -> Iterator[_Lot]:
+    """Those that can run out. With `now`, only those that do not have enough to recycle."""
+    last_used = cache(lambda past: past.last_used(conn))
+    for accounts in (variant.run_accounts or [""] for variant in automation.variants()):
+        own = automation.for_account(accounts[0])
+        if not (is_renewable(own, now) if now else _never_runs_out(own)):
+            for some in [[each] for each in accounts] if pool.rests_by_account(own) else [accounts]:
+                yield _Lot(own, some, last_used(_counted(conn, owner, own, some[0])))
+
+
+def _runs_dry_at(lots: Iterable[_Lot], now: datetime, left_out: LeftOut) -> datetime | None:
     """The first coming slot that would find nothing left, by playing the schedule forward."""
-    last_used, served = dict(last_used), set(last_used.values())
-    lots = (lot for lot in _lots(automation) if not _never_runs_out(lot[0]))
-    turns = [(slot, *lot) for lot in lots for slot in instants(Timetable.of(lot[0].schedule), now, now + WARNING)]
-    for slot, own, accounts in sorted(turns, key=lambda turn: turn[0]):
-        if slot not in served:
-            taken = list(islice(pool.free(own, last_used, slot), len(accounts)))
-            if len(taken) < len(accounts):
-                return slot
-            last_used |= {source.key: slot for source in taken}
+    turns = []
+    for lot in lots:
+        served, slots = set(lot.last_used.values()), instants(Timetable.of(lot.automation.schedule), now, now + WARNING)
+        turns += [(slot, lot) for slot in slots if slot not in served]
+    for slot, lot in sorted(turns, key=lambda turn: turn[0]):
+        needed = sum(not left_out((lot.automation.id, millis(slot), account.lower())) for account in lot.accounts)
+        taken = list(islice(pool.free(lot.automation, lot.last_used, slot), needed))
+        if len(taken) < needed:
+            return slot
+        lot.last_used.update({source.key: slot for source in taken})
     return None
 
 
 def _never_runs_out(automation: Automation) -> bool:
-    return automation.recycle_after_days == 0 or not (automation.content.scripts or automation.content.hooks)
+    content = automation.content
+    return pool.rest_days(automation) == 0 or pool.is_favoured(automation) or not (content.scripts or content.hooks)
 
 
 def is_renewable(automation: Automation, now: datetime) -> bool:
     """Whether it needs no scripts or hooks, or has enough for one to be rested by the time that the rest are used."""
     if _never_runs_out(automation):
         return True
-    if not (days := automation.recycle_after_days):
+    if not (days := pool.rest_days(automation)):
         return False
     weekly = len(Timetable.of(automation.schedule).times)
     resting = ceil(weekly * days / 7) * _runs_per_slot(automation)
@@ -310,18 +341,16 @@ def none_left(automation: Automation) -> str:
 
 def remaining(conn: Connection, owner: str, automation: Automation, now: datetime) -> int | None:
     """How many scripts or hooks are free now, for the accounts that have fewest; None if they never run out."""
-    if not (limited := [own for own, _ in _lots(automation) if not is_renewable(own, now)]):
-        return None
-    last_used = history.of_automation(conn, owner, automation).last_used(conn)
-    left = min(sum(1 for _ in islice(pool.free(own, last_used, now), ENDLESS)) for own in limited)
+    free = (pool.free(lot.automation, lot.last_used, now) for lot in _lots(conn, owner, automation, now))
+    left = min((sum(1 for _ in islice(each, ENDLESS)) for each in free), default=ENDLESS)
     return None if left == ENDLESS else left
 
 
-def shortage(conn: Connection, owner: str, automation: Automation, now: datetime) -> str | None:
+def shortage(
+    conn: Connection, owner: str, automation: Automation, now: datetime, left_out: LeftOut = lambda turn: False
+) -> str | None:
     """A warning if a slot in the next few days will find no script or hook."""
-    if all(_never_runs_out(own) for own, _ in _lots(automation)):
-        return None
-    slot = _runs_dry_at(automation, history.of_automation(conn, owner, automation).last_used(conn), now)
+    slot = _runs_dry_at(_lots(conn, owner, automation), now, left_out)
     if slot is None:
         return None
     local = pool.local_time(automation, slot)

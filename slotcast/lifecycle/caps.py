@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from slotcast.accounts import directory, settings
 from slotcast.accounts.directory import Account, Directory
 from slotcast.accounts.settings import Own
-from slotcast.content.forecast import Turn
+from slotcast.content.uses import Turn
 from slotcast.lifecycle.bookings import DAY, Booking, Bookings, Hold
 from slotcast.runs.records import Run
 from slotcast.slots.projection import Slot

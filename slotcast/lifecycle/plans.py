@@ -8,7 +8,7 @@ from itertools import islice
 
 from sqlalchemy import Connection, select, update
 
-from slotcast.content import uses
+from slotcast.content import pool, uses
 from slotcast.content.generate import require_own_posts
 from slotcast.content.model import RunContent, content_of
 from slotcast.context import Context, Role, needs
@@ -166,6 +166,8 @@ def _reserve(change: Change, automation: Automation, new: NewRun) -> bool:
         try:
             source = uses.choose(*holder, [], new.slot, draft=False, account=new.account)
         except uses.RunOut as error:
+            if pool.is_favoured(automation):  # its worker will ask the model for one
+                return True
             change.notes.append(Note(f"The slots from {clock.show(new.scheduled_for)} on are not planned:", error))
             return False
         uses.reserve(*holder, RunContent(source=source), new.slot, draft=False, account=new.account)

@@ -204,7 +204,9 @@ class Content(Model):
     hooks: list[Line] = Field(default=[], max_length=20_000, examples=[["How I made my {room} darker in {year}"]])
     """Opening lines, which may use `variables`, {year}, {month}, {weekday}, {day} and {date}. Empty: model-written."""
     favour_best_hooks: bool = False
-    """Choose the hooks whose posts did well more often, while still trying the others."""
+    """Choose the hooks whose posts did well more often, and let the model write and try new ones in their manner."""
+    reuse_hooks_after_days: int | None = Field(default=None, ge=0, le=3_650, examples=[2])
+    """Days until an account may open a new post with the same hook. Left out, as `recycle_after_days`."""
     formats: list[Line] = Field(default=[], max_length=100, examples=[["a practical tip", "a myth, then the truth"]])
     """Shapes for text posts to vary between. Left empty, a built-in set."""
     thread_posts: Range = Field(default_factory=lambda: Range(min=1, max=1))
