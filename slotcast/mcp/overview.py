@@ -41,6 +41,8 @@ def list_accounts(ctx: Context, given: WhichAccounts) -> Page:
 
     Other tools take an account by its `name`. In `limits`, `text` is the longest text in `unit`s, `threads` says
     whether it takes replies, and `first_comment` is the longest first comment, or 0 if there can be none.
+    `daily_cap` is the platform's, and `allowed_today` is what the account's own cap and ramp allow. An automation can
+    name one of its `groups` as group:NAME.
     """
     listed = overview.of_accounts(ctx)
     if listed.has_key and listed.seen_at is None:  # a new install, where nothing has asked PostFast yet
