@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slotcast.access import tokens
+from slotcast.analytics import results
 from slotcast.analytics.groups import Comparison, Post
+from slotcast.context import Actor, Role
 from slotcast.imports.spreadsheets_out import csv_text
 from tests.results.support import result, store
 from tests.web.support import client, served
@@ -147,6 +149,13 @@ def test_the_api_gives_what_the_command_does(month):
         assert api.get("/api/results?automation=nothing").status_code == 404
         assert api.post("/api/results/refresh").status_code == 200
         assert api.get("/api/results").json()["pulled_at"]
+
+
+def test_someone_with_some_accounts_gets_only_their_figures(month):
+    ann = month.ctx.acting_as(Actor("Ann", Role.VIEWER, ("instagram:@big",)))
+    report = results.report(ann, results.Filter())
+    assert (report.overall.posts, [hook.label for hook in report.hooks]) == (7, ["Big"])
+    assert len(results.export(ann, results.Filter()).splitlines()) == 8
 
 
 def test_an_account_is_found_whatever_the_script_of_its_name(each_database, app):

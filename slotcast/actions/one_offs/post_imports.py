@@ -132,8 +132,8 @@ def _rewrite(change: Change, standings: dict[str, Standing], rewrites: Sequence[
     """A sheet never changes a stored post's time, so a queued one keeps its place."""
     if not (changed := [(standings[entry.id], entry, content) for entry, _, content in rewrites]):
         return
-    for number, (now, *_) in enumerate(changed):
-        if now.pubs or number == 0:  # without a publication, only the actor's role can bar it
+    for now, *_ in changed:
+        if now.pubs or now.role < Role.REVIEWER:  # without a publication, only the actor's role can bar it
             now.require(Action.MOVE)
     post_saving.require_running(change, [each.entry for each in rewrites])
     bulk.update_each(change.conn, post_rows, list(rewrites[0].row), [list(each.row.values()) for each in rewrites])

@@ -1,0 +1,1 @@
+from tests.web.conftest import api, stranger, url  # noqa: F401
