@@ -11,11 +11,12 @@ from slotcast.accounts import directory
 from slotcast.content import articles, uses
 from slotcast.content.likeness import plain
 from slotcast.content.model import RunContent, Source, content_of, digest
-from slotcast.lifecycle import recognition
+from slotcast.lifecycle import matching, recognition
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.lifecycle.follow_up import conclude
+from slotcast.lifecycle.matching import Evidence
 from slotcast.providers.postfast import Post
-from slotcast.publish import ledger
+from slotcast.publish import copies, ledger
 from slotcast.publish.ledger import Publication
 from slotcast.runs import planning, records, work
 from slotcast.runs.planning import NewRun
@@ -34,12 +35,11 @@ ADOPTED = Reason(Code.ADOPTED, "Found at PostFast after a restore.")
 DELETED = Reason(Code.DELETED_THERE, "Its post was deleted at PostFast after the backup.")
 SECOND = timedelta(seconds=1)
 LONGEST_LEAD = timedelta(hours=12)  # the lead may have been raised since the backup
-EVIDENCE = ("time and text", "time", "text, a little late", "text", "time alone, a little late")
 
 
 @dataclass(frozen=True)
 class Match:
-    evidence: int  # the place in EVIDENCE
+    evidence: Evidence
     post: Post
     at: datetime
     automation: Automation
@@ -47,7 +47,7 @@ class Match:
 
     @property
     def rank(self) -> tuple[int, timedelta, str]:
-        return self.evidence, abs(self.at - (self.run.scheduled_for or self.at)), self.run.id
+        return self.evidence.rank, abs(self.at - (self.run.scheduled_for or self.at)), self.run.id
 
 
 class Adoption:
@@ -112,7 +112,7 @@ class Adoption:
 
     def _matches(self, post: Post) -> Iterator[Match]:
         spellings = self.known.find(post.account_id).spellings
-        at, said, now = post.scheduled_at or self.since, plain(post.content), clock.now()
+        at, now = post.scheduled_at or self.since, clock.now()
         for automation, existing in self._candidates_for(post):
             margin = timedelta(seconds=self.ctx.functions.worker.post_margin_seconds)
             late, timetable = timedelta(minutes=automation.max_late_minutes) + margin, timetable_of(automation)
@@ -120,17 +120,10 @@ class Adoption:
             planned = [run for slot in slots for run in planned_runs(self.ctx.owner, automation, slot)]
             reach = now + max(timedelta(minutes=automation.lead_minutes), LONGEST_LEAD)
             candidates: dict[str, Run | NewRun] = {run.id: run for run in planned if run.scheduled_for <= reach}
-            is_script = bool(recognition.scripts_saying(automation, post.content))
             for run in (candidates | {run.id: run for run in existing}).values():
-                written = plain(content_of(run).text) if isinstance(run, Run) and run.content else ""
-                same_text, due = written == said if written else is_script, run.scheduled_for
-                exact = due is not None and abs(due - at) < SECOND
-                near = due is not None and due <= min(at, now + margin) and at <= due + late
-                fits = [exact and same_text, exact, near and same_text, bool(written) and same_text, near]
-                if isinstance(run, Run) and run.automation_id is None and not same_text:
-                    continue  # a one-off post's words are known, so its time alone proves nothing
-                if any(fits) and (not run.account or run.account.lower() in spellings):
-                    yield Match(fits.index(True), post, at, automation, run)
+                its_own = not run.account or run.account.lower() in spellings
+                if its_own and (found := matching.evidence(self.ctx, run, automation, post)):
+                    yield Match(found, post, at, automation, run)
 
     def _choose(self, matches: Sequence[Match]) -> dict[str, Match]:
         """Match posts to runs, the best evidence first, with one post for each run and account."""
@@ -164,8 +157,8 @@ class Adoption:
         for send in ledger.sends_of(self.conn, run.id):
             if send.publication_id == pub.id and send.state == SendState.OPEN:  # PostFast's list has just settled it
                 ledger.change_send(self.conn, send, state=SendState.CLOSED)
-        ledger.adopt(
-            self.conn, run, pub, match.post, ADOPTED.saying(f"Matched by {EVIDENCE[match.evidence]} after a restore.")
+        copies.adopt(
+            self.conn, run, pub, match.post, ADOPTED.saying(f"Matched by {match.evidence.value} after a restore.")
         )
 
     def _mark_script(self, post: Post) -> None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import Connection, select, update
 
 from slotcast.context import Context
-from slotcast.notify import disk
+from slotcast.notify.unrecorded import alert_unrecorded
 from slotcast.store import last_runs, owners
 from slotcast.store.last_runs import went_back
 from slotcast.store.tables import accounts, automations
@@ -45,7 +45,7 @@ def is_ahead(ctx: Context) -> bool:
     text += " That worker does nothing until its clock is set right."
     log.error("%s", text)
     for owner in affected:
-        disk.alert_unrecorded(ctx.for_owner(owner), "clock-ahead", text)
+        alert_unrecorded(ctx.for_owner(owner), "clock-ahead", text)
     return True
 
 

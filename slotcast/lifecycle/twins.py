@@ -5,7 +5,7 @@ A second install makes them, and so does this one before its database is put bac
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 
 from sqlalchemy import Connection, select
@@ -15,13 +15,13 @@ from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Account
 from slotcast.content import uses
 from slotcast.content.likeness import plain
-from slotcast.content.model import content_of
 from slotcast.context import Context
-from slotcast.lifecycle import recognition
+from slotcast.lifecycle import matching, recognition
+from slotcast.lifecycle.matching import Evidence
 from slotcast.providers.postfast import Post
-from slotcast.publish import ledger, listings, lookup, timing
+from slotcast.publish import copies, ledger, listings, lookup, timing
 from slotcast.publish.ledger import Publication
-from slotcast.runs import notices, records, work
+from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.store.posts import settings_of
@@ -32,10 +32,6 @@ from slotcast.support.errors import NotFoundError, PermanentError, SlotcastError
 from slotcast.support.reasons import Code, Reason
 
 ADOPTED = Reason(Code.TWIN, "PostFast had this post already, so it was not sent again.")
-CAUSE = (
-    "Another install may be using the same key, or this database was put back from a copy. "
-    "If two installs are running, stop one."
-)
 
 
 def look_before_sending(ctx: Context, run: Run, targets: Sequence[Account]) -> WaitError | None:
@@ -102,7 +98,7 @@ def look(ctx: Context, run: Run, targets: Sequence[Account]) -> bool:
     if not (targets := [account for account in targets if not account.direct]):
         return False
     end = max(run.scheduled_for or clock.now(), clock.now()) + timing.margin(ctx.functions.worker) + lookup.WINDOW
-    posts = listings.between(ctx, postfast_for(ctx), [account.id for account in targets], _earliest(run), end)
+    posts = listings.between(ctx, postfast_for(ctx), [account.id for account in targets], matching.earliest(run), end)
     return take_in(ctx, run.id, targets, posts)
 
 
@@ -120,11 +116,6 @@ def take_in(ctx: Context, run_id: str, targets: Sequence[Account], posts: Sequen
         if found:
             work.follow_up_now(conn, ctx, run)
         return bool(found)
-
-
-def _earliest(run: Run) -> datetime:
-    """A slot is never posted early, but a one-off post may be at any time after it was saved."""
-    return (run.scheduled_for if run.slot and run.scheduled_for else run.created_at) - lookup.WINDOW
 
 
 def _rank(at: datetime | None, post_id: str | None) -> tuple[float, str]:
@@ -149,38 +140,25 @@ class _Search:
         ours, theirs = _rank(pub.scheduled_at, pub.post_id), _rank(post.scheduled_at, post.id)
         if pub.status not in ledger.HANDED_OVER or (pub.status == PubStatus.SCHEDULED and theirs < ours):
             self._tell(f"PostFast already had the post to {pub.account} ({self.run.label}), so Slotcast kept that one.")
-            ledger.adopt(self.conn, self.run, pub, post, ADOPTED)
+            copies.adopt(self.conn, self.run, pub, post, ADOPTED)
             self._take_wording(post)
             return
         self._tell(f"PostFast has a second copy of the post to {pub.account} ({self.run.label}).")
         # Only an exact copy is ours to delete. Any other is left to the install that made it, and counted if it is out.
         if post.status == "PUBLISHED" or (theirs[0] == ours[0] and plain(post.content) == self._own_text):
-            ledger.add_copy(self.conn, self.ctx, self.run, pub, post)
+            copies.add_copy(self.conn, self.ctx, self.run, pub, post)
 
     @cached_property
     def _own_text(self) -> str:
-        return plain(content_of(self.run).text)
+        return matching.words_of(self.run)
 
     def _is_twin(self, post: Post) -> bool:
-        run, said, at = self.run, plain(post.content), post.scheduled_at
-        is_script = run.automation_id is not None and bool(recognition.scripts_saying(self.automation, post.content))
-        if at is None or post.status == "DRAFT":
-            return False
-        if run.scheduled_for and lookup.same_second(run.scheduled_for, at):
-            return said == self._own_text or is_script or self._could_say_anything
-        same_words = said == self._own_text if self._own_text else is_script
-        return bool(said) and same_words and _earliest(run) <= at <= self._latest and not self._is_another_slot(at)
-
-    @property
-    def _could_say_anything(self) -> bool:
-        """Whether the text is no evidence, because another install's model would write other words for the slot."""
-        return self.run.slot is not None and bool(self.automation.translate or not self.automation.content.scripts)
-
-    @property
-    def _latest(self) -> datetime:
-        run, late = self.run, timedelta(minutes=self.automation.max_late_minutes)
-        due = max(filter(None, [run.scheduled_for or run.created_at, run.asked_at]))
-        return due + late + timing.margin(self.ctx.functions.worker) + lookup.WINDOW
+        run, at = self.run, post.scheduled_at
+        found = matching.evidence(self.ctx, run, self.automation, post)
+        if at and plain(post.content) and found in {Evidence.TEXT_LATE, Evidence.TEXT}:
+            in_time = matching.earliest(run) <= at <= matching.latest(self.ctx, run, self.automation)
+            return in_time and not self._is_another_slot(at)
+        return found in {Evidence.TIME_AND_TEXT, Evidence.TIME_AND_SOURCE}
 
     def _is_another_slot(self, at: datetime) -> bool:
         """Slideshows can share a caption, so a post at another run's very time is that run's."""
@@ -198,6 +176,4 @@ class _Search:
             uses.reserve(self.conn, run.owner_id, run.id, self.automation, content, when, draft=False)
 
     def _tell(self, news: str) -> None:
-        """Once a day, since a second install makes a twin of every post."""
-        records.note(self.conn, self.run, news)
-        notices.alert(self.conn, self.ctx, f"twin:{clock.today()}", f"{news}\n{CAUSE}", self.run.id)
+        copies.tell_of_twin(self.conn, self.ctx, self.run, news)

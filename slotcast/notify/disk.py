@@ -1,32 +1,26 @@
 """A disk that fills up: a warning while there is room, and an alert that needs no write once there is none."""
 
-import logging
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import timedelta
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
 from slotcast.context import Context, open_media
+from slotcast.notify.unrecorded import alert_unrecorded
 from slotcast.runs import notices
 from slotcast.store import owners
 from slotcast.store.database import Database, DatabaseFull, DatabaseUnavailable
 from slotcast.store.media import FolderMedia
 from slotcast.support import clock
-from slotcast.support.errors import SlotcastError
 from slotcast.support.functions import load_functions
 from slotcast.support.settings import Settings, load_settings
 
 MEGABYTE = 1024 * 1024
 LOW, LOW_SHARE = 1024 * MEGABYTE, 0.1  # whichever is less
 FULL = MEGABYTE
-REPEAT_AFTER = timedelta(hours=6)
 
-log = logging.getLogger(__name__)
-_told: dict[Path, float] = {}
 _telling = Lock()
 
 
@@ -84,24 +78,3 @@ def _readable(settings: Settings) -> Database:
         db.close()
         return Database(settings.database_url, settings.slotcast_home, file_only=True)
     return db
-
-
-def alert_unrecorded(ctx: Context, trouble: str, text: str) -> None:
-    """Alert on every channel while the database must not be written. An empty file's date records that it was sent."""
-    from slotcast.notify import channels
-
-    now = clock.now().timestamp()
-    for channel in channels.in_use(ctx):
-        mark = ctx.settings.slotcast_home / f".{trouble}.{ctx.owner}.{channel}"
-        told_at = mark.stat().st_mtime if mark.exists() else _told.get(mark, 0)
-        if abs(now - told_at) < REPEAT_AFTER.total_seconds():
-            continue
-        try:
-            channels.send_text(ctx, channel, notices.notice_id(ctx.owner, f"{trouble}:{now}"), text)
-        except SlotcastError as error:
-            log.warning("Could not send an alert (%s): %s", trouble, error)
-            continue
-        _told[mark] = now
-        with suppress(OSError):
-            mark.touch()
-            os.utime(mark, (now, now))

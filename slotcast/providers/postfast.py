@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from hashlib import sha256
 from itertools import product
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
 
 import httpx
@@ -27,7 +26,7 @@ from slotcast.providers.service import (
     wait_in,
     words,
 )
-from slotcast.support.clock import iso
+from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError
 from slotcast.support.reasons import Code
@@ -39,6 +38,7 @@ SERVICE = Service("PostFast", POSTFAST_KEY, "POSTFAST_API_URL", key_statuses=(40
 URL = "https://api.postfa.st"
 CLOCK_TIMEOUT = 3.0
 PAGE_SIZE = 50
+REMAINING = "x-ratelimit-remaining"  # then the name of a window
 MOST_PAGES = 4_000  # above the largest plan's posts and drafts
 IDS_PER_QUERY = 100
 IMAGES_PER_UPLOAD = 8
@@ -51,6 +51,13 @@ class Crowded(Exception):
     """A listing has more posts than its caller wanted to page through."""
 
 
+class Window(NamedTuple):
+    """One of an endpoint's quotas, as an answer gives it."""
+
+    left: int
+    seconds: float  # until it starts afresh
+
+
 class RateLimits(Protocol):
     """One key's limits, kept for all workers. An endpoint is a short name, such as `create` or `list`."""
 
@@ -58,6 +65,12 @@ class RateLimits(Protocol):
         """Seconds until the endpoint may be called; 0 if it is free."""
 
     def block(self, endpoint: str, seconds: float) -> None: ...
+
+    def take(self, endpoint: str) -> Mapping[str, int]:
+        """Count a call that is about to leave. Returns what each known window has left; under 0, it must not leave."""
+
+    def note(self, endpoint: str, taken: Mapping[str, int], windows: Mapping[str, Window]) -> None:
+        """Correct the count by what the call's answer said, if anything."""
 
 
 @dataclass(frozen=True)
@@ -188,7 +201,7 @@ class PostFast:
         most: float = math.inf,
     ) -> list[Post]:
         """Every post that fits all the filters given. An empty filter, `ids` included, does not narrow the list."""
-        common = {"from": start and iso(start), "to": end and iso(end), "statuses": ",".join(statuses)}
+        common = {"from": start and clock.iso(start), "to": end and clock.iso(end), "statuses": ",".join(statuses)}
         found: dict[str, Post] = {}
         for some_ids, some_accounts in product(_id_lists(ids), _id_lists(account_ids)):
             filters = {**common, "ids": some_ids, "socialMediaIds": some_accounts}
@@ -203,7 +216,7 @@ class PostFast:
 
     def analytics(self, start: datetime, end: datetime) -> list[Performance]:
         """The posts published between the two instants. The answer is not paged, so keep them close."""
-        window = {"startDate": iso(start), "endDate": iso(end)}
+        window = {"startDate": clock.iso(start), "endDate": clock.iso(end)}
         response = self._call("analytics", "GET", "/social-posts/analytics", query=window)
         with SERVICE.reading():
             return [_performance(row) for row in expect(list, response.json()["data"])]
@@ -245,21 +258,33 @@ class PostFast:
         request = json_request(method, self._url + path, self._headers, body, query)
         throttle = throttle_for(self._url, self._headers["pf-api-key"], endpoint)
         with throttle.turn(patience=self._timeout / 15):
-            self.require_budget(endpoint)
-            response = SERVICE.send(request, self._timeout, once=once)
-            throttle.note(min(_calls_left(response).values(), default=None))
-            self._note_limits(endpoint, response)
+            taken, response = self._take(endpoint), None
+            try:
+                response = SERVICE.send(request, self._timeout, once=once)
+                throttle.note(min((window.left for window in _windows(response).values()), default=None))
+            finally:
+                self._note_limits(endpoint, taken, response)
         if once:
             SERVICE.require_clear(response)
         if not response.is_success:
             raise _failure(response)
         return response
 
-    def _note_limits(self, endpoint: str, response: httpx.Response) -> None:
-        if self._limits is None or not (seconds := _pause(response)):
+    def _take(self, endpoint: str) -> Mapping[str, int]:
+        self.require_budget(endpoint)
+        taken = self._limits.take(endpoint) if self._limits is not None else {}
+        if min(taken.values(), default=0) < 0:  # another process has just taken the last call
+            self._note_limits(endpoint, taken, None)
+            raise SERVICE.rate_limited(1)
+        return taken
+
+    def _note_limits(self, endpoint: str, taken: Mapping[str, int], response: httpx.Response | None) -> None:
+        if self._limits is None:
             return
         try:
-            self._limits.block(endpoint, seconds)
+            if response is not None and (seconds := _pause(response)):
+                self._limits.block(endpoint, seconds)
+            self._limits.note(endpoint, taken, {} if response is None else _windows(response))
         except Exception:  # the answer may hold a new post's id, which matters more than the limit
             log.warning("Could not store PostFast's rate limit for %s", endpoint, exc_info=True)
 
@@ -268,7 +293,7 @@ def server_time(url: str | None) -> datetime | None:
     """From the Date header of an answer that needs no key. None if there is none to be had."""
     with suppress(SlotcastError, LookupError, ValueError):
         answer = SERVICE.send(httpx.Request("GET", f"{SERVICE.checked_url(url or URL)}/"), CLOCK_TIMEOUT)
-        return parsedate_to_datetime(answer.headers["date"]).astimezone(UTC)
+        return clock.of_header(answer.headers["date"])
     return None
 
 
@@ -276,19 +301,20 @@ def key_hash(key: str) -> str:
     return sha256(key.encode()).hexdigest()[:20]
 
 
-def _calls_left(response: httpx.Response) -> dict[str, int]:
-    """In each window, by its header."""
-    headers = response.headers.items()
-    return {name: int(left) for name, left in headers if name.startswith("x-ratelimit-remaining") and left.isdecimal()}
+def _windows(response: httpx.Response) -> dict[str, Window]:
+    headers = response.headers
+    return {
+        name.removeprefix(REMAINING): Window(
+            int(left), wait_in(headers.get(name.replace("remaining", "reset"))) or DEFAULT_WAIT
+        )
+        for name, left in headers.items()
+        if name.startswith(REMAINING) and left.isdecimal()
+    }
 
 
 def _pause(response: httpx.Response) -> float:
     """How long this answer says to leave its endpoint alone."""
-    waits = [
-        wait_in(response.headers.get(name.replace("remaining", "reset"))) or DEFAULT_WAIT
-        for name, left in _calls_left(response).items()
-        if left == 0
-    ]
+    waits = [window.seconds for window in _windows(response).values() if not window.left]
     if response.status_code == 429:
         waits.append(retry_after(response) or max(waits, default=DEFAULT_WAIT))
     return max(waits, default=0)
@@ -319,7 +345,7 @@ def _create_body(post: NewPost) -> dict[str, object]:
         for order, key in enumerate(post.media_keys)
     ]
     optional = {
-        "scheduledAt": post.scheduled_at and iso(post.scheduled_at),
+        "scheduledAt": post.scheduled_at and clock.iso(post.scheduled_at),
         "mediaItems": media,
         "firstComment": post.first_comment,
     }

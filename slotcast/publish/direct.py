@@ -4,19 +4,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, insert, select
+from sqlalchemy import Connection, Select, insert, select
 
 from slotcast.accounts import connections, sessions
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.providers.networks.seam import Limits
-from slotcast.publish import ledger, parts, timing
+from slotcast.publish import after_restore, ledger, parts, timing
 from slotcast.publish.attachments import HOW_TO_LINK, outgoing
 from slotcast.publish.direct_post import DirectPost, network_of
 from slotcast.publish.handover import Handover, Message
 from slotcast.publish.ledger import Publication
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
+from slotcast.store import holds
 from slotcast.store.states import SendState
 from slotcast.store.tables import publications, runs, sends
 from slotcast.store.tables.direct import direct_posts, restores
@@ -26,7 +27,6 @@ from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code
 
 CRASHED = "Its worker stopped while sending it."
-RESTORED = "Slotcast was restored from a backup, and the old install may have published it."
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,7 @@ def _hold(conn: Connection, ctx: Context, run: Run, pub: Publication, text: str,
         post.enter(SendState.CLOSED)
         return
     post.start_job(post.ready_by)
-    if lifted_at := conn.scalar(select(func.max(restores.c.lifted_at))):
-        _doubt_after_restore(post, lifted_at)
+    after_restore.doubt(conn, post)
 
 
 def _take_over(post: DirectPost) -> None:
@@ -108,12 +107,6 @@ def _take_over(post: DirectPost) -> None:
         post.ask("It could not be looked up in time.")
     else:
         post.fail(post.too_late)
-
-
-def was_asked_about(conn: Connection, publication_id: int) -> bool:
-    asked = select(sends.c.id).join(direct_posts, direct_posts.c.send_id == sends.c.id)
-    asked = asked.where(sends.c.publication_id == publication_id, direct_posts.c.asked_at.is_not(None))
-    return conn.scalar(asked.limit(1)) is not None
 
 
 def unanswered(owner: str) -> Select[Any]:
@@ -137,18 +130,7 @@ def waiting(conn: Connection, ctx: Context, *where: Any) -> list[DirectPost]:
 
 
 def note_restore(conn: Connection, ctx: Context) -> None:
-    conn.execute(insert(restores).values(lifted_at=(now := clock.now())))
+    """Call it before the hold is lifted."""
+    conn.execute(insert(restores).values(lifted_at=clock.now(), backup_at=holds.since(conn)))
     for post in waiting(conn, ctx):
-        _doubt_after_restore(post, now)
-
-
-def _doubt_after_restore(post: DirectPost, lifted_at: datetime) -> None:
-    """What the old install could have published is looked for first. A question is better asked at once."""
-    if post.earliest > lifted_at and post.send.state == SendState.HELD:
-        return
-    if post.network.can_find:
-        post.enter(post.send.state)
-        post.change(elsewhere_until=lifted_at)
-        post.start_job(post.ready_by)
-    elif not was_asked_about(post.conn, post.pub.id):
-        post.ask(RESTORED)
+        after_restore.doubt(conn, post)

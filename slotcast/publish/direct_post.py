@@ -27,6 +27,7 @@ from slotcast.publish.parts import Chain, Part
 from slotcast.runs import causes, notices, records, work
 from slotcast.runs.records import Run
 from slotcast.store.states import PubStatus, RunStatus, SendState
+from slotcast.store.tables import EPOCH, sends
 from slotcast.store.tables.direct import direct_posts
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -43,6 +44,12 @@ def network_of(account_id: str) -> Network:
 def question(run: Run, pub: Publication) -> str:
     answer = Step.ANSWER(network_of(pub.account_id).platform, run.id, pub.account)
     return Note("Look at the profile, then say whether it is there.", answer)
+
+
+def was_asked_about(conn: Connection, publication_id: int, since: datetime = EPOCH) -> bool:
+    asked = select(sends.c.id).join(direct_posts, direct_posts.c.send_id == sends.c.id)
+    asked = asked.where(sends.c.publication_id == publication_id, direct_posts.c.asked_at >= since)
+    return conn.scalar(asked.limit(1)) is not None
 
 
 @contextmanager
@@ -81,7 +88,7 @@ class DirectPost:
 
     @property
     def earliest(self) -> datetime:
-        """A slot is never posted early, but a one-off post or a draft can be at any time after it was saved."""
+        """A slot waits for its time, but a one-off post or a draft can go at any time after it was saved."""
         return self.run.scheduled_for if self.run.slot and self.run.scheduled_for else self.run.created_at
 
     @property
@@ -146,6 +153,8 @@ class DirectPost:
         if not part.number:
             first = {"platform_post_id": posted.id, "url": posted.url, "published_at": posted.at}
             self._move(self.pub.status, self.pub.why, scheduled_at=self.send.scheduled_at, **first)
+            if posted.id and self.network.can_find and not self.network.repeatable:
+                self.change(recount_at=now + parts.SENT_WITHIN)
         if len(self.parts) > 1:
             records.note(conn, self.run, f"{self.pub.account}: {self.name_of(part)} posted")
         if known:  # a person had said so, and now the network has said as what

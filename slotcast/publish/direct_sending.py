@@ -17,7 +17,7 @@ from slotcast.context import Context
 from slotcast.providers.errors import OutcomeUnknown
 from slotcast.providers.networks.errors import Duplicate, NeedsRefresh, NotReady, PrepareAgain
 from slotcast.providers.networks.seam import Posted
-from slotcast.publish import direct, direct_claims, direct_post, ledger, parts, timing
+from slotcast.publish import direct_claims, direct_post, ledger, parts, timing
 from slotcast.publish.direct_claims import PartRequest, Ticket
 from slotcast.publish.direct_post import DirectPost
 from slotcast.runs import records
@@ -59,7 +59,7 @@ def send(
         marked_at, out = clock.now(), []
         leaving = direct_claims.mark_leaving(ctx, requests)
         for outcomes in _in_parallel(partial(_request, ctx, marked_at), leaving, _most_at_once()):
-            _record(ctx, outcomes)
+            _insist(ctx, partial(_record, ctx, outcomes))
             recorded()
             out += [each for each in outcomes if isinstance(each.result, Posted) and not each.result.url]
         list(_in_parallel(partial(_inspect, ctx), out, INSPECTIONS_AT_ONCE))
@@ -151,22 +151,27 @@ def _request(ctx: Context, marked_at: datetime, each: PartRequest) -> Outcome:
     return Outcome(each, left_at, posted)
 
 
-def _record(ctx: Context, outcomes: Sequence[Outcome]) -> None:
+def _insist(ctx: Context, write: Callable[[], None]) -> None:
     """Whoever made a request records it, and outlasts a database that is away."""
     give_up = time.monotonic() + ctx.functions.worker.job_timeout_seconds
-    while outcomes:
+    while True:
         try:
-            with ctx.db.transaction() as conn:
-                records.lock_all(conn, {each.request.run_id for each in outcomes})
-                for outcome in outcomes:
-                    each = outcome.request
-                    sessions.note_cost(conn, each.session.connected.owner_id, each.session.client)
-                    _apply(DirectPost.load(conn, ctx, records.lock(conn, each.run_id), each.send_id), outcome)
-            return
+            return write()
         except DatabaseUnavailable:
             if time.monotonic() > give_up:
                 raise
             time.sleep(0.5)
+
+
+def _record(ctx: Context, outcomes: Sequence[Outcome]) -> None:
+    if not outcomes:
+        return
+    with ctx.db.transaction() as conn:
+        records.lock_all(conn, {each.request.run_id for each in outcomes})
+        for outcome in outcomes:
+            each = outcome.request
+            sessions.note_cost(conn, each.session.connected.owner_id, each.session.client)
+            _apply(DirectPost.load(conn, ctx, records.lock(conn, each.run_id), each.send_id), outcome)
 
 
 def _apply(post: DirectPost, outcome: Outcome) -> None:
@@ -182,7 +187,7 @@ def _apply(post: DirectPost, outcome: Outcome) -> None:
 
 def _is_our_own(post: DirectPost, each: PartRequest, duplicate: Posted) -> bool:
     """The post that a network calls a duplicate is this one's earlier try, unless another run has it."""
-    doubted = each.part.doubted or direct.was_asked_about(post.conn, post.pub.id)
+    doubted = each.part.doubted or direct_post.was_asked_about(post.conn, post.pub.id)
     return doubted and duplicate.id not in parts.taken(post.conn, post.pub, post.earliest)
 
 
@@ -220,6 +225,10 @@ def _inspect(ctx: Context, outcome: Outcome) -> None:
     each, session = outcome.request, outcome.request.session
     assert isinstance(outcome.result, Posted)
     url, flaw = session.client.inspect(session.credential, each.prepared, outcome.result)
+    _insist(ctx, partial(_note_inspection, ctx, each, url, flaw))
+
+
+def _note_inspection(ctx: Context, each: PartRequest, url: str | None, flaw: str | None) -> None:
     with direct_post.locked(ctx, each.run_id, each.send_id) as post:
         if url and not each.part.number:
             ledger.move(post.conn, post.run, post.pub, post.pub.status, post.pub.why, url=url)

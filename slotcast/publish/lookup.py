@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from slotcast.accounts import directory
 from slotcast.context import Context
 from slotcast.providers.postfast import Post, PostFast
-from slotcast.publish import ledger, listings, timing
+from slotcast.publish import copies, ledger, listings, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import notices, records
 from slotcast.runs.records import Run
@@ -71,7 +71,7 @@ def _tie_matches(
         if post.account_id != pub.account_id or foreign.intersection(post.media_keys):
             continue
         source = _source_of(post, [ledger.send(conn, send.id) for send in own])
-        if not (source and (tied := ledger.tie(conn, run, source, post.id))):
+        if not (source and (tied := copies.tie(conn, run, source, post.id))):
             continue
         records.note(conn, run, f"{pub.account}: found post {post.id} at PostFast")
         if tied.stray and ledger.publication(conn, pub.id).reached_postfast:

@@ -9,7 +9,7 @@ from slotcast.accounts import directory
 from slotcast.accounts.directory import OutOfReach
 from slotcast.context import Context
 from slotcast.providers.postfast import Post, PostFast
-from slotcast.publish import ledger, listings, timing
+from slotcast.publish import copies, ledger, listings, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.publish.lookup import look_up, same_second
 from slotcast.publish.timing import GIVE_UP
@@ -72,7 +72,7 @@ def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post
             return
         if post and post.status == "PUBLISHED":
             at = post.published_at or send.scheduled_at
-            ledger.record_published(conn, ctx, run, current, post.id, post.platform_post_id, at)
+            copies.record_published(conn, ctx, run, current, post.id, post.platform_post_id, at)
             report_comment(conn, ctx, run, ledger.publication(conn, send.publication_id), post)
         elif post and final:
             _lost(

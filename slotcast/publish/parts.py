@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from slotcast.providers.networks.client import Client
-from slotcast.providers.networks.seam import Pending, Posted, Prepared
+from slotcast.providers.networks.seam import Pending, Posted, Prepared, Unknown
+from slotcast.providers.networks.text import gist
 from slotcast.publish.ledger import Publication
 from slotcast.runs.records import Run
 from slotcast.schemas.parts import PostPart
@@ -104,16 +105,28 @@ def change(conn: Connection, part: Part, **values: Any) -> Part:
 
 def may_be_anothers(conn: Connection, pub: Publication, found: Posted) -> bool:
     """Whether another of the account's posts has this id by now, or has a part out or leaving whose id is unknown."""
+    return bool(_unplaced(conn, pub, found)) or found.id in taken(conn, pub, found.at)
+
+
+def unless_disputed(conn: Connection, pub: Publication, part: Part, found: Posted) -> Posted | Unknown:
+    """What a look-up found by its words may belong to another post with the same words that is in doubt too."""
+    rivals = (each for each in _unplaced(conn, pub, found) if bool(each.number) == bool(part.number))
+    same = any(gist(each.content.text) == gist(part.content.text) for each in rivals)
+    if found.id and (same or found.id in taken(conn, pub, found.at)):
+        return Unknown("A post with its words is on the account, but Slotcast sent another such post then too.", None)
+    return found
+
+
+def _unplaced(conn: Connection, pub: Publication, found: Posted) -> list[Part]:
+    """The account's other parts that left at about that time and have no id. Read these before `taken`."""
     others = (
-        select(parts.c.number)
+        select(parts)
         .join(publications, publications.c.id == parts.c.publication_id)
         .where(publications.c.owner_id == pub.owner_id, publications.c.account_id == pub.account_id)
         .where(publications.c.id != pub.id, publications.c.scheduled_at >= found.at - LONGEST_THREAD)
     )
     then = parts.c.first_sent_at <= found.at + SENT_WITHIN, parts.c.last_sent_at >= found.at - SENT_WITHIN
-    if conn.execute(others.where(parts.c.post_id.is_(None), *then).limit(1)).first():
-        return True
-    return found.id in taken(conn, pub, found.at)
+    return [Part.of(row) for row in conn.execute(others.where(parts.c.post_id.is_(None), *then))]
 
 
 def taken(conn: Connection, pub: Publication, since: datetime) -> set[str]:

@@ -13,7 +13,7 @@ from slotcast.jobs import leases
 from slotcast.jobs.leases import Lease
 from slotcast.providers.networks.errors import NeedsRefresh, PrepareAgain, Refused
 from slotcast.providers.networks.seam import Absent, Attempt, Limits, Pending, Posted, Unknown
-from slotcast.publish import direct_post, ledger, parts, timing
+from slotcast.publish import copies, direct_post, ledger, parts, timing
 from slotcast.publish.attachments import outgoing
 from slotcast.publish.budget import require_room
 from slotcast.publish.direct_post import DirectPost
@@ -136,6 +136,8 @@ class Readying:
             if parts.may_be_anothers(current.conn, current.pub, found):
                 return False
             current.published(part, found, elsewhere=True)
+            news = f"{network.name} already had the post to {post.pub.account} ({post.run.label})."
+            copies.tell_of_twin(current.conn, self.ctx, current.run, news)
         return True
 
     def _resolve_doubt(self, session: Session, post: DirectPost) -> None:
@@ -143,11 +145,14 @@ class Readying:
         if not part.prepared and (wait := self._prepare(session, post, part)):  # a look-up compares with it
             raise Processing(f"{post.network.name} is still processing it.", wait)
         times = [part.first_sent_at, part.last_sent_at, *([post.earliest, elsewhere_until] if elsewhere_until else [])]
+        times += [post.held.elsewhere_from] if elsewhere_until else []
         known = [time for time in times if time]
         found = self._find(session, post, min(known), max(known), elsewhere=elsewhere_until is not None)
         if isinstance(found, Unknown) and found.look_again_in is not None:
             raise found.cause or Processing(found.reason, found.look_again_in)
         with self._locked() as post:
+            if isinstance(found, Posted) and not post.network.repeatable and not post.parts[part.number].posted:
+                found = parts.unless_disputed(post.conn, post.pub, part, found)
             if isinstance(found, Posted):
                 post.published(part, found, elsewhere=elsewhere_until is not None)
             elif post.send.state not in ledger.UNDER_WAY or post.part.number != part.number:

@@ -12,7 +12,7 @@ from slotcast.jobs import leases
 from slotcast.jobs.leases import LeaseLost
 from slotcast.providers.errors import OutcomeUnknown, TimeInPast
 from slotcast.providers.postfast import NewPost, PostFast
-from slotcast.publish import ledger, outcomes, timing
+from slotcast.publish import copies, ledger, outcomes, timing
 from slotcast.publish.handover import Handover, Message
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import records, work
@@ -111,7 +111,7 @@ class PostFastPublisher:
             margin = timing.margin(self.ctx.functions.worker)
             if not leased and send.scheduled_at > clock.now() + margin and ledger.send(conn, send.id).post_id is None:
                 ledger.change_send(conn, send, wanted=False)
-            tied = ledger.tie(conn, run, send, post_id)
+            tied = copies.tie(conn, run, send, post_id)
             stray = tied is not None and tied.stray
             if stray or not leased:
                 work.follow_up_now(conn, self.ctx, run)

@@ -149,6 +149,11 @@ class Automation(Model):
         return self.translate.target if self.translate else self.content.language
 
     @property
+    def writes_anew(self) -> bool:
+        """Whether a model words its slots, so that another install would have other words for the same slot."""
+        return bool(self.translate or not self.content.scripts)
+
+    @property
     def is_queue(self) -> bool:
         return self.content.queue is not None
 

@@ -16,6 +16,14 @@ def today() -> datetime:
     return datetime.combine(now(), time(), UTC)
 
 
+def of_header(date: str) -> datetime:
+    """The time that a server's Date header gives. One with no zone is in UTC. Raises ValueError."""
+    from email.utils import parsedate_to_datetime  # an idle call does without it
+
+    told = parsedate_to_datetime(date)
+    return told.astimezone(UTC) if told.tzinfo else told.replace(tzinfo=UTC)
+
+
 @lru_cache(maxsize=4096)  # a pass writes the same few instants thousands of times
 def iso(instant: datetime) -> str:
     """`2026-07-20T03:00:00.000Z`: the form of dedupe keys, JSON output and PostFast."""

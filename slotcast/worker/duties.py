@@ -64,6 +64,14 @@ def recheck_posts(ctx: Context) -> None:
     _for_everyone(ctx, rechecks.recheck_published)
 
 
+def recount_direct_posts(ctx: Context) -> None:
+    held = direct.direct_posts.c
+    for owner, send_id in ctx.db.rows(select(held.owner_id, held.send_id).where(held.recount_at <= clock.now())):
+        from slotcast.publish.recounts import recount
+
+        attempt(partial(recount, ctx.for_owner(owner), send_id))
+
+
 def plan_weeks(ctx: Context) -> None:
     from slotcast.lifecycle.plans import plan_coming_weeks
 

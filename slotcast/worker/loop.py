@@ -119,9 +119,12 @@ class Worker:
         return min([POLL_SECONDS, *((time - now).total_seconds() for time in due if time > now)])
 
     def _start_jobs(self) -> None:
+        """One round. Jobs that end at once keep making room, and claiming on would leave no time to renew leases."""
         with self._starting:
             for punctual in (False, True):
-                while self._claiming and self._has_room(punctual) and (lease := self._claim(punctual)):
+                for _ in range(PUNCTUAL_LANES if punctual else self.concurrency):
+                    if not (self._claiming and self._has_room(punctual) and (lease := self._claim(punctual))):
+                        break
                     self._idle = False
                     self._lanes.add(lane := Lane(lease, punctual))
                     Thread(target=self._work, args=[lane], daemon=True).start()

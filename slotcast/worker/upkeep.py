@@ -41,6 +41,7 @@ DUTIES: list[tuple[Duty, timedelta]] = [
     (duties.watch_files, timedelta(minutes=30)),
     (disk.warn_of_low_disk, timedelta(minutes=5)),
     (duties.recheck_posts, timedelta(minutes=10)),
+    (duties.recount_direct_posts, timedelta(minutes=10)),
     (pull_results, timedelta(minutes=10)),
 ]
 

@@ -11,12 +11,16 @@ import pytest
 
 from slotcast.actions import automations, backups, networks
 from slotcast.context import open_context
-from slotcast.sandbox import Hold, RateLimit
+from slotcast.providers.networks import client_for
+from slotcast.providers.networks.client import Options
+from slotcast.providers.networks.seam import Part, Pending
+from slotcast.sandbox import Drop, Hold, RateLimit
 from slotcast.scheduler import passes
 from slotcast.schemas.automation import parse_automation
 from slotcast.support import clock
 from slotcast.worker.loop import Worker
 from tests.direct.support import THREAD, THREADED, Founder, on
+from tests.feeds import FeedServer, item
 from tests.linkedin.test_unknown import restore
 from tests.reliability.processes import Processes, wait_for, write_functions
 from tests.support import automation, moment
@@ -76,6 +80,83 @@ def test_a_copy_of_the_database_does_not_post_again(founder, public, app, monkey
         founder.wait()
         assert founder.pub["status"] == "published", founder.pub["reason"]
     assert founder.chains == [["My slides"]]
+
+
+@pytest.mark.parametrize(
+    ("platform", "content"), [("x", None), ("mastodon", None), ("threads", {"topic": "sleep"})], ids=str
+)
+def test_a_copy_that_a_second_install_sends_at_the_same_moment_is_reported(founder, app, content):
+    founder.stand_in.duplicate_window = timedelta()
+    founder.writes("Hello", **({"content": content} if content else {}))
+    founder.gets_ready()
+    # The other install's post, as the network sees it.
+    client, words = client_for(founder.platform, Options(app.sandbox.env, True)), "Other words" if content else "Hello"
+    credential, _ = client.connect(founder.account.answers)
+    prepared = client.prepare(credential, Part(words))
+    while isinstance(prepared, Pending):
+        app.traveller.shift(prepared.seconds)
+        prepared = client.prepare(credential, Part(words), resume=prepared)
+    founder.tick("11:00")
+    client.publish(credential, prepared, key=client.new_key())
+    for time in ("11:15", "11:30"):
+        founder.tick(time)
+    assert founder.pub["code"] == "duplicated" and sum("went out twice" in text for text in founder.alerts) == 1
+
+
+@on("threads")
+def test_of_two_posts_in_doubt_with_the_same_words_neither_takes_the_others(founder):
+    for time in ("10:59:59", "11:00"):
+        founder.app("post", "add", "--text", "Hello", "--account", founder.name, "--at", f"2027-03-01T{time}Z")
+    founder.gets_ready()
+    founder.fail("create", Drop(after=True))
+    founder.fail("create", Drop())
+    founder.wait()
+    assert len(founder.chains) == 1 and len(founder.state["questions"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("platform", "mode", "ends"),
+    [("x", "auto", "published"), ("x", "review", "published"), ("linkedin", "review", "failed")],
+)
+def test_a_restore_does_not_repeat_a_slot_that_was_posted_early(founder, app, monkeypatch, tmp_path, mode, ends):
+    founder.stand_in.duplicate_window = timedelta()
+    founder.writes("Hello", posting_mode=mode)
+    founder.tick("10:40")
+    backups.back_up(app.ctx, Path("backup.zip"))
+    app("runs", "move", run := app.run()["id"], "--to", "2027-03-01T10:45Z")
+    if mode == "review":
+        app("runs", "approve", run)
+    for time in ("10:41", "10:45"):
+        founder.tick(time)
+    assert founder.chains == [["Hello"]]
+    restore(app, "10:50", monkeypatch, tmp_path)
+    with closing(app.ctx.db):
+        if mode == "review":
+            app("runs", "approve", run)
+        founder.gets_ready()
+        founder.wait()
+        assert (founder.chains, founder.pub["status"]) == ([["Hello"]], ends)
+
+
+@on("threads")
+@pytest.mark.parametrize("source", ["topic", "feed"])
+def test_a_restore_asks_about_what_a_model_writes_anew(founder, app, monkeypatch, tmp_path, source):
+    """No look-up knows the words that the old install's model chose: for the same slot, or for the same article."""
+    app.ctx.settings.slotcast_allow_private_urls = True
+    monkeypatch.setenv("SLOTCAST_ALLOW_PRIVATE_URLS", "1")
+    with FeedServer() as feeds:
+        app.at("10:00")
+        content = {"topic": "sleep"} if source == "topic" else {"feeds": [feeds.serve(item("news"))]}
+        app.apply(automation("11:00", "15:00", accounts=[founder.name], content=content))
+        founder.tick("10:01")
+        backups.back_up(app.ctx, Path("backup.zip"))
+        founder.gets_ready()
+        founder.wait()
+        restore(app, "11:05" if source == "topic" else "14:40", monkeypatch, tmp_path)
+        with closing(app.ctx.db):
+            for time in ["11:06", "11:08", "11:10"] if source == "topic" else ["14:41", "14:56", "14:57", "15:00"]:
+                founder.tick(time)
+            assert len(founder.chains) == len(founder.state["questions"]) == 1
 
 
 def test_racing_workers_send_each_post_of_a_burst_once_and_none_early(each_database, app):

@@ -11,8 +11,10 @@ import time_machine
 
 from slotcast.jobs import leases, queue
 from slotcast.jobs.leases import LeaseLost
+from slotcast.runs import work
 from slotcast.support import clock, secrets
 from slotcast.support.reasons import Code, Reason
+from slotcast.worker.loop import Worker
 from tests.support import moment
 
 FAULT = Reason(Code.ERROR, "error")
@@ -149,3 +151,15 @@ def test_postgresql_announces_a_new_job_to_a_listening_worker(conn, ctx, each_da
     stop.set()
     listener.join()
     assert rung.is_set() == (each_database == "postgresql")
+
+
+def test_jobs_that_end_at_once_do_not_keep_a_worker_from_its_leases(ctx, monkeypatch):
+    with ctx.db.transaction() as conn:
+        for number in range(5):
+            queue.restart(conn, work.follow_up_job(ctx.owner, f"{number:020}"), 3)
+    monkeypatch.setattr(Worker, "_has_room", lambda *_, **__: True)
+    monkeypatch.setattr(Worker, "_work", lambda *_: None)
+    worker = Worker(ctx)
+    worker.concurrency, worker._upkeep.clock_is_right = 2, True
+    worker._start_jobs()
+    assert len(worker._lanes) == 2

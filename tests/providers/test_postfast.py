@@ -1,9 +1,11 @@
 import logging
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 
+from slotcast.accounts.client import postfast_for
 from slotcast.providers.errors import (
     AccountDisconnected,
     BadKey,
@@ -14,7 +16,8 @@ from slotcast.providers.errors import (
     TimeInPast,
 )
 from slotcast.providers.postfast import NewPost, PostFast
-from slotcast.sandbox import Drop, Hold, RateLimit, Status, Trickle
+from slotcast.providers.service import Throttle
+from slotcast.sandbox import Delay, Drop, Hold, RateLimit, Status, Trickle
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError
 from tests.providers.support import later, movie, new_post, picture, postfast
 
@@ -24,6 +27,12 @@ class Limits(dict):
 
     def blocked_for(self, endpoint):
         return self.get(endpoint, 0)
+
+    def take(self, endpoint):
+        return {}
+
+    def note(self, endpoint, taken, windows):
+        pass
 
 
 def test_a_carousel_is_uploaded_created_listed_and_deleted(sandbox):
@@ -172,6 +181,21 @@ def test_the_longest_retry_after_counts(sandbox):
     with pytest.raises(RateLimited) as caught:
         postfast(sandbox).posts()
     assert caught.value.seconds == 3600
+
+
+def test_processes_share_the_last_calls_of_a_quota(each_database, ctx, sandbox, monkeypatch):
+    monkeypatch.setattr("slotcast.providers.postfast.throttle_for", lambda *_: Throttle())  # each process has its own
+    sandbox.postfast.quotas["create"] = (180, 180, 4, 1260)
+    postfast_for(ctx).create(new_post(sandbox))
+    sandbox.fail("postfast.create", Status(503), times=3)
+    for _ in range(3):  # an outage uses none of it
+        with pytest.raises(OutcomeUnknown):
+            postfast_for(ctx).create(new_post(sandbox))
+    sandbox.fail("postfast.create", Delay(0.2), times=8)
+    with ThreadPoolExecutor(8) as pool:
+        calls = [pool.submit(postfast_for(ctx).create, new_post(sandbox)) for _ in range(8)]
+    assert sum(isinstance(call.exception(), RateLimited) for call in calls) == 5
+    assert [call.status for call in sandbox.calls("postfast.create")[4:]] == [201] * 3
 
 
 def test_the_id_survives_a_failure_to_store_the_limit(sandbox, caplog):

@@ -15,7 +15,7 @@ from sqlalchemy import select
 from slotcast.jobs import leases
 from slotcast.lifecycle import clock_watch
 from slotcast.providers import transport
-from slotcast.publish import ledger
+from slotcast.publish import copies
 from slotcast.store import database
 from slotcast.store.database import Database
 from slotcast.store.media import FolderMedia
@@ -89,13 +89,13 @@ def die_at_boundary(fatal):
 
 def refuse_first_write_of_a_post():
     """The database ends the connection just as the id of an accepted post is being stored."""
-    tie = ledger.tie
+    tie = copies.tie
 
     def failing(conn, *arguments):
-        ledger.tie = tie
+        copies.tie = tie
         conn.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
 
-    ledger.tie = failing
+    copies.tie = failing
 
 
 def poison(culprit):

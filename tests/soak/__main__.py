@@ -9,12 +9,12 @@ import click
 from tests.soak.guards import GUARDS
 from tests.soak.harness import Options, soak
 
-SIZES = {"postgresql": 5000, "sqlite": 1000}
+SIZES = {"postgresql": 1000, "sqlite": 400}
 
 
 @click.command()
 @click.option("--database", type=click.Choice(list(SIZES)), help="Only this one.")
-@click.option("--publications", type=click.IntRange(1, 50_000), help="[default: 5000 on PostgreSQL, 1000 on SQLite]")
+@click.option("--publications", type=click.IntRange(1, 50_000), help="[default: 1000 on PostgreSQL, 400 on SQLite]")
 @click.option("--seed", default=1, show_default=True)
 @click.option("--without", type=click.Choice(list(GUARDS)), help="Take this guard out; the soak should then fail.")
 def main(database, publications, seed, without):

@@ -27,6 +27,7 @@ from slotcast.providers.networks import NETWORKS, client_for, meta
 from slotcast.providers.networks import client as client_module
 from slotcast.providers.networks.errors import WrongServer
 from slotcast.providers.networks.threads import Threads
+from slotcast.publish import listings
 from slotcast.runs import causes
 from slotcast.sandbox import Delay, Drop, RateLimit, Sandbox, Status
 from slotcast.store import vault
@@ -143,6 +144,7 @@ def _hurry():
     for module in (causes, mending, mend_signs):
         patches.replace(module, "SOON", UPKEEP)
     patches.replace(heartbeat, "BEAT_EVERY", UPKEEP)
+    patches.replace(listings, "MOST_POSTS", 100)  # a listing is shared for less time, so a long one costs more
     patches.replace(queue_line, "CLOSE", QUEUE_CLOSE)
     for platform in NETWORKS:
         patches.replace(type(client_for(platform, client_module.Options())), "lag", timedelta(seconds=2))

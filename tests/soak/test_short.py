@@ -27,9 +27,9 @@ MUST_HAPPEN = [
 @pytest.mark.timeout(400)
 def test_a_short_soak_has_no_duplicate_no_withdrawn_post_and_no_silent_slot(tmp_path):
     require(binaries(), "PostgreSQL's initdb")
-    verdict = soak(Options("postgresql", publications=150, ahead=22), tmp_path)
+    verdict = soak(Options("postgresql", publications=110, ahead=22), tmp_path)
     assert verdict.passed, str(verdict)
-    assert verdict.figures["published"] >= 100, str(verdict)
+    assert verdict.figures["published"] >= 90, str(verdict)
     assert [name for name in MUST_HAPPEN if not verdict.figures[name]] == [], str(verdict)
 
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from difflib import SequenceMatcher
-from email.utils import parsedate_to_datetime
 from typing import Any, ClassVar, NamedTuple, Unpack
 from urllib.parse import urlsplit
 from uuid import NAMESPACE_URL, uuid4, uuid5
@@ -107,9 +106,7 @@ class Client(ABC):
         """How far this machine's clock is ahead of the network's. Zero unless that is certain, and over a second."""
         asked_at = clock.now()
         with suppress(SlotcastError, LookupError, ValueError, TypeError):
-            told = parsedate_to_datetime(
-                self._send("GET", f"{credential.server or self._url}/", as_is=True).headers["date"]
-            )
+            told = clock.of_header(self._send("GET", f"{credential.server or self._url}/", as_is=True).headers["date"])
             if asked_at - told > timedelta(seconds=2):  # the header leaves out the fraction of its second
                 return clock.now() - told
         return timedelta()
@@ -159,6 +156,11 @@ class Client(ABC):
             return Unknown(f"{self.network.name} does not show it yet.", min(left, LOOK_AGAIN))
         return found
 
+    def neighbours(self, credential: Credential, attempt: Attempt) -> list[Candidate]:
+        """The posts that a look-up would choose from, where the network has a timeline."""
+        with self._using(credential):
+            return self._candidates(credential, attempt) or []
+
     def inspect(self, credential: Credential, prepared: Prepared, posted: Posted) -> Inspection:
         """Once a post is recorded: its address, and whether it came out as sent. It raises no SlotcastError."""
         with suppress(SlotcastError), self._using(credential):
@@ -190,6 +192,10 @@ class Client(ABC):
     def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
         """What the network shows now. `find` holds an `Absent` back until the last request must be over."""
 
+    def _candidates(self, credential: Credential, attempt: Attempt) -> list[Candidate] | None:
+        """None if they are too many to read."""
+        return None
+
     def _refresh(self, credential: Credential) -> Credential:
         return credential
 
@@ -216,8 +222,10 @@ class Client(ABC):
         now, lasts = clock.now(), self.network.media_lasts
         return Prepared(text=part.text, state=state, at=now, valid_until=now + lasts if perishable and lasts else None)
 
-    def _match(self, attempt: Attempt, candidates: Sequence[Candidate]) -> Posted | Absent | Unknown:
+    def _match(self, attempt: Attempt, candidates: Sequence[Candidate] | None) -> Posted | Absent | Unknown:
         """Adopt only a sole match. A near one may be ours, changed in a way that nobody has documented."""
+        if candidates is None:
+            return Unknown(f"The account has posted too much since then to search {self.network.name} for it.", None)
         wanted = gist(attempt.prepared.text)
         free = [each for each in candidates if each.posted.id not in attempt.taken and each.same_media is not False]
         same = [each.posted for each in free if each.same_media or gist(each.text) == wanted]
@@ -337,9 +345,6 @@ class Client(ABC):
 
     def _unknown(self, reason: str) -> OutcomeUnknown:
         return OutcomeUnknown(f"{self.network.name} gave no clear answer ({reason}).")
-
-    def _too_many(self) -> Unknown:
-        return Unknown(f"The account has posted too much since then to search {self.network.name} for it.", None)
 
     def _no_oauth(self) -> PermanentError:
         return PermanentError(f"{self.network.name} has no sign-in through the browser. Paste its secret instead.")

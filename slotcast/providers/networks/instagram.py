@@ -145,7 +145,7 @@ class Instagram(MetaClient):
 
     def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
         if attempt.reply_to:
-            return self._listed(credential, attempt, f"{attempt.reply_to.id}/comments", "text")
+            return self._match(attempt, self._listed(credential, attempt, f"{attempt.reply_to.id}/comments", "text"))
         return super()._find(credential, attempt)
 
     def _inspect(self, credential: Credential, prepared: Prepared, posted: Posted) -> Inspection:

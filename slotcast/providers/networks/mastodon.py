@@ -142,6 +142,9 @@ class Mastodon(Client):
         return _posted(self._body(answer))
 
     def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
+        return self._match(attempt, self._candidates(credential, attempt))
+
+    def _candidates(self, credential: Credential, attempt: Attempt) -> list[Candidate] | None:
         path, since = (
             f"v1/accounts/{credential.account_id.partition('@')[0]}/statuses",
             attempt.first_sent_at - CLOCK_SKEW,
@@ -156,9 +159,9 @@ class Mastodon(Client):
             free = [each for each in recent if each["in_reply_to_id"] == parent and each["id"] not in attempt.taken]
             candidates += [self._candidate(credential, attempt, each) for each in free]
             if not page or len(recent) < len(page):
-                return self._match(attempt, candidates)
+                return candidates
             query["max_id"] = page[-1]["id"]
-        return self._too_many()
+        return None
 
     def _candidate(self, credential: Credential, attempt: Attempt, status: Mapping[str, Any]) -> Candidate:
         sent, shown = set(attempt.prepared.state["media_ids"]), {each["id"] for each in status["media_attachments"]}

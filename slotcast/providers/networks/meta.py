@@ -170,10 +170,8 @@ class MetaClient(Client):
 
     def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
         status, name = self._container(credential, attempt.prepared.state["container"]).status, self.network.name
-        edge = self._edge_listing(attempt.prepared)
-        path = f"{attempt.reply_to.id}/replies" if attempt.reply_to else f"{credential.account_id}/{edge}"
         try:
-            found = self._listed(credential, attempt, path, self.text_field, "media_type,permalink")
+            found = self._match(attempt, self._candidates(credential, attempt))
         except SlotcastError:
             if status != "PUBLISHED":
                 raise
@@ -188,12 +186,17 @@ class MetaClient(Client):
             return Unknown(f"{name} is still working on it.", LOOK_AGAIN)
         return Unknown(f"{name} reports an error for it, which does not prove that it is not out.", None)
 
+    def _candidates(self, credential: Credential, attempt: Attempt) -> list[Candidate] | None:
+        edge = self._edge_listing(attempt.prepared)
+        path = f"{attempt.reply_to.id}/replies" if attempt.reply_to else f"{credential.account_id}/{edge}"
+        return self._listed(credential, attempt, path, self.text_field, "media_type,permalink")
+
     def _edge_listing(self, prepared: Prepared) -> str:
         return self.create_edge
 
     def _listed(
         self, credential: Credential, attempt: Attempt, path: str, text_field: str, more: str = ""
-    ) -> Posted | Absent | Unknown:
+    ) -> list[Candidate] | None:
         """Search a list that starts with the newest. Under a post it holds other people's replies too."""
         since, kind, candidates = attempt.first_sent_at - CLOCK_SKEW, attempt.prepared.state.get("kind"), []
         query = {"fields": f"id,timestamp,username,{text_field},{more}".rstrip(","), "limit": "50"}
@@ -207,9 +210,9 @@ class MetaClient(Client):
                     posted = Posted(id=identifier(each["id"]), url=url, at=at)
                     candidates.append(Candidate(posted, each.get(text_field, ""), False if other_kind else None))
             if len(recent) < len(page["data"]) or "next" not in page.get("paging", {}):
-                return self._match(attempt, candidates)
+                return candidates
             query["after"] = page["paging"]["cursors"]["after"]
-        return self._too_many()
+        return None
 
     def _inspect(self, credential: Credential, prepared: Prepared, posted: Posted) -> Inspection:
         """A slide has gone missing, and a reply has come out as a post of its own, each without an error."""

@@ -141,12 +141,15 @@ class X(Client):
         return _posted(credential, answer.body["data"]["id"], clock.now())
 
     def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
+        return self._match(attempt, self._candidates(credential, attempt))
+
+    def _candidates(self, credential: Credential, attempt: Attempt) -> list[Candidate]:
         fields, parent = "created_at,entities,attachments,referenced_tweets,note_tweet", attempt.reply_to
         # What came much later is not this post, and each post that is read is billed.
         until = attempt.last_sent_at + timedelta(seconds=self._publish_timeout) + self.lag + CLOCK_SKEW
         posts = self._timeline(credential, fields, attempt.first_sent_at - CLOCK_SKEW, until)
         siblings = [post for post in posts if _parent(post) == (parent and parent.id)]
-        return self._match(attempt, [_candidate(credential, attempt, post) for post in siblings])
+        return [_candidate(credential, attempt, post) for post in siblings]
 
     def _figures(self, credential: Credential, posts: Mapping[str, Posted]) -> dict[str, Figures]:
         """From the timeline, at a fifth of the price of reading posts by id."""
