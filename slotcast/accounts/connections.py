@@ -1,10 +1,11 @@
 """The accounts that an owner has connected at their own networks. Nothing here loads a network's code."""
 
 import json
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from slotcast.schemas.platforms import LIMITS, OwnLimits, Platform
 from slotcast.store.tables.direct import connections
@@ -72,12 +73,22 @@ def removed(account_id: str) -> str:
     return Note("The account was disconnected from Slotcast.", how_to_reconnect(str(platform_in(account_id))))
 
 
+# Built once: each run reads these several times, and building a query costs more than running it.
+_OF_OWNER = select(connections).filter_by(owner_id=bindparam("owner")).order_by(connections.c.name)
+_NAMED = _OF_OWNER.where(connections.c.name.in_(bindparam("spellings")) | connections.c.id.in_(bindparam("spellings")))
+
+
 def matching(conn: Connection, *where: ColumnElement[bool]) -> list[Connected]:
     return [Connected(*row) for row in conn.execute(select(connections).where(*where).order_by(connections.c.name))]
 
 
 def of(conn: Connection, owner: str) -> list[Connected]:
-    return matching(conn, connections.c.owner_id == owner)
+    return [Connected(*row) for row in conn.execute(_OF_OWNER, {"owner": owner})]
+
+
+def named(conn: Connection, owner: str, spellings: Collection[str]) -> list[Connected]:
+    """Those whose name or id is among these."""
+    return [Connected(*row) for row in conn.execute(_NAMED, {"owner": owner, "spellings": list(spellings)})]
 
 
 def find(conn: Connection, owner: str, account_id: str) -> Connected | None:

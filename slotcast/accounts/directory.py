@@ -8,13 +8,13 @@ from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from slotcast.accounts import connections
 from slotcast.context import Context
 from slotcast.schemas.platforms import GROUP, OwnLimits, Platform, is_group, platform_of, with_members
 from slotcast.store.database import upsert
-from slotcast.store.tables import account_pauses, accounts, direct
+from slotcast.store.tables import account_pauses, accounts
 from slotcast.store.tables.account_settings import account_settings
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -121,6 +121,11 @@ class Directory:
         return bool(account.spellings & self.paused)
 
 
+# Built once, as each run reads them several times.
+_LISTED = select(accounts).filter_by(owner_id=bindparam("owner")).order_by(accounts.c.name)
+_PAUSED = select(account_pauses.c.account).filter_by(owner_id=bindparam("owner"))
+
+
 def load(conn: Connection, owner: str) -> Directory:
     return replace(_with(conn, owner, connections.of(conn, owner)), groups=groups(conn, owner))
 
@@ -139,15 +144,14 @@ def load_for(conn: Connection, owner: str, names: Collection[str]) -> Directory:
     """It finds these names as `load` does, but may leave other accounts out, since there can be thousands."""
     if any(map(is_group, names)):
         return load(conn, owner)
-    stored, spellings = direct.connections.c, {*names, *map(str.lower, names)}
-    own = connections.matching(conn, stored.owner_id == owner, stored.name.in_(spellings) | stored.id.in_(spellings))
+    own = connections.named(conn, owner, {*names, *map(str.lower, names)})
     found = {spelling.lower() for each in own for spelling in (each.id, each.name)}
     return _with(conn, owner, own if found.issuperset(map(str.lower, names)) else connections.of(conn, owner))
 
 
 def _with(conn: Connection, owner: str, connected: Iterable[connections.Connected]) -> Directory:
-    rows = conn.execute(select(accounts).where(accounts.c.owner_id == owner).order_by(accounts.c.name)).all()
-    paused = conn.scalars(select(account_pauses.c.account).where(account_pauses.c.owner_id == owner)).all()
+    rows = conn.execute(_LISTED, {"owner": owner}).all()
+    paused = conn.scalars(_PAUSED, {"owner": owner}).all()
     seen_at = max((row.seen_at for row in rows), default=None)
     listed = [Account(row.id, row.name, row.fault) for row in rows]
     # Of two with one name, the one that works comes last, and so is the one that is kept.

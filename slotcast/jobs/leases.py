@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from secrets import token_hex
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, update
 
 from slotcast.jobs.queue import NO_LEASE, PUNCTUAL
 from slotcast.store.database import reason_columns
@@ -106,7 +106,7 @@ _BY_DEADLINE = _claiming(_first("priority, available_at"))
 _BY_TURN = _claiming(f"COALESCE({_first(_OWNER_ORDER, 'AND owner_id > :last_owner')}, {_first(_OWNER_ORDER)})")
 _PUNCTUAL = _claiming(_first("priority, available_at", f"AND priority = {PUNCTUAL}"))
 _MINE = (jobs.c.id == bindparam("job_id")) & (jobs.c.lease_token == bindparam("token"))
-_HOLD = select(jobs.c.id).where(_MINE).with_for_update()
+_HOLD = Statement("SELECT 1 FROM jobs WHERE id = :job_id AND lease_token = :token {for_update}")
 _CHANGE = update(jobs).where(_MINE)
 _turns = _Turns()
 
@@ -149,7 +149,7 @@ def next_due(conn: Connection, within: float, punctual: bool = False) -> datetim
 
 def stands(conn: Connection, lease: Lease) -> bool:
     """Whether the lease still stands. If so, nobody can take it before the transaction ends."""
-    return conn.scalar(_HOLD, _mine(lease)) is not None
+    return bool(_HOLD.rows(conn, _mine(lease)))
 
 
 def prove(conn: Connection, lease: Lease) -> None:

@@ -95,10 +95,10 @@ def _deliver(ctx: Context, incident: str, affected: list[str]) -> None:
 def _ping(url: str) -> None:
     import httpx
 
-    from slotcast.providers import transport
+    from slotcast.providers import pools, transport
 
     try:
-        status = transport.run(transport.exchange(httpx.Request("GET", url), PING_SECONDS)).status_code
+        status = transport.run(pools.exchange(httpx.Request("GET", url), PING_SECONDS)).status
         fault = None if httpx.codes.is_success(status) else f"status {status}"
     except (transport.NoAnswer, httpx.InvalidURL, ValueError) as error:
         fault = type(error).__name__  # its text may hold the address, which is a secret

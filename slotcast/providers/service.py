@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import httpx
 
-from slotcast.providers import transport
+from slotcast.providers import pools, transport
 from slotcast.providers.errors import BadKey, OutcomeUnknown, ProviderDown, RateLimited
 from slotcast.support import latency, secrets
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError
@@ -20,6 +20,7 @@ T = TypeVar("T")
 DEFAULT_WAIT = 60.0  # after a 429 that names no time
 LONGEST_WAIT = 86_400.0
 SLOWEST_LINK = 100_000  # bytes a second; an upload's deadline grows with its size
+LARGEST_ANSWER = 300 * transport.MEGABYTE  # above the largest video that PostFast takes
 MOST_IN_FLIGHT = 16
 IN_FLIGHT_SHARE = 4  # other processes draw on the same budget
 
@@ -56,9 +57,13 @@ class Service:
 
     async def exchange(self, request: httpx.Request, seconds: float, *, once: bool = False) -> httpx.Response:
         try:
-            return await transport.exchange(request, seconds, fresh=once)
+            reply = await pools.exchange(request, seconds, fresh=once, most_bytes=LARGEST_ANSWER)
         except transport.NoAnswer as silence:
             raise (self.unknown if once and silence.sent else self.down)(str(silence)) from None
+        # The body is unpacked already.
+        kept = (pair for pair in reply.headers.items() if pair[0].lower() != "content-encoding")
+        headers = [(name.encode(), value.encode(errors="replace")) for name, value in kept]
+        return httpx.Response(reply.status, headers=headers, content=reply.body)
 
     def require_clear(self, response: httpx.Response) -> None:
         """Only success or a refusal tells whether the service acted."""

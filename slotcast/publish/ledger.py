@@ -145,10 +145,13 @@ class Send(NamedTuple):
         return self.state == SendState.LIVE and not self.wanted
 
 
-# Built once: every step of a post reads these, and building a query costs more than running it.
+# Built once: every step of a post uses these, and building a query costs more than running it.
 _PUBLICATION = select(publications).where(publications.c.id == bindparam("id"))
 _PUBLICATIONS = select(publications).where(publications.c.run_id == bindparam("run_id")).order_by(publications.c.id)
 _SEND = select(sends).where(sends.c.id == bindparam("id"))
+_ADD_SEND = insert(sends).returning(sends)
+_CHANGE_SEND = update(sends).where(sends.c.id == bindparam("which"))
+_CHANGE_PUBLICATION = update(publications).where(publications.c.id == bindparam("which"))
 _SENDS = (
     select(sends)
     .join(publications, publications.c.id == sends.c.publication_id)
@@ -215,7 +218,7 @@ def send(conn: Connection, id_: int) -> Send:
 
 
 def add_send(conn: Connection, **values: Any) -> Send:
-    return Send._make(conn.execute(insert(sends).values(values).returning(sends)).one())
+    return Send._make(conn.execute(_ADD_SEND, values).one())
 
 
 def open_send(
@@ -235,7 +238,7 @@ def open_send(
 
 
 def change_send(conn: Connection, which: Send, **values: Any) -> None:
-    conn.execute(update(sends).where(sends.c.id == which.id).values(values))
+    conn.execute(_CHANGE_SEND, {"which": which.id, **values})
 
 
 def unwant(conn: Connection, publication_id: int) -> None:
@@ -257,7 +260,7 @@ def move(
     why = reason_columns(reason)
     if "scheduled_at" in values:
         values["off_schedule"] = run.scheduled_for not in {None, values["scheduled_at"]}
-    conn.execute(update(publications).where(publications.c.id == pub.id).values(status=status, **why, **values))
+    conn.execute(_CHANGE_PUBLICATION, {"which": pub.id, "status": status, **why, **values})
     if (status, why["reason"]) != (pub.status, pub.reason):
         records.note(conn, run, f"{pub.account} {status}" + (f": {reason.text}" if reason else ""))
     out = status == PubStatus.PUBLISHED != pub.status

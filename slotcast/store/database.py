@@ -12,13 +12,11 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
-    BigInteger,
     ColumnElement,
     Connection,
     Engine,
     Executable,
     Table,
-    cast,
     create_engine,
     event,
     exc,
@@ -28,6 +26,7 @@ from sqlalchemy import (
 )
 
 from slotcast.store.sqlite_log import manage_checkpoints
+from slotcast.store.statements import Statement
 from slotcast.support import secrets
 from slotcast.support.errors import InputError, PermanentError, Problem, WaitError
 from slotcast.support.reasons import Reason
@@ -45,6 +44,7 @@ BEGIN = {
     # The timeout frees the row locks of a process that froze inside a transaction.
     "postgresql": "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'",
 }
+_LOCK_SUBJECT = Statement("SELECT pg_advisory_xact_lock(CAST(:number AS bigint))")
 
 
 class DatabaseUnavailable(WaitError):
@@ -253,4 +253,4 @@ def lock_subject(conn: Connection, *subject: str) -> None:
     """Keep others from the subject until the transaction ends. On SQLite, a transaction is the only writer already."""
     if conn.dialect.name == "postgresql":
         number = int.from_bytes(sha256(repr(subject).encode()).digest()[:8], signed=True)
-        conn.execute(select(func.pg_advisory_xact_lock(cast(number, BigInteger))))
+        _LOCK_SUBJECT.rows(conn, {"number": number})

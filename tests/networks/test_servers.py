@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from slotcast.providers import transport
+from slotcast.providers import pools, transport
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown
-from slotcast.providers.networks import NETWORKS, Options, client_for, pools
+from slotcast.providers.networks import NETWORKS, Options, client_for
 from slotcast.providers.networks.errors import WrongServer
 from slotcast.providers.networks.seam import Credential
 from tests.networks.support import on, serving, where

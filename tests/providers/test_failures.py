@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
-from slotcast.providers import transport
+from slotcast.providers import service
 from slotcast.providers.deepl import DeepL
 from slotcast.providers.errors import BadKey, ProviderDown, RateLimited
 from slotcast.providers.openrouter import OpenRouter
@@ -108,7 +108,7 @@ def test_the_key_reaches_no_log_error_or_traceback(sandbox, case, caplog):
         while error:  # also the links that a traceback leaves out
             shown += traceback.format_exception(error)
             error = error.__cause__ or error.__context__
-    assert "HTTP Request" in caplog.text
+    assert " to 127.0.0.1: " in caplog.text
     assert key not in caplog.text + "".join(shown)
 
 
@@ -124,6 +124,6 @@ def test_many_threads_at_once(sandbox):
 
 
 def test_an_endless_answer_is_given_up(sandbox, monkeypatch):
-    monkeypatch.setattr(transport, "LARGEST_ANSWER", 100)
+    monkeypatch.setattr(service, "LARGEST_ANSWER", 100)
     with pytest.raises(ProviderDown, match="answer is over"):
         postfast(sandbox).accounts()

@@ -236,5 +236,5 @@ def test_storage_failures_show_no_signed_link(sandbox, caplog, status, kind):
     sandbox.fail("postfast.put", status)
     with pytest.raises(kind) as caught:
         postfast(sandbox).upload([picture()], "image/jpeg")
-    assert "/storage/" in caplog.text
+    assert "PUT to 127.0.0.1" in caplog.text
     assert sandbox.calls("postfast.put")[0].query["X-Amz-Signature"] not in caplog.text + str(caught.value)

@@ -1,10 +1,10 @@
 import gc
-import weakref
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from slotcast.providers import transport
+from slotcast.providers import pools, transport
 from slotcast.sandbox import Hold, Sandbox
 from tests.providers.support import ask, openrouter, postfast
 from tests.reliability.processes import wait_for
@@ -13,12 +13,13 @@ from tests.reliability.processes import wait_for
 def test_an_upload_is_freed_without_waiting_for_the_garbage_collector(sandbox):
     gc.disable()
     try:
-        request = httpx.Request("PUT", f"{sandbox.url}/nowhere", content=b"slide")
-        assert transport.run(transport.exchange(request, 10)).status_code == 404
-        kept = weakref.ref(request)
-        del request
-        transport.run(transport.exchange(httpx.Request("GET", sandbox.url), 10))
-        assert kept() is None
+        slide = bytes(500_000)
+        holders = sys.getrefcount(slide)
+        for content in (slide, b""):
+            request = httpx.Request("PUT", f"{sandbox.url}/nowhere", content=content)
+            assert transport.run(pools.exchange(request, 10)).status == 404
+        del content
+        assert sys.getrefcount(slide) == holders
     finally:
         gc.enable()
 

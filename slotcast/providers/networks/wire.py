@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import httpx
 
-from slotcast.providers import fetch, transport
-from slotcast.providers.networks import pools
+from slotcast.providers import fetch, pools, transport
 from slotcast.providers.networks.errors import WrongServer
 from slotcast.providers.networks.messages import Answer, Content, Cue, NoAnswer
 from slotcast.providers.service import SLOWEST_LINK, wait_in, words
@@ -60,7 +59,7 @@ def _request(method: str, url: str, content: Content) -> httpx.Request:
 
 async def _exchange(request: httpx.Request, seconds: float, way: Way, address: str | None = None) -> pools.Reply:
     latency.name(f"{request.url.scheme}://{request.url.netloc.decode()}/{request.url.path.split('/')[1]}", way.network)
-    return await pools.exchange(request, seconds, way.fresh, address, way.cue)
+    return await pools.exchange(request, seconds, fresh=way.fresh, address=address, cue=way.cue)
 
 
 async def _to_checked_address(request: httpx.Request, seconds: float, way: Way) -> pools.Reply:

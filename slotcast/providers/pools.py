@@ -1,11 +1,14 @@
-"""The connections to the networks. A burst is bound by the processor, and aiohttp needs a fraction of httpx's share."""
+"""One HTTP exchange under one total deadline, over connections that the whole process shares.
+
+A burst of posts or slideshows is bound by the processor, and aiohttp needs a fraction of httpx's share.
+"""
 
 import asyncio
 import atexit
 import logging
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from functools import cache
 from io import BytesIO
@@ -18,7 +21,6 @@ import httpx
 from yarl import URL
 
 from slotcast.providers import fetch, transport
-from slotcast.providers.networks.messages import Cue
 from slotcast.support import latency
 from slotcast.support.errors import WaitError
 from slotcast.support.secrets import redact
@@ -28,7 +30,7 @@ LONGEST_HEADER = 65_536
 IDLE_SECONDS = 4  # before the 5 s after which many servers close a connection
 
 log = logging.getLogger(__name__)
-_cue = ContextVar[Cue]("cue")
+_cue = ContextVar[Callable[[], float]]("cue")
 
 
 class Reply(NamedTuple):
@@ -54,8 +56,19 @@ class Connector(aiohttp.TCPConnector):
         return connection
 
 
-async def exchange(request: httpx.Request, seconds: float, fresh: bool, address: str | None, cue: Cue) -> Reply:
-    """As `transport.exchange`. With an `address`, the name serves only for the Host header and the certificate."""
+async def exchange(
+    request: httpx.Request,
+    seconds: float,
+    *,
+    fresh: bool = False,
+    address: str | None = None,
+    cue: Callable[[], float] = lambda: 0,
+    most_bytes: int = LARGEST_ANSWER,
+) -> Reply:
+    """`fresh` opens a connection for this request alone, so that the server cannot be closing it as idle.
+
+    With an `address`, the name serves only for the Host header and the certificate.
+    """
     _cue.set(cue)
     progress, early, url = SimpleNamespace(sent=False), max(cue(), 0), request.url
     started = time.monotonic() + early
@@ -73,7 +86,7 @@ async def exchange(request: httpx.Request, seconds: float, fresh: bool, address:
             ) as response,
         ):
             log.debug("%s to %s: %s", request.method, url.host, response.status)
-            return await _read(response)
+            return await _read(response, most_bytes)
     except WaitError:  # from the cue
         raise
     except TimeoutError:
@@ -86,7 +99,7 @@ async def exchange(request: httpx.Request, seconds: float, fresh: bool, address:
         reason = redact(str(error).partition("?")[0]).rstrip(".") or "the connection broke"
     finally:
         latency.note(str(url), max(time.monotonic() - started, 0))
-    raise transport.NoAnswer(reason, progress.sent)
+    raise transport.NoAnswer(reason, progress.sent)  # outside the handler, whose error carries the URL and the key
 
 
 def _body(content: bytes) -> bytes | BytesIO | None:
@@ -94,12 +107,12 @@ def _body(content: bytes) -> bytes | BytesIO | None:
     return BytesIO(content) if len(content) > transport.MEGABYTE else content or None
 
 
-async def _read(response: aiohttp.ClientResponse) -> Reply:
+async def _read(response: aiohttp.ClientResponse, most_bytes: int) -> Reply:
     body = bytearray()
     async for chunk in response.content.iter_any():
         body += chunk
-        if len(body) > LARGEST_ANSWER:
-            raise aiohttp.ClientPayloadError(f"the answer is over {LARGEST_ANSWER // transport.MEGABYTE} MB")
+        if len(body) > most_bytes:
+            raise aiohttp.ClientPayloadError(f"the answer is over {most_bytes // transport.MEGABYTE} MB")
     return Reply(response.status, response.headers, bytes(body))
 
 
@@ -118,9 +131,18 @@ def _pool(pid: int, scheme: str, host: str, fresh: bool, pinned: bool) -> aiohtt
         cookie_jar=aiohttp.DummyCookieJar(),
         max_field_size=LONGEST_HEADER,
         trace_configs=[watch],
+        middlewares=[_only_once],
     )
     atexit.register(lambda: pid == os.getpid() and transport.run(pool.close()))
     return pool
+
+
+async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """aiohttp would repeat a GET, PUT or DELETE whose connection broke, past every rate limit and ledger."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise aiohttp.ClientConnectionError(str(error)) from None
 
 
 async def _note_sent(_pool: aiohttp.ClientSession, trace: SimpleNamespace, _details: object) -> None:
