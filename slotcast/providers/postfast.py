@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -168,8 +168,8 @@ class PostFast:
             rows = expect(list, response.json())
             return [_destination(row["locationId"], row.get("title"), row.get("address")) for row in rows]
 
-    def upload(self, files: Sequence[bytes], content_type: str) -> list[str]:
-        """The files' keys, in order."""
+    def upload(self, files: Sequence[Any], content_type: str, read: Callable[[Any], bytes] = bytes) -> list[str]:
+        """The files' keys, in order. Each is `read` when its turn comes, so that a slow link holds little memory."""
         keys = []
         for batch in batches(files, IMAGES_PER_UPLOAD if content_type.startswith("image/") else 1):
             wanted = {"contentType": content_type, "count": len(batch)}
@@ -178,8 +178,8 @@ class PostFast:
                 places = [(expect(str, row["key"]), expect(str, row["signedUrl"])) for row in response.json()]
             if len(places) != len(batch):
                 raise SERVICE.unusable()
-            for (key, link), data in zip(places, batch, strict=True):
-                SERVICE.transfer("PUT", link, self._timeout, data, content_type)
+            for (key, link), file in zip(places, batch, strict=True):
+                SERVICE.transfer("PUT", link, self._timeout, read(file), content_type)
                 keys.append(key)
         return keys
 

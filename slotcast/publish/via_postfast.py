@@ -39,8 +39,8 @@ class PostFastPublisher:
         self.postfast.require_budget("create")
         # Each send gets uploads of its own: their keys identify its post, and a delete takes them away.
         media = message.parts[0].media
-        files = [self.ctx.media.get(each.key) for each in media]
-        keys = self.postfast.upload(files, media[0].content_type) if files else []
+        files = [each.key for each in media]
+        keys = self.postfast.upload(files, media[0].content_type, self.ctx.media.get) if files else []
         slot = handover.run.scheduled_for
         try:
             self._create(handover, pub, message, keys, self._time(slot, exact=True))
