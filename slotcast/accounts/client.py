@@ -75,7 +75,11 @@ class StoredLimits:
         lower = case(((row.blocked_until > now) & (ours < window.left), ours), else_=window.left)
         with self.db.connect() as conn:
             insert = upsert(conn, rate_limits).values(key_hash=self.key_hash, endpoint=name, **fresh)
-            conn.execute(insert.on_conflict_do_update(["key_hash", "endpoint"], set_=fresh | {"calls_left": lower}))
+            conn.execute(
+                insert.on_conflict_do_update(
+                    index_elements=["key_hash", "endpoint"], set_=fresh | {"calls_left": lower}
+                )
+            )
 
     def block(self, endpoint: str, seconds: float) -> None:
         until = clock.now() + timedelta(seconds=seconds)
