@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-slow lint lock bench soak
+.PHONY: install demo test test-slow lint reference lock bench soak
 
 install: .venv/.installed
 
@@ -27,6 +27,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: install
+	$(BIN)/python -m docs.reference.generate
 
 lock:
 	$(BIN)/pip install --quiet --disable-pip-version-check uv

@@ -1,4 +1,8 @@
-"""PostFast's plans ration posts to X. It does not say which plan a key has, so saving can only mention them."""
+"""PostFast's plans ration posts to X. It does not say which plan a key has, so saving can only mention them.
+
+It does so when a post has a link, or when an automation alone would outrun the smallest plan. A bare domain is a link,
+and links in both the text and the first comment use two.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 

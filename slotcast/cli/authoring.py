@@ -13,7 +13,13 @@ from slotcast.support.errors import PermanentError
 
 @click.command()
 @click.argument("automation_id", metavar="[ID]", default="my-automation")
-@click.option("--kind", type=click.Choice(["slideshow", "text"], False), default="slideshow", show_default=True)
+@click.option(
+    "--kind",
+    type=click.Choice(["slideshow", "text"], False),
+    default="slideshow",
+    show_default=True,
+    help="What it posts.",
+)
 @click.option("--timezone", default="UTC", show_default=True, help="Such as Europe/Rome.")
 @click.option("--account", "accounts", multiple=True, help="Such as tiktok:@acme. May be repeated.")
 def init(automation_id: str, kind: Literal["slideshow", "text"], timezone: str, accounts: tuple[str, ...]) -> None:

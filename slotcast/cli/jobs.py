@@ -16,7 +16,9 @@ def jobs() -> None:
 
 
 @jobs.command("list")
-@click.option("--status", type=click.Choice([status.value for status in JobStatus], case_sensitive=False))
+@click.option(
+    "--status", type=click.Choice([status.value for status in JobStatus], case_sensitive=False), help="Only these."
+)
 @limit_option
 @json_option
 def list_jobs(status: str | None, limit: int | None, as_json: bool) -> None:

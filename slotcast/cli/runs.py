@@ -40,8 +40,10 @@ def runs() -> None:
 
 
 @runs.command("list")
-@click.option("--automation", metavar="ID")
-@click.option("--status", type=click.Choice([status.value for status in RunStatus], case_sensitive=False))
+@click.option("--automation", metavar="ID", help="Only this automation's runs.")
+@click.option(
+    "--status", type=click.Choice([status.value for status in RunStatus], case_sensitive=False), help="Only these."
+)
 @limit_option
 @json_option
 def list_runs(automation: str | None, status: str | None, limit: int | None, as_json: bool) -> None:
@@ -152,7 +154,7 @@ def move(ref: str, to: str, at: datetime | None, account: str) -> None:
 
 @runs.command()
 @id_argument
-@click.option("--caption")
+@click.option("--caption", help="A slideshow's caption.")
 @click.option("--title", help="An empty one removes it.")
 @click.option("--post", "posts", multiple=True, help="The text of a text post. Repeat it for a thread.")
 @click.option(

@@ -32,6 +32,10 @@ _FORM = "write platform:@name, such as tiktok:@acme, or the account's id at Post
 
 
 class Limits(NamedTuple):
+    """What a platform takes through PostFast, which saving checks. The figures follow PostFast's published reference,
+    and where that names no unit the stricter count is used. X weighs a link as 23, and an emoji or a CJK character as
+    2. Mastodon is reached only directly, and a directly connected account has its network's own limits instead."""
+
     name: str
     text: int
     images: int

@@ -38,7 +38,11 @@ ZeroOrMore = Annotated[float, Field(ge=0, le=LARGEST, strict=True)]
 @dataclass(frozen=True)
 class Function:
     cron: Annotated[str, AfterValidator(_fires_daily)]
+    """How often it is called, in UTC. It must fire every day. The scheduler plans ahead by twice the longest gap
+    between its calls, so this must be true."""
     timeout_seconds: Positive
+    """One call's time. The scheduler leaves the rest to its next pass. The worker claims nothing in the last minute, or
+    in the last half if that is shorter."""
 
     @cached_property
     def cadence(self) -> timedelta:
@@ -59,21 +63,35 @@ def _days_between(date_fields: list[str]) -> timedelta:
 @dataclass(frozen=True)
 class SchedulerFunction(Function):
     lookback_minutes: ZeroOrMore
+    """An older slot is recorded as missed instead of posted late."""
 
 
 @dataclass(frozen=True)
 class WorkerFunction(Function):
     concurrency: Count
+    """The most threads, each of which leases one job at a time. They mostly wait for a model."""
     lease_seconds: Positive
+    """How soon a dead worker's job is taken over."""
     job_timeout_seconds: Positive
+    """The longest attempt at a job."""
     max_attempts: Count
+    """How often a job is tried. Waits for a rate limit or an outage do not count."""
     backoff_seconds: ZeroOrMore
+    """The first retry's delay, and the first wait before an unknown outcome is looked up."""
     request_timeout_seconds: Positive
+    """The longest call to PostFast."""
     post_margin_seconds: Positive
+    """How far ahead a late post is scheduled, since PostFast has no "post now"."""
     listing_delay_minutes: Positive
+    """How late PostFast may list a post. A lost reply near the slot is looked into for this long before a resend, and
+    copies are looked for 15 times as long."""
     overdue_minutes: Positive
+    """A post that is still unpublished this long after its time raises an alert."""
     keep_jobs_days: Positive
+    """How long finished jobs are kept."""
     keep_media_days: Positive
+    """How long a past run's slides and videos are kept. A run that still waits for you keeps its words and photos, and
+    is drawn again when you approve or download it. A one-off post keeps its files while it waits."""
 
 
 @dataclass(frozen=True)

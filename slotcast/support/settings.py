@@ -68,39 +68,77 @@ class Settings(BaseModel):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     slotcast_home: Path = Field(default_factory=lambda: user_data_path("slotcast"))
+    """The folder of the SQLite file, the media and the local keyring. The default is the user's data folder."""
     database_url: str | None = None
+    """A PostgreSQL database, as `postgres://` or `postgresql://`, in place of SQLite. Its tables are created and
+    migrated on first use."""
     slotcast_heartbeat_url: str | None = None
-    slotcast_public_url: str | None = None  # where people reach the dashboard, if not on loopback
+    """An outside monitor's address. It is fetched when the scheduler or the worker runs, at most every 30 seconds."""
+    slotcast_public_url: str | None = None
+    """The dashboard's address, if it is reached by a name other than `localhost`. Alerts and sign-in links use it, and
+    Instagram and Threads fetch media from it."""
     slotcast_media_url: str | None = None
+    """Where media is kept: `s3://bucket/prefix`, or `file:///folder` for a shared disk. The default is `media` in the
+    home. The bucket must exist. Slotcast needs to get, put, list and delete under its prefix, and makes nothing
+    public."""
     slotcast_allow_private_urls: bool = False
+    """`1` allows private addresses for feeds, imported media, link cards, webhooks, a network's own server, and an
+    `SMTP_URL` that was stored with `keys set` or the dashboard."""
     slotcast_keyring: str | None = None
+    """The keys that encrypt stored keys, separated by commas, as `v2:...,v1:...`. The first encrypts new values."""
     slotcast_owner: str | None = None
+    """The owner that commands act as, unless `--owner` is given. The default is `default`."""
     cron_secret: str | None = None
+    """The bearer secret of `/cron/scheduler`, `/cron/worker` and `/metrics`. Without it, they answer 403."""
 
     aws_access_key_id: str | None = None
+    """The bucket's key, which an endpoint requires. On AWS itself, leave it out to use the machine's role."""
     aws_secret_access_key: str | None = None
+    """The secret of that key."""
     aws_session_token: str | None = None
+    """The token that comes with temporary credentials."""
     aws_region: str | None = None
+    """The bucket's region, also read from `AWS_DEFAULT_REGION`. The default is `us-east-1`."""
     aws_endpoint_url: str | None = None
+    """The address of any S3-compatible server, also read from `AWS_ENDPOINT_URL_S3`."""
 
     postfast_api_key: str | None = None
+    """Needed to post, except straight to a network. Storing it refreshes the accounts, and names any scheduled post
+    that it cannot reach."""
     openrouter_api_key: str | None = None
+    """Needed for model-written copy and photo matching."""
     deepl_key: str | None = None
+    """Needed for translation."""
     rendi_api_key: str | None = None
+    """Needed for video made by Rendi."""
     pexels_api_key: str | None = None
+    """Needed to add stock photos to collections."""
     telegram_bot_token: str | None = None
+    """The bot that sends alerts and reviews. Set it together with `TELEGRAM_CHAT_ID`."""
     telegram_chat_id: str | None = None
+    """The chat that the bot writes to."""
     telegram_webhook_secret: str | None = None
+    """Needed to take button presses by webhook."""
     smtp_url: str | None = None
+    """The mail server that sends alerts."""
     alert_email_to: str | None = None
+    """Who gets alerts by e-mail."""
     alert_email_from: str | None = None
+    """The sender of those e-mails."""
 
     postfast_api_url: str | None = None
+    """Replaces PostFast's address for every owner."""
     openrouter_api_url: str | None = None
+    """A model server of your own, for every owner. The owner `default` then needs no model key. Other owners always
+    need one, and reach that server only if it refuses a wrong key."""
     deepl_api_url: str | None = None
+    """Replaces DeepL's address for every owner."""
     rendi_api_url: str | None = None
+    """Replaces Rendi's address for every owner."""
     pexels_api_url: str | None = None
+    """Replaces Pexels's address for every owner."""
     telegram_api_url: str | None = None
+    """Replaces Telegram's address for every owner."""
 
     _given: dict[str, str] = PrivateAttr(default_factory=dict)
 

@@ -29,6 +29,7 @@ def send_to_sign_in(request: Request) -> Response:
 
 @router.get("/login")
 def follow_link(request: Request, token: str = "") -> Response:
+    """Sign in with the `token` of a link, or show the form that takes an API token."""
     if not token:
         return _form()
     if signed_in := _sign_in(request, token, "link"):
@@ -42,18 +43,20 @@ def follow_link(request: Request, token: str = "") -> Response:
 
 @router.post("/login")
 def paste_token(request: Request, token: Annotated[str, Form()] = "") -> Response:
+    """Sign in with an API token."""
     _require_own_page(request)
     return _sign_in(request, token, "api") or _form("That token is not valid.")
 
 
 @router.get("/join")
 def show_invitation() -> Response:
-    """Opening it spends nothing, since a chat app's preview opens it too."""
+    """Show an invitation. Opening it spends nothing, since a chat app's preview opens it too."""
     return render("join.html")
 
 
 @router.post("/join")
 def accept_invitation(request: Request, token: Annotated[str, Form()] = "") -> Response:
+    """Accept an invitation, and sign in."""
     _require_own_page(request)
     spent = "That invitation has been used or has expired. Ask an admin for a new link."
     return _sign_in(request, token, "invite") or _form(spent)
@@ -61,6 +64,7 @@ def accept_invitation(request: Request, token: Annotated[str, Form()] = "") -> R
 
 @router.post("/logout", status_code=204)
 def logout(ctx: Owner, request: Request, response: Response) -> None:
+    """End this browser's session."""
     tokens.close_session(ctx, request.cookies.get(cookie_name(request), ""))
     response.delete_cookie(cookie_name(request))
 

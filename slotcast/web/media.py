@@ -27,7 +27,7 @@ class Width(IntEnum):
     "/media/{key:path}", response_class=Response, responses={200: {"content": {"image/jpeg": {}, "video/mp4": {}}}}
 )
 def read_media(ctx: Owner, request: Request, key: str, width: Width | None = None) -> Response:
-    """A file by its media key, or with `width` a thumbnail of it."""
+    """A photo, slide or video by its media key. A `width` of 96, 240 or 480 gives a thumbnail."""
     return _file(request, key, media.read(ctx, key, width), CACHED)
 
 

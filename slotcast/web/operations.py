@@ -67,11 +67,13 @@ def _call(work: Callable[[float], Counter[str]], function: Function, seconds: fl
 
 @router.api_route("/cron/scheduler", methods=["GET", "POST"])
 def scheduler(ctx: Operator, seconds: Seconds = None) -> Response:
+    """Run one pass of the scheduler, for at most `seconds`. The bearer is `CRON_SECRET`."""
     return _call(lambda allowed: run_pass(ctx, allowed), ctx.functions.scheduler, seconds)
 
 
 @router.api_route("/cron/worker", methods=["GET", "POST"])
 def worker(ctx: Operator, seconds: Seconds = None) -> Response:
+    """Work through the jobs that are due, for at most `seconds`. The bearer is `CRON_SECRET`."""
     return _call(Worker(ctx).drain, ctx.functions.worker, seconds)
 
 
@@ -93,6 +95,7 @@ def healthz(request: Request) -> Response:
 
 @router.get("/metrics")
 def metrics(ctx: Operator) -> Response:
+    """Metrics for Prometheus. The bearer is `CRON_SECRET`."""
     return Response(generate_latest(Metrics(ctx)), media_type=CONTENT_TYPE_LATEST)
 
 
@@ -102,6 +105,7 @@ async def telegram_webhook(
     owner: Annotated[str, Query(pattern=r"^[^\x00]{1,200}$")] = DEFAULT_OWNER,
     secret: Annotated[str, Header(alias="X-Telegram-Bot-Api-Secret-Token")] = "",
 ) -> Response:
+    """Take a button press from Telegram, which proves itself with `TELEGRAM_WEBHOOK_SECRET`."""
     from slotcast.telegram import webhook  # Telegram's library would slow every start
 
     ctx = install(request).for_owner(owner)

@@ -3,7 +3,6 @@
 import re
 import shutil
 import subprocess
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,6 @@ from click.testing import CliRunner
 from ruamel.yaml import YAML
 
 from slotcast.cli import cli
-from slotcast.support.functions import KINDS
 from slotcast.support.settings import Settings
 from tests.production.support import slotcast
 from tests.support import require
@@ -105,9 +103,3 @@ def test_applying_railways_file_deletes_no_other_service_and_no_setting():
 def test_a_schedule_that_platforms_cannot_follow_is_refused():
     schedule("job-worker", "*/30 * * * * *")
     assert "functions.job-worker.cron" in slotcast("deploy", "crontab", fails=True)
-
-
-def test_the_reference_names_every_setting():
-    reference = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
-    names = [*map(str.upper, Settings.model_fields), *(field.name for kind in KINDS.values() for field in fields(kind))]
-    assert [name for name in names if f"`{name}`" not in reference] == []

@@ -99,14 +99,17 @@ class NewValue(Given):
 
 @router.get("/keys")
 def list_keys(ctx: Owner) -> list[keys.KeyState]:
+    """Say where each provider key comes from. No route returns a secret."""
     return keys.list_keys(ctx)
 
 
 @router.put("/keys/{name}")
 def set_key(ctx: Owner, name: str, given: NewValue) -> Notes:
+    """Store a provider key, encrypted. One that its service refuses is not stored."""
     return Notes(notes=keys.set_key(ctx, name, given.value))
 
 
 @router.delete("/keys/{name}")
 def remove_key(ctx: Owner, name: str) -> Notes:
+    """Delete a stored key."""
     return Notes(notes=keys.remove_key(ctx, name))

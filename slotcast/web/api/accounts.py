@@ -25,7 +25,8 @@ class Destinations(BaseModel):
 
 @router.get("/accounts")
 def list_accounts(ctx: Owner) -> Accounts:
-    """As PostFast last listed them, at `seen_at`."""
+    """List the accounts, with each one's connection, last and next post, and use of its daily cap. Those at PostFast
+    are as it last listed them, at `seen_at`."""
     return overview.of_accounts(ctx)
 
 
@@ -51,17 +52,20 @@ def list_locations(ctx: Owner, account: Only = None) -> Destinations:
 
 @router.post("/accounts/refresh")
 def refresh_accounts(ctx: Owner) -> Accounts:
+    """Ask for the accounts afresh, and list them."""
     look_again(ctx)
     return overview.of_accounts(ctx)
 
 
 @router.post("/accounts/{account:path}/pause")
 def pause_account(ctx: Owner, account: Named) -> Notes:
+    """Stop posting to one account from every automation, and withdraw what is scheduled for it."""
     return Notes(notes=pauses.pause_account(ctx, account))
 
 
 @router.post("/accounts/{account:path}/resume")
 def resume_account(ctx: Owner, account: Named) -> Notes:
+    """Post to the account again."""
     return Notes(notes=pauses.resume_account(ctx, account))
 
 
@@ -73,4 +77,5 @@ def pause_all(ctx: Owner) -> Notes:
 
 @router.post("/resume-all")
 def resume_all(ctx: Owner) -> Notes:
+    """Undo `pause-all`. Automations that were paused by themselves stay paused."""
     return Notes(notes=pauses.resume_all(ctx))

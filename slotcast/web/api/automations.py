@@ -47,26 +47,31 @@ class Move(Skip):
 
 @router.get("")
 def list_automations(ctx: Owner, paging: Paged) -> Page[Card]:
+    """List the automations, each with its next slot, last result, obstacles and the scripts that are left."""
     return paging.of(partial(automations.cards, ctx))
 
 
 @router.post("", status_code=201)
 def create_automation(ctx: Keyed, given: AutomationToSave, response: Response) -> Saved:
+    """Create an automation."""
     return _saved(ctx, given.id, response, automations.save(ctx, given, 0).notes)
 
 
 @router.post("/pause")
 def pause_automations(ctx: Owner, given: Several) -> Notes:
+    """Pause several automations."""
     return Notes(notes=automations.pause(ctx, given.ids))
 
 
 @router.post("/resume")
 def resume_automations(ctx: Owner, given: Several) -> Notes:
+    """Resume several automations."""
     return Notes(notes=automations.resume(ctx, given.ids))
 
 
 @router.get("/{automation_id}")
 def get_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
+    """Read an automation. Its `ETag` is its version."""
     return _saved(ctx, automation_id, response, [])
 
 
@@ -78,6 +83,7 @@ def replace_automation(
     response: Response,
     if_match: IfMatch = None,
 ) -> Saved:
+    """Replace an automation. Send its `ETag` as `If-Match`, and a newer edit is never overwritten."""
     automations.get(ctx, automation_id)
     if given.id != automation_id:
         raise InputError([Problem("id", "cannot be changed; clone the automation to give it another")])
@@ -87,22 +93,25 @@ def replace_automation(
 
 @router.delete("/{automation_id}")
 def delete_automation(ctx: Owner, automation_id: str, if_match: IfMatch = None) -> Notes:
+    """Delete an automation and withdraw what is scheduled. Its runs stay."""
     return Notes(notes=automations.delete(ctx, [automation_id], _versions(automation_id, if_match)))
 
 
 @router.post("/{automation_id}/clone", status_code=201)
 def clone_automation(ctx: Keyed, automation_id: str, given: Clone, response: Response) -> Saved:
-    """A paused copy under a new id."""
+    """Make a paused copy under a new id."""
     return _saved(ctx, given.id, response, automations.clone(ctx, automation_id, given.id).notes)
 
 
 @router.post("/{automation_id}/pause")
 def pause_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
+    """Stop posting and withdraw what is scheduled. The automation is `held` until it is resumed."""
     return _saved(ctx, automation_id, response, automations.pause(ctx, [automation_id]))
 
 
 @router.post("/{automation_id}/resume")
 def resume_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
+    """Make an automation live."""
     return _saved(ctx, automation_id, response, automations.resume(ctx, [automation_id]))
 
 
@@ -112,7 +121,8 @@ class Drafts(RunDetail):
 
 @router.post("/{automation_id}/generate", status_code=201)
 def generate_now(ctx: Keyed, automation_id: str, account: str = "") -> Drafts:
-    """A draft with no date, finished before the answer comes. With `per_account`, one for each, or only `account`'s."""
+    """Make a draft with no date, and answer when it is finished. With `per_account`, each account gets one, unless
+    `account` names one."""
     made = outputs.generate_now(ctx, automation_id, account)
     first, *others = (outputs.show(ctx, id_) for id_ in outputs.drafts_with(ctx, made.id))
     return Drafts(**dict(first), other_drafts=others)
@@ -120,13 +130,13 @@ def generate_now(ctx: Keyed, automation_id: str, account: str = "") -> Drafts:
 
 @router.post("/{automation_id}/skip")
 def skip_slot(ctx: Owner, automation_id: str, given: Skip | None = None) -> Notes:
-    """Skip a slot for all its accounts, whether or not it has a run yet."""
+    """Skip the next slot for all its accounts, or the one that `at` names by its time before or after jitter."""
     return Notes(notes=decisions.skip(ctx, automations.get(ctx, automation_id).id, given.at if given else None))
 
 
 @router.post("/{automation_id}/move")
 def move_slot(ctx: Owner, automation_id: str, given: Move) -> Notes:
-    """Give a slot another time, whether or not it has a run yet."""
+    """Give the next slot, or the one that `at` names, another time. It need not have a run yet."""
     return Notes(notes=moving.move_slot(ctx, automation_id, given.at, given.to, given.account))
 
 

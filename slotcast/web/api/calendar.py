@@ -42,7 +42,13 @@ def calendar_entries(
     which: Filtered,
     paging: Paged,
 ) -> Page[Entry]:
-    """One entry per slot, in order. The window is at most 100 days and leaves `to` out. A date means UTC midnight."""
+    """List one entry per slot, in order. The window is at most 100 days and leaves `to` out. A date means UTC midnight.
+
+    An entry's `state` is `planned`, `generating`, `needs_action`, `draft`, `scheduled`, `published`, `failed`,
+    `missed`, `skipped` or `cancelled`. It is `free` for an empty slot of a queue, `nothing_to_post` if the scripts or
+    hooks will have run out by then, and `withdrawing` if the post was stopped but PostFast still has it. With several
+    accounts, the one that is worst off decides. A page that would mean reading over 200,000 slots to come is refused.
+    """
     return paging.of(partial(calendar.entries, ctx, start, end, which))
 
 
@@ -70,7 +76,8 @@ def explain(
     slot: Annotated[Moment | None, Query(description="One slot of the automation, before jitter")] = None,
     account: Annotated[str, Query(max_length=200, description="With `slot`, if each account has its own run")] = "",
 ) -> Answer:
-    """The state of an automation, run or job, the reason for it, and the next step."""
+    """Explain an automation, run or job: its state, the reason, and the next step. `slot` and `account`, from a
+    calendar entry, ask about that one slot."""
     return Answer(text=why.why_slot(ctx, ref, slot, account) if slot else why.why(ctx, ref))
 
 
@@ -80,7 +87,8 @@ feed_router = APIRouter(tags=["calendar"])
 
 @feed_router.get("/calendar.ics", response_class=Response, responses={200: {"content": {"text/calendar": {}}}})
 def calendar_feed_file(request: Request, which: Filtered, token: str = "") -> Response:
-    """The last 14 and the next 60 days. `token` is a feed token."""
+    """An iCalendar feed of up to 1,000 entries of the last 14 days and 2,000 of the next 60. `token` is a feed
+    token."""
     ctx = install(request)
     if not (owner := tokens.authenticate(ctx, token, "feed")):
         raise HTTPException(401, "This feed's address is not valid. The dashboard's calendar makes a new one.")

@@ -27,6 +27,7 @@ def automation_schema() -> dict[str, Any]:
 
 @router.get("/timezones")
 def list_timezones() -> list[str]:
+    """List the time zones that a schedule accepts."""
     return list(zone_names().values())
 
 
@@ -40,6 +41,7 @@ def validate_automation(ctx: Owner, given: AutomationToSave) -> Notes:
 def upcoming_slots(
     ctx: Owner, given: GivenAutomation, count: Annotated[int, Query(ge=1, le=1000)] = 10
 ) -> list[UpcomingSlot]:
+    """List the next slots of an automation that is not saved yet."""
     return calendar.upcoming(automations.with_members(ctx, [given])[0], count)
 
 

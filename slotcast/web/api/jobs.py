@@ -18,21 +18,25 @@ router = APIRouter(tags=["jobs"])
 
 @router.get("/status")
 def get_status(ctx: Owner) -> Status:
+    """Say what waits for a person, and whether posting is stopped."""
     return overview.status(ctx)
 
 
 @router.get("/jobs")
 def list_jobs(ctx: Owner, paging: Paged, status: JobStatus | None = None) -> Page[Job]:
+    """List jobs, the newest first."""
     return paging.of(partial(listings.list_jobs, ctx, status))
 
 
 @router.get("/jobs/overview")
 def queue_overview(ctx: Owner) -> Queue:
+    """Count the jobs, and say when the scheduler and the worker last ran."""
     return overview.of_jobs(ctx)
 
 
 @router.post("/jobs/{job_id}/retry")
 def retry_job(ctx: Owner, job_id: str) -> Notes:
+    """Queue a dead job again. It carries on from its saved steps."""
     return Notes(notes=decisions.retry(ctx, job_id))
 
 
@@ -50,4 +54,5 @@ def send_test_message(ctx: Owner) -> Notes:
 
 @router.get("/feeds", tags=["feeds"])
 def list_feeds(ctx: Owner, automation: str | None = None) -> list[feeds.FeedState]:
+    """Show the state of each RSS or Atom feed."""
     return feeds.list_feeds(ctx, automation)

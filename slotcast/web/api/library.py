@@ -27,16 +27,19 @@ class Focus(Given):
 
 @router.get("/collections")
 def list_collections(ctx: Owner, paging: Paged) -> Page[Collection]:
+    """List the collections."""
     return paging.cut(collections.list_collections(ctx))
 
 
 @router.delete("/collections/{name}")
 def remove_collection(ctx: Owner, name: str) -> Removal:
+    """Remove a collection with its images."""
     return collections.remove_collection(ctx, name)
 
 
 @router.get("/collections/{name}/images")
 def list_images(ctx: Owner, name: str, paging: Paged) -> Page[Image]:
+    """List a collection's images."""
     return paging.cut(collections.list_images(ctx, name))
 
 
@@ -61,11 +64,13 @@ def set_focus(ctx: Owner, name: str, image_id: str, given: Focus) -> Notes:
 
 @router.delete("/collections/{name}/images/{image_id}")
 def remove_image(ctx: Owner, name: str, image_id: str) -> Removal:
+    """Remove one image."""
     return collections.remove_images(ctx, name, [image_id])
 
 
 @router.get("/assets")
 def list_assets(ctx: Owner, paging: Paged) -> Page[Asset]:
+    """List the fonts, logos and audio files."""
     return paging.cut(assets.list_assets(ctx))
 
 
@@ -77,5 +82,6 @@ def upload_asset(ctx: Owner, name: str, file: UploadFile) -> Asset:
 
 @router.delete("/assets/{name}")
 def remove_asset(ctx: Owner, name: str) -> Removed:
+    """Remove an asset that no automation names."""
     assets.remove_asset(ctx, name)
     return Removed(removed=1)

@@ -37,6 +37,7 @@ def _routes_of(network: Network) -> APIRouter:
 
     @routes.get("", name=f"get_{platform}")
     def state(ctx: Owner) -> NetworkState:
+        """List the connected `members`, and the `questions`: posts that wait for an answer."""
         return networks.overview(ctx, platform)
 
     @routes.post("/members", name=f"connect_{platform}_member")
@@ -47,6 +48,7 @@ def _routes_of(network: Network) -> APIRouter:
 
     @routes.delete("/members/{account}", name=f"disconnect_{platform}_member")
     def disconnect(ctx: Owner, account: Annotated[str, Path(max_length=400)]) -> Notes:
+        """Forget an account's secrets, and stop the posts that wait for it."""
         return Notes(notes=networks.disconnect(ctx, platform, account))
 
     @routes.post("/answers", name=f"answer_for_{platform}_post")

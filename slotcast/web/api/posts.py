@@ -114,17 +114,19 @@ InForm = Annotated[PostWithMedia, Depends(_in_form)]
 
 @router.get("/posts")
 def list_posts(ctx: Owner, paging: Paged, which: Which = "all") -> Page[PostState]:
+    """List one-off posts by their time."""
     return paging.of(lambda limit, offset: post_list.list_posts(ctx, which, limit, offset))
 
 
 @router.post("/posts", status_code=201)
 def add_post(ctx: Keyed, given: NewPost) -> SavedPost:
+    """Add a one-off post. With no time, it is a draft."""
     return post_list.show_saved(ctx, posts.add(ctx, *given.parts()))
 
 
 @router.post("/posts/with-media", status_code=201)
 def add_post_with_media(ctx: Keyed, given: InForm, media: Files) -> SavedPost:
-    """Up to ten pictures, or one video, for each post of a thread."""
+    """Add a post with its files: up to ten pictures, or one video, for each post of a thread."""
     return post_list.show_saved(ctx, posts.add(ctx, *given.parts(), given.placed(media)))
 
 
@@ -162,7 +164,8 @@ def import_posts(
     check: bool = False,
     preview: Annotated[bool, Query(description="Like `check`, but problems come beside their rows")] = False,
 ) -> ImportedPosts:
-    """A CSV or xlsx file, or an exported zip. Media are web addresses or files sent along. One bad row refuses all."""
+    """Import a CSV or xlsx file, or an exported zip. Media are web addresses or files sent along. One bad row refuses
+    all. `preview=true` shows each row and saves nothing."""
     name, data = read_upload(file)
     zipped = name.lower().endswith(".zip")
     found = unzipped(name, data) if zipped else (name, data, among(dict(map(read_upload, media))))
@@ -179,7 +182,7 @@ def export_posts(ctx: Owner) -> Response:
 
 @router.get("/posts/export.zip", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
 def export_posts_with_media(ctx: Owner) -> Response:
-    """The same with their pictures and videos. The import reads it as it is."""
+    """The drafts and the posts still to come, with their pictures and videos. The import reads it as it is."""
     archive = TemporaryFile()  # noqa: SIM115  (closed once it is sent)
     post_export.write_archive(ctx, archive)
 
@@ -194,6 +197,7 @@ def export_posts_with_media(ctx: Owner) -> Response:
 
 @router.get("/posts/imports")
 def list_imports(ctx: Owner, paging: Paged) -> Page[PastImport]:
+    """List the latest imports."""
     return paging.cut(post_imports.list_imports(ctx))
 
 
@@ -205,6 +209,8 @@ def undo_import(ctx: Owner, import_id: str) -> Notes:
 
 @router.get("/posts/{post_id}")
 def read_post(ctx: Owner, post_id: str) -> PostState:
+    """Read a post. Its `version` covers the words, accounts, options, media and time, and whether it is a draft or
+    cancelled. It is not the same as its run's version."""
     return post_list.show(ctx, post_id)
 
 
@@ -216,18 +222,19 @@ def change_post(ctx: Keyed, post_id: str, given: PostChange) -> SavedPost:
 
 @router.put("/posts/{post_id}/media")
 def replace_post_media(ctx: Keyed, post_id: str, given: InForm, media: Files) -> SavedPost:
-    """Other files, or none, along with any other change."""
+    """Give a post other files, or none, along with any other change."""
     return post_list.show_saved(ctx, posts.edit(ctx, post_id, *given.parts(), given.placed(media), given.version))
 
 
 @router.post("/posts/cancel")
 def cancel_posts(ctx: Owner, given: Chosen) -> Notes:
-    """All of them or none."""
+    """Cancel several posts: all of them, or none."""
     return Notes(notes=posts.cancel(ctx, given.ids))
 
 
 @router.post("/posts/{post_id}/cancel")
 def cancel_post(ctx: Owner, post_id: str) -> Notes:
+    """Stop a post from going out, also if PostFast has it already."""
     return Notes(notes=posts.cancel(ctx, [post_id]))
 
 

@@ -21,12 +21,13 @@ class Evergreen(Given):
 
 @router.get("/queues")
 def list_queues(ctx: Owner, paging: Paged) -> Page[QueueSummary]:
+    """List the queues, with the first free slot of each."""
     return paging.cut(post_queues.summaries(ctx))
 
 
 @router.get("/queues/{automation_id}")
 def read_queue(ctx: Owner, automation_id: str, paging: Paged) -> QueueState:
-    """Its posts, in the order in which they go out."""
+    """List a queue's posts, in the order in which they go out."""
     return post_queues.show(ctx, automation_id, paging.limit, paging.offset)
 
 
@@ -38,4 +39,5 @@ def reorder_post(ctx: Owner, post_id: str, given: Place) -> Notes:
 
 @router.post("/posts/{post_id}/evergreen")
 def set_evergreen(ctx: Owner, post_id: str, given: Evergreen) -> Notes:
+    """Have a queued post come back after `days` to fill an empty slot. Null switches that off."""
     return Notes(notes=post_queues.set_evergreen(ctx, post_id, given.days))

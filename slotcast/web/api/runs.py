@@ -25,7 +25,7 @@ def list_runs(
     automation: str | None = None,
     status: Annotated[str | None, Query(pattern=f"^({'|'.join([status.value for status in RunStatus])})$")] = None,
 ) -> Page[RunSummary]:
-    """Those without a date first, then the latest first."""
+    """List runs: those without a date first, then the latest first."""
     return paging.of(partial(listings.list_runs, ctx, automation, status))
 
 
@@ -37,12 +37,17 @@ def review_queue(ctx: Owner, paging: Paged) -> Page[RunWithContent]:
 
 @router.get("/runs/{run_id}")
 def get_run(ctx: Owner, run_id: str) -> RunDetail:
+    """Read a run, with its `version`, its `actions` and its `events`.
+
+    Each event names its `actor`: a person, `token NAME`, `the dashboard` for a browser that signed in with a link, a
+    Telegram user, `the command line` or `Slotcast`. It is null on the opening event, and on those stored by 0.1.0.
+    """
     return outputs.show(ctx, run_id)
 
 
 @router.get("/runs/{run_id}/download", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
 def download_run(ctx: Owner, run_id: str, png: bool = False) -> Response:
-    """Its slides, video and text as a zip file."""
+    """Download a run's slides, video and text as a zip file."""
     from slotcast.render.export import zip_files
 
     run = outputs.show(ctx, run_id)
@@ -112,13 +117,18 @@ class Published(Given):
 
 @router.post("/runs/approve")
 def approve_runs(ctx: Owner, given: Approvals) -> list[review.Outcome]:
-    """Each run is approved or refused by itself."""
+    """Approve up to 200 runs. Each is approved or refused by itself."""
     return review.approve_many(ctx, {run.id: run.version for run in given.runs})
 
 
 @router.patch("/runs/{run_id}")
 def edit_run(ctx: Owner, run_id: str, given: Changes) -> RunDetail:
-    """The answer holds the new version and its slides, already drawn."""
+    """Change a run's words, photos or slide settings. The answer holds the new version, already drawn.
+
+    The edit is checked against each platform's limits, and if any part fails, nothing changes. Slides count from 0, as
+    in `{"slides": [{"index": 1, "text": "No screens after ten"}], "looks": [{"index": 2, "layout": "fit"}]}`, and null
+    takes a setting back. `base` starts from one of the run's `earlier` versions.
+    """
     slides = {slide.index: slide.text for slide in given.slides}
     photos = {(photo.index, photo.cell): photo.image for photo in given.photos}
     looks = {look.index: look.model_dump(exclude={"index"}, exclude_unset=True) for look in given.looks}
@@ -129,6 +139,7 @@ def edit_run(ctx: Owner, run_id: str, given: Changes) -> RunDetail:
 
 @router.post("/runs/{run_id}/approve")
 def approve_run(ctx: Owner, run_id: str, given: Seen | None = None) -> Notes:
+    """Post a run at its slot or, if that has passed, as soon as it can go."""
     return Notes(notes=decisions.approve(ctx, run_id, given.version if given else None))
 
 
@@ -140,14 +151,14 @@ def regenerate_run(ctx: Owner, run_id: str, given: Seen | None = None) -> Notes:
 
 @router.post("/runs/{run_id}/revert")
 def revert_run(ctx: Owner, run_id: str, given: Earlier | None = None) -> Notes:
-    """Go back to an earlier version. The present one is kept in its turn."""
+    """Go back to the last of the run's `earlier` versions, or the one in `to`. The present one is kept in its turn."""
     given = given or Earlier()
     return Notes(notes=review.revert(ctx, run_id, given.to, given.version))
 
 
 @router.post("/runs/{run_id}/redraw")
 def redraw_run(ctx: Owner, run_id: str) -> Notes:
-    """Draws the same words and photos again for a run with `files_cleared`."""
+    """Draw the pictures again for a run with `files_cleared`, which has waited past `keep_media_days`."""
     return Notes(notes=review.redraw(ctx, run_id))
 
 
@@ -165,19 +176,22 @@ def send_run_back(ctx: Owner, run_id: str, given: Comment) -> Notes:
 
 @router.post("/runs/{run_id}/reject")
 def reject_run(ctx: Owner, run_id: str) -> Notes:
-    """Its script or hook is not offered again."""
+    """Turn a run down. Its script or hook is not offered again."""
     return Notes(notes=decisions.reject(ctx, run_id))
 
 
 @router.post("/runs/{run_id}/retry")
 def retry_run(ctx: Owner, run_id: str) -> Notes:
-    """Try a failed run again, or send again the posts that failed. If it has `may_be_out`, look first."""
+    """Try a failed run again, or send again the posts that failed.
+
+    `may_be_out` means that a post failed but may be public, so look at the account before you retry or move it.
+    """
     return Notes(notes=decisions.retry_run(ctx, run_id))
 
 
 @router.post("/runs/{run_id}/skip")
 def skip_run(ctx: Owner, run_id: str) -> Notes:
-    """Its script or hook goes to a later slot."""
+    """Skip a run. Its script or hook goes to a later slot."""
     return Notes(notes=decisions.skip(ctx, outputs.show(ctx, run_id).id))
 
 
@@ -195,10 +209,16 @@ def reopen_run(ctx: Owner, run_id: str) -> Notes:
 
 @router.post("/runs/{run_id}/mark-published")
 def mark_published(ctx: Owner, run_id: str, given: Published | None = None) -> Notes:
-    """Record that you posted it yourself, or link a real post to a run that is already posted."""
+    """Record that you posted it yourself, or link a real post to a run that is already posted.
+
+    It counts as posted to all its accounts, or with a `url` to those on that platform, and its script stays used. The
+    `url` must be an https link to a post on one of the run's platforms, and one post links to one run. A short share
+    link is kept as it is, since Slotcast never opens it to see which post it means.
+    """
     return Notes(notes=links.mark_published(ctx, run_id, given.url if given else None))
 
 
 @router.delete("/runs/{run_id}/links")
 def unlink_run(ctx: Owner, run_id: str) -> Notes:
+    """Remove a run's links to real posts, as after a wrong one was given."""
     return Notes(notes=links.unlink(ctx, run_id))
