@@ -140,7 +140,7 @@ class Adoption:
         return chosen
 
     def _adopt(self, match: Match) -> None:
-        conn, post, automation = self.conn, match.post, match.automation
+        conn, post, automation = self.conn, match.post, match.automation.for_account(match.run.account)
         if isinstance(match.run, NewRun):
             planning.add_runs(conn, [match.run], RunStatus.ACCEPTED)
         run = records.lock(conn, match.run.id)

@@ -106,6 +106,7 @@ class Automation(Model):
     """Settings for single platforms."""
     overrides: dict[Account, Override] = Field(
         default={},
+        title="Accounts and groups",
         max_length=1_000,
         examples=[{"group:de": {"timezone": "Europe/Berlin", "language": "German"}}],
         json_schema_extra=form(group="Overrides", widget="overrides"),
