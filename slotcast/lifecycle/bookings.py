@@ -18,7 +18,7 @@ from slotcast.lifecycle.same_day import has_slot
 from slotcast.publish import ledger
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import daily_cap
-from slotcast.slots import Timetable, jittered, seed_for, slots_between, timetable_of
+from slotcast.slots import Timetable, instants, jittered, seed_for, slots_between, timetable_of
 from slotcast.slots.projection import Slot
 from slotcast.store import automations
 from slotcast.store.states import PubStatus, RunStatus
@@ -77,7 +77,8 @@ class Bookings:
         # What only an account's own cap counts: queued posts, and what the ledger has.
         self._certain: dict[str, dict[date, list[Booking]]] = defaultdict(lambda: defaultdict(list))
         self._skipped: set[tuple[str, str, datetime]] = set()
-        self._slots, self._year, self._busiest = cache(_slots_on), cache(_slots_by_day), cache(_most_in_a_day)
+        self._slots, self._year, self._busiest = cache(self._slots_on), cache(_slots_by_day), cache(_most_in_a_day)
+        self._near, self._jittered, self.zone = cache(_instants_near), cache(jittered), cache(self._zone)
         self._posters: dict[str, list[_Poster]] = defaultdict(list)
         for each in sorted(posting, key=lambda each: each.id):
             draft, hold = each.options.tiktok.draft, Hold.NONE if each.is_queue else Hold.OPEN
@@ -213,7 +214,7 @@ class Bookings:
         ]
         return ahead + self._fixed[name].get(day, [])
 
-    def zone(self, name: str) -> tzinfo:
+    def _zone(self, name: str) -> tzinfo:
         """That of the account's first automation."""
         return next((poster.timetable.zone for poster in self._posters[name]), UTC)
 
@@ -233,10 +234,14 @@ class Bookings:
     def due(self, name: str, automation_id: str, slot: datetime) -> datetime:
         """The slot's time after jitter."""
         own = (each for each in self._posters[name] if each.id == automation_id)
-        return next((jittered(each.timetable, each.seed, slot) for each in own), slot)
+        return next((self._jittered(each.timetable, each.seed, slot) for each in own), slot)
 
     def timed_ahead(self, name: str) -> list[datetime]:
         return [each.at for day in self._fixed[name].values() for each in day if each.at > self._now]
+
+    def _slots_on(self, timetable: Timetable, seed: str, day: date) -> list[tuple[datetime, datetime]]:
+        near = ((slot, self._jittered(timetable, seed, slot)) for slot in self._near(timetable, day))
+        return [(slot, at) for slot, at in near if at.date() == day]
 
     def fixed_days(self, name: str) -> set[date]:
         """The days that have a one-off post, or a post whose time has passed."""
@@ -263,10 +268,9 @@ def _slots_by_day(timetable: Timetable, seed: str) -> Counter[date]:
     return Counter(slot.scheduled_for.date() for slot in slots)
 
 
-def _slots_on(timetable: Timetable, seed: str, day: date) -> list[Slot]:
+def _instants_near(timetable: Timetable, day: date) -> Sequence[datetime]:
     start = datetime.combine(day, time(), UTC)
-    near = slots_between(timetable, seed, start - timetable.jitter, start + DAY + timetable.jitter)
-    return [slot for slot in near if slot.scheduled_for.date() == day]
+    return instants(timetable, start - timetable.jitter, start + DAY + timetable.jitter)
 
 
 def _most_in_a_day(timetable: Timetable) -> int:

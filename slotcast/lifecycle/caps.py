@@ -29,7 +29,7 @@ class Caps:
 
     def __init__(self, bookings: Bookings, own: dict[str, Own], paused: Set[str] = set()) -> None:
         self.bookings, self._own, self._paused = bookings, own, paused
-        self._left_out = cache(self._left_out_on)
+        self._left_out, self._why_full, self.most = cache(self._left_out_on), cache(self.why_full), cache(self._most)
 
     def __bool__(self) -> bool:
         return bool(self._own)
@@ -53,14 +53,14 @@ class Caps:
         own = {account.name.lower(): found for account in accounts if (found := limited.of(account)).limited}
         if not own:
             return Caps(Bookings([]), {})
-        bookings = Bookings.load(conn, owner, own, apart_from, known=known.accounts)
+        bookings = Bookings.load(conn, owner, own, apart_from, known=known.accounts if names is None else accounts)
         bookings.read_ledger(conn, owner, [each for each in accounts if each.name.lower() in own], apart_from)
         return Caps(bookings, own, known.paused)
 
     def day_of(self, account: str, at: datetime) -> date:
         return at.astimezone(self.bookings.zone(self.bookings.name(account))).date()
 
-    def most(self, account: str, day: date) -> int | None:
+    def _most(self, account: str, day: date) -> int | None:
         """How many posts the account's own settings allow that day. A ramp rises evenly from one to all of them."""
         name = self.bookings.name(account)
         if (own := self._own.get(name)) is None:
@@ -76,7 +76,7 @@ class Caps:
         if (name := self.bookings.name(account)) not in self._own:
             return None
         day = self.day_of(name, self.bookings.due(name, automation_id, slot))
-        return self.why_full(name, day) if (automation_id, slot) in self._left_out(name, day) else None
+        return self._why_full(name, day) if (automation_id, slot) in self._left_out(name, day) else None
 
     def reasons(self, accounts: Iterable[str], automation_id: str, slot: datetime) -> dict[str, Reason]:
         return {name: why for name in accounts if (why := self.reason(name, automation_id, slot))}
@@ -88,6 +88,8 @@ class Caps:
 
     def leaves_out(self, turn: Turn, among: Set[str] = set()) -> bool:
         """A post that accounts share is made unless all are left out. `among` asks about some of them only."""
+        if turn[2]:
+            return turn[2].lower() not in self._paused and bool(self.reason(turn[2], turn[0], instant_of(turn[1])))
         full = self.of_turn(turn)
         return bool(full) and all(name in full for name in self._getting(turn) if not among or name in among)
 

@@ -4,12 +4,15 @@ import shutil
 import subprocess
 from collections import Counter, defaultdict
 from datetime import timedelta
+from io import BytesIO
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 from PIL import Image
 
+from slotcast.content import pictures
+from slotcast.render.frame import SIZES
 from slotcast.support import clock
 from slotcast.views import calendar
 from tests.support import moment
@@ -48,8 +51,13 @@ def set_up(app):
         app(*line.split())
 
 
+def blank_slides(slides, look, ratio, **_):
+    Image.new("RGB", [side // 3 for side in SIZES[ratio]]).save(jpeg := BytesIO(), "JPEG")
+    return [jpeg.getvalue()] * len(slides)
+
+
 @pytest.mark.slow
-def test_a_month_keeps_every_limit_repeats_nothing_and_goes_as_foretold(app):
+def test_a_month_keeps_every_limit_repeats_nothing_and_goes_as_foretold(app, monkeypatch):
     app.at("07:00")  # before the first slot of 1 March in all three countries
     set_up(app)
     foretold = calendar.entries(app.ctx, clock.now(), moment("07:00", DAYS), calendar.Filter(), 10_000)
@@ -58,6 +66,8 @@ def test_a_month_keeps_every_limit_repeats_nothing_and_goes_as_foretold(app):
     for slot in sorted({entry.slot for entry in foretold}):
         app.traveller.move_to(max(slot - timedelta(minutes=15), clock.now()))
         app.tick()
+        # Only the first slot's slides are painted. A month of them would take minutes.
+        monkeypatch.setattr(pictures, "render_slides", blank_slides)
     app.at("07:00", DAYS)
     app.tick()
 
