@@ -19,7 +19,6 @@ from slotcast.publish import ledger
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import daily_cap
 from slotcast.slots import Timetable, instants, jittered, seed_for, slots_between, timetable_of
-from slotcast.slots.projection import Slot
 from slotcast.store import automations
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, publications, runs

@@ -124,10 +124,10 @@ class Caps:
         """A queue's slots, each with why it is left out. It needs room on every account, so that none misses a post."""
         taken = Counter[tuple[str, date]]()
         for slot in slots:
-            days = [(name, self.day_of(name, slot.scheduled_for)) for name in self._own]
+            days = [(name, self.day_of(name, slot.scheduled_for)) for name in self._own.keys() - self._paused]
             full = [each for each in days if (spare := self.spare(*each)) is not None and taken[each] >= spare]
             taken.update(() if full else days)
-            yield slot, self.why_full(*full[0]) if full else None
+            yield slot, self.why_full(*min(full)) if full else None
 
     def why_full(self, account: str, day: date) -> Reason:
         name = self.bookings.name(account)

@@ -26,7 +26,9 @@ ACCOUNTS = [
     for country in ZONES
     for kind in ("", ".tips", ".nights")
 ]
-DAYS = int(__import__("os").environ.get("D",30))  # from 1 March, which takes in the clock changes of New York and Berlin
+DAYS = int(
+    __import__("os").environ.get("D", 30)
+)  # from 1 March, which takes in the clock changes of New York and Berlin
 
 
 def test_the_guide_shows_the_example_which_is_under_60_lines():
@@ -47,7 +49,9 @@ def set_up(app):
             Image.new("RGB", (540, 960), (60 * shade, 80 * number, 90)).save(folder / f"{shade}.jpg")
     shutil.copy(EXAMPLE / "doze.yaml", ".")
     echoing = f'slotcast() {{ echo "$@"; }}; source "{EXAMPLE}/setup.sh"'
-    for line in subprocess.run(["bash", "-ec", echoing], capture_output=True, text=True, check=True).stdout.splitlines():
+    for line in subprocess.run(
+        ["bash", "-ec", echoing], capture_output=True, text=True, check=True
+    ).stdout.splitlines():
         app(*line.split())
 
 
@@ -61,7 +65,7 @@ def test_a_month_keeps_every_limit_repeats_nothing_and_goes_as_foretold(app, mon
     app.at("07:00")  # before the first slot of 1 March in all three countries
     set_up(app)
     foretold = calendar.entries(app.ctx, clock.now(), moment("07:00", DAYS), calendar.Filter(), 10_000)
-    assert DAYS<30 or Counter(entry.state for entry in foretold) == {"planned": 684, "left_out": 396}
+    assert DAYS < 30 or Counter(entry.state for entry in foretold) == {"planned": 684, "left_out": 396}
 
     for slot in sorted({entry.slot for entry in foretold}):
         app.traveller.move_to(max(slot - timedelta(minutes=15), clock.now()))
