@@ -23,6 +23,7 @@ from slotcast.checks.slides import count_warnings
 from slotcast.content import uses
 from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import queue_line, saving, stopping
+from slotcast.lifecycle.caps import Caps
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.lifecycle.saving import Edit
@@ -409,7 +410,8 @@ def _warnings(change: Change, survey: Survey, saved: Sequence[Edit]) -> list[str
     live = [edit.new for edit in saved[:MOST_WARNINGS] if edit.new.status == "live"]
     conn, ctx = change.conn, change.ctx
     notes: list[str | None] = [ALL_PAUSED if live and change.all_paused else None]
+    caps = Caps.load(conn, ctx.owner, [name for automation in live for name in automation.accounts])
     for automation in live:
         notes += [*survey.obstacles(automation), *twins(conn, ctx.owner, automation)]
-        notes.append(uses.shortage(conn, ctx.owner, automation, clock.now()))
+        notes.append(uses.shortage(conn, ctx.owner, automation, clock.now(), caps.leaves_out))
     return list(dict.fromkeys(filter(None, notes)))

@@ -104,7 +104,8 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
         if account:
             automation = automation.model_copy(update={"accounts": [account]})
         silent = [holds.reason(conn) or heartbeat.silence(conn, ctx, name) for name in heartbeat.NAMES]
-        trouble = [*obstacles(conn, ctx, automation), uses.shortage(conn, ctx.owner, stored.automation, now), *silent]
+        short = uses.shortage(conn, ctx.owner, stored.automation, now, caps.leaves_out)
+        trouble = [*obstacles(conn, ctx, automation), short, *silent]
         return Note(*dict.fromkeys([*story, *trouble]))
 
 
@@ -165,7 +166,8 @@ def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
     latest = conn.execute(mine.order_by(runs.c.slot.desc()).limit(1)).first()
     story = Note("Latest run:", about_run(conn, ctx, Run(*latest))) if latest else None
     if not (latest and latest.status in WORKING):
-        trouble += [heartbeat.silence(conn, ctx, "worker"), uses.shortage(conn, ctx.owner, automation, clock.now())]
+        short = uses.shortage(conn, ctx.owner, automation, clock.now(), caps.leaves_out)
+        trouble += [heartbeat.silence(conn, ctx, "worker"), short]
     news = [each for each in trouble if each and each not in (story or "")]
     return Note(opening, *news, story)
 

@@ -8,6 +8,7 @@ import pytest
 
 from slotcast.support import clock
 from slotcast.views import calendar
+from slotcast.worker.duties import warn_of_shortages
 from tests.support import automation, moment
 
 A, B = "threads:@acme", "threads:@beta"
@@ -131,6 +132,16 @@ def test_a_skipped_slot_passes_its_room_on(app):
     app("runs", "skip", entries(app)[0].run_id)
     app.tick()
     assert sent(app) == [moment("11:05")]
+
+
+def test_scripts_that_last_under_a_cap_are_not_said_to_run_out(app):
+    app("account", "set", A, "--daily-cap", 1)
+    said = app.apply(automation(*THREE)) + app("why", "tips")
+    app.at("10:40", 1)
+    warn_of_shortages(app.ctx)
+    assert "running out" not in said + app("alerts")
+    app("account", "set", A, "--no-daily-cap")
+    assert "running out" in app("why", "tips")
 
 
 def test_a_planned_week_reserves_no_script_for_what_is_left_out(app):
