@@ -65,7 +65,7 @@ def test_a_month_keeps_every_limit_repeats_nothing_and_goes_as_foretold(app, mon
     app.at("07:00")  # before the first slot of 1 March in all three countries
     set_up(app)
     foretold = calendar.entries(app.ctx, clock.now(), moment("07:00", DAYS), calendar.Filter(), 10_000)
-    assert DAYS < 30 or Counter(entry.state for entry in foretold) == {"planned": 684, "left_out": 396}
+    assert Counter(entry.state for entry in foretold) == {"planned": 684, "left_out": 396}
 
     for slot in sorted({entry.slot for entry in foretold}):
         app.traveller.move_to(max(slot - timedelta(minutes=15), clock.now()))
