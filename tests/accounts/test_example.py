@@ -26,9 +26,7 @@ ACCOUNTS = [
     for country in ZONES
     for kind in ("", ".tips", ".nights")
 ]
-DAYS = int(
-    __import__("os").environ.get("D", 30)
-)  # from 1 March, which takes in the clock changes of New York and Berlin
+DAYS = 30  # from 1 March, which takes in the clock changes of New York and Berlin
 
 
 def test_the_guide_shows_the_example_which_is_under_60_lines():
