@@ -176,7 +176,7 @@ def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
 
 @needs(Role.WRITER)
 def clone(ctx: Context, automation_id: str, new_id: str) -> Saved:
-    """A paused copy, with no history: every script is unused in it."""
+    """A paused copy. What its accounts have had stays used."""
     original = get(ctx, automation_id).automation
     name = original.name and f"{original.name[:190]} (copy)"
     copy = parse_automation(original.model_dump(mode="json") | {"id": new_id, "name": name, "status": "paused"})

@@ -94,6 +94,7 @@ def poll_feeds(ctx: Context) -> None:
 def warn_of_shortages(ctx: Context) -> None:
     """Alert once per version of an automation. Saving it gave the warning too, so a fresh edit is left alone."""
     from slotcast.content import uses
+    from slotcast.lifecycle.caps import Caps
 
     now = clock.now()
     soon = select(automations).where(
@@ -106,7 +107,12 @@ def warn_of_shortages(ctx: Context) -> None:
         with ctx.db.connect() as conn:
             rows = conn.execute(soon.where(tuple_(*key) > after).order_by(*key).limit(BATCH)).all()
             readable = [(row, automation) for row in rows if (automation := Stored.of(row).readable)]
-            short = [(row, text) for row, each in readable if (text := uses.shortage(conn, row.owner_id, each, now))]
+            caps = {owner: Caps.load(conn, owner) for owner in {row.owner_id for row in rows}}
+            texts = (
+                (row, uses.shortage(conn, row.owner_id, each, now, caps[row.owner_id].leaves_out))
+                for row, each in readable
+            )
+            short = [(row, text) for row, text in texts if text]
         for row, text in short:
             with ctx.db.transaction() as conn:
                 notices.alert(conn, ctx.for_owner(row.owner_id), f"shortage:{row.id}:{row.version}", text)
