@@ -113,9 +113,9 @@ def warn_of_shortages(ctx: Context) -> None:
                 for row, each in readable
             )
             short = [(row, text) for row, text in texts if text]
-        for row, text in short:
+        for row, warning in short:
             with ctx.db.transaction() as conn:
-                notices.alert(conn, ctx.for_owner(row.owner_id), f"shortage:{row.id}:{row.version}", text)
+                notices.alert(conn, ctx.for_owner(row.owner_id), f"shortage:{row.id}:{row.version}", warning)
         if len(rows) < BATCH:
             return
         after = rows[-1].owner_id, rows[-1].id
