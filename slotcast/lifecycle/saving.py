@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import delete, insert, select, update
@@ -22,7 +23,7 @@ from slotcast.store.database import upsert
 from slotcast.store.tables import automation_accounts, automations
 from slotcast.store.tables.requests import automation_edits
 from slotcast.support import clock
-from slotcast.support.counting import IN_A_STATEMENT, batches
+from slotcast.support.counting import batches
 
 
 class Edit(NamedTuple):
@@ -159,6 +160,7 @@ def _row(change: Change, edit: Edit, now: datetime, first_version: int) -> dict[
         "updated_at": now,
         "name": new.name,
         "kind": new.kind,
+        "switched_on": is_switched_on(new),
         "source": source,
         "timetable": timetable.to_text(),
         "lead_minutes": new.lead_minutes,
@@ -186,14 +188,12 @@ def disarm_all(change: Change) -> None:
 
 
 def arm_all(change: Change) -> None:
-    conn, owner, now, after = change.conn, change.ctx.owner, clock.now(), ""
-    idle = select(automations).where(automations.c.owner_id == owner, automations.c.armed_at.is_(None))
-    page = idle.order_by(automations.c.id).limit(IN_A_STATEMENT)
-    while rows := conn.execute(page.where(automations.c.id > after)).all():
-        on = [each for each in rows if (heading := Stored.of(each).heading) and is_switched_on(heading)]
-        cursors = [(owner, each.id, *_cursor(each.timetable, each.lead_minutes, each.source, now)) for each in on]
-        bulk.update_each(conn, automations, ("owner_id", "id", *Cursor._fields), cursors)
-        after = rows[-1].id
+    conn, owner, row = change.conn, change.ctx.owner, automations.c
+    cursor = cache(partial(_cursor, now=clock.now()))  # many share a timetable
+    idle = select(row.id, row.timetable, row.lead_minutes, row.source).filter_by(owner_id=owner, armed_at=None)
+    rows = conn.execute(idle.where(row.switched_on)).all()
+    cursors = [(owner, id_, *cursor(timetable, lead, source)) for id_, timetable, lead, source in rows]
+    bulk.update_each(conn, automations, ("owner_id", "id", *Cursor._fields), cursors)
 
 
 def _cursor(timetable: str, lead_minutes: int, source: str, now: datetime) -> Cursor:

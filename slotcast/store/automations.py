@@ -21,15 +21,9 @@ def parsed(spec: str, members: str | None) -> Automation:
     return Automation.model_validate_json(spec).with_members(json.loads(members or "{}"))
 
 
-def is_switched_on(automation: "Automation | Heading") -> bool:
+def is_switched_on(automation: Automation) -> bool:
     """Whether it is live by its own settings. It posts unless everything is paused."""
     return automation.status == "live" and not automation.schedule.paused
-
-
-class _Pause(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-    paused: bool
 
 
 class Heading(BaseModel):
@@ -43,7 +37,6 @@ class Heading(BaseModel):
     posting_mode: PostingMode
     accounts: list[str]
     timezone: str = Field(validation_alias=AliasPath("schedule", "timezone"))
-    schedule: _Pause = Field(exclude=True)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ from slotcast.support import secrets
 from slotcast.support.errors import InputError, PermanentError, Problem, WaitError
 from slotcast.support.reasons import Reason
 
-REVISION = "0015"  # the newest migration; named here so that a start need not import Alembic
+REVISION = "0016"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15
 CONNECTIONS = 10
 LONGEST_MESSAGE = 3000
