@@ -2,6 +2,7 @@
 
 import random
 import sys
+import time
 from datetime import timedelta
 from statistics import median
 
@@ -48,7 +49,12 @@ def measure(url: str | None, accounts: int) -> None:
         fresh = writer.write(SLIDES)
         check(repeat([*oldest[:-1], fresh[0]]) and not repeat(fresh), "only the year-old post is a repeat")
         whole, locked = (median(seconds(lambda at=at: repeat(fresh, at)) for _ in range(3)) for at in (None, now))
-    print(f"{3 * 365 * accounts:,} posts: {whole * 1000:,.0f} ms, and {locked * 1000:.0f} ms that others wait for")
+        began = time.process_time()
+        repeat(fresh)
+        busy = time.process_time() - began
+    print(
+        f"{3 * 365 * accounts:,} posts: {whole * 1000:,.0f} ms ({busy * 1000:,.0f} of processor), {locked * 1000:.0f} ms locked"
+    )
 
 
 def main(url: str | None = None) -> None:

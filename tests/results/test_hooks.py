@@ -112,3 +112,19 @@ def test_results_say_how_each_hook_stands(app):
         (LINES[0], "untested", False),
     ]
     assert "99% sure that it does better" in app("results")
+
+
+@pytest.mark.slow
+def test_a_worker_gives_eighteen_accounts_new_posts_under_few_hooks(each_database, app):
+    names = [f"threads:@a{number}" for number in range(18)]
+    for name in names:
+        app.sandbox.postfast.add_account("threads", name.partition("@")[2])
+    content = {"topic": "Sleep", "hooks": [WINNER, LOSER], "favour_best_hooks": True, "reuse_hooks_after_days": 1}
+    app.apply(automation(accounts=names, per_account=True, content=content))
+    measure(app.ctx, -10, winner=1_000, loser=100)
+    for day in range(2):
+        app.at("10:31", day)
+        app.tick()
+    assert len({post.content for post in app.posts}) == 36
+    assert sum(post.content.startswith(WINNER) for post in app.posts) > 18
+    assert len(write(app.ctx, favour.written, favouring())) == 3
