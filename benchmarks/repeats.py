@@ -52,9 +52,7 @@ def measure(url: str | None, accounts: int) -> None:
         began = time.process_time()
         repeat(fresh)
         busy = time.process_time() - began
-    print(
-        f"{3 * 365 * accounts:,} posts: {whole * 1000:,.0f} ms ({busy * 1000:,.0f} of processor), {locked * 1000:.0f} ms locked"
-    )
+    print(f"{3 * 365 * accounts:,}: {whole * 1000:,.0f} ms ({busy * 1000:,.0f} busy), {locked * 1000:.0f} ms locked")
 
 
 def main(url: str | None = None) -> None:
