@@ -70,7 +70,9 @@ def test_a_mistaken_again_adopts_the_post_that_linkedin_calls_a_duplicate(app, l
 
 
 def test_another_runs_duplicate_is_a_failure(app, linkedin):
-    prepare(app, saying(), saying(id="twin"))
+    app("post", "add", "--text", "Hello", "--account", ADA, "--at", "2027-03-01T10:59:59Z")
+    app("post", "add", "--text", "Hello", "--account", ADA, "--at", "2027-03-01T11:00Z")
+    tick_at(app, "10:57")
     tick_at(app, "11:00")
     assert sorted(run["status"] for run in app.runs()) == ["failed", "posted"]
     assert ["repeat of a recent post" in text for text in alerts(app)] == [True]

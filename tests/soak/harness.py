@@ -17,6 +17,7 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from unittest.mock import patch
 
+import httpx
 from sqlalchemy import func, select
 
 from slotcast.actions import keys, networks
@@ -153,6 +154,11 @@ def _hurry():
     patches.replace(client_module, "LOOK_AGAIN", 2.0)
 
 
+def _answers(address):
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{address}/healthz", trust_env=False)
+
+
 def _set_environment(values):
     os.environ.update(values)
 
@@ -213,12 +219,14 @@ class Soak:
         for stand_in in self.sandbox.networks.values():
             stand_in.duplicate_window = timedelta()  # or its refusals would hide a second request
             stand_in.least_age = timedelta()
-        self.first("web", "--port", self.ctx.settings.slotcast_public_url.rpartition(":")[2])  # for Meta's downloads
+        address = self.ctx.settings.slotcast_public_url
+        self.web = self.first("web", "--port", address.rpartition(":")[2])  # for Meta's downloads
         for number, (route, fault, probability) in enumerate(REQUEST_FAULTS):
             self.sandbox.fail(route, fault, probability=probability, seed=self.options.seed * 100 + number)
         for role, size in (("scheduler", SCHEDULERS), ("worker", WORKERS)):
             self.fleet[role] += [self._launch(role) for _ in range(size)]
             self._launch(role, self.second)
+        wait_for(lambda: _answers(address))  # it would exit if the database crashed as it started
 
     def _verdict(self, seconds):
         history = self.sandbox.postfast.history
@@ -249,7 +257,7 @@ class Soak:
 
     def _supervise(self):
         """A process that finds the database down as it starts says so and exits. No other may end by itself."""
-        assert all(process.alive for process in self.second.started), self.second.folder
+        assert all(process.alive for process in [self.web, *self.second.started]), self.first.folder.parent
         for role, processes in self.fleet.items():
             for place, process in enumerate(processes):
                 if not process.alive:
