@@ -59,6 +59,7 @@ def blank_slides(slides, look, ratio, **_):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)  # 684 posts take about two minutes of one core
 def test_a_month_keeps_every_limit_repeats_nothing_and_goes_as_foretold(app, monkeypatch):
     app.at("07:00")  # before the first slot of 1 March in all three countries
     set_up(app)
