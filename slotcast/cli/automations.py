@@ -145,7 +145,13 @@ def delete(ids: tuple[str, ...]) -> None:
 @encoding_option
 @json_option
 def import_scripts(automation_id: str, file: Path, as_json: bool, **how: str | None) -> None:
-    """Add scripts or hooks from a CSV or xlsx file."""
+    """Add scripts or hooks from a CSV or xlsx file.
+
+    Slideshow scripts have the columns `slide 1`, `slide 2` and so on, `caption` and `title`, and a slide's settings go
+    in columns such as `slide 2 image`, `hook style` and `cta layout`. Text scripts have `text` (or `post 1`, `post 2`
+    for a thread) and `first comment`. A topic takes the column `hook`. Rows that the automation already has are left
+    out.
+    """
     imported = script_sheets.import_scripts(context(), automation_id, file.name, read_start(file, MAX_MB), **how)
     print_outcome(imported, imported.notes, as_json)
 
@@ -200,14 +206,41 @@ def _report(ctx: Context, applied: actions.Applied) -> None:
 @click.argument("automation_id", metavar="ID")
 @json_option
 def plan(automation_id: str, as_json: bool) -> None:
-    """Have the worker make the next seven days of posts now. Each waits for your approval, in any posting mode."""
+    """Have the worker make the next seven days of posts now. Each waits for your approval, in any posting mode.
+
+    A plan has up to 1,000 posts, and stops where scripts or hooks run out. Repeating it adds only the slots that have
+    no post yet, and a slot that finds no article looks again at its usual time. A planned post still waits for you
+    after an edit, a pause or Regenerate. You get one reminder for the batch, and the usual one as an unapproved slot
+    nears. Telegram then shows the first 50 posts one by one, at up to 18 messages and slides a minute.
+    """
     made = plan_week(context(), automation_id)
     print_outcome(made, [*made.notes, "`slotcast runs list` shows them."], as_json)
 
 
 @click.group()
 def feeds() -> None:
-    """The RSS and Atom feeds that automations read."""
+    """The RSS and Atom feeds that automations read.
+
+    A live automation's feeds are read every 15 to 20 minutes and when a post is made, with conditional requests. An
+    article stays available for 14 days from its date, even after it leaves the feed. A new feed gives only its newest
+    article, and only if that is dated within the last 7 days. `slotcast preview` shows the first feed's newest article,
+    used or not.
+
+    An automation and its accounts get an article once, whatever `recycle_after_days` says, and with `per_account` each
+    account takes a different one. A cancelled or skipped run gives its article back, but a rejected one does not.
+
+    An article is known, across all the automation's feeds, by its id, its link without tracking parameters, its audio
+    or video file, or its title, text and date together. One of these that different items share, such as a podcast's
+    home page, does not count. An item with no link is posted with the address of its enclosure.
+
+    A feed that has failed for 10 minutes alerts once per outage. A slot that has no other article keeps trying until
+    half of `max_late_minutes` has passed, and then fails. Alerts and logs name a feed by its host and its place in the
+    list, since its address may hold a token.
+
+    One reading takes up to 20 seconds, 5 redirects, 10 MB unpacked and the newest 1,000 items. Addresses are http or
+    https, with no user name or password, and proxy settings are not used. Private addresses are refused, after
+    redirects too, unless SLOTCAST_ALLOW_PRIVATE_URLS=1.
+    """
 
 
 @feeds.command("list")

@@ -17,7 +17,10 @@ from slotcast.support import clock
 @click.command()
 @click.argument("file", required=False, type=click.Path(path_type=Path))
 def backup(file: Path | None) -> None:
-    """Save every owner's data and media to FILE, or to a dated file in that folder. Slotcast can keep running."""
+    """Save every owner's data and media to FILE, or to a dated file in that folder. Slotcast can keep running.
+
+    If media files are missing, it saves everything else, names them and exits with 1.
+    """
     file = file or Path()
     if file.is_dir():
         file /= f"slotcast-{clock.now():%Y%m%d-%H%M%S}.zip"
@@ -32,7 +35,12 @@ def backup(file: Path | None) -> None:
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 def restore(file: Path) -> None:
-    """Load a backup into an empty install, on SQLite or PostgreSQL. It stays on hold until `slotcast hold lift`."""
+    """Load a backup into an empty install, on SQLite or PostgreSQL. It stays on hold until `slotcast hold lift`.
+
+    The media store may be new or the old one. A damaged archive or a database in use is refused, and nothing is left
+    behind. So are rows over 64 MB, files over 500 MB, and archives that unpack to more than 200 times their size. An
+    earlier revision is migrated in a temporary folder.
+    """
     ctx = context()
     manifest = backups.restore(ctx, file)
     click.echo(f"Restored {_size(manifest)} from {clock.show(manifest.created_at)}.")
@@ -42,7 +50,18 @@ def restore(file: Path) -> None:
 
 @click.group()
 def hold() -> None:
-    """A restored install posts and withdraws nothing until a person has confirmed what is live."""
+    """A restored install posts and withdraws nothing until a person has confirmed what is live.
+
+    On hold, it plans nothing, runs no job and sends no alert. Changes that you make take effect afterwards.
+
+    Meanwhile it adopts the posts that PostFast has got since the backup. Each is matched to a run or slot by account,
+    then by time and text, and its script or hook is marked as used. Where a translation or a shared caption hides which
+    one that was, the next in order is taken. A feed article that the post links to is marked too, even if the post fits
+    no run. Where episodes share that link, all that are dated before the post count as posted.
+
+    A post that fits nothing is reported and left alone. One that was deleted at PostFast is not sent again, provided
+    that the backup knew of it.
+    """
 
 
 @hold.command()
@@ -59,7 +78,11 @@ def show(as_json: bool) -> None:
 @hold.command()
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def lift(yes: bool) -> None:
-    """Confirm what is live, and let every owner post again."""
+    """Confirm what is live, and let every owner post again.
+
+    The hold cannot be lifted while PostFast cannot be asked about an owner, unless that owner is paused with
+    `pause-all`. Their `resume-all` then adopts first, and refuses while PostFast still cannot be asked.
+    """
     ctx = context()
     _print(reviews := backups.review(ctx))
     backups.require_checked(reviews)

@@ -27,7 +27,11 @@ from slotcast.worker import loop
 @click.option("--once", is_flag=True, help="Run the flow once, print a report and exit, as it does off a terminal.")
 @port_option
 def demo(once: bool, port: int | None) -> None:
-    """Run the real scheduler, worker and dashboard against local stand-ins for every outside service."""
+    """Run the real scheduler, worker and dashboard against local stand-ins for every outside service.
+
+    On a terminal or with --port it stays up until Ctrl-C, with posts made by real runs and one dead job to retry. It
+    has no past, so Results starts empty.
+    """
     stay_up = not once and (port is not None or sys.stdout.isatty())
     with listen(port=port) if stay_up else nullcontext() as listener, Sandbox() as sandbox:
         click.secho("Slotcast demo: nothing leaves this machine.", bold=True)

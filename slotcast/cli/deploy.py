@@ -21,7 +21,26 @@ ON_THIS_MACHINE = ("crontab", "systemd")
 @click.option("--image", default="slotcast:latest", show_default=True, help="The container image, for Kubernetes.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Write the files to this folder.")
 def deploy(target: str, image: str, out: Path | None) -> None:
-    """Print what makes TARGET call the scheduler and the worker as functions.toml says."""
+    """Print what makes TARGET call the scheduler and the worker as functions.toml says.
+
+    Run it in the folder that holds `.env`, as the user who will run Slotcast. The schedules may name only minutes and
+    hours. Cron and systemd see none of your shell's variables, so an exported SLOTCAST_HOME or XDG_DATA_HOME is written
+    into their files, and other settings that `.env` lacks or contradicts are named on stderr.
+
+    For `crontab`, add the lines with `crontab -e`. They need GNU `timeout`, and their hours are the host's.
+
+    For `systemd`, copy the units to /etc/systemd/system, and run `systemctl enable --now slotcast-scheduler.timer
+    slotcast-worker.timer`.
+
+    For `kubernetes` (1.27 or later), run `kubectl create secret generic slotcast --from-env-file .env`, and apply the
+    file. Worker calls may overlap. The image runs as user 10001, and carries the functions.toml that it was built with.
+
+    For `railway`, which needs Node 22, give `--out .` in your copy of the repository. Then run `npm install --prefix
+    .railway railway@3`, `railway link` and `railway config apply`, which shows its plan and asks first. That makes the
+    services slotcast-scheduler and slotcast-worker, and leaves others alone. Set their variables in Railway, and run
+    `railway up --service NAME` for each. Railway allows one call in 5 minutes and may start it minutes late, so keep
+    leads at 15 minutes or more.
+    """
     home, lost = _from_the_shell() if target in ON_THIS_MACHINE else (None, [])
     site = Site(sys.executable, Path.cwd(), getpass.getuser(), image, home)
     files = configuration(target, load_functions(site.folder), site)

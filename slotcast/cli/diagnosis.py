@@ -21,7 +21,12 @@ def why(ref: str) -> None:
 @click.option("--smoke", is_flag=True, help="Also create, find and delete a PostFast draft. Nothing is posted.")
 @json_option
 def doctor(smoke: bool, as_json: bool) -> None:
-    """Check everything that a post depends on. Exits with 1 if a check fails."""
+    """Check everything that a post depends on. Exits with 1 if a check fails.
+
+    It checks the database, media, keys, accounts, scheduler and worker, and the first 1,000 live automations by id. It
+    also names a model in use that is gone or will be shut down within 30 days. The worker looks for those twice a day,
+    and alerts you once.
+    """
     from slotcast.diagnosis.doctor import Check, examine
 
     checks: list[Check] = []

@@ -44,7 +44,29 @@ def retry(ref: str) -> None:
 @limit_option
 @json_option
 def alerts(limit: int | None, as_json: bool) -> None:
-    """Show alerts and reminders, the newest last, whether or not Telegram is set up."""
+    """Show alerts and reminders, the newest last, whether or not Telegram is set up.
+
+    A message that cannot be sent is tried every few minutes in an outage, and every 30 minutes after a refusal. Storing
+    a corrected setting, a test message or `doctor` ends that wait. A message that has reached nobody also goes to a
+    channel that you set up later. When a channel works again, up to 5 kept alerts and 20 reviews come in full, more
+    come as one summary of each, and only the latest digest comes.
+
+    More than 5 alerts or 20 reminders in ten minutes come as summaries, at most one a minute, without slides or
+    buttons. A reminder is dropped if its run was decided or rewritten before it could be sent. If its slides cannot be
+    sent, it still comes and says so.
+
+    A cause that you can mend raises one alert, however many posts it stops, and a new one if it returns. If it is not
+    mended in time, the first lost post is reported, and later ones are listed once a day and when it is mended.
+
+    The scheduler and the worker each report the other after three times the slower one's cron interval, which is 15
+    minutes by default. That alert goes to the owner `default`, and to each owner who has a live automation or a post to
+    come.
+
+    The owner `default` is warned once a day when the disk of the SQLite file or of the media folder has less than 1 GB
+    and less than a tenth free. Slotcast cannot see how full a PostgreSQL server's disk is. Once the database is too
+    full for a write, an alert goes straight to the channels. It is not stored, and repeats every six hours, or with
+    every call on a host that keeps no files.
+    """
     if click.get_current_context().invoked_subcommand:
         return None
     found = listings.list_notices(context(), limit)
@@ -64,7 +86,13 @@ def send_test() -> None:
 
 @click.group()
 def telegram() -> None:
-    """Set up the daily digest and the webhook."""
+    """Set up the daily digest and the webhook.
+
+    A button's press takes effect within a second or two under `slotcast dev` or `slotcast worker --watch`, and in the
+    next call under cron. Workers take turns at a bot, and ask Telegram only while a button is showing. Telegram drops a
+    press that nobody has read for 24 hours. Buttons disappear once their run is decided, wherever that happens, and a
+    second press is harmless.
+    """
 
 
 @telegram.command()
@@ -72,7 +100,10 @@ def telegram() -> None:
 @click.option("--timezone", metavar="ZONE", help="The zone of that time, such as Europe/Rome.")
 @click.option("--off", is_flag=True, help="Send no digest.")
 def digest(at: str | None, timezone: str | None, off: bool) -> None:
-    """Get a daily message of what went out, what failed and what is waiting. With no option, show the setting."""
+    """Get a daily message of what went out, what failed and what is waiting. With no option, show the setting.
+
+    It goes to both channels, and lists the latest six of each kind. After an outage, one digest covers the days missed.
+    """
     if off and (at or timezone):
         raise click.UsageError("Give --off alone.")
     if at is not None and timezone is not None:
@@ -87,7 +118,13 @@ def digest(at: str | None, timezone: str | None, off: bool) -> None:
 @click.argument("url", required=False)
 @click.option("--off", is_flag=True, help="Go back to polling.")
 def webhook(url: str | None, off: bool) -> None:
-    """Have Telegram bring presses to the dashboard at URL. Needs TELEGRAM_WEBHOOK_SECRET."""
+    """Have Telegram bring presses to the dashboard at URL. Needs TELEGRAM_WEBHOOK_SECRET.
+
+    Make the secret with `openssl rand -hex 32`, and serve the dashboard over HTTPS. Presses then arrive at
+    /telegram/webhook and take effect at once, and polling stops. A request without the secret is refused, and so is
+    every request while it is unset. Run this again after changing the secret or the token. Owners who share a bot need
+    the same secret.
+    """
     from slotcast.telegram.webhook import turn_off, turn_on
 
     if bool(url) == off:

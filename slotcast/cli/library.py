@@ -22,7 +22,19 @@ def collection() -> None:
 @click.option("--search", metavar="WORDS", help="Add photos from Pexels instead. Needs PEXELS_API_KEY.")
 @click.option("--count", default=photos.USUAL_COUNT, show_default=True, help="How many photos --search adds.")
 def add(name: str, paths: tuple[Path, ...], skip_unreadable: bool, search: str | None, count: int) -> None:
-    """Add files, folders or zip files of JPEG, PNG, WebP, HEIC and AVIF images, or photos from Pexels."""
+    """Add files, folders or zip files of JPEG, PNG, WebP, HEIC and AVIF images, or photos from Pexels.
+
+    A photo may have 210 megapixels, 30,000 pixels a side and 200 MB. Its format is recognised by content, a GIF gives
+    its first frame, and a photo that is smaller than a slide is enlarged. Identical files are skipped, as are hidden
+    files and names without a picture's extension. If an image cannot be read, it is named and nothing is added. Names
+    of collections ignore letter case.
+
+    One add takes 50,000 files. A zip file must have no password, and may unpack to 50 GB, and beyond 50 MB to 100 times
+    its size. Zip files inside it are skipped.
+
+    --search adds up to 80 upright photos, and searching again adds the next ones. Pexels allows a key 200 requests an
+    hour and 20,000 a month. An add usually makes one, and never more than five.
+    """
     if bool(paths) == (search is not None):
         raise click.UsageError('Give either PATHS or --search "some words", after the name of the collection.')
     ctx = context()
@@ -62,7 +74,11 @@ def list_collections(as_json: bool) -> None:
 @click.argument("name")
 @json_option
 def show(name: str, as_json: bool) -> None:
-    """List a collection's images."""
+    """List a collection's images.
+
+    The size is the one that each had when it was added. A photo from Pexels keeps its photographer and page here. Posts
+    carry no credit, which Pexels's licence does not require.
+    """
     print_list(collections.list_images(context(), name), as_json, ["ID", "Name", "Size", "Description", "Credit"], _row)
 
 
@@ -76,7 +92,10 @@ def _row(image: collections.Image) -> list[str]:
 @click.argument("image")
 @click.argument("point", nargs=2, type=click.FloatRange(0, 100), required=False, metavar="[ACROSS DOWN]")
 def focus(name: str, image: str, point: tuple[float, float] | None) -> None:
-    """Set the point that crops of an image keep, in percent from its top left. With none, take it back."""
+    """Set the point that crops of an image keep, in percent from its top left. With none, take it back.
+
+    Posts that wait in Review for a coming slot are drawn again, and approved ones stay as they are.
+    """
     print_lines(photos.set_focus(context(), name, image, point and (point[0] / 100, point[1] / 100)))
 
 
@@ -85,7 +104,12 @@ def focus(name: str, image: str, point: tuple[float, float] | None) -> None:
 @click.argument("images", nargs=-1)
 @click.option("--yes", is_flag=True, help="Remove a whole collection without asking.")
 def remove(name: str, images: tuple[str, ...], yes: bool) -> None:
-    """Remove images by id or file name, or with none given the whole collection."""
+    """Remove images by id or file name, or with none given the whole collection.
+
+    A removed photo leaves the rotation at once. A post that is already made keeps it, so its file stays until a later
+    removal. You cannot remove the last photo of a collection that a live automation names, or a picture that one of its
+    slides names.
+    """
     ctx = context()
     if not (images or yes):
         count = counted(len(collections.list_images(ctx, name)), "image")
@@ -108,7 +132,12 @@ def asset() -> None:
 @click.argument("name")
 @click.argument("file", type=click.Path(path_type=Path))
 def add_asset(name: str, file: Path) -> None:
-    """Store a font, a logo or a sound file under a name, or replace the one of that name."""
+    """Store a font, a logo or a sound file under a name, or replace the one of that name.
+
+    A font is TTF, OTF, WOFF or WOFF2, up to 50 MB. A sound file is MP3, M4A, AAC, WAV, FLAC or Ogg, up to 100 MB. A
+    logo is stored and drawn at up to 300 by 84 pixels. Names ignore letter case. Replacing an asset affects only the
+    slides and videos that are made afterwards.
+    """
     added = assets.add_asset(context(), name, file)
     click.echo(f"Stored the {added.kind} '{added.name}'. Name it in an automation's {SETTINGS[added.kind]}.")
 

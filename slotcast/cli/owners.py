@@ -9,7 +9,12 @@ from slotcast.cli.common import context, json_option, print_lines, print_list, p
 
 @click.group()
 def owner() -> None:
-    """Each owner has automations, photos, keys and alerts of their own."""
+    """Each owner has automations, photos, keys and alerts of their own.
+
+    Every command takes --owner, but the scheduler, the worker, `backup`, `restore`, `hold` and `keys rotate` cover
+    everyone. Workers take the nearest deadline first. After eight jobs in a row, every second job goes to the next
+    owner in rotation, so a backlog delays another owner's post by a few jobs. PostFast's rate limits are kept per key.
+    """
 
 
 @owner.command()
@@ -46,7 +51,12 @@ def remove(name: str, yes: bool, force: bool) -> None:
 @click.option("--no-cap", is_flag=True, help="Remove the cap.")
 @json_option
 def spend(cap: float | None, no_cap: bool, as_json: bool) -> None:
-    """Show what model calls and networks have cost this month, or change the cap."""
+    """Show what model calls and networks have cost this month, or change the cap.
+
+    Months are in UTC. Every answer is counted, refused ones and previews too, and so is the bill of your own provider
+    key at OpenRouter. Calls already under way can pass the cap, and a call that ends without an answer is not counted.
+    When calls under way have reserved all your OpenRouter credit, the next ones wait for them instead of failing.
+    """
     if cap is not None and no_cap:
         raise click.UsageError("Give --cap or --no-cap, not both.")
     ctx = context()

@@ -108,10 +108,31 @@ def post() -> None:
 @post.command()
 @wording
 @timing
-@click.option("--now", is_flag=True, help="Post as soon as PostFast allows.")
+@click.option("--now", is_flag=True, help="Post at once, or in about two minutes through PostFast.")
 @json_option
 def add(as_json: bool, **given: Any) -> None:
-    """Add a post. With no time, it is a draft."""
+    """Add a post. With no time, it is a draft.
+
+    A past time is refused, and so is a time with no zone unless you give --timezone. A time that daylight saving skips
+    moves forward by the gap, and a repeated time is the first one. With --next-slot, the automation skips that slot,
+    and gets it back if the post is moved or cancelled. Its accounts are used if you name none.
+
+    A thread has up to 50 posts. Where a platform's own thread is shorter, its last post shows the files that are left.
+    The first comment goes under the last post wherever there can be one. Saving names the accounts that go without it,
+    and refuses it if that is all of them. PostFast is sent no alt text.
+
+    If PostFast answers that it has no such account, the post is refused and the likely account is named. A draft is
+    still saved, and so is any post while there is no key or PostFast cannot be reached.
+
+    Pictures become upright JPEGs with no metadata, at most 2048 pixels a side, and TikTok gets a copy within 1080 by
+    1920. For Instagram, a picture outside the feed's shapes, or unlike the first of its carousel, is set on a blur of
+    itself, and so is a Story that is not 9:16.
+
+    A video becomes an H.264 MP4 with no metadata, at most 1920 pixels a side and 23 to 60 frames a second. HDR (HLG or
+    PQ) is tone-mapped, which needs an FFmpeg with the `zscale` filter, as `slotcast[video]` has. An animated GIF, WebP,
+    PNG or AVIF of up to 3,000 frames becomes a video, repeated to last at least 3 seconds, so it must be the post's
+    only file.
+    """
     ctx, media = context(), _files(given)
     saved = post_list.show_saved(ctx, posts.add(ctx, *posts.split(_worded(given)), media))
     print_outcome(saved, saved.notes, as_json)
@@ -124,7 +145,11 @@ def add(as_json: bool, **given: Any) -> None:
 @click.option("--no-media", is_flag=True, help="Take its pictures or video away.")
 @json_option
 def edit(ref: str, no_media: bool, as_json: bool, **given: Any) -> None:
-    """Change a post. Whatever you leave out stays as it is."""
+    """Change a post. Whatever you leave out stays as it is.
+
+    The texts that you give replace the whole thread, an empty --text-for takes that wording back, and new media drop
+    the old descriptions.
+    """
     ctx, media = context(), _files(given)
     saved = post_list.show_saved(
         ctx, posts.edit(ctx, ref, *posts.split(_worded(given)), media if media or no_media else None)
@@ -218,7 +243,26 @@ def show(ref: str, as_json: bool) -> None:
 @click.option("--check", is_flag=True, help="List each row as it would be posted, and save nothing.")
 @json_option
 def import_(file: Path, account: tuple[str, ...], check: bool, as_json: bool, **how: Any) -> None:
-    """Add the rows of a CSV or xlsx file with the columns text, at, account and media, or of an exported zip file."""
+    """Add the rows of a CSV or xlsx file with the columns text, at, account and media, or of an exported zip file.
+
+    A file may have 50 MB, 100,000 rows and 200 columns. Separators, a BOM, UTF-16, line ends, header case, empty rows
+    and a title above the header make no difference. A workbook with several usable sheets needs --sheet.
+
+    The text may be headed caption, content or message, the media image, video or picture URL 1, the platform network or
+    channel, and `text 2` post 2 or tweet 2. There can be several media columns, and `day` counts where there is no
+    `date`. In the column `draft` or status, `draft` or `yes` holds the post back, and `ready`, `approved`, `scheduled`,
+    `no` or nothing schedules it. Other words are refused. Only a draft's time may be past. Several descriptions go in
+    `alt 1` and `alt 2`, or in one cell with two vertical bars between them. On Pinterest, `link` is the pin's.
+
+    A column named after a platform, such as `Instagram` or `Twitter/X`, says whether the row goes there. `Instagram`
+    beside the account `@acme` means `instagram:@acme`, and a row whose platform and account disagree is refused. A row
+    with only a platform goes to the --account on that platform. A platform column that names no platform at all is
+    ignored, if every row has its own account.
+
+    Media from the web are fetched as feeds are, so a private address needs SLOTCAST_ALLOW_PRIVATE_URLS=1. Each may take
+    two minutes, and one import fetches at most 2,000 addresses and 10 GB. Over HTTP, a file name means a file that is
+    uploaded with the sheet.
+    """
     zipped = file.suffix.lower() == ".zip"
     sheet = unzipped(file.name, file) if zipped else (file.name, read_start(file, MAX_MB), beside(file))
     chosen = Reading(account=",".join(account), **how)
@@ -260,14 +304,21 @@ def _import_row(one: post_imports.PastImport) -> list[object]:
 @post.command("undo-import")
 @click.argument("import_id", metavar="ID")
 def undo_import(import_id: str) -> None:
-    """Cancel the posts that an import added, and put back those that it updated."""
+    """Cancel the posts that an import added, and put back those that it updated.
+
+    It leaves what has gone out, and an update that you have changed since. The last 20 imports can be undone.
+    """
     print_lines(post_imports.undo(context(), import_id))
 
 
 @post.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
 def export(file: Path | None) -> None:
-    """Write the drafts and coming posts as CSV. With FILE, their media go into a folder beside it, or into the zip."""
+    """Write the drafts and coming posts as CSV. With FILE, their media go into a folder beside it, or into the zip.
+
+    `post import` reads the file as it is, up to 250 MB over HTTP. Cells that a spreadsheet would run as formulas get an
+    apostrophe, which the import takes off again.
+    """
     if file and file.suffix.lower() not in {".csv", ".zip"}:
         raise click.UsageError("Give a name that ends in .csv, or in .zip for one file that holds the media too.")
     ctx = context()

@@ -21,7 +21,24 @@ WORDS: dict[str, post_queues.Position] = {"top": "top", "up": "up", "down": "dow
 
 @click.group()
 def queue() -> None:
-    """See and reorder queues. `slotcast post add --next-slot QUEUE` adds to one."""
+    """See and reorder queues. `slotcast post add --next-slot QUEUE` adds to one.
+
+    A post that names no accounts or platform options takes the queue's, and keeps the options if the queue's change
+    later. Every waiting post loses an account that you remove from the queue, and a change that would leave a post with
+    none is refused. A post that had all the old accounts gains a new one, and you are told if it does not fit there.
+
+    A draft takes its slot like any other post, but goes out only if you schedule it in time. Settings that would have
+    no effect on a queue, such as `posting_mode: review` or `translate`, are refused. While a queue holds posts, it
+    cannot become another kind of automation, and deleting it turns them into drafts.
+
+    A day never gets more posts than it has slots, so once today's 12:00 post is out, a change to 15:00 starts tomorrow.
+    A cancelled post that you bring back returns to its place. Only posts that were handed over, which happens a week
+    ahead, and whose time changes are withdrawn and sent again.
+
+    Every slot counts towards the daily limits of the queue's accounts, filled or not, so no reorder can break them. A
+    post's other accounts are checked whenever it gets another day, but cancelling and resuming are never refused for
+    them.
+    """
 
 
 @queue.command("list")
@@ -85,7 +102,11 @@ def move(ref: str, to: str) -> None:
 @click.argument("days", type=int, required=False)
 @click.option("--off", is_flag=True, help="It no longer comes back.")
 def evergreen(ref: str, days: int | None, off: bool) -> None:
-    """Have a queued post come back, DAYS after it goes out, to fill an empty slot."""
+    """Have a queued post come back, DAYS after it goes out, to fill an empty slot.
+
+    DAYS is from 1 to 3,650. The repeat is evergreen in turn: edit it to change what comes back, or cancel it to stop.
+    Reordering a repeat gives it a fixed place like any other post. A post that leaves its queue is no longer evergreen.
+    """
     if off == (days is not None):
         raise click.UsageError("Give a number of days, or --off.")
     print_lines(post_queues.set_evergreen(context(), ref, days))

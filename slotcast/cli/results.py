@@ -38,7 +38,27 @@ def results(
     as_csv: bool,
     as_json: bool,
 ) -> None:
-    """Show how posts did: the trend, and the best hooks and posting times."""
+    """Show how posts did: the trend, and the best hooks and posting times.
+
+    A period is at most 3,660 days, and --refresh covers it from 30 to 370 days back. An account is given by its name,
+    in any letter case, or by its id. A missing figure is `-` in the terminal, `null` in JSON and an empty cell in CSV,
+    where text that a spreadsheet could run as a formula gets an apostrophe in front.
+
+    Days and hours are in the automation's time zone. A one-off post keeps the zone that it was made for, and if that is
+    UTC it takes the zone of an automation on its account. Times in different zones are ranked apart.
+
+    Saves are given for Pinterest (the last 90 days) and Instagram, and as bookmarks for direct posts to X and Bluesky.
+    PostFast gives Instagram's as a rounded share of reach, so the count can be slightly off. Watch time is how long a
+    video was watched on average, and for several posts the median of those. Where the median that a lift divides by is
+    0, the lift is the figure plus one. `verdict` puts a lift in words.
+
+    A post that you made by hand is measured once its link is on the run, if PostFast lists the post under the id that
+    the address shows. Short links show no id, and Instagram and Threads addresses show a code that may not be
+    PostFast's id. Such posts are counted without figures.
+
+    A failed pull keeps the stored figures and is named in the report. It is tried again after 30 minutes, or after six
+    hours if it needs a person, as a bad key does.
+    """
     if as_csv and as_json:
         raise click.UsageError("Give --csv or --json, not both.")
     ctx = context()

@@ -1,4 +1,8 @@
-"""An angle for each run of an automation with themes. One run asks the model for the whole week's."""
+"""An angle for each run of an automation with themes. One run asks the model for the whole week's.
+
+The first week is planned within five minutes of going live. An angle that is 75% the same, by characters, as one of
+those remembered is refused. A posting time that is added later gets new angles, and so does Regenerate.
+"""
 
 import time
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""The JSON that a model is asked for, and the strict reading of what it sends."""
+"""The JSON that a model is asked for, and the strict reading of what it sends.
+
+Every answer has two keys that are never posted: `declined`, which the model sets if it did not do the task, and
+`remark`, for anything that it wants to tell a person. A declined answer is refused, with its remark as the reason. How
+often real models use these keys was not measured.
+"""
 
 import json
 import re

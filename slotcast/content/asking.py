@@ -1,4 +1,9 @@
-"""Asking the model until its answer is fit to use, within a deadline and the owner's budget."""
+"""Asking the model until its answer is fit to use, within a deadline and the owner's budget.
+
+Before a process first uses OPENROUTER_API_URL for an owner other than `default`, it asks for /v1/models there (/v1/key,
+if the address ends in /api) with a made-up key. Unless the answer is 401 or 403, that owner's run fails, and neither
+their key nor their prompt is sent.
+"""
 
 import time
 from collections.abc import Callable, Mapping

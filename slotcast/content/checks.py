@@ -1,4 +1,12 @@
-"""What is wrong with a model's words, and which of its claims a person has to check."""
+"""What is wrong with a model's words, and which of its claims a person has to check.
+
+An answer is refused for a banned phrase, Markdown, a placeholder such as `[your product]`, a post that breaks off, an
+echo of the topic or the instructions, an English refusal or remark, quotes around the whole text, a literal backslash-n
+or an HTML entity. Word counts are estimated for Chinese, Japanese and Thai.
+
+Digits are found in any language, but spelt-out figures only in a few English and Chinese forms, such as "nine out of
+ten". "#1" and "studies show" count as claims too.
+"""
 
 import re
 import unicodedata

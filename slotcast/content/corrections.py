@@ -1,4 +1,8 @@
-"""Which script an edit has turned into which, and whether it mends the text or makes another one."""
+"""Which script an edit has turned into which, and whether it mends the text or makes another one.
+
+A waiting run follows its script through an edit if the slides or posts are at least 75% the same and it stayed in
+place, or 90% the same and it moved.
+"""
 
 import re
 from collections.abc import Iterator

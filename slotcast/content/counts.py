@@ -1,4 +1,9 @@
-"""How many items a hook promises, as "7 things" does and "7 minutes" does not."""
+"""How many items a hook promises, as "7 things" does and "7 minutes" does not.
+
+Counts are known in digits, and in English, German and Japanese words. Saving refuses such a hook if an account takes
+too few pictures, and warns of a script with fewer slides than its hook promises. A model's own hook must agree with its
+slides.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,10 @@
-"""Which hooks to try first, by Thompson sampling, and what becomes of those that the model has added."""
+"""Which hooks to try first, by Thompson sampling, and what becomes of those that the model has added.
+
+The model writes three hooks in the manner of the best, in each language and topic: at most weekly once a hook is ahead,
+and whenever no hook is free. One with a figure or claim that is not in `facts` is refused. New hooks go first in one
+choice of ten until they have six measured runs. From then on, one whose chance of being better falls below 30% is
+dropped for good.
+"""
 
 import random
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Files that the database names and the media store lacks, as after a deleted folder or an unmounted volume."""
+"""Files that the database names and the media store lacks, as after a deleted folder or an unmounted volume.
+
+A worker compares the two every 30 minutes. New posts pass over lost photos, if their collection has enough others. A
+photo that is added again keeps its id, so the runs that show it keep their pictures. Lost slides and videos are made
+again before the run is posted, and at the next comparison for a run that waits for a person ahead of its slot.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator

@@ -1,4 +1,8 @@
-"""Prompts: the automation's own, or else the install's file, or else the built-in one."""
+"""Prompts: the automation's own, or else the install's file, or else the built-in one.
+
+A person's template runs in Jinja's sandbox, in a process with no keys, limited to 10 seconds, 400,000 characters of
+output and, on Linux, 512 MB.
+"""
 
 import json
 import os

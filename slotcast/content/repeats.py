@@ -1,4 +1,8 @@
-"""Whether a model's copy repeats an earlier post of its automation or accounts."""
+"""Whether a model's copy repeats an earlier post of its automation or accounts.
+
+It does if it is 75% the same, by characters, as any of them, or if its model-written opening is 85% the same as one of
+its own account's or of the latest 200. Posts older than `recycle_after_days` do not count.
+"""
 
 from datetime import datetime, timedelta
 from typing import Any

@@ -1,4 +1,9 @@
-"""Which run holds which script, hook or article, so that none goes out twice. Giving one back deletes its row."""
+"""Which run holds which script, hook or article, so that none goes out twice. Giving one back deletes its row.
+
+A generate-now draft takes its own only when it is approved. If an account joins a waiting post whose script it has had,
+the post takes another, unless a person has edited or approved it. A script that another automation posts within `APART`
+is passed over until the end of the list, and if nothing else is free, the farthest in time is taken.
+"""
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence

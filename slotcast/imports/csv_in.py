@@ -1,4 +1,9 @@
-"""The lines of a CSV file, whether a program or a person wrote it."""
+"""The lines of a CSV file, whether a program or a person wrote it.
+
+Unquoted text is refused if the comma after it could be its own and the next column would take any words: that is, if a
+space follows the comma, it stands between digits, or the row has a cell too many. A file that is not Unicode is read if
+chardet finds one reading twice as likely as any other, and a note shows a sample.
+"""
 
 import csv
 import io

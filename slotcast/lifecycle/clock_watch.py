@@ -1,4 +1,9 @@
-"""Noticing a wrong clock. A jump ahead looks like an outage, so it shows only when the clock goes back again."""
+"""Noticing a wrong clock. A jump ahead looks like an outage, so it shows only when the clock goes back again.
+
+Every process records the latest time that it has seen, and going back behind that by over two minutes starts the
+repair. A worker that finds a gap of over half an hour reads PostFast's clock before it acts, if the install uses
+PostFast, and does nothing but alert while its own is ahead.
+"""
 
 import logging
 from datetime import timedelta

@@ -1,4 +1,9 @@
-"""Whether a cause is mended, by checks that cost no money. Each client loads only when it has to be asked."""
+"""Whether a cause is mended, by checks that cost no money. Each client loads only when it has to be asked.
+
+A service is asked every minute within half an hour of a stopped post's time, and otherwise at least every five minutes.
+No free request shows model credit or a subscription, so for those the nearest run is tried alone, and the rest once it
+gets through. Those tries come at a tenth of the time to that post, between a minute and an hour apart.
+"""
 
 from datetime import datetime
 from enum import Enum, auto

@@ -1,4 +1,9 @@
-"""Changes take effect at once: their posts are deleted at PostFast before the command returns."""
+"""Changes take effect at once: their posts are deleted at PostFast before the command returns.
+
+The nearest goes first, and a job keeps trying what is left, more often as its time nears. A run that replaces another
+sends nothing until the other's posts are gone. A worker without POSTFAST_API_KEY raises one alert per post and leaves
+the withdrawal waiting, until 30 minutes after the post's time, for the next worker that has the key.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -3,6 +3,9 @@
 It is one line of JSON and then JPEGs end to end, called views. The first shows the whole photo. The others are as wide
 as a slide, each taller than the last, and cut about the subject. A slide is a run of rows from one of them.
 A 9:16 view is followed by its quarter: a small copy that is a finished cell of a 2x2 grid.
+
+Two shapes borrow the next taller view of a photo that is wider than they are: a 4:5 slide leaves out 6% of its height,
+and a cell of a 9:16 `1x2` grid 11%.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""The language and the direction of a slide's text."""
+"""The language and the direction of a slide's text.
+
+A slide runs from right to left when at least half of its words are Arabic or Hebrew. Han characters take Japanese forms
+on a slide that has kana, Korean forms beside hangul, and otherwise the Chinese forms that the text is written in.
+"""
 
 import regex
 

@@ -1,4 +1,9 @@
-"""A slide's text as a title and a body, each in its font, ready to wrap at any size."""
+"""A slide's text as a title and a body, each in its font, ready to wrap at any size.
+
+A title or body with letters that its style's font lacks is set wholly in a plain font. In `native` and `native-box`,
+the title and each paragraph after an empty line are separate blocks, up to four, which can stand above and below a
+face.
+"""
 
 import unicodedata
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""The master that a collection stores of each photo: all of it, as an upright sRGB JPEG with no metadata."""
+"""The master that a collection stores of each photo: all of it, as an upright sRGB JPEG with no metadata.
+
+Its colours are converted from its ICC profile, transparency is put on white, and it is no larger than a 9:16 slide
+needs. With its crops, which backups leave out, it typically takes 1.4 MB. A photo that was stored without a subject
+gains one when it is next drawn, in a short-lived process beside the worker.
+"""
 
 import os
 import subprocess

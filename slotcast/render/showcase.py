@@ -1,4 +1,8 @@
-"""The `fit` and `phone` layouts: a whole picture on a backdrop, with the text beside it."""
+"""The `fit` and `phone` layouts: a whole picture on a backdrop, with the text beside it.
+
+The text is above the picture, or below it with `position: bottom`, and may take 60% of the safe zone's height. On 1:1
+and 3:2 slides it stands at the side of an upright picture.
+"""
 
 import math
 from collections.abc import Sequence

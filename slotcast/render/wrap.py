@@ -1,4 +1,9 @@
-"""Where a paragraph breaks into lines of even length."""
+"""Where a paragraph breaks into lines of even length.
+
+A word that is too wide shrinks the text by up to a fifth of the style's size. Past that it is hyphenated, at its soft
+hyphens or by Pyphen's dictionary, unless it is a link, handle or hashtag. A number at the start of a line stays with
+its word.
+"""
 
 from collections.abc import Callable
 from functools import cache, partial

@@ -64,7 +64,8 @@ class SlideLook(Model):
     """What one slide, or every slide of one role, does differently from the rest."""
 
     image: ImageName | None = Field(None, title="Picture", examples=["app/home.png"], json_schema_extra=_PICTURE)
-    """A picture of a collection, as COLLECTION/FILE. Left out, one is picked."""
+    """A picture of a collection, as COLLECTION/FILE. Left out, one is picked. FILE is a name or an id, and of two with
+    one name the newer is shown. The slide is then never a grid, and a missing picture stops the post."""
 
     layout: Layout | None = Field(None, title="Layout")
     """`photo` fills the slide, `fit` and `phone` show the whole picture, and `text` shows none."""
@@ -76,10 +77,12 @@ class SlideLook(Model):
     """How the text is drawn."""
 
     size: TextSize | None = Field(None, title="Text size")
-    """Left out, body slides share one size and the hook is never smaller."""
+    """Left out, body slides share one size and the hook is never smaller. A slide with a size shares it with no
+    other."""
 
     alt: Annotated[str, Field(max_length=1_000)] | None = Field(None, title="Alt text")
-    """A description for people who cannot see the slide. Left out, it is the slide's words."""
+    """A description for people who cannot see the slide, which only directly connected accounts get. Left out, it is
+    the slide's words, or else the photo's description, or else the post's title or text."""
 
     def under(self, over: "SlideLook | None") -> "SlideLook":
         """These settings, except for those that `over` has."""
@@ -106,7 +109,7 @@ class Look(Model):
     """Where the text sits inside the safe zone. `auto` finds where the photo is calm and no face is."""
 
     alignment: Literal["left", "center", "right"] | None = Field(None, title="Text alignment")
-    """How lines line up. Left out, the style decides."""
+    """How lines line up. Left out, the style decides, mirrored for right-to-left text."""
 
     text_color: Color | None = Field(None, title="Text colour", examples=["#ffffff"], json_schema_extra=_PICKER)
     """Left out, the style picks one that stands out from what is behind it."""
@@ -117,16 +120,18 @@ class Look(Model):
     background_color: Color | None = Field(
         None, title="Background colour", examples=["#14213d"], json_schema_extra=_PICKER
     )
-    """The colour of slides with no photo. Left out, each slideshow gets a soft gradient of its own."""
+    """The colour of slides with no photo, and behind `fit` and `phone`. Left out, each slideshow gets a gradient."""
 
     overlay: float | None = Field(None, ge=0, le=0.9, title="Overlay", examples=[0.3])
-    """How much to darken photos, from 0 to 0.9. Left out, each is darkened only as far as its text needs."""
+    """How much to darken photos, from 0 to 0.9. Left out, each is darkened only as far as its text needs. Outlines,
+    boxes and cards need none, and bare text turns dark on a pale photo."""
 
     grid: Literal["none", "1x2", "2x2"] = Field("none", title="Photo grid")
     """One photo on each slide, two (`1x2`) or four (`2x2`)."""
 
     logo: AssetName | None = Field(None, title="Logo", examples=["logo"])
-    """The name of a picture stored as an asset, shown on every slide."""
+    """The name of a picture stored as an asset, shown on every slide. It stands below the text, or above it with
+    `position: bottom`, `fit` or `phone`."""
 
     font: AssetName | None = Field(None, title="Font", examples=["brand-font"])
     """The name of a font stored as an asset. The bundled fonts supply what it lacks."""
@@ -163,7 +168,8 @@ class Images(Model):
     cta_collection: Name | None = Field(default=None, title="Call-to-action collection", json_schema_extra=_COLLECTION)
     """The collection for the last slide."""
     match: bool = False
-    """Let a model pick the photo that suits each slide's text."""
+    """Let a model pick the photo that suits each slide's text. It chooses among the three times as many that are next
+    in line, from a description that it makes once per photo."""
 
 
 class Video(Model):
@@ -173,10 +179,10 @@ class Video(Model):
     """How long each slide shows. A video lasts at least 3 seconds."""
 
     transition: Literal["cut", "fade"] = Field("cut", title="Transition")
-    """How one slide gives way to the next."""
+    """How one slide gives way to the next. A fade takes 0.4 seconds of the slide's time."""
 
     audio: AssetName | None = Field(None, title="Audio", examples=["theme"])
-    """The name of a sound file stored as an asset, looped or cut to length."""
+    """The name of a sound file stored as an asset. It is looped or cut to length, and fades out."""
 
     renderer: Literal["local", "rendi"] = Field("local", title="Renderer")
     """`local` runs FFmpeg on this machine; `rendi` uses the hosted service and needs RENDI_API_KEY."""
