@@ -223,8 +223,11 @@ def variables() -> Iterator[str]:
     own_keys = [(f"`{name}`", meanings.pop(name)) for name in settings.OWNER_KEYS]
     install = [(f"`{name}`", meaning) for name, meaning in meanings.items()]
     for network in NETWORKS.values():
-        install.append((f"`{network.url_variable}`", f"Replaces {network.name}'s address. It may be a private one."))
-        install += [(f"`{name}`", f"The default is `{default}`.") for name, default in network.settings.items()]
+        install.append((f"`{network.url_variable}`", f"Replaces {network.name}'s address for every owner."))
+        install += [
+            (f"`{name}`", f"{described(own.meaning)} The default is `{own.default}`.")
+            for name, own in network.settings.items()
+        ]
         if app := network.oauth:
             meaning = f"Your {network.name} app's, for signing in from the dashboard."
             own_keys.append((names([app.id_variable, app.secret_variable]), meaning))
@@ -258,8 +261,7 @@ def networks() -> Iterator[str]:
         yield f"## {network.name}"
         yield "\n".join(f"{number}. {step}" for number, step in enumerate(network.steps, 1))
         yield f"Then run [`slotcast {network.platform} connect`](commands.md#{network.platform}-connect)."
-        if network.oauth:
-            yield " ".join(["To sign in from the dashboard instead:", *network.oauth.steps])
+        yield from network.about
         yield table(["Limit", "At most"], [row for row in _network_limits(network) if row[1]])
         if prices := network.prices:
             bills = [

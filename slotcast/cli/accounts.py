@@ -81,7 +81,10 @@ def set_accounts(
 @click.argument("name", required=False)
 @json_option
 def boards(name: str | None, as_json: bool) -> None:
-    """List Pinterest boards, with the ids that options.pinterest.board takes."""
+    """List Pinterest boards, with the ids that options.pinterest.board takes.
+
+    A new board shows once you have synced it in PostFast.
+    """
     _print_destinations("boards", name, as_json)
 
 

@@ -13,7 +13,10 @@ from slotcast.support.settings import load_settings
 
 @click.group()
 def keys() -> None:
-    """An owner's provider keys and alert channels, stored encrypted."""
+    """An owner's provider keys and alert channels, stored encrypted.
+
+    A stored key wins over the environment, and running workers use a change from their next job.
+    """
 
 
 @keys.command("set", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -59,7 +62,7 @@ def remove(name: str) -> None:
 
 @keys.command()
 def rotate() -> None:
-    """Encrypt every owner's stored values again, under the keyring's first key."""
+    """Encrypt every owner's stored values again, under the keyring's first key: all of them, or none."""
     print_lines(actions.rotate(context()))
 
 

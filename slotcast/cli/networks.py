@@ -17,7 +17,9 @@ def group_for(platform: str) -> click.Group | None:
     if not (network := NETWORKS.get(platform)):
         return None
     commands = [make(network) for make in (_connect, _list, _disconnect, _answer)]
-    return click.Group(platform, commands, help=f"Post to {network.name} without PostFast.")
+    return click.Group(
+        platform, commands, help="\n\n".join([f"Post to {network.name} without PostFast.", *network.about])
+    )
 
 
 def _connect(network: Network) -> click.Command:
@@ -100,7 +102,11 @@ def _answer(network: Network) -> click.Command:
     @click.argument("account")
     @click.argument("said", metavar="there|again|drop", type=click.Choice(get_args(unconfirmed.Answer), False))
     def answer(run: str, account: str, said: unconfirmed.Answer) -> None:
-        """Say that a post of unknown outcome is there, or that it is not: send it again, or drop it."""
+        """Answer for a post of unknown outcome, once you have looked at the profile.
+
+        `there` says that it is out, and any further parts are yours to add. If it is not, `again` sends it and the
+        rest, and `drop` goes without it.
+        """
         print_lines(unconfirmed.answer(context(), network.platform, run, account, said))
 
     return answer

@@ -60,7 +60,7 @@ def list_runs(automation: str | None, status: str | None, limit: int | None, as_
 @png_option
 @json_option
 def show(ref: str, out: Path | None, png: bool, as_json: bool) -> None:
-    """Show a run's text, files, posts and timeline."""
+    """Show a run's text, files, posts, cost, earlier versions and timeline."""
     _show(context(), ref, out, png, as_json)
 
 
@@ -68,7 +68,10 @@ def show(ref: str, out: Path | None, png: bool, as_json: bool) -> None:
 @click.argument("refs", metavar="ID...", nargs=-1, required=True)
 @version_option
 def approve(refs: tuple[str, ...], version: str | None) -> None:
-    """Post each run at its slot or, if that has passed, as soon as it can go. One that is refused holds up no other."""
+    """Post each run at its slot or, if that has passed, as soon as it can go. One that is refused holds up no other.
+
+    This also posts a run that was missed.
+    """
     from slotcast.actions import decisions, review
 
     if len(refs) == 1:
@@ -105,7 +108,10 @@ def unapprove(ref: str) -> None:
 @runs.command()
 @id_argument
 def retry(ref: str) -> None:
-    """Try a failed run again. A post that PostFast failed may be out all the same, so look at the account first."""
+    """Try a failed run again. A post that PostFast failed may be out all the same, so look at the account first.
+
+    Only the accounts that lack the post get it. For a thread that was stopped, this sends the rest.
+    """
     from slotcast.actions import decisions
 
     print_lines(decisions.retry_run(context(), ref))
@@ -124,7 +130,10 @@ def reject(ref: str) -> None:
 @id_argument
 @click.option("--at", type=IsoTime(), help="With an automation's id, the slot to skip.  [default: its next]")
 def skip(ref: str, at: datetime | None) -> None:
-    """Skip a run, or an automation's slot that has none yet. Its script or hook goes to a later slot."""
+    """Skip a run, or an automation's slot that has none yet. Its script or hook goes to a later slot.
+
+    This also dismisses a failure.
+    """
     from slotcast.actions import decisions
 
     print_lines(decisions.skip(context(), ref, at))
@@ -189,7 +198,10 @@ def edit(
     settings: tuple[tuple[int, str], ...],
     version: str | None,
 ) -> None:
-    """Change the words or photos of a run that is not out yet, and draw it again."""
+    """Change the words or photos of a run that is not out yet, and draw it again.
+
+    A scheduled post stays scheduled, with the new words.
+    """
     from slotcast.actions import review
 
     texts, images = {n - 1: text for n, text in slides}, {(n - 1, 0): image for n, image in photos}
@@ -208,7 +220,7 @@ def edit(
 @id_argument
 @version_option
 def regenerate(ref: str, version: str | None) -> None:
-    """Have the worker make a run afresh, from another script or hook if there is one."""
+    """Have the worker make a waiting or failed run afresh, from another script or hook if there is one."""
     from slotcast.actions import review
 
     print_lines(review.regenerate(context(), ref, version))

@@ -15,6 +15,11 @@ OPTIONS = {"source_lang": str, "context": str, "formality": str, "tag_handling":
 
 
 class DeepLSandbox:
+    """Read `requests` and `character_count`, and set `respond(text, target)` and `character_limit`.
+
+    The routes under `deepl.` are `translate` and `usage`.
+    """
+
     def __init__(self, root: str) -> None:
         self.url = f"{root}/deepl"
         self.key = "00000000-sandbox-deepl-key:fx"

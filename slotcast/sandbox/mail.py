@@ -14,6 +14,11 @@ from urllib.parse import quote
 
 
 class MailSandbox:
+    """Adding `env` to the environment turns e-mail on. `Sandbox.fail` does not reach it, so set `replies` instead.
+
+    Read `messages` and `commands`. `tls` and `implicit_tls` secure the connection.
+    """
+
     def __init__(self) -> None:
         self.user, self.password, self.to = "slotcast@example.com", "sandbox/mail#password", "owner@example.com"
         self.messages: list[EmailMessage] = []

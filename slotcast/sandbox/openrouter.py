@@ -43,7 +43,13 @@ class Completion:
 class OpenRouterSandbox:
     """An answer is the next in `answers`, else what `respond(request)` returns, else made up from the schema.
 
-    A canned answer is text, a Completion, or any other value, which is sent as JSON.
+    A canned answer is text, a Completion, or any other value, which is sent as JSON. Made-up JSON obeys item counts,
+    choices, and "N to M words" in a description, and every boolean in it is false. A schema is refused if it has
+    optional or extra properties, or anything but objects, lists, strings and booleans.
+
+    Read `requests` and `spent`. Set `delay`, `prices`, `credit`, `reserved`, `own_provider_key`, `models` (with their
+    last days) and `retired`. `local_url` acts like Ollama, and `openai_url` like OpenAI's server. The routes under
+    `openrouter.` are `complete`, `key`, `catalogue` and `models`.
     """
 
     def __init__(self, root: str, closing: threading.Event) -> None:

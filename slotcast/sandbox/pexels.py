@@ -9,6 +9,8 @@ PARAMETERS = ("query", "orientation", "size", "color", "locale", "page", "per_pa
 
 
 class PexelsSandbox:
+    """Read `searches_left`, and set `total` and `files`. The routes under `pexels.` are `search` and `file`."""
+
     def __init__(self, root: str) -> None:
         self.url = f"{root}/pexels"
         self.key = "sandbox-pexels-key"

@@ -1,4 +1,10 @@
-"""What each platform accepts. The real PostFast finds some of these faults only when it is time to publish."""
+"""What each platform accepts. The real PostFast finds some of these faults only when it is time to publish.
+
+TikTok images must be JPEG, and at most 1080 px on the shorter side. A single image passes, though PostFast documents
+only 2 to 10. Instagram's feed images must be from 4:5 to 1.91:1, with at most five hashtags. A video must have the
+length, shape and size that its platform, a Reel, a Short or a Story takes. A first comment is refused with comments off
+or under a Story. For X, a bare domain counts as a link only under a few common endings such as `.com`.
+"""
 
 import io
 import math

@@ -45,7 +45,24 @@ class _Upload:
 
 
 class PostFastSandbox:
-    """Methods take an account as the object, its id, or a name such as `tiktok:@acme` or just `tiktok`."""
+    """Methods take an account as the object, its id, or a name such as `tiktok:@acme` or just `tiktok`.
+
+    It starts with a connected `@acme` on every platform. A post is published when the clock of this process passes its
+    time, so time-machine moves it. The real service's refusals may be worded otherwise.
+
+    Read `posts`, `history` (create, delete, publish and fail, with times), `uploads` and `account(name)`. Change what
+    happens with `add_account`, `add_workspace(key)`, `disconnect`, `reconnect`, `stall`, `fail_publishing`,
+    `publish_normally`, `remove(post_id)`, `set_figures(post_id, impressions=900)` and `import_post(account,
+    platform_post_id, at)`. Set `quotas`, `queue_size`, `x_allowances`, `listing_delay`, `scale` and an account's
+    `destinations`, which are its boards or locations.
+
+    It refuses unknown fields and query parameters, another platform's controls, more than one post in a request, and
+    times that are past or over a year ahead. It refuses media that was never uploaded or was deleted with a post, and
+    an API key sent to a storage link. It refuses posts beyond a daily cap, a sixth TikTok draft in 24 hours, and more X
+    posts or links than the Creator plan allows. `platforms.py` has each platform's own rules.
+
+    The routes under `postfast.` are `accounts`, `upload`, `put`, `create`, `list`, `analytics` and `delete`.
+    """
 
     def __init__(self, root: str, keep_uploads: bool) -> None:
         self.url = f"{root}/postfast"

@@ -37,6 +37,12 @@ class Command:
 
 
 class RendiSandbox:
+    """It runs FFmpeg with no shell, and with the fixed list of options and filters in `ffmpeg.py`.
+
+    Read `files` and `commands`, after `wait()`. Set `stalled` and `part_size`. The routes under `rendi.` are `upload`,
+    `put`, `complete`, `file`, `run`, `poll`, `download` and `delete`.
+    """
+
     def __init__(self, root: str, closing: threading.Event) -> None:
         self.url = f"{root}/rendi/v1"
         self.key = "sandbox-rendi-key"

@@ -19,6 +19,9 @@ from slotcast.sandbox.wire import Request, StandIn
 
 
 class Sandbox:
+    """`postfast`, `telegram`, `openrouter`, `deepl`, `pexels`, `rendi`, `mail` and `networks[platform]` are the
+    stand-ins. Each one's docstring says what a test can read and set, and names its routes for `fail` and `calls`."""
+
     def __init__(self, port: int = 0, *, keep_uploads: bool = True) -> None:
         """Without `keep_uploads`, PostFast media is checked and then forgotten, for long runs."""
         self._server = Server(port)

@@ -30,6 +30,14 @@ class Message:
 
 
 class TelegramSandbox:
+    """Read `messages` (each with `text`, `buttons` and `photos`), `answers` and `webhook`.
+
+    `press(message, label)` presses a button, and `age_presses()` makes the presses too old to answer. Set `chats`,
+    `migrated`, `names` and `admins`. The routes under `telegram.` are `getMe`, `sendMessage`, `sendPhoto`,
+    `sendMediaGroup`, `getUpdates`, `answerCallbackQuery`, `editMessageReplyMarkup`, `getChatMember`, `setWebhook` and
+    `deleteWebhook`.
+    """
+
     def __init__(self, root: str, closing: threading.Event) -> None:
         self.url = f"{root}/telegram"
         self.token = "123456789:sandbox-telegram-token-000000000000"

@@ -75,7 +75,8 @@ class Automation(Model):
     accounts: Annotated[list[Account], Field(max_length=1_000), BeforeValidator(listed)] = Field(
         default=[], validate_default=True, examples=[["tiktok:@acme"]], json_schema_extra=form(group="Posting")
     )
-    """Each as platform:@name or its id at PostFast, or group:NAME for whichever accounts are in that group."""
+    """Each as platform:@name or its id at PostFast, or group:NAME for whichever accounts are in that group. `auto`
+    needs at least one."""
     per_account: bool = Field(default=False, json_schema_extra=form(group="Posting"))
     """Give each account its own copy, images and jitter."""
     schedule: Schedule = Field(json_schema_extra=form(group="Schedule"))
@@ -83,13 +84,13 @@ class Automation(Model):
     generation_lead_minutes: int | None = Field(
         default=None, ge=0, le=10_080, examples=[30, 60, 120, 240, 720], json_schema_extra=form(group="Schedule")
     )
-    """How long before its slot a post is made, and so the time to review it. Left out: 30, or 10 for text."""
+    """How long before its slot a post is made, and so the time to review it. Left out, it is 30."""
     max_late_minutes: int = Field(default=60, ge=0, le=10_080, json_schema_extra=form(group="Schedule"))
     """A post that is later than this waits for you instead of going out."""
     content: Content = Field(json_schema_extra=form(group="Content"))
     """What to say."""
     recycle_after_days: int | None = Field(default=None, ge=0, le=3_650, json_schema_extra=form(group="Content"))
-    """Days until a script or hook may be used again. Left out, each is used once."""
+    """Days until a script, a hook or a model's post may be used again. Left out, each is used once."""
     translate: Translation | None = Field(default=None, json_schema_extra=form(group="Content"))
     """Translate the copy before it is posted."""
     images: Images | None = Field(default=None, json_schema_extra=form(group="Look"))
@@ -97,9 +98,10 @@ class Automation(Model):
     look: Look = Field(default_factory=Look, json_schema_extra=form(group="Look"))
     """How slides look."""
     video: Video | None = Field(default=None, json_schema_extra=form(group="Look"))
-    """Post the slides as a video."""
+    """Post the slides as a video. Left out, they are a carousel."""
     picture_thread: bool = Field(default=False, title="Thread of pictures", json_schema_extra=form(group="Look"))
-    """Slides that do not fit in one post follow as replies, on directly connected accounts that take threads."""
+    """Slides that do not fit in one post follow as replies with no text, on directly connected accounts that take
+    threads."""
     options: PlatformOptions = Field(
         default_factory=PlatformOptions, title="Platform options", json_schema_extra=form(group="Platforms")
     )

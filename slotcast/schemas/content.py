@@ -202,7 +202,8 @@ class Content(Model):
     variables: Variables = Field(default={}, examples=[{"room": ["bedroom", "studio flat"]}])
     """Word lists that fill the placeholders in hooks."""
     hooks: list[Line] = Field(default=[], max_length=20_000, examples=[["How I made my {room} darker in {year}"]])
-    """Opening lines, which may use `variables`, {year}, {month}, {weekday}, {day} and {date}. Empty: model-written."""
+    """Opening lines, which may use `variables`, {year}, {month}, {weekday}, {day} and {date}. With none, the model
+    writes them. Themes and feeds take none."""
     favour_best_hooks: bool = False
     """Choose the hooks whose posts did well more often, and let the model write and try new ones in their manner."""
     reuse_hooks_after_days: int | None = Field(default=None, ge=0, le=3_650, examples=[2])

@@ -41,7 +41,7 @@ WebAddress = Annotated[str, StringConstraints(max_length=2_000, pattern=r"^https
 
 
 class Range(Model):
-    """A number, or the least and the most."""
+    """A number such as `6`, or the least and the most, as `5-7` or `{min: 5, max: 7}`."""
 
     min: int = Field(ge=0, le=500)
     """The least."""

@@ -24,7 +24,8 @@ def _stand_in_title(caption: str) -> str | None:
 
 
 class TikTokOptions(Model):
-    """Settings for TikTok."""
+    """Settings for TikTok. A first comment is refused with a draft or with comments off, since it would never
+    appear."""
 
     title: Annotated[str, StringConstraints(min_length=1, max_length=90), Tidy] | None = None
     """The title of a carousel that has none of its own."""
@@ -65,7 +66,8 @@ class TikTokOptions(Model):
 
 
 class InstagramOptions(Model):
-    """Settings for Instagram."""
+    """Settings for Instagram. A Story takes one picture, which becomes 9:16, or a video of 3 to 60 seconds and 100 MB.
+    It takes no first comment."""
 
     type: Annotated[Literal["auto", "timeline", "reel", "story"], AnyCase] = "auto"
     """`auto` posts slides to the timeline and a video as a Reel."""
@@ -128,7 +130,7 @@ class YouTubeOptions(Model):
 
 
 class PinterestOptions(Model):
-    """Settings for Pinterest."""
+    """Settings for Pinterest. The caption's first line is the pin's title, and does not count towards the text."""
 
     board: Name | None = Field(default=None, json_schema_extra=form(widget="board"))
     """The board to pin to, by its id. Needed to post."""

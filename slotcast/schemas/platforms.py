@@ -34,7 +34,11 @@ _FORM = "write platform:@name, such as tiktok:@acme, or the account's id at Post
 class Limits(NamedTuple):
     """What a platform takes through PostFast, which saving checks. The figures follow PostFast's published reference,
     and where that names no unit the stricter count is used. X weighs a link as 23, and an emoji or a CJK character as
-    2. Mastodon is reached only directly, and a directly connected account has its network's own limits instead."""
+    2. Mastodon is reached only directly, and a directly connected account has its network's own limits instead.
+
+    On Facebook, a video is a Reel if it is 9:16, at least 960 pixels high and 3 to 90 seconds long. On YouTube, it is a
+    Short if it is upright or square and under 3 minutes. Any other goes out there as an ordinary video.
+    """
 
     name: str
     text: int

@@ -22,7 +22,7 @@ _NO_INTERVALS = 'intervals and cron are not supported, so list each time: postin
 
 
 class PostingTime(Model):
-    """A local time of day, on some days of the week."""
+    """A local time of day, on some days of the week. Times such as `11am`, `07:30` and `19:30:00` are read too."""
 
     key_advice: ClassVar[dict[str, str]] = dict.fromkeys(_INTERVAL_KEYS, _NO_INTERVALS)
 
@@ -35,7 +35,7 @@ class PostingTime(Model):
         examples=[["Mon", "Wed", "Fri"], "weekdays"],
         json_schema_extra=form(widget="weekdays"),
     )
-    """Day names, or daily, weekdays or weekends. Left out means daily."""
+    """Day names, a range such as Mon-Fri, or daily, weekdays or weekends. Left out means daily."""
     enabled: bool = True
     """Turn off to rest this row without deleting it."""
 
@@ -78,7 +78,7 @@ class Schedule(Model):
         examples=["Asia/Singapore", "America/New_York"],
         json_schema_extra=form(widget="timezone"),
     )
-    """An IANA zone name. Times follow its daylight saving."""
+    """An IANA zone name, not an abbreviation such as EST. Times follow its daylight saving."""
     paused: bool = Field(default=False, json_schema_extra=form(rare=True))
     """Stops posting without changing the automation's status."""
     jitter_minutes: int = Field(default=0, ge=0, le=720)

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from slotcast.providers.networks.cards import card_for
 from slotcast.providers.networks.client import Client
-from slotcast.providers.networks.declaration import Field, Network
+from slotcast.providers.networks.declaration import Field, Network, Setting
 from slotcast.providers.networks.errors import BadCredential, NeedsRefresh, PrepareAgain, Refused
 from slotcast.providers.networks.messages import Answer, Content, bearer, total, word
 from slotcast.providers.networks.pictures import fitted
@@ -59,6 +59,14 @@ NETWORK = Network(
         "Give your handle and that app password, never the account's own password.",
     ),
     fix="Check the handle, or make a new app password under Settings, Privacy and security",
+    about=(
+        "The session renews itself for as long as the app password stands.",
+        "Characters are counted as a reader sees them, with links in full. A server of your own takes 5 MB of video "
+        "unless it is set to more. Links, tags and the handles that exist are linked. In a post without media, the "
+        "first link that starts with https:// or http:// gets a card with its page's title and picture, if the page "
+        "can be read.",
+        "The figures are likes, replies, reposts and bookmarks.",
+    ),
     limits=Limits(
         text=300,
         text_bytes=3000,
@@ -70,7 +78,7 @@ NETWORK = Network(
     ),
     count=lambda text, _: length(text, "graphemes"),
     url="https://bsky.social",
-    settings={"BLUESKY_LINK_CARDS": "1"},
+    settings={"BLUESKY_LINK_CARDS": Setting("1", "`0` posts links to Bluesky without a card.")},
     media_lasts=timedelta(minutes=10),
     repeatable=True,
 )

@@ -55,6 +55,24 @@ class Candidate(NamedTuple):
 
 
 class Client(ABC):
+    """One network's calls. A caller goes through them in this order::
+
+        credential, profile = client.connect(answers)  # the answers to network.fields
+        faults = network.faults(parts, profile.limits)  # when the post is saved
+
+        step = client.prepare(credential, part)  # ahead of the slot
+        while isinstance(step, Pending):  # after step.seconds
+            step = client.prepare(credential, part, resume=step)
+
+        key = client.key_for(name, made_at)  # stored with the part before it is sent
+        posted = client.publish(credential, step, key=key, reply_to=previous)
+        url, flaw = client.inspect(credential, step, posted)  # after it is recorded
+
+    After `OutcomeUnknown` or a crash, `find` gives `Posted`, `Absent` (publish again) or `Unknown` (look again, or ask
+    a person). Call `refresh` when the credential's `refresh_at` has come. Prepare again, under the same key, once the
+    part's `valid_until` has passed, but look for a part in doubt first. `errors.py` says what each refusal calls for.
+    """
+
     network: ClassVar[Network]
     # After a request's own deadline, how long its post may still take to show.
     lag: ClassVar[timedelta] = timedelta()
@@ -210,7 +228,7 @@ class Client(ABC):
         return self.options.timeout
 
     def _setting(self, name: str) -> str:
-        return self.options.variables.get(name) or self.network.settings.get(name, "")
+        return self.options.variables.get(name) or self.network.settings[name].default
 
     def _connected(self, credential: Credential) -> Connected:
         profile = self.identify(credential)

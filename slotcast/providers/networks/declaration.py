@@ -36,6 +36,11 @@ class OAuth(NamedTuple):
     steps: tuple[str, ...]
 
 
+class Setting(NamedTuple):
+    default: str
+    meaning: str
+
+
 class Prices(NamedTuple):
     """In dollars."""
 
@@ -62,13 +67,14 @@ class Network:
     fields: tuple[Field, ...]
     steps: tuple[str, ...]  # how a person gets what the fields ask for
     fix: str  # how a person gets a new secret, as the start of a sentence
+    about: tuple[str, ...] = ()  # paragraphs for its help: what a person should know beyond the limits
     oauth: OAuth | None = None
     has_handles: bool = True  # if not, a profile's handle is made from its name, and a person may choose another
     limits: Limits  # the usual ones. A profile has the account's own
     count: Callable[[str, Limits], int]
     unit: str = "characters"
     url: str | None  # None: each account names its server
-    settings: Mapping[str, str] = field(default_factory=dict)  # further variables, with their defaults
+    settings: Mapping[str, Setting] = field(default_factory=dict)  # further variables
     public_media: bool = False  # it fetches media from `Media.address`
     media_lasts: timedelta | None  # from `prepare` to `publish`
     replies_need_parent: bool = False  # a reply can be prepared only once the part before it is out

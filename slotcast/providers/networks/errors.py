@@ -1,6 +1,8 @@
 """How a network says no. With `OutcomeUnknown`, `RateLimited` and `ProviderDown`, these are what callers tell apart.
 
-After any of them but `OutcomeUnknown`, the request published nothing.
+After any of them but `OutcomeUnknown`, the request published nothing. After `RateLimited` and `ProviderDown`, wait and
+repeat the call. What a person has to mend names the fix in its message. `Refused` and `MissingScope` fail one part, and
+leave the connection as it is.
 """
 
 from slotcast.providers.errors import BadKey

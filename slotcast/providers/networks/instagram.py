@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from slotcast.providers.networks.declaration import Field, Network
+from slotcast.providers.networks.declaration import Field, Network, Setting
 from slotcast.providers.networks.errors import MissingScope
 from slotcast.providers.networks.messages import identifier
 from slotcast.providers.networks.meta import CONTAINER_LASTS, Container, MetaClient, Subcodes
@@ -26,7 +26,9 @@ from slotcast.providers.networks.seam import (
 )
 from slotcast.schemas.text_length import length
 
-SCOPES = "instagram_business_basic, _content_publish, _manage_comments and _manage_insights"
+SCOPES = ", ".join(
+    f"instagram_business_{each}" for each in ("basic", "content_publish", "manage_comments", "manage_insights")
+)
 
 NETWORK = Network(
     platform="instagram",
@@ -39,6 +41,13 @@ NETWORK = Network(
         'Under "API setup with Instagram business login", press Generate token.',
     ),
     fix=f"Generate a new token in your Meta app, with {SCOPES}",
+    about=(
+        "A token lasts 60 days, and is renewed after a day and then weekly.",
+        "Instagram fetches media from a public address. A post needs pictures or a reel, and a reel takes no alt "
+        "text. Links in a caption cannot be clicked. A Story may need a Business account, and has no caption, alt "
+        "text, collaborators or figures.",
+        "The figures are views, reach, likes, comments, shares and saves, and they can be two days late.",
+    ),
     limits=Limits(
         text=2200,
         hashtags=5,
@@ -58,7 +67,7 @@ NETWORK = Network(
     ),
     count=lambda text, _: length(text, "UTF-16 units"),
     url="https://graph.instagram.com",
-    settings={"INSTAGRAM_API_VERSION": "v27.0"},
+    settings={"INSTAGRAM_API_VERSION": Setting("v27.0", "Set a newer one when Meta retires this version.")},
     public_media=True,
     media_lasts=CONTAINER_LASTS,
 )

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from slotcast.providers.networks.client import Client
-from slotcast.providers.networks.declaration import Field, Network, OAuth
+from slotcast.providers.networks.declaration import Field, Network, OAuth, Setting
 from slotcast.providers.networks.errors import BadCredential, Duplicate, MissingScope, NotReady
 from slotcast.providers.networks.messages import Answer, bearer, identifier, word
 from slotcast.providers.networks.pictures import as_pdf, fitted
@@ -61,6 +61,16 @@ NETWORK = Network(
     fix=f"Make a new token with the scopes {SCOPES}, or sign in",
     oauth=APP,
     has_handles=False,
+    about=(
+        "A token lasts 60 days, and only a person can renew it. A pasted token's last day comes from LinkedIn if the "
+        "app's id and secret are set, and else from the day that you give. Failing both, it is taken to be new.",
+        "To sign in instead, set LINKEDIN_CLIENT_ID and LINKEDIN_CLIENT_SECRET. The dashboard then shows a button, "
+        "and the redirect address to allow in the app, which ends in /linkedin/callback. Finish within 30 minutes, in "
+        "the same browser.",
+        "A slideshow of several slides goes out as a PDF carousel. A picture that is still being processed is tried "
+        "again for two minutes, and a PDF or video for 15. Hashtags link, and mentions stay plain text. There are no "
+        "threads, company pages or figures.",
+    ),
     limits=Limits(
         text=3000,
         first_comment=1250,
@@ -76,7 +86,12 @@ NETWORK = Network(
     ),
     count=lambda text, _: length(text, "UTF-16 units"),
     url="https://api.linkedin.com",
-    settings={"LINKEDIN_API_VERSION": "202610"},  # LinkedIn retires each after about a year
+    settings={
+        "LINKEDIN_API_VERSION": Setting(
+            "202610",
+            "LinkedIn retires each after about a year. Posts then fail with status 426 until you set a newer month.",
+        )
+    },
     media_lasts=None,
     can_find=False,
     has_figures=False,

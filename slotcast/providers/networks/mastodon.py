@@ -63,6 +63,12 @@ NETWORK = Network(
         'Open the application, and copy "Your access token".',
     ),
     fix=f"Check the server, or make a new token under Preferences, Development, with the scopes {', '.join(SCOPES)}",
+    about=(
+        "The token lasts until it is revoked.",
+        "Each account has its own server's limits, which usually include 30 uploads in half an hour. Posts are "
+        "public. A bare @name mentions whoever has that name on your own server.",
+        "The figures are favourites, replies and boosts.",
+    ),
     limits=Limits(
         text=500,
         link_length=23,

@@ -20,6 +20,12 @@ NETWORK = Network(
         "In the use case's settings, make a token with the User Token Generator.",
     ),
     fix=f"Make a new token with the User Token Generator of your Meta app, with {SCOPES}",
+    about=(
+        "A token lasts 60 days, and is renewed after a day and then weekly.",
+        "Threads fetches media from a public address. A reply can be made ready only once the part before it is out, "
+        "which puts half a minute between parts.",
+        "The figures are views, likes, replies and shares.",
+    ),
     limits=Limits(
         text=500,
         links=5,

@@ -55,6 +55,13 @@ NETWORK = Network(
         "Generate the API key and secret, and the access token and secret (OAuth 1.0a).",
     ),
     fix="Check the four keys and this machine's clock, or set the app to Read and write and generate new keys",
+    about=(
+        "The four keys last until they are revoked. They need a machine whose clock is right.",
+        "What X bills counts towards the spend cap. Once that is reached, counting the posts that are ready, no "
+        "further post is made ready for X, so only one can go beyond it.",
+        "The figures are impressions, likes, replies, reposts and bookmarks. They are read for a post's first week, "
+        "and not past the cap.",
+    ),
     limits=Limits(
         text=280,
         cashtags=1,

@@ -59,7 +59,12 @@ class File(NamedTuple):
 
 
 class NetworkStandIn(ABC):
-    """Of its routes, `create` publishes, `comment` does if comments go another way, and `find*` look a post up."""
+    """Of its routes, `create` publishes, `comment` does if comments go another way, and `find*` look a post up.
+
+    `upload` takes pictures. `add_account()` gives an account whose `answers` connect it, and which can be set `revoked`
+    or `blocked`. `published(account)` lists its posts with their media and parents, and `chains(account)` gives the
+    texts of each thread. Set `processing_seconds` and `listing_delay`. Media is fetched from loopback only.
+    """
 
     platform: ClassVar[str]
     prefix: ClassVar[str] = ""  # none where accounts name their own server, since that is an origin

@@ -45,6 +45,18 @@ class Post(NamedTuple):
 
 
 class LinkedInStandIn(NetworkStandIn):
+    """It signs in `signing_in` with no consent page. That is `member`, Ada Lovelace, at first, and None declines.
+
+    It cuts a post off at the first reserved character that is neither escaped nor a hashtag, and answers 422 to a text
+    that the member posted within `duplicate_window`. It refuses a missing or retired version, a missing scope, and an
+    image that is still being processed.
+
+    Read `posts`, each with `content`, `images`, `hashtags`, `comments` and `published_at`. Use `add_member(name)` and
+    `token(member, days, scopes)`, and set `processing_seconds`, `daily_posts` and `versions`. The routes under
+    `linkedin.` are `authorize`, `token`, `introspect`, `userinfo`, `upload`, `put`, `video`, `append`, `create` and
+    `comment`.
+    """
+
     platform, prefix = "linkedin", "/linkedin"
 
     def __init__(self, root: str) -> None:

@@ -45,9 +45,10 @@ def calendar_entries(
     """List one entry per slot, in order. The window is at most 100 days and leaves `to` out. A date means UTC midnight.
 
     An entry's `state` is `planned`, `generating`, `needs_action`, `draft`, `scheduled`, `published`, `failed`,
-    `missed`, `skipped` or `cancelled`. It is `free` for an empty slot of a queue, `nothing_to_post` if the scripts or
-    hooks will have run out by then, and `withdrawing` if the post was stopped but PostFast still has it. With several
-    accounts, the one that is worst off decides. A page that would mean reading over 200,000 slots to come is refused.
+    `missed`, `skipped` or `cancelled`. It is `free` for an empty slot of a queue, `left_out` if an account's cap or
+    ramp has no room, `nothing_to_post` if the scripts or hooks will have run out by then, and `withdrawing` if the post
+    was stopped but PostFast still has it. With several accounts, the one that is worst off decides. A page that would
+    mean reading over 200,000 slots to come is refused.
     """
     return paging.of(partial(calendar.entries, ctx, start, end, which))
 
