@@ -397,6 +397,8 @@ def _general_warnings(conn: Connection, ctx: Context, given: Sequence[Automation
         notes += [*survey.of_names(automation), *x_allowances.automation_notes(known, automation)]
         notes += network_notes.automation_notes(conn, ctx, known, automation)
         notes += [*override_notes(automation), *chain(*map(count_warnings, automation.variants()))]
+    if len(given) > MOST_WARNINGS:
+        notes.append(f"Warnings cover only the first {MOST_WARNINGS} of these {len(given):,} automations.")
     return list(dict.fromkeys(notes))
 
 

@@ -10,7 +10,11 @@ from slotcast.schemas.base import Model
 
 
 def form(*, group: str = "", widget: str = "", lead: bool = False, rare: bool = False) -> dict[str, Any]:
-    """Hints in the JSON Schema for a form. A `lead` field is never folded away, and a `rare` one shows only in use."""
+    """Hints in the JSON Schema for a form. A `lead` field is never folded away, and a `rare` one shows only in use.
+
+    A field of the automation appears in the editor by itself. `group` names its section, and `widget` one of the
+    controls in `web/static/widgets.js`.
+    """
     hints = {"x-group": group, "x-widget": widget, "x-lead": lead, "x-rare": rare}
     return {key: value for key, value in hints.items() if value}
 

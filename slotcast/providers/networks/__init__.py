@@ -1,4 +1,17 @@
-"""The networks that Slotcast posts to by itself. Importing this loads no HTTP or imaging code."""
+"""The networks that Slotcast posts to by itself. Importing this loads no HTTP or imaging code.
+
+To add one:
+
+1. Write `NAME.py` here. Its `Network` declares the connect fields and steps, the limits, the prices and how long media
+   lasts. Its `CLIENT` is a `Client` that fills in signing in, identifying, preparing, publishing and finding. It sends
+   through `_send`, and imports no HTTP code.
+2. Add its name to `_PLATFORMS`. A platform that is new to Slotcast also needs its limits in `schemas/platforms.py`.
+3. Write `sandbox/networks/NAME.py`, whose `STAND_IN` is a `NetworkStandIn`. The sandbox finds it by itself.
+4. Say in docs/networks.md how it posts once and what it was tested against, and run `make reference`.
+
+Its commands, routes and form under Connect are made from the declaration, as are the sign-in and the app's keys in
+Settings if it declares `oauth`. `pytest tests/networks` holds it to the same contract as the others.
+"""
 
 from importlib import import_module
 

@@ -1,4 +1,10 @@
-"""What every page shares. A new page needs a route in `app.PAGES`, a template that extends base.html, and a `Tab`."""
+"""What every page shares. A new page needs a route in `app.PAGES`, a template that extends base.html, and a `Tab`.
+
+There is no build step. Pages are Jinja2 templates that read through the actions, and their scripts write through the
+API. The content security policy forbids inline scripts and styles. Most pages need no script: the top of
+`static/shell.js` lists the attributes that make a button or form call the API. Shared styles are in
+`static/slotcast.css`, and each page's in `pages.css`.
+"""
 
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import unquote, urlencode
