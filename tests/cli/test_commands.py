@@ -180,3 +180,8 @@ def test_validate_and_apply_warn_of_names_that_mean_nothing(app, status):
     for said in (applied, *(app("automation", verb, "automations.json") for verb in ("validate", "apply"))):
         assert [said.count(each) for each in ("mean tiktok:@acme?", "'beds' has no", "no logo named 'mark'")] == [1] * 3
     assert len(app.sandbox.calls("postfast.accounts")) == asked > 0
+
+
+def test_applying_says_when_the_warnings_leave_automations_out(app):
+    many = [automation(id=f"a{number}", status="paused") for number in range(21)]
+    assert ["first 20" in app.apply(*many[:count]) for count in (20, 21)] == [False, True]
