@@ -6,8 +6,11 @@ from datetime import timedelta
 
 from slotcast.content.model import RendiJob, RunContent
 from slotcast.content.work import Work
+from slotcast.context import Context
+from slotcast.jobs import queue
 from slotcast.providers.rendi import Command, Rendi
 from slotcast.render.video import ffmpeg_arguments
+from slotcast.runs.work import CLEAN_RENDI
 from slotcast.schemas.look import Ratio, Video
 from slotcast.support import clock
 from slotcast.support.errors import NotFoundError, SlotcastError, TransientError, WaitError
@@ -16,13 +19,16 @@ from slotcast.support.settings import RENDI_KEY
 PAUSES = (0.3, 0.7, 2.0, 2.0)  # between looks; after them the worker has better things to do
 WAIT_SECONDS = 5
 PATIENCE = timedelta(minutes=10)
+KEPT = 2 * PATIENCE  # files at Rendi have public links, so a job deletes them after this, whatever became of the run
 
 
 def with_hosted_video(work: Work, video: Video, content: RunContent, ratio: Ratio) -> RunContent:
-    rendi = Rendi(work.ctx.require_key(RENDI_KEY), work.ctx.settings.rendi_api_url)
+    rendi = _client(work.ctx)
     others = {shape: job for shape, job in content.rendi_jobs.items() if shape != ratio}
-    if (job := content.rendi_jobs.get(ratio)) is None:
+    if (job := content.rendi_jobs.get(ratio)) is None or clock.now() >= job.started_at + KEPT:
         job = _start(rendi, work, video, content.slide_files[ratio])
+        with work.ctx.db.transaction() as conn:  # not the run's, which raises if it was stopped during the upload
+            queue.enqueue(conn, [_cleaning(work, job)], work.ctx.functions.worker.max_attempts)
         work.commit(content.but(rendi_jobs=others | {ratio: job}))
     content = content.but(rendi_jobs=others)
     command = _look(rendi, job)
@@ -31,11 +37,30 @@ def with_hosted_video(work: Work, video: Video, content: RunContent, ratio: Rati
     if url := command.outputs.get("out_1"):
         content = content.but(video_files=content.video_files | {ratio: work.store(rendi.download(url), "mp4")})
     work.commit(content)
-    rendi.clean_up(job.files, job.command)
+    if rendi.clean_up(job.files, job.command):
+        with work.ctx.db.transaction() as conn:
+            queue.drop(conn, [_cleaning(work, job).id])
     if not url:
         reason = command.error or f"no result after {PATIENCE.seconds // 60} minutes"
         raise TransientError(f"Rendi could not make the video ({reason}). If this repeats, use video.renderer: local.")
     return content
+
+
+def clean_up(ctx: Context, job_id: str) -> None:
+    """Delete the files of a video that its run did not come back for, or could not delete."""
+    with ctx.db.connect() as conn:
+        job = queue.find(conn, job_id)
+    if job and not _client(ctx).clean_up(job.payload["files"], job.payload["command"]):
+        raise WaitError("Rendi has yet to delete the files of a video.", KEPT.total_seconds())
+
+
+def _cleaning(work: Work, job: RendiJob) -> queue.NewJob:
+    due, payload = job.started_at + KEPT, {"files": job.files, "command": job.command}
+    return queue.new_job(work.ctx.owner, CLEAN_RENDI, f"rendi:{job.command}", payload, None, int(due.timestamp()), due)
+
+
+def _client(ctx: Context) -> Rendi:
+    return Rendi(ctx.require_key(RENDI_KEY), ctx.settings.rendi_api_url)
 
 
 def _start(rendi: Rendi, work: Work, video: Video, slide_keys: list[str]) -> RendiJob:

@@ -82,14 +82,18 @@ class Rendi:
             raise SERVICE.unusable()
         return data
 
-    def clean_up(self, file_ids: Iterable[str] = (), command_id: str | None = None) -> None:
-        """Deletes uploads and a command's outputs. Never raises: the video is made by now."""
+    def clean_up(self, file_ids: Iterable[str] = (), command_id: str | None = None) -> bool:
+        """Deletes uploads and a command's outputs, and says if all are gone. Never raises: the video is made by now."""
+        gone = True
         paths = [f"/commands/{command_id}/files"] if command_id else []
         for path in (*paths, *(f"/files/{file_id}" for file_id in file_ids)):
             try:
-                self._call("DELETE", path, seconds=CLEAN_UP_TIMEOUT)
+                with suppress(NotFoundError):
+                    self._call("DELETE", path, seconds=CLEAN_UP_TIMEOUT)
             except SlotcastError as error:
                 log.warning("Could not delete %s at Rendi: %s", path, error)
+                gone = False
+        return gone
 
     def check_key(self) -> None:
         """Rendi documents no route for this, so ask for a command that cannot exist and see if the key is refused."""

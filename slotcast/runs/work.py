@@ -20,6 +20,7 @@ KEY_PREFIXES = {"slideshow": "auto", "text": "x-auto"}
 FOLLOW_UP = "follow-up"
 REPORT_MISSED = "report-missed"
 PUBLISH = "publish-direct"
+CLEAN_RENDI = "clean-rendi"
 POST_LEAD = timedelta(days=7)  # for a one-off post. Any sooner, and a year's import would fill PostFast's queue
 PATIENCE = timedelta(hours=1)  # at least this long is spent on what a person asked for
 RECHECK = timedelta(hours=1)  # only matters if a follow-up dies: it sets the real time itself

@@ -62,6 +62,12 @@ def _send_webhook(ctx: Context, lease: Lease) -> None:
     webhooks.deliver(ctx, lease.id)
 
 
+def _clean_rendi(ctx: Context, lease: Lease) -> None:
+    from slotcast.content import hosted_video
+
+    hosted_video.clean_up(ctx, lease.id)
+
+
 OF_A_RUN: dict[str, Handler] = {
     **dict.fromkeys(work.JOB_TYPES.values(), _make),
     work.FOLLOW_UP: _follow_up,
@@ -70,3 +76,4 @@ OF_A_RUN: dict[str, Handler] = {
 }
 HANDLERS = OF_A_RUN | dict.fromkeys(notices.JOB_TYPES.values(), _send_notice)
 HANDLERS |= {notices.JOB_TYPES["plan"]: _send_plan, notices.JOB_TYPES["webhook"]: _send_webhook}
+HANDLERS[work.CLEAN_RENDI] = _clean_rendi

@@ -14,6 +14,7 @@ from slotcast.content import hosted_video
 from slotcast.content.revise import revised
 from slotcast.support.advice import with_commands
 from slotcast.support.errors import PermanentError, TransientError, WaitError
+from tests import support
 from tests.content.support import Run, add_pictures, automation, slideshow, texts
 
 BEDS = {"collection": "beds"}
@@ -127,6 +128,21 @@ def test_rendi_is_waited_for_and_started_again_only_when_it_lost_the_command(ctx
     sandbox.rendi.wait()
     assert run.generate().finished and len(sandbox.rendi.commands) == 2
     assert not sandbox.rendi.files
+
+
+def test_the_files_of_a_stopped_run_leave_rendi(app, monkeypatch):
+    monkeypatch.setattr(hosted_video, "PAUSES", ())
+    rendi = app.sandbox.rendi
+    rendi.stalled = True
+    video = SHORT | {"renderer": "rendi"}
+    app.apply(support.automation(kind="slideshow", video=video, look=SMALL))
+    app.tick()
+    app("pause-all")
+    app.sandbox.fail("rendi.delete", 500)
+    app.run_until("11:05", every=hosted_video.KEPT)
+    assert len(rendi.files) == 1
+    app.run_until("11:30", every=hosted_video.KEPT)
+    assert not rendi.files and [job["status"] for job in app.jobs("clean-")] == ["completed"]
 
 
 def test_a_local_video(ctx):
