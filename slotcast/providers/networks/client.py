@@ -228,7 +228,8 @@ class Client(ABC):
         return self.options.timeout
 
     def _setting(self, name: str) -> str:
-        return self.options.variables.get(name) or self.network.settings[name].default
+        declared = self.network.settings.get(name)  # an app's keys have no default
+        return self.options.variables.get(name) or (declared.default if declared else "")
 
     def _connected(self, credential: Credential) -> Connected:
         profile = self.identify(credential)
