@@ -73,13 +73,16 @@ def _layout(name: str) -> dict[str, object]:
     return {role: {"layout": name} for role in ("hook", "body", "cta")}
 
 
+SHADED = {"text_color": "#ffffff"}  # left to itself, text on so bright a photo would turn dark and need no shade
 CASES = [
     *(
-        Case(f"style {name}", "shaded" if style.backing == "shadow" else "prepared", {"style": name})
+        Case(f"style {name}", "shaded", {"style": name, **SHADED})
+        if style.backing == "shadow"
+        else Case(f"style {name}", "prepared", {"style": name})
         for name, style in STYLES.items()
     ),
     *(Case(f"ratio {ratio}", "prepared", {}, ratio) for ratio in SIZES if ratio != "9:16"),
-    Case("ratio 4:5, shaded", "shaded", {"style": "shadow"}, "4:5"),
+    Case("ratio 4:5, shaded", "shaded", {"style": "shadow", **SHADED}, "4:5"),
     *(Case(f"grid {grid}", grid, {"grid": grid}) for grid in ("1x2", "2x2")),
     *(Case(f"layout {layout}", layout, _layout(layout)) for layout in ("fit", "phone", "text")),
 ]
@@ -148,13 +151,13 @@ def compare_adding(ctx: Context, folder: Path, shape: str, photos: list[bytes]) 
 
 
 def compare_looks(ctx: Context, folder: Path, photos: list[bytes]) -> None:
-    """On photos with such contrast that every one has to be shaded, which is Slotcast's slowest case."""
-    photos = [to_jpeg(Image.open(io.BytesIO(photo)).point(lambda value: min(255, value + 90))) for photo in photos]
+    """On photos made so bright that every one has to be shaded, which is Slotcast's slowest case."""
+    photos = [to_jpeg(Image.open(io.BytesIO(photo)).point(lambda value: min(255, value + 120))) for photo in photos]
     crops = added(ctx, "bright", photos)
     for case in CASES:
         check(all(each.getbbox() for each in changes(crops, case.ratio, **case.design)), f"no text in {case.name}")
-    shaded = (change.getbbox() for change in changes(crops, style="shadow"))
-    check(all(box and box[3] - box[1] > 1000 for box in shaded), "a photo is unshaded")
+    shaded = (change.getbbox() for change in changes(crops, "9:16", style="shadow", **SHADED))
+    check(all(box and (box[1] == 0 or box[3] == 1920) for box in shaded), "a photo is not shaded to an edge")
     ours = {case.name: partial(timed, partial(slideshow, crops, ratio=case.ratio, **case.design)) for case in CASES}
     jobs = dict.fromkeys(job(case.mode, case.ratio) for case in CASES)
     got = in_turns(ours | {"theirs": sharp(folder, photos, *jobs)}, ROUNDS)
@@ -192,7 +195,7 @@ def time_preview(ctx: Context) -> None:
             press([CAPTIONS[0], f"{CAPTIONS[1]} {number}", *CAPTIONS[2:]], {})
 
         def restyling(number: int) -> None:
-            press(CAPTIONS, {"style": "headline", "accent_color": f"#ff{number * 16:02x}55"})
+            press(CAPTIONS, {"style": "headline", **SHADED, "accent_color": f"#ff{number * 16:02x}55"})
 
         for what, key in (("changes one slide", typing), ("changes all six, shaded", restyling)):
             times = [seconds(partial(key, number)) * 1000 for number in range(KEY_PRESSES + 1)][1:]

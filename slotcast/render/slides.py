@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from slotcast.render.colors import ON_PHOTO, Palette, pick_palette
@@ -92,7 +93,7 @@ def render_slides(
         placement = Placement(slide.text, look, ratio, slide.role, own, face, language, bool(logo))
         return plan_slide(placement, [read_crops(photo) for photo in slide.photos[:cells]], cells, slide.whole)
 
-    plans = _each(plan, len(slides))
+    plans = [_numbered(plan, index) for index in range(len(slides))]  # all Python, so threads would not help
     painter = Painter(plans, _palette(plans, look, seed), read_logo(logo) if logo else None)
     sizes = shared_sizes(plans, [each.size for each in plans])
 
@@ -104,7 +105,7 @@ def render_slides(
         return done
 
     while True:
-        painted = _each(paint, len(slides))
+        painted = list(_painters.map(partial(_numbered, paint), range(len(slides))))
         # Now and then, drawn text comes out larger than it measured and shrinks. Then the others follow it.
         drawn = [size for _, size in painted]
         if (shared := shared_sizes(plans, drawn)) == drawn:
@@ -122,11 +123,8 @@ def _palette(plans: Sequence[Plan], look: Look, seed: str) -> Palette:
     return palette._replace(accent=ON_PHOTO.accent) if alike else palette
 
 
-def _each(work: Callable[[int], _Result], count: int) -> list[_Result]:
-    def numbered(index: int) -> _Result:
-        try:
-            return work(index)
-        except PermanentError as error:
-            raise PermanentError(f"Slide {index + 1}: {error}") from error
-
-    return list(_painters.map(numbered, range(count)))
+def _numbered(work: Callable[[int], _Result], index: int) -> _Result:
+    try:
+        return work(index)
+    except PermanentError as error:
+        raise PermanentError(f"Slide {index + 1}: {error}") from error
