@@ -15,7 +15,7 @@ from slotcast.content.model import RunContent
 from slotcast.sandbox.writer import Writer
 from slotcast.schemas.automation import parse_automation
 from slotcast.store.tables import uses
-from slotcast.store.tables.history import use_accounts
+from slotcast.store.tables.sources import use_accounts
 from slotcast.support import clock
 
 SLIDES = {"type": "array", "items": {"type": "string"}, "minItems": 8, "maxItems": 8}

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -15,11 +14,9 @@ from slotcast.accounts.reach import Reach
 from slotcast.actions import guards, overwrites
 from slotcast.actions.idempotency import Saved, keep, once
 from slotcast.actions.one_offs import queue_accounts
-from slotcast.checks import network_notes, x_allowances
 from slotcast.checks.automations import check_days, check_posts, checked_automation
+from slotcast.checks.notes import automation_notes
 from slotcast.checks.obstacles import ALL_PAUSED, MOST_WARNINGS, Survey, twins
-from slotcast.checks.overrides import override_notes
-from slotcast.checks.slides import count_warnings
 from slotcast.content import uses
 from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import queue_line, saving, stopping
@@ -394,9 +391,7 @@ def _general_warnings(conn: Connection, ctx: Context, given: Sequence[Automation
     survey, known = Survey(conn, ctx), directory.load(conn, ctx.owner)
     notes: list[str] = []
     for automation in given[:MOST_WARNINGS]:
-        notes += [*survey.of_names(automation), *x_allowances.automation_notes(known, automation)]
-        notes += network_notes.automation_notes(conn, ctx, known, automation)
-        notes += [*override_notes(automation), *chain(*map(count_warnings, automation.variants()))]
+        notes += [*survey.of_names(automation), *automation_notes(conn, ctx, known, automation)]
     if len(given) > MOST_WARNINGS:
         notes.append(f"Warnings cover only the first {MOST_WARNINGS} of these {len(given):,} automations.")
     return list(dict.fromkeys(notes))

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, select
 
 from slotcast.context import Context, RequestKey
 from slotcast.store.database import upsert
-from slotcast.store.tables.requests import receipts
+from slotcast.store.tables.access import receipts
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, InputError, PermanentError, Problem
 

@@ -11,7 +11,7 @@ from slotcast.lifecycle.saving import Edit
 from slotcast.schemas.automation import Automation
 from slotcast.store.automations import Stored
 from slotcast.store.database import upsert
-from slotcast.store.tables.requests import automation_edits
+from slotcast.store.tables.access import automation_edits
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import NotFoundError

@@ -18,7 +18,7 @@ from slotcast.store import vault
 from slotcast.store.automations import lock_owner
 from slotcast.store.keyring import KeyringError
 from slotcast.store.tables import OPEN_JOB, jobs
-from slotcast.store.tables.webhooks import webhooks
+from slotcast.store.tables.alerts import webhooks
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, PermanentError, Problem

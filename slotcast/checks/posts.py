@@ -14,7 +14,7 @@ from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Account, Directory
 from slotcast.accounts.settings import require_groups
 from slotcast.checks.daily_limits import one_off_fault
-from slotcast.checks.network_notes import commentless
+from slotcast.checks.notes import commentless
 from slotcast.content.model import RunContent, content_of
 from slotcast.content.postable import Outlet
 from slotcast.context import Context

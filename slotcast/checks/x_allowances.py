@@ -7,10 +7,11 @@ and links in both the text and the first comment use two.
 from collections.abc import Iterable, Iterator, Sequence
 
 from slotcast.accounts.directory import Directory
-from slotcast.checks.network_notes import posts_a_day
+from slotcast.lifecycle.bookings import DAY, Bookings
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.post import Post
 from slotcast.schemas.text_length import links_in
+from slotcast.support import clock
 
 PLANS = ("Starter", "Creator", "Growth", "Pro", "Enterprise")
 LINKS_A_MONTH = (14, 32, 44, 60, 120)
@@ -65,3 +66,9 @@ def post_notes(known: Directory, saved: Iterable[Post]) -> list[str]:
         for post in saved
     )
     return [f"This uses {used} of your plan's links on X. {LINK_NOTE}"] if used else []
+
+
+def posts_a_day(known: Directory, automation: Automation, names: Iterable[str]) -> float:
+    """That it gives these accounts together, over the coming week."""
+    bookings, week = Bookings([automation], known.accounts), [clock.today().date() + n * DAY for n in range(1, 8)]
+    return sum(len(bookings.on(name, day)) for name in names for day in week) / len(week)

@@ -2,7 +2,7 @@
 
 import click
 
-from slotcast.actions import account_settings, accounts, pauses
+from slotcast.actions import accounts, pauses
 from slotcast.cli.common import context, json_option, print_lines, print_list
 from slotcast.lifecycle.account_checks import look_again
 from slotcast.schemas.platforms import GROUP
@@ -74,7 +74,7 @@ def set_accounts(
     change |= {"add_groups": list(group), "remove_groups": list(leave_group)}
     limits = {"daily_cap": daily_cap} if daily_cap or no_daily_cap else {}
     limits |= {"ramp_days": ramp} if ramp or no_ramp else {}
-    print_lines(account_settings.change_accounts(context(), change | limits))
+    print_lines(accounts.change_accounts(context(), change | limits))
 
 
 @account.command()

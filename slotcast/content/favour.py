@@ -18,7 +18,7 @@ from slotcast.content.model import digest
 from slotcast.content.standings import Standing
 from slotcast.schemas.automation import Automation
 from slotcast.store.database import upsert
-from slotcast.store.tables.history import hook_askings, written_hooks
+from slotcast.store.tables.sources import hook_askings, written_hooks
 from slotcast.support import clock
 
 EXPLORE = 0.1  # the share of draws that ignore results, since an audience's taste moves

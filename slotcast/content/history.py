@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Subquery, delete, func, insert
 from slotcast.accounts import directory
 from slotcast.schemas.automation import Automation
 from slotcast.store.tables import owners, runs, uses
-from slotcast.store.tables.history import use_accounts
+from slotcast.store.tables.sources import use_accounts
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from slotcast.accounts import directory
 from slotcast.content import articles, uses
 from slotcast.content.likeness import plain
 from slotcast.content.model import RunContent, Source, content_of, digest
-from slotcast.lifecycle import matching, recognition
+from slotcast.lifecycle import matching
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.matching import Evidence
@@ -146,7 +146,7 @@ class Adoption:
         run = records.lock(conn, match.run.id)
         content = content_of(run)
         if not (content.parts and plain(content.text) == plain(post.content)):
-            content = recognition.content_from(conn, run.owner_id, run.id, automation, post.content, match.at)
+            content = matching.content_from(conn, run.owner_id, run.id, automation, post.content, match.at)
             content = content.but(first_comment=post.first_comment or content.first_comment)
             run = records.change(conn, run, content=content.model_dump(mode="json"))
         uses.reserve(conn, run.owner_id, run.id, automation, content, run.slot or match.at, draft=False)
@@ -165,9 +165,9 @@ class Adoption:
         """A post that fits no run may still show which script it used."""
         at = post.scheduled_at or self.since
         for automation, _ in self._candidates_for(post):
-            if plain(post.content) and recognition.scripts_saying(automation, post.content):
+            if plain(post.content) and matching.scripts_saying(automation, post.content):
                 holder = f"{articles.FOUND}{digest([automation.id, post.content, clock.iso(at)])}"
-                content = recognition.content_from(self.conn, self.ctx.owner, holder, automation, post.content, at)
+                content = matching.content_from(self.conn, self.ctx.owner, holder, automation, post.content, at)
                 uses.reserve(self.conn, self.ctx.owner, holder, automation, content, at, draft=False)
 
     def _has_article(self, run_id: str) -> bool:

@@ -22,8 +22,7 @@ from slotcast.slots import Timetable, instants, jittered, seed_for, slots_betwee
 from slotcast.store import automations
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, publications, runs
-from slotcast.store.tables.one_offs import posts
-from slotcast.store.tables.queues import queued
+from slotcast.store.tables.one_offs import posts, queued
 from slotcast.support import clock
 from slotcast.support.counting import batches
 

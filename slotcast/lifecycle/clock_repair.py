@@ -25,10 +25,9 @@ from slotcast.store.automations import lock_owner
 from slotcast.store.last_runs import went_back
 from slotcast.store.states import WORKING, PubStatus, RunStatus, SendState
 from slotcast.store.tables import OPEN_JOB, accounts, automations, events, jobs, publications, rate_limits, runs, sends
-from slotcast.store.tables.alerts import causes, deliveries, telegram_bots
+from slotcast.store.tables.alerts import causes, deliveries, telegram_bots, webhooks
 from slotcast.store.tables.figures import result_pulls
 from slotcast.store.tables.sources import articles, feeds, planned
-from slotcast.store.tables.webhooks import webhooks
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches, counted

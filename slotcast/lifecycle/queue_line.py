@@ -13,7 +13,7 @@ from slotcast.slots.openings import openings
 from slotcast.slots.projection import Slot
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import automation_accounts, publications, runs
-from slotcast.store.tables.queues import queued
+from slotcast.store.tables.one_offs import queued
 from slotcast.support import clock
 from slotcast.support.reasons import Code, Reason
 

@@ -19,8 +19,7 @@ from slotcast.store.database import upsert
 from slotcast.store.posts import row_of
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
-from slotcast.store.tables.one_offs import posts
-from slotcast.store.tables.queues import dry_queues, queued
+from slotcast.store.tables.one_offs import dry_queues, posts, queued
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.reasons import Code

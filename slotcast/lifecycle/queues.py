@@ -22,8 +22,7 @@ from slotcast.store.automations import Stored
 from slotcast.store.database import reason_columns
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import automations, runs
-from slotcast.store.tables.one_offs import posts
-from slotcast.store.tables.queues import dry_queues, queued
+from slotcast.store.tables.one_offs import dry_queues, posts, queued
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches, counted

@@ -21,7 +21,7 @@ from slotcast.store import bulk
 from slotcast.store.automations import Stored, is_switched_on
 from slotcast.store.database import upsert
 from slotcast.store.tables import automation_accounts, automations
-from slotcast.store.tables.requests import automation_edits
+from slotcast.store.tables.access import automation_edits
 from slotcast.support import clock
 from slotcast.support.counting import batches
 

@@ -16,7 +16,7 @@ from slotcast.accounts.directory import Account
 from slotcast.content import uses
 from slotcast.content.likeness import plain
 from slotcast.context import Context
-from slotcast.lifecycle import matching, recognition
+from slotcast.lifecycle import matching
 from slotcast.lifecycle.matching import Evidence
 from slotcast.providers.postfast import Post
 from slotcast.publish import copies, ledger, listings, lookup, timing
@@ -171,7 +171,7 @@ class _Search:
         if (self._own_text and plain(post.content) == self._own_text) or run.approved_at:
             return
         if all(pub.reached_postfast for pub in ledger.publications_of(self.conn, run.id)):
-            content = recognition.content_from(self.conn, run.owner_id, run.id, self.automation, post.content, when)
+            content = matching.content_from(self.conn, run.owner_id, run.id, self.automation, post.content, when)
             records.change(self.conn, run, content=content.model_dump(mode="json"))
             uses.reserve(self.conn, run.owner_id, run.id, self.automation, content, when, draft=False)
 

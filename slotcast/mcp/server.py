@@ -1,14 +1,19 @@
-"""The server that one actor talks to."""
+"""The server that one actor talks to, on standard input and output or for one HTTP request."""
 
 import logging
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import urlsplit
 
 import anyio
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
 from pydantic import ValidationError
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from slotcast.context import Context
 from slotcast.mcp import automations, overview, posts
@@ -87,3 +92,22 @@ def serve_stdio(ctx: Context) -> None:
             await server.run(reading, writing, server.create_initialization_options())
 
     anyio.run(serve)
+
+
+class Exchange(Response):
+    """Answers one request, and reads its body itself. Nothing is kept, so any web process can take the next.
+
+    `address` is the dashboard's, as its users reach it.
+    """
+
+    def __init__(self, ctx: Context, address: str) -> None:
+        super().__init__()
+        origin = "{0.scheme}://{0.netloc}".format(urlsplit(address))
+        security = TransportSecuritySettings(validate_host=False, allowed_origins=[origin])  # the guard checks the host
+        self.manager = StreamableHTTPSessionManager(
+            server_for(ctx, address), json_response=True, stateless=True, security_settings=security
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self.manager.run():
+            await self.manager.handle_request(scope, receive, send)

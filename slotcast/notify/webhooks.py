@@ -21,9 +21,9 @@ from slotcast.store import vault
 from slotcast.store.database import storable
 from slotcast.store.states import JobStatus
 from slotcast.store.tables import OPEN_JOB, Instant, jobs, runs, sends
+from slotcast.store.tables.alerts import webhooks
 from slotcast.store.tables.direct import direct_posts
 from slotcast.store.tables.figures import post_links
-from slotcast.store.tables.webhooks import webhooks
 from slotcast.support import clock, secrets
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import PermanentError, WaitError

@@ -5,14 +5,11 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 from uuid import uuid4
 
 from slotcast.support.errors import PermanentError, WaitError
 from slotcast.support.reasons import Code
-
-if TYPE_CHECKING:
-    pass
 
 
 class MediaMissing(PermanentError):

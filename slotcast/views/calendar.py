@@ -22,7 +22,7 @@ from slotcast.schemas.views import Time, View
 from slotcast.slots import next_instant, timetable_of
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, instant_of, millis, runs
-from slotcast.store.tables.queues import queued
+from slotcast.store.tables.one_offs import queued
 from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.errors import InputError, Problem

@@ -25,8 +25,7 @@ from slotcast.store import tables
 from slotcast.store.posts import naming
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import OFF_SCHEDULE, OPEN_JOB, instant_of, jobs, millis
-from slotcast.store.tables.one_offs import posts
-from slotcast.store.tables.queues import queued
+from slotcast.store.tables.one_offs import posts, queued
 from slotcast.support import clock
 from slotcast.support.counting import batches
 from slotcast.support.errors import InputError, Problem

@@ -31,11 +31,11 @@ from slotcast.web.api.shapes import Failure
 from slotcast.web.deps import owner_context
 from slotcast.web.errors import handle_errors
 from slotcast.web.guard import Guard
-from slotcast.web.pages import automation_pages, calendar_page, connect_pages, post_pages, queue_page, upkeep_pages
+from slotcast.web.pages import automation_pages, calendar_page, connect_pages, post_pages, upkeep_pages
 
 API = automations, drafts, calendar, runs, library, accounts, networks, jobs, access, posts, queues, results, webhooks
 # Like the API, pages need a session or a token. A browser without one is sent to /login.
-PAGES = calendar_page, post_pages, queue_page, automation_pages, connect_pages, upkeep_pages
+PAGES = calendar_page, post_pages, automation_pages, connect_pages, upkeep_pages
 # Each of these checks its own credential.
 SELF_GUARDED: list[APIRouter] = [login.router, calendar.feed_router, operations.router, media.shared_router]
 

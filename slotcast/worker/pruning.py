@@ -12,8 +12,8 @@ from slotcast.store.media import run_folder
 from slotcast.store.posts import abandoned_folder, row_of
 from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import events, notices, runs
+from slotcast.store.tables.access import receipts
 from slotcast.store.tables.alerts import deliveries
-from slotcast.store.tables.requests import receipts
 from slotcast.support import clock
 from slotcast.support.reasons import Code
 

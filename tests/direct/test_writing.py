@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slotcast.content.splitting import split
+from slotcast.content.threads import split
 from slotcast.schemas.text_length import x_length
 from tests.direct.support import THREAD, THREADED, Founder, on
 from tests.posts.support import picture

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from slotcast.actions import idempotency
-from slotcast.store.tables.requests import receipts
+from slotcast.store.tables.access import receipts
 from slotcast.worker.pruning import prune
 from tests.support import automation
 from tests.web.support import client, fields, ok, photo

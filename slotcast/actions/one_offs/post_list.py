@@ -21,8 +21,7 @@ from slotcast.schemas.views import Advised, Sentence, Time
 from slotcast.store.posts import PostRow
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
-from slotcast.store.tables.one_offs import posts
-from slotcast.store.tables.queues import queued
+from slotcast.store.tables.one_offs import posts, queued
 from slotcast.support.advice import Note
 from slotcast.support.counting import batches
 from slotcast.support.reasons import Code

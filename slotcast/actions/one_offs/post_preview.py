@@ -8,11 +8,10 @@ from pydantic import Field
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.accounts.reach import Reach
-from slotcast.checks import network_notes
+from slotcast.checks.notes import address_notes, commentless, dollars, why_no_thread
 from slotcast.checks.posts import Entry
 from slotcast.content.postable import Outlet
-from slotcast.content.splitting import split
-from slotcast.content.threads import threadless
+from slotcast.content.threads import split, threadless
 from slotcast.context import Context
 from slotcast.schemas.parts import MOST_POSTS, PostPart
 from slotcast.schemas.platforms import LIMITS, Platform
@@ -91,13 +90,13 @@ def _preview(ctx: Context, entry: Entry, platform: Platform, targets: Sequence[A
     outlet = _strictest(platform, targets)
     parts = outlets[outlet]
     posts = [_shown(outlet, part) for part in parts if not part.first_comment]
-    notes = [note for each, own in outlets.items() for note in network_notes.address_notes(ctx, each, own)]
+    notes = [note for each, own in outlets.items() for note in address_notes(ctx, each, own)]
     if stuck := threadless(entry.content, targets):
-        notes.append(f"{network_notes.why_no_thread(stuck)} Word it as one post here, or it all stays a draft.")
-    if entry.post.first_comment and (without := network_notes.commentless(targets)):
+        notes.append(f"{why_no_thread(stuck)} Word it as one post here, or it all stays a draft.")
+    if entry.post.first_comment and (without := commentless(targets)):
         notes.append(f"The first comment is left out for {', '.join(each.name for each in without)}.")
     if cost := outlet.cost(parts):
-        notes.append(f"{outlet.name} bills {network_notes.dollars(cost)} for this.")
+        notes.append(f"{outlet.name} bills {dollars(cost)} for this.")
     too_long = any(post.length > post.limit for post in posts) and all(each.takes_threads for each in outlets)
     thread = [cut for post in posts for cut in split(post.text, outlet.length, post.limit) or [""]] if too_long else []
     return Preview(

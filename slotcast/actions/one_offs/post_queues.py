@@ -24,7 +24,7 @@ from slotcast.slots import Timetable
 from slotcast.store import automations as store
 from slotcast.store import bulk
 from slotcast.store.automations import Stored
-from slotcast.store.tables.queues import queued
+from slotcast.store.tables.one_offs import queued
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from slotcast.accounts import directory
-from slotcast.checks import network_notes, x_allowances
+from slotcast.checks import notes, x_allowances
 from slotcast.checks.obstacles import ALL_PAUSED, MOST_WARNINGS, obstacles
 from slotcast.checks.posts import Entry
 from slotcast.choices import Standing
@@ -146,5 +146,5 @@ def warnings(change: Change, entries: Sequence[Entry]) -> list[str]:
     mode = "review" if all(entry.draft for entry in entries) else "auto"
     found = obstacles(change.conn, change.ctx, together.model_copy(update={"posting_mode": mode}))
     known = directory.load(change.conn, change.ctx.owner)
-    ways = network_notes.post_notes(change.conn, change.ctx, known, [(each.content, each.settings) for each in entries])
+    ways = notes.post_notes(change.conn, change.ctx, known, [(each.content, each.settings) for each in entries])
     return [*list(found)[:MOST_WARNINGS], *ways, *x_allowances.post_notes(known, (entry.post for entry in entries))]

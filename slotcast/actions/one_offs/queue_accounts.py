@@ -18,8 +18,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.store import automations
 from slotcast.store.posts import row_of
 from slotcast.store.tables import runs
-from slotcast.store.tables.one_offs import posts
-from slotcast.store.tables.queues import queued
+from slotcast.store.tables.one_offs import posts, queued
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted

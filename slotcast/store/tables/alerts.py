@@ -1,4 +1,4 @@
-"""How far each notice has got, whether each channel works, who reads each bot's presses, and when digests are due."""
+"""Telling people and programs: each notice's progress, channels, bots, digests and webhooks."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, PrimaryKeyConstraint, Table, Text
 
@@ -74,4 +74,20 @@ causes = Table(
     Column("trial", Json),  # the ids of the runs that were restarted when it seemed mended
     Column("losses_told_at", Instant),
     PrimaryKeyConstraint("owner_id", "code", "target"),
+)
+
+
+# Each one's URL and secret are in the vault.
+webhooks = Table(
+    "webhooks",
+    metadata,
+    required("owner_id"),
+    required("id"),
+    required("name"),
+    required("events", Json),
+    required("created_at", Instant),
+    Column("delivered_at", Instant),
+    Column("failing_since", Instant),
+    Column("fault", Text),  # of the last try, if that failed
+    PrimaryKeyConstraint("owner_id", "id"),
 )

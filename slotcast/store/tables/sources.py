@@ -1,4 +1,4 @@
-"""What each automation knows of its feeds."""
+"""What posts are made from: each automation's feeds, what each account has had, and the hooks that the model added."""
 
 from sqlalchemy import Column, Connection, Index, PrimaryKeyConstraint, Table, Text, select
 
@@ -65,3 +65,39 @@ planned = Table(
 
 def is_planned(conn: Connection, run_id: str) -> bool:
     return conn.scalar(select(planned.c.run_id).where(planned.c.run_id == run_id)) is not None
+
+
+# The accounts of each row of `uses`, once by name and once by id.
+use_accounts = Table(
+    "use_accounts",
+    metadata,
+    required("owner_id"),
+    required("run_id", Id),
+    required("account"),  # in lower case
+    required("automation_id"),
+    PrimaryKeyConstraint("owner_id", "run_id", "account"),
+    Index("uses_of_account", "owner_id", "account", "automation_id", "run_id"),
+)
+
+written_hooks = Table(
+    "written_hooks",
+    metadata,
+    required("owner_id"),
+    required("automation_id"),
+    required("subject"),  # a digest of the language and topics that it was written for
+    required("hook"),
+    required("written_at", Instant),
+    Column("dropped_at", Instant),
+    PrimaryKeyConstraint("owner_id", "automation_id", "subject", "hook"),
+)
+
+# When a run last set out to ask for new hooks, so that the others do not.
+hook_askings = Table(
+    "hook_askings",
+    metadata,
+    required("owner_id"),
+    required("automation_id"),
+    required("subject"),
+    required("asked_at", Instant),
+    PrimaryKeyConstraint("owner_id", "automation_id", "subject"),
+)

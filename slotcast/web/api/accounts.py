@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Path, Query
 from pydantic import BaseModel, PlainValidator
 
-from slotcast.actions import account_settings, accounts, pauses
+from slotcast.actions import accounts, pauses
 from slotcast.lifecycle.account_checks import look_again
 from slotcast.schemas.account_settings import AccountChange
 from slotcast.views import overview
@@ -35,7 +35,7 @@ def change_accounts(
     ctx: Owner, given: Annotated[Any, PlainValidator(lambda data: data, AccountChange), Body()]
 ) -> Notes:
     """Set or clear the daily cap, ramp and groups of many accounts. It takes effect at once, for all or none."""
-    return Notes(notes=account_settings.change_accounts(ctx, given))
+    return Notes(notes=accounts.change_accounts(ctx, given))
 
 
 @router.get("/accounts/boards")

@@ -148,3 +148,14 @@ def _axis_top(highest: int) -> int:
     """A round number at or above it, whose half is round too."""
     step = 2 * 10 ** max(0, int(log10(max(highest, 1) / 2)))
     return int(max(1, ceil(highest / step)) * step)
+
+
+QUEUED_A_PAGE = 50
+
+
+@router.get("/queues/{automation_id}")
+def queue_page(request: Request, ctx: Owner, automation_id: str, offset: Offset = 0) -> Response:
+    queue = post_queues.show(ctx, automation_id, QUEUED_A_PAGE, offset)
+    if offset and not queue.posts:
+        return first_page(request)
+    return page(request, ctx, "queue.html", queue=queue, queues=post_queues.ids(ctx), offset=offset, size=QUEUED_A_PAGE)

@@ -1,16 +1,19 @@
-"""What saving says about a post's way out: a thread or first comment that cannot go, a missing address, the bill."""
+"""What saving warns of: a thread or first comment that cannot go, a missing address, the bill, an idle override."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from sqlalchemy import Connection
 
 from slotcast.accounts.directory import Account, Directory
+from slotcast.checks import x_allowances
 from slotcast.checks.samples import samples_of
+from slotcast.checks.slides import count_warnings
+from slotcast.checks.x_allowances import posts_a_day
 from slotcast.content.model import RunContent
 from slotcast.content.postable import Outlet
 from slotcast.content.threads import threadless
 from slotcast.context import Context
-from slotcast.lifecycle.bookings import DAY, Bookings
 from slotcast.publish.attachments import HOW_TO_LINK, can_link
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.parts import PostPart
@@ -24,6 +27,13 @@ Sample = tuple[RunContent, Automation]
 
 
 def automation_notes(conn: Connection, ctx: Context, known: Directory, automation: Automation) -> Iterator[str]:
+    yield from x_allowances.automation_notes(known, automation)
+    yield from _way_notes(conn, ctx, known, automation)
+    yield from _override_notes(automation)
+    yield from chain(*map(count_warnings, automation.variants()))
+
+
+def _way_notes(conn: Connection, ctx: Context, known: Directory, automation: Automation) -> Iterator[str]:
     if automation.posting_mode == "manual":
         return
     targets, samples = known.resolve(automation.accounts), [content for _, content in samples_of(automation)]
@@ -52,12 +62,6 @@ def post_notes(conn: Connection, ctx: Context, known: Directory, saved: Sequence
             notes += address_notes(ctx, outlet, parts)
             billed.append((outlet, 0 if stuck else outlet.cost(parts)))
     return [*dict.fromkeys(notes), *_bills(conn, ctx, billed, "for this" if len(saved) == 1 else "for these")]
-
-
-def posts_a_day(known: Directory, automation: Automation, names: Iterable[str]) -> float:
-    """That it gives these accounts together, over the coming week."""
-    bookings, week = Bookings([automation], known.accounts), [clock.today().date() + n * DAY for n in range(1, 8)]
-    return sum(len(bookings.on(name, day)) for name in names for day in week) / len(week)
 
 
 def why_no_thread(stuck: Sequence[Account]) -> str:
@@ -104,3 +108,26 @@ def _bills(conn: Connection, ctx: Context, billed: Sequence[tuple[Outlet, float]
             f"This month's bill is {dollars(spent)} so far"
             + ("." if cap is None else f", under a cap of ${cap:,.2f}."),
         )
+
+
+_POSTED_AS_WRITTEN = ("hooks", "call_to_action", "first_comment")
+
+
+def _override_notes(automation: Automation) -> Iterator[str]:
+    """An idle key is no error, since an account may leave a group and come back."""
+    keys = automation.override_keys()
+    applied = {key for account in automation.accounts for key in keys.get(account.lower(), ())}
+    for key in automation.overrides:
+        if key not in applied:
+            yield f"{automation.id}: overrides.{key} changes nothing, since it names none of the automation's accounts."
+    for variant in automation.variants():
+        content, language = variant.content, variant.content.language
+        if variant.translate or language.casefold() == automation.content.language.casefold():
+            continue
+        account = variant.accounts[0]
+        fixed = (name for name in _POSTED_AS_WRITTEN if getattr(content, name))
+        if inherited := [name for name in fixed if not automation.where_set(account, f"content.{name}")]:
+            yield (
+                f"{automation.id}: {account} posts in {language}, but gets the automation's own "
+                f"{' and '.join(inherited)} untranslated. Add the {language} words to its override."
+            )
