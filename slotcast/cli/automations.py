@@ -49,7 +49,12 @@ def automation() -> None:
 @automation.command()
 @files_argument
 def apply(files: tuple[Path, ...]) -> None:
-    """Save the automations in JSON, YAML or TOML files: all of them, or none."""
+    """Save the automations in JSON, YAML or TOML files: all of them, or none.
+
+    Applying twice changes nothing, and a file with no `status` leaves the stored one alone. If a file undoes an edit
+    that was made in the dashboard or elsewhere, this lists what is undone and keeps the edited version for `show
+    --replaced`.
+    """
     given, ctx = read_automations(files), context()
     _report(ctx, actions.apply(ctx, given))
 
@@ -57,7 +62,11 @@ def apply(files: tuple[Path, ...]) -> None:
 @automation.command()
 @files_argument
 def validate(files: tuple[Path, ...]) -> None:
-    """Run every check of `apply`, show the edits that it would undo, and save nothing."""
+    """Run every check of `apply`, show the edits that it would undo, and save nothing.
+
+    Like `apply`, it warns of a missing collection or asset, and of an account that PostFast lacked when it was last
+    asked. Warnings cover the first 20 automations.
+    """
     given, ctx = read_automations(files), context()
     notes = [*actions.validate(ctx, given), *actions.would_undo(ctx, given)]
     click.echo(f"{given[0].id} is valid." if len(given) == 1 else f"All {len(given):,} automations are valid.")
@@ -93,7 +102,7 @@ def show(automation_id: str, replaced: bool, as_json: bool) -> None:
 @automation.command()
 @click.argument("automation_id", metavar="ID")
 def edit(automation_id: str) -> None:
-    """Open an automation in $EDITOR. Text that cannot be saved is kept."""
+    """Open an automation in $EDITOR. Text that cannot be saved is kept, and its path is printed."""
     ctx = context()
     stored = actions.get(ctx, automation_id)
     text = to_yaml(stored.automation)

@@ -34,7 +34,7 @@ def _row(job: listings.Job) -> list[object]:
 @jobs.command()
 @click.argument("ref", metavar="ID")
 def retry(ref: str) -> None:
-    """Queue a dead job again. It carries on from its saved steps, and sends only what never reached PostFast."""
+    """Queue a dead job again. It carries on from its saved steps, and sends only what certainly did not go out."""
     from slotcast.actions import decisions
 
     print_lines(decisions.retry(context(), ref))

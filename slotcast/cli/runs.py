@@ -155,7 +155,12 @@ def reopen(ref: str, at: datetime | None) -> None:
 @click.option("--at", type=IsoTime(), help="With an automation's id, the slot to move.  [default: its next]")
 @click.option("--account", default="", help="With an automation's id and per_account, move only this account's post.")
 def move(ref: str, to: str, at: datetime | None, account: str) -> None:
-    """Give one run, or an automation's slot that has none yet, another time. The slot gives no other post."""
+    """Give one run, or an automation's slot that has none yet, another time. The slot gives no other post.
+
+    An automation's post moves alone, to at most a year from now. It counts against the daily limit of its new day,
+    keeps its time if you edit the schedule, and still waits for any approval that it needs. A post that failed or was
+    missed is retried or approved instead. A queued post that you move leaves its queue.
+    """
     from slotcast.actions import moving
 
     print_lines(moving.move_written(context(), ref, to, at, account))
