@@ -1,6 +1,10 @@
-"""The views that `favour_best_hooks` gains over taking turns, for a made-up audience. docs/results.md has the method.
+"""The views that `favour_best_hooks` gains over taking turns, for a made-up audience.
 
 Hooks are chosen, tried and dropped by the real code, on a real database. Only the audience and the model are made up.
+
+Three accounts of 300 to 30,000 usual views post twice a day for 60 days. There are eight hooks with three fillings
+each, which rest two days. A hook's worth is log-normal (sigma 0.5), and the model's are drawn like the listed ones. A
+post's luck is log-normal (sigma 1), one in fifty goes viral (Pareto, 10 times or more), and figures come 54 hours late.
 """
 
 import random

@@ -65,6 +65,12 @@ def set_accounts(
 
     A day is a local day of the account's automation. Posts that you time yourself count first, then the earliest
     slots. The other slots are left out, and cost nothing. Automations in manual mode are not limited.
+
+    Under a cap, posts that you timed or queued count first, then those that are handed over already, then the earliest
+    slots. A post that accounts share goes to those with room, but a queued post waits for a slot where all have room.
+
+    A post that you time for a day that your own posts have filled is refused. Those that you timed before you lowered
+    the cap still go out, and so does one that you approve after its time. Manual mode is not limited.
     """
     if (daily_cap and no_daily_cap) or (ramp and no_ramp):
         raise click.UsageError(

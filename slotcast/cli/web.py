@@ -119,7 +119,10 @@ def _row(each: tokens.TokenState) -> list[str]:
 @token.command()
 @click.argument("token_id", metavar="ID")
 def revoke(token_id: str) -> None:
-    """End a token or a person's access at once, with every session and feed that came from it."""
+    """End a token or a person's access at once, with every session and feed that came from it.
+
+    Only this command can remove the last admin. The dashboard and the API refuse to.
+    """
     tokens.revoke(context(), token_id)
     click.echo(f"Revoked {token_id}.")
 

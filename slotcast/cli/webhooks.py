@@ -12,7 +12,14 @@ id_argument = click.argument("webhook_id", metavar="ID")
 
 @click.group()
 def webhook() -> None:
-    """Tell n8n, Zapier or your own server when a post is published, fails or needs review."""
+    """Tell n8n, Zapier or your own server when a post is published, fails or needs review.
+
+    Anything but a 2xx answer within 15 seconds is tried again for three days, at gaps that grow from 30 seconds to four
+    hours. You get an alert once a webhook has failed for an hour.
+
+    The address is stored encrypted and never shown again. A login in it is sent as Basic authentication. A private or
+    plain-HTTP address needs SLOTCAST_ALLOW_PRIVATE_URLS=1.
+    """
 
 
 @webhook.command()

@@ -1,6 +1,8 @@
 """Twins: posts at PostFast that are a run's own although the ledger lacks them.
 
 A second install makes them, and so does this one before its database is put back from a copy.
+
+One alert a day tells of them. If two installs both sent, each keeps the same copy, and the other is deleted.
 """
 
 from collections.abc import Sequence

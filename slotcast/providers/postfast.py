@@ -1,4 +1,8 @@
-"""PostFast, which holds scheduled posts and publishes them. It has no idempotency key: see `PostFast.create`."""
+"""PostFast, which holds scheduled posts and publishes them. It has no idempotency key: see `PostFast.create`.
+
+The processes of an install count a key's last 500 calls together. Only calls that leave before PostFast has said how
+many are left, or another program on the key, can earn a 429.
+"""
 
 import logging
 import math

@@ -95,7 +95,14 @@ def healthz(request: Request) -> Response:
 
 @router.get("/metrics")
 def metrics(ctx: Operator) -> Response:
-    """Metrics for Prometheus. The bearer is `CRON_SECRET`."""
+    """Metrics for Prometheus. The bearer is `CRON_SECRET`.
+
+    Each name starts with `slotcast_`. By owner, `queue_depth` and `queue_age_seconds` give the due jobs without a
+    worker and the oldest one's wait. For the last day, `dead_jobs` counts those not retried, `unposted_slots` the
+    missed and failed slots, and `late_posts` and `lateness_seconds` the posts scheduled after their slot and the
+    longest delay, without late approvals. `provider_request_seconds` is a histogram of workers' requests,
+    `last_pass_timestamp_seconds` says when each function last ran, and `on_hold` is 1 after a restore.
+    """
     return Response(generate_latest(Metrics(ctx)), media_type=CONTENT_TYPE_LATEST)
 
 

@@ -1,7 +1,6 @@
 """The set-up of 18 accounts in examples/many-accounts, and a month of it."""
 
 import shutil
-import subprocess
 from collections import Counter, defaultdict
 from datetime import timedelta
 from io import BytesIO
@@ -15,9 +14,10 @@ from slotcast.content import pictures
 from slotcast.render.frame import SIZES
 from slotcast.support import clock
 from slotcast.views import calendar
+from tests.guides.support import ROOT, blocks, follow
 from tests.support import moment
 
-ROOT = Path(__file__).parents[2]
+GUIDE = "docs/guides/many-accounts.md"
 EXAMPLE = ROOT / "examples" / "many-accounts"
 ZONES = {"us": "America/New_York", "de": "Europe/Berlin", "mx": "America/Mexico_City"}
 ACCOUNTS = [
@@ -31,10 +31,8 @@ DAYS = 30  # from 1 March, which takes in the clock changes of New York and Berl
 
 def test_the_guide_shows_the_example_which_is_under_60_lines():
     setup, automation = ((EXAMPLE / name).read_text("utf-8") for name in ("setup.sh", "doze.yaml"))
-    guide = (ROOT / "docs" / "guides" / "many-accounts.md").read_text("utf-8")
     commands = "".join(line for line in setup.splitlines(keepends=True) if not line.startswith("#"))
-    assert f"```bash\n{commands}```" in guide
-    assert f"```yaml\n{automation}```" in guide
+    assert blocks(GUIDE, "bash") + blocks(GUIDE, "yaml") == [commands, automation]
     assert len((setup + automation).splitlines()) < 60
 
 
@@ -46,11 +44,7 @@ def set_up(app):
         for shade in range(4):
             Image.new("RGB", (540, 960), (60 * shade, 80 * number, 90)).save(folder / f"{shade}.jpg")
     shutil.copy(EXAMPLE / "doze.yaml", ".")
-    echoing = f'slotcast() {{ echo "$@"; }}; source "{EXAMPLE}/setup.sh"'
-    for line in subprocess.run(
-        ["bash", "-ec", echoing], capture_output=True, text=True, check=True
-    ).stdout.splitlines():
-        app(*line.split())
+    follow(app, *blocks(GUIDE, "bash"))
 
 
 def blank_slides(slides, look, ratio, **_):

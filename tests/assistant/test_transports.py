@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from slotcast.access import tokens
 from slotcast.context import Role
 from slotcast.store.tables import events
+from tests.guides.support import blocks
 from tests.support import automation, require
 from tests.web.support import client, served
 
@@ -48,8 +48,7 @@ def javascript_client(server, calls):
 @pytest.mark.parametrize("talk", [python_client, javascript_client])
 @pytest.mark.parametrize("way", ["stdio", "http"])
 def test_the_guides_setup_and_example(sandbox, ctx, tmp_path, talk, way):
-    blocks = re.findall(r"```json\n(.*?)```", (ROOT / "docs/guides/assistant.md").read_text(), re.DOTALL)
-    local, remote, example = map(json.loads, blocks)
+    local, remote, example = map(json.loads, blocks("docs/guides/assistant.md", "json"))
     (file := tmp_path / "missing.jpg").touch()
     calls = [
         ("create_post", example),

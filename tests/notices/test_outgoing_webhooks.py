@@ -1,7 +1,6 @@
 import json
 import logging
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from sqlalchemy import select
@@ -13,6 +12,7 @@ from slotcast.sandbox import Status
 from slotcast.store.schema import every_table
 from slotcast.store.states import RunStatus
 from tests.direct.support import THREAD, Founder
+from tests.guides.support import blocks
 from tests.posts.support import BLUESKY, THREADS, add
 from tests.receiver import TOKEN, Receiver
 from tests.support import automation
@@ -178,8 +178,7 @@ def test_a_backup_carries_a_webhook_with_its_secret_and_what_waits_for_it(app, r
 
 
 def test_the_guide_shows_the_keys_that_are_sent(app, receiver):
-    guide = (Path(__file__).parents[2] / "docs/guides/webhooks.md").read_text()
-    shown = json.loads(guide.split("```json")[1].split("```")[0])
+    shown = json.loads(*blocks("docs/guides/webhooks.md", "json"))
     app("webhook", "test", receiver.id)
     assert [(each.keys(), each["data"].keys()) for each in receiver.events] == [(shown.keys(), shown["data"].keys())]
 

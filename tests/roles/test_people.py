@@ -1,18 +1,16 @@
 import logging
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 
 from slotcast.actions import team
 from slotcast.context import Role
+from tests.guides.support import blocks
 from tests.notices.support import review
 from tests.roles.support import post, signed_in
 from tests.support import automation, moment
 from tests.web.support import client, fields, ok, photo
-
-GUIDE = Path(__file__).parents[2] / "docs/guides/team.md"
 
 
 def invited(api, name="Ann", role="reviewer", **more):
@@ -120,7 +118,7 @@ def test_the_guides_example(app, url):
     """Its `curl` lines are sent with the same method, address, header and body."""
     app("account", "list")
     known = {"http://127.0.0.1:8400": url}
-    for line in re.search(r"```sh\n(.*?)```", GUIDE.read_text(), re.DOTALL)[1].replace("\\\n", "").splitlines():
+    for line in blocks("docs/guides/team.md", "sh")[0].replace("\\\n", "").splitlines():
         for name, value in known.items():
             line = line.replace(name, value)
         if made := re.fullmatch(r"(\w+)=\$\(slotcast (.*)\)", line):

@@ -1,4 +1,9 @@
-"""Schedulers and workers under a steady supply of slots, edits and faults."""
+"""Schedulers and workers under a steady supply of slots, edits and faults.
+
+`listing_delay_minutes` is scaled down to 6 seconds, and listing is usually delayed by up to 4, and now and then past
+the slot. Some scheduler passes run with the clock two days ahead or three hours behind. The key is revoked, or replaced
+with another workspace's, and put back. To soak another kind of post, add it to `KINDS` in posts.py.
+"""
 
 import os
 import random

@@ -1,4 +1,14 @@
-"""The verdict. What went out is read from the sandbox; Slotcast's tables only have to account for the rest."""
+"""The verdict. What went out is read from the sandbox; Slotcast's tables only have to account for the rest.
+
+The soak fails on a duplicate, unless all copies but one were hidden until 3 seconds before their time and an alert
+gives the true count. It fails on a post that went out after a command said that it withdrew it, or 20 seconds or more
+after the edit that should have stopped it, unless it was hidden in that way. Any other post that an earlier edit did
+not stop needs an alert.
+
+It also fails on a thread with a part repeated, out of order or missing with no reason, a slot with no post and no
+reason that was told, a record that differs from the sandbox's, a post that a mended cause still stops, and a step that
+fails or runs out of time.
+"""
 
 import re
 from collections import Counter, defaultdict
