@@ -98,8 +98,7 @@ class Context:
 
     def key(self, name: str) -> str | None:
         """A credential by its variable's name, read afresh. Those in the environment are the default owner's alone."""
-        with self.db.connect() as conn:
-            entry = vault.find(conn, self.owner, name)
+        entry = self.db.call(vault.find, self.owner, name)
         return self._open(name, entry)
 
     def require_key(self, name: str) -> str:

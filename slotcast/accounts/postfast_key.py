@@ -44,8 +44,7 @@ def after_change(ctx: Context) -> list[str]:
 
 def warn_of_unreachable(ctx: Context) -> list[str]:
     """Name the posts that wait at PostFast on accounts which the key does not have. They are alerted once."""
-    with ctx.db.connect() as conn:
-        posts = _unreachable(conn, ctx.owner)
+    posts = ctx.db.call(_unreachable, ctx.owner)
     if not posts:
         return []
     named = ", ".join(list(posts.values())[:MOST_NAMED]) + " and others" * (len(posts) > MOST_NAMED)

@@ -96,13 +96,11 @@ def session_of(ctx: Context, account_id: str, *, despite_fault: bool = False) ->
             _refresh(ctx, session)
         yield session
     except (NeedsRefresh, *ACCOUNT_FAULTS) as error:
-        with ctx.db.connect() as conn:
-            reason = note_failure(conn, session.connected, error)
+        reason = ctx.db.call(note_failure, session.connected, error)
         raise error if isinstance(error, NeedsRefresh) else _down(connected.name, reason.text) from None
     finally:
         if session.client.spent:
-            with ctx.db.connect() as conn:
-                note_cost(conn, ctx.owner, session.client)
+            ctx.db.call(note_cost, ctx.owner, session.client)
 
 
 def note_failure(conn: Connection, connected: Connected, error: SlotcastError) -> Reason:
@@ -129,8 +127,7 @@ def check(ctx: Context, account_id: str) -> Profile:
         profile = session.client.identify(session.credential)
     # That a token may read does not show that it may post.
     mended = {"fault": None, "recheck_at": None} if session.connected.recheck_at else {}
-    with ctx.db.connect() as conn:
-        connections.change(conn, session.connected, limits=profile.limits.model_dump(mode="json"), **mended)
+    ctx.db.call(connections.change, session.connected, limits=profile.limits.model_dump(mode="json"), **mended)
     return profile
 
 
@@ -146,8 +143,7 @@ def _refresh(ctx: Context, session: Session) -> None:
     try:
         fresh = session.client.refresh(session.credential)
     except SlotcastError as error:
-        with ctx.db.connect() as conn:
-            connections.change(conn, seen, refreshing_until=None)
+        ctx.db.call(connections.change, seen, refreshing_until=None)
         if isinstance(error, ACCOUNT_FAULTS):
             raise
         return

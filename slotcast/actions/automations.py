@@ -142,8 +142,7 @@ def save(ctx: Context, given: Automation, version: int | None) -> Saved:
 
 def read(ctx: Context, data: object) -> Automation:
     """The automation in a form's data, or every problem that can be found in it."""
-    with ctx.db.connect() as conn:
-        return checked_automation(conn, ctx, data)
+    return ctx.db.call(checked_automation, ctx, data)
 
 
 def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
@@ -155,8 +154,7 @@ def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
 
 def with_members(ctx: Context, given: Sequence[Automation]) -> Sequence[Automation]:
     """Unsaved automations, with the accounts that their groups have now."""
-    with ctx.db.connect() as conn:
-        return settings.filled(conn, ctx.owner, given)
+    return ctx.db.call(settings.filled, ctx.owner, given)
 
 
 @needs(Role.WRITER)
@@ -260,8 +258,7 @@ def summaries(ctx: Context, ids: Sequence[str] | None = None, live_only: bool = 
     """In order of id, read a page at a time."""
     after = ""
     while found := page(ctx, after, BATCH, live_only, ids=ids):
-        with ctx.db.connect() as conn:
-            outlooks = with_runs(conn, ctx.owner, found)
+        outlooks = ctx.db.call(with_runs, ctx.owner, found)
         yield from (summary(*outlook) for outlook in outlooks)
         after = found[-1].id
 

@@ -107,8 +107,7 @@ def lift(ctx: Context) -> None:
 @needs(Role.ADMIN)
 def catch_up(ctx: Context) -> list[str]:
     """If the hold was lifted without reviewing this owner's posts, review them now, or refuse to resume."""
-    with ctx.db.connect() as conn:
-        backup_at = holds.unchecked_since(conn, ctx.owner)
+    backup_at = ctx.db.call(holds.unchecked_since, ctx.owner)
     if backup_at is None:
         return []
     found, backup = _review(replace(ctx, only_reads=True), backup_at - SLACK), clock.show(backup_at)

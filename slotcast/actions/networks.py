@@ -22,7 +22,7 @@ from slotcast.providers.networks.seam import Credential, Profile
 from slotcast.publish import direct
 from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.store import automations, tables, vault
-from slotcast.store.database import storable, upsert
+from slotcast.store.database import put, storable
 from slotcast.store.keyring import KeyringError
 from slotcast.store.states import SendState
 from slotcast.store.tables.direct import connections as connection_rows
@@ -130,8 +130,7 @@ def overview(ctx: Context, platform: str | None = None) -> NetworkState:
 def check(ctx: Context, account_id: str) -> str:
     """Ask the network whether the connection works."""
     sessions.check(ctx, account_id)
-    with ctx.db.connect() as conn:
-        member = connections.find(conn, ctx.owner, account_id)
+    member = ctx.db.call(connections.find, ctx.owner, account_id)
     if member and member.obstacle:
         raise PermanentError(member.obstacle)
     return f"signed in until {clock.show(member.expires_at)}" if member and member.expires_at else "signed in"
@@ -176,8 +175,7 @@ def _store(ctx: Context, client: Client, credential: Credential, profile: Profil
         fresh |= {"full_name": storable(profile.name), "limits": profile.limits.model_dump(mode="json")}
         own = {"owner_id": ctx.owner, "id": account_id, "platform": network.platform, "name": name, "version": 1}
         again = fresh | {"version": connection_rows.c.version + 1}
-        row = upsert(conn, connection_rows).values(own | fresh)
-        conn.execute(row.on_conflict_do_update(index_elements=["owner_id", "id"], set_=again))
+        put(conn, connection_rows, own, again)
         sessions.store_secrets(conn, ctx, account_id, credential)
         sessions.note_cost(conn, ctx.owner, client)
         both_ways = directory.load_for(conn, ctx.owner, [account_id]).find(account_id).at_postfast

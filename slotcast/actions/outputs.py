@@ -205,8 +205,7 @@ def media_files(content: RunContent | RunWithContent) -> dict[str, str]:
 def export(ctx: Context, ref: str, png: bool = False) -> dict[str, bytes]:
     """The run's slides, video and text, by file name."""
     review.redraw(ctx, ref)
-    with ctx.db.connect() as conn:
-        run = listings.find_run(conn, ctx.owner, ref)
+    run = ctx.db.call(listings.find_run, ctx.owner, ref)
     content = content_of(run)
     if not content.finished:
         raise ConflictError(Note(f"{run.label} is {run.status} and has no files.", Step.WHY(run.id)))

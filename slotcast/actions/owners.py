@@ -48,8 +48,7 @@ def list_owners(ctx: Context) -> list[OwnerState]:
 
 
 def removable(ctx: Context, written: str) -> str:
-    with ctx.db.connect() as conn:
-        owner = store.require(conn, written)
+    owner = ctx.db.call(store.require, written)
     if owner == DEFAULT_OWNER:
         raise ConflictError("The default owner gets the install's own alerts, so it cannot be removed.")
     return owner
@@ -63,8 +62,7 @@ def remove(ctx: Context, written: str, force: bool = False) -> list[str]:
     unsettled = select(func.count()).where(
         sends.c.owner_id == owner, sends.c.state != SendState.CLOSED, ~sends.c.wanted
     )
-    with ctx.db.connect() as conn:
-        left = conn.scalar(unsettled)
+    left = ctx.db.value(unsettled)
     if left and not force:
         advice = (
             f"{owner} is paused but not removed, since PostFast may still hold {left} of their posts. "

@@ -24,8 +24,7 @@ class Invitation(View):
 def add(
     ctx: Context, kind: Literal["api", "feed", "person"], name: str, role: Role, accounts: Sequence[str] = ()
 ) -> Token:
-    with ctx.db.connect() as conn:
-        limited = _checked(conn, ctx, role, accounts)
+    limited = ctx.db.call(_checked, ctx, role, accounts)
     return tokens.create(ctx, kind, name, role=role, accounts=limited)
 
 
@@ -64,8 +63,7 @@ def change(ctx: Context, person_id: str, role: Role, accounts: Sequence[str], te
 
 def choices(ctx: Context) -> list[str]:
     """What a person or token can be limited to."""
-    with ctx.db.connect() as conn:
-        known = directory.load(conn, ctx.owner)
+    known = ctx.db.call(directory.load, ctx.owner)
     return [*sorted(known.groups), *(account.name for account in known.accounts)]
 
 

@@ -42,8 +42,7 @@ def fetch(ctx: Context, start: datetime, troubles: list[SlotcastError]) -> Itera
             continue
         try:
             if network.prices:
-                with ctx.db.connect() as conn:
-                    require_budget(conn, ctx.owner, clock.now())
+                ctx.db.call(require_budget, ctx.owner, clock.now())
             with sessions.session_of(ctx, account.id) as session:
                 found = session.client.figures(session.credential, list(posts.values()))
         except SlotcastError as error:

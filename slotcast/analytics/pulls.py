@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import exists, or_, select
 
 from slotcast.context import Context
-from slotcast.store.database import storable, upsert
+from slotcast.store.database import put, storable
 from slotcast.store.states import PubStatus
 from slotcast.store.tables import owners, publications
 from slotcast.store.tables.figures import result_pulls
@@ -68,6 +68,4 @@ def _rest_after(error: Exception) -> timedelta:
 
 
 def _note(ctx: Context, **values: Any) -> None:
-    with ctx.db.connect() as conn:
-        row = upsert(conn, result_pulls).values(owner_id=ctx.owner, **values)
-        conn.execute(row.on_conflict_do_update(index_elements=["owner_id"], set_=values))
+    ctx.db.call(put, result_pulls, {"owner_id": ctx.owner}, values)

@@ -61,8 +61,7 @@ def context() -> "Context":
     named = call.meta.get(OWNER, ctx.settings.slotcast_owner)
     if named is None:
         return ctx
-    with ctx.db.connect() as conn:
-        owner = owners.require(conn, named)
+    owner = ctx.db.call(owners.require, named)
     return ctx if serves else ctx.for_owner(owner)
 
 

@@ -20,7 +20,7 @@ from slotcast.content.model import Angle, Source, digest
 from slotcast.content.prompting import prompt
 from slotcast.content.work import Work
 from slotcast.schemas.fields import Range
-from slotcast.store.database import lock_subject, upsert
+from slotcast.store.database import lock_subject, put
 from slotcast.store.states import WORKING
 from slotcast.store.tables import runs
 from slotcast.store.tables.sources import planned
@@ -70,8 +70,7 @@ def _claim(conn: Connection, work: Work) -> dict[str, datetime]:
     if conn.scalar(select(planned.c.run_id).where(others, planned.c.planning_since > now - ABANDONED).limit(1)):
         return {}
     row = {"run_id": work.run_id, "owner_id": work.ctx.owner, "automation_id": work.automation.id, "slot": work.when}
-    claim = upsert(conn, planned).values(row | {"planning_since": now})
-    conn.execute(claim.on_conflict_do_update(index_elements=["run_id"], set_={"planning_since": now}))
+    put(conn, planned, row, {"planning_since": now})
     lacking = planned.c.theme.is_(None) | planned.c.theme.not_in(work.automation.content.themes)
     waiting = select(planned.c.run_id, planned.c.slot).join(runs, runs.c.id == planned.c.run_id)
     waiting = waiting.where(others, lacking, runs.c.status.in_(WORKING)).order_by(planned.c.slot).limit(AT_ONCE - 1)

@@ -48,8 +48,7 @@ def model_for(ctx: Context) -> OpenRouter:
 
 def require_model(ctx: Context) -> OpenRouter:
     """The client, if the month's budget is not spent."""
-    with ctx.db.connect() as conn:
-        require_budget(conn, ctx.owner, clock.now())
+    ctx.db.call(require_budget, ctx.owner, clock.now())
     return model_for(ctx)
 
 

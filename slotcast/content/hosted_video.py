@@ -48,8 +48,7 @@ def with_hosted_video(work: Work, video: Video, content: RunContent, ratio: Rati
 
 def clean_up(ctx: Context, job_id: str) -> None:
     """Delete the files of a video that its run did not come back for, or could not delete."""
-    with ctx.db.connect() as conn:
-        job = queue.find(conn, job_id)
+    job = ctx.db.call(queue.find, job_id)
     if job and not _client(ctx).clean_up(job.payload["files"], job.payload["command"]):
         raise WaitError("Rendi has yet to delete the files of a video.", KEPT.total_seconds())
 

@@ -162,8 +162,7 @@ def asset_file(conn: Connection, owner: str, kind: AssetKind, name: str) -> str:
 def load_assets(ctx: Context, automation: Automation) -> dict[AssetKind, bytes]:
     files = {}
     for kind, name in assets_named(automation).items():
-        with ctx.db.connect() as conn:
-            key = asset_file(conn, ctx.owner, kind, name)
+        key = ctx.db.call(asset_file, ctx.owner, kind, name)
         files[kind] = ctx.media.get(key)
     return files
 

@@ -83,8 +83,7 @@ def _described(lost: set[Original]) -> list[str]:
 
 def require_none(ctx: Context, consequence: str) -> None:
     """Raise if any owner has lost an original."""
-    with ctx.db.connect() as conn:
-        everyone = owners.everyone(conn)
+    everyone = ctx.db.call(owners.everyone)
     lines = [
         Note(len(everyone) > 1 and f"Owner {owner}:", line)
         for owner in everyone

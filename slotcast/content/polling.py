@@ -12,7 +12,7 @@ from slotcast.content.model import digest
 from slotcast.context import Context
 from slotcast.runs import notices
 from slotcast.schemas.automation import Automation
-from slotcast.store.database import lock_subject, storable, upsert
+from slotcast.store.database import lock_subject, put, storable
 from slotcast.store.tables import EPOCH, MILLISECOND
 from slotcast.store.tables.sources import article_marks, articles, feeds
 from slotcast.support import clock
@@ -47,8 +47,7 @@ def fault(automation: Automation, url: str, reason: str) -> str:
 
 def poll(ctx: Context, automation: Automation, unless_within: timedelta) -> None:
     """Read each feed that was not tried that recently. A failure is recorded, not raised."""
-    with ctx.db.connect() as conn:
-        known = states(conn, ctx.owner, automation)
+    known = ctx.db.call(states, ctx.owner, automation)
     since = clock.now() - unless_within
     due = [url for url in automation.content.feeds if url not in known or known[url].checked_at <= since]
     with ThreadPoolExecutor(AT_ONCE) as threads:
@@ -89,8 +88,7 @@ def _poll_one(ctx: Context, automation: Automation, url: str, before: Row[Any] |
             values |= {"read_at": now, "first_read_at": first_read_at or now}
         else:
             values["failing_since"] = (state and state.failing_since) or now
-        row = upsert(conn, feeds).values(owner_id=ctx.owner, automation_id=automation.id, feed=digest(url), **values)
-        conn.execute(row.on_conflict_do_update(index_elements=list(feeds.primary_key), set_=values))
+        put(conn, feeds, {"owner_id": ctx.owner, "automation_id": automation.id, "feed": digest(url)}, values)
         if not reading:
             report_outages(conn, ctx, automation, OUTAGE)
 

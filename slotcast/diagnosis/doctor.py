@@ -119,8 +119,7 @@ def _postfast(ctx: Context) -> Iterator[Check]:
         return
     connected = sum(not (each.fault or each.direct) for each in known.accounts)
     yield Check(POSTFAST_KEY, "ok", f"accepted; {connected} accounts are connected")
-    with ctx.db.connect() as conn:
-        needed = in_trouble(conn, ctx.owner, known)
+    needed = ctx.db.call(in_trouble, ctx.owner, known)
     for account in dict.fromkeys([*known.accounts, *needed]):
         if account.fault and not account.direct:
             yield Check(account.name, "failed" if account in needed else "warning", account.fault)
@@ -150,8 +149,7 @@ def _channel_works(ctx: Context, channel: channels.Channel) -> str:
 
 
 def _withdrawals(ctx: Context) -> Iterator[Check]:
-    with ctx.db.connect() as conn:
-        found = ledger.lingering(conn, ctx.owner)
+    found = ctx.db.call(ledger.lingering, ctx.owner)
     for pub, send in found:
         if send.stray:
             post = f"the post to {pub.account} for {clock.show(send.scheduled_at)} is still at PostFast"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from slotcast.store import bulk
-from slotcast.store.database import Database, upsert
+from slotcast.store.database import Database, put
 from slotcast.store.states import JobStatus
 from slotcast.store.tables import jobs
 from slotcast.support import clock
@@ -59,8 +59,7 @@ def restart(conn: Connection, job: NewJob, max_attempts: int) -> None:
     fresh |= {"status": JobStatus.QUEUED, "attempts": 0, "max_attempts": max_attempts, "waits": 0}
     fresh |= {"last_error": None, "code": None, "target": None, "finished_at": None}
     if not conn.execute(_CHANGE, {"job_id": job.id, **fresh}).rowcount:  # an upsert costs far more to build
-        insert = upsert(conn, jobs).values(fresh | {"created_at": clock.now()})
-        conn.execute(insert.on_conflict_do_update(index_elements=["id"], set_=fresh))
+        put(conn, jobs, {"created_at": clock.now()}, fresh)
 
 
 def cancel(conn: Connection, *ids: str) -> None:

@@ -23,8 +23,7 @@ MOST_NAMED = 10
 
 def refresh(ctx: Context) -> Directory:
     """An owner who has only connected accounts needs no PostFast key."""
-    with ctx.db.connect() as conn:
-        known = directory.load(conn, ctx.owner)
+    known = ctx.db.call(directory.load, ctx.owner)
     if any(account.direct for account in known.accounts) and not ctx.key(POSTFAST_KEY):
         return known
     return directory.refresh(ctx, postfast_for(ctx))
@@ -49,8 +48,7 @@ def watch(ctx: Context) -> None:
     listed = _listed(ctx) if in_use and ctx.key(POSTFAST_KEY) else None
     if not (listed or any(account.direct for account in known.accounts)):
         return
-    with ctx.db.connect() as conn:
-        troubled = in_trouble(conn, ctx.owner, listed or known)
+    troubled = ctx.db.call(in_trouble, ctx.owner, listed or known)
     with ctx.db.transaction() as conn:  # one alert for all, since another workspace's key lacks every account
         lines = [
             Note(f"{account.name} cannot take its next post, due at {clock.show(first)}.", why.note, sep="\n")

@@ -82,8 +82,7 @@ def _is_mended(ctx: Context, cause: Cause, needed_at: datetime | None) -> bool:
         case Code.KEY_REFUSED | Code.NO_CREDIT:
             check_key(ctx, cause.target)
         case _:
-            with ctx.db.connect() as conn:
-                return _is_stocked(conn, cause, needed_at or clock.now())
+            return ctx.db.call(_is_stocked, cause, needed_at or clock.now())
     return True
 
 
@@ -107,8 +106,7 @@ def _is_stocked(conn: Connection, cause: Cause, when: datetime) -> bool:
 
 def _account_is_back(ctx: Context, cause: Cause, ask: bool) -> bool:
     """While no post waits for it, the upkeep's own listings are enough."""
-    with ctx.db.connect() as conn:
-        known = directory.load(conn, ctx.owner)
+    known = ctx.db.call(directory.load, ctx.owner)
     if (account := known.find(cause.target)).direct:
         return not account.fault
     if ask:
@@ -118,8 +116,7 @@ def _account_is_back(ctx: Context, cause: Cause, ask: bool) -> bool:
 
 def _listed_since(ctx: Context, since: datetime) -> directory.Directory:
     """One listing serves every cause that is looked at in the same round."""
-    with ctx.db.connect() as conn:
-        known = directory.load(conn, ctx.owner)
+    known = ctx.db.call(directory.load, ctx.owner)
     if known.seen_at and known.seen_at > since:
         return known
     return directory.refresh(ctx, postfast_for(ctx))

@@ -48,8 +48,7 @@ def restart_mended(ctx: Context, *codes: Code, target: str | None = None) -> lis
     if not ctx.actor.may(Role.REVIEWER):
         return []
     row = alerts.causes.c
-    with ctx.db.connect() as conn:
-        found = causes.standing(conn, row.owner_id == ctx.owner, row.code.in_(codes))
+    found = ctx.db.call(causes.standing, row.owner_id == ctx.owner, row.code.in_(codes))
     count = sum(_look(ctx, cause, _stopped_by(ctx, cause)) for cause in found if target in (None, cause.target))
     return [f"Restarted {counted(count, 'post')} that had been stopped."] if count else []
 

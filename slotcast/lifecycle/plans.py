@@ -24,7 +24,7 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.slots import instants, timetable_of
 from slotcast.store import automations as store
-from slotcast.store.database import lock_subject, upsert
+from slotcast.store.database import lock_subject, put
 from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import automations, jobs, millis, runs
 from slotcast.store.tables.sources import is_planned, planned
@@ -127,8 +127,7 @@ def plan_coming_weeks(ctx: Context) -> None:
 
 def _next_week(ctx: Context, automation: Automation) -> datetime | None:
     """The first slot that has no run, if it is near or nothing comes before it."""
-    with ctx.db.connect() as conn:
-        week = _coming(conn, ctx.owner, automation, clock.now())
+    week = ctx.db.call(_coming, ctx.owner, automation, clock.now())
     made = set(ctx.db.values(select(runs.c.id).where(runs.c.id.in_([new.id for new in week]))))
     first = next((new for new in week if new.id not in made), None)
     return first.slot if first and (not made or first.slot <= clock.now() + NOTICE) else None
@@ -176,8 +175,7 @@ def _reserve(change: Change, automation: Automation, new: NewRun) -> bool:
 
 def _record(conn: Connection, run: Run, untold_since: datetime | None) -> None:
     row = {"run_id": run.id, "owner_id": run.owner_id, "automation_id": run.automation_id, "slot": run.slot}
-    state = {"untold_since": untold_since}
-    conn.execute(upsert(conn, planned).values(row | state).on_conflict_do_update(index_elements=["run_id"], set_=state))
+    put(conn, planned, row, {"untold_since": untold_since})
 
 
 def _under_way(conn: Connection, unready: Sequence[Run]) -> bool:

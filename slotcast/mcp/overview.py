@@ -53,8 +53,7 @@ def list_accounts(ctx: Context, given: WhichAccounts) -> Page:
                 raise
         listed = overview.of_accounts(ctx)
     found = [each for each in listed.items if (given.search or "").lower() in each.name.lower()]
-    with ctx.db.connect() as conn:
-        known = directory.load(conn, ctx.owner)
+    known = ctx.db.call(directory.load, ctx.owner)
     shown = found[given.offset :][: PAGE + 1]
     return Page(
         [each.model_dump(mode="json") | {"limits": _limits(known.find(each.id))} for each in shown], given.offset

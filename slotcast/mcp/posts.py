@@ -162,8 +162,7 @@ def approve_post(ctx: Context, given: Seen) -> object:
 
 def _shown(ctx: Context, found: Sequence[RunWithContent]) -> list[dict[str, Any]]:
     """A one-off post is always shown as one, so that an assistant meets only one `version` of it."""
-    with ctx.db.connect() as conn:
-        own = post_list.by_id(conn, ctx, [run.id for run in found if not run.automation_id])
+    own = ctx.db.call(post_list.by_id, ctx, [run.id for run in found if not run.automation_id])
     return [own.get(run.id, run).model_dump(mode="json", exclude=FOR_PAGES) for run in found]
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from slotcast.context import Context, Role, needs
 from slotcast.notify import backlog
 from slotcast.providers.errors import BadRecipient
-from slotcast.store.database import upsert
+from slotcast.store.database import put
 from slotcast.store.keyring import KeyringError
 from slotcast.store.tables.alerts import channel_checks
 from slotcast.support import clock
@@ -123,9 +123,7 @@ def _outcome(ctx: Context, channel: Channel) -> str:
 def note(ctx: Context, channel: Channel, error: SlotcastError | None) -> None:
     """Remember how the last try went."""
     state = {"fault": error and str(error), "at": clock.now()}
-    with ctx.db.connect() as conn:
-        insert = upsert(conn, channel_checks).values(owner_id=ctx.owner, channel=channel, **state)
-        conn.execute(insert.on_conflict_do_update(index_elements=["owner_id", "channel"], set_=state))
+    ctx.db.call(put, channel_checks, {"owner_id": ctx.owner, "channel": channel}, state)
 
 
 def refuse_if_wrong(ctx: Context, name: str, value: str) -> None:

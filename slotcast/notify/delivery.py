@@ -68,8 +68,7 @@ def send_backlog(ctx: Context, channel: Channel) -> None:
     """Send what the channel has kept, or wait. A worker that lacks the channel leaves it to one that has it."""
     if channel not in channels.in_use(ctx):
         return
-    with ctx.db.connect() as conn:
-        kept = backlog.kept(conn, ctx.owner, channel)
+    kept = ctx.db.call(backlog.kept, ctx.owner, channel)
     messages = catch_up(ctx, kept)
     with ctx.db.transaction() as conn:
         for outdated in set(kept).difference(*(message.carriers for message in messages)):
@@ -104,8 +103,7 @@ def send_answer(ctx: Context, job_id: str) -> None:
     """With Undo, if what the press did can still be taken back."""
     from slotcast.providers.telegram import Button
 
-    with ctx.db.connect() as conn:
-        job = queue.find(conn, job_id)
+    job = ctx.db.call(queue.find, job_id)
     if not (job and (channel := telegram_for(ctx))):
         return
     undo = []

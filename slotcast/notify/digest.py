@@ -11,7 +11,7 @@ from slotcast.notify import channels
 from slotcast.runs import notices
 from slotcast.schemas.spellings import read_time, read_zone
 from slotcast.schemas.zones import load_zone
-from slotcast.store.database import upsert
+from slotcast.store.database import put
 from slotcast.store.states import WAITING, PubStatus, RunStatus
 from slotcast.store.tables import publications, runs
 from slotcast.store.tables.alerts import digests
@@ -40,9 +40,7 @@ def turn_on(ctx: Context, at: str, timezone: str) -> list[str]:
     if problems:
         raise InputError(problems)
     values["next_at"] = _next(values["at"], load_zone(values["timezone"]), clock.now())[1]
-    with ctx.db.connect() as conn:
-        insert = upsert(conn, digests).values(owner_id=ctx.owner, **values)
-        conn.execute(insert.on_conflict_do_update(index_elements=["owner_id"], set_=values))
+    ctx.db.call(put, digests, {"owner_id": ctx.owner}, values)
     return describe(ctx)
 
 

@@ -62,8 +62,7 @@ def alarm_when_full() -> Iterator[None]:
         settings = load_settings()
         with _telling, suppress(DatabaseUnavailable), closing(_readable(settings)) as db:
             ctx = Context(settings, load_functions(None), db, open_media(settings))
-            with db.connect() as conn:
-                affected = owners.with_posts_to_come(conn)
+            affected = db.call(owners.with_posts_to_come)
             for owner in affected:
                 text = f"No new posts go out: Slotcast cannot write to its disk.\n{error}"
                 alert_unrecorded(ctx.for_owner(owner), "disk-full", text)

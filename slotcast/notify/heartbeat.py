@@ -51,8 +51,7 @@ def beat(ctx: Context, name: Name) -> None:
 @disk.alarm_when_full()
 def note(ctx: Context, name: Name) -> None:
     """The beat itself: one write, which waits for no outside service."""
-    with ctx.db.connect() as conn:
-        last_runs.beat(conn, name, quiet_after(ctx))
+    ctx.db.call(last_runs.beat, name, quiet_after(ctx))
 
 
 def watch_other(ctx: Context, name: Name) -> None:

@@ -22,8 +22,7 @@ def alert(conn: Connection, ctx: Context, key_id: str) -> None:
 
 def watch(ctx: Context) -> None:
     """Notice it before a post needs the key."""
-    with ctx.db.connect() as conn:
-        missing = vault.missing_keys(conn, ctx.keyring)
+    missing = ctx.db.call(vault.missing_keys, ctx.keyring)
     for key_id in missing:
         with ctx.db.transaction() as conn:
             alert(conn, ctx, key_id)

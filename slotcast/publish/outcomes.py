@@ -90,8 +90,7 @@ def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post
 
 def _require_really_gone(ctx: Context, postfast: PostFast, send: Send) -> None:
     """With another workspace's key, a post that is still there looks just like one that was deleted."""
-    with ctx.db.connect() as conn:
-        pub = ledger.publication(conn, send.publication_id)
+    pub = ctx.db.call(ledger.publication, send.publication_id)
     if clock.now() < send.scheduled_at + GIVE_UP:
         directory.require_in_reach(directory.refresh(ctx, postfast), pub.account_id, pub.account)
 

@@ -95,8 +95,7 @@ def _send_through(handover: Handover, direct: bool, targets: Sequence[Account]) 
 
 
 def _send(handover: Handover, through: Publisher, pub: Publication, account: Account) -> None:
-    with handover.ctx.db.connect() as conn:
-        handover.require_clear(conn, pub)
+    handover.ctx.db.call(handover.require_clear, pub)
     if why := account.obstacle:
         raise PermanentError(why.text).about(why.code, why.target)
     through.hand_over(handover, pub, handover.compose(account))

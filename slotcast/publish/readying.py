@@ -36,8 +36,7 @@ class Processing(WaitError):
 
 
 def handle(ctx: Context, lease: Lease) -> None:
-    with ctx.db.connect() as conn:
-        send_id = conn.scalar(select(direct_posts.c.send_id).filter_by(job_id=lease.id))
+    send_id = ctx.db.value(select(direct_posts.c.send_id).filter_by(job_id=lease.id))
     if send_id is not None:
         Readying(ctx, lease, send_id).run()
 
@@ -76,8 +75,7 @@ class Readying:
         """A thread starts only once all of it that can be is uploaded, so that a refusal does not break it."""
         network, first = post.network, post.part
         if billed := network.prices and not first.number:
-            with self.ctx.db.connect() as conn:
-                require_room(conn, self.ctx.owner)
+            self.ctx.db.call(require_room, self.ctx.owner)
         if (parent := post.parts.parent_of(first)) and not parent.id:
             raise Refused(f"{network.name} has not said which post the part before is. Add the rest by hand.")
         later = [] if network.replies_need_parent else post.parts.thread[first.number + 1 :]
@@ -169,8 +167,7 @@ class Readying:
     ) -> Posted | Absent | Unknown:
         part = post.part
         assert part.prepared
-        with self.ctx.db.connect() as conn:
-            taken = parts.taken(conn, post.pub, first)
+        taken = self.ctx.db.call(parts.taken, post.pub, first)
         attempt = Attempt(part.prepared, part.key, post.parts.parent_of(part), first, last, taken, elsewhere)
         return session.client.find(session.credential, attempt)
 

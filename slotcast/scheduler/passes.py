@@ -105,5 +105,4 @@ def _reach(ctx: Context) -> timedelta:
 
 
 def _next_due(ctx: Context) -> datetime | None:
-    with ctx.db.connect() as conn:
-        return earliest(conn, automations.c.next_due_at, automations.c.next_due_at.is_not(None))
+    return ctx.db.call(earliest, automations.c.next_due_at, automations.c.next_due_at.is_not(None))

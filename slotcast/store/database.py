@@ -2,13 +2,13 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 from threading import Semaphore
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import (
     URL,
@@ -30,6 +30,9 @@ from slotcast.store.statements import Statement
 from slotcast.support import secrets
 from slotcast.support.errors import InputError, PermanentError, Problem, WaitError
 from slotcast.support.reasons import Reason
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 REVISION = "0016"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15
@@ -106,9 +109,19 @@ class Database:
             conn.exec_driver_sql(BEGIN[conn.dialect.name] + brief)
             yield conn
 
+    def call(self, act: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Give a function a connection of its own, outside any transaction."""
+        with self.connect() as conn:
+            return act(conn, *args, **kwargs)
+
     def rows(self, query: Executable) -> Sequence[Any]:
         with self.connect() as conn:
             return conn.execute(query).all()
+
+    def value(self, query: Executable) -> Any:
+        """The first column of the first row, or None."""
+        with self.connect() as conn:
+            return conn.scalar(query)
 
     def values(self, query: Executable) -> list[Any]:
         return [row[0] for row in self.rows(query)]
@@ -167,6 +180,12 @@ def upsert(conn: Connection, table: Table) -> Any:
     from sqlalchemy.dialects import postgresql
 
     return postgresql.insert(table)
+
+
+def put(conn: Connection, table: Table, row: Mapping[str, Any], changes: Mapping[str, Any], where: Any = None) -> None:
+    """Add a row from `changes` and `row`. If its key is taken, only the changes are made, if `where` holds."""
+    insert = upsert(conn, table).values({**changes, **row})
+    conn.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes, where=where))
 
 
 def _is_outage(error: exc.SQLAlchemyError) -> bool:

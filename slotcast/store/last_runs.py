@@ -3,12 +3,12 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, case, delete, func, select, update
+from sqlalchemy import Connection, Row, bindparam, case, delete, func, literal, select, update
 
-from slotcast.store.database import upsert
+from slotcast.store.database import put
 from slotcast.store.statements import Statement
 from slotcast.store.states import RunStatus
-from slotcast.store.tables import automations, duties, millis, runs
+from slotcast.store.tables import Instant, automations, duties, millis, runs
 from slotcast.support import clock
 
 CLOCK = "clock"  # its time only moves forward, so that a clock that goes back is noticed
@@ -28,9 +28,8 @@ def last(conn: Connection, name: str) -> Row[Any] | None:
 def beat(conn: Connection, name: str, quiet_after: timedelta) -> None:
     """Note that a function runs. A gap longer than `quiet_after` starts a new streak."""
     now = clock.now()
-    insert = upsert(conn, duties).values(name=name, ran_at=now, since=now)
-    since = case((duties.c.ran_at < now - quiet_after, insert.excluded.since), else_=duties.c.since)
-    conn.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"ran_at": now, "since": since}))
+    since = case((duties.c.ran_at < now - quiet_after, literal(now, Instant)), else_=duties.c.since)
+    put(conn, duties, {"name": name, "since": now}, {"ran_at": now, "since": since})
 
 
 def take_turn(conn: Connection, name: str, every: timedelta) -> bool:
@@ -47,10 +46,7 @@ def mark_time(conn: Connection) -> None:
     if not mark:  # restored or upgraded, perhaps after a jump
         missed_at = conn.scalar(select(func.max(runs.c.created_at)).where(runs.c.status == RunStatus.MISSED))
         now = max(now, missed_at or now, conn.scalar(select(func.max(automations.c.armed_at))) or now)
-    insert = upsert(conn, duties).values(name=CLOCK, ran_at=now, since=now)
-    conn.execute(
-        insert.on_conflict_do_update(index_elements=["name"], set_={"ran_at": now}, where=duties.c.ran_at < now)
-    )
+    put(conn, duties, {"name": CLOCK, "since": now}, {"ran_at": now}, duties.c.ran_at < now)
 
 
 def latest(conn: Connection) -> datetime | None:

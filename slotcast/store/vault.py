@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
-from slotcast.store.database import upsert
+from slotcast.store import database
 from slotcast.store.keyring import Keyring
 from slotcast.store.statements import Statement
 from slotcast.store.tables import vault
@@ -32,8 +32,7 @@ def get(conn: Connection, keyring: Keyring, owner: str, name: str) -> str | None
 def put(conn: Connection, keyring: Keyring, owner: str, name: str, value: str) -> None:
     key_id, sealed = keyring.seal(owner, name, value)
     fresh = {"key_id": key_id, "sealed": sealed, "updated_at": clock.now()}
-    insert = upsert(conn, vault).values(owner_id=owner, name=name, **fresh)
-    conn.execute(insert.on_conflict_do_update(index_elements=["owner_id", "name"], set_=fresh))
+    database.put(conn, vault, {"owner_id": owner, "name": name}, fresh)
 
 
 def remove(conn: Connection, owner: str, name: str) -> bool:

@@ -39,8 +39,7 @@ def read_presses(users: Sequence[Context], wait: int) -> None:
             _warn(users, token, error)
         raise
     finally:
-        with ctx.db.connect() as conn:
-            bots.end_turn(conn, token, until, clock.now() + rest)
+        ctx.db.call(bots.end_turn, token, until, clock.now() + rest)
 
 
 def _poll(ctx: Context, token: str, bot: Row[Any], wait: int) -> None:
@@ -49,8 +48,7 @@ def _poll(ctx: Context, token: str, bot: Row[Any], wait: int) -> None:
     for press in found:
         presses.handle(ctx, press)
     if next_offset != offset:
-        with ctx.db.connect() as conn:
-            bots.save(conn, token, next_offset=next_offset, offset_at=clock.now())
+        ctx.db.call(bots.save, token, next_offset=next_offset, offset_at=clock.now())
 
 
 def _warn(users: Sequence[Context], token: str, error: PermanentError) -> None:

@@ -66,5 +66,4 @@ def receive(ctx: Context, body: bytes) -> None:
 
 
 def _note(ctx: Context, on: bool) -> None:
-    with ctx.db.connect() as conn:
-        bots.save(conn, ctx.require_key(TOKEN), webhook=on)
+    ctx.db.call(bots.save, ctx.require_key(TOKEN), webhook=on)

@@ -109,8 +109,7 @@ def upcoming(automation: Automation, count: int) -> list[UpcomingSlot]:
 
 
 def caps_of(ctx: Context, automation: Automation) -> Caps:
-    with ctx.db.connect() as conn:
-        return Caps.load(conn, ctx.owner, automation.accounts)
+    return ctx.db.call(Caps.load, ctx.owner, automation.accounts)
 
 
 def days(ctx: Context, first: date, count: int, zone: ZoneInfo, which: Filter, shown: int) -> list[Day]:

@@ -39,5 +39,4 @@ def of(conn: Connection, owner: str, ids: Iterable[str | None]) -> Zones:
 
 
 def load(ctx: Context, ids: Iterable[str | None]) -> Zones:
-    with ctx.db.connect() as conn:
-        return of(conn, ctx.owner, ids)
+    return ctx.db.call(of, ctx.owner, ids)

@@ -125,8 +125,7 @@ def renew_connections(ctx: Context) -> None:
     """Refresh the sign-ins that would run out unused, and try those whose fault can be mended at their network."""
     row, now = direct.connections.c, clock.now()
     perishing = row.fault.is_(None) & (row.refresh_at <= now) & (row.expires_at > now)
-    with ctx.db.connect() as conn:
-        due = connections.matching(conn, perishing | (row.recheck_at <= now))
+    due = ctx.db.call(connections.matching, perishing | (row.recheck_at <= now))
     for each in due:
         from slotcast.accounts import sessions
 
@@ -137,8 +136,7 @@ def warn_of_expiries(ctx: Context) -> None:
     """A sign-in that renews itself gets this near its end only if that keeps failing."""
     row, now = direct.connections.c, clock.now()
     ending = row.expires_at > now, row.expires_at <= now + timedelta(days=max(connections.WARNING_DAYS))
-    with ctx.db.connect() as conn:
-        found = connections.matching(conn, row.fault.is_(None), *ending)
+    found = ctx.db.call(connections.matching, row.fault.is_(None), *ending)
     for each in found:
         end = each.expires_at or now
         days = min(days for days in connections.WARNING_DAYS if end <= now + timedelta(days=days))
@@ -182,8 +180,7 @@ def route_backlogs(ctx: Context) -> None:
 
 
 def look_for_mends(ctx: Context) -> None:
-    with ctx.db.connect() as conn:
-        due = causes.due(conn)
+    due = ctx.db.call(causes.due)
     for cause in due:
         from slotcast.lifecycle.mending import check_in_turn
 

@@ -33,8 +33,7 @@ def prune(ctx: Context) -> None:
 
 
 def _prune_jobs(ctx: Context) -> int:
-    with ctx.db.connect() as conn:
-        return queue.prune(conn, timedelta(days=ctx.functions.worker.keep_jobs_days), BATCH)
+    return ctx.db.call(queue.prune, timedelta(days=ctx.functions.worker.keep_jobs_days), BATCH)
 
 
 def _prune_notices(ctx: Context) -> int:

@@ -75,8 +75,7 @@ class Upkeep:
             return
         self.clock_is_right = not clock_watch.is_ahead(self.ctx)
         if self.clock_is_right:
-            with self.ctx.db.connect() as conn:
-                last_runs.mark_time(conn)
+            self.ctx.db.call(last_runs.mark_time)
         self._checked_at = clock.now()
 
     def start_if_due(self) -> None:
@@ -93,5 +92,4 @@ class Upkeep:
                 self._duties[duty].start_if_due(partial(duty, self.ctx))
 
     def _is_my_turn(self, duty: Duty, every: timedelta) -> bool:
-        with self.ctx.db.connect() as conn:
-            return last_runs.take_turn(conn, duty.__name__, every)
+        return self.ctx.db.call(last_runs.take_turn, duty.__name__, every)

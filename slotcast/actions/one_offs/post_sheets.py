@@ -109,8 +109,7 @@ def _carry_out(
     ctx: Context, name: str, sheet: PostSheet, files: SheetFiles, saver: MediaSaver, mode: Mode
 ) -> tuple[Plan, list[Problem], list[str]]:
     """The plan is made before the transaction, since media take long, and again if the posts changed meanwhile."""
-    with ctx.db.connect() as conn:
-        stored = stored_posts(conn, ctx.owner)
+    stored = ctx.db.call(stored_posts, ctx.owner)
     plan = Plan(sheet, stored, files, saver)
     sound = mode == "save" and not (sheet.problems or plan.problems)
     updates = post_imports.updates_for(ctx, plan) if sound else None

@@ -75,8 +75,7 @@ def _new_archive(path: Path) -> Iterator[ZipFile]:
 
 
 def _copy_media(db: Database, media: Store, archive: ZipFile, copied: set[str]) -> set[str]:
-    with db.connect() as conn:
-        everyone = owners.everyone(conn)
+    everyone = db.call(owners.everyone)
     kept = (key for owner in everyone for key in media.files_in(owner) if not key.startswith(crops_folder(owner)))
     for key in (key for key in kept if key not in copied):
         with suppress(MediaMissing):  # deleted since it was listed
