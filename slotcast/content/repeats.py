@@ -4,6 +4,7 @@ It does if it is 75% the same, by characters, as any of them, or if its model-wr
 its own account's or of the latest 200. Posts older than `recycle_after_days` do not count.
 """
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -76,10 +77,11 @@ def repeat_of(
             return _earlier(past, run_id, automation, when, draft)
         return _earlier(past.since(checked_at - UNCOMMITTED), run_id, automation, when, draft)
 
-    text, earlier = written(automation, content), among(history.of_automation(conn, owner, automation))
+    text, past = written(automation, content), history.of_automation(conn, owner, automation)
+    earlier = among(past)
     if not (content.source and content.source.hook):
-        names = automation.accounts_of(history.account_of(conn, run_id))
-        own = among(history.of_accounts(conn, owner, names))
+        account = history.account_of(conn, run_id)
+        own = among(history.of_accounts(conn, owner, [account]) if account else replace(past, automation_id=None))
         openings = [*_openings(conn, earlier, SHARED_OPENINGS), *_openings(conn, own, None)]
         if (at := nearest(plain(text.partition("\n")[0]), list(map(plain, openings)), SAME_HOOK)) is not None:
             return openings[at]

@@ -1,5 +1,6 @@
 """The worker's loop: start jobs as they come due, keep their leases alive, and stop in good order."""
 
+import ctypes
 import logging
 import math
 import os
@@ -27,6 +28,7 @@ GRACE_SECONDS = 5  # for running jobs after a signal; container hosts allow ten 
 RESERVE_SECONDS = 60  # a bounded worker claims nothing in its last minute
 START_SECONDS = 10  # that the next call may take to start
 PUNCTUAL_LANES = 32  # beside the usual ones, for jobs that cannot wait for those
+M_ARENA_MAX = -8  # from glibc's malloc.h
 NO_TURN = "It waits for its turn: a worker runs one last attempt at a time."
 
 log = logging.getLogger(__name__)
@@ -42,8 +44,15 @@ class Lane:
     renewed: float = field(default_factory=time.monotonic)
 
 
+def _share_heaps() -> None:
+    """glibc spreads threads over eight heaps a core, and each heap keeps the most that its jobs ever held."""
+    with suppress(AttributeError):  # no other C library has this call, or needs it
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)
+
+
 class Worker:
     def __init__(self, ctx: Context, concurrency: int | None = None, stop: Event | None = None) -> None:
+        _share_heaps()
         self.ctx = ctx
         self.limits = ctx.functions.worker
         self.concurrency = concurrency or int(self.limits.concurrency)
