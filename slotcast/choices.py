@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from functools import cached_property
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Text, cast, select
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
@@ -59,6 +59,8 @@ class Bar(Enum):
     ALL_PAUSED = "cannot go out while everything is paused.", Step.RESUME_ALL()
     ACCOUNTS_PAUSED = "cannot go out, because every account that still needs it is paused.", Step.ACCOUNTS()
     NO_ACCOUNTS = "has no accounts to post to. Add one to its automation first.", None
+    ACCOUNT_REMOVED = "is for an account that its automation no longer posts to.", None
+    SHARED = "is one post for all accounts, and its automation now makes one for each. Generate new drafts.", None
     NO_AUTOMATION = "belongs to an automation that has been deleted.", None
     THREAD = (
         "is a thread, which not all of its accounts can take: PostFast cannot post threads. Post it by hand.",
@@ -93,13 +95,16 @@ class Bar(Enum):
 
 B = Bar
 SO_ALREADY = {B.POSTED, B.APPROVED, B.RESTARTED, B.GENERATING, B.DISMISSED, B.DRAWN}
-TO_SEND = (B.UNANSWERED, B.NO_AUTOMATION, B.ALL_PAUSED, B.LOOKING_UP, B.ACCOUNTS_PAUSED)
+TO_SEND = (B.UNANSWERED, B.NO_AUTOMATION, B.ACCOUNT_REMOVED, B.ALL_PAUSED, B.LOOKING_UP, B.ACCOUNTS_PAUSED)
 TO_CHANGE = (B.UNANSWERED, B.STOPPED, B.OUT, B.NO_AUTOMATION, B.LOOKING_UP)
 _DECIDED = (B.RESTARTED, B.POSTED, B.APPROVED, B.HANDED_OVER, B.STOPPED)
 
 # The role that each action needs, and what bars it. The first bar that applies is the one that the person is told.
 RULES: Mapping[Action, tuple[Role, Sequence[Bar]]] = {
-    Action.APPROVE: (Role.REVIEWER, (B.UNANSWERED, *_DECIDED, B.NOT_READY, B.THREAD, *TO_SEND, B.NO_ACCOUNTS)),
+    Action.APPROVE: (
+        Role.REVIEWER,
+        (B.UNANSWERED, *_DECIDED, B.NOT_READY, B.THREAD, *TO_SEND, B.NO_ACCOUNTS, B.SHARED),
+    ),
     Action.UNAPPROVE: (Role.REVIEWER, (B.UNANSWERED, B.OUT, B.NOT_GOING, B.MAY_BE_OUT, B.NO_AUTOMATION)),
     Action.SEND_BACK: (Role.REVIEWER, (B.UNANSWERED, B.OUT, B.NOT_OPEN, B.MAY_BE_OUT, B.NO_AUTOMATION, B.NO_TEXT)),
     Action.RETRY: (Role.REVIEWER, (B.UNANSWERED, B.RESTARTED, B.NOT_FAILED, *TO_SEND)),
@@ -134,6 +139,8 @@ class Standing:
     all_paused: bool
     own_words: bool
     has_taken_a_slot: bool
+    account_removed: bool
+    per_account: bool  # as its automation is now
 
     @cached_property
     def content(self) -> RunContent:
@@ -242,6 +249,8 @@ class Standing:
             B.ALL_PAUSED: self.all_paused,
             B.ACCOUNTS_PAUSED: unserved and all(account in self.paused for account in unserved),
             B.NO_ACCOUNTS: not self.targets,
+            B.ACCOUNT_REMOVED: self.account_removed,
+            B.SHARED: self.per_account and not (run.slot or pubs) and len(self.targets or ()) > 1,
             B.NO_AUTOMATION: self.targets is None,
             B.THREAD: stays_draft(content, self.targets or ()),
             B.OWN_WORDS: self.own_words,
@@ -278,7 +287,7 @@ def standings(conn: Connection, ctx: Context, found: Sequence[Run]) -> dict[str,
     known = directory.load(conn, ctx.owner)
     all_paused = conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)) is not None
     pubs, sends = ledger.of_runs(conn, [run.id for run in found])
-    named = _accounts_named(conn, ctx.owner, sorted({run.automation_id for run in found if run.automation_id}))
+    named, apart = _accounts_named(conn, ctx.owner, sorted({run.automation_id for run in found if run.automation_id}))
     one_offs = batches([run.id for run in found if run.automation_id is None])
     rows = {row.id: row for ids in one_offs for row in conn.execute(select(posts).where(posts.c.id.in_(ids)))}
 
@@ -288,7 +297,8 @@ def standings(conn: Connection, ctx: Context, found: Sequence[Run]) -> dict[str,
         targets = None if names is None else known.resolve([run.account] if run.account else names)
         paused = [account for account in targets or () if known.is_paused(account)]
         own_words = row is not None and not row.spec.get("idea")
-        facts = all_paused, own_words, bool(row and row.slot_of)
+        removed = bool(run.account and targets) and known.spellings_of(run.account).isdisjoint(names or ())
+        facts = all_paused, own_words, bool(row and row.slot_of), removed, run.automation_id in apart
         return Standing(run, ctx.actor.role, pubs[run.id], sends[run.id], targets, paused, *facts)
 
     return {run.id: of(run) for run in found}
@@ -299,11 +309,15 @@ def standing(conn: Connection, ctx: Context, run: Run) -> Standing:
     return standings(conn, ctx, [run])[run.id]
 
 
-def _accounts_named(conn: Connection, owner: str, ids: Sequence[str]) -> dict[str, list[str]]:
-    links, named = automation_accounts.c, dict[str, list[str]]()
+def _accounts_named(conn: Connection, owner: str, ids: Sequence[str]) -> tuple[dict[str, list[str]], set[str]]:
+    """Each automation's accounts, and the automations that give each account a run of its own."""
+    links, named, apart = automation_accounts.c, dict[str, list[str]](), set[str]()
     own = (links.owner_id == owner) & (links.automation_id == automations.c.id)
-    query = select(automations.c.id, links.account).outerjoin(automation_accounts, own)
+    per_account = cast(automations.c.run_accounts, Text).startswith("[")  # not read, since it can be long
+    query = select(automations.c.id, per_account, links.account).outerjoin(automation_accounts, own)
     for some in batches(ids):
-        for id_, account in conn.execute(query.where(automations.c.owner_id == owner, automations.c.id.in_(some))):
+        rows = conn.execute(query.where(automations.c.owner_id == owner, automations.c.id.in_(some)))
+        for id_, is_apart, account in rows:
             named.setdefault(id_, []).extend(filter(None, [account]))
-    return named
+            apart.update([id_] if is_apart else ())
+    return named, apart

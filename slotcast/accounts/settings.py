@@ -10,6 +10,7 @@ from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import closest
+from slotcast.schemas.overrides import not_among
 from slotcast.schemas.platforms import GROUP, is_group
 from slotcast.store.tables.account_settings import account_settings
 from slotcast.support.errors import InputError, Problem
@@ -79,4 +80,18 @@ def filled(conn: Connection, owner: str, given: Sequence[Automation]) -> Sequenc
     groups = directory.groups(conn, owner) if any(each.groups for each in given) else {}
     for each in given:
         require_groups(each.groups, groups, each.id)
-    return [each.with_members({group: groups[group] for group in each.groups}) for each in given]
+    found = [each.with_members({group: groups[group] for group in each.groups}) for each in given]
+    for each in found:
+        _require_overridden(conn, owner, each)
+    return found
+
+
+def _require_overridden(conn: Connection, owner: str, automation: Automation) -> None:
+    """An override may wait for an account that has left its group, but not for a name that no account has."""
+    named = set(map(str.lower, automation.accounts))
+    if idle := [key for key in automation.overrides if not is_group(key) and key.lower() not in named]:
+        known = {each.name.lower() for each in directory.load(conn, owner).accounts}
+        if wrong := [key for key in idle if key.lower() not in known]:
+            raise InputError(
+                Problem(f"overrides.{key}", not_among(key, automation.accounts), automation.id) for key in wrong
+            )

@@ -154,7 +154,10 @@ def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
 
 def with_members(ctx: Context, given: Sequence[Automation]) -> Sequence[Automation]:
     """Unsaved automations, with the accounts that their groups have now."""
-    return ctx.db.call(settings.filled, ctx.owner, given)
+    with ctx.db.connect() as conn:
+        if groups := [group for each in given for group in each.groups]:
+            Reach(conn, ctx).require(groups)
+        return settings.filled(conn, ctx.owner, given)
 
 
 @needs(Role.WRITER)

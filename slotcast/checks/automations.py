@@ -32,6 +32,7 @@ from slotcast.support.errors import InputError, Problem, gathering
 
 Fault = tuple[str, str]
 
+_POSTED_AS_WRITTEN = ("hooks", "call_to_action", "first_comment")
 _MOST_IMAGES = max(limits.images for limits in LIMITS.values())
 # What takes the place of a faulty part, so that the rest can be checked. The other parts decide what a platform takes.
 _STAND_INS: dict[str, object] = {
@@ -102,6 +103,23 @@ def _account_faults(automation: Automation, known_accounts: Mapping[str, str]) -
         if first_index.setdefault(account.casefold(), index) != index:
             yield f"accounts[{index}]", f"{account} is listed twice, by name and by id; remove one"
     yield from ((field_path(at), message) for at, message in automation.override_faults())
+    yield from _untranslated(automation) if automation.overrides else ()
+
+
+def _untranslated(automation: Automation) -> Iterator[Fault]:
+    """A user's own lines are posted as they are written, so another language needs its own."""
+    for variant in automation.variants():
+        content, account = variant.content, "".join(variant.accounts[:1])
+        place = automation.where_set(account, "content.language")
+        if not place or variant.translate or content.language.casefold() == automation.content.language.casefold():
+            continue
+        for name in _POSTED_AS_WRITTEN:
+            posted = getattr(content, name) and (name != "first_comment" or automation.kind == "text")
+            if posted and not automation.where_set(account, f"content.{name}"):
+                none = "" if name == "first_comment" else ", or [] to have no fixed words"
+                fix = f"give it in {content.language}{none}"
+                why = f"is missing, so {account} would post the automation's own untranslated"
+                yield field_path((*place[:2], name)), f"{why}; {fix}"
 
 
 def _seen_faults(

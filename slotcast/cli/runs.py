@@ -22,6 +22,7 @@ from slotcast.cli.files import require_writable, write_files
 from slotcast.context import Context
 from slotcast.store.states import RunStatus
 from slotcast.support.advice import Note
+from slotcast.support.errors import PermanentError
 from slotcast.views import listings, zones
 from slotcast.views.listings import RunSummary
 
@@ -269,15 +270,18 @@ def generate(automation_id: str, account: str, out: Path | None, png: bool, as_j
     ctx = context()
     if out:
         require_writable(out)
-    ids = outputs.drafts_with(ctx, outputs.generate_now(ctx, automation_id, account).id)
+    made = outputs.generate_now(ctx, automation_id, account)
+    ids = outputs.drafts_with(ctx, made.id)
     folders = {id_: out / id_ if out and len(ids) > 1 else out for id_ in ids}
     if as_json:
         first, *others = (_as_json(*_with_files(ctx, id_, folders[id_], png)) for id_ in ids)
         print_json(first | {"other_drafts": others})
-        return
-    for id_ in ids:
-        _show(ctx, id_, folders[id_], png, False)
-        click.echo(nl=id_ != ids[-1])
+    else:
+        for id_ in ids:
+            _show(ctx, id_, folders[id_], png, False)
+            click.echo(nl=id_ != ids[-1])
+    if made.notes:
+        raise PermanentError("\n".join(made.notes))
 
 
 def _with_files(ctx: Context, ref: str, out: Path | None, png: bool) -> tuple["RunDetail", list[str]]:

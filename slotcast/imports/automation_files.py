@@ -164,4 +164,6 @@ def to_yaml(automation: Automation) -> str:
     always = automation.model_dump(mode="json", include={"id", "kind", "status", "posting_mode"})
     data = always | automation.model_dump(mode="json", exclude_defaults=True)
     ordered = {key: data[key] for key in Automation.model_fields if key in data}
+    if not automation.accounts:  # its serializer keeps pydantic from seeing the default
+        ordered.pop("accounts", None)
     return yaml.dump(ordered, Dumper=_Writer, sort_keys=False, allow_unicode=True, width=sys.maxsize)

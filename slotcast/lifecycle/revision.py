@@ -155,12 +155,11 @@ class Revision:
         self._restart(run, "Reopened.", content)
 
     def _lost_its_slot(self, run: Run, pubs: list[Publication]) -> bool:
-        return (
-            bool(run.slot)
-            and self.slots_changed
-            and not is_planned_now(run, self.new)
-            and self._still_to_come(run, pubs)
-        )
+        if run.slot:
+            return self.slots_changed and not is_planned_now(run, self.new) and self._still_to_come(run, pubs)
+        # An approved draft has no slot, but may be for one account.
+        removed = bool(run.account) and run.account.lower() not in map(str.lower, self.new.accounts)
+        return removed and self._still_to_come(run, pubs)
 
     def _can_change(self, run: Run, pubs: list[Publication]) -> bool:
         """One account's post can be out while another's, which was held up, is still to come."""

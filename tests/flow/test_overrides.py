@@ -1,5 +1,6 @@
 """One automation, and a different post for each account."""
 
+import re
 from collections import defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -142,8 +143,9 @@ def test_generate_makes_a_draft_for_each_account_and_one_goes_only_to_its_own(ap
 def test_a_slot_is_named_on_its_accounts_clock_and_an_export_changes_nothing(app):
     overrides = {YORK: ZONES[YORK] | {"look": {"style": "outline"}, "hashtags": [], "language": "Spanish"}}
     content = TOPIC | {"call_to_action": ["One.", "Two."], "hashtags": [["a"], ["b"]]}
-    said = app.apply(spread(overrides=overrides, content=content, look={"style": "card"}))
-    assert "call_to_action untranslated" in said
+    assert f"overrides.{YORK}.call_to_action" in app.apply(spread(overrides=overrides, content=content), fails=True)
+    overrides[YORK]["call_to_action"] = []
+    app.apply(spread(overrides=overrides, content=content, look={"style": "card"}))
     Path("exported.yaml").write_text(app("automation", "show", "tips"))
     assert "unchanged" in app("automation", "apply", "exported.yaml")
     app("runs", "move", "tips", "--account", YORK, "--at", "2027-03-02T11:00", "--to", "2027-03-02 13:00")
@@ -166,3 +168,49 @@ def test_an_account_wins_over_its_group_and_settles_two_that_disagree(app):
     app.apply(spread(overrides=groups | {YORK: ZONES[YORK]}))
     listed = app.json("slots", "tips", "--from", "2027-03-02", "--to", "2027-03-03")
     assert {each["account"]: each["slot"][11:13] for each in listed} == {BERLIN: "10", HOME: "11", YORK: "16"}
+
+
+def test_a_misspelt_account_is_refused_among_groups_but_one_that_left_is_not(app):
+    in_groups(app, east=[BERLIN])
+    given = automation(accounts=["group:east"])
+    assert BERLIN in app.apply(given | {"overrides": {"threads:@berln": ZONES[BERLIN]}}, fails=True)
+    app.apply(given | {"overrides": {YORK: ZONES[YORK]}})
+
+
+def test_no_draft_goes_to_an_account_that_left_or_to_all_that_now_get_their_own(each_database, app):
+    app.apply(automation("20:00", accounts=ACCOUNTS))
+    shared = app.json("generate", "tips")["id"]
+    in_groups(app, all=ACCOUNTS)
+    app.apply(automation("20:00", accounts=["group:all"], per_account=True))
+    app("runs", "approve", shared, fails=True)
+    drafts = {name: app.json("generate", "tips", "--account", name)["id"] for name in ACCOUNTS}
+    app("runs", "approve", drafts[YORK], drafts[HOME])
+    app.tick()
+    app("account", "set", BERLIN, YORK, "--leave-group", "all")
+    app("runs", "approve", drafts[BERLIN], fails=True)
+    app.tick()
+    assert list(posted(app)) == [HOME]
+
+
+def test_a_draft_that_fails_costs_no_other_account_its_own(app):
+    overrides = {HOME: {"images": {"collection": "absent"}}}
+    app.apply(spread(content=TOPIC, status="paused", overrides=overrides))
+    assert f"{HOME} got no draft" in app("generate", "tips", fails=True)
+    assert {run["account"] for run in app.runs()} == {BERLIN, YORK}
+
+
+def test_a_retry_keeps_its_turn_and_results_go_by_the_accounts_clock(app):
+    content = TOPIC | {"call_to_action": ["One.", "Two."]}
+    app.apply(automation("05:00", "06:00", accounts=[YORK], overrides={YORK: ZONES[YORK]}, content=content))
+    app.at("10:31")
+    app.tick()
+    app.sandbox.openrouter.answers += [{"posts": [""]}] * 3
+    app.at("09:31", 1)
+    app.tick()
+    assert app.runs()[-1]["status"] == "generating"
+    app.at("09:45", 1)
+    app.tick()
+    app.run_until("11:30", 1, every=timedelta(minutes=30))
+    assert [re.search(r"(One|Two)\.", post.content)[0] for post in posted(app)[YORK]] == ["One.", "Two.", "One."]
+    app("results", "--refresh")
+    assert app.json("results")["timezones"] == ["America/New_York"]

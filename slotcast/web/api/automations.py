@@ -115,7 +115,7 @@ def resume_automation(ctx: Owner, automation_id: str, response: Response) -> Sav
     return _saved(ctx, automation_id, response, automations.resume(ctx, [automation_id]))
 
 
-class Drafts(RunDetail):
+class Drafts(RunDetail, Notes):
     other_drafts: list[RunDetail] = Field(description="With `per_account`, those of the accounts after the first")
 
 
@@ -125,7 +125,7 @@ def generate_now(ctx: Keyed, automation_id: str, account: str = "") -> Drafts:
     `account` names one."""
     made = outputs.generate_now(ctx, automation_id, account)
     first, *others = (outputs.show(ctx, id_) for id_ in outputs.drafts_with(ctx, made.id))
-    return Drafts(**dict(first), other_drafts=others)
+    return Drafts(**dict(first), other_drafts=others, notes=made.notes)
 
 
 @router.post("/{automation_id}/skip")
