@@ -61,12 +61,6 @@ def change(ctx: Context, person_id: str, role: Role, accounts: Sequence[str], te
     return [f"Saved. It holds for {name} at once."]
 
 
-def choices(ctx: Context) -> list[str]:
-    """What a person or token can be limited to."""
-    known = ctx.db.call(directory.load, ctx.owner)
-    return [*sorted(known.groups), *(account.name for account in known.accounts)]
-
-
 def _name_of(conn: Connection, ctx: Context, person_id: str) -> str:
     name: str | None = conn.scalar(select(rows.c.name).filter_by(owner_id=ctx.owner, id=person_id, kind="person"))
     if name is None:

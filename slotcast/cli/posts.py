@@ -151,9 +151,8 @@ def edit(ref: str, no_media: bool, as_json: bool, **given: Any) -> None:
     the old descriptions.
     """
     ctx, media = context(), _files(given)
-    saved = post_list.show_saved(
-        ctx, posts.edit(ctx, ref, *posts.split(_worded(given)), media if media or no_media else None)
-    )
+    files = media if media or no_media else None
+    saved = post_list.show_saved(ctx, posts.edit(ctx, ref, *posts.split(_worded(given)), files))
     print_outcome(saved, saved.notes, as_json)
 
 

@@ -197,12 +197,8 @@ class RunJob:
         if stays_draft(content, targets) or (self.run.slot is None and not self.run.approved_at):
             return RunStatus.DRAFT, doubts
         if not self.posts_itself:
-            return (
-                RunStatus.READY_FOR_REVIEW
-                if self.automation.posting_mode != "manual"
-                else RunStatus.AWAITING_MANUAL_POST,
-                doubts,
-            )
+            manual = self.automation.posting_mode == "manual"
+            return RunStatus.AWAITING_MANUAL_POST if manual else RunStatus.READY_FOR_REVIEW, doubts
         if not self.run.approved_at and clock.now() > self.automatic_until:
             return RunStatus.READY_FOR_REVIEW, Reason(
                 Code.TOO_LATE, "It is later than max_late_minutes allows for posting unaided."

@@ -88,11 +88,7 @@ def give_back(change: Change, row: PostRow) -> None:
     change.conn.execute(update(posts).where(posts.c.id == row.id).values(slot_of=None, slot=None))
     for run in revision.lock_runs(change, row.slot_of, (runs.c.slot == row.slot) & (runs.c.target == row.id)):
         if run.ahead:
-            records.move(
-                change.conn,
-                run,
-                RunStatus.CANCELLED,
-                Reason(Code.SLOT_MOVED, f"The one-off post {row.id} gave its slot back."),
-            )
+            why = Reason(Code.SLOT_MOVED, f"The one-off post {row.id} gave its slot back.")
+            records.move(change.conn, run, RunStatus.CANCELLED, why)
     if stored and (same := stored.readable):
         revision.Revision(change, same, same, stored.live).apply()

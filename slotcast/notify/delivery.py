@@ -108,9 +108,8 @@ def send_answer(ctx: Context, job_id: str) -> None:
         return
     undo = []
     if run_id := job.payload.get("runId"):
-        run = records.get(ctx, run_id)
-        with ctx.db.connect() as conn:
-            undo = [Button(*each) for each in buttons.offered(choices.standing(conn, ctx, run), buttons.UNDO)]
+        now = ctx.db.call(choices.standing, ctx, records.get(ctx, run_id))
+        undo = [Button(*each) for each in buttons.offered(now, buttons.UNDO)]
     try:
         sent = channel[0].send(job.payload["chatId"], job.payload["text"], undo, reply_to=job.payload["messageId"])
     except (WaitError, TransientError) as error:

@@ -10,9 +10,10 @@ from sqlalchemy import Connection, Row, func, select, update
 from slotcast.content.model import content_of
 from slotcast.context import Context
 from slotcast.notify import reminders
+from slotcast.runs import records
 from slotcast.runs.notices import text_of
 from slotcast.runs.records import Run
-from slotcast.store.tables import notices, owners, runs
+from slotcast.store.tables import notices, owners
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step, links_in, with_commands
 from slotcast.support.errors import WaitError
@@ -50,7 +51,9 @@ def compose(ctx: Context, notice_id: str) -> Message | None:
     with ctx.db.transaction() as conn:
         carried = _take(conn, ctx.owner, notice_id)
     with ctx.db.connect() as conn:
-        about = [(row, _run(conn, row) if row.kind == "reminder" and row.run_id else None) for row in carried]
+        about = [
+            (row, records.read(conn, row.run_id) if row.kind == "reminder" and row.run_id else None) for row in carried
+        ]
         current = [(row, run) for row, run in about if not run or reminders.is_current(conn, row.id, run)]
     if not current:
         return None
@@ -101,10 +104,6 @@ def linked(ctx: Context, text: str, run_id: str | None) -> str:
     if run_id or not labels:
         labels[f"/runs/{run_id}" if run_id else "/"] = ""
     return "\n".join([text, *(label + root + path for path, label in labels.items())])
-
-
-def _run(conn: Connection, notice: Row[Any]) -> Run:
-    return Run._make(conn.execute(select(runs).where(runs.c.id == notice.run_id)).one())
 
 
 def _take(conn: Connection, owner: str, notice_id: str) -> Sequence[Row[Any]]:

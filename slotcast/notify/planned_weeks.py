@@ -50,8 +50,7 @@ def _message(ctx: Context, plan: str, run_id: str) -> Message | None:
     with ctx.db.connect() as conn:
         if conn.scalar(select(deliveries.c.sent_at).filter_by(notice_id=id_, channel="telegram")):
             return None
-    run = records.get(ctx, run_id)
-    with ctx.db.connect() as conn:
+        run = records.read(conn, run_id)
         if not (run.status in WAITING and run.ahead) or content_of(run).sent_back or reminders.was_told(conn, run):
             return None
         return Message([id_], [], linked(ctx, reminders.in_full(conn, ctx, id_, run), run.id), run, with_slides=True)

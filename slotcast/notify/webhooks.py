@@ -91,10 +91,8 @@ def send(ctx: Context, hook: Row[Any], message_id: str, message: Message) -> Non
     if not (url and secret):
         raise PermanentError(f"The webhook {hook.name} has just been removed.")
     secrets.register(secret)
-    noted, private = (
-        update(webhooks).filter_by(owner_id=ctx.owner, id=hook.id),
-        ctx.settings.slotcast_allow_private_urls,
-    )
+    noted = update(webhooks).filter_by(owner_id=ctx.owner, id=hook.id)
+    private = ctx.settings.slotcast_allow_private_urls
     try:
         wire.send(url, secret, message_id, message.model_dump_json(), allow_private=private)
     except FetchError as error:

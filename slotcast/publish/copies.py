@@ -57,16 +57,8 @@ def adopt(conn: Connection, run: Run, pub: Publication, post: "Post", reason: Re
     elif post.status == "PUBLISHED":
         at = post.published_at or found.scheduled_at
         ledger.change_send(conn, found, state=SendState.CLOSED, published_at=at)
-        ledger.move(
-            conn,
-            run,
-            pub,
-            PubStatus.PUBLISHED,
-            reason,
-            published_at=at,
-            platform_post_id=post.platform_post_id,
-            **where,
-        )
+        where |= {"published_at": at, "platform_post_id": post.platform_post_id}
+        ledger.move(conn, run, pub, PubStatus.PUBLISHED, reason, **where)
     else:
         ledger.move(conn, run, pub, PubStatus.SCHEDULED, reason, **where)
 

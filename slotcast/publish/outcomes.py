@@ -19,6 +19,9 @@ from slotcast.store.states import PubStatus, SendState
 from slotcast.support import clock
 from slotcast.support.reasons import Code, Reason
 
+MOVED = Reason(Code.MOVED_THERE, "Its time was changed in PostFast.")
+DELETED = Reason(Code.DELETED_THERE, "PostFast no longer lists it; it was probably deleted there.")
+GIVEN_UP = Reason(Code.NOT_PUBLISHED, f"PostFast has not published it after {GIVE_UP.days} days.")
 OVERDUE = Reason(Code.OVERDUE, "Overdue: PostFast has not published it yet.")
 MAYBE_OUT = Reason(
     Code.MAYBE_OUT, "It was deleted at PostFast only after its time, so it may have gone out. Check the account."
@@ -75,13 +78,8 @@ def _apply(ctx: Context, postfast: PostFast, run_id: str, send: Send, post: Post
             copies.record_published(conn, ctx, run, current, post.id, post.platform_post_id, at)
             report_comment(conn, ctx, run, ledger.publication(conn, send.publication_id), post)
         elif post and final:
-            _lost(
-                conn,
-                ctx,
-                run,
-                current,
-                Reason(Code.NOT_PUBLISHED, f"PostFast could not publish it: {post.error or 'it gave no reason'}."),
-            )
+            said = f"PostFast could not publish it: {post.error or 'it gave no reason'}."
+            _lost(conn, ctx, run, current, Reason(Code.NOT_PUBLISHED, said))
         elif send.stray:
             _deleted(conn, ctx, run, current, post, answered_at)
         elif current.kept:
@@ -128,32 +126,13 @@ def _still_waiting(conn: Connection, ctx: Context, run: Run, send: Send, post: P
     ledger.change_send(conn, send, looked_at=now)
     if post and post.scheduled_at and post.scheduled_at > now and not same_second(send.scheduled_at, post.scheduled_at):
         ledger.change_send(conn, send, scheduled_at=post.scheduled_at)
-        ledger.move(
-            conn,
-            run,
-            pub,
-            PubStatus.SCHEDULED,
-            Reason(Code.MOVED_THERE, "Its time was changed in PostFast."),
-            scheduled_at=post.scheduled_at,
-        )
+        ledger.move(conn, run, pub, PubStatus.SCHEDULED, MOVED, scheduled_at=post.scheduled_at)
     elif now < timing.overdue_at(send, ctx.functions.worker):
         return
     elif post is None:
-        _lost(
-            conn,
-            ctx,
-            run,
-            send,
-            Reason(Code.DELETED_THERE, "PostFast no longer lists it; it was probably deleted there."),
-        )
+        _lost(conn, ctx, run, send, DELETED)
     elif now > send.scheduled_at + GIVE_UP:
-        _lost(
-            conn,
-            ctx,
-            run,
-            send,
-            Reason(Code.NOT_PUBLISHED, f"PostFast has not published it after {GIVE_UP.days} days."),
-        )
+        _lost(conn, ctx, run, send, GIVEN_UP)
     else:
         ledger.move(conn, run, pub, PubStatus.SCHEDULED, OVERDUE)
         text = (

@@ -75,8 +75,11 @@ def unsettled(owner: str) -> Select[Any]:
 
 
 def get(ctx: Context, id_: str) -> Run:
-    with ctx.db.connect() as conn:
-        return Run(*conn.execute(select(runs).where(runs.c.id == id_)).one())
+    return ctx.db.call(read, id_)
+
+
+def read(conn: Connection, id_: str) -> Run:
+    return Run(*conn.execute(select(runs).where(runs.c.id == id_)).one())
 
 
 def lock(conn: Connection, id_: str) -> Run:

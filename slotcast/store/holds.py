@@ -22,17 +22,14 @@ def since(conn: Connection) -> datetime | None:
     return backup_at
 
 
-def explain(backup_at: datetime) -> str:
+def reason(conn: Connection) -> str | None:
+    """A sentence for a person if the install is on hold."""
+    if not (backup_at := since(conn)):
+        return None
     return (
         f"Slotcast is on hold after restoring the backup of {clock.show(backup_at)}, so nothing is posted or "
         "withdrawn. `slotcast hold show` says what is live, and `slotcast hold lift` resumes."
     )
-
-
-def reason(conn: Connection) -> str | None:
-    """A sentence for a person if the install is on hold."""
-    backup_at = since(conn)
-    return explain(backup_at) if backup_at else None
 
 
 def require_lifted(conn: Connection) -> None:

@@ -41,7 +41,8 @@ def test_connecting_takes_what_was_pasted_and_names_the_account(stage):
     assert profile.handle.startswith(stage.account.handle) and stage.account.id in profile.id
     assert stage.client.identify(type(credential).model_validate_json(credential.model_dump_json())) == profile
     assert not any(secret in repr(credential) for secret in credential.secrets.values())
-    assert set(stage.stand_in.env) <= set(stage.network.variables)
+    app = stage.network.oauth[:2] if stage.network.oauth else ()
+    assert set(stage.stand_in.env) <= {stage.network.url_variable, *stage.network.settings, *app}
 
 
 def test_missing_and_mangled_fields_are_named_before_any_request(stage):

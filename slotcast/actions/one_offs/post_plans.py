@@ -125,10 +125,8 @@ class Plan:
 
     def _held(self, entry: Entry) -> Entry:
         """A thread that none of its accounts can post stays a draft."""
-        threaded, accounts = (
-            entry.post.replies or entry.post.text_for,
-            map(self.sheet.names.account, entry.post.accounts),
-        )
+        threaded = entry.post.replies or entry.post.text_for
+        accounts = map(self.sheet.names.account, entry.post.accounts)
         return replace(entry, draft=True) if threaded and stays_draft(entry.content, list(accounts)) else entry
 
     def _checked(self, entry: Entry) -> Entry:

@@ -160,11 +160,8 @@ def _shown_rows(plan: Plan, problems: list[Problem]) -> Iterator[ShownRow]:
     }
     for before, entry, _, what in plan.corrections:
         changed = ", ".join(plan.sheet.table.headings.get(name, name) for name in what)
-        said[entry.source] = (
-            entry,
-            "updated",
-            "It was cancelled, and comes back." if before.cancelled else f"New: {changed}.",
-        )
+        remark = "It was cancelled, and comes back." if before.cancelled else f"New: {changed}."
+        said[entry.source] = entry, "updated", remark
     said |= {entry.source: (entry, "new", "") for entry in plan.new}
     for row in plan.sheet.table.rows:
         entry_, outcome, remark = said.get(row.place) or (plan.sheet.entries.get(row.place), "there already", "")

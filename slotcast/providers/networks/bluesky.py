@@ -304,18 +304,16 @@ class Bluesky(Client):
         content["headers"] = {**content.get("headers", {}), **bearer(credential.secrets["access"])}
         return self._send(method, f"{credential.server}/xrpc/{name}", once=once, **content)
 
-    def _body(self, answer: Answer) -> Any:
+    def _refusal(self, answer: Answer) -> SlotcastError:
         """The error's name says more than its status: a token that has run out gets 400."""
-        if answer.ok:
-            return answer.body
         match answer.get("error"):
             case "ExpiredToken" | "InvalidToken":
-                raise NeedsRefresh("The Bluesky session has to be renewed.")
+                return NeedsRefresh("The Bluesky session has to be renewed.")
             case "AccountDeactivated" | "AccountTakedown":
-                raise self._blocked(answer.said)
+                return self._blocked(answer.said)
             case "BlobNotFound" | "InvalidSize" | "InvalidMimeType":
-                raise PrepareAgain(f"Bluesky no longer has the post's media ({answer.said}).")
-        raise self._failure(answer)
+                return PrepareAgain(f"Bluesky no longer has the post's media ({answer.said}).")
+        return self._failure(answer)
 
 
 def _tid(number: int) -> str:

@@ -18,7 +18,6 @@ from slotcast.providers.networks.messages import Answer, Content, Cue, NoAnswer,
 from slotcast.providers.networks.seam import (
     Absent,
     Attempt,
-    Connected,
     Credential,
     Figures,
     Inspection,
@@ -27,6 +26,7 @@ from slotcast.providers.networks.seam import (
     Posted,
     Prepared,
     Profile,
+    SignIn,
     Unknown,
 )
 from slotcast.providers.networks.text import gist
@@ -41,7 +41,7 @@ ALIKE = 0.8
 
 @dataclass(frozen=True)
 class Options:
-    variables: Mapping[str, str | None] = field(default_factory=dict, repr=False)  # see `Network.variables`
+    variables: Mapping[str, str | None] = field(default_factory=dict, repr=False)  # a network's URL, settings and app
     allow_private: bool = False
     timeout: float = 30
 
@@ -89,7 +89,7 @@ class Client(ABC):
         self._secrets: set[str] = set()
         self._cue: Cue = at_once
 
-    def connect(self, answers: Mapping[str, str | None]) -> Connected:
+    def connect(self, answers: Mapping[str, str | None]) -> SignIn:
         """Check what a person gave for `Network.fields`, with the network itself."""
         values = self.network.checked(answers)
         self._secrets.update(values[each.name] for each in self.network.fields if each.secret)
@@ -100,7 +100,7 @@ class Client(ABC):
         """Where `Network.oauth` starts."""
         raise self._no_oauth()
 
-    def finish_sign_in(self, code: str, back_to: str) -> Connected:
+    def finish_sign_in(self, code: str, back_to: str) -> SignIn:
         raise self._no_oauth()
 
     def identify(self, credential: Credential) -> Profile:
@@ -161,7 +161,7 @@ class Client(ABC):
     def find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
         """It raises no SlotcastError, so that no failure of the look-up can pass for a failure of the post."""
         if not self.network.can_find:
-            return self._find(credential, attempt)
+            return Unknown(f"{self.network.name} does not let an app read posts back.", None)
         over_at = attempt.last_sent_at + timedelta(seconds=self._publish_timeout) + self.lag
         left = (over_at - clock.now()).total_seconds()  # taken first: the post could land just behind the look-up
         try:
@@ -206,12 +206,12 @@ class Client(ABC):
     @abstractmethod
     def _publish(self, credential: Credential, prepared: Prepared, key: str, reply_to: Posted | None) -> Posted: ...
 
-    @abstractmethod
     def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
         """What the network shows now. `find` holds an `Absent` back until the last request must be over."""
+        return self._match(attempt, self._candidates(credential, attempt))
 
     def _candidates(self, credential: Credential, attempt: Attempt) -> list[Candidate] | None:
-        """None if they are too many to read."""
+        """The posts on the timeline that could be the attempt's. None if they are too many to read."""
         return None
 
     def _refresh(self, credential: Credential) -> Credential:
@@ -231,11 +231,11 @@ class Client(ABC):
         declared = self.network.settings.get(name)  # an app's keys have no default
         return self.options.variables.get(name) or (declared.default if declared else "")
 
-    def _connected(self, credential: Credential) -> Connected:
+    def _connected(self, credential: Credential) -> SignIn:
         profile = self.identify(credential)
         if not re.fullmatch(r"[\w.@:-]{1,320}", profile.handle) or not re.fullmatch(r"[!-~]{1,320}", profile.id):
             raise ValueError
-        return Connected(credential.model_copy(update={"account_id": profile.id, "handle": profile.handle}), profile)
+        return SignIn(credential.model_copy(update={"account_id": profile.id, "handle": profile.handle}), profile)
 
     def _prepared(self, part: Part, state: dict[str, Any], *, perishable: bool) -> Prepared:
         now, lasts = clock.now(), self.network.media_lasts
@@ -322,6 +322,18 @@ class Client(ABC):
     def _require_id(self, parent: Posted | None) -> None:
         if parent and not parent.id:
             raise Refused(f"{self.network.name} has not said which post the part before is. Add the rest by hand.")
+
+    def _checked(self, answer: Answer) -> Answer:
+        if not answer.ok:
+            raise self._refusal(answer)
+        return answer
+
+    def _body(self, answer: Answer) -> Any:
+        return self._checked(answer).body
+
+    @abstractmethod
+    def _refusal(self, answer: Answer) -> SlotcastError:
+        """What a failure means at this network."""
 
     def _failure(self, answer: Answer, wait: float | None = None) -> SlotcastError:
         """What a status means where the network gives it no meaning of its own."""

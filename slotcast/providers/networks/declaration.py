@@ -88,12 +88,6 @@ class Network:
         """Replaces `url`, as for the sandbox. That address is the operator's own, so it may be private."""
         return f"{self.platform.upper()}_API_URL"
 
-    @property
-    def variables(self) -> tuple[str, ...]:
-        """The names that `Options.variables` may hold."""
-        app = (self.oauth.id_variable, self.oauth.secret_variable) if self.oauth else ()
-        return (self.url_variable, *self.settings, *app)
-
     def checked(self, answers: Mapping[str, str | None]) -> dict[str, str]:
         """The fields' values, cleaned of what pasting adds. One that was left empty is ""."""
         values = {each.name: _cleaned(answers.get(each.name) or "") for each in self.fields}

@@ -15,9 +15,6 @@ from slotcast.providers.networks.messages import Answer, bearer, identifier, wor
 from slotcast.providers.networks.pictures import as_pdf, fitted
 from slotcast.providers.networks.seam import (
     MEGABYTE,
-    Absent,
-    Attempt,
-    Connected,
     Credential,
     Limits,
     Media,
@@ -26,7 +23,7 @@ from slotcast.providers.networks.seam import (
     Posted,
     Prepared,
     Profile,
-    Unknown,
+    SignIn,
 )
 from slotcast.schemas.text_length import length
 from slotcast.support import clock
@@ -111,7 +108,7 @@ class LinkedIn(Client):
         asked |= {"state": state, "scope": f"openid profile {POSTING_SCOPE}"}
         return f"{self._oauth_url}/authorization?{urlencode(asked, quote_via=quote)}"
 
-    def finish_sign_in(self, code: str, back_to: str) -> Connected:
+    def finish_sign_in(self, code: str, back_to: str) -> SignIn:
         with self._reading():
             grant = self._oauth("accessToken", grant_type="authorization_code", code=code, redirect_uri=back_to)
             expires_at = clock.now() + timedelta(seconds=int(grant["expires_in"]))
@@ -146,13 +143,13 @@ class LinkedIn(Client):
         if answer.status in (400, 401):
             check = f"check {APP.id_variable} and {APP.secret_variable}"
             raise BadCredential(f"LinkedIn refused the sign-in ({answer.said}). Start again; if this repeats, {check}.")
-        if POSTING_SCOPE not in self._checked(answer).body.get("scope", POSTING_SCOPE):
+        if POSTING_SCOPE not in self._body(answer).get("scope", POSTING_SCOPE):
             raise self._bad_credential("the token may not post")
         return answer.body
 
     def _identify(self, credential: Credential) -> Profile:
         answer = self._send("GET", f"{self._url}/v2/userinfo", headers=bearer(credential.secrets["token"]))
-        me = self._checked(answer).body
+        me = self._body(answer)
         name = str(me.get("name") or "")
         return Profile(id=identifier(me["sub"]), handle=_slug(name or me["sub"]), name=name, limits=NETWORK.limits)
 
@@ -228,20 +225,12 @@ class LinkedIn(Client):
         comment_id = self._checked(answer).get("id") or answer.headers.get("x-restli-id")
         return Posted(id=comment_id and str(comment_id), url=post.url, at=clock.now())
 
-    def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
-        return Unknown("LinkedIn does not let an app read posts back.", None)
-
     def _rest(self, credential: Credential, path: str, body: object, *, once: bool = False) -> Answer:
         if not re.fullmatch(r"20[0-9]{2}(0[1-9]|1[0-2])", month := self._setting("LINKEDIN_API_VERSION")):
             raise InputError([Problem("LINKEDIN_API_VERSION", "must be a year and a month, such as 202610")])
         version = {"LinkedIn-Version": month, "X-Restli-Protocol-Version": "2.0.0"}
         headers = bearer(credential.secrets["token"]) | version
         return self._send("POST", f"{self._url}/rest/{path}", once=once, json=body, headers=headers)
-
-    def _checked(self, answer: Answer) -> Answer:
-        if not answer.ok:
-            raise self._refusal(answer)
-        return answer
 
     def _refusal(self, answer: Answer) -> SlotcastError:
         said = answer.said

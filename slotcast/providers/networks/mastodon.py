@@ -13,7 +13,6 @@ from slotcast.providers.networks.errors import BadCredential, PrepareAgain
 from slotcast.providers.networks.messages import Answer, Content, bearer, identifier, total, web_address
 from slotcast.providers.networks.pictures import fitted
 from slotcast.providers.networks.seam import (
-    Absent,
     Attempt,
     Credential,
     Figures,
@@ -24,11 +23,11 @@ from slotcast.providers.networks.seam import (
     Posted,
     Prepared,
     Profile,
-    Unknown,
 )
 from slotcast.providers.networks.text import full_links
 from slotcast.schemas.text_length import length, links_in
 from slotcast.support import clock
+from slotcast.support.errors import SlotcastError
 
 SCOPES = ("read:accounts", "read:statuses", "write:media", "write:statuses")
 MEBIBYTE = 2**20
@@ -147,14 +146,9 @@ class Mastodon(Client):
         answer = self._call(credential, "POST", "v1/statuses", once=True, json=status, headers={"Idempotency-Key": key})
         return _posted(self._body(answer))
 
-    def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
-        return self._match(attempt, self._candidates(credential, attempt))
-
     def _candidates(self, credential: Credential, attempt: Attempt) -> list[Candidate] | None:
-        path, since = (
-            f"v1/accounts/{credential.account_id.partition('@')[0]}/statuses",
-            attempt.first_sent_at - CLOCK_SKEW,
-        )
+        path = f"v1/accounts/{credential.account_id.partition('@')[0]}/statuses"
+        since = attempt.first_sent_at - CLOCK_SKEW
         query, candidates = {"limit": "40", "exclude_reblogs": "true"}, []
         parent = attempt.reply_to and attempt.reply_to.id
         for _ in range(MOST_PAGES):
@@ -200,16 +194,14 @@ class Mastodon(Client):
         content["headers"] = {**content.get("headers", {}), **bearer(credential.secrets["token"])}
         return self._send(method, f"{credential.server}/api/{path}", once=once, **content)
 
-    def _body(self, answer: Answer) -> Any:
+    def _refusal(self, answer: Answer) -> SlotcastError:
         """Errors have no code, and their words are translated, so only the status tells them apart."""
-        if answer.ok:
-            return answer.body
         if answer.status == 403:
-            raise BadCredential(f"{self._blocked(answer.said)} If nothing is wrong there: {self._reconnect}")
+            return BadCredential(f"{self._blocked(answer.said)} If nothing is wrong there: {self._reconnect}")
         wait = None
         with suppress(KeyError, ValueError, TypeError):
             wait = (datetime.fromisoformat(answer.headers["x-ratelimit-reset"]) - clock.now()).total_seconds()
-        raise self._failure(answer, wait)
+        return self._failure(answer, wait)
 
 
 def _posted(status: Mapping[str, Any]) -> Posted:

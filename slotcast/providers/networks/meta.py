@@ -171,7 +171,7 @@ class MetaClient(Client):
     def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
         status, name = self._container(credential, attempt.prepared.state["container"]).status, self.network.name
         try:
-            found = self._match(attempt, self._candidates(credential, attempt))
+            found = super()._find(credential, attempt)
         except SlotcastError:
             if status != "PUBLISHED":
                 raise
@@ -243,11 +243,6 @@ class MetaClient(Client):
     def _post(self, credential: Credential, path: str, fields: Mapping[str, str], *, once: bool = False) -> Answer:
         form = {**fields, "access_token": credential.secrets["token"]}
         return self._send("POST", f"{self._url}/{self._version}/{path}", once=once, form=form)
-
-    def _body(self, answer: Answer) -> Any:
-        if answer.ok:
-            return answer.body
-        raise self._refusal(answer)
 
     def _refusal(self, answer: Answer) -> SlotcastError:
         """By the codes, since a text that is too long has come back as HTTP 500."""

@@ -62,7 +62,7 @@ class Profile(Stored):
     limits: Limits
 
 
-class Connected(NamedTuple):
+class SignIn(NamedTuple):
     credential: Credential
     profile: Profile
 

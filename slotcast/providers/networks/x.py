@@ -19,7 +19,6 @@ from slotcast.providers.networks.messages import Answer, Content, identifier, to
 from slotcast.providers.networks.pictures import fitted
 from slotcast.providers.networks.seam import (
     MEGABYTE,
-    Absent,
     Attempt,
     Credential,
     Figures,
@@ -30,7 +29,6 @@ from slotcast.providers.networks.seam import (
     Posted,
     Prepared,
     Profile,
-    Unknown,
 )
 from slotcast.schemas.text_length import x_length
 from slotcast.support import clock
@@ -147,9 +145,6 @@ class X(Client):
         self.spent += prepared.state["price"]
         return _posted(credential, answer.body["data"]["id"], clock.now())
 
-    def _find(self, credential: Credential, attempt: Attempt) -> Posted | Absent | Unknown:
-        return self._match(attempt, self._candidates(credential, attempt))
-
     def _candidates(self, credential: Credential, attempt: Attempt) -> list[Candidate]:
         fields, parent = "created_at,entities,attachments,referenced_tweets,note_tweet", attempt.reply_to
         # What came much later is not this post, and each post that is read is billed.
@@ -194,9 +189,7 @@ class X(Client):
         url, query = f"{self._url}/2/{path}", {name: str(value) for name, value in content.get("query", {}).items()}
         signed = authorization(credential.secrets, method, url, query, token_hex(16), int(clock.now().timestamp()))
         content["headers"] = {"Authorization": signed}
-        if not (answer := self._send(method, url, once=once, **content)).ok:
-            raise self._refusal(answer)
-        return answer
+        return self._checked(self._send(method, url, once=once, **content))
 
     def _refusal(self, answer: Answer) -> SlotcastError:
         """A 403 has many meanings, and for some of them X gives nothing but its words."""

@@ -3,7 +3,8 @@
 from fastapi import APIRouter, Request, Response
 
 from slotcast.access import tokens
-from slotcast.actions import keys, networks, team, webhooks
+from slotcast.actions import keys, networks, webhooks
+from slotcast.actions.one_offs import post_list
 from slotcast.context import Role
 from slotcast.providers.networks import APP_KEYS
 from slotcast.schemas.platforms import GROUP
@@ -69,5 +70,5 @@ def show_settings(request: Request, ctx: Owner) -> Response:
         webhooks=webhooks.list_webhooks(ctx),
         tokens=tokens.list_tokens(ctx),
         roles=ROLES,
-        accounts=team.choices(ctx),
+        accounts=post_list.account_choices(ctx),
     )
