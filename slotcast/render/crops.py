@@ -90,7 +90,8 @@ def crops_of(image: Image.Image, subject: Subject) -> bytes:
     photo, pixels = Box(0, 0, *image.size), to_vips(image)
     marks, index, jpegs = _marks(subject, photo), [], []
     for size, window in _cuts(photo, marks):
-        view = from_vips(pixels.crop(window.left, window.top, *window.size), size)
+        part = pixels.crop(window.left, window.top, *window.size)
+        view = image.crop(window) if window.size == size else from_vips(part, size)
         jpegs.append(to_jpeg(view))
         own = marks.moved(window, Box(0, 0, *size))
         index.append({"bytes": len(jpegs[-1]), "size": size, "marks": vars(own), "busy": _busy(view)})
