@@ -144,6 +144,8 @@ def load_for(conn: Connection, owner: str, names: Collection[str]) -> Directory:
     """It finds these names as `load` does, but may leave other accounts out, since there can be thousands."""
     if any(map(is_group, names)):
         return load(conn, owner)
+    if not connections.any_of(conn, owner):
+        return _with(conn, owner, [])
     own = connections.named(conn, owner, {*names, *map(str.lower, names)})
     found = {spelling.lower() for each in own for spelling in (each.id, each.name)}
     return _with(conn, owner, own if found.issuperset(map(str.lower, names)) else connections.of(conn, owner))
