@@ -12,7 +12,7 @@ from secrets import token_hex, token_urlsafe
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, Row, Select, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, case, delete, func, insert, select, update
 
 from slotcast.context import COMMAND_LINE, SLOTCAST, Actor, Context, Role, RoleName, needs
 from slotcast.schemas.views import Time, View
@@ -73,6 +73,9 @@ def create(
     expires_at = now + LIFETIMES[kind] if kind in LIFETIMES else None
     with ctx.db.transaction() as conn:
         conn.execute(delete(tokens).where(tokens.c.expires_at <= now))
+        if kind in ("api", "invite") and ctx.actor.token_id:
+            person = case((tokens.c.kind == "person", tokens.c.id), else_=tokens.c.made_by)
+            row["made_by"] = conn.scalar(select(person).where(tokens.c.id == ctx.actor.token_id))
         conn.execute(insert(tokens).values(digest=_digest(token.secret), created_at=now, expires_at=expires_at, **row))
     return token
 
@@ -142,9 +145,19 @@ def keeping_an_admin(ctx: Context) -> Iterator[Connection]:
     with ctx.db.transaction() as conn:
         lock_subject(conn, "tokens", ctx.owner)
         yield conn
+        _end_what_former_admins_made(conn, ctx.owner)
         ways_in = _in_force().where(tokens.c.owner_id == ctx.owner, tokens.c.kind.in_(["api", "session"]))
         if ctx.actor not in {COMMAND_LINE, SLOTCAST} and all(row.role != "admin" for row in conn.execute(ways_in)):
             raise ConflictError("That would lock out the last admin. Let another admin sign in first.")
+
+
+def _end_what_former_admins_made(conn: Connection, owner: str) -> None:
+    """They have seen the secrets of their API tokens and unused invitations, which would let them back in."""
+    row = tokens.c
+    admins = conn.scalars(select(row.id).filter_by(owner_id=owner, kind="person", role="admin")).all()
+    lapsed = select(row.id).where(row.owner_id == owner, row.made_by.is_not(None), row.made_by.not_in(admins))
+    ids = conn.scalars(lapsed).all()
+    conn.execute(delete(tokens).where(row.id.in_(ids) | row.parent_id.in_(ids)))
 
 
 def _in_force() -> Select[Any]:

@@ -39,6 +39,7 @@ from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import ConflictError
 from slotcast.support.reasons import Code
+from slotcast.views.feeds import hosts_only
 from slotcast.views.listings import lingers, publications_of
 from slotcast.views.states import State, state_of
 
@@ -176,6 +177,8 @@ def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
 def clone(ctx: Context, automation_id: str, new_id: str) -> Saved:
     """A paused copy. What its accounts have had stays used."""
     original = get(ctx, automation_id).automation
+    if _hides_feeds(ctx, original):
+        ctx.actor.require(Role.REVIEWER, f"copy {automation_id}, whose feeds' addresses may hold a token")
     name = original.name and f"{original.name[:190]} (copy)"
     copy = parse_automation(original.model_dump(mode="json") | {"id": new_id, "name": name, "status": "paused"})
     if copy.posting_mode == "auto" and not (copy.is_queue or ctx.actor.may(Role.ADMIN)):
@@ -222,6 +225,20 @@ def get(ctx: Context, automation_id: str) -> Stored:
     with ctx.db.connect() as conn:
         Reach(conn, ctx).require_automation(automation_id)
         return store.get(conn, ctx.owner, automation_id)
+
+
+def as_shown(ctx: Context, automation: Automation) -> Automation:
+    """A viewer, or a writer who cannot change it, does not get its feeds' addresses."""
+    if not _hides_feeds(ctx, automation):
+        return automation
+    content = automation.content.model_copy(update={"feeds": hosts_only(automation.content.feeds)})
+    return automation.model_copy(update={"content": content})
+
+
+def _hides_feeds(ctx: Context, automation: Automation) -> bool:
+    return bool(automation.content.feeds) and not (
+        ctx.actor.may(Role.REVIEWER) or guards.editable(ctx, [automation.id])
+    )
 
 
 def page(

@@ -64,7 +64,7 @@ def get_automations(ctx: Context, given: Which) -> object:
     if given.id is None:
         return Page(automations.cards(ctx, PAGE + 1, given.offset), given.offset)
     stored = automations.get(ctx, given.id)
-    settings = stored.automation.model_dump(mode="json", exclude_defaults=True)
+    settings = automations.as_shown(ctx, stored.automation).model_dump(mode="json", exclude_defaults=True)
     return {"automation": settings, "version": stored.version, "live": stored.live}
 
 

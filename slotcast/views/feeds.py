@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
 from slotcast.accounts.reach import Reach
 from slotcast.content import articles, polling
 from slotcast.content.model import digest
-from slotcast.context import Context
+from slotcast.context import Context, Role
 from slotcast.lifecycle.feeds import having
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.views import Time, View
@@ -41,12 +42,18 @@ def list_feeds(ctx: Context, automation_id: str | None = None) -> list[FeedState
     return [feed for stored in chosen if stored.readable for feed in _feeds_of(ctx, stored.readable)]
 
 
+def hosts_only(urls: list[str]) -> list[str]:
+    """A token may be anywhere in the rest of an address."""
+    return [f"https://{urlsplit(url).hostname}/hidden-{number}" for number, url in enumerate(urls, 1)]
+
+
 def _feeds_of(ctx: Context, automation: Automation) -> Iterator[FeedState]:
     with ctx.db.connect() as conn:
         states = polling.states(conn, ctx.owner, automation)
         unused = Counter(each.article.feed for each in articles.unused(conn, ctx.owner, automation) if each.article)
-    for url in automation.content.feeds:
-        feed = FeedState(automation_id=automation.id, url=redact(url), state="unread", unused=unused[digest(url)])
+    listed = automation.content.feeds
+    for url, shown in zip(listed, listed if ctx.actor.may(Role.REVIEWER) else hosts_only(listed), strict=True):
+        feed = FeedState(automation_id=automation.id, url=redact(shown), state="unread", unused=unused[digest(url)])
         if row := states.get(url):
             feed.state, feed.error = "failing" if row.error else "ok", row.error
             feed.checked_at, feed.read_at, feed.failing_since = row.checked_at, row.read_at, row.failing_since

@@ -6,6 +6,7 @@ import pytest
 
 from slotcast.actions import team
 from slotcast.context import Role
+from tests.assistant.support import Assistant
 from tests.guides.support import blocks
 from tests.notices.support import review
 from tests.roles.support import post, signed_in
@@ -134,3 +135,30 @@ def test_the_guides_example(app, url):
         app.tick()
         assert bool(app.posts) == (answer.status_code == 200)
     assert app.times == [moment("09:00", day=2)]
+
+
+@pytest.mark.parametrize("removed", [True, False])
+def test_what_an_admin_made_ends_with_their_rights(each_database, app, api, url, stranger, removed):
+    join(stranger, ann := invited(api, role="admin"))
+    unused = invited(stranger, "Bo", "admin")
+    with client(url) as first, client(url) as second:
+        for maker, holder in [(stranger, first), (first, second)]:
+            holder.headers["Authorization"] = f"Bearer {ok(maker.post('/api/tokens', json={'name': 'n8n'}))['secret']}"
+        ok(api.put(f"/api/people/{ann['id']}", json={"role": "admin", "telegram_id": 7}))
+        ok(second.get("/api/keys"))
+        demotion = {"json": {"role": "reviewer"}}
+        ok(api.delete(f"/api/tokens/{ann['id']}") if removed else api.put(f"/api/people/{ann['id']}", **demotion))
+        assert {each.get("/api/runs").status_code for each in (first, second)} == {401}
+    assert join(stranger, unused) == 401
+
+
+def test_a_feeds_address_is_kept_from_those_who_cannot_change_it(app, api, url):
+    content = {"feeds": ["https://blog.example/s3cret/feed.xml", "https://blog.example/s3cret/more.xml"]}
+    app.apply(automation(posting_mode="review", content=content))
+    assert "s3cret" in api.get("/api/automations/tips").text
+    with signed_in(url, app.ctx, Role.WRITER) as writer:
+        for path in ("/api/automations/tips", "/api/feeds", "/automations"):
+            assert "blog.example" in (text := writer.get(path).text) and "s3cret" not in text
+        ok(writer.post("/api/automations/slots", json=ok(writer.get("/api/automations/tips"))["automation"]))
+        assert writer.post("/api/automations/tips/clone", json={"id": "copy"}).status_code == 403
+    assert "s3cret" not in str(Assistant(app.ctx)("get_automations", id="tips"))

@@ -149,7 +149,7 @@ def reopen_slot(ctx: Owner, automation_id: str, given: Skip | None = None) -> No
 def _saved(ctx: Context, automation_id: str, response: Response, notes: list[str]) -> Saved:
     stored = automations.get(ctx, automation_id)
     response.headers["ETag"] = f'"{stored.version}"'
-    spec = stored.automation.model_dump(mode="json")
+    spec = automations.as_shown(ctx, stored.automation).model_dump(mode="json")
     return Saved(automation=spec, version=stored.version, live=stored.live, held=stored.paused_by_command, notes=notes)
 
 
