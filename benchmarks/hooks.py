@@ -20,7 +20,7 @@ import time_machine
 from sqlalchemy import insert
 
 from benchmarks.harness import check, install
-from slotcast.content import favour, new_hooks, standings, uses
+from slotcast.content import favour, new_hooks, uses
 from slotcast.content.model import RunContent
 from slotcast.schemas.automation import parse_automation
 from slotcast.store.tables import accounts
@@ -97,7 +97,7 @@ def play(world: World, seed: int, favoured: bool) -> tuple[list[str], float]:
                 | {"timezone": "UTC", "day": str(at.date()), "weekday": at.weekday(), "hour": hour}
                 | {"settled": True, "views": round(views)}
             )
-        known = standings.of(conn, ctx.owner, "tips").values()
+        known = favour.learnt(conn, ctx.owner, automation).standings.values()
     return chosen, fmean(each.leads or each.trails for each in known)
 
 

@@ -76,7 +76,7 @@ def report(ctx: Context, which: Filter, metric: Metric | None = None, by: Interv
         own = {each.name.lower() for each in connections.of(conn, ctx.owner) if NETWORKS[each.platform].has_figures}
         viewless = set(conn.scalars(_viewless(where))) if metric == "views" else set[str]()
         posts = [post for post in everything if not which.automation or post.automation_id == which.automation]
-        standings = hook_standings.of(conn, ctx.owner, {post.automation_id for post in posts if post.automation_id})
+        standings = hook_standings.of(conn, ctx, {post.automation_id for post in posts if post.automation_id})
     by_account, compared = split(posts, lambda post: post.account), Comparison(posts, everything, metric)
     last = max([last, *map(date.fromisoformat, {post.day for post in posts})])
     by = by or ("day" if (last - first).days < DAILY_UP_TO else "week")

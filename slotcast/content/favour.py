@@ -9,16 +9,16 @@ dropped for good.
 import random
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, func, select, update
 
-from slotcast.content import standings
+from slotcast.content import history, standings
 from slotcast.content.model import digest
 from slotcast.content.standings import Standing
 from slotcast.schemas.automation import Automation
 from slotcast.store.database import upsert
-from slotcast.store.tables.sources import hook_askings, written_hooks
+from slotcast.store.tables.sources import hook_askings, use_accounts, written_hooks
 from slotcast.support import clock
 
 EXPLORE = 0.1  # the share of draws that ignore results, since an audience's taste moves
@@ -38,14 +38,33 @@ def _subject(owner: str, automation: Automation) -> dict[str, str]:
     return {"owner_id": owner, "automation_id": automation.id, "subject": digest(about)}
 
 
-def _own(table: Table, owner: str, automation: Automation) -> ColumnElement[bool]:
-    return and_(*(table.c[name] == value for name, value in _subject(owner, automation).items()))
+def _kin(conn: Connection, owner: str, automation: Automation) -> list[str]:
+    """The automation, and those that have posted to its accounts, as it did itself under an earlier id."""
+    had, accounts = use_accounts.c, history.of_accounts(conn, owner, automation.accounts).accounts
+    others = select(had.automation_id).distinct().where(had.owner_id == owner, had.account.in_(sorted(accounts)))
+    return [automation.id, *conn.scalars(others.where(had.automation_id != automation.id))]
 
 
-def written(conn: Connection, owner: str, automation: Automation) -> Sequence[Row[Any]]:
-    """The model's hooks, the newest first."""
-    own = select(written_hooks).where(_own(written_hooks, owner, automation))
-    return conn.execute(own.order_by(written_hooks.c.written_at.desc(), written_hooks.c.hook).limit(MOST_WRITTEN)).all()
+def _written_for(owner: str, automation: Automation, kin: Sequence[str]) -> ColumnElement[bool]:
+    row, subject = written_hooks.c, _subject(owner, automation)["subject"]
+    return and_(row.owner_id == owner, row.automation_id.in_(kin), row.subject == subject)
+
+
+class Learnt(NamedTuple):
+    """What an automation's accounts have taught, whichever automation posted to them."""
+
+    kin: list[str]
+    written: Sequence[Row[Any]]  # the model's hooks, the newest first
+    standings: Mapping[str, Standing]
+
+
+def learnt(conn: Connection, owner: str, automation: Automation, *results_where: ColumnElement[bool]) -> Learnt:
+    kin, row = _kin(conn, owner, automation), written_hooks.c
+    times = func.max(row.written_at).label("written_at"), func.max(row.dropped_at).label("dropped_at")
+    own = select(row.hook, *times).where(_written_for(owner, automation, kin)).group_by(row.hook)
+    rows = conn.execute(own.order_by(times[0].desc(), row.hook).limit(MOST_WRITTEN)).all()
+    hooks = {*automation.content.hooks, *(each.hook for each in rows)}
+    return Learnt(kin, rows, standings.of(conn, owner, kin, hooks, *results_where))
 
 
 def add(conn: Connection, owner: str, automation: Automation, hooks: Sequence[str]) -> None:
@@ -68,10 +87,10 @@ def _on_trial(rows: Sequence[Row[Any]], known: Mapping[str, Standing]) -> list[s
 
 def ranked_templates(conn: Connection, owner: str, automation: Automation, rng: random.Random) -> list[str]:
     """Each hook in use once, the best draw first. A written one that has failed is dropped for good on the way."""
-    known, rows = standings.of(conn, owner, automation.id), written(conn, owner, automation)
+    kin, rows, known = learnt(conn, owner, automation)
     kept = [row.hook for row in rows if not is_dropped(row, known.get(row.hook))]
     if failed := [row.hook for row in rows if not row.dropped_at and row.hook not in kept]:
-        drop = update(written_hooks).where(_own(written_hooks, owner, automation), written_hooks.c.hook.in_(failed))
+        drop = update(written_hooks).where(_written_for(owner, automation, kin), written_hooks.c.hook.in_(failed))
         conn.execute(drop.values(dropped_at=clock.now()))
     templates = list(dict.fromkeys([*automation.content.hooks, *kept]))
     rng.shuffle(templates)
@@ -88,20 +107,20 @@ def _draw(standing: Standing, rng: random.Random) -> float:
     return rng.betavariate(1 + weight * standing.beats, 1 + weight * (1 - standing.beats))
 
 
-def best_first(conn: Connection, owner: str, automation: Automation) -> list[tuple[str, Standing]]:
+def best_first(automation: Automation, past: Learnt) -> list[tuple[str, Standing]]:
     """The hooks in use that have a standing."""
-    known = standings.of(conn, owner, automation.id)
-    kept = (row.hook for row in written(conn, owner, automation) if not is_dropped(row, known.get(row.hook)))
+    known = past.standings
+    kept = (row.hook for row in past.written if not is_dropped(row, known.get(row.hook)))
     measured = [(hook, known[hook]) for hook in dict.fromkeys([*automation.content.hooks, *kept]) if hook in known]
     return sorted(measured, key=lambda each: -each[1].chance)
 
 
 def wants_new(conn: Connection, owner: str, automation: Automation) -> bool:
     """Whether there is a winner to learn from, and room for a trial. Only one caller a day is told so."""
-    rows, now = written(conn, owner, automation), clock.now()
-    if (rows and rows[0].written_at > now - NEW_EVERY) or _on_trial(rows, standings.of(conn, owner, automation.id)):
+    past, now = learnt(conn, owner, automation), clock.now()
+    if (past.written and past.written[0].written_at > now - NEW_EVERY) or _on_trial(past.written, past.standings):
         return False
-    if not any(standing.leads for _, standing in best_first(conn, owner, automation)):
+    if not any(standing.leads for _, standing in best_first(automation, past)):
         return False
     subject = _subject(owner, automation)
     claim = upsert(conn, hook_askings).values(subject | {"asked_at": now})

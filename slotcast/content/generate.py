@@ -3,16 +3,20 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from sqlalchemy import Connection
+
 from slotcast.content import library, polling, pool, uses
 from slotcast.content.lost_files import without_lost
-from slotcast.content.model import Copy, RunContent
+from slotcast.content.model import Copy, RunContent, digest
 from slotcast.content.postable import Outlet
 from slotcast.content.revise import afresh, basis_of, revised
 from slotcast.content.turns import in_turn, with_turn
 from slotcast.content.work import Work
+from slotcast.runs import notices
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import title_faults
 from slotcast.schemas.post import OneOff
+from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, PermanentError
 from slotcast.support.settings import DEEPL_KEY, RENDI_KEY
@@ -144,7 +148,22 @@ def _with_source(work: Work, content: RunContent) -> RunContent:
             content = content.but(**Copy.of(script).words(), script_looks=script.looks, pictures=script.pictures)
         uses.reserve(conn, *holder, content, work.when, work.tentative, work.account)
         work.save(conn, content)
+        if script and not work.tentative:
+            _tell_if_posted_beside(conn, work, source.key)
     return content
+
+
+def _tell_if_posted_beside(conn: Connection, work: Work, key: str) -> None:
+    """Once for each list of scripts, since it may be meant, and recycling would bring it up every day."""
+    automation = work.automation
+    if other := uses.posted_beside(conn, work.ctx.owner, work.run_id, key, work.when):
+        text = (
+            f"{automation.id} has no other script free for {clock.show(work.when)}, so it posts the one that {other} "
+            "gives to another account at about that time. Add scripts, or move one of the two."
+        )
+        listed = digest(list(map(pool.script_key, automation.content.scripts)))
+        note = Note(text, Step.EDIT_AUTOMATION(automation.id))
+        notices.alert(conn, work.ctx, f"same-script:{automation.id}:{listed}", note)
 
 
 def _require_postable(work: Work, content: RunContent) -> None:

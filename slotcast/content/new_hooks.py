@@ -51,7 +51,8 @@ def write_if_due(work: Work) -> None:
 def write(work: Work) -> None:
     owner, automation, settings = work.ctx.owner, work.automation, work.automation.content
     with work.ctx.db.connect() as conn:
-        ranked, earlier = favour.best_first(conn, owner, automation), favour.written(conn, owner, automation)
+        past = favour.learnt(conn, owner, automation)
+    ranked, earlier = favour.best_first(automation, past), past.written
     best = [hook for hook, standing in ranked if standing.leads] or [hook for hook, _ in ranked] or settings.hooks
     models = [_filled(work, hook) for hook in best[:MODELS]]
     taken = [*(row.hook for row in earlier), *(_filled(work, hook) for hook in settings.hooks[: favour.MOST_WRITTEN])]

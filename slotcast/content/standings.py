@@ -1,13 +1,13 @@
 """How each hook has done against the others. Ranks cancel out an account's size, its growth and a viral post."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import lru_cache
 from math import sqrt
 from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import ColumnElement, Connection, or_, select
 
 from slotcast.store.tables.figures import counted, results
 
@@ -31,17 +31,23 @@ class Standing(NamedTuple):
         return self.runs >= ENOUGH and self.chance <= 1 - SURE
 
 
-def of(conn: Connection, owner: str, automation_id: str) -> Mapping[str, Standing]:
-    """By template, for those with a settled post that can be compared with another hook's."""
+def of(
+    conn: Connection, owner: str, kin: Sequence[str], hooks: Set[str], *where: ColumnElement[bool]
+) -> Mapping[str, Standing]:
+    """By template, for those with a settled post that can be compared with another hook's.
+
+    All posts of the first automation in `kin` count, and those of the others that open with one of `hooks`.
+    """
     post = results.c
     measured = or_(post.views.is_not(None), post.interactions.is_not(None))
+    relevant = post.automation_id.in_(kin), (post.automation_id == kin[0]) | post.template.is_not(None)
     latest = (
-        select(post.run_id, post.template, post.account_id, post.views, post.interactions)
-        .where(counted(owner), post.automation_id == automation_id, post.settled, measured)
+        select(post.automation_id, post.run_id, post.template, post.account_id, post.views, post.interactions)
+        .where(counted(owner), *relevant, post.settled, measured, *where)
         .order_by(post.published_at.desc(), post.run_id, post.account_id)
         .limit(REMEMBERED)
     )
-    return _standings(tuple(map(tuple, conn.execute(latest))))
+    return _standings(tuple(row[1:] for row in conn.execute(latest) if row[0] == kin[0] or row[2] in hooks))
 
 
 @lru_cache(maxsize=16)  # figures change a few times a day, and every run asks

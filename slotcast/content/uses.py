@@ -36,6 +36,7 @@ from slotcast.support.reasons import Code
 WARNING = timedelta(days=5)
 ENDLESS = 20_001  # more hooks than a list can hold; only word lists get there
 APART = timedelta(hours=20)  # between two automations' posts of one script; under a day, whatever the clocks do
+AT_ONCE = timedelta(hours=1)
 CONSIDERED = 1_000  # free scripts among which one is sought that no other automation posts about then
 
 Turn = tuple[str, int, str]  # an automation, its slot in milliseconds, and the run's account in lower case
@@ -175,6 +176,17 @@ def _staggered(
     gap = func.min(func.abs(type_coerce(uses.c.used_at, BigInteger) - millis(when)))
     gaps = dict(conn.execute(select(uses.c.key, gap).where(*elsewhere, *near).group_by(uses.c.key)).all())
     return iter(sorted(ordered, key=lambda each: -gaps.get(each.key, inf)))
+
+
+def posted_beside(conn: Connection, owner: str, run_id: str, key: str, when: datetime) -> str | None:
+    """An automation that gives the run's script to other accounts at about the same time, since no other was free."""
+    near = select(uses.c.run_id, uses.c.automation_id).where(uses.c.owner_id == owner, uses.c.key == key)
+    near = near.where(
+        uses.c.used_at.between(when - AT_ONCE, when + AT_ONCE), uses.c.run_id != run_id, ~uses.c.tentative
+    )
+    others = conn.execute(near.limit(2)).all()
+    own = history.recorded(conn, owner, run_id) if others else set()
+    return next((id_ for other, id_ in others if history.recorded(conn, owner, other) - own), None)
 
 
 def _is_taken(conn: Connection, past: History, run_id: str, automation: Automation, key: str, when: datetime) -> bool:

@@ -3,11 +3,11 @@
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import insert
+from sqlalchemy import insert, select
 
 from slotcast.content import repeats, uses
 from slotcast.content.model import RunContent
-from slotcast.store.tables import accounts
+from slotcast.store.tables import accounts, notices
 from slotcast.support import clock
 from tests.content.support import LINES, SLOT, Run, automation, texts, write
 from tests.content.test_uses import DAY, together
@@ -54,6 +54,15 @@ def test_sister_accounts_get_every_script_and_never_the_same_on_one_day(ctx, cou
         got.append({spec.id: posted(ctx, spec, day) for spec in specs[:: (-1) ** day]})
     assert all(day["a"] != day["b"] for day in got)
     assert sorted(day["a"] for day in got) == sorted(day["b"] for day in got) == lines
+
+
+def test_the_same_script_on_two_accounts_at_once_is_told_once(ctx):
+    specs = [on(f"x:@{name}", name, LINES[:1], recycle_after_days=0) for name in "ab"]
+    posted(ctx, specs[0], 0), posted(ctx, specs[0], 0.01), posted(ctx, specs[1], 0.5)
+    assert not ctx.db.rows(select(notices))
+    for day in (1, 2):
+        assert len({posted(ctx, spec, day) for spec in specs}) == 1
+    assert [row.kind for row in ctx.db.rows(select(notices))] == ["alert"]
 
 
 def test_a_correction_counts_as_used_in_both_wordings(ctx):

@@ -1,14 +1,17 @@
 """Hooks that come back without their posts, and hooks that the model adds."""
 
+import random
 from collections import Counter
 from datetime import timedelta
 
 import pytest
 from sqlalchemy import select
 
+from slotcast.analytics import results
 from slotcast.content import favour, repeats, uses
 from slotcast.content.model import RunContent
 from slotcast.content.revise import revised
+from slotcast.context import Actor, Role
 from slotcast.store.tables import model_calls
 from slotcast.support import clock
 from tests.content.support import LINES, SLOT, Run, write
@@ -77,12 +80,12 @@ def test_the_model_adds_checked_hooks_that_are_kept_or_dropped(each_database, ct
     asked = str(sandbox.openrouter.requests[0])
     assert "Scots" in asked and f"readers:\\n- {WINNER}\\n\\n" in asked
     assert len(ctx.db.rows(select(model_calls))) == 4
-    assert {row.hook for row in write(ctx, favour.written, spec)} == set(NEW)
-    assert not write(ctx, favour.written, favouring(language="German"))
+    assert {row.hook for row in write(ctx, favour.learnt, spec).written} == set(NEW)
+    assert not write(ctx, favour.learnt, favouring(language="German")).written
     measure(ctx, 8, winner=1_000, loser=100, good=2_000, bad=10)
     made = [Run(ctx, spec, f"later{number}", when=SLOT + number * DAY).generate() for number in range(5)]
     assert NEW[0] in {each.source.hook for each in made} and all(revised(each, spec) == each for each in made)
-    assert [row.hook for row in write(ctx, favour.written, spec) if row.dropped_at] == [NEW[1]]
+    assert [row.hook for row in write(ctx, favour.learnt, spec).written if row.dropped_at] == [NEW[1]]
 
 
 def test_a_model_that_fails_at_new_hooks_costs_no_post_and_is_not_asked_again_that_day(ctx, sandbox):
@@ -96,6 +99,25 @@ def test_a_model_that_fails_at_new_hooks_costs_no_post_and_is_not_asked_again_th
 def test_favoured_hooks_that_are_used_up_get_new_ones(ctx, sandbox):
     made = [Run(ctx, favouring(), f"run{number}").generate().source for number in range(3)]
     assert [each.by_model for each in made] == [False, False, True]
+
+
+def test_what_was_learnt_stays_with_the_account_under_another_id(each_database, ctx):
+    write(ctx, lambda *holder: uses.reserve(*holder, "run", favouring(), RunContent(), SLOT, False))
+    write(ctx, favour.add, favouring(), NEW)
+    measure(ctx, winner=1_000, loser=100, bad=10)
+    renamed = favouring().model_copy(update={"id": "renamed"})
+    assert write(ctx, favour.learnt, renamed).standings[WINNER].leads
+    assert set(write(ctx, favour.ranked_templates, renamed, random.Random(1))) == {WINNER, LOSER, NEW[0]}
+    elsewhere = write(ctx, favour.learnt, renamed.model_copy(update={"accounts": ["x:@b"]}))
+    assert not (elsewhere.written or elsewhere.standings)
+
+
+def test_a_limited_viewer_sees_only_their_accounts_hooks(app):
+    accounts, content = ["threads:@acme", "x:@acme"], {"topic": "Sleep", "hooks": [WINNER, LOSER]}
+    app.apply(automation(accounts=accounts, content=content, overrides={"x:@acme": {"hooks": NEW}}))
+    store(app.ctx, [result(5, day=-3, account=name) for name in accounts])
+    viewer = app.ctx.acting_as(Actor("Vi", Role.VIEWER, ("x:@acme",)))
+    assert {each.hook for each in results.report(viewer, results.Filter()).standings} == set(NEW)
 
 
 def test_results_say_how_each_hook_stands(app):
@@ -127,4 +149,4 @@ def test_a_worker_gives_eighteen_accounts_new_posts_under_few_hooks(each_databas
         app.tick()
     assert len({post.content for post in app.posts}) == 36
     assert sum(post.content.startswith(WINNER) for post in app.posts) > 18
-    assert len(write(app.ctx, favour.written, favouring())) == 3
+    assert len(write(app.ctx, favour.learnt, favouring()).written) == 3
