@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, case, select, update
 
 from slotcast.context import Context
 from slotcast.store import holds
-from slotcast.store.database import Database, upsert
+from slotcast.store.database import Database, put
 from slotcast.store.tables import rate_limits
 from slotcast.support import clock
 from slotcast.support.settings import POSTFAST_KEY
@@ -26,8 +26,7 @@ def postfast_for(ctx: Context, key: str | None = None) -> "PostFast":
     from slotcast.providers.postfast import PostFast, key_hash  # HTTP code, which an idle call does without
 
     if not ctx.only_reads:
-        with ctx.db.connect() as conn:
-            holds.require_lifted(conn)
+        ctx.db.call(holds.require_lifted)
     key, timeout = key or ctx.require_key(POSTFAST_KEY), ctx.functions.worker.request_timeout_seconds
     return PostFast(key, ctx.settings.postfast_api_url, limits=StoredLimits(ctx.db, key_hash(key)), timeout=timeout)
 
@@ -73,22 +72,10 @@ class StoredLimits:
         fresh = {"blocked_until": now + timedelta(seconds=window.seconds), "calls_left": window.left}
         ours = row.calls_left - int(not counted)
         lower = case(((row.blocked_until > now) & (ours < window.left), ours), else_=window.left)
-        with self.db.connect() as conn:
-            insert = upsert(conn, rate_limits).values(key_hash=self.key_hash, endpoint=name, **fresh)
-            conn.execute(
-                insert.on_conflict_do_update(
-                    index_elements=["key_hash", "endpoint"], set_=fresh | {"calls_left": lower}
-                )
-            )
+        new = {"key_hash": self.key_hash, "endpoint": name, **fresh}
+        self.db.call(put, rate_limits, new, fresh | {"calls_left": lower})
 
     def block(self, endpoint: str, seconds: float) -> None:
         until = clock.now() + timedelta(seconds=seconds)
-        with self.db.connect() as conn:
-            insert = upsert(conn, rate_limits).values(key_hash=self.key_hash, endpoint=endpoint, blocked_until=until)
-            conn.execute(
-                insert.on_conflict_do_update(
-                    index_elements=["key_hash", "endpoint"],
-                    set_={"blocked_until": until},
-                    where=rate_limits.c.blocked_until < until,
-                )
-            )
+        key = {"key_hash": self.key_hash, "endpoint": endpoint}
+        self.db.call(put, rate_limits, key, {"blocked_until": until}, rate_limits.c.blocked_until < until)

@@ -25,6 +25,7 @@ from slotcast.store import holds, owners, tables
 from slotcast.store.automations import on_accounts
 from slotcast.store.backup.restoring import restore_backup
 from slotcast.store.backup.writing import Manifest, write_backup
+from slotcast.store.owners import is_all_paused
 from slotcast.support import clock
 from slotcast.support.errors import ConflictError, SlotcastError
 from slotcast.support.settings import POSTFAST_KEY
@@ -141,7 +142,7 @@ def _review(ctx: Context, since: datetime) -> Review:
         pubs.owner_id == ctx.owner, pubs.scheduled_at >= since, pubs.code.in_([ADOPTED.code, DELETED.code])
     )
     with ctx.db.connect() as conn:
-        found.paused = bool(conn.scalar(select(tables.owners.c.paused_at).where(tables.owners.c.id == ctx.owner)))
+        found.paused = is_all_paused(conn, ctx.owner)
         for row in conn.execute(changed.order_by(pubs.scheduled_at, pubs.id)):
             (found.deleted if row.code == DELETED.code else found.adopted).append(Matched.model_validate(row))
     return found

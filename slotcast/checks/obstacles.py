@@ -1,6 +1,6 @@
 """Trouble that is known before a run starts, for `apply`, `why` and `doctor` to tell."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from sqlalchemy import Connection
@@ -12,7 +12,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.store import automations
 from slotcast.store.keyring import KeyringError
 from slotcast.support.advice import Note, Step
-from slotcast.support.errors import NotFoundError, PermanentError
+from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code, Reason
 from slotcast.support.settings import DEEPL_KEY, MODEL_KEY, POSTFAST_KEY, RENDI_KEY
 
@@ -26,8 +26,7 @@ class Survey:
     def __init__(self, conn: Connection, ctx: Context) -> None:
         self._conn, self._ctx = conn, ctx
         self._known = directory.load(conn, ctx.owner)
-        self._of_key, self._of_collection = cache(self._key_fault), cache(self._collection_fault)
-        self._of_asset = cache(self._asset_fault)
+        self._of_key, self._of = cache(self._key_fault), cache(self._fault)
 
     def obstacles(self, automation: Automation) -> Iterator[str]:
         return (reason.text for reason in self.reasons(automation))
@@ -50,9 +49,9 @@ class Survey:
     def _of_names(self, automation: Automation) -> Iterator[Reason]:
         known = self._known
         photos = library.collections_named(automation) | library.pictures_named(automation)
-        yield from filter(None, map(self._of_collection, sorted(photos)))
+        yield from filter(None, (self._of(library.require_photos, name) for name in sorted(photos)))
         assets = {named for each in automation.variants() for named in library.assets_named(each).items()}
-        yield from filter(None, (self._of_asset(*named) for named in sorted(assets)))
+        yield from filter(None, (self._of(library.asset_file, *named) for named in sorted(assets)))
         for account in known.resolve(automation.accounts) if automation.posting_mode != "manual" else ():
             if known.is_paused(account):
                 paused = Note(f"{account.name} is paused.", Step.RESUME_ACCOUNT(account.name))
@@ -67,17 +66,10 @@ class Survey:
         except KeyringError as error:
             return error.reason
 
-    def _collection_fault(self, name: str) -> Reason | None:
+    def _fault(self, look_up: Callable[..., object], *named: str) -> Reason | None:
         try:
-            library.require_photos(self._conn, self._ctx.owner, name)
+            look_up(self._conn, self._ctx.owner, *named)
         except PermanentError as error:
-            return error.reason
-        return None
-
-    def _asset_fault(self, kind: library.AssetKind, name: str) -> Reason | None:
-        try:
-            library.asset_file(self._conn, self._ctx.owner, kind, name)
-        except NotFoundError as error:
             return error.reason
         return None
 

@@ -31,7 +31,7 @@ COMMANDS = {
     "dev": ("web", "Run the scheduler, the worker and the dashboard in one process."),
     "web": ("web", "Serve the dashboard and the API alone."),
     "token": ("web", "Make and revoke API tokens and sign-in links."),
-    "mcp": ("assistant", "Let an assistant such as Claude work with Slotcast."),
+    "mcp": ("processes", "Let an assistant such as Claude work with Slotcast."),
     "scheduler": ("processes", "Turn the slots that are due into jobs."),
     "worker": ("processes", "Work through the jobs that are due."),
     "runs": ("runs", "List, show, approve, reject and skip runs."),

@@ -32,7 +32,7 @@ def _row(each: AccountState) -> list[str]:
 
 
 @account.command("set")
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.argument("accounts", metavar="NAME...", nargs=-1, required=True)
 @click.option("--daily-cap", type=click.IntRange(1, 10_000), metavar="N", help="The most posts in a day.")
 @click.option("--no-daily-cap", is_flag=True, help="Remove the cap.")
 @click.option(
@@ -47,20 +47,12 @@ def _row(each: AccountState) -> list[str]:
     help="Make today the ramp's first day. Without this, a ramp that was set before keeps its start.",
 )
 @click.option("--no-ramp", is_flag=True, help="Remove the ramp.")
-@click.option("--group", multiple=True, metavar="G", help="Join this group, which automations name as group:G.")
-@click.option("--leave-group", multiple=True, metavar="G", help="Leave this group.")
-@click.option("--no-groups", is_flag=True, help="Leave every group that --group does not name.")
-def set_accounts(
-    names: tuple[str, ...],
-    daily_cap: int | None,
-    no_daily_cap: bool,
-    ramp: int | None,
-    restart_ramp: bool,
-    no_ramp: bool,
-    group: tuple[str, ...],
-    leave_group: tuple[str, ...],
-    no_groups: bool,
-) -> None:
+@click.option(
+    "--group", "add_groups", multiple=True, metavar="G", help="Join this group, which automations name as group:G."
+)
+@click.option("--leave-group", "remove_groups", multiple=True, metavar="G", help="Leave this group.")
+@click.option("--no-groups", "clear_groups", is_flag=True, help="Leave every group that --group does not name.")
+def set_accounts(daily_cap: int | None, no_daily_cap: bool, ramp: int | None, no_ramp: bool, **change: object) -> None:
     """Give accounts their own daily cap, ramp and groups. A NAME may also be group:G.
 
     A day is a local day of the account's automation. Posts that you time yourself count first, then the earliest
@@ -76,11 +68,10 @@ def set_accounts(
         raise click.UsageError(
             f"Give {'--ramp or --no-ramp' if ramp and no_ramp else '--daily-cap or --no-daily-cap'}, not both."
         )
-    change = {"accounts": list(names), "restart_ramp": restart_ramp, "clear_groups": no_groups}
-    change |= {"add_groups": list(group), "remove_groups": list(leave_group)}
     limits = {"daily_cap": daily_cap} if daily_cap or no_daily_cap else {}
     limits |= {"ramp_days": ramp} if ramp or no_ramp else {}
-    print_lines(accounts.change_accounts(context(), change | limits))
+    lists = {name: list(given) for name, given in change.items() if isinstance(given, tuple)}
+    print_lines(accounts.change_accounts(context(), change | lists | limits))
 
 
 @account.command()

@@ -1,4 +1,4 @@
-"""`slotcast scheduler` and `worker`"""
+"""`slotcast scheduler`, `worker` and `mcp`"""
 
 import logging
 import signal
@@ -7,7 +7,7 @@ from threading import Event, Thread
 import click
 
 from slotcast.cli.common import context
-from slotcast.context import Context
+from slotcast.context import Actor, Context, Role
 from slotcast.notify import disk
 from slotcast.scheduler import passes
 
@@ -51,3 +51,18 @@ def worker(concurrency: int | None, watch: bool) -> None:
     stop = stop_on_signal(watch)
     running = loop.Worker(install(), concurrency, stop)
     click.echo(loop.summary(running.watch() if watch else running.drain()))
+
+
+@click.command()
+@click.option(
+    "--role",
+    type=click.Choice(Role, case_sensitive=False),
+    default="writer",
+    show_default=True,
+    help="What the assistant may do. A writer's work waits for a person to approve it.",
+)
+def mcp(role: Role) -> None:
+    """Serve the Model Context Protocol on standard input and output. An assistant's app starts this command itself."""
+    from slotcast.mcp.server import serve_stdio
+
+    serve_stdio(context().acting_as(Actor("an assistant", role)))

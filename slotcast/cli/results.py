@@ -1,9 +1,8 @@
 """`slotcast results`"""
 
 from collections.abc import Sequence
-from datetime import datetime
 from itertools import groupby
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
@@ -27,16 +26,7 @@ EIGHTHS = " ▏▎▍▌▋▊▉"
 @click.option("--csv", "as_csv", is_flag=True, help="Print every post as CSV.")
 @json_option
 def results(
-    automation: str | None,
-    account: str | None,
-    days: int | None,
-    first: datetime | None,
-    last: datetime | None,
-    metric: Metric | None,
-    by: Interval | None,
-    refresh: bool,
-    as_csv: bool,
-    as_json: bool,
+    metric: Metric | None, by: Interval | None, refresh: bool, as_csv: bool, as_json: bool, **only: Any
 ) -> None:
     """Show how posts did: the trend, and the best hooks and posting times.
 
@@ -62,7 +52,7 @@ def results(
     if as_csv and as_json:
         raise click.UsageError("Give --csv or --json, not both.")
     ctx = context()
-    which = reports.Filter(automation, account, first.date() if first else None, last.date() if last else None, days)
+    which = reports.Filter(**only | {end: only[end] and only[end].date() for end in ("first", "last")})
     if refresh:
         click.echo(f"Posts with fresh figures: {reports.refresh(ctx, which):,}.", err=True)
     if as_csv:

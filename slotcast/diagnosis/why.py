@@ -28,8 +28,9 @@ from slotcast.runs.records import Run, run_id
 from slotcast.schemas.automation import Automation
 from slotcast.store import automations, holds
 from slotcast.store.automations import Stored
+from slotcast.store.owners import is_all_paused
 from slotcast.store.states import WORKING, JobStatus, PubStatus, RunStatus
-from slotcast.store.tables import OPEN_JOB, jobs, millis, owners, runs
+from slotcast.store.tables import OPEN_JOB, jobs, millis, runs
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step, advice_in
 from slotcast.support.counting import counted
@@ -149,7 +150,7 @@ def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
     if stored.paused_by_command or automation.schedule.paused:
         how = "" if stored.paused_by_command else " by schedule.paused"
         return Note(f"{stored.id} is paused{how}.", resume)
-    if conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)):
+    if is_all_paused(conn, ctx.owner):
         return Note(f"{stored.id} is on hold.", ALL_PAUSED)
     upcoming = next_post(with_runs(conn, ctx.owner, [stored])[0])
     if upcoming is None:

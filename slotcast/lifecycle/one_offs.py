@@ -12,9 +12,10 @@ from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.slots import instants, timetable_of
 from slotcast.store import automations
+from slotcast.store.owners import is_all_paused
 from slotcast.store.posts import PostRow
 from slotcast.store.states import WORKING, RunStatus
-from slotcast.store.tables import owners, publications, runs
+from slotcast.store.tables import publications, runs
 from slotcast.store.tables.one_offs import posts
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -36,8 +37,7 @@ def stop_for_pause(change: Change) -> None:
 
 def is_stopped_by_pause(conn: Connection, run: Run) -> bool:
     """Whether this is a one-off post whose turn has come while everything is paused."""
-    paused = select(owners.c.paused_at).where(owners.c.id == run.owner_id)
-    return run.automation_id is None and run.approved_at is not None and conn.scalar(paused) is not None
+    return run.automation_id is None and run.approved_at is not None and is_all_paused(conn, run.owner_id)
 
 
 def release(change: Change) -> None:

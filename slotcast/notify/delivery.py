@@ -21,6 +21,7 @@ from slotcast.store.tables import notices
 from slotcast.store.tables.alerts import deliveries
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError, WaitError
+from slotcast.support.settings import BOT_TOKEN, CHAT_ID
 
 if TYPE_CHECKING:
     from slotcast.providers.telegram import Telegram
@@ -30,12 +31,6 @@ REST_AFTER_REFUSAL = timedelta(minutes=30)  # a mail server locks an account who
 WAIT_FOR_SLIDES = timedelta(minutes=5)  # under a rate limit; after that, the message goes without them
 
 log = logging.getLogger(__name__)
-
-
-def telegram_for(ctx: Context) -> "tuple[Telegram, str] | None":
-    """The owner's bot and chat, if they have one."""
-    token, chat = ctx.key("TELEGRAM_BOT_TOKEN"), ctx.key("TELEGRAM_CHAT_ID")
-    return (channels.bot(ctx), chat) if token and chat else None
 
 
 def dispatch(ctx: Context, notice_id: str) -> None:
@@ -104,21 +99,23 @@ def send_answer(ctx: Context, job_id: str) -> None:
     from slotcast.providers.telegram import Button
 
     job = ctx.db.call(queue.find, job_id)
-    if not (job and (channel := telegram_for(ctx))):
+    if not (job and ctx.key(BOT_TOKEN) and (chat := ctx.key(CHAT_ID))):
         return
     undo = []
     if run_id := job.payload.get("runId"):
         now = ctx.db.call(choices.standing, ctx, records.get(ctx, run_id))
         undo = [Button(*each) for each in buttons.offered(now, buttons.UNDO)]
     try:
-        sent = channel[0].send(job.payload["chatId"], job.payload["text"], undo, reply_to=job.payload["messageId"])
+        sent = channels.bot(ctx).send(
+            job.payload["chatId"], job.payload["text"], undo, reply_to=job.payload["messageId"]
+        )
     except (WaitError, TransientError) as error:
         if clock.now() > job.created_at + ANSWER_WITHIN:
             raise PermanentError(f"Gave up after a day. {error}") from None
         raise WaitError.because(error, _rest_after(error)) from None
     if undo:  # on record, so that workers listen for the press
         key = {"notice_id": job.subject, "channel": buttons.ANSWER, "owner_id": ctx.owner, "run_id": run_id}
-        row = key | {"chat": channel[1], "created_at": clock.now(), "sent_at": clock.now(), **sent._asdict()}
+        row = key | {"chat": chat, "created_at": clock.now(), "sent_at": clock.now(), **sent._asdict()}
         with ctx.db.connect() as conn:
             conn.execute(upsert(conn, deliveries).values(row).on_conflict_do_nothing())
 
@@ -145,7 +142,7 @@ def _send_or_keep(ctx: Context, channel: Channel, message: Message, even_if_kept
 def _send(ctx: Context, channel: Channel, message: Message, done: Row[Any]) -> None:
     try:
         if channel == "telegram":
-            _to_telegram(ctx, channels.bot(ctx), ctx.require_key("TELEGRAM_CHAT_ID"), message, done)
+            _to_telegram(ctx, channels.bot(ctx), ctx.require_key(CHAT_ID), message, done)
         else:
             channels.send_text(ctx, channel, message.id, message.text)
     except SlotcastError as error:

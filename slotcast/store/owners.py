@@ -23,6 +23,10 @@ def with_posts_to_come(conn: Connection) -> list[str]:
     return sorted(conn.scalars(select(owners.c.id).where((owners.c.id == DEFAULT_OWNER) | live | ahead)))
 
 
+def is_all_paused(conn: Connection, owner: str) -> bool:
+    return conn.scalar(select(owners.c.paused_at).where(owners.c.id == owner)) is not None
+
+
 def require(conn: Connection, written: str) -> str:
     owner = written.strip().lower()
     if not (OWNER_ID.fullmatch(owner) and conn.scalar(select(owners.c.id).where(owners.c.id == owner))):

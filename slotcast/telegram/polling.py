@@ -8,10 +8,12 @@ from typing import Any
 from sqlalchemy import Row
 
 from slotcast.context import Context
+from slotcast.notify import channels
 from slotcast.runs import notices
 from slotcast.store import bots
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError, SlotcastError
+from slotcast.support.settings import BOT_TOKEN
 from slotcast.telegram import presses
 
 TIME_TO_ACT = timedelta(seconds=5)
@@ -23,7 +25,7 @@ OFFSET_LIFE = timedelta(days=2)
 def read_presses(users: Sequence[Context], wait: int) -> None:
     """One turn at the bot that these owners share, waiting up to `wait` seconds for a press."""
     ctx, rest = users[0], timedelta()
-    token, until = ctx.require_key(presses.TOKEN), clock.now() + timedelta(seconds=wait) + TIME_TO_ACT
+    token, until = ctx.require_key(BOT_TOKEN), clock.now() + timedelta(seconds=wait) + TIME_TO_ACT
     with ctx.db.connect() as conn:
         if not (bot := bots.take_turn(conn, token, until)):
             return
@@ -44,7 +46,7 @@ def read_presses(users: Sequence[Context], wait: int) -> None:
 
 def _poll(ctx: Context, token: str, bot: Row[Any], wait: int) -> None:
     offset = bot.next_offset if bot.offset_at and clock.now() - bot.offset_at < OFFSET_LIFE else None
-    found, next_offset = presses.bot_of(ctx).presses(offset, wait)
+    found, next_offset = channels.bot(ctx).presses(offset, wait)
     for press in found:
         presses.handle(ctx, press)
     if next_offset != offset:

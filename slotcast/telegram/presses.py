@@ -11,7 +11,7 @@ from slotcast.actions import decisions, links, reopening, review
 from slotcast.content.model import content_of, version_of
 from slotcast.context import Actor, Context, Role
 from slotcast.jobs import queue
-from slotcast.notify import buttons
+from slotcast.notify import buttons, channels
 from slotcast.notify.buttons import Choice
 from slotcast.notify.messages import linked
 from slotcast.providers.telegram import Press, Telegram
@@ -24,8 +24,8 @@ from slotcast.store.tables.alerts import deliveries
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step, advice_in
 from slotcast.support.errors import ForbiddenError, PermanentError, SlotcastError
+from slotcast.support.settings import BOT_TOKEN, CHAT_ID
 
-TOKEN = "TELEGRAM_BOT_TOKEN"
 REMOVALS_AT_ONCE = 10
 ACTIONS: dict[str, Callable[[Context, Choice], list[str]]] = {
     "approve": lambda ctx, choice: decisions.approve(ctx, choice.run_id, choice.version),
@@ -38,16 +38,12 @@ ACTIONS: dict[str, Callable[[Context, Choice], list[str]]] = {
 log = logging.getLogger(__name__)
 
 
-def bot_of(ctx: Context) -> Telegram:
-    return Telegram(ctx.require_key(TOKEN), ctx.settings.telegram_api_url)
-
-
-def handle(reader: Context, press: Press, shared: tuple[str, ...] = (TOKEN,)) -> None:
+def handle(reader: Context, press: Press, shared: tuple[str, ...] = (BOT_TOKEN,)) -> None:
     """Act for the run's owner, if their `shared` keys are those of the `reader` who received the press.
 
     It raises only where reading the press again can help.
     """
-    bot, choice = bot_of(reader), buttons.read(press.data)
+    bot, choice = channels.bot(reader), buttons.read(press.data)
     run = choice and _find(reader, choice.run_id)
     ctx = reader.for_owner(run.owner_id) if run else reader
     if not (choice and run and all(ctx.key(key) == reader.key(key) for key in shared) and _in_own_chat(ctx, press)):
@@ -80,18 +76,16 @@ def remove_spent_buttons(ctx: Context) -> None:
     over = case((deliveries.c.channel == buttons.ANSWER, undo_lapsed), else_=runs.c.status.not_in(WAITING))
     spent = or_(over, runs.c.asked_at > deliveries.c.sent_at)
     for row in ctx.db.rows(showing.where(spent).limit(REMOVALS_AT_ONCE)):
-        _remove_buttons(ctx, bot_of(ctx), row.chat_id, row.message_id)
+        _remove_buttons(ctx, channels.bot(ctx), row.chat_id, row.message_id)
 
 
 def _find(ctx: Context, run_id: str) -> Run | None:
-    with ctx.db.connect() as conn:
-        row = conn.execute(select(runs).where(runs.c.id == run_id)).first()
-    return Run._make(row) if row else None
+    return next(map(Run._make, ctx.db.rows(select(runs).where(runs.c.id == run_id))), None)
 
 
 def _in_own_chat(ctx: Context, press: Press) -> bool:
     """A chat given as @name, or one that has moved, is known by where the owner's messages to it arrived."""
-    chat = ctx.key("TELEGRAM_CHAT_ID")
+    chat = ctx.key(CHAT_ID)
     if not chat or chat == str(press.chat_id):
         return bool(chat)
     arrivals = select(deliveries.c.chat_id).filter_by(owner_id=ctx.owner, chat=chat).distinct()

@@ -83,8 +83,7 @@ def healthz(request: Request) -> Response:
     ctx = install(request)
     try:
         on_hold = _on_hold(ctx)
-        with ctx.db.connect() as conn:
-            last_runs.mark_time(conn)  # a write, unless another process has just made one
+        ctx.db.call(last_runs.mark_time)  # a write, unless another process has just made one
         if (shortage := disk.shortage(ctx)) and shortage.full:
             raise DatabaseFull(str(shortage))
         return JSONResponse({"status": "on hold" if on_hold else "ok"})

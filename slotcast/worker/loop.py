@@ -149,13 +149,11 @@ class Worker:
         reach = min(self.limits.cadence.total_seconds() + START_SECONDS, self._last_claim - time.monotonic())
         if reach > 0 and self._direct_sender.expects(timedelta(seconds=reach)):
             return True
-        with self.ctx.db.connect() as conn:
-            due = leases.next_due(conn, reach, punctual=True)
+        due = self.ctx.db.call(leases.next_due, reach, punctual=True)
         return due is not None and 0 < (due - clock.now()).total_seconds() < reach
 
     def _claim(self, punctual: bool, done: Lease | None = None) -> Lease | None:
-        with self.ctx.db.connect() as conn:
-            return leases.claim(conn, self.name, self.limits.lease_seconds, done, punctual)
+        return self.ctx.db.call(leases.claim, self.name, self.limits.lease_seconds, done, punctual)
 
     def _work(self, lane: Lane) -> None:
         try:
