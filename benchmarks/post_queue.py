@@ -29,14 +29,14 @@ def main() -> None:
                 _measure(name, ctx)
 
 
-def _save(ctx: Context, *times: str) -> None:
+def save(ctx: Context, *times: str) -> None:
     schedule = {"timezone": "Europe/Rome", "jitter_minutes": 10, "posting_times": [{"time": each} for each in times]}
     written = {"id": "daily", "status": "live", "accounts": ACCOUNTS, "schedule": schedule, "content": {"queue": {}}}
     automations.apply(ctx, [parse_automation(written)])
 
 
-def _fill(ctx: Context) -> list[str]:
-    written = (parse_post({"text": f"Post {number}", "accounts": ACCOUNTS}) for number in range(POSTS))
+def fill(ctx: Context, count: int) -> list[str]:
+    written = (parse_post({"text": f"Post {number}", "accounts": ACCOUNTS}) for number in range(count))
     entries = [Entry(f"{number:020}", post, Attached(), None, False) for number, post in enumerate(written)]
     with changing(ctx) as change:
         post_saving.insert(change, entries, "none")
@@ -46,8 +46,8 @@ def _fill(ctx: Context) -> list[str]:
 
 
 def _measure(name: str, ctx: Context) -> None:
-    _save(ctx, "09:00", "12:00")
-    ids, now = _fill(ctx), clock.now()
+    save(ctx, "09:00", "12:00")
+    ids, now = fill(ctx, POSTS), clock.now()
     steps = {
         "show a page": lambda: post_queues.show(ctx, "daily", 50),
         "a month's calendar": lambda: calendar.entries(ctx, now, now + timedelta(days=31), calendar.Filter(), 100),
@@ -58,7 +58,7 @@ def _measure(name: str, ctx: Context) -> None:
         "add at the top": lambda: posts.add(ctx, {"text": "First"}, posts.When(next_slot="daily", top=True)),
         "move the last to the top": lambda: post_queues.move(ctx, ids[-1], "top"),
         "cancel 50": lambda: posts.cancel(ctx, ids[5:55]),
-        "change a posting time": lambda: _save(ctx, "09:00", "15:00"),
+        "change a posting time": lambda: save(ctx, "09:00", "15:00"),
         "pause all": lambda: pauses.pause_all(ctx),
         "resume all": lambda: pauses.resume_all(ctx),
     }

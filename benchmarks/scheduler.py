@@ -85,7 +85,7 @@ def main() -> None:
                 "peer": lambda: peer("apscheduler_pass.py", postgres.new_database(), DUE),
             }
         )
-        report(f"Pass, {DUE:,} due", took["PostgreSQL"]["ms"], "APScheduler", took["peer"]["ms"], "ms", 10)
+        report(f"Pass, {DUE:,} due", took["PostgreSQL"]["ms"], "APScheduler", took["peer"]["ms"], "ms", 15)
         print(f"Pass, {DUE:,} due, SQLite: Slotcast {took['SQLite']['ms']:,.0f} ms")
         idle("PostgreSQL", postgres.new_database(), postgres.new_database())
         idle("SQLite", None, None)

@@ -2,6 +2,9 @@
 
 Small is 10 automations and 10,000 runs. Huge is one owner's 100,000 live automations on 2,000 accounts, and 1 million
 runs. Commands are real processes, routes are served by `slotcast web`, and providers are the sandbox.
+
+`features` in place of a database times only features.py. With `cpu` after it, the figures are processor time, which a
+busy machine bends less.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +13,7 @@ from contextlib import ExitStack
 
 from benchmarks.wide import bulk
 from benchmarks.wide.coverage import untimed
+from benchmarks.wide.features import FEATURES, SIZES, furnished
 from benchmarks.wide.script import EVERYDAY, RECOVERY, SCRIPT
 from benchmarks.wide.stage import Stage, staged
 from benchmarks.wide.steps import Step
@@ -24,8 +28,21 @@ def _rows(steps: Sequence[Step], small: Sequence[float], huge: Stage) -> Iterato
         yield f"{1000 * took:8,.0f} {1000 * step.seconds(huge):8,.0f}  {step}"
 
 
+def compare_features(database: str, new_url: Callable[[], str | None], by_processor: bool = False) -> None:
+    print(f"{database}: ms with {SIZES[0]}, and with {SIZES[1]}", flush=True)
+    with furnished(new_url, SIZES[0]) as stage:
+        stage.by_processor = by_processor
+        small = [step.seconds(stage) for step in FEATURES]
+    with furnished(new_url, SIZES[1]) as stage:
+        stage.by_processor = by_processor
+        for row in _rows(FEATURES, small, stage):
+            print(row, flush=True)
+    print(f"Importing 1,000 photos of 3 MP: {bulk.importing(new_url()):.1f} s", flush=True)
+
+
 def compare(stack: ExitStack, database: str, new_url: Callable[[], str | None]) -> Iterator[str]:
     """Print the everyday figures, and return those of backup and restore, which are timed as they are read."""
+    compare_features(database, new_url)
     print(f"{database}: ms on the small install, and on the huge one", flush=True)
     with staged(new_url, *SMALL) as stage:
         everyday = [step.seconds(stage) for step in EVERYDAY]
@@ -35,8 +52,7 @@ def compare(stack: ExitStack, database: str, new_url: Callable[[], str | None]) 
     for row in _rows(EVERYDAY, everyday, stage):
         print(row, flush=True)
     stage.stop_service()
-    print(f"Applying 10,000 automations: {bulk.applying(new_url()):.1f} s")
-    print(f"Importing 1,000 photos of 3 MP: {bulk.importing(new_url()):.1f} s", flush=True)
+    print(f"Applying 10,000 automations: {bulk.applying(new_url()):.1f} s", flush=True)
     return _rows(RECOVERY, recovery, stage)
 
 

@@ -6,6 +6,7 @@ import click
 from fastapi.routing import iter_route_contexts
 
 from benchmarks.harness import install
+from benchmarks.wide.features import OTHERS
 from benchmarks.wide.steps import Command, Request, Step
 from slotcast.cli import cli
 from slotcast.web.app import create_app
@@ -15,6 +16,9 @@ EXEMPT = {
     "GET /cron/worker": "the same handler as POST",
     "HEAD /healthz": "the same handler as GET",
     "HEAD /api/openapi.json": "the same handler as GET",
+    "HEAD /shared/{name}": "the same handler as GET",
+    **{f"POST /api/{platform}/answers": "the same handler as LinkedIn's" for platform in OTHERS},
+    **{f"slotcast {platform} answer": "the same command as LinkedIn's" for platform in OTHERS},
 }
 
 

@@ -3,13 +3,12 @@
 import json
 
 from benchmarks.reads import daily
+from benchmarks.wide.features import FEATURES
 from benchmarks.wide.stage import ADA, CHAT, DECK, SECRET
-from benchmarks.wide.steps import Call, Command, Request, Service
+from benchmarks.wide.steps import PAGE, READY, Call, Command, Request, Service
 
 OPERATOR = {"Authorization": f"Bearer {SECRET}"}
 BROWSER = {"Cookie": "$cookie", "X-Requested-With": "fetch"}
-READY = r"dashboard at (?P<address>\S+)\. "
-PAGE = "</html>"
 NEW = daily(3) | {"id": "new"}
 POST = {"text": "Hello", "accounts": ["threads:@acme"], "at": "${later}T09:00:00Z"}
 PRESS = {
@@ -34,6 +33,9 @@ READING_ROUTES = [
     Request("GET /api/calendar/days?from=$tomorrow&days=1", '"planned"'),
     Request("GET /api/calendar/days?from=$today&account=threads:@tips-7", '"planned"'),
     Request("GET /api/accounts", "threads:@tips-7"),
+    Request("GET /api/accounts/boards", "Recipes"),
+    Request("GET /api/accounts/locations", "Downtown"),
+    Request("GET /api/style-sample?style=outline", "image/jpeg"),
     Request("GET /api/status", '"dead_jobs":[1-9]'),
     Request("GET /api/jobs", '"dead"'),
     Request("GET /api/jobs/overview", '"due"'),
@@ -73,6 +75,7 @@ AUTOMATION_ROUTES = [
     Request("POST /api/automations/validate", "is valid", NEW),
     Request("POST /api/automations/slots", '"slot"', NEW),
     Request("POST /api/automations/sample", "image/jpeg", DECK),
+    Request("POST /api/automations/sample-slides", "/9j/", DECK),
     Request("POST /api/automations", '"version":1', NEW),
     Request("PUT /api/automations/tips-6", '"version":2', daily(6) | {"name": "Renamed"}),
     Request("POST /api/automations/tips-6/clone", '"id":"twin"', {"id": "twin"}),
@@ -81,13 +84,16 @@ AUTOMATION_ROUTES = [
     Request("POST /api/automations/pause", "notes", {"ids": ["tips-4", "tips-5"]}),
     Request("POST /api/automations/resume", "notes", {"ids": ["tips-4", "tips-5"]}),
     Request("POST /api/automations/tips-6/skip", "Skipped"),
+    Request("POST /api/automations/tips-6/reopen", "notes"),
     Request("POST /api/automations/tips-6/plan", "Planned"),
+    Request("POST /api/automations/tips-4/move", "notes", {"to": "${later}T13:00:00Z"}),
     Request("POST /api/automations/deck/import", '"added":20', files=[("file", "api-scripts.csv")]),
     Request("DELETE /api/automations/tips-9", "notes"),
     Request("POST /api/accounts/refresh", "threads:@tips-7"),
     Request("POST /api/accounts/threads:@tips-5/pause", "notes"),
     Request("POST /api/accounts/threads:@tips-5/resume", "notes"),
     Request("POST /api/results/refresh", "fresh figures"),
+    Request("POST /api/alerts/test", "Telegram"),
 ]
 
 RUN_ROUTES = [
@@ -104,6 +110,11 @@ RUN_ROUTES = [
         headers={"X-Telegram-Bot-Api-Secret-Token": SECRET},
     ),
     Request("GET /api/runs/$run", "Rejected"),  # by that press
+    Request("POST /api/runs/$run/reopen", "notes"),
+    Request("POST /api/runs/$run/revert", "notes"),
+    Request("POST /api/runs/$run/approve", "Approved"),
+    Request("POST /api/runs/$run/unapprove", "notes"),
+    Request("POST /api/runs/$run/send-back", "notes", {"comment": "Shorter"}),
     Request("POST /api/runs/$draft/reject", "Rejected"),
     Request("POST /api/runs/$draft/skip", "Skipped"),
     Request("POST /api/runs/$draft/regenerate", "Regenerating"),
@@ -118,6 +129,7 @@ RUN_ROUTES = [
 POST_ROUTES = [
     Request("POST /api/posts/length", '"length":5', {"text": "Hello", "accounts": ["threads:@acme"]}),
     Request("POST /api/posts", r'"id":"(?P<post>\w+)"', POST),
+    Request("POST /api/runs/$post/move", "notes", {"to": "${later}T09:30:00Z"}),
     Request("PATCH /api/posts/$post", "Changed", {"text": "Changed"}),
     Request("PUT /api/posts/$post/media", r'"media":\["', files=[("media", "0.jpg")]),
     Request(
@@ -158,6 +170,8 @@ LIBRARY_ROUTES = [
     Request("POST /api/collections/spare/images", r'"added":\["', files=[("files", "0.jpg"), ("files", "1.jpg")]),
     *(Request(f"GET {path}", "spare") for path in ("/api/collections", "/collections", "/collections/spare")),
     Request("GET /api/collections/spare/images", r'"id":"(?P<image>\w+)"'),
+    Request("PATCH /api/collections/spare/images/$image", "notes", {"focus": [0.3, 0.3]}),
+    Request("POST /api/collections/found/search", '"added"', {"search": "bedroom", "count": 2}),
     Request("DELETE /api/collections/spare/images/$image", '"removed":1'),
     Request("DELETE /api/collections/spare", '"removed":1'),
     Request("PUT /api/assets/mark", '"logo"', files=[("file", "0.jpg")]),
@@ -194,6 +208,9 @@ READING_COMMANDS = [
     Command("alerts", "PostFast"),
     Command("feeds list", "feed"),
     Command("account list", "threads:@tips-7"),
+    Command("account boards", "Recipes"),
+    Command("account locations", "Downtown"),
+    Command("alerts test", "Telegram"),
     Command("doctor", "accounts are connected"),
     Command("results", "Hook"),
     Command("spend", r"\$"),
@@ -217,8 +234,14 @@ AUTOMATION_COMMANDS = [
 RUN_COMMANDS = [
     Command("generate deck --json", r'"id": "(?P<run>\w+)"'),
     Command("runs edit $run --caption Edited", "Saved"),
+    Command("runs revert $run", "."),
     Command("runs approve $run", "Approved"),
-    Command("runs reject $draft", "Rejected"),
+    Command("runs unapprove $run", "."),
+    Command("runs send-back $run --comment Shorter", "."),
+    Command("runs move tips-3 --to ${later}T13:00Z", "."),
+    Command("runs reject $run", "Rejected"),
+    Command("runs reopen $run", "."),
+    Command("runs retry $failed_run", "again"),
     Command("runs skip $draft", "Skipped"),
     Command("runs regenerate $draft", "Regenerating"),
     Command("runs mark-published $draft", "Marked"),
@@ -237,6 +260,7 @@ SETTING_COMMANDS = [
     Command("collection add spare 0.jpg 1.jpg", "spare"),
     Command("collection list", "spare"),
     Command("collection show spare", "1.jpg"),
+    Command("collection focus spare 1.jpg 30 30", "."),
     Command("collection remove spare --yes", "Removed"),
     Command("asset add mark 0.jpg", "mark"),
     Command("asset list", "mark"),
@@ -294,4 +318,4 @@ EVERYDAY = [
     *SETTING_COMMANDS,
     *WHOLE_INSTALL,
 ]
-SCRIPT = [*EVERYDAY, *RECOVERY]
+SCRIPT = [*EVERYDAY, *RECOVERY, *FEATURES]

@@ -5,15 +5,17 @@ import logging
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from threading import Thread
 
 import httpx
 from sqlalchemy import delete, insert, select
 
-from benchmarks.harness import check, install
+from benchmarks.harness import HERE, check, install
 from benchmarks.reads import ORIGINALS, daily, fill
 from slotcast.access import tokens
 from slotcast.actions import automations, collections, networks, outputs
@@ -47,6 +49,7 @@ def slotcast(ctx: Context, arguments: Sequence[str], env: Mapping[str, str] = {}
     """Start the command on this install, with nothing else from the environment."""
     home = ctx.settings.slotcast_home
     own = {"PATH": os.environ["PATH"], "SLOTCAST_HOME": str(home), "DATABASE_URL": ctx.settings.database_url or ""}
+    own["PYTHONPATH"] = str(HERE.parent)  # this checkout, even if another one is installed
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     command = [sys.executable, "-m", "slotcast", *arguments]
     return subprocess.Popen(command, env={**env, **own, "TMPDIR": str(home)}, cwd=home, text=True, **pipes)
@@ -67,6 +70,7 @@ class Stage:
         self.env = environment(sandbox) | {"EDITOR": "sed -i s/sleep/rest/"}
         self.http = httpx.Client(timeout=600, trust_env=False)
         self.service: subprocess.Popen[str] | None = None
+        self.by_processor = False
         today = clock.now().date()
         self.names = {
             "folder": str(self.folder),
@@ -78,7 +82,7 @@ class Stage:
             "deepl_key": sandbox.deepl.key,
         }
         self._fresh = {
-            "draft": lambda: outputs.generate_now(ctx, "deck"),
+            "draft": lambda: outputs.generate_now(ctx, "deck").id,
             "failed_run": lambda: listings.list_runs(ctx, status="failed", limit=1)[0].id,
             "dead_job": lambda: listings.list_jobs(ctx, "dead", limit=1)[0].id,
             "unconfirmed": lambda: networks.overview(ctx).questions[0].run_id,
@@ -88,6 +92,14 @@ class Stage:
     def __getitem__(self, name: str) -> str:
         """What a step uses up is found or made afresh each time."""
         return self._fresh[name]() if name in self._fresh else self.names[name]
+
+    def time(self) -> float:
+        """By the clock, or else the processor time of the commands and the service, which needs Linux."""
+        if not self.by_processor:
+            return time.perf_counter()
+        stat = Path(f"/proc/{self.service.pid}/stat").read_text().split() if self.service else []
+        ended = os.times()
+        return ended.children_user + ended.children_system + sum(map(int, stat[13:15])) / os.sysconf("SC_CLK_TCK")
 
     def discard_output(self) -> None:
         """A service would stall on a full pipe."""
@@ -134,11 +146,11 @@ def _add_photos_and_files(ctx: Context) -> None:
 
 
 def _add_trouble(ctx: Context, sandbox: Sandbox) -> None:
-    """Three posts that PostFast refused, and two whose answer from LinkedIn was lost."""
+    """Four posts that PostFast refused, and two whose answer from LinkedIn was lost."""
     networks.connect(ctx, "linkedin", {"token": sandbox.linkedin.token()})
-    sandbox.fail("postfast.create", 400, times=3)
+    sandbox.fail("postfast.create", 400, times=4)
     sandbox.fail("linkedin.create", Drop(), times=2)
-    for number, account in enumerate(["threads:@acme"] * 3 + [ADA] * 2):
+    for number, account in enumerate(["threads:@acme"] * 4 + [ADA] * 2):
         posts.add(ctx, {"text": f"Trouble {number}", "accounts": [account]}, posts.When(now=True))
     logging.disable(logging.ERROR)  # these failures are meant
     Worker(ctx).drain()

@@ -7,7 +7,6 @@ each of its named groups becomes a `$name` for later steps.
 import json
 import re
 import shlex
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median_low
@@ -18,6 +17,8 @@ import httpx
 from benchmarks.harness import check
 from benchmarks.wide.stage import Stage, slotcast
 
+READY = r"dashboard at (?P<address>\S+)\. "
+PAGE = "</html>"
 REPEATS = 3
 PATIENCE = 1  # seconds spent on one read, after which it is not repeated
 
@@ -45,10 +46,10 @@ class Command(Step):
 
     def seconds(self, stage: Stage) -> float:
         arguments, given = shlex.split(_filled(self.line, stage)), _filled(self.stdin, stage)
-        began = time.perf_counter()
+        began = stage.time()
         process = slotcast(stage.restored if self.restored else stage.ctx, arguments, stage.env)
         output, _ = process.communicate(given)
-        took = time.perf_counter() - began
+        took = stage.time() - began
         self._require(stage, process.returncode == 0, output)
         return took
 
@@ -61,11 +62,11 @@ class Service(Command):
 
     def seconds(self, stage: Stage) -> float:
         stage.stop_service()
-        began, output = time.perf_counter(), ""
+        began, output = stage.time(), ""
         stage.service = slotcast(stage.ctx, shlex.split(self.line), stage.env)
         while not re.search(self.says, output) and (line := stage.service.stdout.readline()):
             output += line
-        took = time.perf_counter() - began
+        took = stage.time() - began
         self._require(stage, stage.service.poll() is None, output)
         stage.discard_output()
         return took
@@ -89,9 +90,9 @@ class Request(Step):
         send, times = self._prepared(stage), []
         repeats = REPEATS if self.line.startswith("GET") and not self.once else 1
         while len(times) < repeats and sum(times) < PATIENCE:
-            began = time.perf_counter()
+            began = stage.time()
             answer = send()
-            times.append(time.perf_counter() - began)
+            times.append(stage.time() - began)
             expected = answer.status_code == self.status if self.status else answer.is_success
             headers = "".join(f"{name}: {value}\n" for name, value in answer.headers.items())
             self._require(stage, expected, f"{answer.status_code}\n{headers}{answer.text}")
