@@ -15,7 +15,7 @@ from benchmarks import post_queue
 from benchmarks.harness import ZONES
 from benchmarks.wide.stage import Stage, staged
 from benchmarks.wide.steps import PAGE, READY, Call, Command, Request, Service, Step
-from slotcast.actions import account_settings
+from slotcast.actions import accounts
 from slotcast.lifecycle.account_checks import refresh
 from slotcast.providers.networks import NETWORKS
 from slotcast.support import clock
@@ -65,7 +65,7 @@ def _add_accounts(stage: Stage, size: Size) -> None:
     refresh(stage.ctx)
     for group in range(GROUPS):
         change = {"accounts": names[group::GROUPS], "add_groups": ["all", f"g{group}"]}
-        account_settings.change_accounts(stage.ctx, change)
+        accounts.change_accounts(stage.ctx, change)
     times = [{"time": f"{clock.now() + timedelta(hours=hours, minutes=28):%H:%M}"} for hours in (0, 7, 15)]
     shops = {
         "id": "shops",
@@ -157,7 +157,7 @@ ACCOUNTS = [
     Request("POST /api/posts", "Sale", {"text": "Sale", "accounts": ["threads:@shop-7"], "at": "${later}T09:00:00Z"}),
     Request("POST /api/posts", "Later", {"text": "Later", "next_slot": "daily"}),
     Call.of("list_accounts", '"limits"'),
-    Call.of("get_calendar", "shops"),
+    Call.of("get_calendar", "shops", automation="shops"),
     Call.of("why", "is live", id="shops"),
     Call.of("get_automations", "shops"),
     Call.of("validate_automation", "is valid", automation={"id": "shops", "name": "Renamed"}),

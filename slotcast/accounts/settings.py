@@ -33,6 +33,12 @@ class Own(NamedTuple):
     def limited(self) -> bool:
         return bool(self.daily_cap or self.ramp_days)
 
+    def may_limit(self, slot: datetime) -> bool:
+        """False once a ramp is over in every zone and under any jitter, unless there is a cap too."""
+        if self.daily_cap or not (self.ramp_days and self.ramp_from):
+            return self.limited
+        return (slot - self.ramp_from).days <= self.ramp_days + 1
+
 
 class Settings:
     """Those of an owner's accounts that have any."""

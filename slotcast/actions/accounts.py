@@ -74,9 +74,9 @@ def change_accounts(ctx: Context, data: object) -> list[str]:
         edits = [(old, new) for old, new in edits if _values(old) != _values(new)]
         _write(change, edits)
         _follow_groups(change)
-        change.caps_changed = True
         if wanted.daily_cap or wanted.ramp_days:
             change.notes += _crowded_days(change, accounts)
+        change.caps_changed = True
     same = [f"{len(accounts) - len(edits):,} had these settings already."] if len(edits) < len(accounts) else []
     return [" ".join([f"Changed {counted(len(edits), 'account')}.", *same]), *change.notes]
 

@@ -20,6 +20,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import daily_cap
 from slotcast.slots import Timetable, instants, jittered, seed_for, slots_between, timetable_of
 from slotcast.store import automations
+from slotcast.store.posts import naming
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, publications, runs
 from slotcast.store.tables.one_offs import posts, queued
@@ -28,6 +29,7 @@ from slotcast.support.counting import batches
 
 DAY = timedelta(days=1)
 _HOUR = 3_600
+_MOST_NAMED = 10_000  # in one query
 
 
 class Hold(IntEnum):
@@ -134,9 +136,13 @@ class Bookings:
 
     def _asked_about(self) -> ColumnElement[bool]:
         """One automation can have thousands of runs a day, and a worker asks about one account at a time."""
-        if self._only is None or len(self._only) > FEW or not all(map(str.isascii, self._only)):
-            return true()
-        return func.lower(runs.c.account).in_({"", *self._only})
+        spellings = self._spellings(FEW)
+        return func.lower(runs.c.account).in_({"", *spellings}) if spellings else true()
+
+    def _spellings(self, most: int) -> Set[str] | None:
+        """Those that are asked about, if a query can pick them out. SQLite lowers only ASCII letters."""
+        fits = self._only and len(self._only) <= most and all(map(str.isascii, self._only))
+        return self._only if fits else None
 
     def _read_placed(self, conn: Connection, owner: str, posting: Sequence[Automation], apart_from: Set[str]) -> None:
         """A post that a person moved counts on its new day, and not in its slot."""
@@ -154,19 +160,21 @@ class Bookings:
     def _read_one_offs(self, conn: Connection, owner: str, apart_from: Set[str]) -> None:
         """Dated drafts count."""
         run = runs.c
-        dated = select(run.id, run.scheduled_for, run.content[("posts", 0)].as_string(), posts.c.accounts, posts.c.spec)
+        as_draft = posts.c.spec[("options", "tiktok", "draft")].as_boolean()
+        dated = select(run.id, run.scheduled_for, run.content[("posts", 0)].as_string(), posts.c.accounts, as_draft)
         dated = dated.join(posts, posts.c.id == run.id).where(run.owner_id == owner, run.automation_id.is_(None))
         going = dated.where(run.scheduled_for >= clock.today() - DAY, run.status.not_in(NOT_GOING))
+        if spellings := self._spellings(_MOST_NAMED):  # another account's queue can hold thousands
+            going = going.where(naming(conn, owner, spellings))
         with_queue = going.add_columns(run.approved_at, queued.c.automation_id).outerjoin(queued, queued.c.id == run.id)
-        for id_, at, text, names, spec, approved, queue in conn.execute(with_queue):
+        for id_, at, text, names, draft, approved, queue in conn.execute(with_queue):
             hold = Hold.FIRM if approved else Hold.DRAFT
             if queue and at > self._now and id_ not in apart_from:
                 for name in set(map(self.name, names)):
                     self._certain[name][at.date()].append(Booking(id_, at, None, False, hold=hold))
             names = self.beyond(queue, names) if at > self._now else names
             if names and id_ not in apart_from:
-                draft = spec.get("options", {}).get("tiktok", {}).get("draft", False)
-                self.add(names, Booking(id_, at, None, draft, text, hold))
+                self.add(names, Booking(id_, at, None, bool(draft), text, hold))
 
     def read_ledger(self, conn: Connection, owner: str, accounts: Sequence[Account], apart_from: Set[str]) -> None:
         """Posts count where they went, whatever has become of their automation. Only `local` needs this."""

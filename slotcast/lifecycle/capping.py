@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from slotcast.accounts import directory, settings
 from slotcast.accounts.directory import Account
-from slotcast.lifecycle import queues
+from slotcast.lifecycle import queue_line, queues
 from slotcast.lifecycle.caps import Caps, together
 from slotcast.lifecycle.change import STOPPED, Change, is_out
 from slotcast.lifecycle.revision import Revision
@@ -31,8 +31,10 @@ def conclude(change: Change) -> None:
 
 
 def arrange_queues(change: Change) -> None:
-    """Any post may have taken or freed the room of one that is queued."""
-    queues.touch_all(change)
+    """Any post may have taken or freed the room of one that is queued for an account with a cap."""
+    conn, owner = change.conn, change.ctx.owner
+    every = queues.ids(conn, owner)
+    change.queues.update(every if change.caps_changed else queue_line.with_caps(conn, owner, every))
     queues.arrange_touched(change)
 
 

@@ -73,9 +73,9 @@ class Caps:
 
     def reason(self, account: str, automation_id: str, slot: datetime) -> Reason | None:
         """Why the account does not get this slot's post; None if it does."""
-        if (name := self.bookings.name(account)) not in self._own:
+        if (own := self._own.get(name := self.bookings.name(account))) is None or not own.may_limit(slot):
             return None
-        day = self.day_of(name, self.bookings.due(name, automation_id, slot))
+        day = self.bookings.due(name, automation_id, slot).astimezone(self.bookings.zone(name)).date()
         return self._why_full(name, day) if (automation_id, slot) in self._left_out(name, day) else None
 
     def reasons(self, accounts: Iterable[str], automation_id: str, slot: datetime) -> dict[str, Reason]:

@@ -104,7 +104,16 @@ def is_planned_now(run: Run, automation: Automation) -> bool:
     automation = automation.for_account(run.account)
     if not run.placed_at and next_instant(timetable_of(automation), run.slot) != run.slot:
         return False
-    return any(run.id == new.id for new in planned_runs(run.owner_id, automation, run.slot))
+    return planned_like(run, automation, run.slot) is not None
+
+
+def planned_like(run: Run, automation: Automation, slot: datetime) -> NewRun | None:
+    """The run that the slot has for the same account. Its other accounts, which can be a thousand, cost no draw."""
+    if not (own := [name for name in automation.run_accounts or [""] if name.lower() == run.account.lower()]):
+        return None
+    return next(
+        planning.runs_at(run.owner_id, automation.id, automation.kind, own, timetable_of(automation), slot), None
+    )
 
 
 def planned_runs(owner: str, automation: Automation, slot: datetime) -> list[NewRun]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select, update
 from slotcast.content import history
 from slotcast.content.model import RunContent, content_of
 from slotcast.context import Context
-from slotcast.lifecycle.change import Change, planned_runs
+from slotcast.lifecycle.change import Change, planned_like
 from slotcast.runs import planning, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
@@ -32,8 +32,7 @@ def pass_on(change: Change, run: Run, automation: Automation, slot: datetime, li
     turned_down = skipped and (in_plan or run.code in TURNED_DOWN)
     if not (in_plan or turned_down or ((run.content or run.approved_at or run.placed_at) and not skipped)):
         return False
-    same = (new for new in planned_runs(run.owner_id, automation, slot) if new.account.lower() == run.account.lower())
-    new = next(same, None)
+    new = planned_like(run, automation, slot)
     if not (new and (run.ahead or turned_down) and new.scheduled_for > clock.now()):
         return False
     planning.add_runs(conn, [new], RunStatus.CANCELLED, MOVED_HERE)

@@ -1,11 +1,12 @@
 """Reading a queue: the posts that stand in line, and the slots that are spoken for."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from slotcast.accounts import directory, settings
 from slotcast.lifecycle.caps import Caps
 from slotcast.publish.ledger import Publication
 from slotcast.slots import Timetable
@@ -52,8 +53,20 @@ class Line(NamedTuple):
 
 
 def _caps(conn: Connection, owner: str, automation_id: str, apart_from: Set[str] = set()) -> Caps:
+    return Caps.load(conn, owner, _accounts(conn, owner, automation_id), apart_from)
+
+
+def with_caps(conn: Connection, owner: str, ids: Sequence[str]) -> list[str]:
+    """Those of these queues that post to an account with a cap or a ramp."""
+    if not ids:
+        return []
+    known, own = directory.load(conn, owner), settings.with_limits(conn, owner, None)
+    return [id_ for id_ in ids if any(own.of(each).limited for each in known.resolve(_accounts(conn, owner, id_)))]
+
+
+def _accounts(conn: Connection, owner: str, automation_id: str) -> Sequence[str]:
     names = select(automation_accounts.c.account).filter_by(owner_id=owner, automation_id=automation_id)
-    return Caps.load(conn, owner, conn.scalars(names).all(), apart_from)
+    return conn.scalars(names).all()
 
 
 def read(conn: Connection, owner: str, automation_id: str, lock: bool = False) -> Line:

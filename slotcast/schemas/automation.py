@@ -20,7 +20,7 @@ from slotcast.schemas.base import Fault, Location, Model, refuse
 from slotcast.schemas.content import NOT_FOR_A_QUEUE, Content, Script, Translation
 from slotcast.schemas.fields import AnyCase, Tidy, form, listed
 from slotcast.schemas.look import Images, Look, Video
-from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.options import PlatformOptions, usual_options
 from slotcast.schemas.overrides import Override, disagreements, key_of, keys_by_account, merged, not_among
 from slotcast.schemas.platforms import is_group, read_account_or_group, with_members
 from slotcast.schemas.problems import problems_of
@@ -103,7 +103,7 @@ class Automation(Model):
     """Slides that do not fit in one post follow as replies with no text, on directly connected accounts that take
     threads."""
     options: PlatformOptions = Field(
-        default_factory=PlatformOptions, title="Platform options", json_schema_extra=form(group="Platforms")
+        default_factory=usual_options, title="Platform options", json_schema_extra=form(group="Platforms")
     )
     """Settings for single platforms."""
     overrides: dict[Account, Override] = Field(
@@ -116,6 +116,7 @@ class Automation(Model):
     """What an account or a `group:NAME` does differently. An account wins over its groups. Sets `per_account`."""
 
     _members: Mapping[str, list[str]] | None = PrivateAttr(default=None)
+    _groups_of: Mapping[str, list[str]] | None = PrivateAttr(default=None)  # by member, in lower case
     _written: list[str] | None = PrivateAttr(default=None)  # `accounts`, before members took their groups' places
 
     @property
@@ -133,7 +134,11 @@ class Automation(Model):
             return self
         written = self._written or self.accounts
         copy = self.model_copy(update={"accounts": with_members(written, members)})
-        copy._members, copy._written = members, written
+        groups_of: dict[str, list[str]] = {}
+        for group, names in members.items():
+            for name in names:
+                groups_of.setdefault(name.lower(), []).append(group)
+        copy._members, copy._groups_of, copy._written = members, groups_of, written
         return copy
 
     @field_serializer("accounts")
@@ -179,7 +184,11 @@ class Automation(Model):
 
     def for_account(self, account: str) -> Self:
         """The automation as this account sees it: with its overrides applied, and none left."""
-        return self._with(self.override_keys().get(account.lower(), [])) if self.overrides else self
+        if not self.overrides:
+            return self
+        name = account.lower()  # only its own groups are listed, since the others can hold a thousand accounts
+        groups = dict.fromkeys((self._groups_of or {}).get(name, ()), (name,))
+        return self._with(keys_by_account(self.overrides, groups).get(name, []))
 
     def override_keys(self) -> dict[str, list[str]]:
         """For each account that has overrides, in lower case, their keys in the order that they apply."""

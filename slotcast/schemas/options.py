@@ -1,6 +1,7 @@
 """Settings that only one platform has, and the PostFast `controls` that they become."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
@@ -177,7 +178,8 @@ class PlatformOptions(Model):
 
     def chosen(self, platform: Platform | None) -> dict[str, Any]:
         """The platform's options that differ from their defaults, for a network that is spoken to directly."""
-        return dict(self.model_dump(mode="json", exclude_defaults=True).get(platform or "", {}))
+        own = getattr(self, platform, None) if platform in self.model_fields_set else None
+        return dict(own.model_dump(mode="json", exclude_defaults=True)) if own else {}
 
     def is_story(self, platform: Platform | None) -> bool:
         return platform == "instagram" and self.instagram.type == "story"
@@ -194,3 +196,9 @@ class PlatformOptions(Model):
         elif platform == "tiktok":
             own = list(self.tiktok.faults(comment))
         return ((f"options.{platform}.{name}", advice) for name, advice in own)
+
+
+@cache
+def usual_options() -> PlatformOptions:
+    """One for all that set none, as the rows of a long sheet do."""
+    return PlatformOptions()

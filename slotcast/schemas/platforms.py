@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from slotcast.schemas.base import closest, quoted
@@ -133,6 +134,7 @@ _NAMES: dict[str, Platform] = {
 }
 
 
+@lru_cache(maxsize=256)
 def platform_named(name: str) -> Platform | None:
     """The platform as a user or PostFast spells it."""
     return _NAMES.get(re.sub(r"[ -]", "_", name.lower()))

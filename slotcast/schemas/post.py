@@ -21,7 +21,7 @@ from slotcast.schemas.clips import Clip
 from slotcast.schemas.content import AltText, Content, Script
 from slotcast.schemas.fields import Tidy, listed
 from slotcast.schemas.look import Video
-from slotcast.schemas.options import PlatformOptions
+from slotcast.schemas.options import PlatformOptions, usual_options
 from slotcast.schemas.parts import MOST_POSTS, Attachment
 from slotcast.schemas.platforms import LIMITS, Platform, platform_named
 from slotcast.schemas.problems import problems_of
@@ -29,7 +29,6 @@ from slotcast.schemas.schedule import Schedule
 from slotcast.support.errors import InputError, Problem
 
 ORIGINAL = "original"  # stands for a shape in a run's files: the person's own, for platforms that need no other
-_NO_OPTIONS = PlatformOptions()
 Text = Annotated[str, StringConstraints(max_length=65_000), Tidy]
 Thread = Annotated[list[Text], Field(min_length=1, max_length=MOST_POSTS), BeforeValidator(listed)]
 
@@ -68,7 +67,7 @@ class Post(Wording):
     """What a model should write about, in place of `text`. The post stays a draft until you have seen it."""
     accounts: Annotated[list[Account], Field(max_length=100), BeforeValidator(listed)] = Field(default=[])
     """Each as platform:@name, or its id at PostFast."""
-    options: PlatformOptions = Field(default_factory=lambda: _NO_OPTIONS)
+    options: PlatformOptions = Field(default_factory=usual_options)
     """Settings for single platforms."""
 
     @model_validator(mode="after")

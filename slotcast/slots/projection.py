@@ -77,6 +77,8 @@ def next_instant(timetable: Timetable, at_or_after: datetime) -> datetime | None
 def _room(timetable: Timetable, slot: int) -> tuple[int, int]:
     """How many seconds earlier and later than `slot` its post may go."""
     jitter, gap = timetable.jitter_seconds, timetable.gap_seconds
+    if not (gap or timetable.blackouts):
+        return jitter, jitter
     earliest, latest = -inf, inf
     if gap:
         # Neighbours share the slack between them equally, so neither needs to know the other's draw.
@@ -101,16 +103,19 @@ def seed_for(automation_id: str, account: str) -> str:
 
 
 def jittered(timetable: Timetable, seed: str, slot: datetime) -> datetime:
-    """When the slot's post goes out, by the timetable of the run's own account.
-
-    Calendars have shown these instants, so the draw must stay the same in every release.
-    """
+    """When the slot's post goes out, by the timetable of the run's own account."""
     if not timetable.jitter_seconds:
         return slot
-    instant = _seconds(slot)
-    earlier, later = _room(timetable, instant)
-    draw = int.from_bytes(sha256(f"{seed}:{instant}".encode()).digest()[:8])
-    return datetime.fromtimestamp(instant - earlier + draw % (earlier + later + 1), UTC)
+    return datetime.fromtimestamp(jittered_second(timetable, seed, _seconds(slot)), UTC)
+
+
+def jittered_second(timetable: Timetable, seed: str, slot: int) -> int:
+    """Calendars have shown these instants, so the draw must stay the same in every release."""
+    if not timetable.jitter_seconds:
+        return slot
+    earlier, later = _room(timetable, slot)
+    draw = int.from_bytes(sha256(f"{seed}:{slot}".encode()).digest()[:8])
+    return slot - earlier + draw % (earlier + later + 1)
 
 
 def _check_window(start: datetime, end: datetime) -> None:

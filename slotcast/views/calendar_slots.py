@@ -20,7 +20,8 @@ from slotcast.lifecycle import queue_line
 from slotcast.lifecycle.caps import Caps
 from slotcast.publish import ledger
 from slotcast.runs.work import POST_LEAD
-from slotcast.slots import Timetable, instants, jittered, seed_for
+from slotcast.slots import Timetable, instants, seed_for
+from slotcast.slots.projection import jittered_second
 from slotcast.store import tables
 from slotcast.store.posts import naming
 from slotcast.store.states import RunStatus
@@ -90,10 +91,6 @@ class Finder:
             self._with_caps([*self._stored(start, end), *self._without_runs(projected, end)]), end
         )
         found += self._free(start, end) if not states or states & {"free", "left_out"} else ()
-        if self._reach.limited:
-            found = [
-                each for each in found if each.run_id or self._reach.has_automation(each.automation_id, each.account)
-            ]
         return sorted(slot for slot in found if not states or slot.state in states)
 
     @cached_property
@@ -134,6 +131,8 @@ class Finder:
         row = tables.automations.c
         live = select(row.id, row.timetable).filter_by(source="queue", owner_id=self.owner)
         for id_, stored in self.conn.execute(live.where(row.armed_at.is_not(None), *self._chosen())).all():
+            if not self._reach.has_automation(id_):
+                continue
             timetable = Timetable.from_text(stored)
             after = start - tables.MILLISECOND
             for (slot, at), why in queue_line.empty_slots(self.conn, self.owner, id_, timetable, after):
@@ -231,15 +230,18 @@ class Finder:
         first, last, missed_before = millis(start), millis(end), millis(self._missed_before)
         for timetable, rows in live.items():
             since = max(instant_of(min(next_slot for _, _, _, _, next_slot in rows)), start - timetable.jitter)
-            slots = [(each, millis(each)) for each in instants(timetable, since, end + timetable.jitter)]
+            slots = [millis(each) for each in instants(timetable, since, end + timetable.jitter)]
             for _, id_, run_accounts, armed_at, next_slot in rows if slots else ():
                 for account in run_accounts or [""]:
                     if account and self._spellings and account.lower() not in self._spellings:
                         continue
+                    if not self._reach.has_automation(id_, account):
+                        continue
                     seed, earliest = seed_for(id_, account), max(first, armed_at)
                     ahead: State = "cancelled" if (id_, account.lower()) in stopped else "planned"
-                    for instant, slot in slots:
-                        if slot >= next_slot and earliest <= (at := millis(jittered(timetable, seed, instant))) < last:
+                    for slot in slots:
+                        at = 1000 * jittered_second(timetable, seed, slot // 1000)
+                        if slot >= next_slot and earliest <= at < last:
                             yield Slot(at, id_, account, "", slot, "missed" if at < missed_before else ahead)
 
     def _live_before(self, end: datetime) -> dict[Timetable, list[Live]]:

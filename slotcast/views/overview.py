@@ -204,17 +204,18 @@ def _dead(conn: Connection, owner: str) -> int:
 
 def _in_the_making(conn: Connection, owner: str, known: Directory) -> list[tuple[Account, datetime]]:
     """The first post of each account that its automation has moved on from, but that is not handed over yet."""
-    links = automation_accounts.c
-    linked = (links.owner_id == runs.c.owner_id) & (links.automation_id == runs.c.automation_id)
-    first = select(links.account, func.min(runs.c.scheduled_for)).join_from(runs, automation_accounts, linked)
-    first = first.group_by(links.account).where(
-        runs.c.owner_id == owner,
-        runs.c.status.in_([*WORKING, RunStatus.READY_FOR_REVIEW]),
-        runs.c.scheduled_for > clock.now(),
-        (runs.c.account == "") | (func.lower(runs.c.account) == links.account),
-        links.posting_mode != "manual",
+    links, run = automation_accounts.c, runs.c
+    ahead = select(run.automation_id).where(
+        run.owner_id == owner, run.status.in_([*WORKING, RunStatus.READY_FOR_REVIEW]), run.scheduled_for > clock.now()
     )
-    return [(known.find(name), at) for name, at in conn.execute(first)]
+    # Matched here, since a join would compare each account's own run with all the accounts of its automation.
+    firsts = ahead.add_columns(run.account, func.min(run.scheduled_for)).group_by(run.automation_id, run.account)
+    first = {(id_, account.lower()): at for id_, account, at in conn.execute(firsts)}
+    named = select(links.automation_id, links.account).where(
+        links.owner_id == owner, links.posting_mode != "manual", links.automation_id.in_(ahead)
+    )
+    rows = conn.execute(named)
+    return [(known.find(name), at) for id_, name in rows for own in ("", name) if (at := first.get((id_, own)))]
 
 
 def _activity(conn: Connection, owner: str, everyone: Sequence[Account]) -> dict[str, Any]:
