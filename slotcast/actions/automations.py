@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -37,7 +38,7 @@ from slotcast.store.tables import MILLISECOND, automations, publications, runs
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
-from slotcast.support.errors import ConflictError
+from slotcast.support.errors import ConflictError, InputError
 from slotcast.support.reasons import Code
 from slotcast.views.feeds import hosts_only
 from slotcast.views.listings import lingers, publications_of
@@ -143,6 +144,9 @@ def save(ctx: Context, given: Automation, version: int | None) -> Saved:
 
 def read(ctx: Context, data: object) -> Automation:
     """The automation in a form's data, or every problem that can be found in it."""
+    if ctx.actor.accounts:
+        with suppress(InputError):  # first, since a problem could name another group's members
+            with_members(ctx, [parse_automation(data)])
     return ctx.db.call(checked_automation, ctx, data)
 
 
@@ -221,9 +225,10 @@ def delete(ctx: Context, ids: Sequence[str], versions: Mapping[str, int] | None 
     return change.notes
 
 
-def get(ctx: Context, automation_id: str) -> Stored:
+def get(ctx: Context, automation_id: str, account: str = "") -> Stored:
+    """With `account`, it is enough that this account is in the actor's reach, so show them no more of it."""
     with ctx.db.connect() as conn:
-        Reach(conn, ctx).require_automation(automation_id)
+        Reach(conn, ctx).require_automation(automation_id, account)
         return store.get(conn, ctx.owner, automation_id)
 
 

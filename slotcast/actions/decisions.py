@@ -114,11 +114,17 @@ def reject(ctx: Context, ref: str) -> list[str]:
 
 
 @needs(Role.REVIEWER)
-def skip(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
-    """Skip a run; or, given an automation, its slot at this time (before or after jitter), by default the next."""
+def skip(ctx: Context, ref: str, at: datetime | None = None, account: str = "") -> list[str]:
+    """Skip a run; or, given an automation, its slot at this time (before or after jitter), by default the next.
+
+    With `account`, only that account's own post of the slot is skipped.
+    """
     with changing(ctx) as change:
         if stored := automations.find(change.conn, ctx.owner, ref):
-            Reach(change.conn, ctx).require_automation(ref)
+            Reach(change.conn, ctx).require_automation(ref, account)
+        if stored and account:
+            said = _skip_for(change, stored.automation, account, at)
+        elif stored:
             slot = slot_at(ctx.owner, stored.automation, at)
             change.skip_slot(stored.automation, slot, SKIPPED)
             said = Note(f"Skipped {ref}, slot {clock.show(slot)}.", Step.REOPEN_SLOT(ref, clock.iso(slot)))
@@ -126,6 +132,14 @@ def skip(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
             run = stop(change, ref, SKIPPED)
             said = Note(f"Skipped {run.label}.", undo_of(run))
     return [said, *change.notes]
+
+
+def _skip_for(change: Change, automation: Automation, account: str, at: datetime | None) -> Note:
+    alone = automation.for_account(account).model_copy(update={"accounts": automation.run_accounts_named(account)})
+    slot = slot_at(change.ctx.owner, alone, at)
+    change.skip_slot(alone, slot, SKIPPED)
+    run = records.lock(change.conn, planned_runs(change.ctx.owner, alone, slot)[0].id)
+    return Note(f"Skipped {run.label}.", undo_of(run))
 
 
 def undo_of(stopped: Run) -> Advice | None:

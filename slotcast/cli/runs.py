@@ -130,14 +130,15 @@ def reject(ref: str) -> None:
 @runs.command()
 @id_argument
 @click.option("--at", type=IsoTime(), help="With an automation's id, the slot to skip.  [default: its next]")
-def skip(ref: str, at: datetime | None) -> None:
+@click.option("--account", default="", help="With an automation's id and per_account, skip only this account's post.")
+def skip(ref: str, at: datetime | None, account: str) -> None:
     """Skip a run, or an automation's slot that has none yet. Its script or hook goes to a later slot.
 
     This also dismisses a failure.
     """
     from slotcast.actions import decisions
 
-    print_lines(decisions.skip(context(), ref, at))
+    print_lines(decisions.skip(context(), ref, at, account))
 
 
 @runs.command()

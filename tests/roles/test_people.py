@@ -96,6 +96,15 @@ def test_a_limited_reviewer_has_their_accounts_own_posts_of_a_shared_automation(
         assert [each["name"] for each in ok(ann.get("/api/accounts"))["items"]] == both[:1]
         assert ok(ann.get("/api/status"))["waiting"] == 1 and both[1] not in ann.get("/").text
         assert ann.post("/api/automations/tips/skip").status_code == 404
+        slot = {"at": entries[-1]["slot"], "account": both[0]}
+        assert ann.post("/api/automations/tips/skip", json=slot | {"account": both[1]}).status_code == 404
+        ok(ann.post("/api/automations/tips/skip", json=slot))
+        assert [run["account"] for run in app.runs() if run["status"] == "skipped"] == both[:1]
+        app("account", "set", both[1], "--group", "us")
+        others = automation(accounts=["group:us"], overrides={"x:@acne": {}})
+        for path, body in [("automations/slots", others), ("automations", others)]:
+            assert ann.post(f"/api/{path}", json=body).status_code == 403
+        assert ok(ann.post("/api/posts/preview", json=post("Hi", accounts=["group:us"]))) == []
         mine = ok(ann.post("/api/posts", json=post("Mine")))["id"]
         shown = ok(ann.put(f"/api/posts/{mine}/media", files={"media": ("red.jpg", photo("red"))}))
         assert ann.get(f"/media/{shown['media'][0]}").status_code == 200

@@ -77,7 +77,7 @@ def _standing_for(kinds: Sequence[Kind]) -> Attached:
 
 def _by_platform(ctx: Context, names: Sequence[str]) -> dict[Platform, list[Account]]:
     with ctx.db.connect() as conn:
-        targets = directory.load(conn, ctx.owner).resolve(names)
+        targets = Reach(conn, ctx).among(directory.load(conn, ctx.owner).resolve(names))
     return {platform: own for platform in LIMITS if (own := [each for each in targets if each.platform == platform])}
 
 

@@ -40,9 +40,12 @@ class Skip(Given):
     at: Moment | None = Field(default=None, description="The slot, before or after jitter. Left out: the next one")
 
 
-class Move(Skip):
+class AccountsSlot(Skip):
+    account: str = Field(default="", max_length=200, description="With `per_account`, only this account's post")
+
+
+class Move(AccountsSlot):
     to: Moment
-    account: str = Field(default="", max_length=200, description="With `per_account`, move only this account's post")
 
 
 @router.get("")
@@ -129,9 +132,11 @@ def generate_now(ctx: Keyed, automation_id: str, account: str = "") -> Drafts:
 
 
 @router.post("/{automation_id}/skip")
-def skip_slot(ctx: Owner, automation_id: str, given: Skip | None = None) -> Notes:
-    """Skip the next slot for all its accounts, or the one that `at` names by its time before or after jitter."""
-    return Notes(notes=decisions.skip(ctx, automations.get(ctx, automation_id).id, given.at if given else None))
+def skip_slot(ctx: Owner, automation_id: str, given: AccountsSlot | None = None) -> Notes:
+    """Skip the next slot, or the one that `at` names by its time before or after jitter, for all accounts or one."""
+    given = given or AccountsSlot()
+    automations.get(ctx, automation_id, given.account)
+    return Notes(notes=decisions.skip(ctx, automation_id, given.at, given.account))
 
 
 @router.post("/{automation_id}/move")
