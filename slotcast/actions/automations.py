@@ -18,7 +18,7 @@ from slotcast.actions.one_offs import queue_accounts
 from slotcast.checks.automations import check_days, check_posts, checked_automation
 from slotcast.checks.notes import automation_notes
 from slotcast.checks.obstacles import ALL_PAUSED, MOST_WARNINGS, Survey, twins
-from slotcast.content import uses
+from slotcast.content import forecast, uses
 from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import queue_line, saving, stopping
 from slotcast.lifecycle.caps import Caps
@@ -432,5 +432,5 @@ def _warnings(change: Change, survey: Survey, saved: Sequence[Edit]) -> list[str
     caps = Caps.load(conn, ctx.owner, [name for automation in live for name in automation.accounts])
     for automation in live:
         notes += [*survey.obstacles(automation), *twins(conn, ctx.owner, automation)]
-        notes.append(uses.shortage(conn, ctx.owner, automation, clock.now(), caps.leaves_out))
+    notes += forecast.shortages(conn, ctx.owner, live, caps.leaves_out).values()
     return list(dict.fromkeys(filter(None, notes)))

@@ -56,7 +56,7 @@ def move_slot(ctx: Context, automation_id: str, at: datetime | None, to: datetim
     """Move the slot at this time, by default the next. With `account`, only that account's own run moves."""
     _require_ahead(to)
     with changing(ctx) as change:
-        (stored,) = saving.lock_all(change, [automation_id])
+        (stored,) = saving.lock_all(change, [automation_id], account=account)
         if stored.automation.is_queue:
             raise ConflictError(Note(f"{stored.id} is a queue. Move one of its posts instead.", Step.QUEUE(stored.id)))
         if not stored.live:

@@ -1,7 +1,7 @@
 """Which coming slots will find no script or hook left. It works on keys alone, which a calendar can afford."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache, cached_property, lru_cache
@@ -13,13 +13,13 @@ from sqlalchemy import Connection, select
 from slotcast.accounts import directory
 from slotcast.content import history, pool
 from slotcast.content.history import History
-from slotcast.content.uses import ENDLESS, LeftOut, Turn, is_renewable
+from slotcast.content.uses import ENDLESS, WARNING, LeftOut, Turn, is_renewable, none_left_for
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import PLACEHOLDER
 from slotcast.slots import Timetable, instants
 from slotcast.store import automations as store
 from slotcast.store.states import WORKING
-from slotcast.store.tables import millis, runs, uses
+from slotcast.store.tables import automation_accounts, instant_of, millis, runs, uses
 from slotcast.support import clock
 
 MOST_AUTOMATIONS = 1000  # each has to be parsed once
@@ -38,13 +38,18 @@ class _Stock:
         return tuple(source.key for source in islice(pool.sources(self.automation, clock.now()), ENDLESS))
 
     @cached_property
+    def is_dated(self) -> bool:
+        content = self.automation.content
+        return bool({name for hook in content.hooks for name in PLACEHOLDER.findall(hook)} - content.variables.keys())
+
+    @cached_property
     def is_renewable(self) -> bool:
         return is_renewable(self.automation, clock.now())
 
 
 @lru_cache(maxsize=MOST_AUTOMATIONS)
 def _stocks(spec: str, members: str | None) -> list[_Stock]:
-    """A hook that holds the date is a new one when that changes, and the model adds to favoured ones."""
+    """The model adds to favoured hooks, so those never run out."""
     try:
         automation = store.parsed(spec, members)
     except ValidationError:
@@ -53,8 +58,7 @@ def _stocks(spec: str, members: str | None) -> list[_Stock]:
     for account in automation.run_accounts or [""]:
         own = automation.for_account(account)
         content = own.content
-        dated = {name for hook in content.hooks for name in PLACEHOLDER.findall(hook)} - content.variables.keys()
-        if (content.scripts or content.hooks) and not (dated or pool.is_favoured(own)):
+        if (content.scripts or content.hooks) and not pool.is_favoured(own):
             alike = repr(
                 (content.hooks, content.variables, own.schedule.timezone, pool.rests_by_account(own) and account)
             )
@@ -89,17 +93,53 @@ class _Shelf:
             self.resting[key] = max(slot, self.resting.pop(key, slot))
 
 
+@dataclass(eq=False)
+class _DatedShelf(_Shelf):
+    """A hook that holds the date is a new one when that changes, so each slot has to work out what is free."""
+
+    def fill(self, conn: Connection, now: datetime) -> None:
+        self.resting.update(self.past.last_used(conn))
+
+    def next_free(self, slot: datetime) -> str | None:
+        if slot > clock.now() + WARNING:  # too dear for a year of slots
+            return ""
+        return next((source.key for source in pool.free(self.stock.automation, self.resting, slot)), None)
+
+    def use(self, key: str, slot: datetime) -> None:
+        self.resting[key] = slot
+
+
+def stopped_by_pauses(conn: Connection, owner: str, paused: Collection[str]) -> set[tuple[str, str]]:
+    """The automatic slots that will be cancelled because their account, or every one of them, is paused."""
+    if not paused:
+        return set()
+    links = automation_accounts.c
+    affected = select(links.automation_id).where(links.owner_id == owner, links.account.in_(paused))
+    automatic = select(links.automation_id, links.account).filter_by(owner_id=owner, posting_mode="auto")
+    rows = conn.execute(automatic.where(links.automation_id.in_(affected))).all()
+    stopped = {(id_, account) for id_, account in rows if account in paused}
+    running = {id_ for id_, account in rows if account not in paused}
+    return stopped | {(id_, "") for id_, _ in stopped if id_ not in running}
+
+
+def shortages(conn: Connection, owner: str, saved: Sequence[Automation], left_out: LeftOut) -> dict[str, str]:
+    """By id, a warning for each of these automations in which a slot of the next few days will find nothing."""
+    end = clock.now() + WARNING
+    dry = unsupplied(conn, owner, [each.id for each in saved], end, left_out)
+    first = {id_: instant_of(slot) for id_, slot, _ in sorted(dry, reverse=True) if slot < millis(end)}
+    return {each.id: none_left_for(each, first[each.id]) for each in saved if each.id in first}
+
+
 def unsupplied(
     conn: Connection,
     owner: str,
     ids: Collection[str],
     end: datetime,
-    paused: Container[tuple[str, str]] = (),
     left_out: LeftOut = lambda turn: False,
 ) -> set[Turn]:
     """Of these automations' slots before `end`, and those of any that they share scripts and an account with.
 
-    `paused` are the automations and accounts that use nothing up, and `left_out` says which single slots do not.
+    Those of paused accounts use nothing up, nor do those that are `left_out`.
     """
     if not 0 < len(ids) <= MOST_AUTOMATIONS:
         return set()
@@ -114,6 +154,7 @@ def unsupplied(
     for shelf in shelves:
         shelf.fill(conn, now)
     served, dry = _served(conn, owner, {shelf.stock.automation.id for shelf in shelves}, now), set()
+    paused = stopped_by_pauses(conn, owner, known.paused)
     for shelf, slot, turn in _turns(shelves, now, min(end, now + HORIZON)):
         id_, _, account = turn
         if turn in served or (id_, account) in paused or left_out(turn):
@@ -135,9 +176,9 @@ def _shelves(
     shelves, seen, found = list[_Shelf](), set(ids), list(store.by_id(conn, owner, ids).values())
     while found and len(seen) <= 2 * MOST_AUTOMATIONS:
         added = [
-            _Shelf(stock, History(owner, each.id, spelt(tuple(stock.automation.accounts))))
+            _shelf(stock, History(owner, each.id, spelt(tuple(stock.automation.accounts))))
             if not (stock.accounts[0] and pool.rests_by_account(stock.automation))
-            else _Shelf(stock, History(owner, None, spelt(tuple(stock.accounts))))
+            else _shelf(stock, History(owner, None, spelt(tuple(stock.accounts))))
             for each in found
             for stock in _stocks(each.spec, each.members)
         ]
@@ -146,6 +187,10 @@ def _shelves(
         seen |= {each.id for each in sharing}
         found = [each for each in sharing if each.live]
     return shelves
+
+
+def _shelf(stock: _Stock, past: History) -> _Shelf:
+    return (_DatedShelf if stock.is_dated else _Shelf)(stock, past)
 
 
 def _rivals(shelves: Sequence[_Shelf]) -> dict[_Shelf, set[_Shelf]]:

@@ -6,12 +6,12 @@ is passed over until the end of the list, and if nothing else is free, the farth
 """
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import chain, islice
 from math import ceil, inf
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, and_, func, insert, select, type_coerce, update
 
@@ -24,7 +24,7 @@ from slotcast.content.model import RunContent, Source, digest
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import quoted
 from slotcast.schemas.content import Script
-from slotcast.slots import Timetable, instants
+from slotcast.slots import Timetable
 from slotcast.store.database import upsert
 from slotcast.store.states import WAITING, WORKING, PubStatus
 from slotcast.store.tables import millis, publications, runs, uses
@@ -301,37 +301,14 @@ def _runs_per_slot(automation: Automation) -> int:
     return 1 if pool.rests_by_account(automation) else len(automation.run_accounts or [""])
 
 
-class _Lot(NamedTuple):
-    """Runs that draw on the same scripts or hooks."""
-
-    automation: Automation  # as their accounts see it
-    accounts: list[str]  # of its runs; one empty name if they share a run
-    last_used: dict[str, datetime]  # one and the same for lots that use each other's up
-
-
-def _lots(conn: Connection, owner: str, automation: Automation, now: datetime | None = None) -> Iterator[_Lot]:
-    """Those that can run out. With `now`, only those that do not have enough to recycle."""
+def _stocks(conn: Connection, owner: str, automation: Automation, now: datetime) -> Iterator[Iterator[Source]]:
+    """What is free for each set of runs that draw on the same scripts or hooks, unless it has enough to recycle."""
     last_used = cache(lambda past: past.last_used(conn))
     for accounts in (variant.run_accounts or [""] for variant in automation.variants()):
         own = automation.for_account(accounts[0])
-        if not (is_renewable(own, now) if now else _never_runs_out(own)):
-            for some in [[each] for each in accounts] if pool.rests_by_account(own) else [accounts]:
-                yield _Lot(own, some, last_used(_counted(conn, owner, own, some[0])))
-
-
-def _runs_dry_at(lots: Iterable[_Lot], now: datetime, left_out: LeftOut) -> datetime | None:
-    """The first coming slot that would find nothing left, by playing the schedule forward."""
-    turns = []
-    for lot in lots:
-        served, slots = set(lot.last_used.values()), instants(Timetable.of(lot.automation.schedule), now, now + WARNING)
-        turns += [(slot, lot) for slot in slots if slot not in served]
-    for slot, lot in sorted(turns, key=lambda turn: turn[0]):
-        needed = sum(not left_out((lot.automation.id, millis(slot), account.lower())) for account in lot.accounts)
-        taken = list(islice(pool.free(lot.automation, lot.last_used, slot), needed))
-        if len(taken) < needed:
-            return slot
-        lot.last_used.update({source.key: slot for source in taken})
-    return None
+        if not is_renewable(own, now):
+            for account in accounts if pool.rests_by_account(own) else accounts[:1]:
+                yield pool.free(own, last_used(_counted(conn, owner, own, account)), now)
 
 
 def _never_runs_out(automation: Automation) -> bool:
@@ -358,18 +335,12 @@ def none_left(automation: Automation) -> str:
 
 def remaining(conn: Connection, owner: str, automation: Automation, now: datetime) -> int | None:
     """How many scripts or hooks are free now, for the accounts that have fewest; None if they never run out."""
-    free = (pool.free(lot.automation, lot.last_used, now) for lot in _lots(conn, owner, automation, now))
+    free = _stocks(conn, owner, automation, now)
     left = min((sum(1 for _ in islice(each, ENDLESS)) for each in free), default=ENDLESS)
     return None if left == ENDLESS else left
 
 
-def shortage(
-    conn: Connection, owner: str, automation: Automation, now: datetime, left_out: LeftOut = lambda turn: False
-) -> str | None:
-    """A warning if a slot in the next few days will find no script or hook."""
-    slot = _runs_dry_at(_lots(conn, owner, automation), now, left_out)
-    if slot is None:
-        return None
+def none_left_for(automation: Automation, slot: datetime) -> str:
     local = pool.local_time(automation, slot)
     return (
         f"{automation.id} is running out of {_noun(automation)}: none is left for "

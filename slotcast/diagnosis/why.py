@@ -105,7 +105,7 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
         if account:
             automation = automation.model_copy(update={"accounts": [account]})
         silent = [holds.reason(conn) or heartbeat.silence(conn, ctx, name) for name in heartbeat.NAMES]
-        short = uses.shortage(conn, ctx.owner, stored.automation, now, caps.leaves_out)
+        short = forecast.shortages(conn, ctx.owner, [stored.automation], caps.leaves_out).get(stored.id)
         trouble = [*obstacles(conn, ctx, automation), short, *silent]
         return Note(*dict.fromkeys([*story, *trouble]))
 
@@ -167,7 +167,7 @@ def _automation(conn: Connection, ctx: Context, stored: Stored) -> str:
     latest = conn.execute(mine.order_by(runs.c.slot.desc()).limit(1)).first()
     story = Note("Latest run:", about_run(conn, ctx, Run(*latest))) if latest else None
     if not (latest and latest.status in WORKING):
-        short = uses.shortage(conn, ctx.owner, automation, clock.now(), caps.leaves_out)
+        short = forecast.shortages(conn, ctx.owner, [automation], caps.leaves_out).get(automation.id)
         trouble += [heartbeat.silence(conn, ctx, "worker"), short]
     news = [each for each in trouble if each and each not in (story or "")]
     return Note(opening, *news, story)

@@ -59,11 +59,11 @@ def lock(change: Change, ids: Collection[str], seen: Mapping[str, Stored] = {}) 
     return found | {id_: stored for id_, stored in seen.items() if stored == found.get(id_)}
 
 
-def lock_all(change: Change, ids: Sequence[str], seen: Mapping[str, Stored] = {}) -> list[Stored]:
-    """Like `lock`, but each has to exist and be in the actor's reach."""
+def lock_all(change: Change, ids: Sequence[str], seen: Mapping[str, Stored] = {}, account: str = "") -> list[Stored]:
+    """Like `lock`, but each has to exist and be in the actor's reach, if only for the runs of `account`."""
     reach = Reach(change.conn, change.ctx)
     for id_ in ids:
-        reach.require_automation(id_)
+        reach.require_automation(id_, account)
     found = lock(change, ids, seen)
     return [found.get(id_) or store.get(change.conn, change.ctx.owner, id_) for id_ in dict.fromkeys(ids)]
 

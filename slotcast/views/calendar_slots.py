@@ -112,9 +112,7 @@ class Finder:
 
     def _with_shortages(self, slots: list[Slot], end: datetime) -> list[Slot]:
         ids = {slot.automation_id for slot in slots if slot.state == "planned" and slot.slot}
-        if not (
-            dry := forecast.unsupplied(self.conn, self.owner, ids, end, self._stopped_by_pauses, self.caps.leaves_out)
-        ):
+        if not (dry := forecast.unsupplied(self.conn, self.owner, ids, end, self.caps.leaves_out)):
             return slots
         return [
             Slot(*each[:5], "nothing_to_post")
@@ -225,7 +223,7 @@ class Finder:
 
     def _projected(self, start: datetime, end: datetime) -> Iterator[Slot]:
         """The slots that the scheduler has not reached, by the rules that it will apply."""
-        stopped, live = self._stopped_by_pauses, self._live_before(end)
+        stopped, live = forecast.stopped_by_pauses(self.conn, self.owner, self.known.paused), self._live_before(end)
         self._require_few(live, end - max(start, self._missed_before))
         first, last, missed_before = millis(start), millis(end), millis(self._missed_before)
         for timetable, rows in live.items():
@@ -269,14 +267,3 @@ class Finder:
 
     def _runs_a_slot(self, rows: Sequence[Live]) -> int:
         return len(rows) if self._spellings else sum(len(names or [""]) for _, _, names, _, _ in rows)
-
-    @cached_property
-    def _stopped_by_pauses(self) -> set[tuple[str, str]]:
-        """The automatic slots that will be cancelled because their account, or every one of them, is paused."""
-        if not (paused := self.known.paused):
-            return set()
-        automatic = select(links.automation_id, links.account).filter_by(owner_id=self.owner, posting_mode="auto")
-        rows = self.conn.execute(automatic.where(links.automation_id.in_(self._posting_to(set(paused))))).all()
-        stopped = {(id_, account) for id_, account in rows if account in paused}
-        running = {id_ for id_, account in rows if account not in paused}
-        return stopped | {(id_, "") for id_, _ in stopped if id_ not in running}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
+from itertools import groupby
 
 from sqlalchemy import select, text, tuple_, update
 
@@ -93,7 +94,7 @@ def poll_feeds(ctx: Context) -> None:
 
 def warn_of_shortages(ctx: Context) -> None:
     """Alert once per version of an automation. Saving it gave the warning too, so a fresh edit is left alone."""
-    from slotcast.content import uses
+    from slotcast.content import forecast, uses
     from slotcast.lifecycle.caps import Caps
 
     now = clock.now()
@@ -106,13 +107,12 @@ def warn_of_shortages(ctx: Context) -> None:
         key = automations.c.owner_id, automations.c.id
         with ctx.db.connect() as conn:
             rows = conn.execute(soon.where(tuple_(*key) > after).order_by(*key).limit(BATCH)).all()
-            readable = [(row, automation) for row in rows if (automation := Stored.of(row).readable)]
-            caps = {owner: Caps.load(conn, owner) for owner in {row.owner_id for row in rows}}
-            texts = (
-                (row, uses.shortage(conn, row.owner_id, each, now, caps[row.owner_id].leaves_out))
-                for row, each in readable
-            )
-            short = [(row, text) for row, text in texts if text]
+            short = []
+            for owner, own in groupby(rows, lambda row: row.owner_id):
+                stored = {row.id: row for row in own}
+                readable = [each for row in stored.values() if (each := Stored.of(row).readable)]
+                found = forecast.shortages(conn, owner, readable, Caps.load(conn, owner).leaves_out)
+                short += [(stored[id_], text) for id_, text in found.items()]
         for row, warning in short:
             with ctx.db.transaction() as conn:
                 notices.alert(conn, ctx.for_owner(row.owner_id), f"shortage:{row.id}:{row.version}", warning)

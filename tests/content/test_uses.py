@@ -9,6 +9,7 @@ from slotcast.content.revise import revised, without_copy
 from slotcast.support import clock
 from slotcast.support.errors import PermanentError
 from tests.content.support import LINES, SLOT, Run, add_pictures, automation, texts, write
+from tests.support import automation as written
 
 pytestmark = pytest.mark.usefixtures("each_database")
 DAY = timedelta(days=1)
@@ -129,18 +130,24 @@ def test_a_script_replaced_by_another_is_new(ctx):
     assert posted(ctx, new, 1) == LINES[1]
 
 
-def test_a_shortage_is_announced_days_ahead(ctx):
-    now = SLOT - timedelta(minutes=20)
-    five = texts([*LINES, "Nap before three"])
-    posted(ctx, five, 0)
-    assert write(ctx, uses.shortage, five, now) is None
-    assert "Sat 06 Mar at 09:00" in write(ctx, uses.shortage, five, SLOT + timedelta(hours=1))
-    assert write(ctx, uses.remaining, five, now) == 4
-    cycle = texts(recycle_after_days=4)
-    assert (write(ctx, uses.shortage, cycle, now), write(ctx, uses.remaining, cycle, now)) == (None, None)
-    assert write(ctx, uses.remaining, automation({"topic": "sleep"}), now) is None
-    shared = texts(per_account=True, accounts=["x:@a", "x:@b"])
-    assert "Wed 03 Mar" in write(ctx, uses.shortage, shared, now)
+def test_what_is_left_is_counted_unless_it_never_runs_out(ctx):
+    posted(ctx, five := texts([*LINES, "Nap before three"]), 0)
+    specs = five, texts(recycle_after_days=4), automation({"topic": "sleep"})
+    assert [write(ctx, uses.remaining, each, SLOT) for each in specs] == [4, None, None]
+
+
+def test_a_shortage_is_announced_days_ahead_with_what_other_automations_will_use(app):
+    def said(id_, time, lines=7, **more):
+        content = {"scripts": [{"posts": [f"Post {number}"]} for number in range(lines)]}
+        return app.apply(written(time, id=id_, **{"content": content} | more))
+
+    assert "running out" not in said("first", "11:00")
+    assert "Thu 04 Mar at 12:00" in said("second", "12:00")
+    assert "Fri 05 Mar at 11:00" in app("why", "first")
+    assert "running out" not in said("cycle", "11:00", 2, accounts=["x:@a"], recycle_after_days=2)
+    assert "Wed 03 Mar" in said("pair", "11:00", 4, accounts=["x:@b", "x:@c"], per_account=True)
+    for hook, short in [("The tip of {month}", True), ("The tip of {date}", False)]:
+        assert ("Tue 02 Mar" in said("dated", "13:00", content={"topic": "Sleep", "hooks": [hook]})) == short
 
 
 BAKERY = "This week at the bakery: rye loaves are half price, $3, until Friday"

@@ -98,6 +98,9 @@ def test_a_limited_reviewer_has_their_accounts_own_posts_of_a_shared_automation(
         assert ann.post("/api/automations/tips/skip").status_code == 404
         slot = {"at": entries[-1]["slot"], "account": both[0]}
         assert ann.post("/api/automations/tips/skip", json=slot | {"account": both[1]}).status_code == 404
+        for account, status in [(both[1], 404), (both[0], 200)]:
+            moved = slot | {"account": account, "to": "2027-03-03T15:00:00Z"}
+            assert ann.post("/api/automations/tips/move", json=moved).status_code == status
         ok(ann.post("/api/automations/tips/skip", json=slot))
         assert [run["account"] for run in app.runs() if run["status"] == "skipped"] == both[:1]
         app("account", "set", both[1], "--group", "us")
