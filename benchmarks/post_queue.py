@@ -12,7 +12,8 @@ from slotcast.lifecycle import queue_upkeep, queues
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.sandbox import Sandbox
 from slotcast.schemas.automation import parse_automation
-from slotcast.schemas.post import Attached, parse_post
+from slotcast.schemas.post import Attached, Post
+from slotcast.schemas.problems import parsed
 from slotcast.support import clock
 from slotcast.views import calendar
 from slotcast.worker.loop import Worker
@@ -36,7 +37,7 @@ def save(ctx: Context, *times: str) -> None:
 
 
 def fill(ctx: Context, count: int) -> list[str]:
-    written = (parse_post({"text": f"Post {number}", "accounts": ACCOUNTS}) for number in range(count))
+    written = (parsed(Post, {"text": f"Post {number}", "accounts": ACCOUNTS}) for number in range(count))
     entries = [Entry(f"{number:020}", post, Attached(), None, False) for number, post in enumerate(written)]
     with changing(ctx) as change:
         post_saving.insert(change, entries, "none")

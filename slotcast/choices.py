@@ -16,8 +16,9 @@ from slotcast.context import Context, Role
 from slotcast.publish import direct_post, ledger
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs.records import Run
+from slotcast.store.owners import is_all_paused
 from slotcast.store.states import WAITING, WORKING, PubStatus, RunStatus, SendState
-from slotcast.store.tables import automation_accounts, automations, owners
+from slotcast.store.tables import automation_accounts, automations
 from slotcast.store.tables.one_offs import posts
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
@@ -285,7 +286,7 @@ def standings(conn: Connection, ctx: Context, found: Sequence[Run]) -> dict[str,
     if not found:
         return {}
     known = directory.load(conn, ctx.owner)
-    all_paused = conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)) is not None
+    all_paused = is_all_paused(conn, ctx.owner)
     pubs, sends = ledger.of_runs(conn, [run.id for run in found])
     named, apart = _accounts_named(conn, ctx.owner, sorted({run.automation_id for run in found if run.automation_id}))
     one_offs = batches([run.id for run in found if run.automation_id is None])

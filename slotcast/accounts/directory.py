@@ -201,8 +201,7 @@ def refresh(ctx: Context, postfast: "PostFast") -> Directory:
 
 def current(ctx: Context, postfast: "PostFast", names: Sequence[str]) -> Directory:
     """A directory good enough to post by. Bad news is never taken from the cache."""
-    with ctx.db.connect() as conn:
-        known = load(conn, ctx.owner)
+    known = ctx.db.call(load, ctx.owner)
     fresh = known.seen_at is not None and clock.now() - known.seen_at < FRESH
     return known if fresh and not any(account.fault for account in known.resolve(names)) else refresh(ctx, postfast)
 

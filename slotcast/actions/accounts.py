@@ -21,8 +21,9 @@ from slotcast.lifecycle.caps import Caps
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.saving import Edit
 from slotcast.lifecycle.withdrawals import changing
-from slotcast.schemas.account_settings import AccountChange, parse_account_change
+from slotcast.schemas.account_settings import AccountChange
 from slotcast.schemas.platforms import GROUP, LIMITS, Platform, daily_cap
+from slotcast.schemas.problems import parsed
 from slotcast.schemas.views import View
 from slotcast.store.tables import automations
 from slotcast.store.tables.account_settings import account_settings
@@ -65,7 +66,7 @@ MOST_NAMED = 5
 @needs(Role.ADMIN, everywhere=True)
 def change_accounts(ctx: Context, data: object) -> list[str]:
     """All of them or none. `data` has the fields of an AccountChange."""
-    wanted = parse_account_change(data)
+    wanted = parsed(AccountChange, data)
     Names.of(ctx, wanted.accounts)  # asks PostFast about new ones
     with changing(ctx) as change:
         before = settings.load(change.conn, ctx.owner)

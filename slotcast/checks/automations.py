@@ -9,9 +9,8 @@ from sqlalchemy import Connection
 from slotcast.accounts import directory, settings
 from slotcast.accounts.directory import Account
 from slotcast.checks.daily_limits import schedule_problems
-from slotcast.checks.samples import samples_of
 from slotcast.checks.slides import slide_faults, stored_font
-from slotcast.content.model import RunContent, clip_of
+from slotcast.content.model import Copy, RunContent, clip_of
 from slotcast.content.postable import Outlet
 from slotcast.context import Context
 from slotcast.lifecycle.bookings import Bookings
@@ -251,3 +250,24 @@ def _topic_faults(automation: Automation, platform: Platform, own: OwnLimits | N
         yield "content.link_in", f"{limits.name} takes no first comment; use link_in: text, or remove the account"
     if automation.kind == "text":
         yield from _at("content.first_comment", comment_faults(platform, content.first_comment, own))
+
+
+_LINK = "https://example.com/article"
+
+
+def samples_of(automation: Automation) -> Iterator[tuple[str, RunContent]]:
+    """Each script with its field, or else the largest post that a model may write."""
+    settings = automation.content
+    for index, script in enumerate(settings.scripts):
+        own = RunContent(**Copy.of(script).words(), script_looks=script.looks, pictures=script.pictures)
+        yield f"content.scripts[{index}]", own
+    if settings.scripts:
+        return
+    links = {settings.link_in: _LINK} if settings.feeds else {}
+    if automation.kind == "slideshow":
+        words = Copy(slides=["..."] * settings.slides.max, caption=links.get("text", "..."))
+    else:
+        ending = " ".join(filter(None, [links.get("text"), max(settings.closings, key=len, default=None)])) or "..."
+        posts = [*["..."] * (settings.thread_posts.max - 1), ending]
+        words = Copy(posts=posts, first_comment=settings.first_comment)
+    yield "content", RunContent(**words.words() | {"first_comment": links.get("first_comment", words.first_comment)})

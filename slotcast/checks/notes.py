@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from slotcast.accounts.directory import Account, Directory
 from slotcast.checks import x_allowances
-from slotcast.checks.samples import samples_of
+from slotcast.checks.automations import samples_of
 from slotcast.checks.slides import count_warnings
 from slotcast.checks.x_allowances import posts_a_day
 from slotcast.content.model import RunContent

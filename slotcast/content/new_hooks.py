@@ -50,8 +50,7 @@ def write_if_due(work: Work) -> None:
 
 def write(work: Work) -> None:
     owner, automation, settings = work.ctx.owner, work.automation, work.automation.content
-    with work.ctx.db.connect() as conn:
-        past = favour.learnt(conn, owner, automation)
+    past = work.ctx.db.call(favour.learnt, owner, automation)
     ranked, earlier = favour.best_first(automation, past), past.written
     best = [hook for hook, standing in ranked if standing.leads] or [hook for hook, _ in ranked] or settings.hooks
     models = [_filled(work, hook) for hook in best[:MODELS]]

@@ -14,7 +14,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.schemas.content import Script
 from slotcast.schemas.look import SlideLook
 from slotcast.schemas.platforms import Platform
-from slotcast.schemas.problems import problems_of
+from slotcast.schemas.problems import parsed, problems_of
 from slotcast.support.errors import ConflictError, InputError, Problem
 
 MOST_VERSIONS = 20
@@ -106,10 +106,7 @@ def with_text(
         moved = [each.model_copy(update={"post": place[each.post]}) for each in content.pictures if each.post in place]
         content = content.but(pictures=moved)
     words: dict[str, Any] = content.words() | changes
-    try:
-        script = Script.model_validate(words | {"title": (words["title"] or "").strip() or None})
-    except ValidationError as failure:
-        raise InputError(problems_of(failure, "")) from None
+    script = parsed(Script, words | {"title": (words["title"] or "").strip() or None})
     if not (script.slides or script.posts):
         raise InputError([Problem(own[0], "is empty; give at least one")])
     return _with_words(content, Copy.of(script))

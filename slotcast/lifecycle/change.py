@@ -91,8 +91,7 @@ class Change:
 
 @contextmanager
 def begin_change(ctx: Context) -> Iterator[Change]:
-    with ctx.db.connect() as conn:
-        last_runs.mark_time(conn)
+    ctx.db.call(last_runs.mark_time)
     with ctx.db.transaction() as conn:
         yield Change(ctx, conn, automations.lock_owner(conn, ctx.owner))
 

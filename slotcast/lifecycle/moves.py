@@ -12,7 +12,7 @@ from slotcast.lifecycle.change import Change, planned_like
 from slotcast.runs import planning, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
-from slotcast.store.database import lock_subject, upsert
+from slotcast.store.database import lock_subject, put
 from slotcast.store.media import MediaMissing, run_folder
 from slotcast.store.states import RunStatus
 from slotcast.store.tables.sources import is_planned, planned
@@ -91,5 +91,5 @@ def _pass_plan(conn: Connection, run: Run, heir: Run, automation: Automation) ->
     lock_subject(conn, "angles", run.owner_id, automation.id)
     angle = conn.execute(select(planned.c.theme, planned.c.angle).where(planned.c.run_id == run.id)).one()._asdict()
     row = {"run_id": heir.id, "owner_id": heir.owner_id, "automation_id": automation.id, "slot": heir.slot}
-    conn.execute(upsert(conn, planned).values(row | angle).on_conflict_do_update(index_elements=["run_id"], set_=angle))
+    put(conn, planned, row, angle)
     conn.execute(update(planned).where(planned.c.run_id == run.id).values(theme=None, angle=None))

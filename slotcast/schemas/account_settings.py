@@ -2,14 +2,12 @@
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from slotcast.schemas.automation import Account
 from slotcast.schemas.base import Model, refuse
 from slotcast.schemas.fields import listed
 from slotcast.schemas.platforms import read_group
-from slotcast.schemas.problems import problems_of
-from slotcast.support.errors import InputError
 
 Groups = Annotated[list[Annotated[str, AfterValidator(read_group)]], Field(max_length=50), BeforeValidator(listed)]
 
@@ -40,10 +38,3 @@ class AccountChange(Model):
         if not (limits or self.restart_ramp or self.add_groups or self.remove_groups or self.clear_groups):
             raise ValueError("nothing to change; give a daily cap, a ramp or a group")
         return self
-
-
-def parse_account_change(data: object) -> AccountChange:
-    try:
-        return AccountChange.model_validate(data)
-    except ValidationError as failure:
-        raise InputError(problems_of(failure, "")) from None

@@ -9,7 +9,6 @@ from pydantic import (
     Field,
     PrivateAttr,
     StringConstraints,
-    ValidationError,
     ValidationInfo,
     field_serializer,
     field_validator,
@@ -23,7 +22,7 @@ from slotcast.schemas.look import Images, Look, Video
 from slotcast.schemas.options import PlatformOptions, usual_options
 from slotcast.schemas.overrides import Override, disagreements, key_of, keys_by_account, merged, not_among
 from slotcast.schemas.platforms import is_group, read_account_or_group, with_members
-from slotcast.schemas.problems import problems_of
+from slotcast.schemas.problems import parsed
 from slotcast.schemas.schedule import Schedule
 from slotcast.support.errors import InputError, Problem
 
@@ -315,8 +314,4 @@ def _kind_faults(script: Script, kind: Kind) -> Iterator[Fault]:
 
 
 def parse_automation(data: object, source: str = "") -> Automation:
-    """The automation in `data`, or an InputError that lists everything wrong with it."""
-    try:
-        return Automation.model_validate(data)
-    except ValidationError as failure:
-        raise InputError(problems_of(failure, source)) from None
+    return parsed(Automation, data, source)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -10,7 +10,6 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
-    ValidationError,
     field_validator,
     model_validator,
 )
@@ -24,7 +23,7 @@ from slotcast.schemas.look import Video
 from slotcast.schemas.options import PlatformOptions, usual_options
 from slotcast.schemas.parts import MOST_POSTS, Attachment
 from slotcast.schemas.platforms import LIMITS, Platform, platform_named
-from slotcast.schemas.problems import problems_of
+from slotcast.schemas.problems import parsed
 from slotcast.schemas.schedule import Schedule
 from slotcast.support.errors import InputError, Problem
 
@@ -55,9 +54,6 @@ class Wording(Model):
         unknown = [name for name in given if not platform_named(str(name))]
         refuse(((), f"{quoted(name)} is not a platform; use one of {', '.join(LIMITS)}") for name in unknown)
         return {platform_named(name): texts for name, texts in given.items()}
-
-
-W = TypeVar("W", bound=Wording)
 
 
 class Post(Wording):
@@ -141,19 +137,8 @@ def _shared_settings(idea: str, first_comment: str, video: bool, timezone: str) 
     )
 
 
-def parse_post(data: object, source: str = "") -> Post:
-    return _parsed(Post, data, source)
-
-
 def parse_wording(data: object) -> Wording:
-    return _parsed(Wording, data, "")
-
-
-def _parsed(model: type[W], data: object, source: str) -> W:
-    try:
-        return model.model_validate(data)
-    except ValidationError as failure:
-        raise InputError(problems_of(failure, source)) from None
+    return parsed(Wording, data)
 
 
 def read_options(settings: Iterable[str]) -> dict[str, dict[str, Any]]:

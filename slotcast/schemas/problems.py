@@ -1,13 +1,15 @@
 """Validation errors as a person should read them: the field, what is wrong, and the likely fix."""
 
 import re
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from slotcast.schemas.base import Location, closest, quoted
-from slotcast.support.errors import Problem
+from slotcast.support.errors import InputError, Problem
 
+M = TypeVar("M", bound=BaseModel)
 _MAPPING = "must be a mapping of keys to values, not {input}"
 _WHOLE = "must be a whole number, not {input}"
 _NUMBER = "must be a number, not {input}"
@@ -76,3 +78,11 @@ def _message(error: ErrorDetails) -> str:
 
 def problems_of(failure: ValidationError, source: str = "") -> list[Problem]:
     return [Problem(field_path(error["loc"]), _message(error), source) for error in failure.errors(include_url=False)]
+
+
+def parsed(model: type[M], data: object, source: str = "") -> M:
+    """`data` as that model, or an InputError that lists everything wrong with it."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        raise InputError(problems_of(failure, source)) from None

@@ -20,8 +20,9 @@ from slotcast.publish import direct, ledger
 from slotcast.runs import causes
 from slotcast.schemas.platforms import daily_cap
 from slotcast.schemas.views import Advised, Sentence, Time, View
+from slotcast.store.owners import is_all_paused
 from slotcast.store.states import WAITING, WORKING, JobStatus, PubStatus, RunStatus
-from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, owners, publications, runs
+from slotcast.store.tables import DEAD_JOB, OPEN_JOB, automation_accounts, automations, jobs, publications, runs
 from slotcast.support import clock
 from slotcast.support.advice import Note
 from slotcast.support.counting import batches
@@ -94,7 +95,7 @@ def status(ctx: Context) -> Status:
         reach = Reach(conn, ctx)
         return Status(
             owner=ctx.owner,
-            paused=conn.scalar(select(owners.c.paused_at).where(owners.c.id == ctx.owner)) is not None,
+            paused=is_all_paused(conn, ctx.owner),
             waiting=conn.execute(waiting.where(reach.runs)).scalar_one(),
             dead_jobs=0 if reach.limited else _dead(conn, ctx.owner),
             unconfirmed=sum(reach.has_run(row.run_id) for row in conn.execute(direct.unanswered(ctx.owner)).all()),

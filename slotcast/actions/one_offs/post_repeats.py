@@ -12,7 +12,8 @@ from sqlalchemy import Connection, select
 from slotcast.actions.one_offs.post_saving import mark
 from slotcast.checks.posts import Entry, Names
 from slotcast.lifecycle.change import NOT_GOING
-from slotcast.schemas.post import Attached, Post, parse_post
+from slotcast.schemas.post import Attached, Post
+from slotcast.schemas.problems import parsed
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
 from slotcast.store.tables.one_offs import posts
@@ -81,7 +82,7 @@ class Stored(NamedTuple):
         return stems(names) == stems(self.files.every_key) or ("media" in self.told and self.told.get("names") == names)
 
     def entry(self, source: str = "") -> Entry:
-        post = parse_post(self.fields | {"accounts": self.accounts, "text": self.text})
+        post = parsed(Post, self.fields | {"accounts": self.accounts, "text": self.text})
         return Entry(self.id, post, self.files, self.at, self.approved_at is None, self.timezone, source)
 
 
@@ -185,7 +186,7 @@ class Repeats:
 def with_fields(entry: Entry, fields: Mapping[str, Any]) -> Entry:
     """None stands for a field's default."""
     merged = entry.post.model_dump(exclude_defaults=True) | dict(fields)
-    return replace(entry, post=parse_post({name: value for name, value in merged.items() if value is not None}))
+    return replace(entry, post=parsed(Post, {name: value for name, value in merged.items() if value is not None}))
 
 
 def _clash(cause: str) -> InputError:

@@ -20,7 +20,8 @@ from slotcast.imports.spreadsheets_in import Row, Sheet, Table, parts_of, table_
 from slotcast.schemas.base import quoted
 from slotcast.schemas.moments import DateOrder, order_shown
 from slotcast.schemas.platforms import LIMITS, Platform
-from slotcast.schemas.post import Post, parse_post, read_options
+from slotcast.schemas.post import Post, read_options
+from slotcast.schemas.problems import parsed
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted
 from slotcast.support.errors import InputError, Problem
@@ -135,7 +136,7 @@ class PostSheet:
         if "||" in (comment := cells.get("first_comment", "")) and "(s)" in self.table.headings["first_comment"]:
             raise InputError([Problem("first_comment", "holds several comments, and a post takes one; remove the ||")])
         given |= {"first_comment": comment} | ({"options": read_options(settings)} if settings else {})
-        return self.names.addressed(parse_post(given))
+        return self.names.addressed(parsed(Post, given))
 
     def _ticked(self, cells: Mapping[str, str]) -> dict[str, str]:
         said = {platform: _TICKS.get(cells.get(platform, "").lower()) for platform in self.ticks}

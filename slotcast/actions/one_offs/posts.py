@@ -25,7 +25,8 @@ from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.moments import DateOrder, read_moment
 from slotcast.schemas.platforms import platform_named
-from slotcast.schemas.post import ORIGINAL, Attached, Post, parse_post, read_options
+from slotcast.schemas.post import ORIGINAL, Attached, Post, read_options
+from slotcast.schemas.problems import parsed
 from slotcast.schemas.spellings import read_zone
 from slotcast.schemas.zones import load_zone
 from slotcast.store import automations
@@ -286,7 +287,7 @@ def _parsed(given: Mapping[str, Any], before: Mapping[str, Any]) -> Post:
         changed = {platform_named(name) or name: texts for name, texts in given["text_for"].items()}
         merged = {**before.get("text_for", {}), **changed}
         given = {**given, "text_for": {name: texts for name, texts in merged.items() if texts and texts != [""]}}
-    return parse_post({**before, **dropped, **given} | dict.fromkeys(dropped.keys() & {"text", "idea"}, ""))
+    return parsed(Post, {**before, **dropped, **given} | dict.fromkeys(dropped.keys() & {"text", "idea"}, ""))
 
 
 def _stays_draft(run: Run, entry: Entry, when: When) -> bool:
