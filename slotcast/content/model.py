@@ -6,7 +6,7 @@ from hashlib import sha256
 from itertools import chain
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from slotcast.render.frame import SIZES
 from slotcast.render.video import duration
@@ -63,6 +63,8 @@ def has_media(automation: Automation) -> bool:
 
 
 class _Stored(BaseModel):
+    """Empty lists and the like come from factories, since copying a default takes six times as long."""
+
     model_config = ConfigDict(defer_build=True)  # most commands import these and never use them
 
 
@@ -89,7 +91,7 @@ class Source(_Stored):
     hook: str | None = None  # as it is posted
     template: str | None = None  # as it is listed
     by_model: bool = False  # the model added this hook to those listed
-    words: dict[str, str] = {}  # what its variables became
+    words: dict[str, str] = Field(default_factory=dict)  # what its variables became
     article: Article | None = None
     angle: Angle | None = None
 
@@ -118,8 +120,8 @@ class SentBack(_Stored):
 class Copy(_Stored):
     """The words of a post."""
 
-    slides: list[str] = []  # the text on each slide
-    posts: list[str] = []  # one post, or several for a thread
+    slides: list[str] = Field(default_factory=list)  # the text on each slide
+    posts: list[str] = Field(default_factory=list)  # one post, or several for a thread
     caption: str = ""
     title: str | None = None
     first_comment: str | None = None
@@ -151,33 +153,38 @@ class Turn(_Stored):
 
 
 class RunContent(Copy):
-    slide_files: dict[str, list[str]] = {}  # ratio -> media keys; for a text post, its image
-    video_files: dict[str, str] = {}  # ratio -> media key
-    review_reasons: list[str] = []  # why a person must see it first, even in auto mode
+    slide_files: dict[str, list[str]] = Field(default_factory=dict)  # ratio -> media keys; for a text post, its image
+    video_files: dict[str, str] = Field(default_factory=dict)  # ratio -> media key
+    review_reasons: list[str] = Field(default_factory=list)  # why a person must see it first, even in auto mode
     sent_back: SentBack | None = None  # until it is changed or approved
     finished: bool = False  # every step is done, so a person can review it
     source: Source | None = None
-    turn: Turn = Turn()
-    passed_over: list[str] = []  # keys of the scripts or hooks that Regenerate turned down, oldest first
+    turn: Turn = Field(default_factory=Turn)
+    # Keys of the scripts or hooks that Regenerate turned down, oldest first
+    passed_over: list[str] = Field(default_factory=list)
     original: Copy | None = None  # the words before translation
-    translated_alts: dict[str, str] = {}  # by the alt text as the automation has it
-    photos: list[list[str]] = []  # image ids, for each slide
-    pinned: dict[int, str] = {}  # slide -> the COLLECTION/FILE that its photo was last looked up by
-    swapped: dict[int, list[str]] = {}  # slide -> those of its photos that a person chose
-    depicted: list[str] = []  # what each slide's photo shows, where that is known
-    script_looks: dict[int, SlideLook] = {}  # slide -> its own settings in the script
-    looks: dict[int, SlideLook] = {}  # slide -> what a person has set on top of those
-    candidates: dict[str, list[str]] = {}  # collection -> the image ids that the model is choosing among
-    rendi_jobs: dict[str, RendiJob] = {}  # ratio -> the video that is being made
-    alts: list[str] = []  # of the first part's pictures or video, in order. A slide with none gets its own text
-    reply_media: list[list[Attachment]] = []  # of each of `posts` after the first
-    pictures: list[PostPicture] = []  # that its script puts on its posts
-    picture_files: dict[str, str] = {}  # COLLECTION/FILE -> media key
-    posts_for: dict[Platform, list[str]] = {}  # in place of `posts`, for one platform
+    translated_alts: dict[str, str] = Field(default_factory=dict)  # by the alt text as the automation has it
+    photos: list[list[str]] = Field(default_factory=list)  # image ids, for each slide
+    # slide -> the COLLECTION/FILE that its photo was last looked up by
+    pinned: dict[int, str] = Field(default_factory=dict)
+    swapped: dict[int, list[str]] = Field(default_factory=dict)  # slide -> those of its photos that a person chose
+    depicted: list[str] = Field(default_factory=list)  # what each slide's photo shows, where that is known
+    script_looks: dict[int, SlideLook] = Field(default_factory=dict)  # slide -> its own settings in the script
+    looks: dict[int, SlideLook] = Field(default_factory=dict)  # slide -> what a person has set on top of those
+    # collection -> the image ids that the model is choosing among
+    candidates: dict[str, list[str]] = Field(default_factory=dict)
+    rendi_jobs: dict[str, RendiJob] = Field(default_factory=dict)  # ratio -> the video that is being made
+    # Of the first part's pictures or video, in order. A slide with none gets its own text
+    alts: list[str] = Field(default_factory=list)
+    reply_media: list[list[Attachment]] = Field(default_factory=list)  # of each of `posts` after the first
+    pictures: list[PostPicture] = Field(default_factory=list)  # that its script puts on its posts
+    picture_files: dict[str, str] = Field(default_factory=dict)  # COLLECTION/FILE -> media key
+    posts_for: dict[Platform, list[str]] = Field(default_factory=dict)  # in place of `posts`, for one platform
     kept: bool = False  # a person edited or approved these words, so no edit of the automation replaces them
     outlived: bool = False  # kept though its source was changed or removed, which a person is asked about once
-    earlier: list["RunContent"] = []  # the versions that this one replaced, the latest first, without their files
-    basis: dict[Step, str] = {}  # a digest of the settings that each step was made from
+    # The versions that this one replaced, the latest first, without their files
+    earlier: list["RunContent"] = Field(default_factory=list)
+    basis: dict[Step, str] = Field(default_factory=dict)  # a digest of the settings that each step was made from
     terms: str | None = None  # a digest of a one-off post's accounts, options, media and time
 
     @property
