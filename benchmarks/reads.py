@@ -17,7 +17,7 @@ from slotcast.context import Context
 from slotcast.diagnosis import why
 from slotcast.schemas.automation import parse_automation
 from slotcast.schemas.zones import load_zone
-from slotcast.store import tables
+from slotcast.store import schema, tables
 from slotcast.store.tables import millis
 from slotcast.support import clock
 from slotcast.views import calendar, listings
@@ -56,6 +56,7 @@ def fill(ctx: Context, runs: int, count: int = AUTOMATIONS) -> None:
     """Daily automations, and a history in which the first of them published 200 posts a day."""
     automations.apply(ctx, [parse_automation(daily(number)) for number in range(min(count, ORIGINALS))])
     history = HISTORY.format(posting=min(count, AUTOMATIONS), now=millis(clock.now()))
+    schema.every_table()  # or the partial indexes would be built whole
     indexes = [*tables.runs.indexes, *tables.publications.indexes]
     with ctx.db.connect() as conn:
         with _roomy(conn):

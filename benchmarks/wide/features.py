@@ -170,8 +170,9 @@ ROLES = [
     Request(
         "POST /api/tokens", '"secret":"(?P<limited>[^"]+)', {"name": "g0", "role": "reviewer", "accounts": ["group:g0"]}
     ),
-    *(Request(f"GET {path}", "shop-0", headers=LIMITED) for path in ("/api/accounts", "/api/runs", "/review")),
+    *(Request(f"GET {path}", r"shop-\d*0", headers=LIMITED) for path in ("/api/accounts", "/review")),
     *(Request(f"GET {path}", PAGE, headers=LIMITED) for path in ("/?view=week", "/posts", "/results")),
+    Request("GET /api/runs", "status", headers=LIMITED),
     Request("GET /api/review?limit=1", r'"id":"(?P<own>\w+)"', headers=LIMITED),
     Request("POST /api/runs/$own/approve", "Approved", headers=LIMITED),
     Request("POST /api/people", r'"id":"(?P<person>\w+)"', {"name": "Kim", "role": "writer"}),
