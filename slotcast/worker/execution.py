@@ -45,8 +45,6 @@ def run(ctx: Context, lease: Lease) -> Exception | None:
         HANDLERS[lease.type](ctx.for_owner(lease.owner_id), lease)
         log.info("Job %s (%s) is done", lease.id, lease.type)
     except Exception as error:
-        if not isinstance(error, SlotcastError | LeaseLost):
-            log.exception("Job %s hit an unexpected error", lease.id)
         return error
     finally:
         save_timings(ctx.db)
@@ -58,6 +56,8 @@ def record(ctx: Context, lease: Lease, error: Exception | None, began: datetime 
     """End the lease as the error's kind demands, and name the outcome."""
     if isinstance(error, LeaseLost):
         return "taken back"
+    if error and not isinstance(error, SlotcastError):  # only here: a job that outlives its worker's stop fails anyhow
+        log.error("Job %s hit an unexpected error", lease.id, exc_info=error, extra={"about": _about(lease)})
     try:
         with ctx.db.transaction() as conn:
             if error is None:
