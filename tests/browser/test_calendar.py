@@ -62,3 +62,14 @@ def test_a_click_on_an_empty_day_begins_a_post_for_it(app, page):
     page.goto("/")
     day(page, 5).click()
     expect(page.locator("[name=at]")).to_have_value("2027-03-05T09:00")
+
+
+def test_one_accounts_post_of_a_slot_is_skipped_alone(app, page):
+    app.apply(automation(schedule=NEW_YORK, accounts=["threads:@acme", "x:@acme"], per_account=True))
+    page.goto("/")
+    day(page, 3).locator(".entry").first.click()
+    expect(button(page, "Skip for all")).to_be_visible()
+    button(page, "Skip").click()
+    confirm(page, "Skip")
+    told(page, "Skipped")
+    assert app.run()["account"] == "threads:@acme"

@@ -304,3 +304,19 @@ def test_an_install_that_has_only_been_running_counts_as_empty(app, move):
         app.tick()
     pulls.pull(app.ctx)
     assert "Restored" in app("restore", "old.zip")
+
+
+def test_a_post_is_adopted_under_its_accounts_own_clock_and_words(app, move):
+    accounts, york = ["threads:@acme", "x:@acme"], {"timezone": "America/New_York", "topic": "Naps"}
+    given = automation("06:00", "11:00", accounts=accounts, content={"topic": "Sleep"}, overrides={"x:@acme": york})
+    app.apply(given)
+    app("backup", "old.zip")
+    app.tick()
+    before, written = said(app), writes(app)
+    move()
+    app("restore", "old.zip")
+    app("hold", "lift", "--yes")
+    app.apply(given | {"name": "Tips"})
+    app.tick()
+    assert (len(before), said(app), writes(app)) == (2, before, written)
+    assert {(run["account"], run["status"]) for run in app.runs()} == {(name, "posted") for name in accounts}

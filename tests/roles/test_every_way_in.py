@@ -221,7 +221,7 @@ def test_each_route_serves_its_role_and_no_lower_one(app, url, things, role):
 @pytest.mark.slow
 def test_no_route_or_tool_shows_or_changes_what_goes_to_other_accounts(each_database, app, url, things):
     # What no automation uses may be added to the library, and listing boards reads the accounts afresh.
-    shared = "images", "assets", "accounts"
+    shared = "images", "assets", "accounts", "rate_limits"
     before, own = stored(app.ctx, *shared), "instagram:@acme"
     ids = [things[name] for name in ("post_id", "queued", "job_id", "run_id")]
     with signed_in(url, app.ctx, Role.REVIEWER, own) as api:
