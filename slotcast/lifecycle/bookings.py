@@ -32,7 +32,7 @@ _HOUR = 3_600
 _MOST_NAMED = 10_000  # in one query
 
 
-class Hold(IntEnum):
+class Firmness(IntEnum):
     """A booking's claim to room under an account's own cap, the strongest first."""
 
     FIRM = 0  # a person timed it, or it is out
@@ -48,7 +48,7 @@ class Booking(NamedTuple):
     slot: datetime | None  # before jitter; none for a one-off post
     tiktok_draft: bool
     text: str | None = None  # of a one-off post
-    hold: Hold = Hold.FIRM
+    firmness: Firmness = Firmness.FIRM
 
 
 class _Poster(NamedTuple):
@@ -57,7 +57,7 @@ class _Poster(NamedTuple):
     timetable: Timetable
     seed: str  # empty without jitter, so that equal timetables are projected once
     tiktok_draft: bool
-    hold: Hold
+    firmness: Firmness
 
 
 class Bookings:
@@ -81,14 +81,16 @@ class Bookings:
         self._near, self._jittered, self.zone = cache(_instants_near), cache(jittered), cache(self._zone)
         self._posters: dict[str, list[_Poster]] = defaultdict(list)
         for each in sorted(posting, key=lambda each: each.id):
-            draft, hold = each.options.tiktok.draft, Hold.NONE if each.is_queue else Hold.OPEN
+            draft, firmness = each.options.tiktok.draft, Firmness.NONE if each.is_queue else Firmness.OPEN
             self.accounts[each.id] = each.accounts
             named = [name for name in each.accounts if only is None or name.lower() in only]
             for timetable, names in timetable_of(each).by_zone(named if each.posting_mode != "manual" else ()).items():
                 for written in names:
                     account = written.lower() if each.per_account else ""
                     seed = seed_for(each.id, account) if timetable.jitter else ""
-                    self._posters[self.name(written)].append(_Poster(each.id, account, timetable, seed, draft, hold))
+                    self._posters[self.name(written)].append(
+                        _Poster(each.id, account, timetable, seed, draft, firmness)
+                    )
 
     @staticmethod
     def load(
@@ -130,8 +132,8 @@ class Bookings:
                     self._skipped.add((id_, account.lower(), slot))
                 # When an edit moves a time whose post is out, `same_day` skips the new one, so the two count once.
                 elif id_ not in changed_ids or has_slot(Timetable.of(automation.for_account(account).schedule), slot):
-                    hold = Hold.NONE if status == RunStatus.POSTED else Hold.OPEN
-                    booking = Booking(id_, at, slot, automation.options.tiktok.draft, hold=hold)
+                    firmness = Firmness.NONE if status == RunStatus.POSTED else Firmness.OPEN
+                    booking = Booking(id_, at, slot, automation.options.tiktok.draft, firmness=firmness)
                     self.add(automation.accounts_of(account), booking)
 
     def _asked_about(self) -> ColumnElement[bool]:
@@ -168,13 +170,13 @@ class Bookings:
             going = going.where(naming(conn, owner, spellings))
         with_queue = going.add_columns(run.approved_at, queued.c.automation_id).outerjoin(queued, queued.c.id == run.id)
         for id_, at, text, names, draft, approved, queue in conn.execute(with_queue):
-            hold = Hold.FIRM if approved else Hold.DRAFT
+            firmness = Firmness.FIRM if approved else Firmness.DRAFT
             if queue and at > self._now and id_ not in apart_from:
                 for name in set(map(self.name, names)):
-                    self._certain[name][at.date()].append(Booking(id_, at, None, False, hold=hold))
+                    self._certain[name][at.date()].append(Booking(id_, at, None, False, firmness=firmness))
             names = self.beyond(queue, names) if at > self._now else names
             if names and id_ not in apart_from:
-                self.add(names, Booking(id_, at, None, bool(draft), text, hold))
+                self.add(names, Booking(id_, at, None, bool(draft), text, firmness))
 
     def read_ledger(self, conn: Connection, owner: str, accounts: Sequence[Account], apart_from: Set[str]) -> None:
         """Posts count where they went, whatever has become of their automation. Only `local` needs this."""
@@ -189,8 +191,8 @@ class Bookings:
             for account, status, at, run_id, id_, slot, placed in conn.execute(sent.where(pub.account_id.in_(ids))):
                 open_ = slot and not placed and status == PubStatus.SCHEDULED and at > self._now
                 if run_id not in apart_from:
-                    hold = Hold.HANDED_OVER if open_ else Hold.FIRM
-                    booking = Booking(id_ if slot else run_id, at, slot, False, hold=hold)
+                    firmness = Firmness.HANDED_OVER if open_ else Firmness.FIRM
+                    booking = Booking(id_ if slot else run_id, at, slot, False, firmness=firmness)
                     self._certain[self.name(account)][at.date()].append(booking)
 
     def name(self, written: str) -> str:
@@ -213,8 +215,8 @@ class Bookings:
 
     def on(self, name: str, day: date) -> list[Booking]:
         ahead = [
-            Booking(id_, at, slot, draft, None, hold)
-            for id_, account, timetable, seed, draft, hold in self._posters[name]
+            Booking(id_, at, slot, draft, None, firmness)
+            for id_, account, timetable, seed, draft, firmness in self._posters[name]
             for slot, at in self._slots(timetable, seed, day)
             if at > self._now and (id_, account, slot) not in self._skipped
         ]
@@ -227,7 +229,7 @@ class Bookings:
     def local(self, name: str, day: date) -> list[Booking]:
         """What claims room on a day in the account's zone, each post once."""
         start, end, days = _span(self.zone(name), day)
-        booked = [each for utc_day in days for each in self.on(name, utc_day) if each.hold != Hold.NONE]
+        booked = [each for utc_day in days for each in self.on(name, utc_day) if each.firmness != Firmness.NONE]
         booked += [each for utc_day in days for each in self._certain[name].get(utc_day, ())]
         return [each for each in {(each.id, each.slot): each for each in booked}.values() if start <= each.at < end]
 

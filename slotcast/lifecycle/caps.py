@@ -15,7 +15,7 @@ from slotcast.accounts import directory, settings
 from slotcast.accounts.directory import Account, Directory
 from slotcast.accounts.settings import Own
 from slotcast.content.uses import Turn
-from slotcast.lifecycle.bookings import DAY, Booking, Bookings, Hold
+from slotcast.lifecycle.bookings import DAY, Booking, Bookings, Firmness
 from slotcast.runs.records import Run
 from slotcast.slots.projection import Slot
 from slotcast.store.tables import instant_of
@@ -111,8 +111,8 @@ class Caps:
         """The room for posts that a person times, which slots give way to. It is negative if there are too many."""
         if (most := self.most(account, day)) is None:
             return None
-        holds = {Hold.FIRM, Hold.DRAFT} if drafts else {Hold.FIRM}
-        return most - sum(each.hold in holds for each in self.bookings.local(self.bookings.name(account), day))
+        taking = {Firmness.FIRM, Firmness.DRAFT} if drafts else {Firmness.FIRM}
+        return most - sum(each.firmness in taking for each in self.bookings.local(self.bookings.name(account), day))
 
     def one_off_fault(self, account: str, post: Booking) -> str | None:
         """What stands against a post that a person times, which has been added to `bookings`."""
@@ -158,9 +158,9 @@ class Caps:
     def _left_out_on(self, name: str, day: date) -> set[tuple[str, datetime | None]]:
         if (most := self.most(name, day)) is None:
             return set()
-        booked = (each for each in self.bookings.local(name, day) if each.hold != Hold.DRAFT)
-        ranked = sorted(booked, key=lambda each: (each.hold, each.at, each.id))
-        return {(each.id, each.slot) for each in ranked[most:] if each.hold != Hold.FIRM}
+        booked = (each for each in self.bookings.local(name, day) if each.firmness != Firmness.DRAFT)
+        ranked = sorted(booked, key=lambda each: (each.firmness, each.at, each.id))
+        return {(each.id, each.slot) for each in ranked[most:] if each.firmness != Firmness.FIRM}
 
 
 def together(whys: Iterable[Reason]) -> Reason:

@@ -10,7 +10,6 @@ from mcp import types
 from pydantic_core import to_jsonable_python
 
 from slotcast.actions.idempotency import KeyUsedError
-from slotcast.schemas.views import Advised, Sentence
 from slotcast.support.advice import Advice, Step, advice_in
 from slotcast.support.errors import InputError, SlotcastError
 from slotcast.support.secrets import redact
@@ -39,10 +38,6 @@ CALLS = {
     Step.MOVE_POST: ("edit_post", "with id {0} and a new `at` to move it"),
     Step.ACCOUNTS: ("list_accounts", "to see the accounts"),
 }
-
-
-class Said(Advised):
-    notes: list[Sentence]
 
 
 class Page(NamedTuple):

@@ -8,11 +8,12 @@ from pydantic import Field, model_validator
 from slotcast.actions import automations, media, outputs, preview
 from slotcast.actions.idempotency import keyed
 from slotcast.context import Context, Role
-from slotcast.mcp.answers import PAGE, Page, Pictures, Said
+from slotcast.mcp.answers import PAGE, Page, Pictures
 from slotcast.mcp.tool import Keyed, Name, Paged, lean, tool
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import Model, refuse
 from slotcast.schemas.json_schema import json_schema
+from slotcast.schemas.views import Notes
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, Problem
 from slotcast.views import calendar
 
@@ -78,7 +79,7 @@ class Written(Model):
 def validate_automation(ctx: Context, given: Written) -> dict[str, Any]:
     """Check an automation, or a change to one, and save nothing. It gives every problem, or else the next slots."""
     automation = _read(ctx, given.automation)
-    said = Said(notes=[f"{automation.id} is valid.", *automations.validate(ctx, [automation])])
+    said = Notes(notes=[f"{automation.id} is valid.", *automations.validate(ctx, [automation])])
     return said.model_dump() | {"next_slots": calendar.upcoming(automation, NEXT_SLOTS)}
 
 
@@ -96,7 +97,7 @@ def save_automation(ctx: Context, given: ToSave) -> dict[str, Any]:
     automation = _read(ctx, given.automation) if given.version else automations.read(ctx, given.automation)
     saved = automations.save(keyed(ctx, given.idempotency_key), automation, given.version)
     stored = automations.get(ctx, saved.id)
-    return {"id": stored.id, "version": stored.version, "live": stored.live} | Said(notes=saved.notes).model_dump()
+    return {"id": stored.id, "version": stored.version, "live": stored.live} | Notes(notes=saved.notes).model_dump()
 
 
 class Shown(Model):

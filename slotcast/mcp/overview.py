@@ -12,11 +12,12 @@ from slotcast.analytics.shapes import Metric, Report
 from slotcast.context import Context, Role
 from slotcast.diagnosis import why as diagnosis
 from slotcast.lifecycle.account_checks import refresh
-from slotcast.mcp.answers import PAGE, Page, Said
+from slotcast.mcp.answers import PAGE, Page
 from slotcast.mcp.tool import Name, Paged, tool
 from slotcast.schemas.base import Model, quoted
 from slotcast.schemas.platforms import limits_of
 from slotcast.schemas.spellings import read_zone
+from slotcast.schemas.views import Notes
 from slotcast.schemas.zones import load_zone
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -112,9 +113,9 @@ class Subject(Model):
 
 
 @tool(Role.VIEWER, "reads")
-def why(ctx: Context, given: Subject) -> Said:
+def why(ctx: Context, given: Subject) -> Notes:
     """Explain the state of a post or an automation: why it waits, failed or does not post, and the next step."""
-    return Said(notes=[diagnosis.why(ctx, given.id)])
+    return Notes(notes=[diagnosis.why(ctx, given.id)])
 
 
 class Period(Model):

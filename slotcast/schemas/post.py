@@ -23,7 +23,6 @@ from slotcast.schemas.look import Video
 from slotcast.schemas.options import PlatformOptions, usual_options
 from slotcast.schemas.parts import MOST_POSTS, Attachment
 from slotcast.schemas.platforms import LIMITS, Platform, platform_named
-from slotcast.schemas.problems import parsed
 from slotcast.schemas.schedule import Schedule
 from slotcast.support.errors import InputError, Problem
 
@@ -135,10 +134,6 @@ def _shared_settings(idea: str, first_comment: str, video: bool, timezone: str) 
         video=Video() if video else None,
         attached=Attached(),
     )
-
-
-def parse_wording(data: object) -> Wording:
-    return parsed(Wording, data)
 
 
 def read_options(settings: Iterable[str]) -> dict[str, dict[str, Any]]:

@@ -51,3 +51,9 @@ class FieldProblem(Advised):
     field: str
     message: Sentence
     source: str
+
+
+class Notes(Advised):
+    """Sentences to show to the person who made the change."""
+
+    notes: list[Sentence]

@@ -17,7 +17,6 @@ from slotcast.web.api import (
     accounts,
     automations,
     calendar,
-    drafts,
     jobs,
     library,
     networks,
@@ -33,7 +32,7 @@ from slotcast.web.errors import handle_errors
 from slotcast.web.guard import Guard
 from slotcast.web.pages import automation_pages, calendar_page, connect_pages, post_pages, upkeep_pages
 
-API = automations, drafts, calendar, runs, library, accounts, networks, jobs, access, posts, queues, results, webhooks
+API = automations, calendar, runs, library, accounts, networks, jobs, access, posts, queues, results, webhooks
 # Like the API, pages need a session or a token. A browser without one is sent to /login.
 PAGES = calendar_page, post_pages, automation_pages, connect_pages, upkeep_pages
 # Each of these checks its own credential.

@@ -111,7 +111,7 @@ def test_new_schema_fields_appear_with_no_code_for_them(page, monkeypatch):
     schema, invented = json_schema(), Invented.model_json_schema()
     for part in ("properties", "$defs"):
         schema[part] |= invented[part]
-    monkeypatch.setattr("slotcast.web.api.drafts.json_schema", lambda: schema)
+    monkeypatch.setattr("slotcast.web.api.automations.json_schema", lambda: schema)
     page.goto("/new-automation")
     expect(page.get_by_role("heading", name="Brand new")).to_be_visible()
     box(page, "Motto").fill("Onward")

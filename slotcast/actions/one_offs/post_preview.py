@@ -15,7 +15,8 @@ from slotcast.content.threads import split, threadless
 from slotcast.context import Context
 from slotcast.schemas.parts import MOST_POSTS, PostPart
 from slotcast.schemas.platforms import LIMITS, Platform
-from slotcast.schemas.post import ORIGINAL, Attached, Post, parse_wording
+from slotcast.schemas.post import ORIGINAL, Attached, Post, Wording
+from slotcast.schemas.problems import parsed
 from slotcast.schemas.views import Sentence, View
 from slotcast.store import automations
 
@@ -64,7 +65,7 @@ def previews(
             Reach(conn, ctx).require_automation(next_slot)
             names = automations.get(conn, ctx.owner, next_slot).automation.accounts
     first, *replies = map(_standing_for, kinds or [[]])
-    post = Post.model_construct(**dict(parse_wording(words)), accounts=list(names))
+    post = Post.model_construct(**dict(parsed(Wording, words)), accounts=list(names))
     entry = Entry("", post, first.model_copy(update={"replies": replies}), None, draft=True)
     return [_preview(ctx, entry, platform, targets) for platform, targets in _by_platform(ctx, names).items()]
 

@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 from slotcast.access import tokens
 from slotcast.actions import keys, team
 from slotcast.context import Role, RoleName
-from slotcast.web.api.shapes import Given, Notes, Page, Paged
+from slotcast.schemas.views import Notes
+from slotcast.web.api.shapes import Given, Page, Paged
 from slotcast.web.deps import Owner, base_url
 
 router = APIRouter(tags=["tokens and keys"])

@@ -8,9 +8,9 @@ from pydantic import BaseModel, PlainValidator
 from slotcast.actions import accounts, pauses
 from slotcast.lifecycle.account_checks import look_again
 from slotcast.schemas.account_settings import AccountChange
+from slotcast.schemas.views import Notes
 from slotcast.views import overview
 from slotcast.views.overview import Accounts
-from slotcast.web.api.shapes import Notes
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["accounts"])

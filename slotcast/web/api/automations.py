@@ -1,22 +1,29 @@
-"""Saved automations."""
+"""Saved automations, and what an editor needs while one is still unsaved."""
 
 import re
+from base64 import b64encode
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Header, Query, Response
 from pydantic import Field, WithJsonSchema
 
-from slotcast.actions import automations, decisions, moving, outputs, reopening
+from slotcast.actions import automations, decisions, moving, outputs, preview, reopening
 from slotcast.actions.automations import Card, StaleError
 from slotcast.actions.outputs import RunDetail
 from slotcast.context import Context
 from slotcast.lifecycle import plans
+from slotcast.schemas.json_schema import json_schema
+from slotcast.schemas.look import StyleName
+from slotcast.schemas.views import Notes
+from slotcast.schemas.zones import zone_names
 from slotcast.support.errors import InputError, Problem
-from slotcast.web.api.shapes import AutomationToSave, Given, Moment, Notes, Page, Paged
+from slotcast.views import calendar
+from slotcast.views.calendar import UpcomingSlot
+from slotcast.web.api.shapes import AutomationToSave, Given, GivenAutomation, Moment, Page, Paged
 from slotcast.web.deps import Keyed, Owner
 
-router = APIRouter(prefix="/automations", tags=["automations"])
+router = APIRouter(tags=["automations"])
 
 IfMatch = Annotated[str | None, Header(description="The ETag that you read. If it is stale, the answer is 412.")]
 
@@ -48,37 +55,37 @@ class Move(AccountsSlot):
     to: Moment
 
 
-@router.get("")
+@router.get("/automations")
 def list_automations(ctx: Owner, paging: Paged) -> Page[Card]:
     """List the automations, each with its next slot, last result, obstacles and the scripts that are left."""
     return paging.of(partial(automations.cards, ctx))
 
 
-@router.post("", status_code=201)
+@router.post("/automations", status_code=201)
 def create_automation(ctx: Keyed, given: AutomationToSave, response: Response) -> Saved:
     """Create an automation."""
     return _saved(ctx, given.id, response, automations.save(ctx, given, 0).notes)
 
 
-@router.post("/pause")
+@router.post("/automations/pause")
 def pause_automations(ctx: Owner, given: Several) -> Notes:
     """Pause several automations."""
     return Notes(notes=automations.pause(ctx, given.ids))
 
 
-@router.post("/resume")
+@router.post("/automations/resume")
 def resume_automations(ctx: Owner, given: Several) -> Notes:
     """Resume several automations."""
     return Notes(notes=automations.resume(ctx, given.ids))
 
 
-@router.get("/{automation_id}")
+@router.get("/automations/{automation_id}")
 def get_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
     """Read an automation. Its `ETag` is its version."""
     return _saved(ctx, automation_id, response, [])
 
 
-@router.put("/{automation_id}")
+@router.put("/automations/{automation_id}")
 def replace_automation(
     ctx: Keyed,
     automation_id: str,
@@ -94,25 +101,25 @@ def replace_automation(
     return _saved(ctx, given.id, response, automations.save(ctx, given, version).notes)
 
 
-@router.delete("/{automation_id}")
+@router.delete("/automations/{automation_id}")
 def delete_automation(ctx: Owner, automation_id: str, if_match: IfMatch = None) -> Notes:
     """Delete an automation and withdraw what is scheduled. Its runs stay."""
     return Notes(notes=automations.delete(ctx, [automation_id], _versions(automation_id, if_match)))
 
 
-@router.post("/{automation_id}/clone", status_code=201)
+@router.post("/automations/{automation_id}/clone", status_code=201)
 def clone_automation(ctx: Keyed, automation_id: str, given: Clone, response: Response) -> Saved:
     """Make a paused copy under a new id."""
     return _saved(ctx, given.id, response, automations.clone(ctx, automation_id, given.id).notes)
 
 
-@router.post("/{automation_id}/pause")
+@router.post("/automations/{automation_id}/pause")
 def pause_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
     """Stop posting and withdraw what is scheduled. The automation is `held` until it is resumed."""
     return _saved(ctx, automation_id, response, automations.pause(ctx, [automation_id]))
 
 
-@router.post("/{automation_id}/resume")
+@router.post("/automations/{automation_id}/resume")
 def resume_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
     """Make an automation live."""
     return _saved(ctx, automation_id, response, automations.resume(ctx, [automation_id]))
@@ -122,7 +129,7 @@ class Drafts(RunDetail, Notes):
     other_drafts: list[RunDetail] = Field(description="With `per_account`, those of the accounts after the first")
 
 
-@router.post("/{automation_id}/generate", status_code=201)
+@router.post("/automations/{automation_id}/generate", status_code=201)
 def generate_now(ctx: Keyed, automation_id: str, account: str = "") -> Drafts:
     """Make a draft with no date, and answer when it is finished. With `per_account`, each account gets one, unless
     `account` names one."""
@@ -131,7 +138,7 @@ def generate_now(ctx: Keyed, automation_id: str, account: str = "") -> Drafts:
     return Drafts(**dict(first), other_drafts=others, notes=made.notes)
 
 
-@router.post("/{automation_id}/skip")
+@router.post("/automations/{automation_id}/skip")
 def skip_slot(ctx: Owner, automation_id: str, given: AccountsSlot | None = None) -> Notes:
     """Skip the next slot, or the one that `at` names by its time before or after jitter, for all accounts or one."""
     given = given or AccountsSlot()
@@ -139,13 +146,13 @@ def skip_slot(ctx: Owner, automation_id: str, given: AccountsSlot | None = None)
     return Notes(notes=decisions.skip(ctx, automation_id, given.at, given.account))
 
 
-@router.post("/{automation_id}/move")
+@router.post("/automations/{automation_id}/move")
 def move_slot(ctx: Owner, automation_id: str, given: Move) -> Notes:
     """Give the next slot, or the one that `at` names, another time. It need not have a run yet."""
     return Notes(notes=moving.move_slot(ctx, automation_id, given.at, given.to, given.account))
 
 
-@router.post("/{automation_id}/reopen")
+@router.post("/automations/{automation_id}/reopen")
 def reopen_slot(ctx: Owner, automation_id: str, given: Skip | None = None) -> Notes:
     """Take back the skip of a slot, for all its accounts."""
     return Notes(notes=reopening.reopen(ctx, automations.get(ctx, automation_id).id, given.at if given else None))
@@ -167,7 +174,56 @@ def _versions(automation_id: str, if_match: str | None) -> dict[str, int]:
     return {automation_id: int(tag[1])}
 
 
-@router.post("/{automation_id}/plan")
+@router.post("/automations/{automation_id}/plan")
 def plan_week(ctx: Owner, automation_id: str) -> plans.Plan:
     """A worker makes the next seven days of posts now, and each waits for approval. Repeating it adds nothing."""
     return plans.plan_week(ctx, automation_id)
+
+
+SAMPLE_WIDTH = 270  # a quarter of a slide, which a JPEG decodes to directly
+
+
+@router.get("/schema.json")
+def automation_schema() -> dict[str, Any]:
+    """The JSON Schema of an automation, with hints on which fields a form should put first."""
+    return json_schema()
+
+
+@router.get("/timezones")
+def list_timezones() -> list[str]:
+    """List the time zones that a schedule accepts."""
+    return list(zone_names().values())
+
+
+@router.post("/automations/validate")
+def validate_automation(ctx: Owner, given: AutomationToSave) -> Notes:
+    """Run every check of saving, and save nothing."""
+    return Notes(notes=[f"{given.id} is valid.", *automations.validate(ctx, [given])])
+
+
+@router.post("/automations/slots")
+def upcoming_slots(
+    ctx: Owner, given: GivenAutomation, count: Annotated[int, Query(ge=1, le=1000)] = 10
+) -> list[UpcomingSlot]:
+    """List the next slots of an automation that is not saved yet."""
+    return calendar.upcoming(automations.with_members(ctx, [given])[0], count)
+
+
+@router.post("/automations/sample", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def sample_slide(ctx: Owner, given: GivenAutomation) -> Response:
+    """A first slide in this look. No model is called."""
+    return Response(preview.sample_slide(ctx, given), media_type="image/jpeg")
+
+
+@router.post("/automations/sample-slides")
+def sample_slides(ctx: Owner, given: GivenAutomation) -> list[str]:
+    """Every slide of the first script, or of stand-in words, as small JPEGs in base64. No model is called."""
+    return [b64encode(jpeg).decode() for jpeg in preview.sample_slides(ctx, given, SAMPLE_WIDTH)]
+
+
+@router.get("/style-sample", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def style_sample(style: StyleName) -> Response:
+    """A small picture of a text style."""
+    return Response(
+        preview.style_sample(style), headers={"Cache-Control": "private, max-age=86400"}, media_type="image/jpeg"
+    )

@@ -6,11 +6,12 @@ from fastapi import APIRouter
 
 from slotcast.actions import decisions
 from slotcast.notify import channels
+from slotcast.schemas.views import Notes
 from slotcast.store.states import JobStatus
 from slotcast.views import feeds, listings, overview
 from slotcast.views.listings import Alert, Job
 from slotcast.views.overview import Queue, Status
-from slotcast.web.api.shapes import Notes, Page, Paged
+from slotcast.web.api.shapes import Page, Paged
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["jobs"])

@@ -6,7 +6,8 @@ from pydantic import BaseModel, Field
 from slotcast.actions import assets, collections, photos
 from slotcast.actions.assets import Asset
 from slotcast.actions.collections import Added, Collection, Image, Removal
-from slotcast.web.api.shapes import Given, Notes, Page, Paged, read_upload
+from slotcast.schemas.views import Notes
+from slotcast.web.api.shapes import Given, Page, Paged, read_upload
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["library"])

@@ -9,7 +9,8 @@ from slotcast.actions import networks, unconfirmed
 from slotcast.actions.networks import NetworkState
 from slotcast.providers.networks import NETWORKS
 from slotcast.providers.networks.declaration import Network
-from slotcast.web.api.shapes import Given, Notes
+from slotcast.schemas.views import Notes
+from slotcast.web.api.shapes import Given
 from slotcast.web.deps import Owner
 
 router = APIRouter()

@@ -22,8 +22,9 @@ from slotcast.schemas.moments import DateOrder
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.parts import MOST_POSTS
 from slotcast.schemas.problems import problems_of
+from slotcast.schemas.views import Notes
 from slotcast.support.errors import InputError, Problem
-from slotcast.web.api.shapes import Given, Notes, Page, Paged, download, read_upload
+from slotcast.web.api.shapes import Given, Page, Paged, download, read_upload
 from slotcast.web.deps import Keyed, Owner
 
 router = APIRouter(tags=["posts"])

@@ -5,7 +5,8 @@ from pydantic import Field
 
 from slotcast.actions.one_offs import post_queues
 from slotcast.actions.one_offs.post_queues import Position, QueueState, QueueSummary
-from slotcast.web.api.shapes import Given, Notes, Page, Paged
+from slotcast.schemas.views import Notes
+from slotcast.web.api.shapes import Given, Page, Paged
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["queues"])

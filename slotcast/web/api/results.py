@@ -7,7 +7,8 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from slotcast.analytics import results
 from slotcast.analytics.shapes import Interval, Metric, Report
-from slotcast.web.api.shapes import Notes, download
+from slotcast.schemas.views import Notes
+from slotcast.web.api.shapes import download
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["results"])

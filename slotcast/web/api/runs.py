@@ -9,10 +9,11 @@ from pydantic import Field
 from slotcast.actions import decisions, links, moving, outputs, reopening, review
 from slotcast.actions.outputs import RunDetail, RunWithContent
 from slotcast.schemas.look import SlideLook
+from slotcast.schemas.views import Notes
 from slotcast.store.states import RunStatus
 from slotcast.views import listings
 from slotcast.views.listings import RunSummary
-from slotcast.web.api.shapes import Given, Moment, Notes, Page, Paged, download
+from slotcast.web.api.shapes import Given, Moment, Page, Paged, download
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["runs"])

@@ -59,12 +59,6 @@ class Given(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Notes(Advised):
-    """Sentences to show to the person who made the change."""
-
-    notes: list[Sentence]
-
-
 class Page(BaseModel, Generic[T]):
     items: Sequence[T]
     next_offset: int | None

@@ -6,7 +6,8 @@ from pydantic import Field
 from slotcast.actions import webhooks
 from slotcast.actions.webhooks import NewWebhook, Webhook
 from slotcast.runs.webhook_events import Event
-from slotcast.web.api.shapes import Given, Notes
+from slotcast.schemas.views import Notes
+from slotcast.web.api.shapes import Given
 from slotcast.web.deps import Owner
 
 router = APIRouter(tags=["webhooks"])
