@@ -1,20 +1,20 @@
 """PostFast's accounts as last seen, the connected ones, and which of them an automation's names mean."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import BigInteger, Connection, bindparam, delete, select, type_coerce
 
 from slotcast.accounts import connections
 from slotcast.context import Context
 from slotcast.schemas.platforms import GROUP, OwnLimits, Platform, is_group, platform_of, with_members
 from slotcast.store.database import upsert
-from slotcast.store.tables import account_pauses, accounts
+from slotcast.store.tables import account_pauses, accounts, instant_of
 from slotcast.store.tables.account_settings import account_settings
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -113,6 +113,11 @@ class Directory:
         """Of an account, or of every account of a group."""
         return {spelling for account in self.resolve([written]) for spelling in account.spellings}
 
+    @cached_property
+    def all_spellings(self) -> Callable[[tuple[str, ...]], frozenset[str]]:
+        """Of these accounts. Each run of an automation asks about all of its accounts, so the answer is kept."""
+        return lru_cache(16)(lambda names: frozenset(each for one in self.resolve(names) for each in one.spellings))
+
     def resolve(self, names: Iterable[str]) -> list[Account]:
         """Each account once, however many ways it is spelt and in however many of the groups it is."""
         return list({account.id: account for account in map(self.find, self.in_groups(names))}.values())
@@ -122,7 +127,11 @@ class Directory:
 
 
 # Built once, as each run reads them several times.
-_LISTED = select(accounts).filter_by(owner_id=bindparam("owner")).order_by(accounts.c.name)
+_LISTED = (
+    select(*accounts.c["id", "name", "fault"], type_coerce(accounts.c.seen_at, BigInteger))
+    .filter_by(owner_id=bindparam("owner"))
+    .order_by(accounts.c.name)
+)
 _PAUSED = select(account_pauses.c.account).filter_by(owner_id=bindparam("owner"))
 
 
@@ -152,18 +161,20 @@ def load_for(conn: Connection, owner: str, names: Collection[str]) -> Directory:
 
 
 def _with(conn: Connection, owner: str, connected: Iterable[connections.Connected]) -> Directory:
-    rows = conn.execute(_LISTED, {"owner": owner}).all()
-    paused = conn.scalars(_PAUSED, {"owner": owner}).all()
-    seen_at = max((row.seen_at for row in rows), default=None)
-    listed = [Account(row.id, row.name, row.fault) for row in rows]
+    rows = tuple(map(tuple, conn.execute(_LISTED, {"owner": owner}).all()))
+    direct = tuple(Account(each.id, each.name, each.obstacle, limits=each.own_limits) for each in connected)
+    return _built(rows, direct, frozenset(conn.scalars(_PAUSED, {"owner": owner})))
+
+
+@lru_cache(maxsize=4)  # a run asks at every step, and a thousand accounts take far longer to index than to read
+def _built(rows: tuple[tuple[Any, ...], ...], direct: tuple[Account, ...], paused: frozenset[str]) -> Directory:
+    seen_at = instant_of(max(at for _, _, _, at in rows)) if rows else None
+    listed = [Account(id_, name, fault) for id_, name, fault, _ in rows]
     # Of two with one name, the one that works comes last, and so is the one that is kept.
     named = {account.name.lower(): account for account in sorted(listed, key=lambda account: not account.fault)}
-    own = [
-        Account(each.id, each.name, each.obstacle, limits=each.own_limits, at_postfast=named.get(each.name.lower()))
-        for each in connected
-    ]
+    own = [replace(each, at_postfast=named.get(each.name.lower())) for each in direct]
     both_ways = {account.at_postfast for account in own}
-    return Directory([*(account for account in listed if account not in both_ways), *own], frozenset(paused), seen_at)
+    return Directory([*(account for account in listed if account not in both_ways), *own], paused, seen_at)
 
 
 @lru_cache

@@ -57,7 +57,7 @@ def last_of(conn: Connection, row: Any, *where: ColumnElement[bool]) -> dict[str
 
 
 def spellings(known: directory.Directory, names: Iterable[str]) -> frozenset[str]:
-    return frozenset(spelling for account in known.resolve(names) for spelling in account.spellings)
+    return known.all_spellings(tuple(names))
 
 
 def of_accounts(conn: Connection, owner: str, names: Collection[str]) -> History:
