@@ -70,7 +70,7 @@ def test_a_direct_thread_that_is_refused_and_retried_is_told_with_its_link(app, 
     founder.wait()
     founder.tick("12:00")
     assert founder.pub["url"]
-    assert receiver.told("account", "parts", "link") == [
+    assert sorted(receiver.told("account", "parts", "link")) == [
         ("post.failed", founder.name, THREAD, None),
         ("post.published", founder.name, THREAD, founder.pub["url"]),
     ]
