@@ -19,7 +19,7 @@ demo: install
 
 # The quick tests, on SQLite and the sandbox. `pytest PATH` runs the same kind.
 test: install
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 3 -m "not slow"
 
 # The rest, or `pytest -m slow PATH`: the same flows on PostgreSQL, PgBouncer, SeaweedFS and Chromium (with axe-core on
 # every page), long-lived processes and a short soak. They start their own servers, and skip by name if one is not

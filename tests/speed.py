@@ -12,12 +12,22 @@ from tests.networks.support import REAL
 
 SLOW_FOLDERS = {"browser", "reliability", "soak"}
 SLOW_FIXTURES = {"chromium", "pds", "postgres", "s3_server"}
+# A story told through `app` runs the whole program for simulated hours. These files' stories are the quick ones.
+QUICK_STORIES = (
+    "cli/",
+    "guides/",
+    "flow/test_main_job",
+    "flow/test_publishing",
+    "direct/test_posting",
+    "web/test_pages",
+)
 
 
 def is_slow(test):
     params = test.callspec.params if hasattr(test, "callspec") else {}
     on_server = params.get("each_database") == "postgresql" or params.get("stage") == REAL
-    return on_server or test.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES & {*test.fixturenames}
+    story = "app" in test.fixturenames and not test.nodeid.removeprefix("tests/").startswith(QUICK_STORIES)
+    return on_server or story or test.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES & {*test.fixturenames}
 
 
 def pytest_itemcollected(item):

@@ -137,6 +137,7 @@ def test_the_files_of_a_stopped_run_leave_rendi(app, monkeypatch):
     video = SHORT | {"renderer": "rendi"}
     app.apply(support.automation(kind="slideshow", video=video, look=SMALL))
     app.tick()
+    rendi.wait()
     app("pause-all")
     app.sandbox.fail("rendi.delete", 500)
     app.run_until("11:05", every=hosted_video.KEPT)
