@@ -32,6 +32,7 @@ OTHER_FILES = 256  # that the process may need open beside those sockets
 INSPECTIONS_AT_ONCE = 32
 # For marking the posts as leaving and connecting. A stop still works until then.
 MARK_LEAD, MARK_EACH = timedelta(milliseconds=100), timedelta(milliseconds=1)
+MARK_LONGEST = timedelta(seconds=3)  # within the grace of a worker that is told to stop just after
 RECORD_BATCH = 200
 RECORD_WITHIN = 10.0  # seconds. Until then, recording gives way to the requests that have yet to leave
 CLOCKS_LAST = timedelta(minutes=1)
@@ -54,7 +55,7 @@ def send(
     requests = direct_claims.load(ctx, tickets)
     early = _early(ctx, requests)
     if requests := [each for each in requests if (each.send_id, each.ticket) not in early]:
-        _sleep_until(requests[0].at - MARK_LEAD - MARK_EACH * len(requests), stop)
+        _sleep_until(requests[0].at - min(MARK_LEAD + MARK_EACH * len(requests), MARK_LONGEST), stop)
     if requests and not stop.is_set():
         marked_at, out = clock.now(), []
         leaving = direct_claims.mark_leaving(ctx, requests)

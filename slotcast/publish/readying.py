@@ -142,8 +142,9 @@ class Readying:
         part, elsewhere_until = post.part, post.held.elsewhere_until
         if not part.prepared and (wait := self._prepare(session, post, part)):  # a look-up compares with it
             raise Processing(f"{post.network.name} is still processing it.", wait)
-        times = [part.first_sent_at, part.last_sent_at, *([post.earliest, elsewhere_until] if elsewhere_until else [])]
-        times += [post.held.elsewhere_from] if elsewhere_until else []
+        times = [part.first_sent_at, part.last_sent_at]
+        if elsewhere_until:  # never its own time while that is ahead, or it would count as absent only after it
+            times += [post.held.elsewhere_from, min(post.earliest, elsewhere_until), elsewhere_until]
         known = [time for time in times if time]
         found = self._find(session, post, min(known), max(known), elsewhere=elsewhere_until is not None)
         if isinstance(found, Unknown) and found.look_again_in is not None:

@@ -138,6 +138,18 @@ def test_a_restore_does_not_repeat_a_slot_that_was_posted_early(founder, app, mo
         assert (founder.chains, founder.pub["status"]) == ([["Hello"]], ends)
 
 
+@on("bluesky", "x")
+def test_a_slot_after_a_restore_is_looked_for_in_time_to_leave_on_time(founder, app, monkeypatch, tmp_path):
+    founder.writes("Hello")
+    app.at("10:00")
+    backups.back_up(app.ctx, Path("backup.zip"))
+    restore(app, "10:05", monkeypatch, tmp_path)
+    with closing(app.ctx.db):
+        for time in ("10:40", "10:56", "11:00"):
+            founder.tick(time)
+        assert founder.chains == [["Hello"]]
+
+
 @on("threads")
 @pytest.mark.parametrize("source", ["topic", "feed"])
 def test_a_restore_asks_about_what_a_model_writes_anew(founder, app, monkeypatch, tmp_path, source):

@@ -249,7 +249,8 @@ class Bluesky(Client):
         return Pending(seconds=2, state={"job": job["jobId"]})
 
     def _publish(self, credential: Credential, prepared: Prepared, key: str, reply_to: Posted | None) -> Posted:
-        record = prepared.state | {"createdAt": clock.iso(clock.now())}  # feeds would bury an older time
+        leaves_at = clock.now() + timedelta(seconds=max(self._cue(), 0))
+        record = prepared.state | {"createdAt": clock.iso(leaves_at)}  # feeds would bury an older time
         if reply_to:
             parent, root = {"uri": reply_to.id, "cid": reply_to.state["cid"]}, reply_to.state
             record["reply"] = {"root": {"uri": root["root_uri"], "cid": root["root_cid"]}, "parent": parent}

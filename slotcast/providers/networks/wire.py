@@ -4,7 +4,7 @@ import asyncio
 import json
 import socket
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 from typing import NamedTuple
 
 import httpx
@@ -64,17 +64,23 @@ async def _exchange(request: httpx.Request, seconds: float, way: Way, address: s
 
 async def _to_checked_address(request: httpx.Request, seconds: float, way: Way) -> pools.Reply:
     """Connect to the very address that was checked."""
-    url, give_up = request.url, time.monotonic() + seconds
+    url, give_up = request.url, time.monotonic() + max(way.cue(), 0) + seconds
     if url.scheme != "https" and not (url.scheme == "http" and way.allow_private):
         raise WrongServer(f"{url.host} has to be reached by https://. Plain HTTP needs SLOTCAST_ALLOW_PRIVATE_URLS=1.")
-    *others, last = await _addresses_of(url, way)
+
+    def attempt(address: str) -> Awaitable[pools.Reply]:
+        return _exchange(request, give_up - time.monotonic() - max(way.cue(), 0), way, address)
+
+    *others, last = known = await _addresses_of(url, way)
     for address in others:
         try:
-            return await _exchange(request, give_up - time.monotonic(), way, address)
+            return await attempt(address)
         except transport.NoAnswer as silence:
             if silence.sent:
                 raise
-    return await _exchange(request, give_up - time.monotonic(), way, last)
+            known.remove(address)
+            known.append(address)  # so that the next post does not wait for it too
+    return await attempt(last)
 
 
 async def _addresses_of(url: httpx.URL, way: Way) -> list[str]:
