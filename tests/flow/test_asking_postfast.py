@@ -4,6 +4,8 @@ import shutil
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import patch
+from uuid import UUID
 
 import pytest
 
@@ -100,6 +102,21 @@ def test_a_twin_is_deleted_as_long_as_a_look_can_find_it(app, install, trouble):
         app.at(time)
         app.tick()
     assert len(published(app)) == 1
+
+
+def test_a_copy_that_is_deleted_after_its_time_and_never_listed_is_told_of(app, install):
+    app.sandbox.postfast.listing_delay = 40 * MINUTES
+    app.apply(automation())
+    app.tick()
+    (hidden,) = app.posts
+    app.sandbox.postfast.listing_delay = 20 * MINUTES
+    with install("second") as second, patch("slotcast.sandbox.postfast.uuid4", lambda: UUID(int=0, version=4)):
+        second.apply(automation())  # its post has the lower id, so it is the one to keep
+        second.tick()
+    app.at("11:01")
+    app.tick()
+    assert len(published(app)) == 2 and hidden not in app.posts
+    assert len(said(app, "may have gone out")) == 1
 
 
 def test_a_copy_of_the_database_calls_no_published_slot_missed_and_repeats_no_script(app, install, tmp_path):

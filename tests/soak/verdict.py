@@ -1,7 +1,7 @@
 """The verdict. What went out is read from the sandbox; Slotcast's tables only have to account for the rest.
 
 The soak fails on a duplicate, unless all copies but one were hidden until 3 seconds before their time and an alert
-gives the true count. It fails on a post that went out after a command said that it withdrew it, or 20 seconds or more
+accounts for each. It fails on a post that went out after a command said that it withdrew it, or 20 seconds or more
 after the edit that should have stopped it, unless it was hidden in that way. Any other post that an earlier edit did
 not stop needs an alert.
 
@@ -159,13 +159,19 @@ def _judge_copies(verdict, plan, posts, record):
         if number == 1:
             continue
         avoidable = sum(not post.hidden for post in posts if post.account == account) > 1
-        counts = {notice_id(pub.owner_id, f"copies:{pub.run_id}:{pub.id}:{number}") for pub in record.pubs_on(account)}
-        if avoidable or not counts & record.alerts:
+        own = [post for post in posts if post.account == account]
+        if avoidable or not any(_told(pub, own, record.alerts) for pub in record.pubs_on(account)):
             verdict.figures[f"duplicates on {account.partition(':')[0]}"] += 1
             how = "avoidably" if avoidable else "with no alert of that count"
             verdict.faults[DUPLICATES].append(f"{plan} went to {account} {number} times, {how}")
         else:
             verdict.figures["duplicates that were listed too late, and reported"] += 1
+
+
+def _told(pub, copies, alerts):
+    """A copy that was deleted after its time, still unlisted, can never be counted. It needs an alert of its own."""
+    counted = sum(notice_id(pub.owner_id, f"lost:{post.id}") not in alerts for post in copies)
+    return counted < 2 or notice_id(pub.owner_id, f"copies:{pub.run_id}:{pub.id}:{counted}") in alerts
 
 
 def _judge_claims(verdict, plan, posts, record):
