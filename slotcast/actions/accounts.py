@@ -63,7 +63,7 @@ MOST_GROUPS = 50  # of one account
 MOST_NAMED = 5
 
 
-@needs(Role.ADMIN, everywhere=True)
+@needs(Role.ADMIN)
 def change_accounts(ctx: Context, data: object) -> list[str]:
     """All of them or none. `data` has the fields of an AccountChange."""
     wanted = parsed(AccountChange, data)

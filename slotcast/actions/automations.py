@@ -203,8 +203,8 @@ def pause(ctx: Context, ids: Sequence[str]) -> list[str]:
 @needs(Role.REVIEWER)
 def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
     with ctx.db.connect() as conn:
-        seen = store.by_id(conn, ctx.owner, ids)
-        check_posts(conn, ctx, [old.automation for old in seen.values()])
+        seen, reach = store.by_id(conn, ctx.owner, ids), Reach(conn, ctx)
+        check_posts(conn, ctx, [old.automation for old in seen.values() if reach.has_automation(old.id)])
     with changing(ctx) as change:
         edits = [Edit(old, _switched_on(old.automation), False) for old in saving.lock_all(change, ids, seen)]
         guards.require_may_save(change.conn, ctx, edits)

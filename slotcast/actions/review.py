@@ -46,6 +46,7 @@ from slotcast.support.errors import ConflictError, InputError, NotFoundError, Pe
 from slotcast.support.reasons import Code, Reason
 from slotcast.views import listings
 
+BY_A_WRITER = "A writer has edited it."
 REGENERATED = "You asked for a new version, so it waits for your approval."
 EDITED = Reason(Code.EDITED, "A person changed the post.")
 VIDEO_SECONDS = 120
@@ -151,6 +152,8 @@ def _save(change: Change, now: Standing, content: RunContent) -> None:
     records.note(conn, run, "Edited by a person.")
     if wish := now.content.sent_back:
         content = with_comment(content, None, wish.answered.text)
+    if not change.ctx.actor.may(Role.REVIEWER):  # or auto mode would post it, once anything restarted the run
+        content = content.but(review_reasons=list(dict.fromkeys([*content.review_reasons, BY_A_WRITER])))
     run = records.change(conn, run, content=content.model_dump(mode="json"), media_at=clock.now())
     if wish and run.status in WAITING:
         run = records.move(conn, run, run.status, wish.answered)

@@ -11,6 +11,7 @@ from slotcast.accounts import directory, settings
 from slotcast.context import Context, Role, needs
 from slotcast.schemas.platforms import is_group
 from slotcast.schemas.views import View
+from slotcast.store.tables import owners
 from slotcast.store.tables.access import tokens as rows
 from slotcast.support.errors import InputError, NotFoundError, Problem
 
@@ -25,6 +26,8 @@ def add(
     ctx: Context, kind: Literal["api", "feed", "person"], name: str, role: Role, accounts: Sequence[str] = ()
 ) -> Token:
     limited = ctx.db.call(_checked, ctx, role, accounts)
+    if kind == "person":
+        ctx.db.write(update(owners).filter_by(id=ctx.owner).values(has_invited=True))
     return tokens.create(ctx, kind, name, role=role, accounts=limited)
 
 

@@ -42,7 +42,7 @@ class NewWebhook(Webhook):
     secret: str = Field(repr=False, description="Verifies the signatures. It is shown only this once")
 
 
-@needs(Role.ADMIN, everywhere=True)
+@needs(Role.ADMIN)
 def add(ctx: Context, url: str, name: str = "", events: Sequence[Event] = tuple(Event)) -> NewWebhook:
     url, name = url.strip(), " ".join(name.split())
     if len(name) > LONGEST_NAME or not name.isprintable():
@@ -74,7 +74,7 @@ def _require_room(conn: Connection, ctx: Context, url: str) -> None:
         raise ConflictError(Note(f"There can be {MOST} webhooks at most. Remove one first.", Step.WEBHOOKS()))
 
 
-@needs(Role.ADMIN, everywhere=True)
+@needs(Role.ADMIN)
 def list_webhooks(ctx: Context) -> list[Webhook]:
     counts = select(jobs.c.subject, func.count()).filter_by(owner_id=ctx.owner, type=JOB_TYPE).where(text(OPEN_JOB))
     with ctx.db.connect() as conn:
@@ -82,7 +82,7 @@ def list_webhooks(ctx: Context) -> list[Webhook]:
         return [Webhook(**row._asdict(), waiting=waiting.get(row.id, 0)) for row in _all(conn, ctx)]
 
 
-@needs(Role.ADMIN, everywhere=True)
+@needs(Role.ADMIN)
 def send_test(ctx: Context, webhook_id: str) -> list[str]:
     hook = _find(ctx, webhook_id)
     try:
@@ -92,7 +92,7 @@ def send_test(ctx: Context, webhook_id: str) -> list[str]:
     return [f"The webhook {hook.name} took the test."]
 
 
-@needs(Role.ADMIN, everywhere=True)
+@needs(Role.ADMIN)
 def remove(ctx: Context, webhook_id: str) -> list[str]:
     """The events that it has yet to take go with it."""
     hook = _find(ctx, webhook_id)

@@ -55,8 +55,7 @@ def _row(each: AccountState) -> list[str]:
 def set_accounts(daily_cap: int | None, no_daily_cap: bool, ramp: int | None, no_ramp: bool, **change: object) -> None:
     """Give accounts their own daily cap, ramp and groups. A NAME may also be group:G.
 
-    A day is a local day of the account's automation. Posts that you time yourself count first, then the earliest
-    slots. The other slots are left out, and cost nothing. Automations in manual mode are not limited.
+    A day is a local day of the account's automation. Slots that do not fit are left out, and cost nothing.
 
     Under a cap, posts that you timed or queued count first, then those that are handed over already, then the earliest
     slots. A post that accounts share goes to those with room, but a queued post waits for a slot where all have room.

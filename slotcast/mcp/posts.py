@@ -12,6 +12,7 @@ from slotcast.actions.idempotency import keyed
 from slotcast.actions.one_offs import post_list, posts
 from slotcast.actions.one_offs.post_media import MOST_FILES, File
 from slotcast.actions.outputs import RunWithContent
+from slotcast.choices import Action
 from slotcast.context import Context, Role
 from slotcast.imports.sheet_files import SheetFiles
 from slotcast.mcp.answers import PAGE, Page
@@ -154,7 +155,7 @@ def approve_post(ctx: Context, given: Seen) -> object:
     other post first needs a time that is still ahead, which edit_post gives it.
     """
     run = outputs.show(ctx, given.id)
-    if run.automation_id:
+    if run.automation_id or Action.APPROVE not in run.actions:  # if it is not offered, this says why
         return _with_notes(ctx, run.id, decisions.approve(ctx, run.id, given.version))
     # A one-off post's version also covers its accounts and time.
     return post_list.show_saved(ctx, posts.edit(ctx, run.id, {}, posts.When(draft=False), version=given.version))

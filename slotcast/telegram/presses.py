@@ -19,7 +19,7 @@ from slotcast.runs import notices
 from slotcast.runs.records import Run
 from slotcast.store.database import storable
 from slotcast.store.states import WAITING
-from slotcast.store.tables import runs
+from slotcast.store.tables import owners, runs
 from slotcast.store.tables.alerts import deliveries
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step, advice_in
@@ -94,10 +94,10 @@ def _in_own_chat(ctx: Context, press: Press) -> bool:
 
 def _actor(ctx: Context, bot: Telegram, press: Press) -> Actor:
     """A person acts with their own role. Anyone else is a reviewer only if the chat shows that they are trusted."""
-    people = tokens.people(ctx)
-    if person := next((each for each in people if each.telegram_id == press.user_id), None):
+    if person := next((each for each in tokens.people(ctx) if each.telegram_id == press.user_id), None):
         return tokens.actor_of(person)
-    trusted = press.chat_id == press.user_id or not (people or press.public) or _by_admin(bot, press)
+    (has_team,) = ctx.db.values(select(owners.c.has_invited).filter_by(id=ctx.owner))
+    trusted = press.chat_id == press.user_id or not (has_team or press.public) or _by_admin(bot, press)
     name = storable(" ".join(f"{press.user_name} (Telegram user {press.user_id})".split()))
     return Actor(name, Role.REVIEWER if trusted else Role.VIEWER)
 

@@ -43,6 +43,13 @@ def test_each_role_is_offered_only_its_tools_and_each_is_described(ctx):
         assert "idd" in fields(Assistant(ctx, Role.ADMIN).refused(tool.name, idd="x"))
 
 
+def test_a_rejected_post_is_not_approved(app, writer, reviewer):
+    app("runs", "reject", id_ := writer("create_post", **POST)["id"])
+    reviewer.refused("approve_post", id=id_, version=reviewer("get_post", id=id_)["version"])
+    app.tick()
+    assert app.posts == []
+
+
 def test_a_writers_post_waits_until_it_is_approved_as_it_was_seen(app, writer, reviewer):
     made = writer("create_post", **POST, draft=False)
     app.tick()

@@ -38,6 +38,18 @@ def test_whatever_a_writer_makes_waits_for_a_person(app, api, writer):
     assert app.times == [moment("11:30")]
 
 
+def test_a_writers_words_wait_even_when_auto_mode_is_switched_on(app, writer):
+    app.apply(automation(posting_mode="review"))
+    app.tick()
+    ok(writer.patch(f"/api/runs/{app.run()['id']}", json={"posts": ["Slipped in"]}))
+    app.apply(automation())
+    app.tick()
+    assert app.posts == [] and app.run()["status"] == "ready_for_review"
+    app("runs", "approve", app.run()["id"])
+    app.tick()
+    assert [post.content for post in app.posts] == ["Slipped in"]
+
+
 def test_a_writer_is_refused_every_way_to_what_is_approved_or_live(app, api, writer):
     ok(api.put("/api/assets/brand", files={"file": PICTURE}))
     slides = {

@@ -95,6 +95,7 @@ owners = Table(
     Column("id", Text, primary_key=True),
     Column("paused_at", Instant),  # set by pause-all
     Column("monthly_cap", Float),  # US dollars of model use
+    required("has_invited", Boolean, "false"),  # from then on, being in the Telegram chat gives no rights
 )
 
 automations = Table(
