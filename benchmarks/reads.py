@@ -12,7 +12,7 @@ from statistics import median
 from sqlalchemy import Connection
 
 from benchmarks.harness import check, install, seconds
-from slotcast.actions import automations, outputs
+from slotcast.actions import automation_list, automations, outputs
 from slotcast.context import Context
 from slotcast.diagnosis import why
 from slotcast.schemas.automation import parse_automation
@@ -103,7 +103,7 @@ def reads(ctx: Context) -> dict[str, Callable[[], object]]:
         "run list": partial(listings.list_runs, ctx, limit=50),
         "run list of one automation": partial(listings.list_runs, ctx, "tips-7", limit=50),
         "review queue": partial(outputs.review_queue, ctx, 50),
-        "50 cards": partial(automations.cards, ctx, 50),
+        "50 cards": partial(automation_list.cards, ctx, 50),
         "why": partial(why.why, ctx, "tips-7"),
     }
 

@@ -8,7 +8,7 @@ from PIL import Image
 from benchmarks.harness import check, install, seconds
 from benchmarks.reads import daily
 from benchmarks.wide.stage import slotcast
-from slotcast.actions import automations, collections
+from slotcast.actions import automation_list, collections
 from slotcast.render.samples import sample_photos
 
 
@@ -16,7 +16,7 @@ def applying(url: str | None) -> float:
     with install(url) as ctx:
         (ctx.settings.slotcast_home / "many.json").write_text(json.dumps(list(map(daily, range(10_000)))))
         took = seconds(slotcast(ctx, ["automation", "apply", "many.json"]).communicate)
-        check(len(automations.page(ctx)) == 10_000, "automations were lost")
+        check(len(automation_list.page(ctx)) == 10_000, "automations were lost")
     return took
 
 

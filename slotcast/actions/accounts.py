@@ -1,63 +1,30 @@
-"""Changing the caps, ramps and groups of many accounts at once, and listing their boards and locations."""
+"""Changing the caps, ramps and groups of many accounts at once."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
-from pydantic import Field
 from sqlalchemy import delete, insert, select
 
 from slotcast.accounts import directory, settings
-from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Account
-from slotcast.accounts.reach import Reach
 from slotcast.accounts.settings import Own, Settings
 from slotcast.actions.one_offs import queue_accounts
 from slotcast.checks.automations import check_days, check_posts
 from slotcast.checks.posts import Names
 from slotcast.context import Context, Role, needs
 from slotcast.lifecycle import capping, saving
-from slotcast.lifecycle.account_checks import refresh
 from slotcast.lifecycle.caps import Caps
 from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.saving import Edit
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.schemas.account_settings import AccountChange
-from slotcast.schemas.platforms import GROUP, LIMITS, Platform, daily_cap
+from slotcast.schemas.platforms import GROUP, LIMITS, daily_cap
 from slotcast.schemas.problems import parsed
-from slotcast.schemas.views import View
 from slotcast.store.tables import automations
 from slotcast.store.tables.account_settings import account_settings
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches, counted
-from slotcast.support.errors import InputError, NotFoundError, Problem
-
-Kind = Literal["boards", "locations"]
-PLATFORMS: dict[Kind, Platform] = {"boards": "pinterest", "locations": "google_business_profile"}
-
-
-class Destination(View):
-    account: str
-    id: str = Field(description="What the platform's option takes")
-    name: str
-
-
-@needs(Role.WRITER)
-def list_destinations(ctx: Context, kind: Kind, name: str | None = None) -> list[Destination]:
-    """As PostFast has them now, for one account or for every connected one on the platform."""
-    known, platform = refresh(ctx), PLATFORMS[kind]
-    chosen = [account for account in known.accounts if account.platform == platform and not account.fault]
-    with ctx.db.connect() as conn:
-        chosen = Reach(conn, ctx).among(chosen)
-    if name:
-        account = known.find(name)
-        if account not in chosen:
-            raise NotFoundError(f"{name}: {account.fault or f'Only {LIMITS[platform].name} accounts have {kind}.'}")
-        chosen = [account]
-    postfast = postfast_for(ctx)
-    ask = postfast.boards if kind == "boards" else postfast.locations
-    return [Destination(account=each.name, id=found.id, name=found.name) for each in chosen for found in ask(each.id)]
-
+from slotcast.support.errors import InputError, Problem
 
 MOST_GROUPS = 50  # of one account
 MOST_NAMED = 5

@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
-from slotcast.actions import automations
+from slotcast.actions import automation_list
 from slotcast.content import uses
 from slotcast.content.model import RunContent
 from slotcast.context import Context, Role, needs, open_media
@@ -59,7 +59,7 @@ class Review(View):
     owner: str
     paused: bool = False
     trouble: str | None = None  # why PostFast could not be asked
-    live: list[automations.Summary] = Field(default=[])
+    live: list[automation_list.Summary] = Field(default=[])
     adopted: list[Matched] = Field(default=[])
     deleted: list[Matched] = Field(default=[])
     unmatched: list[Unmatched] = Field(default=[])
@@ -133,7 +133,7 @@ def _review(ctx: Context, since: datetime) -> Review:
     except SlotcastError as error:
         found.trouble = str(error)
     _use_up_direct_slots(ctx, since)
-    found.live = list(automations.summaries(ctx, live_only=True))
+    found.live = list(automation_list.summaries(ctx, live_only=True))
     pubs, runs = tables.publications.c, tables.runs.c
     changed = select(
         pubs.run_id, runs.automation_id, pubs.account, pubs.status, pubs.scheduled_at, pubs.reason, pubs.code

@@ -3,6 +3,7 @@
 import click
 
 from slotcast.actions import accounts, pauses
+from slotcast.actions.destinations import Kind, list_destinations
 from slotcast.cli.common import context, json_option, print_lines, print_list
 from slotcast.lifecycle.account_checks import look_again
 from slotcast.schemas.platforms import GROUP
@@ -92,8 +93,8 @@ def locations(name: str | None, as_json: bool) -> None:
     _print_destinations("locations", name, as_json)
 
 
-def _print_destinations(kind: accounts.Kind, name: str | None, as_json: bool) -> None:
-    found = accounts.list_destinations(context(), kind, name)
+def _print_destinations(kind: Kind, name: str | None, as_json: bool) -> None:
+    found = list_destinations(context(), kind, name)
     empty = f"PostFast has no {kind}. Connect or sync the account there."
     print_list(found, as_json, ["Account", "Name", "ID"], lambda each: (each.account, each.name, each.id), empty)
 

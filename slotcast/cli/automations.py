@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 from pydantic_core import to_json
 
+from slotcast.actions import automation_list, overwrites, script_sheets
 from slotcast.actions import automations as actions
-from slotcast.actions import overwrites, script_sheets
 from slotcast.cli import describe
 from slotcast.cli.common import (
     context,
@@ -78,7 +78,7 @@ def validate(files: tuple[Path, ...]) -> None:
 @json_option
 def list_automations(limit: int | None, as_json: bool) -> None:
     """List the automations, with the next slot of each."""
-    wanted = islice(actions.summaries(context()), limit)
+    wanted = islice(automation_list.summaries(context()), limit)
     if as_json:
         return _print_array(wanted)
     headers, empty = ["ID", "Kind", "Status", "Mode", "Next slot"], "No automations yet. `slotcast init` writes one."
@@ -172,7 +172,7 @@ def _edited(draft: Path, stored: Stored) -> list[Automation]:
     return found
 
 
-def _row(each: actions.Summary) -> list[object]:
+def _row(each: automation_list.Summary) -> list[object]:
     state = "paused" if each.status == "live" and not each.live else each.status
     return [each.id, each.kind, state, each.posting_mode, when(each.next_slot, each.timezone)]
 
@@ -180,19 +180,19 @@ def _row(each: actions.Summary) -> list[object]:
 def _print_array(items: Iterator[object]) -> None:
     """What `print_json` prints for a list, without holding it in memory."""
     opening = "["
-    while some := list(islice(items, actions.BATCH)):
+    while some := list(islice(items, automation_list.BATCH)):
         click.echo(opening + to_json(some, indent=2).decode().removeprefix("[").removesuffix("\n]"), nl=False)
         opening = ","
     click.echo("[]" if opening == "[" else "\n]")
 
 
 def _standings(ctx: Context, ids: Sequence[str]) -> dict[str, str]:
-    summaries = (each for some in batches(ids, actions.BATCH) for each in actions.summaries(ctx, some))
+    summaries = (each for some in batches(ids, automation_list.BATCH) for each in automation_list.summaries(ctx, some))
     found = {each.id: _standing(each) for each in summaries}
     return {id_: found.get(id_, "deleted since") for id_ in ids}
 
 
-def _standing(summary: actions.Summary) -> str:
+def _standing(summary: automation_list.Summary) -> str:
     if not summary.live:
         return f"paused (`slotcast why {summary.id}` says how to start it)"
     upcoming = summary.next_slot

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import func, select, text
 
 from slotcast.accounts.upcoming import in_trouble
-from slotcast.actions import automations, keys, networks
+from slotcast.actions import automation_list, keys, networks
 from slotcast.checks.obstacles import Survey
 from slotcast.content import lost_files
 from slotcast.content.retirements import retirements
@@ -159,7 +159,7 @@ def _withdrawals(ctx: Context) -> Iterator[Check]:
 
 
 def _automations(ctx: Context) -> Iterator[Check]:
-    live = automations.page(ctx, limit=MOST_AUTOMATIONS + 1, live_only=True)
+    live = automation_list.page(ctx, limit=MOST_AUTOMATIONS + 1, live_only=True)
     with ctx.db.connect() as conn:
         survey = Survey(conn, ctx)
         for stored in live[:MOST_AUTOMATIONS]:
@@ -171,7 +171,7 @@ def _automations(ctx: Context) -> Iterator[Check]:
 
 
 def _functions(ctx: Context) -> Iterator[Check]:
-    any_live = bool(automations.page(ctx, limit=1, live_only=True))
+    any_live = bool(automation_list.page(ctx, limit=1, live_only=True))
     with ctx.db.connect() as conn:
         if (latest := last_runs.latest(conn)) and went_back(latest):
             seen = f"it has gone back from {clock.show(latest)}, or differs between machines"

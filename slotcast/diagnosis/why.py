@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, func, select, text, tuple_
 from slotcast import choices
 from slotcast.accounts.connections import is_direct, platform_in
 from slotcast.accounts.reach import Reach
-from slotcast.actions.automations import needs_approval, next_post, with_runs
+from slotcast.actions.automation_list import needs_approval, next_post, with_runs
 from slotcast.actions.decisions import slot_at
 from slotcast.checks.obstacles import ALL_PAUSED, obstacles
 from slotcast.choices import Action, Bar, Standing

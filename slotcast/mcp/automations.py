@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from slotcast.actions import automations, media, outputs, preview
+from slotcast.actions import automation_list, automations, media, outputs, preview
 from slotcast.actions.idempotency import keyed
 from slotcast.context import Context, Role
 from slotcast.mcp.answers import PAGE, Page, Pictures
@@ -63,7 +63,7 @@ class Which(Paged):
 def get_automations(ctx: Context, given: Which) -> object:
     """List the automations and queues, with their next slots and obstacles, or read one's settings and `version`."""
     if given.id is None:
-        return Page(automations.cards(ctx, PAGE + 1, given.offset), given.offset)
+        return Page(automation_list.cards(ctx, PAGE + 1, given.offset), given.offset)
     stored = automations.get(ctx, given.id)
     settings = automations.as_shown(ctx, stored.automation).model_dump(mode="json", exclude_defaults=True)
     return {"automation": settings, "version": stored.version, "live": stored.live}

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import event, update
 
-from slotcast.actions import automations, pauses
+from slotcast.actions import automation_list, automations, pauses
 from slotcast.store import tables
 from slotcast.store.database import DatabaseUnavailable
 from tests.support import automation, moment
@@ -97,7 +97,7 @@ def test_resume_all_leaves_an_automation_paused_whatever_its_text_says(app):
     app.apply(automation(status="paused", content={"topic": "tea", "prompts": {"status": "live"}}))
     app("pause-all")
     app("resume-all")
-    assert not automations.page(app.ctx, live_only=True)
+    assert not automation_list.page(app.ctx, live_only=True)
 
 
 def test_slots_that_passed_without_a_post_leave_room_for_one_offs(app):

@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from slotcast.access import tokens
 from slotcast.actions import team
 from slotcast.context import Role
 from tests.assistant.support import Assistant
@@ -119,8 +120,8 @@ def test_a_limited_reviewer_has_their_accounts_own_posts_of_a_shared_automation(
 
 @pytest.mark.parametrize(("people", "user", "approves"), [(False, 7, True), (True, 7, False), (True, 42, True)])
 def test_once_there_is_a_team_only_a_chats_administrators_approve_unnamed(app, people, user, approves):
-    if people:
-        team.invite(app.ctx, "", "Wen", Role.WRITER)
+    if people:  # and it stays so when the last of them is removed
+        tokens.revoke(app.ctx, team.invite(app.ctx, "", "Wen", Role.WRITER).id)
     app.sandbox.telegram.press(message := review(app), "Approve", user_id=user)
     app.tick()
     assert (bool(app.posts), bool(message.buttons)) == (approves, not approves)

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Body, Path, Query
 from pydantic import BaseModel, PlainValidator
 
 from slotcast.actions import accounts, pauses
+from slotcast.actions.destinations import Destination, list_destinations
 from slotcast.lifecycle.account_checks import look_again
 from slotcast.schemas.account_settings import AccountChange
 from slotcast.schemas.views import Notes
@@ -20,7 +21,7 @@ Only = Annotated[str | None, Query(max_length=200, description="One account; lef
 
 
 class Destinations(BaseModel):
-    items: list[accounts.Destination]
+    items: list[Destination]
 
 
 @router.get("/accounts")
@@ -41,13 +42,13 @@ def change_accounts(
 @router.get("/accounts/boards")
 def list_boards(ctx: Owner, account: Only = None) -> Destinations:
     """Pinterest boards, as PostFast has them now."""
-    return Destinations(items=accounts.list_destinations(ctx, "boards", account))
+    return Destinations(items=list_destinations(ctx, "boards", account))
 
 
 @router.get("/accounts/locations")
 def list_locations(ctx: Owner, account: Only = None) -> Destinations:
     """Google Business locations, as PostFast has them now."""
-    return Destinations(items=accounts.list_destinations(ctx, "locations", account))
+    return Destinations(items=list_destinations(ctx, "locations", account))
 
 
 @router.post("/accounts/refresh")

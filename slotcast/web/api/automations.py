@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Query, Response
 from pydantic import Field, WithJsonSchema
 
-from slotcast.actions import automations, decisions, moving, outputs, preview, reopening
-from slotcast.actions.automations import Card, StaleError
+from slotcast.actions import automation_list, automations, decisions, moving, outputs, preview, reopening
+from slotcast.actions.automations import StaleError
 from slotcast.actions.outputs import RunDetail
 from slotcast.context import Context
 from slotcast.lifecycle import plans
@@ -56,9 +56,9 @@ class Move(AccountsSlot):
 
 
 @router.get("/automations")
-def list_automations(ctx: Owner, paging: Paged) -> Page[Card]:
+def list_automations(ctx: Owner, paging: Paged) -> Page[automation_list.Card]:
     """List the automations, each with its next slot, last result, obstacles and the scripts that are left."""
-    return paging.of(partial(automations.cards, ctx))
+    return paging.of(partial(automation_list.cards, ctx))
 
 
 @router.post("/automations", status_code=201)

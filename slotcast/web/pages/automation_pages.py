@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from fastapi import APIRouter, Request, Response
 
-from slotcast.actions import assets, automations, collections, guards
+from slotcast.actions import assets, automation_list, automations, collections, guards
 from slotcast.context import Role
 from slotcast.views import feeds, overview
 from slotcast.web.deps import Owner
@@ -23,7 +23,7 @@ def show_cards(request: Request, ctx: Owner, q: str = "", offset: Offset = 0) ->
     feeds_of = defaultdict(list)
     for feed in feeds.list_feeds(ctx):
         feeds_of[feed.automation_id].append(feed)
-    cards = automations.cards(ctx, SIZE, ids=found[:SIZE])
+    cards = automation_list.cards(ctx, SIZE, ids=found[:SIZE])
     values = {"total": total, "more": len(found) > SIZE, "q": q, "offset": offset, "size": SIZE}
     return page(
         request,

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from slotcast.actions import automations, outputs
+from slotcast.actions import automation_list, outputs
 from slotcast.actions.one_offs import post_imports, post_list, post_queues
 from slotcast.analytics import results
 from slotcast.analytics.shapes import Metric
@@ -60,7 +60,7 @@ def _usual_time(day: date, zone: tzinfo) -> datetime:
 
 @router.get("/posts/import")
 def import_posts_page(request: Request, ctx: Owner) -> Response:
-    ids = [stored.id for stored in automations.page(ctx, limit=MOST_AUTOMATIONS)]
+    ids = [stored.id for stored in automation_list.page(ctx, limit=MOST_AUTOMATIONS)]
     shown = {"zones": zone_names().values(), "automations": ids, "imports": post_imports.list_imports(ctx)}
     return page(request, ctx, "post_import.html", choices=CHOICES, **shown)
 
@@ -74,7 +74,7 @@ def post_page(request: Request, ctx: Owner, post_id: str) -> Response:
 
 
 def _composer(request: Request, ctx: Context, post: post_list.PostState | None, at: datetime | None = None) -> Response:
-    live = [stored.id for stored in automations.page(ctx, limit=MOST_AUTOMATIONS, live_only=True)]
+    live = [stored.id for stored in automation_list.page(ctx, limit=MOST_AUTOMATIONS, live_only=True)]
     names = dict.fromkeys([*(post.accounts if post else []), *post_list.account_choices(ctx)])
     options = "\n".join(written_options(PlatformOptions(**post.options))) if post else ""
     queues = post_queues.ids(ctx)
