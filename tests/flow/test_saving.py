@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import event, update
 
-from slotcast.actions import automation_list, automations, pauses
+from slotcast.actions import automation_list, pauses
 from slotcast.store import tables
 from slotcast.store.database import DatabaseUnavailable
 from tests.support import automation, moment
@@ -36,7 +36,7 @@ def test_slots_that_are_past_or_skipped_leave_room_for_one_off_posts(app):
 
 def test_a_list_is_one_array_however_many_pages_it_takes(app, monkeypatch):
     assert app.json("automation", "list") == []
-    monkeypatch.setattr(automations, "BATCH", 2)
+    monkeypatch.setattr(automation_list, "BATCH", 2)
     app.apply(*(automation(id=f"tips-{number}", name="Schläfchen", status="paused") for number in range(5)))
     printed = app("automation", "list", "--json")
     assert printed == json.dumps(json.loads(printed), indent=2, ensure_ascii=False) + "\n"
