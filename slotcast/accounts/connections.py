@@ -101,7 +101,7 @@ def find(conn: Connection, owner: str, account_id: str) -> Connected | None:
     return next(iter(matching(conn, connections.c.owner_id == owner, connections.c.id == account_id)), None)
 
 
-def change(conn: Connection, seen: Connected, *where: ColumnElement[bool], **values: Any) -> bool:
+def change(conn: Connection, /, seen: Connected, *where: ColumnElement[bool], **values: Any) -> bool:
     """Unless it has got a newer credential since it was read."""
     same = update(connections).where(seen.row, connections.c.version == seen.version, *where)
     return bool(conn.execute(same.values(values)).rowcount)

@@ -54,7 +54,7 @@ class Learnt(NamedTuple):
     """What an automation's accounts have taught, whichever automation posted to them."""
 
     kin: list[str]
-    written: Sequence[Row[Any]]  # the model's hooks, the newest first
+    written: Sequence[Row[*tuple[Any, ...]]]  # the model's hooks, the newest first
     standings: Mapping[str, Standing]
 
 
@@ -80,7 +80,7 @@ def is_dropped(row: Row[Any], standing: Standing | None) -> bool:
     return row.dropped_at is not None or bool(standing and is_tried(standing) and standing.chance < KEPT_FROM)
 
 
-def _on_trial(rows: Sequence[Row[Any]], known: Mapping[str, Standing]) -> list[str]:
+def _on_trial(rows: Sequence[Row[*tuple[Any, ...]]], known: Mapping[str, Standing]) -> list[str]:
     recent = (row for row in rows if not row.dropped_at and row.written_at > clock.now() - LONGEST_TRIAL)
     return [row.hook for row in recent if not is_tried(known.get(row.hook))]
 

@@ -24,7 +24,7 @@ def end_turn(conn: Connection, token: str, taken_until: datetime, free_at: datet
     conn.execute(_write(conn, token, {"taken_until": free_at}, bots.c.taken_until == taken_until))
 
 
-def save(conn: Connection, token: str, **values: Any) -> None:
+def save(conn: Connection, /, token: str, **values: Any) -> None:
     conn.execute(_write(conn, token, values, None))
 
 
