@@ -5,7 +5,20 @@ from importlib import import_module
 
 from slotcast.cli import collect_less
 
-DEFAULT = ["slots", "scheduler", "queue", "post_queue", "render", "reads", "burst", "rush", "repeats", "hooks", "wide"]
+DEFAULT = [
+    "slots",
+    "scheduler",
+    "queue",
+    "post_queue",
+    "render",
+    "reads",
+    "burst",
+    "rush",
+    "repeats",
+    "hooks",
+    "recovery",
+    "wide",
+]
 
 collect_less()  # as in every `slotcast` process
 
