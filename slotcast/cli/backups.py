@@ -12,6 +12,7 @@ from slotcast.content import lost_files
 from slotcast.lifecycle.adoption import ADOPTED
 from slotcast.store.backup.writing import Manifest
 from slotcast.support import clock
+from slotcast.support.counting import counted
 
 
 @click.command()
@@ -93,7 +94,8 @@ def lift(yes: bool) -> None:
 
 def _size(manifest: Manifest) -> str:
     counts = manifest.tables
-    return f"{counts['automations']:,} automations, {counts['runs']:,} runs and {manifest.media_files:,} media files"
+    rows = f"{counted(counts['automations'], 'automation')}, {counted(counts['runs'], 'run')}"
+    return f"{rows} and {counted(manifest.media_files, 'media file')}"
 
 
 def _print(reviews: Sequence[Review]) -> None:
