@@ -289,8 +289,9 @@ class PostFast:
             if response is not None and (seconds := _pause(response)):
                 self._limits.block(endpoint, seconds)
             self._limits.note(endpoint, taken, {} if response is None else _windows(response))
-        except Exception:  # the answer may hold a new post's id, which matters more than the limit
-            log.warning("Could not store PostFast's rate limit for %s", endpoint, exc_info=True)
+        except Exception as error:  # the answer may hold a new post's id, which matters more than the limit
+            unexpected = not isinstance(error, SlotcastError)
+            log.warning("Could not store PostFast's rate limit for %s: %s", endpoint, error, exc_info=unexpected)
 
 
 def server_time(url: str | None) -> datetime | None:

@@ -91,5 +91,5 @@ def test_http_needs_a_token_and_works_behind_a_proxy(ctx, monkeypatch):
 
 @pytest.mark.slow
 def test_the_sdk_loads_only_when_an_assistant_calls():
-    code = "import sys, slotcast.cli.assistant, slotcast.web.server, slotcast.worker.loop; print('mcp' in sys.modules)"
+    code = "import sys, slotcast.cli.processes, slotcast.web.server, slotcast.worker.loop; print('mcp' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "False\n"

@@ -27,7 +27,7 @@ def test_overrides_and_turns_are_edited_previewed_and_drafted(page, api):
     button(page, "Save").click()
     expect(box(own, "Time zone")).to_have_attribute("aria-invalid", "true")
     box(own, "Time zone").fill("Europe/Berlin")
-    box(own, "Language").fill("German")
+    box(own, "Topic").fill("Naps")
     expect(page.locator("#slots")).to_contain_text("11:00 Berlin")
     button(page, "Save").click()
     told(page, "Saved tips")
@@ -37,7 +37,7 @@ def test_overrides_and_turns_are_edited_previewed_and_drafted(page, api):
         [["#a"], ["#b"]],
         ["outline", "card"],
     )
-    assert saved["overrides"]["instagram:@acme"]["language"] == "German"
+    assert saved["overrides"]["instagram:@acme"]["topic"] == "Naps"
     button(page, "Generate now").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Review")
     expect(page.get_by_role("button", name="Approve")).to_have_count(2)
