@@ -1,16 +1,11 @@
 """Sending the direct posts that are due together: one request each at its time, and the outcomes afterwards."""
 
-import logging
-import resource
 import time
-from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from queue import Empty, SimpleQueue
-from threading import Event, Thread
-from typing import NamedTuple, TypeVar
+from threading import Event
+from typing import NamedTuple
 
 from slotcast.accounts import sessions
 from slotcast.context import Context
@@ -18,6 +13,7 @@ from slotcast.providers.errors import OutcomeUnknown
 from slotcast.providers.networks.errors import Duplicate, NeedsRefresh, NotReady, PrepareAgain
 from slotcast.providers.networks.seam import Posted
 from slotcast.publish import direct_claims, direct_post, ledger, parts, timing
+from slotcast.publish.crew import Crew, do_all
 from slotcast.publish.direct_claims import PartRequest, Ticket
 from slotcast.publish.direct_post import DirectPost
 from slotcast.runs import records
@@ -26,19 +22,15 @@ from slotcast.support import clock
 from slotcast.support.errors import PermanentError, SlotcastError
 from slotcast.support.reasons import Reason
 
-T = TypeVar("T")
-MOST_AT_ONCE = 6_000  # requests, each with a thread and a socket
-OTHER_FILES = 256  # that the process may need open beside those sockets
 INSPECTIONS_AT_ONCE = 32
 # For marking the posts as leaving and connecting. A stop still works until then.
 MARK_LEAD, MARK_EACH = timedelta(milliseconds=100), timedelta(milliseconds=1)
-MARK_LONGEST = timedelta(seconds=3)  # within the grace of a worker that is told to stop just after
-RECORD_BATCH = 200
+MARK_LONGEST = timedelta(seconds=4)  # within the grace of a worker that is told to stop just after
 RECORD_WITHIN = 10.0  # seconds. Until then, recording gives way to the requests that have yet to leave
+FEW = 10  # such requests are not waited for, so that a server that hangs holds up no other thread of posts
 CLOCKS_LAST = timedelta(minutes=1)
 CLOCK_TIMEOUT = 2.0
 
-log = logging.getLogger(__name__)
 _clocks: dict[tuple[str, str | None], tuple[datetime, timedelta]] = {}  # when it was read, and how far ahead ours is
 
 
@@ -55,65 +47,34 @@ def send(
     requests = direct_claims.load(ctx, tickets)
     early = _early(ctx, requests)
     if requests := [each for each in requests if (each.send_id, each.ticket) not in early]:
+        do_all(partial(_inspect, ctx), _publish(ctx, requests, stop, recorded), INSPECTIONS_AT_ONCE)
+    return early
+
+
+def _publish(ctx: Context, requests: Sequence[PartRequest], stop: Event, recorded: Callable[[], None]) -> list[Outcome]:
+    """Returns the posts that are out, but whose address is still to be asked for."""
+    with Crew(len(requests)) as crew:
         _sleep_until(requests[0].at - min(MARK_LEAD + MARK_EACH * len(requests), MARK_LONGEST), stop)
-    if requests and not stop.is_set():
+        if stop.is_set():
+            return []
         marked_at, out = clock.now(), []
-        leaving = direct_claims.mark_leaving(ctx, requests)
-        for outcomes in _in_parallel(partial(_request, ctx, marked_at), leaving, _most_at_once()):
-            _insist(ctx, partial(_record, ctx, outcomes))
+        if not (leaving := direct_claims.mark_leaving(ctx, requests)):
+            stop.wait(0.05)  # their runs may be locked, and they are offered again as soon as this returns
+        unsent = set(leaving)
+        batches = crew.start(partial(_request, ctx, marked_at, unsent.discard), leaving)
+        patience = time.monotonic() + RECORD_WITHIN
+        while len(unsent) > FEW and time.monotonic() < patience:
+            time.sleep(0.01)
+        for outcomes in batches:
+            _record(ctx, outcomes)
             recorded()
             out += [each for each in outcomes if isinstance(each.result, Posted) and not each.result.url]
-        list(_in_parallel(partial(_inspect, ctx), out, INSPECTIONS_AT_ONCE))
-        if not leaving:  # their runs may be locked, and they are offered again as soon as this returns
-            stop.wait(0.05)
-    return early
+        return out
 
 
 def _sleep_until(at: datetime, stop: Event) -> None:
     while (left := (at - clock.now()).total_seconds()) > 0 and not stop.is_set():
         time.sleep(min(left, 0.1))
-
-
-def _most_at_once() -> int:
-    """Many systems start a process with 1,024 open files, and let it ask for more."""
-    files, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if files < (wanted := MOST_AT_ONCE + OTHER_FILES):
-        files = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (files, ceiling))
-    return min(MOST_AT_ONCE, max(files - OTHER_FILES, files // 4))
-
-
-def _in_parallel(act: Callable[[T], Outcome | None], items: Sequence[T], most: int) -> Iterator[list[Outcome]]:
-    """Yields the outcomes in batches. The threads are daemons, so that a request that hangs cannot hold up a stop."""
-    waiting, done = deque(items), SimpleQueue[Outcome | None]()
-
-    def work() -> None:
-        with suppress(IndexError):
-            while True:
-                item = waiting.popleft()
-                try:
-                    done.put(act(item))
-                except Exception:  # a part that was marked as leaving is looked for, as after a crash
-                    log.exception("A request to a network hit an unexpected error")
-                    done.put(None)
-
-    for started in range(min(len(items), most)):
-        try:
-            Thread(target=work, name="request", daemon=True).start()
-        except RuntimeError:  # a container may allow fewer threads, and those that run take on the rest
-            if not started:
-                raise
-            break
-    left, patience = len(items), time.monotonic() + RECORD_WITHIN
-    while waiting and time.monotonic() < patience:
-        time.sleep(0.01)
-    while left:
-        batch = [done.get()]
-        with suppress(Empty):
-            while len(batch) < RECORD_BATCH:
-                batch.append(done.get_nowait())
-        left -= len(batch)
-        yield [each for each in batch if each]
 
 
 def _early(ctx: Context, requests: Sequence[PartRequest]) -> dict[Ticket, datetime]:
@@ -127,7 +88,7 @@ def _early(ctx: Context, requests: Sequence[PartRequest]) -> dict[Ticket, dateti
     now, firsts = clock.now(), [each for each in requests if not each.part.number]
     fresh = {key for key, (read_at, _) in _clocks.copy().items() if abs(now - read_at) < CLOCKS_LAST}
     unread = {server(each): each for each in firsts if server(each) not in fresh}
-    list(_in_parallel(read_clock, list(unread.values()), _most_at_once()))
+    do_all(read_clock, list(unread.values()))
     early = {}
     for each in firsts:
         ahead = _clocks.get(server(each), (now, timedelta()))[1]
@@ -139,16 +100,20 @@ def _early(ctx: Context, requests: Sequence[PartRequest]) -> dict[Ticket, dateti
     return early
 
 
-def _request(ctx: Context, marked_at: datetime, each: PartRequest) -> Outcome:
+def _request(ctx: Context, marked_at: datetime, gone: Callable[[PartRequest], None], each: PartRequest) -> Outcome:
     def cue() -> float:
         timing.require_awake(max(marked_at, each.at), ctx.functions.worker)
-        return (each.at - clock.now()).total_seconds()
+        if (wait := (each.at - clock.now()).total_seconds()) <= 0:
+            gone(each)
+        return wait
 
     client, credential, left_at = each.session.client, each.session.credential, max(clock.now(), each.at)
     try:
         posted = client.publish(credential, each.prepared, key=each.part.key, reply_to=each.reply_to, cue=cue)
     except SlotcastError as error:
         return Outcome(each, left_at, error)
+    finally:
+        gone(each)
     return Outcome(each, left_at, posted)
 
 
