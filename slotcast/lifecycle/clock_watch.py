@@ -63,5 +63,6 @@ def _rearm(conn: Connection, ctx: Context) -> None:
     row, now = automations.c, clock.now()
     oldest = now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
     leapt = row.next_due_at < oldest, row.next_slot < oldest, row.armed_at < row.updated_at, row.updated_at <= now
-    if conn.scalar(select(row.id).where(*leapt).limit(1)):
+    # Ordered, or PostgreSQL expects an early match and reads the whole table in every pass.
+    if conn.scalar(select(row.id).where(*leapt).order_by(row.next_due_at).limit(1)):
         conn.execute(update(automations).where(*leapt).values(armed_at=row.updated_at))
