@@ -66,7 +66,7 @@ def _publish(ctx: Context, requests: Sequence[PartRequest], stop: Event, recorde
         while len(unsent) > FEW and time.monotonic() < patience:
             time.sleep(0.01)
         for outcomes in batches:
-            _record(ctx, outcomes)
+            _insist(ctx, partial(_record, ctx, outcomes))
             recorded()
             out += [each for each in outcomes if isinstance(each.result, Posted) and not each.result.url]
         return out

@@ -14,9 +14,11 @@ from slotcast.context import open_context
 from slotcast.providers.networks import client_for
 from slotcast.providers.networks.client import Options
 from slotcast.providers.networks.seam import Part, Pending
+from slotcast.publish import direct_sending
 from slotcast.sandbox import Drop, Hold, RateLimit
 from slotcast.scheduler import passes
 from slotcast.schemas.automation import parse_automation
+from slotcast.store.database import DatabaseUnavailable
 from slotcast.support import clock
 from slotcast.worker.loop import Worker
 from tests.direct.support import THREAD, THREADED, Founder, on
@@ -180,3 +182,19 @@ def test_racing_workers_send_each_post_of_a_burst_once_and_none_early(each_datab
         list(pool.map(lambda _: Worker(app.ctx).drain(), range(3)))
     assert [each.chains for each in founders] == [[["Hello"]]] * 12 and len(app.sandbox.calls("x.create")) == 12
     assert min(post.at for post in founders[0].stand_in.published()) >= moment("11:00")
+
+
+@on("linkedin")
+def test_an_outcome_is_recorded_once_the_database_is_back(founder, monkeypatch):
+    founder.writes("Hello")
+    founder.gets_ready()
+    record, outages = direct_sending._record, [DatabaseUnavailable("The database is away.")]
+
+    def away_once(ctx, outcomes):
+        if outages:
+            raise outages.pop()
+        record(ctx, outcomes)
+
+    monkeypatch.setattr(direct_sending, "_record", away_once)
+    founder.tick("11:00")
+    assert (founder.chains, founder.pub["status"]) == ([["Hello"]], "published")
