@@ -85,9 +85,9 @@ def _roomy(conn: Connection) -> Iterator[None]:
 
 
 def _copy_automations(conn: Connection, times: int) -> None:
-    renamed = """replace(spec, '"id":"' || id, '"id":"' || id || '-' || n)"""
-    for table, key in ((tables.automations, "id"), (tables.automation_accounts, "automation_id")):
-        names = table.c.keys()
+    renamed = """replace(spec, '"id":"' || automation_id, '"id":"' || automation_id || '-' || n)"""
+    for table in tables.automations, tables.automation_specs, tables.automation_accounts:
+        names, key = table.c.keys(), table.primary_key.columns.keys()[1]
         values = ", ".join({key: f"{key} || '-' || n", "spec": renamed}.get(name, name) for name in names)
         copies = f"SELECT {values} FROM numbers, {table.name} WHERE {key} LIKE 'tips-_%%'"
         conn.exec_driver_sql(f"{NUMBERS.format(count=times)} INSERT INTO {table.name} ({', '.join(names)}) {copies}")

@@ -17,7 +17,7 @@ from slotcast.runs.planning import runs_at
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.views import Advised, Sentence, Time, View
 from slotcast.slots import Timetable, next_instant
-from slotcast.store.automations import Stored
+from slotcast.store.automations import WITH_SPECS, Stored
 from slotcast.store.states import PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, automations, publications, runs
 from slotcast.support import clock
@@ -74,7 +74,7 @@ def page(
     offset: int = 0,
     ids: Sequence[str] | None = None,
 ) -> list[Stored]:
-    mine = select(automations).where(automations.c.owner_id == ctx.owner, automations.c.id > after)
+    mine = WITH_SPECS.where(automations.c.owner_id == ctx.owner, automations.c.id > after)
     if ids is not None:
         mine = mine.where(automations.c.id.in_(ids))
     if live_only:

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, and_, case, func, select, upda
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.look import Images
-from slotcast.store.automations import Stored
+from slotcast.store.automations import WITH_SPECS, Stored
 from slotcast.store.database import lock_subject
 from slotcast.store.media import crops_folder
 from slotcast.store.tables import assets, automations, images
@@ -169,7 +169,7 @@ def load_assets(ctx: Context, automation: Automation) -> dict[AssetKind, bytes]:
 
 def stored_automations(conn: Connection, owner: str, name: str, *, live: bool) -> list[Automation]:
     """The owner's automations, or only the live ones, whose settings hold this stored name anywhere."""
-    query = select(automations).where(automations.c.owner_id == owner).order_by(automations.c.id)
+    query = WITH_SPECS.where(automations.c.owner_id == owner).order_by(automations.c.id)
     if live:
         query = query.where(automations.c.armed_at.is_not(None))
     written = json.dumps(name, ensure_ascii=False)[1:-1]

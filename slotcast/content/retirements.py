@@ -4,11 +4,9 @@ from collections import defaultdict
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import select
-
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
-from slotcast.store.automations import Stored
+from slotcast.store.automations import WITH_SPECS, Stored
 from slotcast.store.tables import automations
 from slotcast.support import clock
 from slotcast.support.settings import MODEL_KEY
@@ -53,7 +51,7 @@ def retirements(ctx: Context) -> list[Retirement]:
 
 
 def live_automations(ctx: Context) -> list[Automation]:
-    live = select(automations).where(automations.c.owner_id == ctx.owner, automations.c.armed_at.is_not(None))
+    live = WITH_SPECS.where(automations.c.owner_id == ctx.owner, automations.c.armed_at.is_not(None))
     return [each for row in ctx.db.rows(live.order_by(automations.c.id)) if (each := Stored.of(row).readable)]
 
 

@@ -31,7 +31,7 @@ DRY_SLOTS = 3
 
 
 def having(source: str) -> Select[Any]:
-    return select(automations).where(automations.c.source == source)
+    return store.WITH_SPECS.where(automations.c.source == source)
 
 
 def poll_due(ctx: Context) -> None:

@@ -20,7 +20,7 @@ from slotcast.store import automations as store
 from slotcast.store import bulk
 from slotcast.store.automations import Stored, is_switched_on
 from slotcast.store.database import upsert
-from slotcast.store.tables import automation_accounts, automations
+from slotcast.store.tables import automation_accounts, automation_specs, automations
 from slotcast.store.tables.access import automation_edits
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -97,7 +97,7 @@ def remove(change: Change, ids: Sequence[str]) -> None:
         plan_past_slots(change, dict.fromkeys(batch, 0), clock.now())
         stopping.stop_deleted(change, batch)
         change.queues.update(queues.ids(change.conn, change.ctx.owner, among=batch))
-        _unlink(change, batch)
+        _delete_details(change, batch)
         gone = change.conn.execute(mine.where(automations.c.id.in_(batch)).returning(*automations.c["id", "version"]))
         _keep_versions(change, dict(gone.all()))
 
@@ -132,11 +132,15 @@ def plan_past_slots(change: Change, new_jitters: dict[str, int], now: datetime) 
 def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
     conn, owner = change.conn, change.ctx.owner
     deleted = _deleted_versions(change, [new.id for old, new, _ in edits if not old])
-    rows = [_row(change, edit, now, deleted.get(edit.new.id, 0) + 1) for edit in edits]
+    specs = {new.id: new.model_dump_json() for _, new, _ in edits}
+    rows = [_row(change, edit, specs[edit.new.id], now, deleted.get(edit.new.id, 0) + 1) for edit in edits]
     statement = upsert(conn, automations)
     replaced = {name: statement.excluded[name] for name in rows[0]}
     conn.execute(statement.on_conflict_do_update(index_elements=["owner_id", "id"], set_=replaced), rows)
-    _unlink(change, [edit.new.id for edit in edits if edit.old])
+    _delete_details(change, [edit.new.id for edit in edits if edit.old])
+    conn.execute(
+        insert(automation_specs), [{"owner_id": owner, "automation_id": id_, "spec": specs[id_]} for id_ in specs]
+    )
     links = [
         {"owner_id": owner, "automation_id": new.id, "account": account, "posting_mode": new.posting_mode}
         for _, new, _ in edits
@@ -146,15 +150,14 @@ def _write(change: Change, edits: Sequence[Edit], now: datetime) -> None:
         conn.execute(insert(automation_accounts), links)
 
 
-def _row(change: Change, edit: Edit, now: datetime, first_version: int) -> dict[str, Any]:
+def _row(change: Change, edit: Edit, spec: str, now: datetime, first_version: int) -> dict[str, Any]:
     old, new, paused_by_command = edit
-    timetable, spec = timetable_of(new), new.model_dump_json()
+    timetable = timetable_of(new)
     source = next((name for name in ("scripts", "feeds", "themes", "queue") if getattr(new.content, name)), "topic")
     cursor = Cursor.armed(timetable, new.lead_minutes, source, now) if _is_live(change, new) else IDLE
     return {
         "owner_id": change.ctx.owner,
         "id": new.id,
-        "spec": spec,
         "version": old.version + (spec != old.spec) if old else first_version,
         "paused_by_command": paused_by_command,
         "updated_at": now,
@@ -170,11 +173,9 @@ def _row(change: Change, edit: Edit, now: datetime, first_version: int) -> dict[
     }
 
 
-def _unlink(change: Change, ids: Sequence[str]) -> None:
-    links = automation_accounts.c
-    change.conn.execute(
-        delete(automation_accounts).where(links.owner_id == change.ctx.owner, links.automation_id.in_(ids))
-    )
+def _delete_details(change: Change, ids: Sequence[str]) -> None:
+    for table in automation_specs, automation_accounts:
+        change.conn.execute(delete(table).where(table.c.owner_id == change.ctx.owner, table.c.automation_id.in_(ids)))
 
 
 def disarm_all(change: Change) -> None:

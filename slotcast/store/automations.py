@@ -7,13 +7,20 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from slotcast.schemas.automation import Automation, Kind, PostingMode, Status
-from slotcast.store.tables import automation_accounts, automations, owners
+from slotcast.store.tables import automation_accounts, automation_specs, automations, owners
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import batches
 from slotcast.support.errors import NotFoundError, PermanentError
+
+# What `Stored.of` reads.
+WITH_SPECS = select(automations, automation_specs.c.spec).join(
+    automation_specs,
+    (automation_specs.c.owner_id == automations.c.owner_id) & (automation_specs.c.automation_id == automations.c.id),
+)
+_ONE = WITH_SPECS.where(automations.c.owner_id == bindparam("owner"), automations.c.id == bindparam("id"))
 
 
 @lru_cache(maxsize=64)  # a run reads its automation at every step
@@ -89,8 +96,7 @@ class Stored:
 
 
 def find(conn: Connection, owner: str, automation_id: str | None) -> Stored | None:
-    mine = select(automations).where(automations.c.owner_id == owner, automations.c.id == automation_id)
-    row = conn.execute(mine).first()
+    row = conn.execute(_ONE, {"owner": owner, "id": automation_id}).first()
     return Stored.of(row) if row else None
 
 
@@ -112,7 +118,7 @@ def on_accounts(
 
 
 def by_id(conn: Connection, owner: str, ids: Iterable[str], lock: bool = False) -> dict[str, Stored]:
-    mine = select(automations).where(automations.c.owner_id == owner).order_by(automations.c.id)
+    mine = WITH_SPECS.where(automations.c.owner_id == owner).order_by(automations.c.id)
     mine = mine.with_for_update() if lock else mine
     queries = (mine.where(automations.c.id.in_(some)) for some in batches(sorted(ids)))
     return {row.id: Stored.of(row) for query in queries for row in conn.execute(query)}

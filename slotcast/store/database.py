@@ -34,7 +34,7 @@ from slotcast.support.reasons import Reason
 P = ParamSpec("P")
 T = TypeVar("T")
 
-REVISION = "0017"  # the newest migration; named here so that a start need not import Alembic
+REVISION = "0018"  # the newest migration; named here so that a start need not import Alembic
 BUSY_SECONDS = 15
 CONNECTIONS = 10
 LONGEST_MESSAGE = 3000

@@ -11,7 +11,7 @@ from slotcast.accounts import connections
 from slotcast.context import Context
 from slotcast.jobs import queue
 from slotcast.runs import causes, notices, work
-from slotcast.store.automations import Stored
+from slotcast.store.automations import WITH_SPECS, Stored
 from slotcast.store.states import JobStatus
 from slotcast.store.tables import OPEN_JOB, automations, direct, jobs, owners, runs
 from slotcast.store.tables.alerts import deliveries, digests
@@ -98,7 +98,7 @@ def warn_of_shortages(ctx: Context) -> None:
     from slotcast.lifecycle.caps import Caps
 
     now = clock.now()
-    soon = select(automations).where(
+    soon = WITH_SPECS.where(
         automations.c.next_due_at < now + uses.WARNING,
         ~automations.c.updated_at.between(now - timedelta(hours=12), now),
     )

@@ -11,7 +11,7 @@ from slotcast.content.generate import generate
 from slotcast.content.model import RunContent
 from slotcast.content.work import Work
 from slotcast.schemas.automation import parse_automation
-from slotcast.store.tables import automations
+from slotcast.store.tables import automation_specs, automations
 
 SLOT = datetime(2027, 3, 1, 14, tzinfo=UTC)
 DAILY = {"timezone": "America/New_York", "posting_times": [{"time": "09:00"}]}
@@ -76,7 +76,7 @@ def files_of(ctx, folder=""):
 
 def store_automation(ctx, spec):
     """A live automation's row, as far as collections and assets read it."""
-    row = {"owner_id": ctx.owner, "id": spec.id, "spec": spec.model_dump_json(), "kind": spec.kind, "armed_at": SLOT}
+    row = {"owner_id": ctx.owner, "id": spec.id, "kind": spec.kind, "armed_at": SLOT}
     rest = {
         "version": 1,
         "paused_by_command": False,
@@ -87,3 +87,5 @@ def store_automation(ctx, spec):
     }
     with ctx.db.connect() as conn:
         conn.execute(insert(automations).values(row | rest | {"name": spec.name, "source": "scripts"}))
+        whole = {"owner_id": ctx.owner, "automation_id": spec.id, "spec": spec.model_dump_json()}
+        conn.execute(insert(automation_specs).values(whole))

@@ -1,7 +1,7 @@
 from sqlalchemy import update
 
 from slotcast.actions import keys
-from slotcast.store.tables import automations
+from slotcast.store.tables import automation_specs
 from slotcast.web.pages.shell import MAIN_TABS, MORE_TABS
 from tests.results.support import result, store
 from tests.support import automation
@@ -20,7 +20,7 @@ def test_every_page_opens_empty_and_with_a_damaged_automation(each_database, app
     assert all(read(api, tab.path) for tab in MAIN_TABS + MORE_TABS)
     app.apply(automation())
     with app.ctx.db.transaction() as conn:
-        conn.execute(update(automations).values(spec="[not json"))
+        conn.execute(update(automation_specs).values(spec="[not json"))
     assert all(read(api, tab.path) for tab in MAIN_TABS + MORE_TABS)
     assert "cannot be read" in read(api, "/automations")
 

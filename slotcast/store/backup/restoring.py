@@ -30,7 +30,7 @@ BOOKKEEPING = {
 }
 # The other tables, as a person knows them.
 CONTENTS = {
-    "automations": ("automations", "automation_accounts", "automation_edits", "dry_queues"),
+    "automations": ("automations", "automation_specs", "automation_accounts", "automation_edits", "dry_queues"),
     "posts or their history": (
         *("runs", "posts", "planned", "events", "uses", "publications", "sends", "direct_posts", "post_links"),
         *("parts", "results", "imports", "queued", "use_accounts", "written_hooks"),

@@ -103,7 +103,6 @@ automations = Table(
     metadata,
     required("owner_id"),
     required("id"),
-    required("spec"),  # the automation as JSON
     required("version", Integer),
     required("paused_by_command", Boolean),  # or by the dashboard's switch; no file undoes that
     required("updated_at", Instant),
@@ -123,6 +122,16 @@ automations = Table(
     Index("automations_by_source", "source", "owner_id", "id"),  # the duties that poll feeds and plan weeks
     # Serves the pass. Paused automations drop out of it.
     partial_index("automations_due", "next_due_at", where="next_due_at IS NOT NULL"),
+)
+
+# Apart, since PostgreSQL writes a whole row anew for each change, and every slot changes its automation's row.
+automation_specs = Table(
+    "automation_specs",
+    metadata,
+    required("owner_id"),
+    required("automation_id"),
+    required("spec"),  # the automation as JSON
+    PrimaryKeyConstraint("owner_id", "automation_id"),
 )
 
 # Derived from the specs too: who posts to an account, without parsing them all.
