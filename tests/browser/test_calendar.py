@@ -1,3 +1,4 @@
+import time_machine
 from playwright.sync_api import expect
 
 from tests.browser.support import box, button, confirm, tab_to, told
@@ -55,6 +56,26 @@ def test_a_post_is_moved_and_another_begun_by_keyboard(app, page):
     tab_to(page, day(page, 6).get_by_role("link", name="Write a post"))
     page.keyboard.press("Enter")
     expect(page.locator("[name=at]")).to_have_value("2027-03-06T09:00")
+
+
+def test_a_page_that_waits_for_a_post_is_drawn_again_only_with_news_and_keeps_the_focus(app, page):
+    def poll():
+        page.evaluate("import('/static/common.js').then((common) => common.catchUp())")
+
+    add(app, at="2027-03-03T01:00Z")
+    with time_machine.travel(moment("10:41"), tick=False):
+        page.goto("/")
+        (entry := page.locator(".entry[data-poll]")).focus()
+        first = entry.element_handle()
+        poll()
+        assert first.is_visible()
+        page.keyboard.press("Enter")
+        app.tick()
+        poll()
+        assert first.is_visible()
+        page.keyboard.press("Escape")
+        expect(entry).to_have_count(0)
+        expect(page.locator(".entry")).to_be_focused()
 
 
 def test_a_click_on_an_empty_day_begins_a_post_for_it(app, page):

@@ -24,6 +24,11 @@ FAULTS = """() => {
 }"""
 
 
+def phone_faults(page):
+    page.wait_for_load_state()
+    return page.evaluate(FAULTS)
+
+
 def test_every_page_fits_a_phone_names_its_controls_and_keeps_text_as_text(app, page, api):
     upload(api, "teal", "navy")
     content = {"scripts": [{"slides": [TRICKY, "Second"], "caption": LONG}]}
@@ -48,7 +53,7 @@ def test_every_page_fits_a_phone_names_its_controls_and_keeps_text_as_text(app, 
         if page.locator("#editor").count():
             expect(page.get_by_alt_text("Slide 1", exact=True)).to_be_visible()
             page.evaluate("document.querySelectorAll('#sections details').forEach(details => details.reveal())")
-        assert page.evaluate(FAULTS) == [], path
+        assert phone_faults(page) == [], path
         assert path not in with_text or LONG in page.locator("main").text_content(), path
     page.goto("/")
     button(page, "More").click()

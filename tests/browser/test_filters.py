@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.support import box, button
+from tests.browser.support import box, button, redrawing
 from tests.results.support import result, store
 from tests.support import automation
 
@@ -21,7 +21,8 @@ def test_each_subscription_gets_the_filters_of_its_time(app, page):
     page.reload()
     links = []
     for chosen in ("", "tips"):
-        box(page, "Automation").select_option(chosen)
+        with redrawing(page):
+            box(page, "Automation").select_option(chosen)
         button(page, "Subscribe").click()
         expect(page.locator("#feed-url")).to_be_hidden()
         button(page, "Create a link").click()

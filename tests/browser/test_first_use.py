@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from slotcast.access import tokens
 from slotcast.providers.networks import NETWORKS
-from tests.browser.support import button, confirm, go, told
-from tests.browser.test_every_page import FAULTS
+from tests.browser.support import button, confirm, follow, go, told
+from tests.browser.test_every_page import phone_faults
 from tests.direct.support import Founder
 from tests.notices.support import configure
 from tests.support import automation
@@ -22,10 +22,6 @@ def no_postfast(app, monkeypatch):
     configure(app, monkeypatch, POSTFAST_API_KEY="")
 
 
-def follow(scope, name):
-    scope.get_by_role("link", name=name).click()
-
-
 def connect(page, answers):
     for name, value in answers.items():
         page.fill(f"main [name={name}]", value)
@@ -37,7 +33,7 @@ def test_an_empty_install_leads_to_a_live_automation(app, page, monkeypatch):
     telegram, onward = app.sandbox.telegram, page.get_by_label("Getting started")
     page.set_viewport_size(PHONE)
     page.goto("/")
-    assert page.evaluate(FAULTS) == []
+    assert phone_faults(page) == []
     follow(page.locator("[aria-current=step]"), "Connect an account")
     follow(page, "PostFast")
     connect(page, {"value": "not-the-key"})
@@ -80,15 +76,14 @@ def test_every_network_is_checked_connected_and_disconnected_on_a_phone(app, pag
     page.set_viewport_size(PHONE)
     page.goto("/accounts")
     for platform, network in NETWORKS.items():
-        page.get_by_role("link", name="Connect", exact=True).click()
-        assert page.evaluate(FAULTS) == []
+        follow(page, "Connect", exact=True)
+        assert phone_faults(page) == []
         follow(page.locator(".cards"), re.compile(f"^{network.name} "))
-        page.wait_for_load_state()
         expect(page.locator(".steps").last.locator("li")).to_have_text(list(network.steps))
         answers = app.sandbox.networks[platform].add_account().answers
         connect(page, answers | {each.name: "abcd-efgh-ijkl-mnop" for each in network.fields if each.secret})
         expect(page.locator(".field .error")).to_contain_text(network.fix)
-        assert page.evaluate(FAULTS) == [], platform
+        assert phone_faults(page) == [], platform
         connect(page, answers)
         told(page, f"Connected {platform}:@")
         button(page, "Disconnect").click()

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.browser.support import TRICKY, box, button, confirm, go, told
-from tests.browser.test_every_page import FAULTS
+from tests.browser.support import TRICKY, box, button, confirm, follow, go, told
+from tests.browser.test_every_page import phone_faults
 from tests.posts.support import add, listed
 from tests.posts.test_queue import a_queue, daily, line, queue_up
 
@@ -15,7 +15,7 @@ def test_a_queue_is_filled_from_the_calendar_and_reordered_by_keyboard_and_by_dr
     *_, c = queue_up(app, "A", "B", "C")
     page.goto("/")
     page.locator(".entry[data-state=free]").first.click()
-    page.get_by_role("link", name="Add a post").click()
+    follow(page, "Add a post")
     page.locator("[name=text]").fill(TRICKY)
     box(page, "Put it at the top of the queue").check()
     button(page, "Schedule").click()
@@ -34,12 +34,13 @@ def test_a_queue_is_filled_from_the_calendar_and_reordered_by_keyboard_and_by_dr
     button(page, "Save").click()
     expect(page.get_by_text("Back after 30 days")).to_be_visible()
     page.locator(f"#post-{c} h2 a").click()
+    page.wait_for_load_state()
     page.locator("[name=text]").fill("c")
     button(page, "Schedule").click()
     expect(words(page)).to_have_text(["c", "A", "B", TRICKY])
     assert line(app) == daily(["c", "A", "B", TRICKY])
     page.set_viewport_size({"width": 390, "height": 844})
-    assert page.evaluate(FAULTS) == []
+    assert phone_faults(page) == []
 
 
 def test_posts_are_cancelled_together_and_each_card_leads_to_its_post(app, page):

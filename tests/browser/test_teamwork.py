@@ -18,20 +18,16 @@ def test_a_post_is_sent_back_and_returns_with_new_wording_for_one_platform(app, 
     go(page, "Review")
     button(page, "Send back").click()
     box(page, "What should change?").fill(TRICKY)
-    page.screenshot(path="/tmp/wh_1.png")  # SHOT
     button(page.get_by_role("dialog"), "Send back").click()
     expect(page.locator(".run .banner")).to_contain_text(TRICKY)
     box(page, "For Bluesky").fill("long " * 70)
     button(page, "Save changes").click()
     expect(box(page, "For Bluesky")).to_have_attribute("aria-invalid", "true")
-    page.screenshot(path="/tmp/wh_2.png", full_page=True)  # SHOT
     box(page, "For Bluesky").fill("Shorter")
     button(page, "Save changes").click()
     told(page, "Saved")
     run = app.json("runs", "show", id_)
     assert (run["posts"], run["posts_for"], run["sent_back"]) == (["Hello there"], {"bluesky": ["Shorter"]}, None)
-    page.set_viewport_size({"width": 390, "height": 844})
-    page.screenshot(path="/tmp/wh_3.png")  # SHOT
 
 
 def test_a_webhook_is_added_tested_and_removed_and_its_secret_shows_once(app, page):
@@ -41,11 +37,9 @@ def test_a_webhook_is_added_tested_and_removed_and_its_secret_shows_once(app, pa
         box(page, "Address").fill(receiver.url)
         box(page, "Name (optional)").fill(TRICKY)
         box(page, "Needs review").uncheck()
-        page.screenshot(path="/tmp/wh_4.png")  # SHOT
         button(page.get_by_role("dialog"), "Add").click()
         expect(box(page, "Signing secret")).to_be_visible()
         receiver.secret = box(page, "Signing secret").input_value()
-        page.screenshot(path="/tmp/wh_5.png")  # SHOT
         page.keyboard.press("Escape")
         button(page, f"Send a test to {TRICKY}").click()
         told(page, "took the test")
@@ -53,9 +47,6 @@ def test_a_webhook_is_added_tested_and_removed_and_its_secret_shows_once(app, pa
         button(page, f"Send a test to {TRICKY}").click()
         told(page, "404")
         page.reload()
-        page.locator("#webhooks").screenshot(path="/tmp/wh_6.png")
-        page.set_viewport_size({"width": 390, "height": 844})
-        page.locator("#webhooks").screenshot(path="/tmp/wh_7.png")  # SHOT
     assert len(receiver.events) == 1 and TOKEN not in page.content()
     expect(box(page, "Signing secret")).to_have_value("")
     assert app.json("webhook", "list")[0]["events"] == ["post.published", "post.failed"]

@@ -191,6 +191,9 @@ const SETTLE_MS = 800;
 let refreshes = 0;
 let settled;
 
+const liveMarkup = (page) => $$("[data-live]", page).map((region) => region.outerHTML).join("");
+let drawn = liveMarkup(document); // as the server sent it, since no page's script has run yet
+
 const cardPlaces = () => $$("article[id]").map((card) => [card.id, card.dataset.version, card.offsetTop]);
 
 /** For a moment nothing can be pressed, so that a second tap cannot land on what has just moved under the finger. */
@@ -200,13 +203,30 @@ function settle() {
   settled = setTimeout(() => document.body.classList.remove("settling"), SETTLE_MS);
 }
 
+function fetchPage() {
+  const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
+  return fetch(location.href, { headers: { Accept: "text/html" } }).then((r) => r.text()).then(parsed, () => null);
+}
+
 /** Draws the page again in place. Elements marked `data-unsaved` stay as they are, and so do focus and ticks. */
 export async function refresh() {
   const mine = ++refreshes;
-  const html = await fetch(location.href, { headers: { Accept: "text/html" } }).then((r) => r.text(), () => null);
-  if (html === null || mine !== refreshes) return;
-  const fresh = new DOMParser().parseFromString(html, "text/html");
+  const fresh = await fetchPage();
+  if (fresh && mine === refreshes) draw(fresh);
+}
+
+const inUse = () => $("dialog[open], .menu[open], [aria-busy], select:focus, :popover-open, main:active");
+
+/** Nobody asked for this drawing, so it waits for news, and for the person to finish what they are doing. */
+export async function catchUp() {
+  const before = refreshes;
+  const fresh = !inUse() && (await fetchPage());
+  if (fresh && before === refreshes && !inUse() && liveMarkup(fresh) !== drawn) draw(fresh);
+}
+
+function draw(fresh) {
   if (!$("[data-live]", fresh)) return location.reload();
+  drawn = liveMarkup(fresh);
   const focused = document.activeElement;
   const alike = () => $$(focused.localName).filter((each) => each.cloneNode().isEqualNode(focused.cloneNode()));
   const nth = alike().indexOf(focused); // finds it again if it has no id

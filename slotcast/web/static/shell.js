@@ -5,8 +5,8 @@
 //   data-copy                 copies the text of the element with that id
 //   data-filters              on a form applies it as soon as it changes
 //   data-pick, data-pick-all  tick boxes, which show the bar marked data-picked
-//   data-poll                 draws the page again every few seconds while it is there
-import { $, $$, api, attempt, clearErrors, confirmed, finish, newKey, on, pageZone, picked, refresh, showError, showProse, toast } from "./common.js";
+//   data-poll                 looks for changes to the page every few seconds while it is there
+import { $, $$, api, attempt, catchUp, clearErrors, confirmed, finish, newKey, on, pageZone, picked, refresh, showError, showProse, toast } from "./common.js";
 
 const POLL_MS = 2000;
 const keys = new Map(); // of the calls that have had no answer yet, so that pressing again repeats nothing
@@ -85,7 +85,7 @@ document.addEventListener("refreshed", showPicked);
 addEventListener("beforeunload", (event) => $("[data-unsaved]") && event.preventDefault());
 
 async function poll() {
-  if ($("[data-poll]") && !document.hidden && !$("dialog[open], .menu[open], [aria-busy], select:focus, :popover-open")) await refresh();
+  if ($("[data-poll]") && !document.hidden) await catchUp();
   setTimeout(poll, POLL_MS);
 }
 setTimeout(poll, POLL_MS);
