@@ -23,6 +23,7 @@ from slotcast.actions import collections
 from slotcast.content.crops import drawable
 from slotcast.context import Context
 from slotcast.render import pango
+from slotcast.render.crops import Crops
 from slotcast.render.frame import SIZES
 from slotcast.render.pixels import to_jpeg
 from slotcast.render.samples import sample_photos
@@ -100,7 +101,7 @@ def timed(work: Callable[[], object]) -> dict[str, float]:
     return {"ms": seconds(work) * 1000}
 
 
-def added(ctx: Context, name: str, photos: list[bytes]) -> list[bytes]:
+def added(ctx: Context, name: str, photos: list[bytes]) -> list[Crops]:
     """The photos' crops, once a collection has stored them."""
     collections.add_images(ctx, name, [(f"{index}.jpg", photo) for index, photo in enumerate(photos)])
     ids = [image.id for image in collections.list_images(ctx, name)]
@@ -110,7 +111,7 @@ def added(ctx: Context, name: str, photos: list[bytes]) -> list[bytes]:
 
 
 def slideshow(
-    crops: list[bytes], texts: Sequence[str] = CAPTIONS, ratio: Ratio = "9:16", **design: object
+    crops: list[Crops], texts: Sequence[str] = CAPTIONS, ratio: Ratio = "9:16", **design: object
 ) -> list[bytes]:
     pango.advance.cache_clear()  # real slideshows have new words
     look = Look.model_validate(design)
@@ -134,14 +135,14 @@ def sharp(folder: Path, photos: list[bytes], *jobs: str) -> Callable[[], dict[st
     return partial(peer, "sharp.cjs", own, *jobs)
 
 
-def changes(crops: list[bytes], ratio: Ratio = "9:16", **design: object) -> list[Image.Image]:
+def changes(crops: list[Crops], ratio: Ratio = "9:16", **design: object) -> list[Image.Image]:
     """How each slide differs from the same one without words."""
     pairs = zip(*(slideshow(crops, texts, ratio, **design) for texts in (CAPTIONS, [""] * len(crops))), strict=True)
     return [ImageChops.difference(*(Image.open(io.BytesIO(jpeg)) for jpeg in pair)) for pair in pairs]
 
 
 def compare_adding(ctx: Context, folder: Path, shape: str, photos: list[bytes]) -> None:
-    """Slotcast also finds faces, and stores each photo and its crops for every ratio, durably."""
+    """Slotcast also finds faces, and stores each photo and its 9:16 crop, durably."""
     names = (f"{shape}-{number}" for number in count())
     ours = partial(timed, lambda: slideshow(added(ctx, next(names), photos)))
     ours()  # sharp too gets a first go that is not timed
@@ -166,7 +167,7 @@ def compare_looks(ctx: Context, folder: Path, photos: list[bytes]) -> None:
         report(f"6 slides, {case.name}", got[case.name]["ms"], "tuned sharp", theirs, "ms", 2.5)
 
 
-def time_scripts(crops: list[bytes]) -> None:
+def time_scripts(crops: list[Crops]) -> None:
     shows = {name: partial(slideshow, crops, [text] * len(CAPTIONS)) for name, text in SCRIPTS.items()}
     got = in_turns({name: partial(timed, show) for name, show in shows.items()})
     print("6 slides by script:", ", ".join(f"{name} {got[name]['ms']:.0f} ms" for name in got), flush=True)

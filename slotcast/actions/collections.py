@@ -210,8 +210,10 @@ def _restore(ctx: Context, image_id: str, photo: "Photo") -> None:
 
 
 def _put_files(ctx: Context, image_id: str, photo: "Photo") -> None:
+    from slotcast.render.crops import USUAL
+
     ctx.media.put(image_key(ctx.owner, image_id), photo.jpeg)
-    ctx.media.put(library.crops_key(ctx.owner, image_id, photo.subject.crops_key), photo.crops)
+    ctx.media.put(library.crops_key(ctx.owner, image_id, photo.subject.crops_key, USUAL), photo.cut)
 
 
 def _delete_files(ctx: Context, image_ids: Iterable[str]) -> None:

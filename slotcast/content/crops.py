@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import select, update
 
 from slotcast.content.library import crops_key, image_key
 from slotcast.context import Context
-from slotcast.render.crops import read_crops
-from slotcast.render.photos import find_subjects_apart, make_crops
+from slotcast.render.crops import Crops, read_crops, read_cut
+from slotcast.render.photos import find_subjects_apart, make_cut
 from slotcast.render.subject import Subject
 from slotcast.store.tables import images
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Drawable(NamedTuple):
-    crops: bytes
+    crops: Crops
     subject: Subject
     description: str
 
@@ -32,7 +33,10 @@ def drawable(ctx: Context, image_ids: Collection[str]) -> dict[str, Drawable]:
     subjects |= _found(ctx, [row.id for row in rows if not row.subject])
     subjects = dict.fromkeys(image_ids, Subject()) | subjects
     described = {row.id: row.description or "" for row in rows}
-    return {id_: Drawable(_crops(ctx, id_, each), each, described.get(id_, "")) for id_, each in subjects.items()}
+    return {
+        id_: Drawable(read_crops(partial(_cut, ctx, id_, subject)), subject, described.get(id_, ""))
+        for id_, subject in subjects.items()
+    }
 
 
 def _found(ctx: Context, image_ids: list[str]) -> dict[str, Subject]:
@@ -51,12 +55,12 @@ def _found(ctx: Context, image_ids: list[str]) -> dict[str, Subject]:
     return subjects
 
 
-def _crops(ctx: Context, image_id: str, subject: Subject) -> bytes:
-    key = crops_key(ctx.owner, image_id, subject.crops_key)
+def _cut(ctx: Context, image_id: str, subject: Subject, name: str) -> bytes:
+    key = crops_key(ctx.owner, image_id, subject.crops_key, name)
     with suppress(PermanentError):  # not there, or damaged
-        if (cached := ctx.media.get(key)).startswith(b"{") and read_crops(cached):
-            return cached
-    crops = make_crops(ctx.media.get(image_key(ctx.owner, image_id)), subject)
+        read_cut(cached := ctx.media.get(key))
+        return cached
+    cut = make_cut(ctx.media.get(image_key(ctx.owner, image_id)), subject, name)
     with suppress(SlotcastError):  # a cache that cannot be written costs only time
-        ctx.media.put(key, crops)
-    return crops
+        ctx.media.put(key, cut)
+    return cut

@@ -39,8 +39,8 @@ def image_key(owner: str, image_id: str) -> str:
     return f"{owner}/images/{image_id}.jpg"
 
 
-def crops_key(owner: str, image_id: str, version: str) -> str:
-    return f"{crops_folder(owner)}/{image_id}/{version}.bin"
+def crops_key(owner: str, image_id: str, version: str, cut: str) -> str:
+    return f"{crops_folder(owner)}/{image_id}/{version}-{cut}.bin"
 
 
 def forget_crops(ctx: Context, image_id: str) -> None:

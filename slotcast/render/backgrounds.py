@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from slotcast.render.colors import WHITE, Palette
-from slotcast.render.crops import GUTTER, Crops, Marks, View, read_crops
+from slotcast.render.crops import GUTTER, Crops, Marks, View, plain_crops
 from slotcast.render.decoding import decoded
 from slotcast.render.frame import SIZES, WIDTH, Box, Size
 from slotcast.render.pixels import BAND, resized, to_jpeg
@@ -32,11 +32,11 @@ class Cell(NamedTuple):
     @property
     def busy(self) -> list[int]:
         """For each band of its place."""
-        top, scale, busy = self.window.top, self.window.height / self.place.height, self.view.busy
+        top, scale, busy = self.window.top, self.window.height / self.place.height, self.view.cut().busy
         return [busy[int(top + row * scale) // BAND] for row in range(0, self.place.height, BAND)] if busy else []
 
     def image(self) -> Image.Image:
-        image = decoded(self.view.jpeg, self.view.box.moved(self.window, self.place).size)
+        image = decoded(self.view.cut().jpeg, self.view.box.moved(self.window, self.place).size)
         shown = self.window.moved(self.view.box, Box(0, 0, *image.size))
         return resized(image if shown.size == image.size else image.crop(shown), self.place.size)
 
@@ -51,12 +51,18 @@ class Background:
         seam = round(height / 2 / BAND) * BAND if self.columns == 1 else height // 2
         rows = zip(pairwise([0, seam, height] if self.rows == 2 else [0, height]), _FACES_AT[self.rows], strict=True)
         columns = pairwise(range(0, width + 1, width // self.columns))
-        self._quarters = [photo.quarter for photo in islice(cycle(photos), count)]
+        quarters = [photo.quarter for photo in islice(cycle(photos), count) if photo.quarter]
+        self._quarters = quarters if len(quarters) == 4 and size == SIZES["9:16"] else []
         self.cells = []
         for (((top, bottom), down), (left, right)), photo in zip(product(rows, columns), cycle(photos)):
             place = Box(left, top, right, bottom)
             view = photo.view_for(place.size)
             self.cells.append(Cell(view, view.window(place.size, down), place))
+
+    @property
+    def views(self) -> list[View]:
+        """Those that it is drawn from."""
+        return [*(cell.view for cell in self.cells), *self._quarters]
 
     @property
     def gutters(self) -> list[Box]:
@@ -84,11 +90,11 @@ class Background:
     @cached_property
     def _pieces(self) -> list[bytes]:
         """Empty unless every photo can be shown as it is stored."""
-        if len(self.cells) == 4 and self.size == SIZES["9:16"]:
+        if self._quarters:
             rows = self._quarters[:2], self._quarters[2:]
-            runs = [side_by_side(bytes(left), bytes(right), self.size[1] // 2) for left, right in rows]
+            runs = [side_by_side(left.cut().jpeg, right.cut().jpeg, self.size[1] // 2) for left, right in rows]
         elif all(cell.window.size == cell.place.size and cell.place.width == WIDTH for cell in self.cells):
-            runs = [pieces_of(cell.view.jpeg, cell.view.box.height, cell.window) for cell in self.cells]
+            runs = [pieces_of(cell.view.cut().jpeg, cell.view.box.height, cell.window) for cell in self.cells]
         else:
             return []
         return [piece for run in runs for piece in run] if all(runs) else []
@@ -98,7 +104,7 @@ class Background:
 def plain_photo(palette: Palette, size: Size, *, mirrored: bool) -> Crops:
     """A stand-in for a photo. Mirrored on every other slide, its glow runs on across the swipe."""
     image = _gradient(palette, size)
-    return read_crops(to_jpeg(ImageOps.mirror(image) if mirrored else image))
+    return plain_crops(to_jpeg(ImageOps.mirror(image) if mirrored else image))
 
 
 def _gradient(palette: Palette, size: Size) -> Image.Image:

@@ -1,8 +1,11 @@
 """A photo's crops: a cache, made from its master and its subject, from which slides are drawn without resizing.
 
-It is one line of JSON and then JPEGs end to end, called views. The first shows the whole photo. The others are as wide
-as a slide, each taller than the last, and cut about the subject. A slide is a run of rows from one of them.
-A 9:16 view is followed by its quarter: a small copy that is a finished cell of a 2x2 grid.
+Its JPEGs are called views. The first shows the whole photo. The others are as wide as a slide, each taller than the
+last, and cut about the subject. A slide is a run of rows from one of them. A 9:16 view also has a quarter: a small copy
+that is a finished cell of a 2x2 grid.
+
+Each is a file of its own, called a cut: one line of JSON, which describes all the views, and then one JPEG. The usual
+cut has the last view, and is made when the photo is added. The others are made when a slide first shows them.
 
 Two shapes borrow the next taller view of a photo that is wider than they are: a 4:5 slide leaves out 6% of its height,
 and a cell of a 9:16 `1x2` grid 11%.
@@ -10,23 +13,24 @@ and a cell of a 9:16 `1x2` grid 11%.
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from PIL import Image, ImageChops, ImageFilter
 
 from slotcast.render.colors import BLACK
 from slotcast.render.decoding import opened
 from slotcast.render.frame import SIZES, WIDTH, Box, Size, around
-from slotcast.render.pixels import BAND, PIECE, from_vips, part_like, size_within, to_jpeg, to_vips
+from slotcast.render.pixels import BAND, PIECE, part_like, resized, size_within, to_jpeg
 from slotcast.render.subject import Area, Subject
 from slotcast.support.errors import PermanentError
 
+USUAL, _QUARTER = "usual", "quarter"  # names of cuts. The others are named by their place among the views
 GUTTER = 2 * PIECE - WIDTH  # between the photos of a grid
 _WHOLE = (WIDTH, 2656)  # as tall as any phone's screen
-# 4:5 is within 7% of 3:4, too near to be worth a view, which would add a quarter to a wide photo's file.
+# 4:5 is within 7% of 3:4, too near to be worth a view.
 _HEIGHTS = [SIZES[ratio][1] for ratio in ("3:2", "1:1", "3:4", "9:16")]
 _SEAM = re.compile(b"(?<=\xff\xd9)(?=\xff\xd8)")  # one JPEG ends and the next starts
 _SIXFOLD = [min(255, level * 6) for level in range(256)]
@@ -51,19 +55,25 @@ class Marks:
         return all(window.holds(face) for face in self.main)
 
 
-@dataclass(frozen=True)
-class View:
-    """One JPEG of a photo. `busy` has the amount of detail in each band of its rows, if that is known."""
+class Cut(NamedTuple):
+    """`busy` has the amount of detail in each band of the JPEG's rows, if that is known."""
 
-    stored: bytes | memoryview = field(repr=False)
-    box: Box
-    marks: Marks
+    jpeg: bytes
     busy: Sequence[int] = ()
 
-    @cached_property
-    def jpeg(self) -> bytes:
-        """Copied only when it is wanted, as most slides use one view of several."""
-        return bytes(self.stored)
+
+@dataclass(eq=False)
+class View:
+    """One JPEG of a photo. Its cut is fetched only if a slide shows it."""
+
+    box: Box
+    marks: Marks
+    fetch: Callable[[], Cut]
+    fetched: Cut | None = field(default=None, repr=False)
+
+    def cut(self) -> Cut:
+        self.fetched = self.fetched or self.fetch()
+        return self.fetched
 
     def window(self, size: Size, down: float) -> Box:
         """The part to show at `size`, starting at a band, with any faces about `down` of the way from its top."""
@@ -75,9 +85,12 @@ class View:
 
 @dataclass(frozen=True)
 class Crops:
-    views: Sequence[View]
+    """Two are equal if they have the same `source`: the JPEG that was read first, and what was known of it."""
+
+    source: tuple[bytes, str] = field(repr=False)
+    views: Sequence[View] = field(compare=False)
     screenshot: bool = False
-    quarter: bytes | memoryview = field(default=b"", repr=False)
+    quarter: View | None = field(default=None, compare=False)
 
     def view_for(self, size: Size) -> View:
         """The first view that is wide enough for a slide and tall enough for the shape of `size`, or else the last."""
@@ -85,44 +98,55 @@ class Crops:
         return next((view for view in wide if view.box.height * size[0] >= size[1] * WIDTH), self.views[-1])
 
 
-def crops_of(image: Image.Image, subject: Subject) -> bytes:
-    """The cache for a photo's RGB pixels."""
-    photo, pixels = Box(0, 0, *image.size), to_vips(image)
-    marks, index, jpegs = _marks(subject, photo), [], []
-    for size, window in _cuts(photo, marks):
-        part = pixels.crop(window.left, window.top, *window.size)
-        view = image.crop(window) if window.size == size else from_vips(part, size)
-        jpegs.append(to_jpeg(view))
-        own = marks.moved(window, Box(0, 0, *size))
-        index.append({"bytes": len(jpegs[-1]), "size": size, "marks": vars(own), "busy": _busy(view)})
-    quarter = _quarter(view) if view.size == SIZES["9:16"] else b""
-    head = json.dumps({"screenshot": subject.screenshot, "views": index, "quarter": len(quarter)})
-    return b"".join([head.encode(), b"\n", *jpegs, quarter])
+def cut_of(image: Image.Image, subject: Subject, name: str = USUAL) -> bytes:
+    """One file of the cache, from a photo's RGB pixels."""
+    photo = Box(0, 0, *image.size)
+    marks = _marks(subject, photo)
+    windows = list(_windows(photo, marks))
+    size, window = windows[int(name) if name.isdigit() else -1]
+    view = resized(image if window == photo else image.crop(window), size)
+    jpeg = to_jpeg(_quarter(view) if name == _QUARTER else view)
+    views = [{"size": size, "marks": vars(marks.moved(window, Box(0, 0, *size)))} for size, window in windows]
+    head = {"screenshot": subject.screenshot, "views": views, "busy": _busy(view), "bytes": len(jpeg)}
+    return b"".join([json.dumps(head).encode(), b"\n", jpeg])
 
 
-def _quarter(view: Image.Image) -> bytes:
+def _quarter(view: Image.Image) -> Image.Image:
     """One piece wide. It ends in the gutter, which for a cell on the right lies past the slide's edge."""
     cell = Image.new("RGB", (PIECE, view.height // 2), BLACK)
     cell.paste(view.reduce(2, (0, 0, view.width - GUTTER, view.height)))
-    return to_jpeg(cell)
+    return cell
 
 
-def read_crops(data: bytes) -> Crops:
-    """A master also serves, with nothing known of its subject."""
-    if not data.startswith(b"{"):
-        return Crops([_plain_view(jpeg) for jpeg in jpegs_in(data)])
-    start = data.find(b"\n") + 1
+def read_cut(data: bytes) -> tuple[dict[str, Any], Cut]:
+    """Its line of JSON, and its picture."""
+    line, _, jpeg = data.partition(b"\n")
     try:
-        index = json.loads(data[:start])
+        head = json.loads(line) if line.startswith(b"{") else {}
     except ValueError:
-        index = {}
-    if not index or start + sum(view["bytes"] for view in index["views"]) + index["quarter"] != len(data):
+        head = {}
+    if head.get("bytes") != len(jpeg):
         raise PermanentError("The photo's crops are damaged or cut short.")
-    views = []
-    for entry in index["views"]:
-        views.append(_view(memoryview(data)[start : start + entry["bytes"]], entry))
-        start += entry["bytes"]
-    return Crops(views, index["screenshot"], memoryview(data)[start:])
+    return head, Cut(jpeg, head["busy"])
+
+
+def read_crops(fetch: Callable[[str], bytes]) -> Crops:
+    """`fetch` gives the cut of a name. It is asked for the usual one now, and for the others if they are shown."""
+
+    def later(name: str) -> Callable[[], Cut]:
+        return lambda: read_cut(fetch(name))[1]
+
+    head, cut = read_cut(fetch(USUAL))
+    views = [_view(entry, later(str(number))) for number, entry in enumerate(head["views"])]
+    last = views[-1]
+    last.fetched = cut
+    quarter = View(last.box, last.marks, later(_QUARTER)) if last.box.size == SIZES["9:16"] else None
+    return Crops((cut.jpeg, str(head["views"])), views, head["screenshot"], quarter)
+
+
+def plain_crops(master: bytes) -> Crops:
+    """A master in place of its crops, with nothing known of its subject."""
+    return Crops((master, ""), [_plain_view(jpeg) for jpeg in jpegs_in(master)])
 
 
 def jpegs_in(master: bytes) -> list[bytes]:
@@ -142,15 +166,15 @@ def _with_ears(face: Box) -> Box:
     return face._replace(left=face.left - side, right=face.right + side)
 
 
-def _view(jpeg: memoryview, entry: dict[str, Any]) -> View:
+def _view(entry: dict[str, Any], fetch: Callable[[], Cut]) -> View:
     groups = ([Box(*box) for box in entry["marks"][name]] for name in ("faces", "main", "doubtful"))
-    return View(jpeg, Box(0, 0, *entry["size"]), Marks(Box(*entry["marks"]["aim"]), *groups), entry["busy"])
+    return View(Box(0, 0, *entry["size"]), Marks(Box(*entry["marks"]["aim"]), *groups), fetch)
 
 
 def _plain_view(jpeg: bytes) -> View:
     with opened(jpeg) as image:
         box = Box(0, 0, *image.size)
-    return View(jpeg, box, Marks(box.place((0, 0), 0.5, 0.5)))
+    return View(box, Marks(box.place((0, 0), 0.5, 0.5)), partial(Cut, jpeg))
 
 
 def _marks(subject: Subject, photo: Box) -> Marks:
@@ -171,7 +195,7 @@ def _marks(subject: Subject, photo: Box) -> Marks:
     return Marks(around(main) if main else box(subject.interest), faces, main, doubtful)
 
 
-def _cuts(photo: Box, marks: Marks) -> Iterator[tuple[Size, Box]]:
+def _windows(photo: Box, marks: Marks) -> Iterator[tuple[Size, Box]]:
     """Each view's size, and the part of the photo that it shows."""
     whole = size_within(photo.size, _WHOLE)
     # Stretching by under 1% goes unseen, and spares a view.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
+from slotcast.render.crops import Crops
 from slotcast.render.export import contact_sheet
 from slotcast.render.photos import prepare_photo
 from slotcast.render.samples import sample_photos, sample_screenshot
@@ -47,8 +48,8 @@ def _one(slide: Slide, look: Look) -> bytes:
     return render_slides([slide], look, look.ratio)[0]
 
 
-def _sheets(photos: list[bytes]) -> Iterator[tuple[str, list[bytes]]]:
-    def photo(index: int) -> list[bytes]:
+def _sheets(photos: list[Crops]) -> Iterator[tuple[str, list[bytes]]]:
+    def photo(index: int) -> list[Crops]:
         return [photos[index % len(photos)]]
 
     screen = [prepare_photo(sample_screenshot()).crops]

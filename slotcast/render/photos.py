@@ -1,7 +1,7 @@
 """The master that a collection stores of each photo: all of it, as an upright sRGB JPEG with no metadata.
 
 Its colours are converted from its ICC profile, transparency is put on white, and it is no larger than a 9:16 slide
-needs. With its crops, which backups leave out, it typically takes 1.4 MB. A photo that was stored without a subject
+needs. With its usual cut, which backups leave out, it typically takes 1 MB. A photo that was stored without a subject
 gains one when it is next drawn, in a short-lived process beside the worker.
 """
 
@@ -10,12 +10,14 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Semaphore
 
 from PIL import Image
 
-from slotcast.render.crops import crops_of, jpegs_in
+from slotcast.render.crops import Crops, cut_of, jpegs_in, read_crops
 from slotcast.render.decoding import decoded, opened, read_picture
 from slotcast.render.frame import SIZES, Size
 from slotcast.render.pixels import resized, to_jpeg
@@ -25,16 +27,22 @@ from slotcast.support.errors import TransientError
 _LONGEST = 8192
 _FINDING_SECONDS = 120
 
+_cutting = Semaphore(os.cpu_count() or 1)  # each turn holds a decoded master
+
 
 @dataclass(frozen=True)
 class Photo:
-    """A master, the upright size of the picture that it was made from, its subject, and the crops for that subject."""
+    """A master, the upright size of the picture that it was made from, its subject, and its usual cut."""
 
     jpeg: bytes = field(repr=False)
     width: int
     height: int
     subject: Subject
-    crops: bytes = field(repr=False)
+    cut: bytes = field(repr=False)
+
+    @property
+    def crops(self) -> Crops:
+        return make_crops(self.jpeg, self.subject)
 
 
 def prepare_photo(data: bytes) -> Photo:
@@ -42,7 +50,7 @@ def prepare_photo(data: bytes) -> Photo:
     with read_picture(data) as picture:
         image = picture.at(_master_size(picture.size))
     subject = _subject(image)
-    return Photo(to_jpeg(image), *picture.size, subject, crops_of(image, subject))
+    return Photo(to_jpeg(image), *picture.size, subject, cut_of(image, subject))
 
 
 def find_subject(master: bytes) -> Subject:
@@ -67,9 +75,15 @@ def find_subjects_apart(masters: Sequence[bytes]) -> list[Subject]:
     return [Subject.model_validate_json(line) for line in found.stdout.splitlines()]
 
 
-def make_crops(master: bytes, subject: Subject) -> bytes:
-    """The crops that slides are drawn from, for a cache that is missing or a focus point that has moved."""
-    return crops_of(_pixels(master), subject)
+def make_cut(master: bytes, subject: Subject, name: str) -> bytes:
+    """For a cache that lacks it."""
+    with _cutting:
+        return cut_of(_pixels(master), subject, name)
+
+
+def make_crops(master: bytes, subject: Subject) -> Crops:
+    """For a photo that has no cache."""
+    return read_crops(partial(make_cut, master, subject))
 
 
 def thumbnail(jpeg: bytes, width: int) -> bytes:

@@ -64,7 +64,7 @@ def _largest(views: Sequence[View], room: Size) -> tuple[View, Size]:
 
 def main_hue(view: View) -> float | None:
     """The commonest strong colour's, from 0 to 1. None if the picture is all but grey."""
-    hue, saturation, value = decoded(view.jpeg, (48, 96)).resize((48, 96)).convert("HSV").split()
+    hue, saturation, value = decoded(view.cut().jpeg, (48, 96)).resize((48, 96)).convert("HSV").split()
     strong = ImageChops.darker(saturation, value).point(lambda level: 255 * (level > 70))
     counts = hue.point(lambda level: level // 16).histogram(strong)
     return (counts.index(max(counts)) + 0.5) / 16 if max(counts) > 20 else None
@@ -73,7 +73,7 @@ def main_hue(view: View) -> float | None:
 def blurred(view: View, size: Size) -> Image.Image:
     """A backdrop in a photo's colours, dark enough for white text."""
     small = size[0] // 30, size[1] // 30
-    image = filling(decoded(view.jpeg, small), small).filter(ImageFilter.GaussianBlur(3))
+    image = filling(decoded(view.cut().jpeg, small), small).filter(ImageFilter.GaussianBlur(3))
     grey = ImageStat.Stat(image.convert("L"))
     amount = max(0.15, 1 - _BACKDROP_GREY / (grey.mean[0] + 1), 1 - 130 / (grey.extrema[0][1] + 1))
     image = darken(ImageEnhance.Color(image).enhance(1.4), amount)
@@ -94,4 +94,4 @@ def paint_picture(slide: Image.Image, view: View, at: Box, *, phone: bool) -> No
         paint_panel(slide, _METAL, frame, corner)
         paint_panel(slide, _BODY, frame.grown(-rim), max(1, corner - rim))
         corner = max(1, corner - bezel)
-    paint_panel(slide, resized(decoded(view.jpeg, at.size), at.size), at, corner)
+    paint_panel(slide, resized(decoded(view.cut().jpeg, at.size), at.size), at, corner)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from slotcast.render.colors import ON_PHOTO, Palette, pick_palette
-from slotcast.render.crops import read_crops
+from slotcast.render.crops import Crops, View, plain_crops
 from slotcast.render.fonts import read_font
 from slotcast.render.logos import read_logo
 from slotcast.render.painting import Painter
@@ -24,20 +24,22 @@ PAINTERS = min(8, os.cpu_count() or 1)
 
 # Shared by all callers, so memory follows the number of cores and not the number of jobs.
 _painters = ThreadPoolExecutor(PAINTERS, thread_name_prefix="render")
+# Apart from the painters, who would otherwise idle while a cut comes from a bucket.
+_fetchers = ThreadPoolExecutor(PAINTERS + 4, thread_name_prefix="crops")
 _Result = TypeVar("_Result")
 Memo = dict[int, tuple[bytes, int]]
 
 
 @dataclass(frozen=True)
 class Slide:
-    """`photos` are crops from `prepare_photo` or `make_crops`. With none, the slide gets a plain background.
+    """With no `photos`, the slide gets a plain background.
 
-    A master also serves, but is cropped about its centre, and more slowly. `own` is the slide's own settings.
-    With `whole` and no layout, its picture is left uncropped if the text allows.
+    A master serves in place of its crops, but is cropped about its centre, and more slowly.
+    `own` is the slide's own settings. With `whole` and no layout, its picture is left uncropped if the text allows.
     """
 
     text: str
-    photos: Sequence[bytes] = field(default=(), repr=False)
+    photos: Sequence[Crops | bytes] = field(default=(), repr=False)
     role: Role = "body"
     own: SlideLook | None = None
     whole: bool = False
@@ -91,9 +93,12 @@ def render_slides(
         slide = slides[index]
         own, cells = look.of_slide(slide.role, slide.own), photos_per_slide(look, slide.role, slide.own)
         placement = Placement(slide.text, look, ratio, slide.role, own, face, language, bool(logo))
-        return plan_slide(placement, [read_crops(photo) for photo in slide.photos[:cells]], cells, slide.whole)
+        photos = [each if isinstance(each, Crops) else plain_crops(each) for each in slide.photos[:cells]]
+        return plan_slide(placement, photos, cells, slide.whole)
 
     plans = [_numbered(plan, index) for index in range(len(slides))]  # all Python, so threads would not help
+    shown = {view for each in plans for view in (each.background or each).views}
+    list(_fetchers.map(View.cut, [view for view in shown if not view.fetched]))
     painter = Painter(plans, _palette(plans, look, seed), read_logo(logo) if logo else None)
     sizes = shared_sizes(plans, [each.size for each in plans])
 

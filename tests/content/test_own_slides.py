@@ -14,7 +14,8 @@ from slotcast.content.counts import promised
 from slotcast.content.model import digest, version_of
 from slotcast.content.revise import revised, with_look, with_photo
 from slotcast.render import fonts
-from slotcast.render.samples import sample_screenshot
+from slotcast.render.samples import sample_photos, sample_screenshot
+from slotcast.store.media import MediaMissing
 from slotcast.store.tables import images
 from slotcast.support.errors import ConflictError, InputError, NotFoundError
 from slotcast.support.reasons import Code
@@ -174,6 +175,21 @@ def test_crops_are_a_cache_and_follow_the_focus(ctx):
     (cache,) = files_of(ctx, "crops")
     cache.write_bytes(b"{ damaged\n")
     assert not ImageChops.difference(drawn(), before).getbbox() and cache.stat().st_size > 1000
+
+
+def test_another_ratio_is_cut_when_it_is_first_shown_and_then_needs_no_master(ctx):
+    def drawn(ratio):
+        spec = show("Hi", images={"collection": "beds"}, look={"ratio": ratio})
+        return ctx.media.get(Run(ctx, spec, tentative=True).generate().slide_files[ratio][0])
+
+    collections.add_images(ctx, "beds", [("wide.jpg", sample_photos(1)[0])])
+    assert len(files_of(ctx, "crops")) == 1
+    square = drawn("1:1")
+    assert len(files_of(ctx, "crops")) == 2
+    files_of(ctx, "images")[0].unlink()
+    assert drawn("1:1") == square
+    with pytest.raises(MediaMissing):
+        drawn("3:4")
 
 
 def test_a_photo_stored_without_a_subject_gains_one_and_the_worker_loads_no_detector(ctx):

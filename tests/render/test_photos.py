@@ -8,7 +8,6 @@ import pytest
 import pyvips
 from PIL import ExifTags, Image, ImageChops, ImageCms, ImageOps, ImageStat, UnidentifiedImageError
 
-from slotcast.render.crops import read_crops
 from slotcast.render.fonts import read_font
 from slotcast.render.frame import SIZES
 from slotcast.render.logos import prepare_logo, read_logo
@@ -38,9 +37,7 @@ def master(data):
 
 
 def frames(data):
-    return [
-        Image.open(io.BytesIO(view.jpeg)) for view in read_crops(make_crops(prepare_photo(data).jpeg, Subject())).views
-    ]
+    return [Image.open(io.BytesIO(view.cut().jpeg)) for view in make_crops(prepare_photo(data).jpeg, Subject()).views]
 
 
 def near(color, within=8):
@@ -184,7 +181,7 @@ def test_a_master_is_one_jpeg_of_the_whole_photo_and_any_shape_can_be_drawn(size
     photo = prepare_photo(saved(Image.new("RGB", size, RED), "JPEG"))
 
     assert Image.open(io.BytesIO(photo.jpeg)).size == kept and photo.jpeg.count(b"\xff\xd8") == 1
-    assert [view.box.height for view in read_crops(photo.crops).views] == views
+    assert [view.box.height for view in photo.crops.views] == views
     slides = [Slide("Hi", [photo.crops], own=SlideLook(layout=layout)) for layout in ("photo", "fit", "phone")]
     assert len(render_slides(slides, Look(), "3:2")) == 3
 

@@ -8,9 +8,9 @@ import pyvips
 from PIL import Image, ImageChops, ImageFilter
 
 from slotcast.render import backgrounds
-from slotcast.render.crops import read_crops
+from slotcast.render.crops import USUAL, read_crops
 from slotcast.render.frame import SIZES, Box
-from slotcast.render.photos import make_crops
+from slotcast.render.photos import make_crops, make_cut
 from slotcast.render.pixels import to_jpeg
 from slotcast.render.slides import Slide, render_slides
 from slotcast.render.strips import pieces_of
@@ -34,7 +34,7 @@ def ramp_master(height):
 
 
 def is_spliced(crops, ratio, cells=1):
-    return backgrounds.Background([read_crops(crops)], SIZES[ratio], cells).open_under([]).below
+    return backgrounds.Background([crops], SIZES[ratio], cells).open_under([]).below
 
 
 def pixels(jpeg):
@@ -108,6 +108,8 @@ def test_only_a_frame_with_our_own_tables_is_spliced():
     assert not pieces_of(to_jpeg(picture), 1920, Box(0, 0, 1080, 1920))
 
 
-def test_a_master_that_was_cut_short_is_an_error(master):
-    with pytest.raises(PermanentError, match=r"Slide 1: .*cut short"):
-        render_slides([Slide(TEXT, [master[:-5000]])], Look(), "9:16")
+def test_crops_that_were_cut_short_are_an_error():
+    cut = make_cut(to_jpeg(Image.new("RGB", (600, 800))), Subject(), USUAL)
+
+    with pytest.raises(PermanentError, match="cut short"):
+        read_crops(lambda name: cut[:-5000])
