@@ -17,7 +17,7 @@ from slotcast.support.reasons import Reason
 
 LONGEST_BACKOFF = 3600
 BACKLOG = 8  # claims in a row, after which owners take turns
-BURST = 20  # claims in a row, after which PostgreSQL's statistics are brought up to date
+BURST = 10  # claims in a row, after which PostgreSQL's statistics are brought up to date
 ANALYSE_EVERY = 5_000  # milliseconds
 
 

@@ -22,6 +22,8 @@ class Recurring:
     def is_busy(self) -> bool:
         """True at least once for every step, however quick, so that the caller looks for the jobs that it made."""
         unseen, self._unseen = self._unseen, False
+        if unseen and not self.running:  # its end was told long ago, and nothing else would cut the caller's sleep short
+            self.on_done()
         return unseen or self.running
 
     def start_if_due(self, step: Callable[[], None]) -> None:
