@@ -1,11 +1,11 @@
 """An owner's PostFast client, whose rate limits every worker shares."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, case, select, update
+from sqlalchemy import ColumnElement, Executable, bindparam, case, select, update
 
 from slotcast.context import Context
 from slotcast.store import holds
@@ -19,6 +19,22 @@ if TYPE_CHECKING:
 
 PLENTY = 500  # calls left in a window, above which they are not worth counting
 READ_AGAIN = 30.0  # seconds
+
+# Built once: every call to PostFast uses these.
+_row, _endpoint = rate_limits.c, bindparam("name", type_=rate_limits.c.endpoint.type)
+_OF_KEY = _row.key_hash == bindparam("key")
+_CURRENT = _OF_KEY, _row.blocked_until > bindparam("now")
+_OF_WINDOW = _row.endpoint.startswith(_endpoint + "/")
+_SPENT = select(rate_limits).where(*_CURRENT, (_row.endpoint == _endpoint) | _OF_WINDOW, _row.calls_left <= 0)
+
+
+def _adding(calls: int, which: ColumnElement[bool]) -> Executable:
+    in_order = select(_row.endpoint).where(*_CURRENT, which).order_by(_row.endpoint).with_for_update()
+    change = update(rate_limits).where(_OF_KEY, _row.endpoint.in_(in_order))
+    return change.values(calls_left=_row.calls_left + calls).returning(_row.endpoint, _row.calls_left)
+
+
+_TAKE, _GIVE_BACK = _adding(-1, _OF_WINDOW), _adding(1, _row.endpoint.in_(bindparam("windows")))
 
 
 def postfast_for(ctx: Context, key: str | None = None) -> "PostFast":
@@ -40,42 +56,33 @@ class StoredLimits:
 
     def blocked_for(self, endpoint: str) -> float:
         """A count that has run out is soon read again, since a call that is on its way may be given back."""
-        spent = select(rate_limits).where(*self._current(endpoint), rate_limits.c.calls_left <= 0)
-        waits = {row.endpoint: (row.blocked_until - clock.now()).total_seconds() for row in self.db.rows(spent)}
+        spent = self._rows(_SPENT, name=endpoint)
+        waits = {row.endpoint: (row.blocked_until - clock.now()).total_seconds() for row in spent}
         return max([0, waits.pop(endpoint, 0), *(min(wait, READ_AGAIN) for wait in waits.values())])
 
     def take(self, endpoint: str) -> dict[str, int]:
-        return self._add(endpoint, -1, rate_limits.c.endpoint != endpoint)
+        return {name.partition("/")[2]: left for name, left in self._rows(_TAKE, name=endpoint)}
 
     def note(self, endpoint: str, taken: Mapping[str, int], windows: Mapping[str, "Window"]) -> None:
         if taken and not windows:  # PostFast did not count it
-            self._add(endpoint, 1, rate_limits.c.endpoint.in_([f"{endpoint}/{name}" for name in taken]))
+            self._rows(_GIVE_BACK, windows=[f"{endpoint}/{name}" for name in taken])
         for name, window in windows.items():
             if window.left < min(taken.get(name, PLENTY), PLENTY):
                 self._lower(f"{endpoint}/{name}", window, counted=name in taken)
 
-    def _current(self, endpoint: str) -> tuple[ColumnElement[bool], ...]:
-        row = rate_limits.c
-        its = (row.endpoint == endpoint) | row.endpoint.startswith(f"{endpoint}/")
-        return row.key_hash == self.key_hash, its, row.blocked_until > clock.now()
-
-    def _add(self, endpoint: str, calls: int, which: ColumnElement[bool]) -> dict[str, int]:
-        row = rate_limits.c
-        in_order = select(row.endpoint).where(*self._current(endpoint), which).order_by(row.endpoint).with_for_update()
-        change = update(rate_limits).where(row.key_hash == self.key_hash, row.endpoint.in_(in_order))
-        rows = self.db.rows(change.values(calls_left=row.calls_left + calls).returning(row.endpoint, row.calls_left))
-        return {name.partition("/")[2]: left for name, left in rows}
+    def _rows(self, statement: Executable, **values: object) -> Sequence[Any]:
+        return self.db.rows(statement, key=self.key_hash, now=clock.now(), **values)
 
     def _lower(self, name: str, window: "Window", counted: bool) -> None:
         """Calls that are on their way are in the stored count but not in PostFast's, so the lower one is right."""
-        row, now = rate_limits.c, clock.now()
+        now = clock.now()
         fresh = {"blocked_until": now + timedelta(seconds=window.seconds), "calls_left": window.left}
-        ours = row.calls_left - int(not counted)
-        lower = case(((row.blocked_until > now) & (ours < window.left), ours), else_=window.left)
+        ours = _row.calls_left - int(not counted)
+        lower = case(((_row.blocked_until > now) & (ours < window.left), ours), else_=window.left)
         new = {"key_hash": self.key_hash, "endpoint": name, **fresh}
         self.db.call(put, rate_limits, new, fresh | {"calls_left": lower})
 
     def block(self, endpoint: str, seconds: float) -> None:
         until = clock.now() + timedelta(seconds=seconds)
         key = {"key_hash": self.key_hash, "endpoint": endpoint}
-        self.db.call(put, rate_limits, key, {"blocked_until": until}, rate_limits.c.blocked_until < until)
+        self.db.call(put, rate_limits, key, {"blocked_until": until}, _row.blocked_until < until)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from slotcast.schemas.platforms import LIMITS, OwnLimits, Platform
-from slotcast.store.statements import Statement
 from slotcast.store.tables.direct import connections
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -76,7 +75,6 @@ def removed(account_id: str) -> str:
 
 # Built once: each run reads these several times, and building a query costs more than running it.
 _OF_OWNER = select(connections).filter_by(owner_id=bindparam("owner")).order_by(connections.c.name)
-_ANY = Statement("SELECT 1 FROM connections WHERE owner_id = :owner LIMIT 1")
 _NAMED = _OF_OWNER.where(connections.c.name.in_(bindparam("spellings")) | connections.c.id.in_(bindparam("spellings")))
 
 
@@ -86,10 +84,6 @@ def matching(conn: Connection, *where: ColumnElement[bool]) -> list[Connected]:
 
 def of(conn: Connection, owner: str) -> list[Connected]:
     return [Connected(*row) for row in conn.execute(_OF_OWNER, {"owner": owner})]
-
-
-def any_of(conn: Connection, owner: str) -> bool:
-    return bool(_ANY.rows(conn, {"owner": owner}))
 
 
 def named(conn: Connection, owner: str, spellings: Collection[str]) -> list[Connected]:

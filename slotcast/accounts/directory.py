@@ -8,13 +8,14 @@ from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import BigInteger, Connection, bindparam, delete, select, type_coerce
+from sqlalchemy import Connection, delete, select
 
 from slotcast.accounts import connections
 from slotcast.context import Context
 from slotcast.schemas.platforms import GROUP, OwnLimits, Platform, is_group, platform_of, with_members
 from slotcast.store.database import upsert
-from slotcast.store.tables import account_pauses, accounts, instant_of
+from slotcast.store.statements import Statement
+from slotcast.store.tables import accounts, instant_of
 from slotcast.store.tables.account_settings import account_settings
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -126,17 +127,17 @@ class Directory:
         return bool(account.spellings & self.paused)
 
 
-# Built once, as each run reads them several times.
-_LISTED = (
-    select(*accounts.c["id", "name", "fault"], type_coerce(accounts.c.seen_at, BigInteger))
-    .filter_by(owner_id=bindparam("owner"))
-    .order_by(accounts.c.name)
-)
-_PAUSED = select(account_pauses.c.account).filter_by(owner_id=bindparam("owner"))
+# One statement, as each run reads it at several steps. A 'direct' row says that there are direct accounts too.
+_ON_RECORD = Statement("""
+    SELECT 'listed', id, name, fault, seen_at FROM accounts WHERE owner_id = :owner
+    UNION ALL SELECT 'paused', NULL, account, NULL, NULL FROM account_pauses WHERE owner_id = :owner
+    UNION ALL SELECT 'direct', NULL, '', NULL, NULL WHERE EXISTS (SELECT 1 FROM connections WHERE owner_id = :owner)
+    ORDER BY name
+""")
 
 
 def load(conn: Connection, owner: str) -> Directory:
-    return replace(_with(conn, owner, connections.of(conn, owner)), groups=groups(conn, owner))
+    return replace(_with(conn, owner, lambda: connections.of(conn, owner)), groups=groups(conn, owner))
 
 
 def groups(conn: Connection, owner: str) -> dict[str, list[str]]:
@@ -153,17 +154,22 @@ def load_for(conn: Connection, owner: str, names: Collection[str]) -> Directory:
     """It finds these names as `load` does, but may leave other accounts out, since there can be thousands."""
     if any(map(is_group, names)):
         return load(conn, owner)
-    if not connections.any_of(conn, owner):
-        return _with(conn, owner, [])
-    own = connections.named(conn, owner, {*names, *map(str.lower, names)})
-    found = {spelling.lower() for each in own for spelling in (each.id, each.name)}
-    return _with(conn, owner, own if found.issuperset(map(str.lower, names)) else connections.of(conn, owner))
+
+    def connected() -> list[connections.Connected]:
+        own = connections.named(conn, owner, {*names, *map(str.lower, names)})
+        found = {spelling.lower() for each in own for spelling in (each.id, each.name)}
+        return own if found.issuperset(map(str.lower, names)) else connections.of(conn, owner)
+
+    return _with(conn, owner, connected)
 
 
-def _with(conn: Connection, owner: str, connected: Iterable[connections.Connected]) -> Directory:
-    rows = tuple(map(tuple, conn.execute(_LISTED, {"owner": owner}).all()))
-    direct = tuple(Account(each.id, each.name, each.obstacle, limits=each.own_limits) for each in connected)
-    return _built(rows, direct, frozenset(conn.scalars(_PAUSED, {"owner": owner})))
+def _with(conn: Connection, owner: str, connected: Callable[[], list[connections.Connected]]) -> Directory:
+    rows = defaultdict(list)
+    for row in _ON_RECORD.rows(conn, {"owner": owner}):
+        rows[row[0]].append(row[1:])
+    own = connected() if rows["direct"] else []
+    direct = tuple(Account(each.id, each.name, each.obstacle, limits=each.own_limits) for each in own)
+    return _built(tuple(rows["listed"]), direct, frozenset(name for _, name, _, _ in rows["paused"]))
 
 
 @lru_cache(maxsize=4)  # a run asks at every step, and a thousand accounts take far longer to index than to read
@@ -212,7 +218,7 @@ def refresh(ctx: Context, postfast: "PostFast") -> Directory:
 
 def current(ctx: Context, postfast: "PostFast", names: Sequence[str]) -> Directory:
     """A directory good enough to post by. Bad news is never taken from the cache."""
-    known = ctx.db.call(load, ctx.owner)
+    known = ctx.db.call(load_for, ctx.owner, names)
     fresh = known.seen_at is not None and clock.now() - known.seen_at < FRESH
     return known if fresh and not any(account.fault for account in known.resolve(names)) else refresh(ctx, postfast)
 

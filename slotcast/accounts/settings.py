@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
@@ -19,6 +19,7 @@ FEW = 50  # accounts, which are cheaper to ask for by name than to find among al
 
 _row = account_settings.c
 _LIMITED = _row.daily_cap.is_not(None) | _row.ramp_days.is_not(None)
+_ANY_LIMITED = select(_row.name).where(_row.owner_id == bindparam("owner"), _LIMITED).limit(1)
 
 
 class Own(NamedTuple):
@@ -69,7 +70,7 @@ def load(conn: Connection, owner: str, *where: ColumnElement[bool]) -> Settings:
 
 
 def any_limits(conn: Connection, owner: str) -> bool:
-    return bool(conn.scalar(select(_row.name).where(_row.owner_id == owner, _LIMITED).limit(1)))
+    return bool(conn.scalar(_ANY_LIMITED, {"owner": owner}))
 
 
 def with_limits(conn: Connection, owner: str, accounts: Sequence[Account] | None) -> Settings:

@@ -115,4 +115,5 @@ def _record(work: Work, answer: Answer) -> None:
     """Outside the run's transaction: the money is spent even if the run has been taken away."""
     used = {"prompt_tokens": answer.prompt_tokens, "completion_tokens": answer.completion_tokens, "cost": answer.cost}
     call = {"owner_id": work.ctx.owner, "run_id": work.run_id, "at": clock.now(), "model": str(answer.model)[:200]}
-    work.ctx.db.write(insert(model_calls).values(call | used))
+    with work.ctx.db.connect() as conn:
+        conn.execute(insert(model_calls).inline(), call | used)

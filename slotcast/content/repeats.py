@@ -4,18 +4,18 @@ It does if it is 75% the same, by characters, as any of them, or if its model-wr
 its own account's or of the latest 200. Posts older than `recycle_after_days` do not count.
 """
 
-from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, bindparam, select
 
 from slotcast.content import history, pool
 from slotcast.content.history import History
 from slotcast.content.likeness import SAME_HOOK, SAME_POST, nearest, plain
 from slotcast.content.model import RunContent, Source
 from slotcast.schemas.automation import Automation
-from slotcast.store.tables import uses
+from slotcast.store.tables import EPOCH, uses
 
 # Thousands of openings on one topic cannot all differ, so sister accounts share only this many.
 SHARED_OPENINGS = 200
@@ -33,27 +33,40 @@ def written(automation: Automation, content: RunContent) -> str:
     return "\n".join(" ".join(part.split()) for part in parts if part.strip())[:1_500]
 
 
-def _earlier(past: History, run_id: str, automation: Automation, when: datetime, draft: bool) -> Select[Any]:
-    """The uses whose words may not be repeated yet."""
-    row = past.row
-    query = select(row.run_id, row.text, row.plain, row.used_at).where(row.text.is_not(None), row.run_id != run_id)
-    if not draft:
-        query = query.where(~row.tentative)
-    if cutoff := pool.days_before(automation, when, automation.recycle_after_days):
-        # Recycling never allows the same words on the same day, as on sister accounts.
-        query = query.where(row.used_at > min(cutoff, when - timedelta(days=1)))
-    return query
+class _Queries(NamedTuple):
+    """Of the uses whose words may not be repeated yet."""
+
+    latest: Select[Any]
+    texts: Select[Any]
+    plains: Select[Any]
 
 
-def _openings(conn: Connection, earlier: Select[Any], most: int | None) -> list[str]:
-    row = earlier.selected_columns
-    latest = earlier.with_only_columns(row.text).order_by(row.used_at.desc()).limit(most)
-    return [text.partition("\n")[0] for text in conn.scalars(latest)]
+@cache  # building them takes longer than running them
+def _queries(of_automation: bool, lately: bool, draft: bool) -> _Queries:
+    automation_id, after = bindparam("automation") if of_automation else None, bindparam("after") if lately else None
+    row = history.rows_of(bindparam("owner"), automation_id, bindparam("accounts"), after).c
+    counting = [row.text.is_not(None), row.run_id != bindparam("run"), row.used_at > bindparam("cutoff")]
+    texts = select(row.text).where(*counting, *([] if draft else [~row.tentative]))
+    latest = texts.add_columns(row.plain).order_by(row.used_at.desc()).limit(bindparam("most"))
+    return _Queries(latest, texts, texts.with_only_columns(row.run_id, row.plain))
+
+
+def _values(past: History, run_id: str, automation: Automation, when: datetime) -> dict[str, Any]:
+    rested = pool.days_before(automation, when, automation.recycle_after_days)
+    # Recycling never allows the same words on the same day, as on sister accounts.
+    cutoff = min(rested, when - timedelta(days=1)) if rested else EPOCH
+    whose = {"owner": past.owner, "automation": past.automation_id, "accounts": sorted(past.accounts)}
+    return whose | {"run": run_id, "cutoff": cutoff}
+
+
+def _opening(text: str) -> str:
+    return text.partition("\n")[0]
 
 
 def recent_openings(conn: Connection, owner: str, automation: Automation, when: datetime, most: int) -> list[str]:
     """Newest first. Drafts and a run's own discarded copy count here, so that Regenerate gets something else."""
-    return _openings(conn, _earlier(history.of_automation(conn, owner, automation), "", automation, when, True), most)
+    values = _values(history.of_automation(conn, owner, automation), "", automation, when) | {"most": most}
+    return list(map(_opening, conn.scalars(_queries(True, False, True).latest, values)))
 
 
 def repeat_of(
@@ -71,22 +84,24 @@ def repeat_of(
     A long history is best read with nothing locked. Ask again under `history.lock`, with the time at which the first
     check began as `checked_at`, and only what has been written since is read.
     """
-
-    def among(past: History) -> Select[Any]:
-        if checked_at is None:
-            return _earlier(past, run_id, automation, when, draft)
-        return _earlier(past.since(checked_at - UNCOMMITTED), run_id, automation, when, draft)
-
-    text, past = written(automation, content), history.of_automation(conn, owner, automation)
-    earlier = among(past)
+    text, lately = written(automation, content), checked_at is not None
+    values = _values(history.of_automation(conn, owner, automation), run_id, automation, when)
+    values |= {"most": SHARED_OPENINGS, "after": checked_at and checked_at - UNCOMMITTED}
+    queries, whole = _queries(True, lately, draft), plain(text)
+    latest = conn.execute(queries.latest, values).all()
+    has_more = len(latest) == SHARED_OPENINGS
     if not (content.source and content.source.hook):
-        account = history.account_of(conn, run_id)
-        own = among(history.of_accounts(conn, owner, [account]) if account else replace(past, automation_id=None))
-        openings = [*_openings(conn, earlier, SHARED_OPENINGS), *_openings(conn, own, None)]
-        if (at := nearest(plain(text.partition("\n")[0]), list(map(plain, openings)), SAME_HOOK)) is not None:
+        openings = [_opening(each.text) for each in latest]
+        if has_more:
+            account = history.account_of(conn, run_id)
+            own = {"accounts": sorted(history.of_accounts(conn, owner, [account]).accounts)} if account else {}
+            openings += map(_opening, conn.scalars(_queries(False, lately, draft).texts, values | own))
+        if (at := nearest(plain(_opening(text)), list(map(plain, openings)), SAME_HOOK)) is not None:
             return openings[at]
-    whole, row = plain(text), earlier.selected_columns
-    with conn.execute(earlier.with_only_columns(row.run_id, row.plain)) as found:
+    if not has_more:
+        at = nearest(whole, [each.plain for each in latest], SAME_POST)
+        return None if at is None else _opening(latest[at].text)
+    with conn.execute(queries.plains, values) as found:
         alike = (
             batch[at].run_id
             for batch in found.partitions(BATCH)
@@ -94,4 +109,4 @@ def repeat_of(
         )
         holder = next(alike, None)
     repeated = holder and conn.scalar(select(uses.c.text).filter_by(owner_id=owner, run_id=holder))
-    return repeated.partition("\n")[0] if repeated else None
+    return _opening(repeated) if repeated else None

@@ -83,7 +83,7 @@ def reserve(
     row = {"key": content.source and content.source.key, "used_at": when, "tentative": draft}
     row |= {"text": text, "plain": text and plain(text), "reserved_at": clock.now()}
     release(conn, owner, run_id)
-    conn.execute(insert(uses).values(owner_id=owner, run_id=run_id, automation_id=automation.id, **row))
+    conn.execute(insert(uses), {"owner_id": owner, "run_id": run_id, "automation_id": automation.id, **row})
     names = automation.accounts_of(history.account_of(conn, run_id) if account is None else account)
     history.record(conn, owner, run_id, automation.id, history.of_accounts(conn, owner, names).accounts)
 

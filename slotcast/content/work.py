@@ -1,7 +1,7 @@
 """One run's generation: what every step is given."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from sqlalchemy import Connection
 
-from slotcast.content import library
+from slotcast.content import history, library
 from slotcast.content.model import RunContent, ratio_of
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
@@ -39,9 +39,13 @@ class Work:
     choosing: Callable[[], AbstractContextManager[Connection]] | None = None
     """As `transaction`, but it takes `history.lock` first. Needed where `transaction` locks a run."""
 
-    def choice(self) -> AbstractContextManager[Connection]:
-        """A transaction in which to choose or reserve a script, hook or copy."""
-        return (self.choosing or self.transaction)()
+    @contextmanager
+    def choice(self) -> Iterator[Connection]:
+        """A transaction under `history.lock`, in which to choose or reserve a script, hook or copy."""
+        with (self.choosing or self.transaction)() as conn:
+            if not self.choosing:
+                history.lock(conn, self.ctx.owner)
+            yield conn
 
     def commit(self, content: RunContent) -> RunContent:
         with self.transaction() as conn:

@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from slotcast.content import history, pool, repeats, uses
+from slotcast.content import pool, repeats, uses
 from slotcast.content.answers import Unfit
 from slotcast.content.asking import ask
 from slotcast.content.briefs import Answer, Brief, SlideshowBrief, TextBrief
@@ -37,7 +37,6 @@ def written(work: Work, content: RunContent) -> RunContent:
         with work.ctx.db.connect() as conn:
             _require_new(repeats.repeat_of(conn, *holder, done, work.when, work.tentative))
         with work.choice() as conn:
-            history.lock(conn, work.ctx.owner)
             _require_new(repeats.repeat_of(conn, *holder, done, work.when, work.tentative, checked_at=began))
             uses.reserve(conn, *holder, done, work.when, work.tentative, work.account)
             work.save(conn, done)

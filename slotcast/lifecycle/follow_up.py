@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from slotcast.content import uses
 from slotcast.content.model import content_of
@@ -20,6 +20,17 @@ from slotcast.store.states import PubStatus, RunStatus, SendState
 from slotcast.store.tables import runs
 from slotcast.support import clock
 from slotcast.support.errors import WaitError
+
+# Of one slot, a run that accounts share replaces those of single accounts, and the other way round.
+_REGROUPED = (runs.c.slot == bindparam("slot")) & ((runs.c.account != "") == bindparam("shared"))
+_REPLACED = select(runs.c.id).where(
+    runs.c.owner_id == bindparam("owner"),
+    runs.c.automation_id == bindparam("automation"),
+    runs.c.slot >= bindparam("earliest"),
+    runs.c.status == RunStatus.CANCELLED,
+    runs.c.check_at.is_not(None),
+    _REGROUPED | (runs.c.moved_to == bindparam("slot")),
+)
 
 
 def settle(ctx: Context, run_id: str) -> Run:
@@ -41,16 +52,8 @@ def settle_replaced(ctx: Context, run: Run) -> None:
     """Settle the runs that this one replaced in an edit. It must send nothing while their posts could go out."""
     if run.slot is None:
         return
-    same_slot = (runs.c.slot == run.slot) & ((runs.c.account == "") if run.account else (runs.c.account != ""))
-    replaced = select(runs.c.id).where(
-        runs.c.owner_id == run.owner_id,
-        runs.c.automation_id == run.automation_id,
-        runs.c.slot >= run.slot - REACH,
-        runs.c.status == RunStatus.CANCELLED,
-        runs.c.check_at.is_not(None),
-        same_slot | (runs.c.moved_to == run.slot),
-    )
-    for run_id in ctx.db.values(replaced):
+    whose = {"owner": run.owner_id, "automation": run.automation_id, "shared": not run.account}
+    for run_id in ctx.db.values(_REPLACED, **whose, slot=run.slot, earliest=run.slot - REACH):
         settle(ctx, run_id)
         with ctx.db.connect() as conn:
             if any(send.stray or send.unknown for send in ledger.sends_of(conn, run_id)):

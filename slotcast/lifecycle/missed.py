@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from sqlalchemy import select, text
+from sqlalchemy import bindparam, select, text
 
 from slotcast.context import Context
 from slotcast.jobs import queue
@@ -19,6 +19,9 @@ from slotcast.support.counting import counted
 from slotcast.support.errors import SlotcastError
 from slotcast.support.reasons import Code
 
+_REPORTS = select(jobs.c.subject).filter_by(owner_id=bindparam("owner"), priority=queue.URGENT, type=work.REPORT_MISSED)
+_WAITING = _REPORTS.where(text(OPEN_JOB))
+
 
 def report(ctx: Context, first_run_id: str) -> None:
     """One alert for the runs that one pass recorded."""
@@ -33,8 +36,7 @@ def report(ctx: Context, first_run_id: str) -> None:
 
 def look_first(ctx: Context) -> None:
     """For a run that is about to choose a script: those that went out unrecorded have to be marked as used first."""
-    waiting = select(jobs.c.subject).filter_by(owner_id=ctx.owner, priority=queue.URGENT, type=work.REPORT_MISSED)
-    for first_run_id in ctx.db.values(waiting.where(text(OPEN_JOB))):
+    for first_run_id in ctx.db.values(_WAITING, owner=ctx.owner):
         _look(ctx, first_run_id)
 
 

@@ -30,7 +30,7 @@ def tie(conn: Connection, run: Run, source: Send, post_id: str) -> Send | None:
     Sender and look-up both come here, so neither can delete a post that the other has adopted.
     Returns None for a post that was on record already.
     """
-    if conn.scalar(select(sends.c.id).where(sends.c.owner_id == run.owner_id, sends.c.post_id == post_id)):
+    if ledger.known_posts(conn, run.owner_id, [post_id]):
         return None
     source = ledger.send(conn, source.id)
     if source.post_id:  # a second post that matches the same request

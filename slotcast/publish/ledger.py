@@ -146,7 +146,10 @@ class Send(NamedTuple):
 _PUBLICATION = select(publications).where(publications.c.id == bindparam("id"))
 _PUBLICATIONS = select(publications).where(publications.c.run_id == bindparam("run_id")).order_by(publications.c.id)
 _SEND = select(sends).where(sends.c.id == bindparam("id"))
+_KNOWN = select(sends.c.post_id).where(sends.c.owner_id == bindparam("owner"), sends.c.post_id.in_(bindparam("ids")))
 _ADD_SEND = insert(sends).returning(sends)
+_ADD_PUBLICATION = insert(publications).returning(publications)
+_CHANGE_SENDS = update(sends).where(sends.c.publication_id == bindparam("which"))
 _CHANGE_SEND = update(sends).where(sends.c.id == bindparam("which"))
 _CHANGE_PUBLICATION = update(publications).where(publications.c.id == bindparam("which"))
 _SENDS = (
@@ -214,6 +217,11 @@ def send(conn: Connection, id_: int) -> Send:
     return Send(*conn.execute(_SEND, {"id": id_}).one())
 
 
+def known_posts(conn: Connection, owner: str, post_ids: Sequence[str]) -> set[str]:
+    """Those of PostFast's posts that are tied to a send of the owner."""
+    return {id_ for some in batches(post_ids) for id_ in conn.scalars(_KNOWN, {"owner": owner, "ids": some})}
+
+
 def add_send(conn: Connection, **values: Any) -> Send:
     return Send._make(conn.execute(_ADD_SEND, values).one())
 
@@ -240,12 +248,10 @@ def change_send(conn: Connection, which: Send, **values: Any) -> None:
 
 def unwant(conn: Connection, publication_id: int) -> None:
     """Mark the publication's sends as unwanted. A held direct post ends at once, and any other needs a follow-up."""
-    own = update(sends).where(sends.c.publication_id == publication_id)
-    conn.execute(own.values(wanted=False))
+    conn.execute(_CHANGE_SENDS, {"which": publication_id, "wanted": False})
     if is_direct(publication(conn, publication_id).account_id):
-        for held in conn.execute(
-            own.where(sends.c.state == SendState.HELD).values(state=SendState.CLOSED).returning(sends)
-        ).all():
+        closing = _CHANGE_SENDS.where(sends.c.state == SendState.HELD).values(state=SendState.CLOSED)
+        for held in conn.execute(closing.returning(sends), {"which": publication_id}).all():
             conn.execute(update(direct_posts).filter_by(send_id=held.id).values(leave_at=None, ticket=None))
             queue.cancel(conn, queue.job_id(held.owner_id, work.publish_key(held.id)))
 
@@ -347,8 +353,7 @@ def _add_publication(
     conn: Connection, run: Run, account: Account, status: PubStatus, reason: Reason | None
 ) -> Publication:
     new = {"owner_id": run.owner_id, "run_id": run.id, "account_id": account.id, "account": account.name}
-    added = insert(publications).values(status=status, **reason_columns(reason), **new).returning(publications)
-    return Publication._make(conn.execute(added).one())
+    return Publication._make(conn.execute(_ADD_PUBLICATION, {"status": status, **reason_columns(reason), **new}).one())
 
 
 def reopen_refused(conn: Connection, run: Run) -> None:

@@ -17,7 +17,6 @@ from slotcast.runs.records import Run
 from slotcast.store.states import WORKING, PubStatus, SendState
 from slotcast.store.tables import publications, sends
 from slotcast.support import clock
-from slotcast.support.counting import batches
 
 WINDOW = timedelta(seconds=60)
 
@@ -57,9 +56,7 @@ def strangers(conn: Connection, owner: str, posts: Sequence[Post]) -> list[Post]
 
 
 def _untied(conn: Connection, owner: str, posts: Sequence[Post]) -> list[Post]:
-    tied = select(sends.c.post_id).where(sends.c.owner_id == owner)
-    queries = (tied.where(sends.c.post_id.in_(ids)) for ids in batches([post.id for post in posts]))
-    known = {post_id for query in queries for post_id in conn.scalars(query)}
+    known = ledger.known_posts(conn, owner, [post.id for post in posts])
     return [post for post in posts if post.id not in known]
 
 

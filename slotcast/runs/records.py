@@ -21,7 +21,7 @@ from slotcast.support.reasons import Code, Reason
 # Built once: every step of a run uses these, and building a statement costs more than running it.
 _LOCK = select(runs).where(runs.c.id == bindparam("run_id")).with_for_update()
 _CHANGE = update(runs).where(runs.c.id == bindparam("run_id"))
-_NOTE = insert(events)
+_NOTE = insert(events).inline()
 
 HANDED_OVER = "Handed over for posting"  # in the timeline, where "posted" would read as published
 

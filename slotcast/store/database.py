@@ -114,17 +114,17 @@ class Database:
         with self.connect() as conn:
             return act(conn, *args, **kwargs)
 
-    def rows(self, query: Executable) -> Sequence[Any]:
+    def rows(self, query: Executable, /, **parameters: object) -> Sequence[Any]:
         with self.connect() as conn:
-            return conn.execute(query).all()
+            return conn.execute(query, parameters).all()
 
     def value(self, query: Executable) -> Any:
         """The first column of the first row, or None."""
         with self.connect() as conn:
             return conn.scalar(query)
 
-    def values(self, query: Executable) -> list[Any]:
-        return [row[0] for row in self.rows(query)]
+    def values(self, query: Executable, /, **parameters: object) -> list[Any]:
+        return [row[0] for row in self.rows(query, **parameters)]
 
     def write(self, statement: Executable) -> int:
         """Commit one statement, and return how many rows it changed."""

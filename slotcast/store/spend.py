@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from slotcast.store.tables import model_calls, owners
 from slotcast.store.tables.direct import network_costs
 from slotcast.support.errors import PermanentError
 from slotcast.support.reasons import Code
+
+_CAP = select(owners.c.monthly_cap).where(owners.c.id == bindparam("owner"))
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def month_spend(conn: Connection, owner: str, now: datetime) -> Spend:
 
 
 def monthly_cap(conn: Connection, owner: str) -> float | None:
-    cap: float | None = conn.scalar(select(owners.c.monthly_cap).where(owners.c.id == owner))
+    cap: float | None = conn.scalar(_CAP, {"owner": owner})
     return cap
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from threading import Event, Thread
 
-from sqlalchemy import exists, select
+from sqlalchemy import bindparam, exists, select
 
 from slotcast.context import Context
 from slotcast.store.tables import holds
@@ -17,6 +17,11 @@ from slotcast.worker.execution import save_timings
 
 # For loading code, reading, decrypting and connecting before the posts' time. A burst needs longer.
 LOAD_AHEAD, LOAD_EACH, LOAD_LONGEST = timedelta(seconds=5), timedelta(milliseconds=2), timedelta(seconds=20)
+
+_held = direct_posts.c
+_READY = select(_held.send_id, _held.ticket, _held.leave_at).where(
+    _held.leave_at <= bindparam("by"), _held.leave_at.is_not(None), ~exists().select_from(holds)
+)
 
 Ticket = tuple[int, str]
 log = logging.getLogger(__name__)
@@ -48,10 +53,8 @@ class DirectSender:
         return bool(due)
 
     def _ready(self, within: timedelta) -> dict[Ticket, datetime]:
-        held, now, taken = direct_posts.c, clock.now(), self._taken.copy()
-        ready = select(held.send_id, held.ticket, held.leave_at).where(held.leave_at <= now + within)
-        with self.ctx.db.connect() as conn:
-            rows = conn.execute(ready.where(held.leave_at.is_not(None), ~exists().select_from(holds))).all()
+        now, taken = clock.now(), self._taken.copy()
+        rows = self.ctx.db.rows(_READY, by=now + within)
         for ticket, until in self._early.copy().items():
             if not timedelta() < until - now < timedelta(minutes=2):  # the clock may have been set right since
                 del self._early[ticket]
