@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
-from functools import cached_property
 
+from propcache.api import cached_property
 from sqlalchemy import Connection, Text, cast, select
 
 from slotcast.accounts import directory

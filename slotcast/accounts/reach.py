@@ -6,8 +6,8 @@ For any other actor these conditions are plain truths, and cost no query.
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
+from propcache.api import cached_property
 from sqlalchemy import ColumnElement, Connection, Text, and_, cast, func, or_, select, true
 
 from slotcast.accounts import directory

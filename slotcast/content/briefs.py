@@ -3,8 +3,9 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, ClassVar
+
+from propcache.api import cached_property
 
 from slotcast.content.answers import Schema, list_field, text_field
 from slotcast.content.checks import length_faults, split_links

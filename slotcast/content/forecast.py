@@ -4,9 +4,10 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 
+from propcache.api import cached_property
 from pydantic import ValidationError
 from sqlalchemy import Connection, select
 

@@ -8,14 +8,14 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy import Connection, Select, Text, bindparam, select
 
 from slotcast.content import history, pool
 from slotcast.content.history import History
 from slotcast.content.likeness import SAME_HOOK, SAME_POST, nearest, plain
 from slotcast.content.model import RunContent, Source
 from slotcast.schemas.automation import Automation
-from slotcast.store.tables import EPOCH, uses
+from slotcast.store.tables import EPOCH, Instant, uses
 
 # Thousands of openings on one topic cannot all differ, so sister accounts share only this many.
 SHARED_OPENINGS = 200
@@ -36,14 +36,15 @@ def written(automation: Automation, content: RunContent) -> str:
 class _Queries(NamedTuple):
     """Of the uses whose words may not be repeated yet."""
 
-    latest: Select[Any]
+    latest: Select[Any, Any]
     texts: Select[Any]
-    plains: Select[Any]
+    plains: Select[Any, Any]
 
 
 @cache  # building them takes longer than running them
 def _queries(of_automation: bool, lately: bool, draft: bool) -> _Queries:
-    automation_id, after = bindparam("automation") if of_automation else None, bindparam("after") if lately else None
+    automation_id = bindparam("automation", type_=Text) if of_automation else None
+    after = bindparam("after", type_=Instant) if lately else None
     row = history.rows_of(bindparam("owner"), automation_id, bindparam("accounts"), after).c
     counting = [row.text.is_not(None), row.run_id != bindparam("run"), row.used_at > bindparam("cutoff")]
     texts = select(row.text).where(*counting, *([] if draft else [~row.tentative]))

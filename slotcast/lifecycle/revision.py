@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cached_property
 
+from propcache.api import cached_property
 from sqlalchemy import ColumnElement
 
 from slotcast.accounts import directory

@@ -3,10 +3,10 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated, Any, Literal, get_type_hints
 
 from mcp import types
+from propcache.api import cached_property
 from pydantic import Field
 
 from slotcast.context import Context, Role

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 
+from propcache.api import cached_property
 from sqlalchemy import Connection, select
 
 from slotcast.publish.direct_post import DirectPost, was_asked_about

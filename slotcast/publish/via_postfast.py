@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for

@@ -1,11 +1,12 @@
 """What lies behind the text: photos, a grid of them, or a palette's gradient."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import cycle, islice, pairwise, product
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from propcache.api import cached_property
 
 from slotcast.render.colors import WHITE, Palette
 from slotcast.render.crops import GUTTER, Crops, Marks, View, plain_crops

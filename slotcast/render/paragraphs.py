@@ -8,9 +8,10 @@ face.
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import regex
+from propcache.api import cached_property
 
 from slotcast.render import fonts, pango
 from slotcast.render.languages import has_right_to_left, language_of, right_to_left

@@ -2,9 +2,9 @@
 
 import unicodedata
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import regex
+from propcache.api import cached_property
 
 from slotcast.render import pango
 from slotcast.render.colors import ON_PHOTO

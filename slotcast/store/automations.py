@@ -3,9 +3,10 @@
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
+from propcache.api import cached_property
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 from sqlalchemy import Connection, Row, bindparam, select
 

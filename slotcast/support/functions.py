@@ -4,12 +4,12 @@ import tomllib
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
-from functools import cached_property
 from itertools import islice, pairwise, product
 from pathlib import Path
 from typing import Annotated, Any
 
 from cronsim import CronSim, CronSimError
+from propcache.api import cached_property
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from slotcast.support.errors import InputError, Problem

@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+from propcache.api import cached_property
 from sqlalchemy import BigInteger, ColumnElement, Connection, Select, case, func, select, text, type_coerce
 
 from slotcast.accounts import directory

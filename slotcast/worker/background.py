@@ -22,9 +22,7 @@ class Recurring:
     def is_busy(self) -> bool:
         """True at least once for every step, however quick, so that the caller looks for the jobs that it made."""
         unseen, self._unseen = self._unseen, False
-        if (
-            unseen and not self.running
-        ):  # its end was told before, so nothing else would wake the caller
+        if unseen and not self.running:  # its end was told before, so nothing else would wake the caller
             self.on_done()
         return unseen or self.running
 
