@@ -12,7 +12,7 @@ from secrets import token_hex, token_urlsafe
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, Row, Select, case, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, delete, func, insert, select, update
 
 from slotcast.context import COMMAND_LINE, SLOTCAST, Actor, Context, Role, RoleName, needs
 from slotcast.schemas.views import Time, View
@@ -70,12 +70,10 @@ def create(
     token, now = Token(token_hex(6), f"slotcast_{token_urlsafe(32)}"), clock.now()
     row: dict[str, Any] = {"id": token.id, "owner_id": ctx.owner, "kind": kind, "name": name, "parent_id": parent_id}
     row |= {"role": str(role), "accounts": list(accounts)}
+    row["made_by"] = ctx.actor.token_id if kind in ("api", "invite") else None
     expires_at = now + LIFETIMES[kind] if kind in LIFETIMES else None
     with ctx.db.transaction() as conn:
         conn.execute(delete(tokens).where(tokens.c.expires_at <= now))
-        if kind in ("api", "invite") and ctx.actor.token_id:
-            person = case((tokens.c.kind == "person", tokens.c.id), else_=tokens.c.made_by)
-            row["made_by"] = conn.scalar(select(person).where(tokens.c.id == ctx.actor.token_id))
         conn.execute(insert(tokens).values(digest=_digest(token.secret), created_at=now, expires_at=expires_at, **row))
     return token
 
@@ -152,12 +150,12 @@ def keeping_an_admin(ctx: Context) -> Iterator[Connection]:
 
 
 def _end_what_former_admins_made(conn: Connection, owner: str) -> None:
-    """They have seen the secrets of their API tokens and unused invitations, which would let them back in."""
+    """A person or token has seen the secrets of its API tokens and unused invitations, which would let it back in."""
     row = tokens.c
-    admins = conn.scalars(select(row.id).filter_by(owner_id=owner, kind="person", role="admin")).all()
+    admins = select(row.id).filter_by(owner_id=owner, role="admin").correlate(None)
     lapsed = select(row.id).where(row.owner_id == owner, row.made_by.is_not(None), row.made_by.not_in(admins))
-    ids = conn.scalars(lapsed).all()
-    conn.execute(delete(tokens).where(row.id.in_(ids) | row.parent_id.in_(ids)))
+    while ids := conn.scalars(lapsed).all():  # and then what those made
+        conn.execute(delete(tokens).where(row.id.in_(ids) | row.parent_id.in_(ids)))
 
 
 def _in_force() -> Select[Any]:

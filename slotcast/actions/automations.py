@@ -29,7 +29,7 @@ from slotcast.store.automations import Stored
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import ConflictError, InputError
 from slotcast.support.reasons import Code
-from slotcast.views.feeds import hosts_only
+from slotcast.views.feeds import addresses_shown
 
 
 class StaleError(ConflictError):
@@ -95,7 +95,7 @@ def read(ctx: Context, data: object) -> Automation:
     if ctx.actor.accounts:
         with suppress(InputError):  # first, since a problem could name another group's members
             with_members(ctx, [parse_automation(data)])
-    return ctx.db.call(checked_automation, ctx, data)
+    return as_meant(ctx, ctx.db.call(checked_automation, ctx, data))
 
 
 def would_undo(ctx: Context, given: Sequence[Automation]) -> list[str]:
@@ -129,8 +129,6 @@ def validate(ctx: Context, given: Sequence[Automation]) -> list[str]:
 def clone(ctx: Context, automation_id: str, new_id: str) -> Saved:
     """A paused copy. What its accounts have had stays used."""
     original = get(ctx, automation_id).automation
-    if _hides_feeds(ctx, original):
-        ctx.actor.require(Role.REVIEWER, f"copy {automation_id}, whose feeds' addresses may hold a token")
     name = original.name and f"{original.name[:190]} (copy)"
     copy = parse_automation(original.model_dump(mode="json") | {"id": new_id, "name": name, "status": "paused"})
     if copy.posting_mode == "auto" and not (copy.is_queue or ctx.actor.may(Role.ADMIN)):
@@ -181,17 +179,20 @@ def get(ctx: Context, automation_id: str, account: str = "") -> Stored:
 
 
 def as_shown(ctx: Context, automation: Automation) -> Automation:
-    """A viewer, or a writer who cannot change it, does not get its feeds' addresses."""
-    if not _hides_feeds(ctx, automation):
-        return automation
-    content = automation.content.model_copy(update={"feeds": hosts_only(automation.content.feeds)})
-    return automation.model_copy(update={"content": content})
+    return _with_feeds(automation, addresses_shown(ctx, automation))
 
 
-def _hides_feeds(ctx: Context, automation: Automation) -> bool:
-    return bool(automation.content.feeds) and not (
-        ctx.actor.may(Role.REVIEWER) or guards.editable(ctx, [automation.id])
-    )
+def as_meant(ctx: Context, sent: Automation) -> Automation:
+    """The reverse of `as_shown`: a hidden address that a writer sends back stands for the stored one."""
+    if ctx.actor.may(Role.REVIEWER) or not (sent.content.feeds and guards.editable(ctx, [sent.id])):
+        return sent
+    stored = get(ctx, sent.id).automation
+    meant = dict(zip(addresses_shown(ctx, stored), stored.content.feeds, strict=True))
+    return _with_feeds(sent, list(dict.fromkeys(meant.get(url, url) for url in sent.content.feeds)))
+
+
+def _with_feeds(automation: Automation, feeds: list[str]) -> Automation:
+    return automation.model_copy(update={"content": automation.content.model_copy(update={"feeds": feeds})})
 
 
 def _as_allowed(ctx: Context, given: Sequence[Automation]) -> tuple[Sequence[Automation], list[str]]:

@@ -119,7 +119,7 @@ def _row(each: tokens.TokenState) -> list[str]:
 @token.command()
 @click.argument("token_id", metavar="ID")
 def revoke(token_id: str) -> None:
-    """End a token or a person's access at once, with every session and feed that came from it.
+    """End a token or a person's access, with the sessions, feeds, tokens and unused invitations that came from it.
 
     Only this command can remove the last admin. The dashboard and the API refuse to.
     """

@@ -42,8 +42,11 @@ def list_feeds(ctx: Context, automation_id: str | None = None) -> list[FeedState
     return [feed for stored in chosen if stored.readable for feed in _feeds_of(ctx, stored.readable)]
 
 
-def hosts_only(urls: list[str]) -> list[str]:
-    """A token may be anywhere in the rest of an address."""
+def addresses_shown(ctx: Context, automation: Automation) -> list[str]:
+    """Viewers and writers get only each feed's host, since a token may be anywhere in the rest."""
+    urls = automation.content.feeds
+    if ctx.actor.may(Role.REVIEWER):
+        return urls
     return [f"https://{urlsplit(url).hostname}/hidden-{number}" for number, url in enumerate(urls, 1)]
 
 
@@ -51,8 +54,7 @@ def _feeds_of(ctx: Context, automation: Automation) -> Iterator[FeedState]:
     with ctx.db.connect() as conn:
         states = polling.states(conn, ctx.owner, automation)
         unused = Counter(each.article.feed for each in articles.unused(conn, ctx.owner, automation) if each.article)
-    listed = automation.content.feeds
-    for url, shown in zip(listed, listed if ctx.actor.may(Role.REVIEWER) else hosts_only(listed), strict=True):
+    for url, shown in zip(automation.content.feeds, addresses_shown(ctx, automation), strict=True):
         feed = FeedState(automation_id=automation.id, url=redact(shown), state="unread", unused=unused[digest(url)])
         if row := states.get(url):
             feed.state, feed.error = "failing" if row.error else "ok", row.error

@@ -165,13 +165,29 @@ def test_what_an_admin_made_ends_with_their_rights(each_database, app, api, url,
     assert join(stranger, unused) == 401
 
 
-def test_a_feeds_address_is_kept_from_those_who_cannot_change_it(app, api, url):
+def test_what_a_token_made_ends_with_it(each_database, app, api, url, stranger):
+    made = [team.add(app.ctx, "api", "leaked", Role.ADMIN)._asdict()]
+    for _ in range(2):
+        stranger.headers["Authorization"] = f"Bearer {made[-1]['secret']}"
+        made.append(ok(stranger.post("/api/tokens", json={"name": "spare"})))
+    unused, others = invited(stranger), ok(api.post("/api/tokens", json={"name": "n8n"}))
+    ok(api.delete(f"/api/tokens/{made[0]['id']}"))
+    assert [bool(tokens.authenticate(app.ctx, each["secret"], "api")) for each in [*made, others]] == [0, 0, 0, 1]
+    assert join(stranger, unused) == 401
+
+
+@pytest.mark.parametrize("status", ["live", "paused"])
+def test_a_feeds_address_is_kept_from_writers(app, api, url, status):
     content = {"feeds": ["https://blog.example/s3cret/feed.xml", "https://blog.example/s3cret/more.xml"]}
-    app.apply(automation(posting_mode="review", content=content))
+    app.apply(automation(posting_mode="review", content=content, status=status))
     assert "s3cret" in api.get("/api/automations/tips").text
     with signed_in(url, app.ctx, Role.WRITER) as writer:
         for path in ("/api/automations/tips", "/api/feeds", "/automations"):
             assert "blog.example" in (text := writer.get(path).text) and "s3cret" not in text
         ok(writer.post("/api/automations/slots", json=ok(writer.get("/api/automations/tips"))["automation"]))
-        assert writer.post("/api/automations/tips/clone", json={"id": "copy"}).status_code == 403
+        copy = ok(writer.post("/api/automations/tips/clone", json={"id": "copy"}))["automation"]
+        copy["content"]["feeds"][0] = "https://news.example/rss"
+        assert "s3cret" not in str([copy, ok(writer.put("/api/automations/copy", json=copy))])
+    saved = ok(api.get("/api/automations/copy"))["automation"]["content"]["feeds"]
+    assert saved == ["https://news.example/rss", content["feeds"][1]]
     assert "s3cret" not in str(Assistant(app.ctx)("get_automations", id="tips"))

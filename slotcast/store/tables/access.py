@@ -19,7 +19,7 @@ tokens = Table(
     required("role", default="'admin'"),
     Column("accounts", Json),  # the only ones that it reaches, as written
     Column("telegram_id", BigInteger),  # a person's, by which their presses are known
-    Column("made_by", Text),  # the person who made it, in the dashboard or through a token of theirs
+    Column("made_by", Text),  # the person or API token that made it, which has to stay an admin for it to last
     Index("tokens_by_digest", "digest", unique=True),
 )
 

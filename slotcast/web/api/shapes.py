@@ -38,7 +38,7 @@ _Document = Annotated[Any, PlainValidator(lambda data: data, Automation), Body()
 
 
 def _parsed(ctx: Owner, given: _Document) -> Automation:
-    return automations.with_members(ctx, [parse_automation(given)])[0]
+    return automations.with_members(ctx, [automations.as_meant(ctx, parse_automation(given))])[0]
 
 
 def _to_save(ctx: Owner, given: _Document) -> Automation:
