@@ -85,7 +85,14 @@ def look_again(ctx: Context, run_id: str) -> None:
     if not pubs:
         return
     try:
-        look(ctx, records.get(ctx, run_id), [Account(pub.account_id, pub.account) for pub in pubs])
+        targets = [Account(pub.account_id, pub.account) for pub in pubs]
+        posts = _listed(ctx, records.get(ctx, run_id), targets)
+        take_in(ctx, run_id, targets, posts)
+        # Another workspace's key lists nothing, not even our own post.
+        if unlisted := [each for each in targets if all(post.account_id != each.id for post in posts)]:
+            known = directory.refresh(ctx, postfast_for(ctx))
+            for account in unlisted:
+                directory.require_in_reach(known, account.id, account.name)
     except PermanentError:
         return  # the follow-up meets it too
     except (WaitError, TransientError) as error:
@@ -97,11 +104,13 @@ def look_again(ctx: Context, run_id: str) -> None:
 
 
 def look(ctx: Context, run: Run, targets: Sequence[Account]) -> bool:
-    if not (targets := [account for account in targets if not account.direct]):
-        return False
+    targets = [account for account in targets if not account.direct]
+    return bool(targets) and take_in(ctx, run.id, targets, _listed(ctx, run, targets))
+
+
+def _listed(ctx: Context, run: Run, targets: Sequence[Account]) -> list[Post]:
     end = max(run.scheduled_for or clock.now(), clock.now()) + timing.margin(ctx.functions.worker) + lookup.WINDOW
-    posts = listings.between(ctx, postfast_for(ctx), [account.id for account in targets], matching.earliest(run), end)
-    return take_in(ctx, run.id, targets, posts)
+    return listings.between(ctx, postfast_for(ctx), [account.id for account in targets], matching.earliest(run), end)
 
 
 def take_in(ctx: Context, run_id: str, targets: Sequence[Account], posts: Sequence[Post]) -> bool:

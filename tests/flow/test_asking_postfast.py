@@ -88,8 +88,9 @@ def test_two_installs_that_send_at_the_same_moment_keep_one_post(app, install, c
     assert app.run()["publications"][0]["post_id"] == post.id
 
 
-@pytest.mark.parametrize("trouble", ["listed two minutes before", "the last look fails"])
-def test_a_twin_is_deleted_as_long_as_a_look_can_find_it(app, install, trouble):
+@pytest.mark.parametrize("trouble", ["listed two minutes before", "the last look fails", "the key is wrong"])
+def test_a_twin_is_deleted_as_long_as_a_look_can_find_it(app, install, trouble, monkeypatch):
+    app.sandbox.postfast.add_workspace(OTHER_KEY)
     app.sandbox.postfast.listing_delay = 18 * MINUTES
     app.apply(automation())
     app.tick()
@@ -99,8 +100,10 @@ def test_a_twin_is_deleted_as_long_as_a_look_can_find_it(app, install, trouble):
     for time in ("10:56", "10:59", "10:59:20", "11:01"):
         if (trouble, time) == ("the last look fails", "10:59"):
             app.sandbox.fail("postfast.list", 503)
+        key = OTHER_KEY if (trouble, time) == ("the key is wrong", "10:59") else app.sandbox.postfast.key
+        monkeypatch.setenv(KEY, key)
         app.at(time)
-        app.tick()
+        app("worker")
     assert len(published(app)) == 1
 
 
