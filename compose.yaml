@@ -23,6 +23,7 @@ services:
   worker:
     <<: *slotcast
     command: [worker, --watch]
+    stop_grace_period: 70s # to record a burst of direct posts that is leaving
 
   web:
     <<: *slotcast

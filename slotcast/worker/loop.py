@@ -25,6 +25,7 @@ from slotcast.worker.direct_sender import DirectSender
 
 POLL_SECONDS = 0.2
 GRACE_SECONDS = 5  # for running jobs after a signal; container hosts allow ten before they kill
+RECORD_SECONDS = 60  # after that, for direct posts that have left: a job can run again, but their answers come once
 RESERVE_SECONDS = 60  # a bounded worker claims nothing in its last minute
 START_SECONDS = 10  # that the next call may take to start
 PUNCTUAL_LANES = 32  # beside the usual ones, for jobs that cannot wait for those
@@ -222,12 +223,14 @@ class Worker:
         with self._starting:
             self._last_claim = 0
         self._direct_sender.closed.set()
-        while (self._lanes or self._direct_sender.busy) and time.monotonic() < until:
+        while self._lanes and time.monotonic() < until:
             self.wake.clear()
             self._tend_leases()
             self.wake.wait(POLL_SECONDS)
         for lane in self._lanes.copy():
             self._abandon(lane, lane.lease, WaitError("Its worker stopped before it was done.", 0))
+        while self._direct_sender.busy and time.monotonic() < until + RECORD_SECONDS:
+            time.sleep(0.01)
 
 
 def summary(counts: Counter[str]) -> str:

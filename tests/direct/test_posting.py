@@ -1,6 +1,7 @@
 """From an automation to a post or a thread on each network, through the commands and the worker."""
 
 from datetime import timedelta
+from threading import Event
 
 import httpx
 import pytest
@@ -10,6 +11,7 @@ from slotcast.publish.attachments import link_to
 from slotcast.runs import records
 from slotcast.sandbox import Drop, Hold, Status
 from slotcast.support.reasons import Code
+from slotcast.worker import loop
 from tests.direct.support import EVERY, THREAD, THREADED, Founder, on
 from tests.support import automation, moment
 
@@ -209,3 +211,15 @@ def test_a_queue_is_reordered_while_its_posts_are_held(founder, app):
         for time in ("10:56", "10:57", "11:00", "11:02"):
             founder.tick(time, day)
     assert [(post.text, post.at.day) for post in founder.stand_in.published()] == [("Two", 1), ("One", 2)]
+
+
+@on("bluesky")
+def test_a_worker_that_is_stopped_outlasts_its_grace_to_record_what_has_left(founder, app, monkeypatch):
+    monkeypatch.setattr(loop, "GRACE_SECONDS", 0)
+    founder.writes("One")
+    founder.gets_ready()
+    stop = Event()
+    founder.fail("create", Hold(callback=lambda: (stop.set(), Event().wait(0.6))))
+    app.at("11:00")
+    loop.Worker(app.ctx, stop=stop).drain()
+    assert founder.pub["status"] == "published"
