@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, cycle
 from threading import Semaphore
 
-from slotcast.content import library
+from sqlalchemy import Connection
+
+from slotcast.content import library, turns
 from slotcast.content.crops import Drawable, drawable
 from slotcast.content.hosted_video import with_hosted_video
 from slotcast.content.matching import matched
@@ -100,13 +102,23 @@ def _with_photos(work: Work, content: RunContent) -> RunContent:
         if offered is None:
             choice, lots = DRAFT_CHOICE if work.tentative else 1, random.Random(f"{work.run_id}{content.parts}")
             fronts = {name: library.longest_unused(conn, owner, name, needs[name], choice, shown) for name in needs}
-            queues = {name: cycle(lots.sample(front, len(front))) for name, front in fronts.items()}
+            fronts = {name: lots.sample(front, len(front)) for name, front in fronts.items()}
+            if covers := next((name for at, name in wanted if at == 0), None):
+                fronts[covers] = _cover_first(conn, work, covers, fronts[covers], shown)
+            queues = {name: cycle(front) for name, front in fronts.items()}
             offered = [next(queues[name]) for _, name in wanted]
         if not work.tentative:
             library.mark_used(conn, owner, offered)
         content = filled(content, wanted, offered)
         work.save(conn, content)
     return content
+
+
+def _cover_first(conn: Connection, work: Work, name: str, front: list[str], shown: set[str]) -> list[str]:
+    """Lead with the photo that the account has gone longest without as a cover, if need be from further back."""
+    had = {image: rank for rank, image in enumerate(turns.covers_around(conn, work), 1)}
+    behind = [] if {*front} - {*had} else library.longest_unused(conn, work.ctx.owner, name, 1, len(had) + 1, shown)
+    return list(dict.fromkeys([min([*front, *behind], key=lambda image: had.get(image, 0)), *front]))
 
 
 def _with_slides(work: Work, content: RunContent, ratio: Ratio) -> RunContent:

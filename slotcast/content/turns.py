@@ -1,10 +1,10 @@
-"""Which call to action, hashtags and style a run gets, where its automation lists several."""
+"""What takes turns on an account: calls to action, hashtags, styles and cover photos."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from slotcast.content.model import RunContent, Turn
 from slotcast.content.work import Work
@@ -14,6 +14,7 @@ from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
 
 REACH = timedelta(days=35)  # how far from its slot an account's neighbouring posts are looked for
+COVERS = 9  # that a profile shows at a glance
 NOT_SEEN = (RunStatus.CANCELLED, RunStatus.SKIPPED, RunStatus.MISSED, RunStatus.FAILED)
 
 
@@ -66,8 +67,7 @@ def _around(conn: Connection, work: Work) -> list[list[dict[str, Any]]]:
     Counting slots would not do: a skip or a ramp could then give an account the same value every time.
     """
     run, turn = runs.c, runs.c.content["turn"]
-    others = select(turn).filter_by(owner_id=work.ctx.owner, automation_id=work.automation.id)
-    others = others.where(run.id != work.run_id, run.status.not_in(NOT_SEEN), turn.as_string().is_not(None))
+    others = _of_others(work, turn).where(turn.as_string().is_not(None))
     at = func.coalesce(run.slot, run.approved_at)  # a draft counts once it is approved
     near = run.slot.between(work.when - REACH, work.when + REACH) | run.slot.is_(None)
     own = others.where(near, func.lower(run.account).in_({"", work.account.lower()})).limit(1)
@@ -77,3 +77,17 @@ def _around(conn: Connection, work: Work) -> list[list[dict[str, Any]]]:
         others.where(run.slot == work.when),
     )
     return [list(conn.scalars(query)) for query in queries]
+
+
+def covers_around(conn: Connection, work: Work) -> list[str]:
+    """The first photos of the account's neighbouring posts, the nearest last."""
+    run, cover = runs.c, runs.c.content[("photos", 0, 0)].as_string()
+    own = _of_others(work, cover, run.slot).where(func.lower(run.account).in_({"", work.account.lower()})).limit(COVERS)
+    before = own.where(run.slot.between(work.when - REACH, work.when)).order_by(run.slot.desc())
+    found = [*conn.execute(before), *conn.execute(own.where(run.slot > work.when).order_by(run.slot))]
+    return [image for image, _ in sorted(found, key=lambda row: -abs(row.slot - work.when)) if image]
+
+
+def _of_others(work: Work, *columns: ColumnElement[Any]) -> Select[Any]:
+    own = runs.c.owner_id == work.ctx.owner, runs.c.automation_id == work.automation.id
+    return select(*columns).where(*own, runs.c.id != work.run_id, runs.c.status.not_in(NOT_SEEN))

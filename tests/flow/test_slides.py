@@ -1,7 +1,11 @@
 from zipfile import ZipFile
 
+import pytest
+
 from slotcast.actions import collections, outputs
 from slotcast.render.samples import sample_photos
+from slotcast.runs import records
+from tests.content.support import add_pictures
 from tests.support import automation
 
 SCRIPTS = {"scripts": [{"slides": ["One", "Two"]}]}
@@ -41,3 +45,17 @@ def test_the_command_line_sets_a_slides_look_and_a_backup_leaves_the_crops_out(a
     app("backup", "all.zip")
     folders = {name.split("/")[2] for name in ZipFile("all.zip").namelist() if name.startswith("media/")}
     assert folders == {"images", "runs"}
+
+
+@pytest.mark.parametrize("slides", [1, 3])
+def test_no_account_gets_a_cover_again_while_another_photo_has_not_been_its_cover(each_database, app, slides):
+    add_pictures(app.ctx, "beds", 3)
+    accounts = ["threads:@a", "threads:@b", "threads:@c"][: 3 // slides]
+    content = {"scripts": [{"slides": [f"Tip {number}"] * slides} for number in range(12)]}
+    look = {"images": {"collection": "beds"}, "look": {"ratio": "3:2"}, "posting_mode": "manual", "per_account": True}
+    app.apply(automation("11:00", "13:00", "15:00", kind="slideshow", accounts=accounts, content=content, **look))
+    for time in ("10:40", "12:40", "14:40"):
+        app.at(time)
+        app.tick()
+    covers = {(run["account"], records.get(app.ctx, run["id"]).content["photos"][0][0]) for run in app.runs()}
+    assert len(covers) == 3 * len(accounts)
