@@ -6,6 +6,7 @@ from typing import Any
 
 from slotcast import choices
 from slotcast.accounts.reach import Reach
+from slotcast.checks.daily_limits import late_fault
 from slotcast.choices import Action, Bar, Standing
 from slotcast.content import uses
 from slotcast.content.model import RunContent, SentBack, content_of, version_of
@@ -53,6 +54,10 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
             raise ConflictError("Another run has used this one's script or hook since. Generate a new one.")
         # An approval holds for the version that was seen. Auto mode alone may post what nobody saw.
         approved = content.finished or (automation.posting_mode == "auto" and run.status not in WAITING)
+        served = {pub.account_id for pub in now.pubs if pub.reached_postfast}
+        getting = [each for each in now.targets or () if each not in now.paused and each.id not in served]
+        if approved and not run.ahead and (full := late_fault(change.conn, run, getting)):
+            raise ConflictError(Note(full, "Today is full. Post this another day, or raise the cap.", Step.ACCOUNTS()))
         cleared = content.but(review_reasons=[], sent_back=None, kept=content.finished or content.kept)
         saved = cleared if approved else content
         values: dict[str, Any] = {"approved_at": clock.now() if approved else None}

@@ -6,6 +6,7 @@ from datetime import UTC, date, tzinfo
 
 from sqlalchemy import Connection
 
+from slotcast.accounts.directory import Account
 from slotcast.lifecycle.bookings import DAY, Booking, Bookings
 from slotcast.lifecycle.caps import Caps
 from slotcast.runs.records import Run
@@ -53,6 +54,15 @@ def run_fault(conn: Connection, run: Run, settings: Automation) -> str | None:
         caps.bookings.add(accounts, booking)
         faults += [caps.one_off_fault(name, booking) for name in accounts]
     return next(filter(None, faults), None)
+
+
+def late_fault(conn: Connection, run: Run, targets: Sequence[Account]) -> str | None:
+    """What stands against posting a run at once, on an approval after its time."""
+    caps, now = Caps.load(conn, run.owner_id, [each.name for each in targets], {run.id}), clock.now()
+    left_out = caps.of_run(run._replace(approved_at=now), targets)
+    days = [(each.name, caps.day_of(each.name, now)) for each in targets if each.id not in left_out]
+    full = (each for each in days if (spare := caps.spare(*each)) is not None and spare < 1)
+    return next((caps.why_full(*each).text for each in full), None)
 
 
 def schedule_problems(bookings: Bookings, changed: Sequence[Automation]) -> Iterator[Problem]:

@@ -61,8 +61,8 @@ def set_accounts(daily_cap: int | None, no_daily_cap: bool, ramp: int | None, no
     Under a cap, posts that you timed or queued count first, then those that are handed over already, then the earliest
     slots. A post that accounts share goes to those with room, but a queued post waits for a slot where all have room.
 
-    A post that you time for a day that your own posts have filled is refused. Those that you timed before you lowered
-    the cap still go out, and so does one that you approve after its time. Manual mode is not limited.
+    A post that you time or approve late for a day that is already full is refused. Those that you timed before you
+    lowered the cap still go out, and the command says so. Manual mode is not limited.
     """
     if (daily_cap and no_daily_cap) or (ramp and no_ramp):
         raise click.UsageError(

@@ -21,7 +21,7 @@ from slotcast.schemas.platforms import daily_cap
 from slotcast.slots import Timetable, instants, jittered, seed_for, slots_between, timetable_of
 from slotcast.store import automations
 from slotcast.store.posts import naming
-from slotcast.store.states import PubStatus, RunStatus
+from slotcast.store.states import WORKING, PubStatus, RunStatus
 from slotcast.store.tables import MILLISECOND, publications, runs
 from slotcast.store.tables.one_offs import posts, queued
 from slotcast.support import clock
@@ -179,9 +179,18 @@ class Bookings:
                 self.add(names, Booking(id_, at, None, bool(draft), text, firmness))
 
     def read_ledger(self, conn: Connection, owner: str, accounts: Sequence[Account], apart_from: Set[str]) -> None:
-        """Posts count where they went, whatever has become of their automation. Only `local` needs this."""
+        """Posts count where they went or are going now, whatever their slot or automation. Only `local` needs this."""
         pub, run = publications.c, runs.c
-        sent = select(pub.account_id, pub.status, pub.scheduled_at, run.id, run.automation_id, run.slot, run.placed_at)
+        late = run.approved_at.is_not(None) & (run.approved_at > func.coalesce(run.scheduled_for, 0))
+        leaving = select(run.id, run.automation_id, run.slot, run.approved_at, run.account, posts.c.accounts)
+        leaving = leaving.outerjoin(posts, posts.c.id == run.id).where(run.owner_id == owner, run.status.in_(WORKING))
+        overdue = run.scheduled_for.is_(None) | (run.scheduled_for <= self._now)
+        for run_id, id_, slot, at, account, names in conn.execute(leaving.where(overdue, late)):
+            getting = names or ([account] if account else self.accounts.get(id_, []))
+            for name in set(map(self.name, getting)) if run_id not in apart_from else ():
+                self._certain[name][at.date()].append(Booking(id_ if slot else run_id, at, slot, False))
+        timed = run.placed_at.is_not(None) | late  # by a person
+        sent = select(pub.account_id, pub.status, pub.scheduled_at, run.id, run.automation_id, run.slot, timed)
         sent = sent.join_from(publications, runs, run.id == pub.run_id).where(
             pub.owner_id == owner,
             pub.scheduled_at >= clock.today() - 2 * DAY,

@@ -164,6 +164,23 @@ def test_queued_posts_move_to_the_slots_that_have_room(app):
     assert sent(app) == list(map(moment, THREE))
 
 
+def test_late_approvals_share_the_room_of_the_day_on_which_they_go_out(each_database, app):
+    app.apply(automation("11:00", "14:00", posting_mode="review"))
+    serve(app, 1)
+    first, second = (run["id"] for run in app.runs())
+    app.at("08:00", day=1)
+    app("account", "set", A, "--daily-cap", 1)
+    app("runs", "approve", first)
+    assert "cap of 1" in app("runs", "approve", second, fails=True)
+    app.tick()
+    assert "cap of 1" in app("runs", "approve", second, fails=True)
+    assert len(sent(app)) == 1 and states(app, 1)[-2:] == ["left_out", "left_out"]
+    app.at("08:00", day=2)
+    app("runs", "approve", second)
+    app.tick()
+    assert len(sent(app)) == 2
+
+
 def test_posts_that_a_person_timed_outlast_a_lower_cap_with_a_word(app):
     for hour in (15, 16):
         app("post", "add", "--account", A, "--text", f"At {hour}", "--at", f"2027-03-01T{hour}:00Z")
