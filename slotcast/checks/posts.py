@@ -48,6 +48,8 @@ class Entry:
     timezone: str = "UTC"
     source: str = ""  # its place in a file
     queue: str | None = None  # the automation that it stands in line for
+    evergreen_days: int | None = None
+    rests_until: datetime | None = None  # of an evergreen post's repeat
 
     @staticmethod
     def of(run: Run, row: PostRow) -> "Entry":

@@ -426,3 +426,40 @@ def test_whatever_is_done_each_post_goes_out_once_in_order_at_the_time_shown(eac
         wait(hours=48)
     assert Counter(out(app)) == {(text, shown[text]): len(accounts) for text in ids.keys() - cancelled}
     assert max(Counter(at.date() for _, at in set(out(app))).values()) <= 3
+
+
+@pytest.mark.parametrize("status", ["live", "paused"])
+def test_an_export_keeps_the_order_of_a_queue_and_what_is_evergreen(each_database, app, status):
+    def shown(*owner):
+        names = "text", "scheduled_for", "evergreen_days", "repeat", "draft"
+        return [[post[name] for name in names] for post in app.json("queue", "show", "tips", *owner)["posts"]]
+
+    app.apply(a_queue())
+    queue_up(app, "Out", options=["--evergreen", 5])
+    app.run_until("12:04", every=timedelta(hours=1))
+    tend(app.ctx, "tips")
+    app.apply(a_queue(status=status))
+    queue_up(app, "B", options=["--evergreen", 30, "--draft"])
+    for colour, size in [("a", (600, 600)), ("b", (700, 600))]:
+        queue_up(app, "Same words", options=["--top", "--media", picture(f"{colour}.jpg", size=size)])
+    app("post", "export", "posts.zip")
+    assert "4 were there already" in app("post", "import", "posts.zip")
+    app("owner", "add", "other")
+    assert "there is no queue" in app("post", "import", "posts.zip", "--owner", "other", fails=True)
+    app("automation", "apply", "automations.json", "--owner", "other")
+    app("post", "import", "posts.zip", "--owner", "other")
+    assert shown("--owner", "other") == shown() and [row[2] for row in shown()] == [None, None, 30, 5]
+
+
+def test_a_sheet_fills_a_queue_and_corrects_it(app):
+    def days():
+        return [post.evergreen_days for post in post_queues.show(app.ctx, "tips").posts]
+
+    app.apply(a_queue())
+    said = load(app, "text,queue,evergreen,at\nA,tips,often,\nB,tips,,2027-03-05T10:00Z\nC,,7,", fails=True)
+    assert all(each in said for each in ("row 2: evergreen", "row 3: at", "row 4: queue"))
+    load(app, "text,queue,evergreen\nA,tips,7\nB,tips,")
+    load(app, "text,queue,evergreen\nA,tips,9\nB,tips,\nC,tips,")
+    assert (line(app), days()) == (daily("ABC"), [9, None, None])
+    app("post", "undo-import", app.json("post", "imports")[0]["id"])
+    assert (line(app), days()) == (daily("AB"), [7, None])

@@ -1,5 +1,6 @@
 """The drafts and coming posts as a sheet that the import reads."""
 
+from datetime import datetime
 from itertools import chain
 from typing import IO
 from zipfile import ZipFile
@@ -8,6 +9,7 @@ from slotcast.actions.one_offs.post_list import PostState, list_posts
 from slotcast.context import Context
 from slotcast.imports.post_columns import text_column
 from slotcast.imports.spreadsheets_out import csv_bytes
+from slotcast.lifecycle import queue_line, queues
 from slotcast.schemas.options import PlatformOptions
 from slotcast.schemas.post import written_options
 from slotcast.support import clock
@@ -23,10 +25,17 @@ def export_posts(ctx: Context, folder: str = "media") -> tuple[bytes, dict[str, 
         for post in list_posts(ctx, "coming")
         if post.state != "withdrawing" and (post.draft or post.scheduled_for is None or post.scheduled_for > now)
     ]
+    with ctx.db.connect() as conn:
+        lines = [queue_line.read(conn, ctx.owner, id_) for id_ in queues.ids(conn, ctx.owner)]
+    rests = {each.id: each.rests_until for line in lines for each in (*line.leaving, *line.waiting)}
+    places = {id_: place for place, id_ in enumerate(rests, 1)}
+    coming.sort(key=lambda post: places.get(post.id, 0))
     names = {
         key: f"{folder}/{key.rpartition('/')[2]}" for post in coming for key in chain(post.media, *post.reply_media)
     }
     rows, files = [_row(post, names) for post in coming], {name: key for key, name in names.items()}
+    for post, row in zip(coming, rows, strict=True):
+        row |= _in_queue(post, rests[post.id]) if post.id in rests else {}
     columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))
     # Unquoted, `Tip 1` beside `2 more` could be one text that was cut at its comma.
     return csv_bytes(columns, (list(map(row.get, columns)) for row in rows), quote_all=True), files
@@ -63,3 +72,10 @@ def _row(post: PostState, names: dict[str, str]) -> dict[str, str]:
             "timezone": post.timezone,
         }
     )
+
+
+def _in_queue(post: PostState, rests_until: datetime | None) -> dict[str, str]:
+    """The order of the rows stands for its time."""
+    cells = {"at": "", "draft": "yes" if post.draft else "no", "queue": post.slot_of or ""}
+    cells["evergreen"] = str(post.evergreen_days or "")
+    return cells | ({"rests_until": clock.iso(rests_until)} if rests_until else {})

@@ -9,7 +9,7 @@ from sqlalchemy import delete, insert, select, update
 
 from slotcast import choices
 from slotcast.actions import decisions
-from slotcast.actions.one_offs import post_saving, posts
+from slotcast.actions.one_offs import post_saving, posts, queue_accounts
 from slotcast.actions.one_offs.post_plans import Plan
 from slotcast.actions.one_offs.post_repeats import Stored, fields_of, stored_posts, with_fields
 from slotcast.checks.posts import Entry
@@ -27,7 +27,7 @@ from slotcast.store.database import reason_columns
 from slotcast.store.media import run_folder
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
-from slotcast.store.tables.one_offs import imports
+from slotcast.store.tables.one_offs import imports, queued
 from slotcast.store.tables.one_offs import posts as post_rows
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -81,7 +81,11 @@ def save(change: Change, name: str, plan: Plan, updates: Updates) -> None:
     """The import's id is the folder that its new posts share."""
     conn, owner, changes = change.conn, change.ctx.owner, updates.changes
     post_saving.insert(change, plan.new, plan.saver.folder, plan.told)
+    for each in plan.new:
+        if each.queue:
+            queues.join(change, each.queue, each.id, evergreen_days=each.evergreen_days, rests_until=each.rests_until)
     _rewrite(change, _lock(change, list(changes)), updates.rewrites)
+    queue_accounts.arrange_within_limits(change)
     row = {"id": plan.saver.folder, "owner_id": owner, "name": name, "created_at": clock.now(), "changes": changes}
     conn.execute(insert(imports).values(row | {"added": len(plan.new), "updated": len(changes)}))
     old = select(imports.c.id).where(imports.c.owner_id == owner).order_by(imports.c.created_at.desc()).offset(KEPT)
@@ -137,6 +141,8 @@ def _rewrite(change: Change, standings: dict[str, Standing], rewrites: Sequence[
             now.require(Action.MOVE)
     post_saving.require_running(change, [each.entry for each in rewrites])
     bulk.update_each(change.conn, post_rows, list(rewrites[0].row), [list(each.row.values()) for each in rewrites])
+    in_line = [(entry.id, entry.evergreen_days) for _, entry, _ in changed if entry.queue]
+    bulk.update_each(change.conn, queued, ("id", "evergreen_days"), in_line)
     post_saving.restart(change, changed)
     queues.touch_all(change)
 
@@ -173,9 +179,10 @@ def _moved(ctx: Context, attached: Attached, folder: str) -> Attached:
 
 def _snapshot(entry: Entry) -> dict[str, Any]:
     said = {"spec": fields_of(entry.post), "draft": entry.draft, "mark": post_saving.mark(entry.at, entry.post.text)}
-    return post_saving.columns_for(entry) | said
+    return post_saving.columns_for(entry) | said | ({"evergreen": entry.evergreen_days} if entry.queue else {})
 
 
 def _as_before(post: Stored, before: dict[str, Any]) -> Entry:
     entry = with_fields(post.entry(), dict.fromkeys(post.fields) | before["spec"])
-    return replace(entry, draft=before["draft"], attached=Attached.model_validate(before["attached"]))
+    attached = Attached.model_validate(before["attached"])
+    return replace(entry, draft=before["draft"], attached=attached, evergreen_days=before.get("evergreen"))

@@ -77,7 +77,9 @@ class Plan:
             self.differing |= {row.source} if differences(post, told) else set()
             return False
         old = post.entry(row.source)
-        entry = with_fields(old, {name: told[name] for name in what - {"draft", "media"}})
+        entry = with_fields(old, {name: told[name] for name in what - {"draft", "media", "evergreen"}})
+        if "evergreen" in what and post.queue:
+            entry = replace(entry, evergreen_days=row.evergreen_days)
         if "media" in what and placed_stems(attached := self._attached(row)) != post.state["media"]:
             entry = with_fields(replace(entry, attached=attached), {"alts": told.get("alts")})
         else:
@@ -97,7 +99,7 @@ class Plan:
         return True
 
     def _told(self, entry: Entry, post: Stored | None) -> Told:
-        spec, names = fields_of(entry.post), self.media[entry.source]
+        spec, names = fields_of(entry.post) | {"evergreen": entry.evergreen_days}, self.media[entry.source]
         told: Told = {name: spec.get(name) for name in self.states}
         if "draft" in told:
             told["draft"] = says_draft(self.cells[entry.source])
@@ -131,7 +133,7 @@ class Plan:
 
     def _checked(self, entry: Entry) -> Entry:
         found = [past(entry.at)] if entry.at and _is_past(entry) and not entry.draft else []
-        if not (entry.at or entry.draft):
+        if not (entry.at or entry.draft or entry.queue):
             found.append(Problem("at", "the post has no time; give it one"))
         if found := found + platform_problems(entry, self.sheet.names):
             raise InputError(found)

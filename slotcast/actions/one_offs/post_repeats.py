@@ -1,7 +1,7 @@
 """Which rows of a sheet repeat stored posts, and what a corrected row changes in its post."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import PurePosixPath
@@ -16,13 +16,14 @@ from slotcast.schemas.post import Attached, Post
 from slotcast.schemas.problems import parsed
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import runs
-from slotcast.store.tables.one_offs import posts
+from slotcast.store.tables.one_offs import posts, queued
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
 from slotcast.support.errors import InputError, Problem
 from slotcast.support.reasons import Code
 
-Told = dict[str, Any]  # what a row says besides its accounts, time and text: `draft`, `media` and fields of a Post
+# What a row says besides its accounts, time and text: `draft`, `media`, `evergreen` and a Post's fields.
+Told = dict[str, Any]
 
 
 class Stored(NamedTuple):
@@ -40,6 +41,8 @@ class Stored(NamedTuple):
     media_at: datetime | None
     texts: list[str] | None
     text_for: dict[str, list[str]] | None
+    queue: str | None
+    evergreen_days: int | None
 
     @property
     def text(self) -> str:
@@ -75,7 +78,8 @@ class Stored(NamedTuple):
     @property
     def state(self) -> Told:
         """As a sheet would tell it now. A stored file is named by its digest."""
-        return self.fields | {"draft": None in (self.approved_at, self.at), "media": placed_stems(self.files)}
+        draft = None in (self.approved_at, self.at or self.queue)
+        return self.fields | {"draft": draft, "media": placed_stems(self.files), "evergreen": self.evergreen_days}
 
     def shows(self, names: list[str]) -> bool:
         """Whether its files came from a sheet that gave these names, or are these files of an export."""
@@ -83,15 +87,16 @@ class Stored(NamedTuple):
 
     def entry(self, source: str = "") -> Entry:
         post = parsed(Post, self.fields | {"accounts": self.accounts, "text": self.text})
-        return Entry(self.id, post, self.files, self.at, self.approved_at is None, self.timezone, source)
+        entry = Entry(self.id, post, self.files, self.at, self.approved_at is None, self.timezone, source)
+        return replace(entry, queue=self.queue, evergreen_days=self.evergreen_days)
 
 
 def stored_posts(conn: Connection, owner: str) -> list[Stored]:
     own = posts.c["id", "folder", "origin", "accounts", "spec", "attached", "timezone"]
     of_run = runs.c["scheduled_for", "status", "code", "approved_at", "media_at"]
-    query = select(*own, *of_run, runs.c.content["posts"], runs.c.content["posts_for"]).join(
-        runs, runs.c.id == posts.c.id
-    )
+    words, in_line = (runs.c.content["posts"], runs.c.content["posts_for"]), queued.c["automation_id", "evergreen_days"]
+    query = select(*own, *of_run, *words, *in_line).join_from(posts, runs, runs.c.id == posts.c.id)
+    query = query.outerjoin(queued, queued.c.id == posts.c.id)
     return [Stored._make(row) for row in conn.execute(query.where(posts.c.owner_id == owner).order_by(posts.c.id))]
 
 
@@ -122,18 +127,21 @@ def differences(post: Stored, told: Told) -> set[str]:
 class Repeats:
     """Finds the stored posts that the rows of one file repeat, as those were first saved or as they are now."""
 
-    def __init__(self, stored: Sequence[Stored], whole_file: Iterable[Entry], names: Names) -> None:
+    def __init__(self, stored: Sequence[Stored], whole_file: Collection[Entry], names: Names) -> None:
         self.names = names
         self.known: dict[tuple[str, ...], list[Stored]] = defaultdict(list)
         self.taken: set[tuple[str, ...]] = set()  # by earlier rows
         self.imported: dict[tuple[str, datetime | None], str] = {}  # by account and time
         self.coming: dict[tuple[str, str], list[tuple[datetime, str]]] = defaultdict(list)  # by account and text
         in_file, now = {(entry.at, entry.post.text) for entry in whole_file}, clock.now()
-        for post in sorted(stored, key=lambda each: each.cancelled):
+        self.undated = Counter((each.post.text, *each.post.accounts) for each in whole_file if not each.at)
+        for post in sorted(stored, key=lambda each: (each.cancelled, bool(each.queue) and not each.changeable)):
             keys = {(names.one(account), *post.origin[1:3]) for account in post.origin[0]}
             for name in map(names.one, post.accounts):
-                keys.add((name, *mark(post.at, post.text or post.spec.get("idea", ""))))
-                if post.at and post.folder != post.id and post.status not in NOT_GOING:  # one added alone has its own
+                times = [post.at, None] if post.queue else [post.at]
+                keys.update((name, *mark(at, post.text or post.spec.get("idea", ""))) for at in times)
+                imported = post.folder != post.id and not post.queue  # one that was added alone has its own folder
+                if post.at and imported and post.status not in NOT_GOING:
                     self.imported[name, post.at] = post.id
                     if post.text and post.at > now and (post.at, post.text) not in in_file:
                         self.coming[name, post.text].append((post.at, post.id))
@@ -143,8 +151,9 @@ class Repeats:
     def split(self, entry: Entry, media: list[str]) -> tuple[list[Stored], Entry | None]:
         """The posts that the row repeats, and the row for those of its accounts that never had it."""
         words = entry.post.text or entry.post.idea
-        said, bare = mark(entry.at, words), not (entry.at or words)  # then it has only the rest to be known by
-        own = entry.post.text_for
+        said, own = mark(entry.at, words), entry.post.text_for
+        # With no time, and no words of its own, it has only the rest to be known by.
+        bare = not (entry.at or (words and self.undated[(words, *entry.post.accounts)] < 2))
         found: dict[str, Stored] = {}
         left = []
         for account in entry.post.accounts:

@@ -10,18 +10,20 @@ from typing import Any
 
 from slotcast.actions.one_offs.post_accounts import PLATFORM_COLUMNS, about_other_things, accounts_of, ids_in
 from slotcast.actions.one_offs.post_media import NOTHING
-from slotcast.actions.one_offs.posts import checked_moment, checked_zone
+from slotcast.actions.one_offs.posts import MOST_EVERGREEN_DAYS, checked_moment, checked_zone
 from slotcast.checks.posts import Entry, Names
-from slotcast.context import Context
+from slotcast.context import Context, Role
 from slotcast.imports.post_columns import LAYOUT, USUAL, Column, column_problems, columns_of, text_column
 from slotcast.imports.sheet_files import names_in
 from slotcast.imports.sheet_layout import words_of
 from slotcast.imports.spreadsheets_in import Row, Sheet, Table, parts_of, table_of
+from slotcast.lifecycle import queues
 from slotcast.schemas.base import quoted
 from slotcast.schemas.moments import DateOrder, order_shown
 from slotcast.schemas.platforms import LIMITS, Platform
 from slotcast.schemas.post import Post, read_options
 from slotcast.schemas.problems import parsed
+from slotcast.store import automations
 from slotcast.support.advice import Note, Step
 from slotcast.support.counting import counted
 from slotcast.support.errors import InputError, Problem
@@ -32,6 +34,7 @@ _DRAFT = _TICKS | {"draft": True} | dict.fromkeys(("scheduled", "ready", "approv
 _STATED = {
     "draft": "draft",
     "media": "media",
+    "evergreen": "evergreen",
     "first_comment": "first_comment",
     "options": r"options|\w+\.",
     "alts": "alt",
@@ -68,6 +71,7 @@ class PostSheet:
         self.options = [column for column in self.table.headings if "." in column]
         placed = self.ticks or self.options or self.table.headings.keys() & {"link", *PLATFORM_COLUMNS}
         self.names = Names.of(ctx, ids_in(rows, reading.account or "") if placed else ())
+        self.queues = _queues(ctx) if any("queue" in row.cells for row in rows) else {}
         self.entries = {row.place: entry for row in rows if (entry := self._entry(row))}
         self.names = Names.of(ctx, {account for entry in self.entries.values() for account in entry.post.accounts})
         self.problems += self._undecided(sheet.name)
@@ -98,14 +102,15 @@ class PostSheet:
 
     def _entry(self, row: Row) -> Entry | None:
         cells, found, reading = row.cells, list(row.problems), self.reading
-        at, post, zone = None, None, reading.timezone
+        at, post, zone, line = None, None, reading.timezone, {}
         if (draft := says_draft(cells)) is None:
             fix = "write draft to hold the post back, or ready (or nothing) to schedule it"
             found.append(Problem("draft", f"{quoted(cells['draft'])} is not understood; {fix}"))
         draft = bool(draft or reading.draft or ("idea" in cells and "text" not in cells))
         try:
             zone = checked_zone(cells.get("timezone")) or zone
-            at = _time(written_time(row), zone, reading.date_order, draft)
+            if not (line := self._in_line(row, zone)):
+                at = _time(written_time(row), zone, reading.date_order, draft)
         except InputError as error:
             found += error.problems
         try:
@@ -113,10 +118,29 @@ class PostSheet:
         except InputError as error:
             found += error.problems
         self.problems += [replace(problem, source=row.place) for problem in (row.problems or found)]
-        return Entry(token_hex(10), post, NOTHING, at, draft, zone or "UTC", row.place) if post and not found else None
+        if found or not post:
+            return None
+        return Entry(token_hex(10), post, NOTHING, at, draft, zone or "UTC", row.place, **line)
+
+    def _in_line(self, row: Row, zone: str | None) -> dict[str, Any]:
+        """An Entry's fields for a row that names a queue."""
+        queue, days, rest = map(row.cells.get, ("queue", "evergreen", "rests_until"))
+        if queue is None:
+            if days or rest:
+                raise InputError([Problem("queue", "is empty, and only a queued post can be evergreen; name a queue")])
+            return {}
+        if queue not in self.queues:
+            raise InputError([Problem("queue", f"there is no queue {quoted(queue)}; make it first, or give a time")])
+        if written_time(row):
+            raise InputError([Problem("at", "a queued post gets its time from its queue; empty one of the two")])
+        if days and not (re.fullmatch(r"[1-9][0-9]{0,3}", days) and int(days) <= MOST_EVERGREEN_DAYS):
+            raise InputError([Problem("evergreen", f"must be a number of days, from 1 to {MOST_EVERGREEN_DAYS:,}")])
+        rests_until = checked_moment(rest, zone, self.reading.date_order, "rests_until") if rest else None
+        return {"queue": queue, "evergreen_days": int(days) if days else None, "rests_until": rests_until}
 
     def _post(self, cells: Mapping[str, str]) -> Post:
-        accounts = accounts_of({**cells, **self._ticked(cells)}, self.reading.account or "", self.names)
+        usual = self.reading.account or ",".join(self.queues.get(cells.get("queue", ""), ()))
+        accounts = accounts_of({**cells, **self._ticked(cells)}, usual, self.names)
         platforms, links = self.names.platforms(accounts), _links(cells.get("link", ""))
         settings = parts_of(cells.get("options", ""), r"\n")
         if links and "pinterest" in platforms:
@@ -170,6 +194,14 @@ class PostSheet:
         if (entry := self.entries.get(place)) is None:
             return False
         return not platforms or not {None, *platforms}.isdisjoint(self.names.platforms(entry.post.accounts))
+
+
+def _queues(ctx: Context) -> dict[str, list[str]]:
+    """Each with its accounts. Even a draft would take a slot from another post."""
+    ctx.actor.require(Role.REVIEWER, "put a post in a queue")
+    with ctx.db.connect() as conn:
+        found = automations.by_id(conn, ctx.owner, queues.ids(conn, ctx.owner))
+    return {id_: each.readable.accounts for id_, each in found.items() if each.readable}
 
 
 def says_draft(cells: Mapping[str, str]) -> bool | None:

@@ -78,9 +78,8 @@ def insert(change: Change, entries: Sequence[Entry], folder: str, told: Mapping[
             *mark(entry.at, entry.post.text or entry.post.idea),
             told[entry.id] if told else {},
         ]
-        rows.append(
-            PostRow(entry.id, owner, **columns_for(entry), folder=folder, origin=origin, slot_of=None, slot=None)
-        )
+        own = columns_for(entry)
+        rows.append(PostRow(entry.id, owner, **own, folder=folder, origin=origin, slot_of=entry.queue, slot=None))
         run: dict[str, Any] = {"id": entry.id, "owner_id": owner, "account": "", "kind": "text"}
         run |= {"scheduled_for": entry.at, "content": content_for(entry), "created_at": now, "asked_at": now}
         run |= {"status": RunStatus.DRAFT if entry.draft and not entry.unwritten else RunStatus.ACCEPTED}

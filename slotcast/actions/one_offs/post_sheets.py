@@ -176,7 +176,7 @@ def _as_posted(entry: Entry) -> dict[str, object]:
         "text": entry.post.text or entry.post.idea,
         "more": _more(entry.post),
         "at": entry.at,
-        "local_time": local or "",
+        "local_time": local or (f"In the queue {entry.queue}" if entry.queue else ""),
         "accounts": entry.post.accounts,
         "picture": entry.attached.keys[0] if entry.attached.images else None,
         "draft": entry.draft,

@@ -100,11 +100,11 @@ def checked_days(days: int | None) -> int | None:
     return days
 
 
-def checked_moment(written: str, zone: str | None, order: DateOrder | None) -> datetime:
+def checked_moment(written: str, zone: str | None, order: DateOrder | None, field: str = "at") -> datetime:
     try:
         return read_moment(written, load_zone(zone) if zone else None, order)
     except ValueError as error:
-        raise InputError([Problem("at", str(error))]) from None
+        raise InputError([Problem(field, str(error))]) from None
 
 
 def post_version(run: Run, row: PostRow) -> str:
