@@ -1,14 +1,13 @@
 """Many rows in one statement. Most travel as JSON, several times faster than with a parameter for each value."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import JSON, Connection, Dialect, Table
+from sqlalchemy import Connection, Dialect, Table
 
 from slotcast.store.statements import Statement, driver_of
 from slotcast.store.tables import Instant, millis
@@ -43,11 +42,10 @@ def update_each(conn: Connection, table: Table, columns: Sequence[str], rows: Ro
     Statement(sql).count(conn, _encoded(conn.dialect, table, columns, rows))
 
 
-def load(conn: Connection, table: Table, batches: Iterable[Sequence[Mapping[str, Any]]]) -> None:
-    """Fill a table with whole rows. PostgreSQL stores one batch while the next is being read."""
+def load(conn: Connection, table: Table, rows: Iterable[Sequence[Any]]) -> None:
+    """Fill a table with whole rows, each value as it is stored. PostgreSQL stores some while the next are read."""
     quote = conn.dialect.identifier_preparer.quote
     into = f"{quote(table.name)} ({', '.join(map(quote, table.c.keys()))})"
-    rows = (row for batch in batches if batch for row in _as_stored(table, batch))
     with driver_of(conn, into) as driver:
         if conn.dialect.name == "sqlite":
             driver.executemany(f"INSERT INTO {into} VALUES ({', '.join('?' * len(table.c))})", rows)
@@ -55,16 +53,6 @@ def load(conn: Connection, table: Table, batches: Iterable[Sequence[Mapping[str,
         with driver.cursor().copy(f"COPY {into} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
-
-
-def _as_stored(table: Table, batch: Sequence[Mapping[str, Any]]) -> Iterator[tuple[Any, ...]]:
-    columns: list[Sequence[Any]] = []
-    for column in table.c:
-        values = list(map(itemgetter(column.name), batch))
-        if isinstance(column.type, JSON):
-            values = [None if value is None else json.dumps(value) for value in values]
-        columns.append(_all_millis(values) if isinstance(column.type, Instant) else values)
-    return zip(*columns, strict=True)
 
 
 def _to_insert(

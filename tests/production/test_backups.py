@@ -5,9 +5,10 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
-from sqlalchemy import insert, select
+from sqlalchemy import delete, insert, inspect, select
 
 from slotcast.accounts.client import postfast_for
+from slotcast.actions import backups
 from slotcast.analytics import pulls
 from slotcast.context import open_context, open_media
 from slotcast.providers.postfast import NewPost
@@ -16,6 +17,7 @@ from slotcast.store import tables
 from slotcast.store.backup import restoring, writing
 from slotcast.store.media import crops_folder
 from slotcast.store.schema import every_table
+from slotcast.store.tables import events
 from tests.feeds import FeedServer, item
 from tests.production.support import add_owner, add_photos, slotcast
 from tests.support import automation, moment, script
@@ -184,6 +186,22 @@ def rewritten(**changes):
     return Path("bad.zip").read_bytes()
 
 
+def test_a_large_table_has_its_indexes_again_and_keys_may_come_in_any_order(each_database, ctx, monkeypatch):
+    def indexes():
+        found = inspect(ctx.db.engine).get_indexes("events")
+        return [(index["name"], index["column_names"]) for index in found]
+
+    monkeypatch.setattr(restoring, "MANY_ROWS", 0)
+    ctx.db.write(insert(events).values(owner_id="default", run_id="r", at=moment("09:00"), text="Approved"))
+    before, rows = indexes(), ctx.db.rows(select(events))
+    backups.back_up(ctx, Path("old.zip"))
+    ctx.db.write(delete(events))
+    with ZipFile("old.zip") as old:
+        rewritten(**{"tables/events.jsonl": json.dumps(json.loads(old.read("tables/events.jsonl")), sort_keys=True)})
+    backups.restore(ctx, Path("bad.zip"))
+    assert indexes() == before != [] and ctx.db.rows(select(events)) == rows
+
+
 def test_a_bad_archive_or_a_used_install_is_refused_and_nothing_is_left(app, move):
     app.apply(automation())
     for name in "ab":
@@ -208,6 +226,7 @@ def test_a_bad_archive_or_a_used_install_is_refused_and_nothing_is_left(app, mov
         rewritten(**{"tables/automations.jsonl": ""}),
         rewritten(**{"tables/automations.jsonl": row * 2}),
         rewritten(**{"tables/automations.jsonl": row.replace(b'"version": 1', b'"version": "x"')}),
+        rewritten(**{"tables/automations.jsonl": row.replace(b"+00:00", b"")}),
         rewritten(**{"tables/owners.jsonl": '{"id": "..", "paused_at": null, "monthly_cap": null}'}),
         rewritten(**one_more, **{"media/default/z/../../../escaped": "x"}),
         rewritten(**one_more, **{"media/default/huge": bytes(100_000_000)}),

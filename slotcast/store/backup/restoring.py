@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, Select, Table, delete, exc, func, literal, select
 
 from slotcast.store import bulk, holds, owners, tables
-from slotcast.store.backup.rows import LONGEST_ROW, MEGABYTE, Batches, open_rows
+from slotcast.store.backup.rows import LONGEST_ROW, MEGABYTE, Rows, open_rows
 from slotcast.store.backup.writing import FORMAT, MANIFEST, MEDIA, Manifest
 from slotcast.store.database import REVISION, Database
 from slotcast.store.media import Store, checked
@@ -22,6 +22,8 @@ from slotcast.store.tables.access import tokens
 from slotcast.support.errors import ConflictError, PermanentError, SlotcastError
 
 LARGEST_FILE = 500 * MEGABYTE
+# Past this, indexes are built after the rows, which is several times quicker but keeps readers out of the table.
+MANY_ROWS = 200_000
 MOST_GROWTH = 200  # times its size that an archive may unpack to; real ones stay under 20
 # What processes write by merely running. An install that holds nothing else is empty.
 BOOKKEEPING = {
@@ -63,7 +65,7 @@ def restore_backup(db: Database, media: Store, path: Path) -> Manifest:
             _take_over(conn, db)
             with open_rows(archive, manifest) as rows_of:
                 for table in every_table().sorted_tables:
-                    _load(conn, table, rows_of(table))
+                    _load(conn, table, rows_of(table), manifest.tables.get(table.name, 0))
             holds.begin(conn, manifest.created_at)
             try:
                 _load_media(archive, media, _owners(conn), added)
@@ -82,7 +84,7 @@ def restore_backup(db: Database, media: Store, path: Path) -> Manifest:
 def _cause(error: Exception) -> str:
     if isinstance(error, ValidationError):
         fault = error.errors()[0]
-        return ": ".join([error.title, *map(str, fault["loc"]), fault["msg"]])[:200]
+        return ": ".join([error.title, *(part for part in fault["loc"] if isinstance(part, str)), fault["msg"]])[:200]
     return str(getattr(error, "orig", error)).partition("\n")[0][:200]
 
 
@@ -133,9 +135,18 @@ def _worth_keeping(table: Table) -> Select[Any]:
     return rows.where(table.c.kind.not_in(["link", "session"])) if table is tokens else rows  # those are mere sign-ins
 
 
-def _load(conn: Connection, table: Table, batches: Batches) -> None:
-    bulk.load(conn, table, batches)
-    if conn.dialect.name == "postgresql" and (serial := table.autoincrement_column) is not None:
+def _load(conn: Connection, table: Table, rows: Rows, count: int) -> None:
+    rebuilt = table.indexes if count > MANY_ROWS else set()
+    for index in rebuilt:
+        index.drop(conn)
+    bulk.load(conn, table, rows)
+    for index in rebuilt:
+        index.create(conn)
+    if conn.dialect.name != "postgresql":
+        return
+    if count:  # or the first queries would be planned for an empty table
+        conn.exec_driver_sql(f"ANALYZE {table.name}")
+    if (serial := table.autoincrement_column) is not None:
         sequence = func.pg_get_serial_sequence(table.name, serial.name)
         conn.execute(select(func.setval(sequence, func.coalesce(func.max(serial), 0) + 1, False)))
 

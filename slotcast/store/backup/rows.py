@@ -1,33 +1,34 @@
 """The rows of a backup, checked and brought up to this version's tables."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 from zipfile import ZipFile
 
-from pydantic import AfterValidator, AwareDatetime, ConfigDict, TypeAdapter, with_config
-from sqlalchemy import JSON, BigInteger, Column, Connection, MetaData, Table, delete, insert, select
+from pydantic import AfterValidator, ConfigDict, TypeAdapter
+from sqlalchemy import JSON, BigInteger, Column, Connection, MetaData, Table, delete
 from typing_extensions import TypedDict
 
-from slotcast.store import migrations
-from slotcast.store.backup.writing import BATCH, Manifest, member_of
+from slotcast.store import bulk, migrations
+from slotcast.store.backup.writing import Manifest, lines_of, member_of
 from slotcast.store.database import REVISION, Database
 from slotcast.store.schema import every_table
-from slotcast.store.tables import Instant, Json, millis
+from slotcast.store.tables import Instant, millis
 
 MEGABYTE = 1_000_000
 LONGEST_ROW = 64 * MEGABYTE
 CHUNK = MEGABYTE // 8
 
-Batches = Iterable[Sequence[Any]]
+Rows = Iterator[tuple[Any, ...]]
 
 
 @contextmanager
-def open_rows(archive: ZipFile, manifest: Manifest) -> Iterator[Callable[[Table], Batches]]:
+def open_rows(archive: ZipFile, manifest: Manifest) -> Iterator[Callable[[Table], Rows]]:
     """An earlier revision is migrated in a scratch database, so that the install's own tables are never dropped."""
     if manifest.revision == REVISION:
         _require_tables(archive, manifest, every_table().sorted_tables)
@@ -38,7 +39,7 @@ def open_rows(archive: ZipFile, manifest: Manifest) -> Iterator[Callable[[Table]
             _load_as_it_was(conn, archive, manifest)
             migrations.upgrade(conn)
         with scratch.connect() as conn:
-            yield lambda table: conn.execute(select(table)).mappings().partitions(BATCH)
+            yield lambda table: _as_stored(table, lines_of(conn, table))
 
 
 def _load_as_it_was(conn: Connection, archive: ZipFile, manifest: Manifest) -> None:
@@ -47,12 +48,8 @@ def _load_as_it_was(conn: Connection, archive: ZipFile, manifest: Manifest) -> N
     earlier.reflect(conn, only=lambda name, _: name != "alembic_version")
     _require_tables(archive, manifest, earlier.sorted_tables)
     for table in earlier.sorted_tables:
-        for column in table.c:
-            if isinstance(column.type, JSON):
-                column.type = Json  # None is NULL, which a database cannot tell reflection
         conn.execute(delete(table))  # what the migrations put there
-        for batch in _read(archive, manifest, table):
-            conn.execute(insert(table), batch)
+        bulk.load(conn, table, _read(archive, manifest, table))
 
 
 def _require_tables(archive: ZipFile, manifest: Manifest, tables: list[Table]) -> None:
@@ -60,28 +57,41 @@ def _require_tables(archive: ZipFile, manifest: Manifest, tables: list[Table]) -
         raise ValueError(f"its tables are not those of revision {manifest.revision}")
 
 
+def _read(archive: ZipFile, manifest: Manifest, table: Table) -> Rows:
+    count = 0
+    with archive.open(member_of(table)) as member:
+        for row in _as_stored(table, iter(lambda: member.read(CHUNK) + member.readline(LONGEST_ROW), b"")):
+            count += 1
+            yield row
+    if count != manifest.tables[table.name]:
+        raise ValueError(f"{table.name} has {count} rows of {manifest.tables[table.name]}")
+
+
+def _as_stored(table: Table, chunks: Iterable[bytes]) -> Rows:
+    """Every value is checked, since SQLite would store anything in any column."""
+    shape = TypedDict(table.name, {column.name: _kind(column) for column in table.c})  # type: ignore[misc]
+    config = ConfigDict(extra="forbid", use_enum_values=True, title=table.name)
+    check = TypeAdapter(list[shape], config=config).validate_python
+    for lines in chunks:
+        for row in check(json.loads(b"[%b]" % b",".join(lines.splitlines()))):
+            yield tuple(row.values())
+
+
 def _kind(column: Column[Any]) -> Any:
-    if isinstance(column.type, JSON):
-        return dict[str, Any] | list[Any] | None
     kind: Any
-    if isinstance(column.type, Instant):
-        kind = AwareDatetime
+    if isinstance(column.type, JSON):
+        kind = Annotated[dict[str, Any] | list[Any], AfterValidator(lambda value: json.dumps(value))]
+    elif isinstance(column.type, Instant):
+        kind = Annotated[str, AfterValidator(_millis)]
     elif isinstance(column.type, BigInteger):  # as which an Instant is reflected
-        kind = int | Annotated[AwareDatetime, AfterValidator(millis)]
+        kind = int | Annotated[str, AfterValidator(_millis)]
     else:
         kind = column.type.python_type
     return kind | None if column.nullable else kind
 
 
-def _read(archive: ZipFile, manifest: Manifest, table: Table) -> Batches:
-    """Every value is checked, since SQLite would store anything in any column."""
-    shape = TypedDict(table.name, {column.name: _kind(column) for column in table.c})  # type: ignore[misc]
-    check = TypeAdapter(with_config(ConfigDict(extra="forbid", title=table.name))(shape)).validate_python
-    count = 0
-    with archive.open(member_of(table)) as member:
-        while lines := member.read(CHUNK) + member.readline(LONGEST_ROW):
-            batch = list(map(check, json.loads(b"[%b]" % b",".join(lines.splitlines()))))
-            count += len(batch)
-            yield batch
-    if count != manifest.tables[table.name]:
-        raise ValueError(f"{table.name} has {count} rows of {manifest.tables[table.name]}")
+def _millis(written: str) -> int:
+    instant = datetime.fromisoformat(written)
+    if instant.tzinfo is None:
+        raise ValueError("a time needs its zone")
+    return millis(instant)

@@ -85,9 +85,16 @@ def _copy_media(db: Database, media: Store, archive: ZipFile, copied: set[str]) 
 
 
 def _dump(conn: Connection, table: Table, archive: ZipFile) -> int:
-    encode, names, count = json.JSONEncoder(default=datetime.isoformat).encode, table.c.keys(), 0
+    count = 0
     with archive.open(member_of(table), "w", force_zip64=True) as member:
-        for rows in conn.execute(select(table).execution_options(yield_per=BATCH)).partitions():
-            member.write("".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in rows).encode())
-            count += len(rows)
+        for lines in lines_of(conn, table):
+            member.write(lines)
+            count += lines.count(b"\n")
     return count
+
+
+def lines_of(conn: Connection, table: Table) -> Iterator[bytes]:
+    """The table as JSON lines, many at a time."""
+    encode, names = json.JSONEncoder(default=datetime.isoformat).encode, table.c.keys()
+    for rows in conn.execute(select(table).execution_options(yield_per=BATCH)).partitions():
+        yield "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in rows).encode()
