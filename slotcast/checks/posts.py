@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache, cached_property
+from functools import cache
 
+from propcache.api import cached_property
 from sqlalchemy import Connection
 
 from slotcast.accounts import directory

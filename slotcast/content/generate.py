@@ -64,7 +64,7 @@ def generate(work: Work, content: RunContent) -> RunContent:
         from slotcast.content.pictures import with_named_pictures
 
         content = with_named_pictures(work, content)
-    return content if content.finished else work.commit(content.but(finished=True))
+    return work.commit(content.but(finished=True))
 
 
 def _still_ours(work: Work, content: RunContent) -> RunContent:

@@ -4,9 +4,10 @@ import json
 import random
 import unicodedata
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, and_, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, Text, Update, and_, bindparam, case, func, select, update
 
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
@@ -134,13 +135,20 @@ def mark_used(conn: Connection, owner: str, image_ids: Sequence[str]) -> None:
     if not image_ids:
         return
     lock_subject(conn, "images", owner)
-    mine = and_(images.c.owner_id == owner, images.c.id.in_(image_ids))
-    sister = images.alias()
+    # Shuffled, or a collection of twelve would replay the same two slideshows for ever.
+    unique = list(set(image_ids))
+    shuffled = {f"id_{place}": image for place, image in enumerate(random.sample(unique, len(unique)))}
+    conn.execute(_to_the_back(len(unique)), {"owner": owner, **shuffled})
+
+
+@lru_cache  # building it takes longer than running it
+def _to_the_back(count: int) -> Update:
+    ids = [bindparam(f"id_{place}", type_=images.c.id.type) for place in range(count)]
+    sister, owner = images.alias(), bindparam("owner", type_=Text)
     same_queue = and_(sister.c.owner_id == owner, sister.c.collection == images.c.collection)
     last = func.coalesce(select(func.max(sister.c.turn)).where(same_queue).scalar_subquery(), 0)
-    # Shuffled, or a collection of twelve would replay the same two slideshows for ever.
-    places = {image: place for place, image in enumerate(random.sample(image_ids, len(image_ids)), 1)}
-    conn.execute(update(images).where(mine).values(turn=last + case(places, value=images.c.id)))
+    place = case({id_: place for place, id_ in enumerate(ids, 1)}, value=images.c.id)
+    return update(images).where(images.c.owner_id == owner, images.c.id.in_(ids)).values(turn=last + place)
 
 
 def assets_named(automation: Automation) -> dict[AssetKind, str]:

@@ -29,12 +29,15 @@ _drawing = Semaphore(PAINTERS + 4)
 
 
 def with_pictures(work: Work, content: RunContent) -> RunContent:
+    """The last slides are left for the caller to save, along with the end of its own work."""
     automation = work.automation
     if any(ratio not in content.slide_files for ratio in work.ratios):
         content = _with_photos(work, with_pinned(work.ctx, automation, content))
     for ratio in work.ratios:
         if ratio not in content.slide_files:
             content = _with_slides(work, content, ratio)
+            if automation.video or ratio != work.ratios[-1]:
+                work.commit(content)
         if automation.video and ratio not in content.video_files:
             content = _with_video(work, automation.video, content, ratio)
     return content
@@ -129,7 +132,7 @@ def _with_slides(work: Work, content: RunContent, ratio: Ratio) -> RunContent:
         ]
         depicted = [photos[cells[0]].description if cells else "" for cells in content.photos]
         del photos  # before another run's turn
-    return work.commit(content.but(slide_files=content.slide_files | {ratio: keys}, depicted=depicted))
+    return content.but(slide_files=content.slide_files | {ratio: keys}, depicted=depicted)
 
 
 def drawn(

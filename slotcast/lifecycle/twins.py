@@ -8,8 +8,8 @@ One alert a day tells of them. If two installs both sent, each keeps the same co
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
+from propcache.api import cached_property
 from sqlalchemy import Connection, select
 
 from slotcast.accounts import directory

@@ -86,6 +86,8 @@ class SlideLook(Model):
 
     def under(self, over: "SlideLook | None") -> "SlideLook":
         """These settings, except for those that `over` has."""
+        if type(self) is SlideLook and not (over and over.model_fields_set):  # as for most slides
+            return self
         pairs = (pair for layer in (self, over) if layer for pair in layer)
         return SlideLook.model_construct(
             **{key: value for key, value in pairs if key in SlideLook.model_fields and value is not None}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property  # noqa: TID251  (its lock keeps threads from making a store each)
 from typing import TYPE_CHECKING, Any
 
 from slotcast.store.media import MediaMissing, checked, content_type
