@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
@@ -84,12 +85,13 @@ def with_limits(conn: Connection, owner: str, accounts: Sequence[Account] | None
 
 def filled(conn: Connection, owner: str, given: Sequence[Automation]) -> Sequence[Automation]:
     """With today's members of the groups that each names. A stored automation has them already."""
-    groups = directory.groups(conn, owner) if any(each.groups for each in given) else {}
+    groups, found = cache(lambda: directory.groups(conn, owner)), []
     for each in given:
-        require_groups(each.groups, groups, each.id)
-    found = [each.with_members({group: groups[group] for group in each.groups}) for each in given]
-    for each in found:
+        if named := each.groups:
+            require_groups(named, groups(), each.id)
+            each = each.with_members({group: groups()[group] for group in named})
         _require_overridden(conn, owner, each)
+        found.append(each)
     return found
 
 

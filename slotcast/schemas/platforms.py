@@ -154,6 +154,7 @@ def daily_cap(account: str, own: OwnLimits | None = None) -> int | None:
     return LIMITS[platform].daily_posts if platform else None
 
 
+@lru_cache
 def ratio_for(platform: Platform, wanted: "Ratio", *, video: bool = False) -> "Ratio":
     """`wanted` if the platform takes it, or else the nearest shape that it does. Only still images are restricted."""
 
