@@ -2,7 +2,7 @@
 
 Its JPEGs are called views. The first shows the whole photo. The others are as wide as a slide, each taller than the
 last, and cut about the subject. A slide is a run of rows from one of them. A 9:16 view also has a quarter: a small copy
-that is a finished cell of a 2x2 grid.
+that is a finished cell of a 2x2 grid. The screen is a copy of the first view that is no wider than a drawn phone's.
 
 Each is a file of its own, called a cut: one line of JSON, which describes all the views, and then one JPEG. The usual
 cut has the last view, and is made when the photo is added. The others are made when a slide first shows them.
@@ -27,7 +27,8 @@ from slotcast.render.pixels import BAND, PIECE, part_like, resized, size_within,
 from slotcast.render.subject import Area, Subject
 from slotcast.support.errors import PermanentError
 
-USUAL, _QUARTER = "usual", "quarter"  # names of cuts. The others are named by their place among the views
+USUAL, _QUARTER, _SCREEN = "usual", "quarter", "screen"  # names of cuts. The others have their views' numbers
+SCREEN_WIDTH = 906  # the most that a slide has room for inside a phone
 GUTTER = 2 * PIECE - WIDTH  # between the photos of a grid
 _WHOLE = (WIDTH, 2656)  # as tall as any phone's screen
 # 4:5 is within 7% of 3:4, too near to be worth a view.
@@ -89,6 +90,7 @@ class Crops:
 
     source: tuple[bytes, str] = field(repr=False)
     views: Sequence[View] = field(compare=False)
+    screen: View = field(compare=False)
     screenshot: bool = False
     quarter: View | None = field(default=None, compare=False)
 
@@ -102,11 +104,13 @@ def cut_of(image: Image.Image, subject: Subject, name: str = USUAL) -> bytes:
     """One file of the cache, from a photo's RGB pixels."""
     photo = Box(0, 0, *image.size)
     marks = _marks(subject, photo)
-    windows = list(_windows(photo, marks))
-    size, window = windows[int(name) if name.isdigit() else -1]
+    windows = {str(number): each for number, each in enumerate(_windows(photo, marks))}
+    windows[USUAL] = windows.popitem()[1]
+    windows[_SCREEN] = size_within(photo.size, (SCREEN_WIDTH, _WHOLE[1])), photo
+    size, window = windows[USUAL if name == _QUARTER else name]
     view = resized(image if window == photo else image.crop(window), size)
     jpeg = to_jpeg(_quarter(view) if name == _QUARTER else view)
-    views = [{"size": size, "marks": vars(marks.moved(window, Box(0, 0, *size)))} for size, window in windows]
+    views = {key: [size, vars(marks.moved(window, Box(0, 0, *size)))] for key, (size, window) in windows.items()}
     head = {"screenshot": subject.screenshot, "views": views, "busy": _busy(view), "bytes": len(jpeg)}
     return b"".join([json.dumps(head).encode(), b"\n", jpeg])
 
@@ -137,16 +141,17 @@ def read_crops(fetch: Callable[[str], bytes]) -> Crops:
         return lambda: read_cut(fetch(name))[1]
 
     head, cut = read_cut(fetch(USUAL))
-    views = [_view(entry, later(str(number))) for number, entry in enumerate(head["views"])]
-    last = views[-1]
-    last.fetched = cut
-    quarter = View(last.box, last.marks, later(_QUARTER)) if last.box.size == SIZES["9:16"] else None
-    return Crops((cut.jpeg, str(head["views"])), views, head["screenshot"], quarter)
+    views = {name: _view(size, marks, later(name)) for name, (size, marks) in head["views"].items()}
+    screen, usual = views.pop(_SCREEN), views[USUAL]
+    usual.fetched = cut
+    quarter = View(usual.box, usual.marks, later(_QUARTER)) if usual.box.size == SIZES["9:16"] else None
+    return Crops((cut.jpeg, str(head["views"])), list(views.values()), screen, head["screenshot"], quarter)
 
 
 def plain_crops(master: bytes) -> Crops:
     """A master in place of its crops, with nothing known of its subject."""
-    return Crops((master, ""), [_plain_view(jpeg) for jpeg in jpegs_in(master)])
+    views = [_plain_view(jpeg) for jpeg in jpegs_in(master)]
+    return Crops((master, ""), views, views[0])
 
 
 def jpegs_in(master: bytes) -> list[bytes]:
@@ -166,9 +171,9 @@ def _with_ears(face: Box) -> Box:
     return face._replace(left=face.left - side, right=face.right + side)
 
 
-def _view(entry: dict[str, Any], fetch: Callable[[], Cut]) -> View:
-    groups = ([Box(*box) for box in entry["marks"][name]] for name in ("faces", "main", "doubtful"))
-    return View(Box(0, 0, *entry["size"]), Marks(Box(*entry["marks"]["aim"]), *groups), fetch)
+def _view(size: Size, marks: dict[str, Any], fetch: Callable[[], Cut]) -> View:
+    groups = ([Box(*box) for box in marks[name]] for name in ("faces", "main", "doubtful"))
+    return View(Box(0, 0, *size), Marks(Box(*marks["aim"]), *groups), fetch)
 
 
 def _plain_view(jpeg: bytes) -> View:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from slotcast.render.colors import BLACK, WHITE
-from slotcast.render.frame import Box
+from slotcast.render.frame import Box, Size
 from slotcast.render.layout import MARGINS, Block
 from slotcast.render.styles import Backing, Paint
 
@@ -87,19 +87,20 @@ def _widen(mask: Image.Image, radius: float) -> Image.Image:
     NumPy takes a fifth of Pillow's time. Its rows are end to end here, so the shape needs a margin of `radius` + 3.
     """
     step = radius * 2 * math.tan(math.pi / 12)
-    smears = [
-        (round(step * math.cos(turn * math.pi / 6)), round(step * math.sin(turn * math.pi / 6))) for turn in range(6)
-    ]
-    left, top = -sum(x for x, _ in smears) // 2, -sum(y for _, y in smears) // 2
-    levels = np.frombuffer(mask.crop((-left, -top, mask.width - left, mask.height - top)).tobytes(), np.uint8)
-    for x, y in smears:
-        levels = np.maximum(levels, np.roll(levels, y * mask.width + x))
+    angles = [turn * math.pi / 6 for turn in range(6)]
+    smears = [(round(step * math.cos(angle)), round(step * math.sin(angle))) for angle in angles]
+    # Every step takes its stride off the end and moves the shape back by half of that, which padding makes up for.
+    across, down = sum(x for x, _ in smears) + 4, sum(y for _, y in smears) + 4
+    before, after = down // 2 * mask.width + across // 2, (down + 1) // 2 * mask.width + (across + 1) // 2
+    levels = np.frombuffer(bytes(before) + mask.tobytes() + bytes(after), np.uint8)
+    for stride in (y * mask.width + x for x, y in smears):
+        levels = np.maximum(levels[stride:], levels[:-stride])
     sums = levels.astype(np.int16)
     for stride in (1, mask.width):  # of the 5 by 5 pixels around each, to smooth the edge
-        pairs = sums + np.roll(sums, stride)
-        sums = np.roll(pairs, -2 * stride) + pairs + np.roll(sums, 2 * stride)
-    crisp = np.clip((sums - 25 * 128) // 7 + 128, 0, 255)
-    return Image.fromarray(crisp.astype(np.uint8).reshape(mask.height, mask.width))
+        pairs = sums[stride:] + sums[:-stride]
+        sums = pairs[: -3 * stride] + pairs[2 * stride : -stride] + sums[4 * stride :]
+    crisp = ((sums - 18 * 128) // 7).clip(0, 255)  # half covered stays half covered
+    return Image.frombuffer("L", mask.size, crisp.astype(np.uint8))
 
 
 def paint_shadow(
@@ -121,23 +122,34 @@ def _shadow_levels(gain: float, strength: float) -> list[int]:
 
 def paint_panel_shadow(slide: Image.Image, at: Box, corner: int, strength: float) -> None:
     """The shadow of a panel in `at`, but for the part that the panel will hide, which is most of it."""
-    scale, reach = 6, at.grown(_CARD_BLUR * 3).raised(-_CARD_BLUR // 3)
+    for part, shadow in _panel_shadow(at.size, corner, strength):
+        slide.paste(shadow, (at.left + part.left, at.top + part.top), shadow)
+
+
+@lru_cache(maxsize=4)  # at about 2 MB each. Pictures of one shape mostly get one size
+def _panel_shadow(size: Size, corner: int, strength: float) -> list[tuple[Box, Image.Image]]:
+    """Its four sides, premultiplied, which Pillow pastes in a third of the time."""
+    panel, scale = Box(0, 0, *size), 6
+    reach = panel.grown(_CARD_BLUR * 3).raised(-_CARD_BLUR // 3)
     small = Image.new("L", (math.ceil(reach.width / scale), math.ceil(reach.height / scale)))
     shape = [edge / scale for edge in Box(0, 0, *reach.size).grown(-_CARD_BLUR * 3)]
     ImageDraw.Draw(small).rounded_rectangle(shape, corner / scale, round(255 * strength))
     small = small.filter(ImageFilter.GaussianBlur(_CARD_BLUR / scale))
-    hidden = at.grown(-min(corner // 3 + 1, min(at.size) // 2))
-    sides = reach._replace(top=hidden.top, bottom=hidden.bottom)
-    for part in (
+
+    def shadow(part: Box) -> Image.Image:
+        left, top, right, bottom = (edge / scale for edge in part.moved(reach, Box(0, 0, *reach.size)))
+        soft = small.resize(part.size, Image.Resampling.BILINEAR, (left, top, right, bottom))
+        return Image.merge("RGBa", [*[Image.new("L", part.size)] * 3, soft])
+
+    hidden = panel.grown(-min(corner // 3 + 1, min(size) // 2))
+    beside = reach._replace(top=hidden.top, bottom=hidden.bottom)
+    parts = (
         reach._replace(bottom=hidden.top),
         reach._replace(top=hidden.bottom),
-        sides._replace(right=hidden.left),
-        sides._replace(left=hidden.right),
-    ):
-        if min(part.size) > 0:
-            left, top, right, bottom = (edge / scale for edge in part.moved(reach, Box(0, 0, *reach.size)))
-            soft = small.resize(part.size, Image.Resampling.BILINEAR, (left, top, right, bottom))
-            _paint(slide, "#000000", part[:2], soft)
+        beside._replace(right=hidden.left),
+        beside._replace(left=hidden.right),
+    )
+    return [(part, shadow(part)) for part in parts if min(part.size) > 0]
 
 
 def paint_panel(slide: Image.Image, fill: Image.Image | str, at: Box, corner: int) -> None:
@@ -151,7 +163,7 @@ def paint_panel(slide: Image.Image, fill: Image.Image | str, at: Box, corner: in
         slide.paste(patch, at.place(size, *end), outside.crop(Box(0, 0, *outside.size).place(size, *end)))
 
 
-def rounded(size: tuple[int, int], radius: int) -> Image.Image:
+def rounded(size: Size, radius: int) -> Image.Image:
     disc, mask = _disc(radius), Image.new("L", size, 255)
     for across, down in product((0, 1), repeat=2):
         corner = disc.crop((across * radius, down * radius, (across + 1) * radius, (down + 1) * radius))

@@ -39,10 +39,10 @@ def plan_slide(placement: Placement, photos: Sequence[Crops], cells: int, uncrop
         return Plan(placement, _size(placement))
     photo = photos[0]
     if layout in ("fit", "phone"):
-        whole = photo.views[:1]
+        whole = _whole(photo, layout)
         return _beside(placement, layout, photo, whole) or Plan(placement, placement.largest, views=whole)
     suited: Layout | None = "phone" if photo.screenshot else "fit" if uncropped else None
-    if not layout and suited and (plan := _beside(placement, suited, photo, photo.views[:1])):
+    if not layout and suited and (plan := _beside(placement, suited, photo, _whole(photo, suited))):
         return plan
     background = Background(photos, SIZES[placement.ratio], cells)
     clear = _size_clear_of_faces(placement, background)
@@ -67,6 +67,10 @@ def shared_sizes(plans: Sequence[Plan], sizes: Sequence[int]) -> list[int]:
 def _size(placement: Placement) -> int:
     sketch = placement.sketch
     return sketch.size if sketch else placement.largest  # drawing it then says what is wrong
+
+
+def _whole(photo: Crops, layout: Layout) -> Sequence[View]:
+    return [photo.screen if layout == "phone" else photo.views[0]]
 
 
 def _beside(placement: Placement, layout: Layout, photo: Crops, views: Sequence[View]) -> Plan | None:

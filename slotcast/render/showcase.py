@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageStat
 
-from slotcast.render.crops import View
+from slotcast.render.crops import SCREEN_WIDTH, View
 from slotcast.render.decoding import decoded
 from slotcast.render.frame import SIZES, Box, Size
 from slotcast.render.layout import stacked_height
@@ -87,7 +87,8 @@ def paint_picture(slide: Image.Image, view: View, at: Box, *, phone: bool) -> No
     corner, frame = max(1, min(24, narrow // 4)), at
     if phone:
         rim, bezel, corner = (math.ceil(narrow * share) for share in (_RIM, _BEZEL, _CORNER))
-        at = at.place(size_within(at.size, (max(1, at.width - 2 * bezel), max(1, at.height - 2 * bezel))), 0.5, 0.5)
+        room = max(1, min(SCREEN_WIDTH, at.width - 2 * bezel)), max(1, at.height - 2 * bezel)
+        at = at.place(size_within(view.box.size, room), 0.5, 0.5)
         frame = at.grown(bezel)
     paint_panel_shadow(slide, frame, corner, 0.4)
     if phone:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Share = Annotated[float, Field(ge=0, le=1)]
 Area = tuple[Share, Share, Share, Share]  # left, top, right, bottom
 
-_CROPS_FORMAT = 4  # raise it when crops.py would make other crops of the same photo
+_CROPS_FORMAT = 5  # raise it when crops.py would make other crops of the same photo
 
 
 class Subject(BaseModel):
