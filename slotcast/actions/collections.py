@@ -37,10 +37,13 @@ if TYPE_CHECKING:
     from slotcast.imports.image_files import Found, Upload
     from slotcast.render.photos import Photo
 
-THREADS = min(4, os.cpu_count() or 1)  # each holds one decoded photo
+THREADS = min(4, os.cpu_count() or 1)
 _WRITERS = THREADS + 6  # enough that no core idles while files go to a disk or a bucket
 MOST_NAMED = 5
 STILL_EDITABLE = timedelta(days=1)  # after its slot, while a post may be stuck at PostFast
+
+# Shared by all callers, as each thread holds one decoded photo and loads a face detector of its own.
+_decoders = ThreadPoolExecutor(THREADS, thread_name_prefix="photos")
 
 
 class Added(View):
@@ -170,7 +173,7 @@ def _prepare(
 
     def store(file: "Found") -> dict[str, Any] | Problem | list[str]:
         """Its new row, its fault, or the list of `result` that it belongs in."""
-        master = decoders.submit(_master, file, is_present).result()
+        master = _decoders.submit(_master, file, is_present).result()
         if not isinstance(master, _Master):
             return master or result.duplicates
         if master.digest in known:  # under its old id, by which runs know it
@@ -183,7 +186,7 @@ def _prepare(
         return row | size | {"subject": master.photo.subject.model_dump(mode="json")}
 
     rows = []
-    decoders, writers = ThreadPoolExecutor(THREADS), ThreadPoolExecutor(_WRITERS)
+    writers = ThreadPoolExecutor(_WRITERS)
     try:
         for done, (file, outcome) in enumerate(zip(found, writers.map(store, found), strict=True), 1):
             if isinstance(outcome, Problem):
@@ -195,7 +198,6 @@ def _prepare(
             progress(done, len(found))
     finally:
         writers.shutdown(cancel_futures=True)
-        decoders.shutdown()
     return rows
 
 

@@ -46,11 +46,11 @@ def _area(left: float, top: float, right: float, bottom: float) -> Area:
 
 def _faces(view: Image.Image) -> tuple[tuple[Area, ...], tuple[Area, ...]]:
     """The sure faces, largest first. If none of them is the subject, also the likeliest of the doubtful ones."""
-    found = _scored_faces(view)
+    found = _scored_faces(view, "full")
     sure = sorted((area for score, area in found if score >= _SURE), key=_height, reverse=True)[:_MOST_FACES]
     if sure and _height(sure[0]) >= _NOTICED:
         return tuple(sure), ()
-    found += _scored_faces(view.reduce(2))  # without its fur, an animal's face is more like a person's
+    found += _scored_faces(view.reduce(2), "half")  # without its fur, an animal's face is more like a person's
     doubtful = [area for _, area in sorted(found, reverse=True) if _height(area) >= _NOTICED]
     return tuple(sure), tuple(doubtful[:_MOST_DOUBTFUL])
 
@@ -59,13 +59,12 @@ def _height(area: Area) -> float:
     return area[3] - area[1]
 
 
-def _scored_faces(view: Image.Image) -> list[tuple[float, Area]]:
-    """From forehead to chin."""
-    if not hasattr(_own, "detector"):
-        _own.detector = YuNetDetector(score_threshold=_POSSIBLE)
+def _scored_faces(view: Image.Image, scale: str) -> list[tuple[float, Area]]:
+    """From forehead to chin. Each `scale` has its own detector, which would set itself up again for a new size."""
+    detector = vars(_own).setdefault(scale, YuNetDetector(score_threshold=_POSSIBLE))  # it loads when first used
     # The network works in steps of 32 pixels, and fails on a picture of only one.
     padded = view.crop((0, 0, max(64, view.width), max(64, view.height)))
-    found = _own.detector.detect(cv2.cvtColor(np.asarray(padded), cv2.COLOR_RGB2BGR), details=True)
+    found = detector.detect(cv2.cvtColor(np.asarray(padded), cv2.COLOR_RGB2BGR), details=True)
     width, height = view.size
     return [(score, _area(x / width, y / height, (x + w) / width, (y + h) / height)) for x, y, w, h, *_, score in found]
 

@@ -9,11 +9,11 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Semaphore
 
 from PIL import Image
 
@@ -27,7 +27,8 @@ from slotcast.support.errors import TransientError
 _LONGEST = 8192
 _FINDING_SECONDS = 120
 
-_cutting = Semaphore(os.cpu_count() or 1)  # each turn holds a decoded master
+# Few threads decode masters, since each keeps the memory that it has once needed for one.
+_cutters = ThreadPoolExecutor(min(4, os.cpu_count() or 1), thread_name_prefix="cuts")
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,7 @@ def find_subjects_apart(masters: Sequence[bytes]) -> list[Subject]:
 
 def make_cut(master: bytes, subject: Subject, name: str) -> bytes:
     """For a cache that lacks it."""
-    with _cutting:
-        return cut_of(_pixels(master), subject, name)
+    return _cutters.submit(lambda: cut_of(_pixels(master), subject, name)).result()
 
 
 def make_crops(master: bytes, subject: Subject) -> Crops:

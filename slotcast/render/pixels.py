@@ -15,8 +15,10 @@ _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 pyvips.cache_set_max(0)  # its cache would hold on to whole photos
 pyvips.concurrency_set(1)  # callers already work on one picture for each core
-# Mapping fresh memory for each picture can take as long as drawing it, so Pillow keeps a few blocks.
-Image.core.set_blocks_max(8)  # type: ignore[attr-defined]
+# Mapping fresh memory for each picture can take as long as drawing it, so Pillow keeps a few blocks. Small ones of
+# one size are used again as they are, and its default of 16 MB would be resized for every picture.
+Image.core.set_block_size(1 << 20)  # type: ignore[attr-defined]
+Image.core.set_blocks_max(16)  # type: ignore[attr-defined]
 
 
 def size_within(whole: Size, bounds: Size) -> Size:
