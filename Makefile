@@ -19,13 +19,13 @@ demo: install
 
 # The quick tests, on SQLite and the sandbox. `pytest PATH` runs the same kind.
 test: install
-	$(BIN)/pytest -q -n 3 -m "not slow"
+	$(BIN)/pytest -q -n 3 --dist worksteal -m "not slow"
 
 # The rest, or `pytest -m slow PATH`: the same flows on PostgreSQL, PgBouncer, SeaweedFS and Chromium (with axe-core on
 # every page), long-lived processes and a short soak. They start their own servers, and skip by name if one is not
 # installed; in CI they fail instead. tests/networks/pds/install installs Bluesky's, with micromamba and a C++ compiler.
 test-slow: install
-	$(BIN)/pytest -q -n 4 -m slow --ignore tests/soak
+	$(BIN)/pytest -q -n 4 --dist worksteal -m slow --ignore tests/soak
 	$(BIN)/pytest -q -m slow tests/soak  # alone, since its leases last seconds
 
 # ruff, mypy --strict and import-linter.

@@ -56,13 +56,30 @@ def signals():
 @pytest.fixture(scope="session")
 def postgres():
     require(server.binaries(), "PostgreSQL's initdb")
-    with server.Postgres() as running:
+    # Its databases live for seconds, and visiting hundreds of them would keep the vacuum busy.
+    with server.Postgres(autovacuum="off", wal_level="minimal", max_wal_senders=0, full_page_writes="off") as running:
         yield running
 
 
 @pytest.fixture(scope="session")
+def migrated_postgres(postgres):
+    """Migrated once, like `empty_database`."""
+    with closing(Database(url := postgres.new_database(), Path())) as db:
+        db.migrate()
+    return url
+
+
+@pytest.fixture
+def on_postgres(monkeypatch, environment, postgres, migrated_postgres):
+    """List it before `ctx` and the fixtures that use it."""
+    monkeypatch.setenv("DATABASE_URL", postgres.new_database(migrated_postgres))
+
+
+@pytest.fixture(scope="session")
 def chromium():
-    require(path := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    """The headless shell is the same engine, and does not build a window for each test."""
+    names = "chromium-headless-shell", "chromium", "chromium-browser"
+    require(path := next(filter(None, map(shutil.which, names)), None), "Chromium")
     return path
 
 
@@ -88,10 +105,10 @@ def script_errors(request, monkeypatch):
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def each_database(request, monkeypatch, environment):
+def each_database(request, environment):
     """Runs the test once on each database. Without it, `ctx` is on SQLite."""
     if request.param == "postgresql":
-        monkeypatch.setenv("DATABASE_URL", request.getfixturevalue("postgres").new_database())
+        request.getfixturevalue("on_postgres")
     return request.param
 
 
@@ -129,7 +146,7 @@ def ctx(request, environment, empty_database):
 
 
 @pytest.fixture
-def app(sandbox, ctx):
+def app(sandbox, ctx, lent_connections):
     """The clock starts at 10:40 UTC, inside the lead of an 11:00 slot, and ticks."""
     with time_machine.travel(moment("10:40")) as traveller:
         yield App(ctx, sandbox, traveller)

@@ -38,14 +38,14 @@ def server_folder():
 
 
 class Postgres:
-    def __init__(self, fsync=False):
+    def __init__(self, fsync=False, **settings):
         self.folder = server_folder()
         self.port = free_port()
         # An odd time zone, so that anything that depends on the database's zone fails.
         self.options = (
             f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1 -c timezone=Pacific/Chatham "
             f"-c fsync={'on' if fsync else 'off'} -c max_connections=200"
-        )
+        ) + "".join(f" -c {name}={value}" for name, value in settings.items())
 
     def __enter__(self):
         self._run("initdb", "-U", "slotcast", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
@@ -66,10 +66,11 @@ class Postgres:
     def url(self, name):
         return f"postgresql://slotcast@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
+    def new_database(self, like="template1"):
+        """The address of an empty one, or of a copy of the one at another address."""
         name = f"test_{uuid4().hex}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as conn:
-            conn.execute(f"CREATE DATABASE {name}")
+            conn.execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
         return self.url(name)
 
     def _run(self, program, *arguments):

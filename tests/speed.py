@@ -1,12 +1,14 @@
 """Sorting the tests into quick and slow, and sparing them work that a real process does only once."""
 
 import gc
+from copy import copy
 from functools import partial
 from unittest.mock import patch
 
 import pytest
 from sqlalchemy import create_engine
 
+from slotcast import context
 from slotcast.store import database
 from tests.networks.support import REAL
 
@@ -57,3 +59,28 @@ def compiled_sql():
     sharing = partial(create_engine, execution_options={"compiled_cache": CompiledSql()})
     with patch.object(database, "create_engine", sharing):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """That guards against a power cut alone, which no test makes. The processes that tests start still wait."""
+    prepare = database._prepare_sqlite
+
+    def hurried(connection, record):
+        prepare(connection, record)
+        connection.execute("PRAGMA synchronous = OFF")
+
+    with patch.object(database, "_prepare_sqlite", hurried):
+        yield
+
+
+@pytest.fixture
+def lent_connections(ctx, monkeypatch):
+    """Commands borrow the test's connections to PostgreSQL, since a new one costs more than most commands."""
+    lent = copy(ctx.db)
+    lent.close = lambda: None
+
+    def opened(url, home):
+        return lent if url and url == ctx.settings.database_url else database.Database(url, home)
+
+    monkeypatch.setattr(context, "Database", opened)

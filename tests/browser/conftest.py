@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from slotcast.access import tokens
+from slotcast.web.pages.shell import ZONE_COOKIE
 from tests.web.conftest import api, url  # noqa: F401
 
 FLAGS = [
@@ -39,12 +40,11 @@ def page(browser, app, url):  # noqa: F811
     """Signed in, eight hours ahead of UTC. A console error or a CSP violation fails the test."""
     context = browser.new_context(base_url=url, timezone_id="Asia/Singapore", reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
+    context.add_cookies([{"name": ZONE_COOKIE, "value": "Asia%2FSingapore", "url": url}])  # or it loads twice
     faults = []
     context.on("console", lambda line: is_fault(line) and faults.append(line.text))
     opened = context.new_page()
-    opened.goto(tokens.sign_in_link(app.ctx, url), wait_until="commit")
-    expect(opened.get_by_text("Asia/Singapore time")).to_be_visible()
-    opened.wait_for_load_state()
+    opened.goto(tokens.sign_in_link(app.ctx, url))
     yield opened
     context.close()
     assert not faults

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from fastapi.routing import APIRoute
 from playwright.sync_api import expect
 
@@ -16,7 +16,7 @@ from tests.web.support import ok, upload, waiting_run
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 TABS = [tab.path for tab in MAIN_TABS + MORE_TABS]
-AXE = Axe()
+RUN_AXE = """async (scope) => (await axe.run(scope ?? document, { resultTypes: ["violations"] })).violations"""
 # Marks what can be pressed, and takes the mark off when it has focus and shows it.
 WATCH_FOCUS = """() => {
     const shown = (e) => e.checkVisibility({ visibilityProperty: true })
@@ -30,7 +30,9 @@ WATCH_FOCUS = """() => {
 
 
 def violations(page, scope=None):
-    found = AXE.run(page, scope).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    found = page.evaluate(RUN_AXE, scope)
     return [f"{each['id']}: {node['html'][:150]} {node['failureSummary']}" for each in found for node in each["nodes"]]
 
 

@@ -1,6 +1,7 @@
 import time_machine
 from playwright.sync_api import expect
 
+from slotcast.web.pages.shell import ZONE_COOKIE
 from tests.browser.support import box, button, confirm, tab_to, told
 from tests.posts.support import add
 from tests.support import automation, moment
@@ -10,6 +11,12 @@ NEW_YORK = {"timezone": "America/New_York", "posting_times": [{"time": "20:00", 
 
 def day(page, number):
     return page.locator(f'.day[data-date="2027-03-{number:02}"]')
+
+
+def test_a_first_visit_takes_the_browsers_zone(page):
+    page.context.clear_cookies(name=ZONE_COOKIE)
+    page.goto("/", wait_until="commit")
+    expect(page.get_by_text("Asia/Singapore time")).to_be_visible()
 
 
 def test_a_slot_is_dragged_to_another_day_and_back(app, page):

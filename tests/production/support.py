@@ -63,5 +63,5 @@ def add_photos(*arguments):
     from PIL import Image
 
     for number in range(2):
-        Image.effect_noise((1080, 1920), 20 + number).convert("RGB").save(f"photo{number}.jpg")
+        Image.new("RGB", (1080, 1920), (90 * number, 120, 140)).save(f"photo{number}.jpg")
     slotcast("collection", "add", "rooms", "photo0.jpg", "photo1.jpg", *arguments)

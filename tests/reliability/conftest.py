@@ -14,9 +14,3 @@ def start(tmp_path, ctx):
 def live(sandbox, ctx):
     """Like `app`, on the real clock."""
     return App(ctx, sandbox, None)
-
-
-@pytest.fixture
-def on_postgres(monkeypatch, environment, postgres):
-    """List it before `ctx`, `app`, `live` and `start`."""
-    monkeypatch.setenv("DATABASE_URL", postgres.new_database())
