@@ -112,7 +112,7 @@ class Worker:
         if claiming := self._claiming:
             self._upkeep.start_if_due()
         # Noted before the queue is read: work that ends meanwhile may leave a job, such as its alert, behind.
-        self._idle = not (self._lanes or self._direct_sender.busy or self._expects_post() or self._upkeep.busy)
+        self._idle = not (self._lanes or self._direct_sender.busy or self._upkeep.busy or self._expects_post())
         if not claiming:
             return POLL_SECONDS
         if self._direct_sender.start_due():
