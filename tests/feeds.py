@@ -1,13 +1,12 @@
 """A feed server on loopback."""
 
-import threading
 from datetime import timedelta
 from email.utils import format_datetime
 from hashlib import sha256
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from xml.sax.saxutils import escape
 
 from slotcast.support import clock
+from tests.loopback import Loopback, QuietHandler
 
 
 def item(name, hours_old=0.0, **changes):
@@ -28,21 +27,12 @@ def rss(*items):
     return f'<?xml version="1.0"?><rss version="2.0"><channel><title>T</title>{listed}</channel></rss>'.encode()
 
 
-class FeedServer(ThreadingHTTPServer):
+class FeedServer(Loopback):
     """`pages` maps a path to a body, to (status, headers, body), or to a function that writes the answer itself."""
 
     def __init__(self, host="127.0.0.1"):
-        super().__init__((host, 0), _Handler)
+        super().__init__(_Handler, host)
         self.pages, self.requests, self.statuses = {}, [], []
-        self.root = f"http://{host}:{self.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def handle_error(self, request, client_address):
         """A client that hangs up on an endless answer is what some tests want."""
@@ -52,7 +42,7 @@ class FeedServer(ThreadingHTTPServer):
         return self.root + path
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     def do_GET(self):
         self.server.requests.append(self.headers)
         page = self.server.pages.get(self.path, (404, {}, b""))
@@ -69,6 +59,3 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass

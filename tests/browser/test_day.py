@@ -160,7 +160,7 @@ def test_dropped_files_wait_for_a_name_and_a_bad_one_holds_up_no_other(page, api
         list(photo("teal")),
     )
     page.dispatch_event(".drop", "drop", {"dataTransfer": dropped})
-    expect(box(page, "Collection name")).to_be_focused()
+    expect(page.locator("#upload [name=collection]")).to_be_focused()
     page.keyboard.type("rooms\n")
     told(page, "broken.jpg")
     assert [image["name"] for image in ok(api.get("/api/collections/rooms/images"))["items"]] == ["teal.jpg"]

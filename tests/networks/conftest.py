@@ -4,13 +4,13 @@ import time_machine
 from slotcast.providers.networks import NETWORKS
 from slotcast.support import clock
 from tests.networks import real_bluesky
-from tests.networks.support import REAL, Stage, serving
+from tests.networks.support import REAL, Site, Stage
 from tests.support import require
 
 
 @pytest.fixture
 def site():
-    with serving() as running:
+    with Site() as running:
         yield running
 
 

@@ -1,9 +1,6 @@
-import threading
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 import pytest
@@ -12,12 +9,13 @@ from slotcast.providers.networks import NETWORKS, Options, client_for
 from slotcast.providers.networks.seam import Attempt, Media, Part, Pending, Unknown
 from slotcast.sandbox import Status
 from slotcast.support import clock
+from tests.loopback import Loopback, QuietHandler
 from tests.providers.support import picture
 
 REAL = "bluesky's own server"
 
 
-class Pages(BaseHTTPRequestHandler):
+class Pages(QuietHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
@@ -32,31 +30,20 @@ class Pages(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
-    def log_message(self, *_):
-        pass
 
-
-class Site(ThreadingHTTPServer):
+class Site(Loopback):
     """A web site on loopback: public media, a page to link to, or a server that is no network."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Pages)
-        self.url, self.pages, self.asked = f"http://127.0.0.1:{self.server_port}", {}, []
+    def __init__(self, tls=None):
+        super().__init__(Pages)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url, self.pages, self.asked = self.root, {}, []
         self.otherwise = 404, {"Content-Type": "text/html"}, b"<h1>Not found</h1>"
 
     def put(self, data, content_type, path=None):
         self.pages[path := path or f"/{len(self.pages)}"] = 200, {"Content-Type": content_type}, data
         return self.url + path
-
-
-@contextmanager
-def serving(tls=None):
-    with Site() as site:
-        if tls:
-            site.socket = tls.wrap_socket(site.socket, server_side=True)
-        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
-        yield site
-        site.shutdown()
 
 
 @dataclass

@@ -11,7 +11,7 @@ from slotcast.providers.errors import OutcomeUnknown, ProviderDown
 from slotcast.providers.networks import NETWORKS, Options, client_for
 from slotcast.providers.networks.errors import WrongServer
 from slotcast.providers.networks.seam import Credential
-from tests.networks.support import on, serving, where
+from tests.networks.support import Site, on, where
 
 own_servers = where(lambda network: any(each.name == "server" for each in network.fields), real=False)
 
@@ -86,7 +86,7 @@ def test_a_certificate_is_checked_against_the_name_and_its_connection_serves_no_
     tls.load_cert_chain("pem", "key")
     monkeypatch.setattr(transport, "certificates", lambda: ssl.create_default_context(cafile=tmp_path / "pem"))
     client = client_for("mastodon", Options(allow_private=True))
-    with serving(tls) as site:
+    with Site(tls) as site:
         site.otherwise = 200, {}, json.dumps({"id": "1", "acct": "ada", "configuration": {}}).encode()
         named = Credential(secrets={"token": "token"}, server=f"https://localhost:{site.server_port}")
         assert client.identify(named).handle == f"ada@localhost:{site.server_port}"

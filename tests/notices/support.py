@@ -1,4 +1,3 @@
-import time
 from contextlib import contextmanager
 from threading import Thread
 
@@ -38,13 +37,6 @@ def second_owner(app, **stored):
     for name, value in stored.items():
         keys.set_key(bea, name, value)
     return bea
-
-
-def until(condition):
-    ends = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < ends
-        time.sleep(0.02)
 
 
 @contextmanager

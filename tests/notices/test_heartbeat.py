@@ -9,7 +9,8 @@ from slotcast.sandbox import Trickle
 from slotcast.scheduler import passes
 from slotcast.worker import upkeep
 from slotcast.worker.loop import Worker
-from tests.notices.support import second_owner, until, watching
+from tests.notices.support import second_owner, watching
+from tests.reliability.processes import wait_for
 from tests.support import automation, moment
 
 
@@ -22,7 +23,7 @@ def test_a_monitor_that_answers_is_not_mentioned(ctx, sandbox, caplog):
 @pytest.mark.parametrize("ending", ["", "\x7f"], ids=["trickles", "unusable address"])
 def test_a_broken_monitor_neither_holds_nor_stops_the_beat(ctx, sandbox, monkeypatch, caplog, ending):
     monkeypatch.setattr(heartbeat, "PING_SECONDS", 0.2)
-    sandbox.fail("openrouter.models", Trickle(3))
+    sandbox.fail("openrouter.models", Trickle(60))
     ctx.settings.slotcast_heartbeat_url = f"{sandbox.openrouter.local_url}/v1/models{ending}"
     heartbeat.beat(ctx, "worker")
     assert "Could not reach SLOTCAST_HEARTBEAT_URL" in caplog.text
@@ -46,9 +47,9 @@ def test_a_duty_that_hangs_stops_neither_the_beat_nor_the_other_duties(app, monk
     monkeypatch.setattr(upkeep, "DUTIES", [(hang, timedelta(minutes=1)), (count, timedelta(minutes=1))])
     with watching(app.ctx, 1):
         try:
-            until(lambda: hung and rounds and last_beat())
+            wait_for(lambda: hung and rounds and last_beat())
             app.at("11:40")
-            until(lambda: len(rounds) == 2 and last_beat() >= moment("11:40"))
+            wait_for(lambda: len(rounds) == 2 and last_beat() >= moment("11:40"))
         finally:
             release.set()
             assert len(hung) == 1

@@ -9,7 +9,8 @@ from slotcast.sandbox import Delay
 from slotcast.schemas.automation import Automation
 from slotcast.support.errors import WaitError
 from slotcast.views import listings
-from tests.notices.support import asking, configure, review, second_owner, until, watching
+from tests.notices.support import asking, configure, review, second_owner, watching
+from tests.reliability.processes import wait_for
 from tests.support import automation, moment
 
 
@@ -177,9 +178,9 @@ def test_a_bounded_call_never_long_polls_and_leaves_no_thread(app):
 def test_workers_that_stay_up_take_turns_at_one_long_poll(each_database, app, caplog):
     message = review(app)
     with watching(app.ctx, 3):
-        until(lambda: any(call.json["timeout"] != "0" for call in polls(app)))
+        wait_for(lambda: any(call.json["timeout"] != "0" for call in polls(app)))
         app.sandbox.telegram.press(message, "Approve")
-        until(lambda: app.posts and len(app.messages) == 2 and not message.buttons)
+        wait_for(lambda: app.posts and len(app.messages) == 2 and not message.buttons)
     assert len(app.posts) == 1 and "Something else reads" not in caplog.text
 
 

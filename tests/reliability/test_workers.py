@@ -132,7 +132,7 @@ def test_sigterm_lets_a_job_finish(live, start):
 
 @pytest.mark.parametrize("cause", ["SIGTERM", "its time is up"])
 def test_a_job_that_cannot_be_finished_is_released_with_its_attempt(live, start, tmp_path, cause):
-    write_functions(tmp_path, timeout_seconds=900 if cause == "SIGTERM" else 3)
+    write_functions(tmp_path, timeout_seconds=900 if cause == "SIGTERM" else 8)  # it must claim in the first half
     enqueue(live, due_at(slot := ahead()))
     live.sandbox.fail("postfast.accounts", held := Hold(), times=None)
     worker = start("worker", patches=[partial(patches.grace, 0.2)])

@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -6,9 +5,10 @@ import pytest
 
 from slotcast.providers.errors import OutcomeUnknown, ProviderDown
 from slotcast.providers.networks import NETWORKS
-from slotcast.sandbox import Delay, Hold, Sandbox
+from slotcast.sandbox import Hold, Sandbox
 from slotcast.support.settings import SERVICES
 from tests.providers.support import new_post, postfast
+from tests.reliability.processes import wait_for
 
 
 def statuses(sandbox, count):
@@ -58,12 +58,12 @@ def test_a_hold_keeps_one_request_waiting(sandbox, after):
 
 
 def test_a_slow_request_takes_effect_after_the_client_gave_up(sandbox):
-    sandbox.fail("postfast.create", Delay(1))
+    sandbox.fail("postfast.create", hold := Hold())
     with pytest.raises(OutcomeUnknown):
         postfast(sandbox, timeout=0.5).create(new_post(sandbox))
-    while not sandbox.postfast.posts:
-        time.sleep(0.05)
-    assert len(sandbox.postfast.posts) == 1
+    assert not sandbox.postfast.posts
+    hold.release()
+    assert len(wait_for(lambda: sandbox.postfast.posts)) == 1
 
 
 def test_a_failing_callback_fails_the_test():
