@@ -51,9 +51,7 @@ class S3Server:
         }
         command = [weed(), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
         with (self.folder / "log").open("w") as log:
-            self.process = subprocess.Popen(
-                command, cwd=self.folder, env={"GOMEMLIMIT": "128MiB"}, stdout=log, stderr=log
-            )
+            self.process = subprocess.Popen(command, cwd=self.folder, env={}, stdout=log, stderr=log)
         if not self._ready():
             self.__exit__()
             raise RuntimeError((self.folder / "log").read_text()[-3000:])
