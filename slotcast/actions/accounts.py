@@ -19,6 +19,7 @@ from slotcast.lifecycle.withdrawals import changing
 from slotcast.schemas.account_settings import AccountChange
 from slotcast.schemas.platforms import GROUP, LIMITS, daily_cap
 from slotcast.schemas.problems import parsed
+from slotcast.schemas.views import Notes
 from slotcast.store.tables import automations
 from slotcast.store.tables.account_settings import account_settings
 from slotcast.support import clock
@@ -31,7 +32,7 @@ MOST_NAMED = 5
 
 
 @needs(Role.ADMIN)
-def change_accounts(ctx: Context, data: object) -> list[str]:
+def change_accounts(ctx: Context, data: object) -> Notes:
     """All of them or none. `data` has the fields of an AccountChange."""
     wanted = parsed(AccountChange, data)
     Names.of(ctx, wanted.accounts)  # asks PostFast about new ones
@@ -46,7 +47,7 @@ def change_accounts(ctx: Context, data: object) -> list[str]:
             change.notes += _crowded_days(change, accounts)
         change.caps_changed = True
     same = [f"{len(accounts) - len(edits):,} had these settings already."] if len(edits) < len(accounts) else []
-    return [" ".join([f"Changed {counted(len(edits), 'account')}.", *same]), *change.notes]
+    return Notes.of(" ".join([f"Changed {counted(len(edits), 'account')}.", *same]), *change.notes)
 
 
 def _values(own: Own) -> tuple[object, ...]:

@@ -24,6 +24,7 @@ from slotcast.lifecycle.saving import Edit
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.notify import channels
 from slotcast.schemas.automation import Automation, parse_automation
+from slotcast.schemas.views import Notes
 from slotcast.store import automations as store
 from slotcast.store.automations import Stored
 from slotcast.support.advice import Note, Step
@@ -137,17 +138,17 @@ def clone(ctx: Context, automation_id: str, new_id: str) -> Saved:
 
 
 @needs(Role.REVIEWER)
-def pause(ctx: Context, ids: Sequence[str]) -> list[str]:
+def pause(ctx: Context, ids: Sequence[str]) -> Notes:
     with changing(ctx) as change:
         chosen = saving.lock_all(change, ids)
         saving.save(change, [Edit(old, old.automation.model_copy(update={"status": "paused"}), True) for old in chosen])
         # One that was not live can still have a post that a person approved.
         stopping.stop_paused(change, [old.id for old in chosen if not old.live])
-    return change.notes
+    return Notes(notes=change.notes)
 
 
 @needs(Role.REVIEWER)
-def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
+def resume(ctx: Context, ids: Sequence[str]) -> Notes:
     with ctx.db.connect() as conn:
         seen, reach = store.by_id(conn, ctx.owner, ids), Reach(conn, ctx)
         check_posts(conn, ctx, [old.automation for old in seen.values() if reach.has_automation(old.id)])
@@ -158,17 +159,17 @@ def resume(ctx: Context, ids: Sequence[str]) -> list[str]:
         saving.save(change, edits)
         overwrites.remember(change.conn, ctx.owner, edits)
         change.notes += _warnings(change, Survey(change.conn, ctx), edits)
-    return [*change.notes, *_alert_warnings(ctx, edits)]
+    return Notes.of(*change.notes, *_alert_warnings(ctx, edits))
 
 
 @needs(Role.ADMIN)
-def delete(ctx: Context, ids: Sequence[str], versions: Mapping[str, int] | None = None) -> list[str]:
+def delete(ctx: Context, ids: Sequence[str], versions: Mapping[str, int] | None = None) -> Notes:
     with changing(ctx) as change:
         chosen = saving.lock_all(change, ids)
         for old in chosen:
             _require_version(old.id, old, (versions or {}).get(old.id, old.version))
         saving.remove(change, [old.id for old in chosen])
-    return change.notes
+    return Notes(notes=change.notes)
 
 
 def get(ctx: Context, automation_id: str, account: str = "") -> Stored:

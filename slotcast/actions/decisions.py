@@ -22,6 +22,7 @@ from slotcast.publish import ledger
 from slotcast.runs import notices, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
+from slotcast.schemas.views import Notes
 from slotcast.slots import instants, timetable_of
 from slotcast.store import automations
 from slotcast.store.database import storable
@@ -41,12 +42,12 @@ LONGEST_COMMENT = 2000
 
 
 @needs(Role.REVIEWER)
-def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
+def approve(ctx: Context, ref: str, version: str | None = None) -> Notes:
     """Post the run at its slot, or as soon as PostFast allows. `version` names what the person looked at."""
     with changing(ctx) as change:
         now = lock_run(change, ref)
         if already := now.require(Action.APPROVE):
-            return already
+            return Notes(notes=already)
         run, automation = now.run, settings_of(change.conn, now.run)
         require_version(run, version)
         content = revised(content_of(run), automation)
@@ -67,25 +68,27 @@ def approve(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         unanswered = [pub for pub in now.pubs if not pub.reached_postfast]  # what PostFast failed needs a retry
         _start(change, run, unanswered, "Approved." if approved else "Generating it for review.", **values)
     if not approved:
-        return [f"Not approved yet: {run.label} has to be generated first. Review it once it is ready.", *change.notes]
+        return Notes.of(
+            f"Not approved yet: {run.label} has to be generated first. Review it once it is ready.", *change.notes
+        )
     when = f"for {clock.show(run.scheduled_for)}" if run.scheduled_for and run.ahead else "as soon as it can"
     undo = content.finished and not any(pub.out for pub in now.pubs) and Step.UNAPPROVE(run.id)
     left_out = [f"{account.name} is paused, so it does not get it." for account in now.paused]
-    return [Note(f"Approved {run.label}. The worker schedules it {when}.", undo), *left_out, *change.notes]
+    return Notes.of(Note(f"Approved {run.label}. The worker schedules it {when}.", undo), *left_out, *change.notes)
 
 
 @needs(Role.REVIEWER)
-def unapprove(ctx: Context, ref: str) -> list[str]:
+def unapprove(ctx: Context, ref: str) -> Notes:
     """Withdraw a run that is approved or scheduled, and have it wait for an approval in any posting mode."""
     with changing(ctx) as change:
         now = lock_run(change, ref)
         now.require(Action.UNAPPROVE)
         run = _to_review(change, now, UNAPPROVED, now.content.but(review_reasons=[UNAPPROVED.text]))
-    return [f"{run.label} waits for your approval.", *change.notes]
+    return Notes.of(f"{run.label} waits for your approval.", *change.notes)
 
 
 @needs(Role.REVIEWER)
-def send_back(ctx: Context, ref: str, comment: str, version: str | None = None) -> list[str]:
+def send_back(ctx: Context, ref: str, comment: str, version: str | None = None) -> Notes:
     """Ask for changes. The run does not go out meanwhile, and its next edit returns it to review."""
     if not 0 < len(comment := comment.strip()) <= LONGEST_COMMENT:
         raise InputError([Problem("comment", f"must say what to change, in at most {LONGEST_COMMENT:,} characters")])
@@ -98,7 +101,7 @@ def send_back(ctx: Context, ref: str, comment: str, version: str | None = None) 
         run = _to_review(change, now, reason, content, asked_at=clock.now())
         text = Note(f"Changes wanted: {run.label}.", wish.text, Step.SHOW(run.id), sep="\n")
         notices.remind(change.conn, ctx, f"sent-back:{run.id}:{version_of(content)}:{wish.text}", text, None)
-    return [f"Sent {run.label} back. It returns to review once it is edited.", *change.notes]
+    return Notes.of(f"Sent {run.label} back. It returns to review once it is edited.", *change.notes)
 
 
 def _to_review(change: Change, now: Standing, reason: Reason, content: RunContent, **values: Any) -> Run:
@@ -111,15 +114,15 @@ def _to_review(change: Change, now: Standing, reason: Reason, content: RunConten
 
 
 @needs(Role.REVIEWER)
-def reject(ctx: Context, ref: str) -> list[str]:
+def reject(ctx: Context, ref: str) -> Notes:
     """Its script or hook stays used, so that the next slot does not offer it again."""
     with changing(ctx) as change:
         run = stop(change, ref, REJECTED, give_back=False)
-    return [Note(f"Rejected {run.label}.", undo_of(run)), *change.notes]
+    return Notes.of(Note(f"Rejected {run.label}.", undo_of(run)), *change.notes)
 
 
 @needs(Role.REVIEWER)
-def skip(ctx: Context, ref: str, at: datetime | None = None, account: str = "") -> list[str]:
+def skip(ctx: Context, ref: str, at: datetime | None = None, account: str = "") -> Notes:
     """Skip a run; or, given an automation, its slot at this time (before or after jitter), by default the next.
 
     With `account`, only that account's own post of the slot is skipped.
@@ -136,7 +139,7 @@ def skip(ctx: Context, ref: str, at: datetime | None = None, account: str = "") 
         else:
             run = stop(change, ref, SKIPPED)
             said = Note(f"Skipped {run.label}.", undo_of(run))
-    return [said, *change.notes]
+    return Notes.of(said, *change.notes)
 
 
 def _skip_for(change: Change, automation: Automation, account: str, at: datetime | None) -> Note:
@@ -152,7 +155,7 @@ def undo_of(stopped: Run) -> Advice | None:
 
 
 @needs(Role.REVIEWER, everywhere=True)
-def retry(ctx: Context, ref: str) -> list[str]:
+def retry(ctx: Context, ref: str) -> Notes:
     with changing(ctx) as change:
         job = listings.find_job(change.conn, ctx.owner, ref)
         makes_run = job.type in work.JOB_TYPES.values()
@@ -161,7 +164,7 @@ def retry(ctx: Context, ref: str) -> list[str]:
             now.require_none(Bar.UNANSWERED)
         job = listings.find_job(change.conn, ctx.owner, job.id)  # as it stands now that its run is locked
         if makes_run and (already := now.require_none(Bar.RESTARTED)):
-            return already
+            return Notes(notes=already)
         if job.status != JobStatus.DEAD and not (job.status == JobStatus.QUEUED and job.last_error):
             raise ConflictError(f"Job {job.id} is {job.status}. Only a job that is dead or backing off can be retried.")
         if makes_run:
@@ -170,16 +173,16 @@ def retry(ctx: Context, ref: str) -> list[str]:
         else:
             again = NewJob(*(getattr(job, name) for name in NewJob._fields))._replace(available_at=clock.now())
             queue.restart(change.conn, again, ctx.functions.worker.max_attempts)
-    return [f"Job {job.id} is queued again.", *change.notes]
+    return Notes.of(f"Job {job.id} is queued again.", *change.notes)
 
 
 @needs(Role.REVIEWER)
-def retry_run(ctx: Context, ref: str) -> list[str]:
+def retry_run(ctx: Context, ref: str) -> Notes:
     """Try a failed run again, or send what failed and the rest of a stopped thread. It approves nothing in review."""
     with changing(ctx) as change:
         now = lock_run(change, ref)
         if already := now.require(Action.RETRY):
-            return already
+            return Notes(notes=already)
         failed = [pub for pub in now.pubs if pub.status == PubStatus.FAILED]
         stopped = [pub for pub in now.pubs if pub.stopped]
         again = [pub for pub in failed if pub.code != Code.DROPPED] or ([] if stopped else failed)
@@ -188,7 +191,7 @@ def retry_run(ctx: Context, ref: str) -> list[str]:
         approved_at = now.run.approved_at or (clock.now() if handed_over else None)
         ledger.take_back_stops(change.conn, now.run, stopped)
         _start(change, now.run, again, RETRIED, approved_at=approved_at)
-    return [f"Trying {now.run.label} again.", *change.notes]
+    return Notes.of(f"Trying {now.run.label} again.", *change.notes)
 
 
 def lock_run(change: Change, ref: str) -> Standing:

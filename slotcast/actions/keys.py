@@ -15,7 +15,7 @@ from slotcast.notify import channels
 from slotcast.providers.errors import BadKey
 from slotcast.providers.networks import APP_KEYS
 from slotcast.runs import causes
-from slotcast.schemas.views import Advised, Sentence, Time
+from slotcast.schemas.views import Advised, Notes, Sentence, Time
 from slotcast.store import automations, tables, vault
 from slotcast.store.keyring import KeyringError
 from slotcast.support.advice import Note, Step
@@ -64,7 +64,7 @@ def known_name(written: str) -> str:
 
 
 @needs(Role.ADMIN)
-def set_key(ctx: Context, written: str, value: str) -> list[str]:
+def set_key(ctx: Context, written: str, value: str) -> Notes:
     name, value = known_name(written), value.strip()
     if not 0 < len(value) <= LONGEST or not value.isprintable():
         raise InputError([Problem(name, f"must be one line of 1 to {LONGEST:,} characters")])
@@ -82,7 +82,7 @@ def set_key(ctx: Context, written: str, value: str) -> list[str]:
         automations.lock_owner(conn, ctx.owner)
         vault.put(conn, ctx.keyring, ctx.owner, name, value)
     stored = f"Stored {name}." + (" It is used instead of the environment's." if ctx.environment_key(name) else "")
-    return [stored, *checked, *_after_change(ctx, name)]
+    return Notes.of(stored, *checked, *_after_change(ctx, name))
 
 
 def _checked(ctx: Context, name: str, value: str) -> list[str]:
@@ -99,13 +99,13 @@ def _checked(ctx: Context, name: str, value: str) -> list[str]:
 
 
 @needs(Role.ADMIN)
-def remove_key(ctx: Context, written: str) -> list[str]:
+def remove_key(ctx: Context, written: str) -> Notes:
     name = known_name(written)
     with ctx.db.connect() as conn:
         if not vault.remove(conn, ctx.owner, name):
             raise NotFoundError(Note(f"No {name} is stored.", Step.KEYS()))
     removed = f"Removed {name}." + (" The environment's is used again." if ctx.environment_key(name) else "")
-    return [removed, *_after_change(ctx, name)]
+    return Notes.of(removed, *_after_change(ctx, name))
 
 
 def _after_change(ctx: Context, name: str) -> list[str]:
@@ -145,8 +145,8 @@ def _readable(ctx: Context, name: str) -> str | None:
 
 
 @needs(Role.ADMIN)
-def rotate(ctx: Context) -> list[str]:
+def rotate(ctx: Context) -> Notes:
     """All owners' values, or none."""
     with ctx.db.transaction() as conn:
         count = vault.rotate(conn, ctx.keyring)
-    return [f"Encrypted {count:,} stored values again. All are now under {ctx.keyring.active()[0]}."]
+    return Notes.of(f"Encrypted {count:,} stored values again. All are now under {ctx.keyring.active()[0]}.")

@@ -18,6 +18,7 @@ from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import LIMITS, platform_of
 from slotcast.schemas.post_urls import PostUrl, read_post_url, refusal
+from slotcast.schemas.views import Notes
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WAITING, PubStatus, RunStatus
 from slotcast.store.tables.figures import post_links
@@ -32,7 +33,7 @@ FOUND_OUT = Reason(Code.FOUND_OUT, "A person found that it was out after all.")
 
 
 @needs(Role.REVIEWER)
-def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
+def mark_published(ctx: Context, ref: str, url: str | None = None) -> Notes:
     """Count the run as posted, so that nothing sends it and its script stays used. Repeating it changes nothing.
 
     A link speaks only for the accounts on its own platform. The others still wait.
@@ -55,15 +56,15 @@ def mark_published(ctx: Context, ref: str, url: str | None = None) -> list[str]:
         if post:
             _link(change.conn, run, post)
             said.append(f"Linked {post.url}.")
-    return [*said, *change.notes]
+    return Notes.of(*said, *change.notes)
 
 
 @needs(Role.REVIEWER)
-def unlink(ctx: Context, ref: str) -> list[str]:
+def unlink(ctx: Context, ref: str) -> Notes:
     """Forget the run's links, as after pasting the wrong one. It still counts as posted."""
     with changing(ctx) as change:
         run = lock_run(change, ref).run
-        return forget(change.conn, run) or [f"{run.label} has no links."]
+        return Notes(notes=forget(change.conn, run) or [f"{run.label} has no links."])
 
 
 def forget(conn: Connection, run: Run, apart_from: Sequence[Publication] = ()) -> list[str]:

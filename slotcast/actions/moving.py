@@ -17,6 +17,7 @@ from slotcast.runs import planning, records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.moments import read_moment
+from slotcast.schemas.views import Notes
 from slotcast.schemas.zones import load_zone
 from slotcast.slots import timetable_of
 from slotcast.store import automations
@@ -34,7 +35,7 @@ MOVED = Reason(Code.EDITED, "The post was moved.")
 
 
 @needs(Role.WRITER)
-def move(ctx: Context, ref: str, to: datetime) -> list[str]:
+def move(ctx: Context, ref: str, to: datetime) -> Notes:
     """Move a run: a one-off post, or that of a slot."""
     _require_ahead(to)
     with ctx.db.connect() as conn:
@@ -44,15 +45,15 @@ def move(ctx: Context, ref: str, to: datetime) -> list[str]:
             queue = queue_line.queue_of(conn, run.id)
         notes = posts.edit(ctx, run.id, {}, posts.When(at=clock.iso(to))).notes
         left = f"Moved the post out of its queue, to {clock.show(to)}."  # its old time would not put it back
-        return [left if queue else _moved(run, "the post", to), *notes[1:]]
+        return Notes.of(left if queue else _moved(run, "the post", to), *notes[1:])
     with changing(ctx) as change:
         saving.lock(change, [run.automation_id])
         said = _move(change, decisions.lock_run(change, run.id), to)
-    return [said, *change.notes]
+    return Notes.of(said, *change.notes)
 
 
 @needs(Role.REVIEWER)
-def move_slot(ctx: Context, automation_id: str, at: datetime | None, to: datetime, account: str = "") -> list[str]:
+def move_slot(ctx: Context, automation_id: str, at: datetime | None, to: datetime, account: str = "") -> Notes:
     """Move the slot at this time, by default the next. With `account`, only that account's own run moves."""
     _require_ahead(to)
     with changing(ctx) as change:
@@ -72,11 +73,11 @@ def move_slot(ctx: Context, automation_id: str, at: datetime | None, to: datetim
         if any(new.id in added and new.scheduled_for <= clock.now() for new in wanted):
             raise ConflictError(f"That slot of {stored.id} has passed, so it cannot be moved.")
         said = [_move(change, decisions.lock_run(change, new.id), to) for new in wanted]
-    return [*said, *change.notes]
+    return Notes.of(*said, *change.notes)
 
 
 @needs(Role.WRITER)
-def move_written(ctx: Context, ref: str, to: str, at: datetime | None, account: str) -> list[str]:
+def move_written(ctx: Context, ref: str, to: str, at: datetime | None, account: str) -> Notes:
     """For a run's id or an automation's, and a time as a person types it."""
     with ctx.db.connect() as conn:
         if stored := automations.find(conn, ctx.owner, ref):

@@ -20,7 +20,7 @@ from slotcast.providers.networks.declaration import Network
 from slotcast.providers.networks.errors import BadCredential, WrongServer
 from slotcast.providers.networks.seam import Credential, Profile
 from slotcast.publish import direct
-from slotcast.schemas.views import Advised, Sentence, Time, View
+from slotcast.schemas.views import Advised, Notes, Sentence, Time, View
 from slotcast.store import automations, tables, vault
 from slotcast.store.database import put, storable
 from slotcast.store.keyring import KeyringError
@@ -63,7 +63,7 @@ class NetworkState(View):
 
 
 @needs(Role.ADMIN)
-def connect(ctx: Context, platform: str, answers: Mapping[str, str | None], name: str | None = None) -> list[str]:
+def connect(ctx: Context, platform: str, answers: Mapping[str, str | None], name: str | None = None) -> Notes:
     """With the answers to the network's `fields`. `name` is for a network whose accounts have no handles."""
     client = sessions.new_client(ctx, platform, signing_in=True)
     network, wanted = client.network, _checked_name(client.network, name)
@@ -74,7 +74,7 @@ def connect(ctx: Context, platform: str, answers: Mapping[str, str | None], name
     except WrongServer as error:
         named = any(each.name == "server" for each in network.fields)
         raise InputError([Problem("server" if named else "", str(error))]) from None
-    return _store(ctx, client, credential, profile, wanted)
+    return Notes(notes=_store(ctx, client, credential, profile, wanted))
 
 
 @needs(Role.ADMIN)
@@ -83,13 +83,13 @@ def sign_in_address(ctx: Context, platform: str, back_to: str, state: str) -> st
 
 
 @needs(Role.ADMIN)
-def finish_sign_in(ctx: Context, platform: str, code: str, back_to: str) -> list[str]:
+def finish_sign_in(ctx: Context, platform: str, code: str, back_to: str) -> Notes:
     client = sessions.new_client(ctx, platform, signing_in=True)
-    return _store(ctx, client, *client.finish_sign_in(code, back_to), None)
+    return Notes(notes=_store(ctx, client, *client.finish_sign_in(code, back_to), None))
 
 
 @needs(Role.ADMIN)
-def disconnect(ctx: Context, platform: str, written: str) -> list[str]:
+def disconnect(ctx: Context, platform: str, written: str) -> Notes:
     """Forget the secrets, and stop the posts that wait for them."""
     with changing(ctx) as change:
         conn, pub = change.conn, tables.publications.c
@@ -107,7 +107,7 @@ def disconnect(ctx: Context, platform: str, written: str) -> list[str]:
             left = directory.load(conn, ctx.owner).find(member.name)
             fate = "will fail there" if left.fault else "will post to it through PostFast"
             change.notes.append(f"These automations still name it, and {fate}: {users}.")
-    return [f"Disconnected {member.name}.", *change.notes]
+    return Notes.of(f"Disconnected {member.name}.", *change.notes)
 
 
 def overview(ctx: Context, platform: str | None = None) -> NetworkState:

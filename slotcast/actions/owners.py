@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select, update
 from slotcast.actions import pauses
 from slotcast.context import Context, Role, needs, open_media
 from slotcast.lifecycle.mending import restart_mended
-from slotcast.schemas.views import View
+from slotcast.schemas.views import Notes, View
 from slotcast.store import owners as store
 from slotcast.store.automations import lock_owner
 from slotcast.store.database import upsert
@@ -55,10 +55,10 @@ def removable(ctx: Context, written: str) -> str:
 
 
 @needs(Role.ADMIN)
-def remove(ctx: Context, written: str, force: bool = False) -> list[str]:
+def remove(ctx: Context, written: str, force: bool = False) -> Notes:
     """Withdraw the owner's posts, then delete every file and row of theirs. If it stops half-way, run it again."""
     owner = removable(ctx, written)
-    notes = pauses.pause_all(ctx.for_owner(owner))
+    notes = pauses.pause_all(ctx.for_owner(owner)).notes
     unsettled = select(func.count()).where(
         sends.c.owner_id == owner, sends.c.state != SendState.CLOSED, ~sends.c.wanted
     )
@@ -81,7 +81,7 @@ def remove(ctx: Context, written: str, force: bool = False) -> list[str]:
             if "owner_id" in table.c:
                 conn.execute(delete(table).where(table.c.owner_id == owner))
         conn.execute(delete(owners).where(owners.c.id == owner))
-    return [*notes, f"Removed {owner}."]
+    return Notes.of(*notes, f"Removed {owner}.")
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from slotcast.publish import ledger
 from slotcast.runs import records
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import is_group, read_account_or_group
+from slotcast.schemas.views import Notes
 from slotcast.store import automations
 from slotcast.store.automations import Stored
 from slotcast.store.database import upsert
@@ -31,7 +32,7 @@ from slotcast.support.errors import InputError, NotFoundError, Problem
 
 
 @needs(Role.REVIEWER, everywhere=True)
-def pause_all(ctx: Context) -> list[str]:
+def pause_all(ctx: Context) -> Notes:
     """Stop all posting. Each automation keeps its own status, so `resume_all` restores exactly what was live."""
     with changing(ctx) as change:
         _set_all_paused(change, True)
@@ -39,11 +40,11 @@ def pause_all(ctx: Context) -> list[str]:
         stopping.stop_all(change, one_offs.EVERYTHING_PAUSED)
         one_offs.stop_for_pause(change)
         change.retry_withdrawals()
-    return change.notes
+    return Notes(notes=change.notes)
 
 
 @needs(Role.ADMIN)
-def resume_all(ctx: Context) -> list[str]:
+def resume_all(ctx: Context) -> Notes:
     from slotcast.actions import backups  # loads Alembic and HTTP, which no other pause needs
 
     checked = backups.catch_up(ctx)
@@ -54,21 +55,21 @@ def resume_all(ctx: Context) -> list[str]:
         ids = change.conn.scalars(select(runs.c.automation_id).where(*to_come, runs.c.automation_id.is_not(None)))
         _bring_into_line(change, saving.lock(change, set(ids)).values())
         one_offs.release(change)
-    return [*checked, *change.notes, *channels.warnings(ctx)]
+    return Notes.of(*checked, *change.notes, *channels.warnings(ctx))
 
 
 @needs(Role.REVIEWER)
-def pause_account(ctx: Context, written: str) -> list[str]:
+def pause_account(ctx: Context, written: str) -> Notes:
     with changing(ctx) as change:
         Reach(change.conn, ctx).require([written])
         for account in _accounts(change, written):
             _pause(change, account)
         queues.touch_all(change)
-    return change.notes
+    return Notes(notes=change.notes)
 
 
 @needs(Role.ADMIN)
-def resume_account(ctx: Context, written: str) -> list[str]:
+def resume_account(ctx: Context, written: str) -> Notes:
     with changing(ctx) as change:
         spellings = {spelling for account in _accounts(change, written) for spelling in account.spellings}
         mine = (account_pauses.c.owner_id == ctx.owner) & account_pauses.c.account.in_(spellings)
@@ -76,7 +77,7 @@ def resume_account(ctx: Context, written: str) -> list[str]:
             _bring_into_line(change, automations.on_accounts(change.conn, ctx.owner, spellings), accounts_changed=True)
             one_offs.release(change)
             queues.touch_all(change)
-    return change.notes
+    return Notes(notes=change.notes)
 
 
 def _pause(change: Change, account: Account) -> None:

@@ -12,6 +12,7 @@ from slotcast.content.model import content_of
 from slotcast.content.revise import without_slides
 from slotcast.context import Context, Role, needs
 from slotcast.runs import records, work
+from slotcast.schemas.views import Notes
 from slotcast.store.states import RunStatus
 from slotcast.store.tables import images, runs
 from slotcast.support import clock
@@ -58,7 +59,7 @@ def add_from_search(
 
 
 @needs(Role.REVIEWER, everywhere=True)
-def set_focus(ctx: Context, collection: str, name: str, point: tuple[float, float] | None) -> list[str]:
+def set_focus(ctx: Context, collection: str, name: str, point: tuple[float, float] | None) -> Notes:
     """`point` is across and down, from 0 to 1. None leaves it to the subject that was found."""
     from slotcast.render.photos import find_subject
     from slotcast.render.subject import Subject
@@ -67,7 +68,7 @@ def set_focus(ctx: Context, collection: str, name: str, point: tuple[float, floa
         raise InputError([Problem("focus", "must lie inside the photo")])
     image = find_image(list_images(ctx, collection), collection, name)
     if image.focus == point:
-        return ["Nothing changed."]
+        return Notes.of("Nothing changed.")
     stored = ctx.db.rows(select(images.c.subject).where(images.c.id == image.id))[0].subject
     subject = Subject.model_validate(stored) if stored else find_subject(ctx.media.get(image.key))
     focused = subject.focused_on(point).model_dump(mode="json")
@@ -76,7 +77,7 @@ def set_focus(ctx: Context, collection: str, name: str, point: tuple[float, floa
     notes = [f"Crops of {image.name} now keep {'that point' if point else 'the subject that was found'}."]
     if redrawn := _draw_again(ctx, image.id):
         notes.append(f"Drawing {counted(redrawn, 'post')} in Review again.")
-    return notes
+    return Notes(notes=notes)
 
 
 def _draw_again(ctx: Context, image_id: str) -> int:

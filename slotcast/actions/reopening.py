@@ -24,6 +24,7 @@ from slotcast.publish import ledger
 from slotcast.runs import records, work
 from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
+from slotcast.schemas.views import Notes
 from slotcast.store import automations
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WAITING, PubStatus, RunStatus
@@ -41,7 +42,7 @@ NO_SLOT = "Its time is no longer in the schedule."
 
 
 @needs(Role.REVIEWER)
-def reopen(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
+def reopen(ctx: Context, ref: str, at: datetime | None = None) -> Notes:
     """Reopen a run; or, given an automation, its skipped slot at this time, by default the next."""
     with changing(ctx) as change:
         stored = saving.lock(change, [ref]).get(ref)
@@ -49,7 +50,7 @@ def reopen(ctx: Context, ref: str, at: datetime | None = None) -> list[str]:
             Reach(change.conn, ctx).require_automation(ref)
         found = _skipped_slot(change, stored.automation, at) if stored else [decisions.lock_run(change, ref)]
         said = [_reopen(change, now) for now in found]
-    return [*said, *change.notes]
+    return Notes.of(*said, *change.notes)
 
 
 def _skipped_slot(change: Change, automation: Automation, at: datetime | None) -> list[Standing]:

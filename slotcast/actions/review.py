@@ -36,7 +36,7 @@ from slotcast.runs.records import Run
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.platforms import Platform, platform_named, title_faults
 from slotcast.schemas.post import OneOff
-from slotcast.schemas.views import Advised, Sentence
+from slotcast.schemas.views import Advised, Notes, Sentence
 from slotcast.store.posts import settings_of
 from slotcast.store.states import WAITING, WORKING, RunStatus
 from slotcast.store.tables import images
@@ -73,14 +73,14 @@ class Outcome(Advised):
 
 
 @needs(Role.WRITER)
-def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) -> list[str]:
-    return _replace(ctx, ref, Action.EDIT, wanted, version)
+def edit(ctx: Context, ref: str, wanted: RunEdit, version: str | None = None) -> Notes:
+    return Notes(notes=_replace(ctx, ref, Action.EDIT, wanted, version))
 
 
 @needs(Role.WRITER)
-def revert(ctx: Context, ref: str, to: str | None = None, version: str | None = None) -> list[str]:
+def revert(ctx: Context, ref: str, to: str | None = None, version: str | None = None) -> Notes:
     """Go back to an earlier version, by default the last. The present one becomes an earlier version in its turn."""
-    return _replace(ctx, ref, Action.REVERT, RunEdit(base=to or ""), version)
+    return Notes(notes=_replace(ctx, ref, Action.REVERT, RunEdit(base=to or ""), version))
 
 
 def _replace(ctx: Context, ref: str, action: Action, wanted: RunEdit, version: str | None) -> list[str]:
@@ -170,12 +170,12 @@ def _save(change: Change, now: Standing, content: RunContent) -> None:
 
 
 @needs(Role.WRITER)
-def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
+def regenerate(ctx: Context, ref: str, version: str | None = None) -> Notes:
     """Have the worker make it afresh, from another script or hook if there is one."""
     with changing(ctx) as change:
         now = decisions.lock_run(change, ref)
         if already := now.require(Action.REGENERATE):
-            return already
+            return Notes(notes=already)
         run, automation = now.run, settings_of(change.conn, now.run)
         decisions.require_version(run, version)
         unseen = [REGENERATED] if automation.posting_mode == "auto" and run.slot else []
@@ -183,21 +183,21 @@ def regenerate(ctx: Context, ref: str, version: str | None = None) -> list[str]:
         change.withdraw(run, now.pubs, EDITED)
         work.start(change.conn, ctx, run, "Regenerating.", content=content, approved_at=None, asked_at=clock.now())
     undo = now.content.parts and ctx.actor.may(Role.REVIEWER) and Step.REVERT(run.id, version_of(now.content))
-    return [Note(f"Regenerating {run.label}.", undo), *change.notes]
+    return Notes.of(Note(f"Regenerating {run.label}.", undo), *change.notes)
 
 
-def redraw(ctx: Context, ref: str) -> list[str]:
+def redraw(ctx: Context, ref: str) -> Notes:
     """Bring back the pictures of a run whose files were cleared. Its version stays the same."""
     with ctx.db.connect() as conn:
         run = listings.find_run(conn, ctx.owner, ref)
         if already := choices.standing(conn, ctx, run).require(Action.REDRAW):
-            return already
+            return Notes(notes=already)
         job = _work_on(conn, ctx, run)
     content = _generated(job, before := content_of(run))
     with records.locked(ctx, run.id) as (conn, run):
         if content_of(run) == before:
             records.change(conn, run, content=content.model_dump(mode="json"), media_at=clock.now())
-    return [f"Drew {run.label} again."]
+    return Notes.of(f"Drew {run.label} again.")
 
 
 @needs(Role.REVIEWER)
@@ -206,7 +206,7 @@ def approve_many(ctx: Context, versions: Mapping[str, str | None]) -> list[Outco
     outcomes = []
     for ref, version in versions.items():
         try:
-            outcomes.append(Outcome(id=ref, ok=True, message=Note(*decisions.approve(ctx, ref, version))))
+            outcomes.append(Outcome(id=ref, ok=True, message=Note(*decisions.approve(ctx, ref, version).notes)))
         except PermanentError as error:
             outcomes.append(Outcome(id=ref, ok=False, message=str(error)))
     return outcomes

@@ -10,7 +10,7 @@ from slotcast.access.tokens import Token
 from slotcast.accounts import directory, settings
 from slotcast.context import Context, Role, needs
 from slotcast.schemas.platforms import is_group
-from slotcast.schemas.views import View
+from slotcast.schemas.views import Notes, View
 from slotcast.store.tables import owners
 from slotcast.store.tables.access import tokens as rows
 from slotcast.support.errors import InputError, NotFoundError, Problem
@@ -51,7 +51,7 @@ def invite_again(ctx: Context, base_url: str, person_id: str) -> Invitation:
 
 
 @needs(Role.ADMIN)
-def change(ctx: Context, person_id: str, role: Role, accounts: Sequence[str], telegram_id: int | None) -> list[str]:
+def change(ctx: Context, person_id: str, role: Role, accounts: Sequence[str], telegram_id: int | None) -> Notes:
     with tokens.keeping_an_admin(ctx) as conn:
         name = _name_of(conn, ctx, person_id)
         others = (
@@ -61,7 +61,7 @@ def change(ctx: Context, person_id: str, role: Role, accounts: Sequence[str], te
             raise InputError([Problem("telegram_id", f"belongs to {other}; take it from them first")])
         values = {"role": str(role), "accounts": _checked(conn, ctx, role, accounts), "telegram_id": telegram_id}
         conn.execute(update(rows).filter_by(id=person_id).values(values))
-    return [f"Saved. It holds for {name} at once."]
+    return Notes.of(f"Saved. It holds for {name} at once.")
 
 
 def _name_of(conn: Connection, ctx: Context, person_id: str) -> str:

@@ -15,6 +15,7 @@ from slotcast.providers.networks.seam import Posted
 from slotcast.publish import ledger
 from slotcast.publish.direct_post import DirectPost
 from slotcast.runs import records
+from slotcast.schemas.views import Notes
 from slotcast.store.states import PubStatus, SendState
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
@@ -26,7 +27,7 @@ PATIENCE = timedelta(hours=1)
 
 
 @needs(Role.REVIEWER)
-def answer(ctx: Context, platform: str, ref: str, account: str, said: Answer) -> list[str]:
+def answer(ctx: Context, platform: str, ref: str, account: str, said: Answer) -> Notes:
     with changing(ctx) as change:
         conn, now = change.conn, lock_run(change, ref)
         now.require(Action.ANSWER)
@@ -36,7 +37,7 @@ def answer(ctx: Context, platform: str, ref: str, account: str, said: Answer) ->
         for send in now.sends:
             pub = ledger.publication(conn, send.publication_id)
             if send.state == SendState.ASKED and means(platform, account, pub.account_id, pub.account):
-                return _ANSWERS[said](change, DirectPost.load(conn, ctx, run, send.id))
+                return Notes(notes=_ANSWERS[said](change, DirectPost.load(conn, ctx, run, send.id)))
         raise ConflictError(Note(f"No post of {run.label} to {account} waits for an answer.", Step.NETWORK(platform)))
 
 

@@ -13,7 +13,7 @@ from slotcast.notify import webhooks as delivery
 from slotcast.providers import webhooks as wire
 from slotcast.providers.fetch import FetchError
 from slotcast.runs.webhook_events import JOB_TYPE, Event
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Notes, Time, View
 from slotcast.store import vault
 from slotcast.store.automations import lock_owner
 from slotcast.store.keyring import KeyringError
@@ -83,17 +83,17 @@ def list_webhooks(ctx: Context) -> list[Webhook]:
 
 
 @needs(Role.ADMIN)
-def send_test(ctx: Context, webhook_id: str) -> list[str]:
+def send_test(ctx: Context, webhook_id: str) -> Notes:
     hook = _find(ctx, webhook_id)
     try:
         delivery.send(ctx, hook, f"msg_{token_hex(12)}", delivery.example(ctx))
     except FetchError as error:
         raise PermanentError(f"The webhook {hook.name} did not take the test: {error}.") from None
-    return [f"The webhook {hook.name} took the test."]
+    return Notes.of(f"The webhook {hook.name} took the test.")
 
 
 @needs(Role.ADMIN)
-def remove(ctx: Context, webhook_id: str) -> list[str]:
+def remove(ctx: Context, webhook_id: str) -> Notes:
     """The events that it has yet to take go with it."""
     hook = _find(ctx, webhook_id)
     with ctx.db.transaction() as conn:
@@ -101,7 +101,7 @@ def remove(ctx: Context, webhook_id: str) -> list[str]:
         conn.execute(delete(jobs).filter_by(owner_id=ctx.owner, type=JOB_TYPE, subject=hook.id))
         for place in delivery.vault_names(hook.id):
             vault.remove(conn, ctx.owner, place)
-    return [f"Removed the webhook {hook.name}."]
+    return Notes.of(f"Removed the webhook {hook.name}.")
 
 
 def _all(conn: Connection, ctx: Context) -> Sequence[Row[Any]]:

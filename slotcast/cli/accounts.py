@@ -71,7 +71,7 @@ def set_accounts(daily_cap: int | None, no_daily_cap: bool, ramp: int | None, no
     limits = {"daily_cap": daily_cap} if daily_cap or no_daily_cap else {}
     limits |= {"ramp_days": ramp} if ramp or no_ramp else {}
     lists = {name: list(given) for name, given in change.items() if isinstance(given, tuple)}
-    print_lines(accounts.change_accounts(context(), change | lists | limits))
+    print_lines(accounts.change_accounts(context(), change | lists | limits).notes)
 
 
 @account.command()
@@ -103,23 +103,25 @@ def _print_destinations(kind: Kind, name: str | None, as_json: bool) -> None:
 @click.argument("name")
 def pause(name: str) -> None:
     """Stop posting to one account from every automation, and withdraw what is scheduled for it."""
-    print_lines([*pauses.pause_account(context(), name), f"Paused {name}. `slotcast account resume {name}` undoes it."])
+    print_lines(
+        [*pauses.pause_account(context(), name).notes, f"Paused {name}. `slotcast account resume {name}` undoes it."]
+    )
 
 
 @account.command()
 @click.argument("name")
 def resume(name: str) -> None:
     """Post to the account again, also for slots still ahead that the pause withdrew."""
-    print_lines([*pauses.resume_account(context(), name), f"Resumed {name}."])
+    print_lines([*pauses.resume_account(context(), name).notes, f"Resumed {name}."])
 
 
 @click.command()
 def pause_all() -> None:
     """Stop all posting, and withdraw everything that is scheduled."""
-    print_lines([*pauses.pause_all(context()), "Everything is paused. `slotcast resume-all` undoes it."])
+    print_lines([*pauses.pause_all(context()).notes, "Everything is paused. `slotcast resume-all` undoes it."])
 
 
 @click.command()
 def resume_all() -> None:
     """Undo pause-all. Automations that were paused by themselves stay paused."""
-    print_lines([*pauses.resume_all(context()), "Resumed everything that was live."])
+    print_lines([*pauses.resume_all(context()).notes, "Resumed everything that was live."])

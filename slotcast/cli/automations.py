@@ -126,7 +126,7 @@ def edit(automation_id: str) -> None:
 @ids_argument
 def pause(ids: tuple[str, ...]) -> None:
     """Stop posting, and withdraw what is scheduled. It holds until `resume`, whatever file is applied."""
-    notes = actions.pause(context(), ids)
+    notes = actions.pause(context(), ids).notes
     print_lines([f"Paused {', '.join(ids)}.", *notes])
 
 
@@ -135,7 +135,7 @@ def pause(ids: tuple[str, ...]) -> None:
 def resume(ids: tuple[str, ...]) -> None:
     """Make an automation live. Slots that passed while it was paused stay unposted."""
     ctx = context()
-    notes = actions.resume(ctx, ids)
+    notes = actions.resume(ctx, ids).notes
     print_lines([*(f"Resumed {id_}: {standing}." for id_, standing in _standings(ctx, ids).items()), *notes])
 
 
@@ -143,7 +143,7 @@ def resume(ids: tuple[str, ...]) -> None:
 @ids_argument
 def delete(ids: tuple[str, ...]) -> None:
     """Delete an automation, and withdraw what is scheduled. Its runs stay."""
-    notes = actions.delete(context(), ids)
+    notes = actions.delete(context(), ids).notes
     print_lines([f"Deleted {', '.join(ids)}.", *notes])
 
 

@@ -37,7 +37,7 @@ def retry(ref: str) -> None:
     """Queue a dead job again. It carries on from its saved steps, and sends only what certainly did not go out."""
     from slotcast.actions import decisions
 
-    print_lines(decisions.retry(context(), ref))
+    print_lines(decisions.retry(context(), ref).notes)
 
 
 @click.group(invoke_without_command=True)

@@ -26,7 +26,7 @@ def set_(name: str) -> None:
     if click.get_current_context().args or "=" in name:
         raise click.UsageError("Give only the name. The value is read from a prompt or a pipe, out of shell history.")
     ctx, name = context(), actions.known_name(name)
-    print_lines(actions.set_key(ctx, name, read_secret(name)))
+    print_lines(actions.set_key(ctx, name, read_secret(name)).notes)
 
 
 def read_secret(prompt: str) -> str:
@@ -57,13 +57,13 @@ def _row(each: actions.KeyState) -> list[str]:
 @click.argument("name")
 def remove(name: str) -> None:
     """Delete a stored key."""
-    print_lines(actions.remove_key(context(), name))
+    print_lines(actions.remove_key(context(), name).notes)
 
 
 @keys.command()
 def rotate() -> None:
     """Encrypt every owner's stored values again, under the keyring's first key: all of them, or none."""
-    print_lines(actions.rotate(context()))
+    print_lines(actions.rotate(context()).notes)
 
 
 @keys.command()

@@ -96,7 +96,7 @@ def focus(name: str, image: str, point: tuple[float, float] | None) -> None:
 
     Posts that wait in Review for a coming slot are drawn again, and approved ones stay as they are.
     """
-    print_lines(photos.set_focus(context(), name, image, point and (point[0] / 100, point[1] / 100)))
+    print_lines(photos.set_focus(context(), name, image, point and (point[0] / 100, point[1] / 100)).notes)
 
 
 @collection.command()

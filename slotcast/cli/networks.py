@@ -29,7 +29,7 @@ def _connect(network: Network) -> click.Command:
         if click.get_current_context().args:
             raise click.UsageError("Secrets are read from a prompt or a pipe, out of shell history.")
         ctx = context()
-        print_lines(actions.connect(ctx, network.platform, answers | _read(secrets), name))
+        print_lines(actions.connect(ctx, network.platform, answers | _read(secrets), name).notes)
 
     options: list[click.Parameter] = [
         click.Option([f"--{each.name.replace('_', '-')}"], required=each.required, help=_described(each))
@@ -91,7 +91,7 @@ def _disconnect(network: Network) -> click.Command:
     @click.argument("account")
     def disconnect(account: str) -> None:
         """Forget an account's secrets, and stop the posts that wait for it."""
-        print_lines(actions.disconnect(context(), network.platform, account))
+        print_lines(actions.disconnect(context(), network.platform, account).notes)
 
     return disconnect
 
@@ -107,6 +107,6 @@ def _answer(network: Network) -> click.Command:
         `there` says that it is out, and any further parts are yours to add. If it is not, `again` sends it and the
         rest, and `drop` goes without it.
         """
-        print_lines(unconfirmed.answer(context(), network.platform, run, account, said))
+        print_lines(unconfirmed.answer(context(), network.platform, run, account, said).notes)
 
     return answer

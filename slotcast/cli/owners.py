@@ -43,7 +43,7 @@ def remove(name: str, yes: bool, force: bool) -> None:
     question = f"Delete all automations, history, photos and keys of {owners.removable(ctx, name)} for good?"
     if not yes:
         click.confirm(question, abort=True)
-    print_lines(owners.remove(ctx, name, force))
+    print_lines(owners.remove(ctx, name, force).notes)
 
 
 @click.command()

@@ -187,7 +187,7 @@ def publish(ref: str, version: str | None) -> None:
 @click.argument("refs", metavar="ID...", nargs=-1, required=True)
 def cancel(refs: tuple[str, ...]) -> None:
     """Stop posts from going out, also if PostFast has them already."""
-    print_lines(posts.cancel(context(), refs))
+    print_lines(posts.cancel(context(), refs).notes)
 
 
 @post.command("list")
@@ -307,7 +307,7 @@ def undo_import(import_id: str) -> None:
 
     It leaves what has gone out, and an update that you have changed since. The last 20 imports can be undone.
     """
-    print_lines(post_imports.undo(context(), import_id))
+    print_lines(post_imports.undo(context(), import_id).notes)
 
 
 @post.command()

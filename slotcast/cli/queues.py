@@ -94,7 +94,7 @@ def move(ref: str, to: str) -> None:
     position = int(to) if to.isdecimal() else WORDS.get(to.lower())
     if position is None:
         raise click.UsageError(f"{to!r} is not a place. Give top, up, down, end or a number.")
-    print_lines(post_queues.move(context(), ref, position))
+    print_lines(post_queues.move(context(), ref, position).notes)
 
 
 @queue.command()
@@ -109,4 +109,4 @@ def evergreen(ref: str, days: int | None, off: bool) -> None:
     """
     if off == (days is not None):
         raise click.UsageError("Give a number of days, or --off.")
-    print_lines(post_queues.set_evergreen(context(), ref, days))
+    print_lines(post_queues.set_evergreen(context(), ref, days).notes)

@@ -76,7 +76,7 @@ def approve(refs: tuple[str, ...], version: str | None) -> None:
     from slotcast.actions import decisions, review
 
     if len(refs) == 1:
-        print_lines(decisions.approve(context(), refs[0], version))
+        print_lines(decisions.approve(context(), refs[0], version).notes)
         return
     if version:
         raise click.UsageError("--version is one run's. Leave it out, or approve that run by itself.")
@@ -94,7 +94,7 @@ def send_back(ref: str, comment: str, version: str | None) -> None:
     """Ask for changes to a run. It is withdrawn if it was scheduled, and its next edit returns it to review."""
     from slotcast.actions import decisions
 
-    print_lines(decisions.send_back(context(), ref, comment, version))
+    print_lines(decisions.send_back(context(), ref, comment, version).notes)
 
 
 @runs.command()
@@ -103,7 +103,7 @@ def unapprove(ref: str) -> None:
     """Withdraw a run that is approved or scheduled, and send it back to review."""
     from slotcast.actions import decisions
 
-    print_lines(decisions.unapprove(context(), ref))
+    print_lines(decisions.unapprove(context(), ref).notes)
 
 
 @runs.command()
@@ -115,7 +115,7 @@ def retry(ref: str) -> None:
     """
     from slotcast.actions import decisions
 
-    print_lines(decisions.retry_run(context(), ref))
+    print_lines(decisions.retry_run(context(), ref).notes)
 
 
 @runs.command()
@@ -124,7 +124,7 @@ def reject(ref: str) -> None:
     """Turn a run down. Its script or hook is not offered again."""
     from slotcast.actions import decisions
 
-    print_lines(decisions.reject(context(), ref))
+    print_lines(decisions.reject(context(), ref).notes)
 
 
 @runs.command()
@@ -138,7 +138,7 @@ def skip(ref: str, at: datetime | None, account: str) -> None:
     """
     from slotcast.actions import decisions
 
-    print_lines(decisions.skip(context(), ref, at, account))
+    print_lines(decisions.skip(context(), ref, at, account).notes)
 
 
 @runs.command()
@@ -148,7 +148,7 @@ def reopen(ref: str, at: datetime | None) -> None:
     """Take back a skip, a rejection or "mark as published". A run whose time has passed waits for your approval."""
     from slotcast.actions import reopening
 
-    print_lines(reopening.reopen(context(), ref, at))
+    print_lines(reopening.reopen(context(), ref, at).notes)
 
 
 @runs.command()
@@ -165,7 +165,7 @@ def move(ref: str, to: str, at: datetime | None, account: str) -> None:
     """
     from slotcast.actions import moving
 
-    print_lines(moving.move_written(context(), ref, to, at, account))
+    print_lines(moving.move_written(context(), ref, to, at, account).notes)
 
 
 @runs.command()
@@ -220,7 +220,7 @@ def edit(
         looks.setdefault(number - 1, {})[key] = value
     own = {platform: [text for name, text in worded if name == platform] for platform, _ in worded}
     wanted = review.RunEdit(caption, title, posts or None, texts, images, looks, posts_for=own)
-    print_lines(review.edit(context(), ref, wanted, version))
+    print_lines(review.edit(context(), ref, wanted, version).notes)
 
 
 @runs.command()
@@ -230,7 +230,7 @@ def regenerate(ref: str, version: str | None) -> None:
     """Have the worker make a waiting or failed run afresh, from another script or hook if there is one."""
     from slotcast.actions import review
 
-    print_lines(review.regenerate(context(), ref, version))
+    print_lines(review.regenerate(context(), ref, version).notes)
 
 
 @runs.command()
@@ -241,7 +241,7 @@ def revert(ref: str, to: str | None, version: str | None) -> None:
     """Go back to an earlier version of a run, by default the last. `runs show` lists them."""
     from slotcast.actions import review
 
-    print_lines(review.revert(context(), ref, to, version))
+    print_lines(review.revert(context(), ref, to, version).notes)
 
 
 @runs.command("mark-published")
@@ -251,7 +251,7 @@ def mark_published(ref: str, url: str | None) -> None:
     """Record that you posted a run yourself. Slotcast then never sends it."""
     from slotcast.actions import links
 
-    print_lines(links.mark_published(context(), ref, url))
+    print_lines(links.mark_published(context(), ref, url).notes)
 
 
 @click.command()

@@ -59,11 +59,11 @@ def _row(each: actions.Webhook) -> list[object]:
 @id_argument
 def test(webhook_id: str) -> None:
     """Send a signed example now. If the webhook takes it, the events that wait for it follow."""
-    print_lines(actions.send_test(context(), webhook_id))
+    print_lines(actions.send_test(context(), webhook_id).notes)
 
 
 @webhook.command()
 @id_argument
 def remove(webhook_id: str) -> None:
     """Delete a webhook, with the events that it has yet to take."""
-    print_lines(actions.remove(context(), webhook_id))
+    print_lines(actions.remove(context(), webhook_id).notes)

@@ -79,7 +79,7 @@ class Written(Model):
 def validate_automation(ctx: Context, given: Written) -> dict[str, Any]:
     """Check an automation, or a change to one, and save nothing. It gives every problem, or else the next slots."""
     automation = _read(ctx, given.automation)
-    said = Notes(notes=[f"{automation.id} is valid.", *automations.validate(ctx, [automation])])
+    said = Notes.of(f"{automation.id} is valid.", *automations.validate(ctx, [automation]))
     return said.model_dump() | {"next_slots": calendar.upcoming(automation, NEXT_SLOTS)}
 
 

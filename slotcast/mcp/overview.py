@@ -115,7 +115,7 @@ class Subject(Model):
 @tool(Role.VIEWER, "reads")
 def why(ctx: Context, given: Subject) -> Notes:
     """Explain the state of a post or an automation: why it waits, failed or does not post, and the next step."""
-    return Notes(notes=[diagnosis.why(ctx, given.id)])
+    return Notes.of(diagnosis.why(ctx, given.id))
 
 
 class Period(Model):

@@ -131,7 +131,7 @@ def edit_post(ctx: Context, given: Change) -> object:
     first = run.posts[:1] if given.text is None else [given.text]
     thread = [*first, *(run.posts[1:] if given.replies is None else given.replies)] if named - SLIDESHOW else None
     wanted = review.RunEdit(given.caption, given.title, thread, dict(enumerate(given.slides or ())))
-    return _with_notes(ctx, run.id, review.edit(ctx, run.id, wanted, given.version))
+    return _with_notes(ctx, run.id, review.edit(ctx, run.id, wanted, given.version).notes)
 
 
 @tool(Role.VIEWER, "reads")
@@ -156,7 +156,7 @@ def approve_post(ctx: Context, given: Seen) -> object:
     """
     run = outputs.show(ctx, given.id)
     if run.automation_id or Action.APPROVE not in run.actions:  # if it is not offered, this says why
-        return _with_notes(ctx, run.id, decisions.approve(ctx, run.id, given.version))
+        return _with_notes(ctx, run.id, decisions.approve(ctx, run.id, given.version).notes)
     # A one-off post's version also covers its accounts and time.
     return post_list.show_saved(ctx, posts.edit(ctx, run.id, {}, posts.When(draft=False), version=given.version))
 

@@ -57,3 +57,7 @@ class Notes(Advised):
     """Sentences to show to the person who made the change."""
 
     notes: list[Sentence]
+
+    @staticmethod
+    def of(*notes: str) -> "Notes":
+        return Notes(notes=list(notes))

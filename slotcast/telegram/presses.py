@@ -17,6 +17,7 @@ from slotcast.notify.messages import linked
 from slotcast.providers.telegram import Press, Telegram
 from slotcast.runs import notices
 from slotcast.runs.records import Run
+from slotcast.schemas.views import Notes
 from slotcast.store.database import storable
 from slotcast.store.states import WAITING
 from slotcast.store.tables import owners, runs
@@ -27,7 +28,7 @@ from slotcast.support.errors import ForbiddenError, PermanentError, SlotcastErro
 from slotcast.support.settings import BOT_TOKEN, CHAT_ID
 
 REMOVALS_AT_ONCE = 10
-ACTIONS: dict[str, Callable[[Context, Choice], list[str]]] = {
+ACTIONS: dict[str, Callable[[Context, Choice], Notes]] = {
     "approve": lambda ctx, choice: decisions.approve(ctx, choice.run_id, choice.version),
     "reject": lambda ctx, choice: decisions.reject(ctx, choice.run_id),
     "regenerate": lambda ctx, choice: review.regenerate(ctx, choice.run_id, choice.version),
@@ -113,7 +114,7 @@ def _act(ctx: Context, run: Run, choice: Choice) -> tuple[str, bool]:
     if choice.version != version_of(content_of(run)):
         return f"Nothing was done: {run.label} has changed since this message.", True
     try:
-        return Note(*ACTIONS[choice.action](ctx, choice), sep="\n"), True
+        return Note(*ACTIONS[choice.action](ctx, choice).notes, sep="\n"), True
     except ForbiddenError as error:
         fix = not ctx.actor.token_id and f"An admin can give {ctx.actor.name} a role in Settings, by that number."
         return Note(error, fix), False

@@ -45,7 +45,7 @@ def test_a_refused_token_is_not_stored_but_one_that_cannot_be_checked_is(app):
         keys.set_key(app.ctx, "TELEGRAM_BOT_TOKEN", "1:mistyped-token")
     assert not stored(app.ctx)
     app.sandbox.fail("telegram.*", 502, times=None)
-    assert "cannot be sent" in keys.set_key(app.ctx, "TELEGRAM_BOT_TOKEN", app.sandbox.telegram.token)[1]
+    assert "cannot be sent" in keys.set_key(app.ctx, "TELEGRAM_BOT_TOKEN", app.sandbox.telegram.token).notes[1]
     assert stored(app.ctx) == {"TELEGRAM_BOT_TOKEN"}
 
 

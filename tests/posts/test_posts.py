@@ -248,4 +248,4 @@ def test_another_owner_cannot_reach_a_post(app):
     id_ = add(app)
     app("owner", "add", "other")
     assert "no post" in app("post", "cancel", id_, "--owner", "other", fails=True)
-    assert posts.cancel(app.ctx, [id_])
+    assert posts.cancel(app.ctx, [id_]).notes

@@ -18,18 +18,18 @@ EDITED = 0.25
 
 def pause(ctx, plan):
     plan.stopped = True
-    yield lambda: automations.pause(ctx, [plan.id])
+    yield lambda: automations.pause(ctx, [plan.id]).notes
 
 
 def pause_and_resume(ctx, plan):
-    yield lambda: automations.pause(ctx, [plan.id])
-    yield lambda: automations.resume(ctx, [plan.id])
+    yield lambda: automations.pause(ctx, [plan.id]).notes
+    yield lambda: automations.resume(ctx, [plan.id]).notes
 
 
 def delete(ctx, plan):
     def command():
         try:
-            return automations.delete(ctx, [plan.id])
+            return automations.delete(ctx, [plan.id]).notes
         except NotFoundError:  # the try before committed, and then lost its connection
             return []
 
@@ -39,13 +39,13 @@ def delete(ctx, plan):
 
 def skip(ctx, plan):
     plan.stopped = True
-    yield lambda: decisions.skip(ctx, plan.id, plan.slot)
+    yield lambda: decisions.skip(ctx, plan.id, plan.slot).notes
 
 
 def pause_account(ctx, plan):
     """The plan's last account is its own."""
     plan.dropped = {plan.accounts[-1]}
-    yield lambda: pauses.pause_account(ctx, plan.accounts[-1])
+    yield lambda: pauses.pause_account(ctx, plan.accounts[-1]).notes
 
 
 def move(ctx, plan):
@@ -78,11 +78,11 @@ EDITS = [pause, pause_and_resume, delete, skip, pause_account, move, reword, ren
 
 def cancel(ctx, plan):
     plan.stopped = True
-    yield lambda: posts.cancel(ctx, [plan.run_id])
+    yield lambda: posts.cancel(ctx, [plan.run_id]).notes
 
 
 def cancel_and_schedule(ctx, plan):
-    yield lambda: posts.cancel(ctx, [plan.run_id])
+    yield lambda: posts.cancel(ctx, [plan.run_id]).notes
     yield lambda: posts.edit(ctx, plan.run_id, {}, posts.When(draft=False)).notes
 
 
@@ -98,7 +98,7 @@ def approve(ctx, plan):
             return conn.scalar(own)
 
     run_id = wait_for(lambda: insist(ready))
-    yield lambda: decisions.approve(ctx, run_id)
+    yield lambda: decisions.approve(ctx, run_id).notes
 
 
 def choose(kind, dice, spared):

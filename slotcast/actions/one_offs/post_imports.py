@@ -21,7 +21,7 @@ from slotcast.lifecycle.change import Change
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.runs import records, work
 from slotcast.schemas.post import Attached
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Notes, Time, View
 from slotcast.store import bulk
 from slotcast.store.database import reason_columns
 from slotcast.store.media import run_folder
@@ -100,7 +100,7 @@ def list_imports(ctx: Context) -> list[PastImport]:
 
 
 @needs(Role.REVIEWER, everywhere=True)
-def undo(ctx: Context, id_: str) -> list[str]:
+def undo(ctx: Context, id_: str) -> Notes:
     """Cancel the posts that it added or brought back, and put back those that it changed, unless a person has since."""
     with changing(ctx) as change:
         own = (imports.c.owner_id == ctx.owner) & (imports.c.id == id_)
@@ -124,7 +124,7 @@ def undo(ctx: Context, id_: str) -> list[str]:
     done += f", and put back {len(restored):,}" if restored else ""
     named = ", ".join(left[:MOST_NAMED]) + " and others" * (len(left) > MOST_NAMED)
     rest = [f"Left {counted(len(left), 'post')} that went out or changed since: {named}."] if left else []
-    return [f"{done}.", *rest, *change.notes]
+    return Notes.of(f"{done}.", *rest, *change.notes)
 
 
 def _lock(change: Change, ids: list[str]) -> dict[str, Standing]:

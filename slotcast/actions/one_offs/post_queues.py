@@ -19,7 +19,7 @@ from slotcast.lifecycle.queue_line import Line
 from slotcast.lifecycle.withdrawals import changing
 from slotcast.runs import records
 from slotcast.runs.records import Run
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Notes, Time, View
 from slotcast.slots import Timetable
 from slotcast.store import automations as store
 from slotcast.store import bulk
@@ -97,7 +97,7 @@ def _summary(conn: Connection, owner: str, stored: Stored, line: Line) -> QueueS
 
 
 @needs(Role.REVIEWER)
-def move(ctx: Context, ref: str, to: Position) -> list[str]:
+def move(ctx: Context, ref: str, to: Position) -> Notes:
     """Only the posts between its old place and its new one change time. A repeat becomes a post like the others."""
     if isinstance(to, int) and to < 1:
         raise InputError([Problem("to", "positions count from 1; give one of those, or top, up, down or end")])
@@ -123,7 +123,9 @@ def move(ctx: Context, ref: str, to: Position) -> list[str]:
             records.note(change.conn, run, f"Moved to number {new + 1} of {automation_id} by a person.")
         queue_accounts.arrange_within_limits(change)
     at = records.get(ctx, run.id).scheduled_for
-    return [f"It is number {new + 1} in {automation_id}" + (f", for {clock.show(at)}." if at else "."), *change.notes]
+    return Notes.of(
+        f"It is number {new + 1} in {automation_id}" + (f", for {clock.show(at)}." if at else "."), *change.notes
+    )
 
 
 def _ascending(places: list[int]) -> list[int]:
@@ -134,7 +136,7 @@ def _ascending(places: list[int]) -> list[int]:
 
 
 @needs(Role.REVIEWER)
-def set_evergreen(ctx: Context, ref: str, days: int | None) -> list[str]:
+def set_evergreen(ctx: Context, ref: str, days: int | None) -> Notes:
     """From the next time that it goes out. None makes that time the last."""
     days = checked_days(days)
     with changing(ctx) as change:
@@ -142,8 +144,8 @@ def set_evergreen(ctx: Context, ref: str, days: int | None) -> list[str]:
         decisions.lock_run(change, run.id).require(Action.MOVE)
         change.conn.execute(update(queued).where(queued.c.id == run.id).values(evergreen_days=days))
     if days is None:
-        return ["It goes out this once, and does not come back.", *change.notes]
-    return [f"It comes back {counted(days, 'day')} after it goes out, in an empty slot of {automation_id}."]
+        return Notes.of("It goes out this once, and does not come back.", *change.notes)
+    return Notes.of(f"It comes back {counted(days, 'day')} after it goes out, in an empty slot of {automation_id}.")
 
 
 def _queued(change: Change, ref: str) -> tuple[Run, str]:

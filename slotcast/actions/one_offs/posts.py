@@ -28,6 +28,7 @@ from slotcast.schemas.platforms import platform_named
 from slotcast.schemas.post import ORIGINAL, Attached, Post, read_options
 from slotcast.schemas.problems import parsed
 from slotcast.schemas.spellings import read_zone
+from slotcast.schemas.views import Notes
 from slotcast.schemas.zones import load_zone
 from slotcast.store import automations
 from slotcast.store.posts import PostRow, row_of
@@ -190,15 +191,12 @@ def edit(
 
 
 @needs(Role.REVIEWER)
-def cancel(ctx: Context, refs: Sequence[str]) -> list[str]:
+def cancel(ctx: Context, refs: Sequence[str]) -> Notes:
     """All of them or none."""
     with changing(ctx) as change:
         ids = dict.fromkeys(find(change.conn, ctx.owner, ref).id for ref in refs)
         stopped = [decisions.stop(change, id_, CANCELLED, status=RunStatus.CANCELLED) for id_ in ids]
-    return [
-        *(Note(f"Cancelled {run.label}.", decisions.undo_of(run)) for run in stopped),
-        *change.notes,
-    ]
+    return Notes.of(*(Note(f"Cancelled {run.label}.", decisions.undo_of(run)) for run in stopped), *change.notes)
 
 
 def find(conn: Connection, owner: str, ref: str) -> Run:

@@ -59,7 +59,7 @@ def invite_person(ctx: Owner, request: Request, given: NewPerson) -> team.Invita
 @router.put("/people/{person_id}")
 def change_person(ctx: Owner, person_id: str, given: PersonChange) -> Notes:
     """Replace a person's role, accounts and Telegram ID. It holds from their next request."""
-    return Notes(notes=team.change(ctx, person_id, Role.named(given.role), given.accounts, given.telegram_id))
+    return team.change(ctx, person_id, Role.named(given.role), given.accounts, given.telegram_id)
 
 
 @router.post("/people/{person_id}/link", status_code=201)
@@ -91,7 +91,7 @@ def create_feed(ctx: Owner, request: Request, given: NewFeed | None = None) -> F
 def revoke_token(ctx: Owner, token_id: str) -> Notes:
     """Remove a token or a person, with the sessions, feeds, tokens and unused invitations that came from it."""
     tokens.revoke(ctx, token_id)
-    return Notes(notes=[f"Revoked {token_id}."])
+    return Notes.of(f"Revoked {token_id}.")
 
 
 class NewValue(Given):
@@ -107,10 +107,10 @@ def list_keys(ctx: Owner) -> list[keys.KeyState]:
 @router.put("/keys/{name}")
 def set_key(ctx: Owner, name: str, given: NewValue) -> Notes:
     """Store a provider key, encrypted. One that its service refuses is not stored."""
-    return Notes(notes=keys.set_key(ctx, name, given.value))
+    return keys.set_key(ctx, name, given.value)
 
 
 @router.delete("/keys/{name}")
 def remove_key(ctx: Owner, name: str) -> Notes:
     """Delete a stored key."""
-    return Notes(notes=keys.remove_key(ctx, name))
+    return keys.remove_key(ctx, name)

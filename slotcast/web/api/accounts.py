@@ -36,7 +36,7 @@ def change_accounts(
     ctx: Owner, given: Annotated[Any, PlainValidator(lambda data: data, AccountChange), Body()]
 ) -> Notes:
     """Set or clear the daily cap, ramp and groups of many accounts. It takes effect at once, for all or none."""
-    return Notes(notes=accounts.change_accounts(ctx, given))
+    return accounts.change_accounts(ctx, given)
 
 
 @router.get("/accounts/boards")
@@ -61,22 +61,22 @@ def refresh_accounts(ctx: Owner) -> Accounts:
 @router.post("/accounts/{account:path}/pause")
 def pause_account(ctx: Owner, account: Named) -> Notes:
     """Stop posting to one account from every automation, and withdraw what is scheduled for it."""
-    return Notes(notes=pauses.pause_account(ctx, account))
+    return pauses.pause_account(ctx, account)
 
 
 @router.post("/accounts/{account:path}/resume")
 def resume_account(ctx: Owner, account: Named) -> Notes:
     """Post to the account again."""
-    return Notes(notes=pauses.resume_account(ctx, account))
+    return pauses.resume_account(ctx, account)
 
 
 @router.post("/pause-all")
 def pause_all(ctx: Owner) -> Notes:
     """Stop all posting and withdraw what is scheduled."""
-    return Notes(notes=pauses.pause_all(ctx))
+    return pauses.pause_all(ctx)
 
 
 @router.post("/resume-all")
 def resume_all(ctx: Owner) -> Notes:
     """Undo `pause-all`. Automations that were paused by themselves stay paused."""
-    return Notes(notes=pauses.resume_all(ctx))
+    return pauses.resume_all(ctx)

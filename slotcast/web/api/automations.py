@@ -70,13 +70,13 @@ def create_automation(ctx: Keyed, given: AutomationToSave, response: Response) -
 @router.post("/automations/pause")
 def pause_automations(ctx: Owner, given: Several) -> Notes:
     """Pause several automations."""
-    return Notes(notes=automations.pause(ctx, given.ids))
+    return automations.pause(ctx, given.ids)
 
 
 @router.post("/automations/resume")
 def resume_automations(ctx: Owner, given: Several) -> Notes:
     """Resume several automations."""
-    return Notes(notes=automations.resume(ctx, given.ids))
+    return automations.resume(ctx, given.ids)
 
 
 @router.get("/automations/{automation_id}")
@@ -104,7 +104,7 @@ def replace_automation(
 @router.delete("/automations/{automation_id}")
 def delete_automation(ctx: Owner, automation_id: str, if_match: IfMatch = None) -> Notes:
     """Delete an automation and withdraw what is scheduled. Its runs stay."""
-    return Notes(notes=automations.delete(ctx, [automation_id], _versions(automation_id, if_match)))
+    return automations.delete(ctx, [automation_id], _versions(automation_id, if_match))
 
 
 @router.post("/automations/{automation_id}/clone", status_code=201)
@@ -116,13 +116,13 @@ def clone_automation(ctx: Keyed, automation_id: str, given: Clone, response: Res
 @router.post("/automations/{automation_id}/pause")
 def pause_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
     """Stop posting and withdraw what is scheduled. The automation is `held` until it is resumed."""
-    return _saved(ctx, automation_id, response, automations.pause(ctx, [automation_id]))
+    return _saved(ctx, automation_id, response, automations.pause(ctx, [automation_id]).notes)
 
 
 @router.post("/automations/{automation_id}/resume")
 def resume_automation(ctx: Owner, automation_id: str, response: Response) -> Saved:
     """Make an automation live."""
-    return _saved(ctx, automation_id, response, automations.resume(ctx, [automation_id]))
+    return _saved(ctx, automation_id, response, automations.resume(ctx, [automation_id]).notes)
 
 
 class Drafts(RunDetail, Notes):
@@ -143,19 +143,19 @@ def skip_slot(ctx: Owner, automation_id: str, given: AccountsSlot | None = None)
     """Skip the next slot, or the one that `at` names by its time before or after jitter, for all accounts or one."""
     given = given or AccountsSlot()
     automations.get(ctx, automation_id, given.account)
-    return Notes(notes=decisions.skip(ctx, automation_id, given.at, given.account))
+    return decisions.skip(ctx, automation_id, given.at, given.account)
 
 
 @router.post("/automations/{automation_id}/move")
 def move_slot(ctx: Owner, automation_id: str, given: Move) -> Notes:
     """Give the next slot, or the one that `at` names, another time. It need not have a run yet."""
-    return Notes(notes=moving.move_slot(ctx, automation_id, given.at, given.to, given.account))
+    return moving.move_slot(ctx, automation_id, given.at, given.to, given.account)
 
 
 @router.post("/automations/{automation_id}/reopen")
 def reopen_slot(ctx: Owner, automation_id: str, given: Skip | None = None) -> Notes:
     """Take back the skip of a slot, for all its accounts."""
-    return Notes(notes=reopening.reopen(ctx, automations.get(ctx, automation_id).id, given.at if given else None))
+    return reopening.reopen(ctx, automations.get(ctx, automation_id).id, given.at if given else None)
 
 
 def _saved(ctx: Context, automation_id: str, response: Response, notes: list[str]) -> Saved:
@@ -198,7 +198,7 @@ def list_timezones() -> list[str]:
 @router.post("/automations/validate")
 def validate_automation(ctx: Owner, given: AutomationToSave) -> Notes:
     """Run every check of saving, and save nothing."""
-    return Notes(notes=[f"{given.id} is valid.", *automations.validate(ctx, [given])])
+    return Notes.of(f"{given.id} is valid.", *automations.validate(ctx, [given]))
 
 
 @router.post("/automations/slots")

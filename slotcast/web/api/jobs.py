@@ -38,7 +38,7 @@ def queue_overview(ctx: Owner) -> Queue:
 @router.post("/jobs/{job_id}/retry")
 def retry_job(ctx: Owner, job_id: str) -> Notes:
     """Queue a dead job again. It carries on from its saved steps."""
-    return Notes(notes=decisions.retry(ctx, job_id))
+    return decisions.retry(ctx, job_id)
 
 
 @router.get("/alerts")

@@ -60,7 +60,7 @@ def add_from_search(ctx: Owner, name: str, given: Search) -> Added:
 @router.patch("/collections/{name}/images/{image_id}")
 def set_focus(ctx: Owner, name: str, image_id: str, given: Focus) -> Notes:
     """Set the point that crops of the photo keep."""
-    return Notes(notes=photos.set_focus(ctx, name, image_id, given.focus))
+    return photos.set_focus(ctx, name, image_id, given.focus)
 
 
 @router.delete("/collections/{name}/images/{image_id}")

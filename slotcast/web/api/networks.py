@@ -45,17 +45,17 @@ def _routes_of(network: Network) -> APIRouter:
     def connect(ctx: Owner, given: form) -> Notes:  # type: ignore[valid-type]
         """Connect an account, or renew its sign-in. The network is asked at once."""
         answers: dict[str, str | None] = dict(given)
-        return Notes(notes=networks.connect(ctx, platform, answers, answers.get("name")))
+        return networks.connect(ctx, platform, answers, answers.get("name"))
 
     @routes.delete("/members/{account}", name=f"disconnect_{platform}_member")
     def disconnect(ctx: Owner, account: Annotated[str, Path(max_length=400)]) -> Notes:
         """Forget an account's secrets, and stop the posts that wait for it."""
-        return Notes(notes=networks.disconnect(ctx, platform, account))
+        return networks.disconnect(ctx, platform, account)
 
     @routes.post("/answers", name=f"answer_for_{platform}_post")
     def answer(ctx: Owner, given: GivenAnswer) -> Notes:
         """Say that a post of unknown outcome is `there`, or that it is not: send it `again`, or `drop` it."""
-        return Notes(notes=unconfirmed.answer(ctx, platform, given.run_id, given.account, given.answer))
+        return unconfirmed.answer(ctx, platform, given.run_id, given.account, given.answer)
 
     return routes
 

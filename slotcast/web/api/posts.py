@@ -205,7 +205,7 @@ def list_imports(ctx: Owner, paging: Paged) -> Page[PastImport]:
 @router.post("/posts/imports/{import_id}/undo")
 def undo_import(ctx: Owner, import_id: str) -> Notes:
     """Cancel the posts that it added, and put back those that it updated."""
-    return Notes(notes=post_imports.undo(ctx, import_id))
+    return post_imports.undo(ctx, import_id)
 
 
 @router.get("/posts/{post_id}")
@@ -230,13 +230,13 @@ def replace_post_media(ctx: Keyed, post_id: str, given: InForm, media: Files) ->
 @router.post("/posts/cancel")
 def cancel_posts(ctx: Owner, given: Chosen) -> Notes:
     """Cancel several posts: all of them, or none."""
-    return Notes(notes=posts.cancel(ctx, given.ids))
+    return posts.cancel(ctx, given.ids)
 
 
 @router.post("/posts/{post_id}/cancel")
 def cancel_post(ctx: Owner, post_id: str) -> Notes:
     """Stop a post from going out, also if PostFast has it already."""
-    return Notes(notes=posts.cancel(ctx, [post_id]))
+    return posts.cancel(ctx, [post_id])
 
 
 @router.post("/automations/{automation_id}/import")

@@ -35,10 +35,10 @@ def read_queue(ctx: Owner, automation_id: str, paging: Paged) -> QueueState:
 @router.post("/posts/{post_id}/place")
 def reorder_post(ctx: Owner, post_id: str, given: Place) -> Notes:
     """Give a queued post another place in its queue."""
-    return Notes(notes=post_queues.move(ctx, post_id, given.to))
+    return post_queues.move(ctx, post_id, given.to)
 
 
 @router.post("/posts/{post_id}/evergreen")
 def set_evergreen(ctx: Owner, post_id: str, given: Evergreen) -> Notes:
     """Have a queued post come back after `days` to fill an empty slot. Null switches that off."""
-    return Notes(notes=post_queues.set_evergreen(ctx, post_id, given.days))
+    return post_queues.set_evergreen(ctx, post_id, given.days)

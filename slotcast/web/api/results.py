@@ -44,4 +44,4 @@ def export_results(ctx: Owner, which: Filtered) -> Response:
 @router.post("/results/refresh")
 def refresh_results(ctx: Owner, which: Filtered) -> Notes:
     """Pull the period's figures now."""
-    return Notes(notes=[f"Posts with fresh figures: {results.refresh(ctx, which):,}."])
+    return Notes.of(f"Posts with fresh figures: {results.refresh(ctx, which):,}.")

@@ -141,44 +141,44 @@ def edit_run(ctx: Owner, run_id: str, given: Changes) -> RunDetail:
 @router.post("/runs/{run_id}/approve")
 def approve_run(ctx: Owner, run_id: str, given: Seen | None = None) -> Notes:
     """Post a run at its slot or, if that has passed, as soon as it can go."""
-    return Notes(notes=decisions.approve(ctx, run_id, given.version if given else None))
+    return decisions.approve(ctx, run_id, given.version if given else None)
 
 
 @router.post("/runs/{run_id}/regenerate")
 def regenerate_run(ctx: Owner, run_id: str, given: Seen | None = None) -> Notes:
     """A worker makes it afresh; read the run until its state is no longer `generating`."""
-    return Notes(notes=review.regenerate(ctx, run_id, given.version if given else None))
+    return review.regenerate(ctx, run_id, given.version if given else None)
 
 
 @router.post("/runs/{run_id}/revert")
 def revert_run(ctx: Owner, run_id: str, given: Earlier | None = None) -> Notes:
     """Go back to the last of the run's `earlier` versions, or the one in `to`. The present one is kept in its turn."""
     given = given or Earlier()
-    return Notes(notes=review.revert(ctx, run_id, given.to, given.version))
+    return review.revert(ctx, run_id, given.to, given.version)
 
 
 @router.post("/runs/{run_id}/redraw")
 def redraw_run(ctx: Owner, run_id: str) -> Notes:
     """Draw the pictures again for a run with `files_cleared`, which has waited past `keep_media_days`."""
-    return Notes(notes=review.redraw(ctx, run_id))
+    return review.redraw(ctx, run_id)
 
 
 @router.post("/runs/{run_id}/unapprove")
 def unapprove_run(ctx: Owner, run_id: str) -> Notes:
     """Withdraw a run that is approved or scheduled, and send it back to review."""
-    return Notes(notes=decisions.unapprove(ctx, run_id))
+    return decisions.unapprove(ctx, run_id)
 
 
 @router.post("/runs/{run_id}/send-back")
 def send_run_back(ctx: Owner, run_id: str, given: Comment) -> Notes:
     """Ask for changes. The run is withdrawn if it was scheduled, and its next edit returns it to review."""
-    return Notes(notes=decisions.send_back(ctx, run_id, given.comment, given.version))
+    return decisions.send_back(ctx, run_id, given.comment, given.version)
 
 
 @router.post("/runs/{run_id}/reject")
 def reject_run(ctx: Owner, run_id: str) -> Notes:
     """Turn a run down. Its script or hook is not offered again."""
-    return Notes(notes=decisions.reject(ctx, run_id))
+    return decisions.reject(ctx, run_id)
 
 
 @router.post("/runs/{run_id}/retry")
@@ -187,25 +187,25 @@ def retry_run(ctx: Owner, run_id: str) -> Notes:
 
     `may_be_out` means that a post failed but may be public, so look at the account before you retry or move it.
     """
-    return Notes(notes=decisions.retry_run(ctx, run_id))
+    return decisions.retry_run(ctx, run_id)
 
 
 @router.post("/runs/{run_id}/skip")
 def skip_run(ctx: Owner, run_id: str) -> Notes:
     """Skip a run. Its script or hook goes to a later slot."""
-    return Notes(notes=decisions.skip(ctx, outputs.show(ctx, run_id).id))
+    return decisions.skip(ctx, outputs.show(ctx, run_id).id)
 
 
 @router.post("/runs/{run_id}/move")
 def move_run(ctx: Owner, run_id: str, given: NewTime) -> Notes:
     """Give a one-off post, or one slot's post, another time. The slot gives no other post."""
-    return Notes(notes=moving.move(ctx, run_id, given.to))
+    return moving.move(ctx, run_id, given.to)
 
 
 @router.post("/runs/{run_id}/reopen")
 def reopen_run(ctx: Owner, run_id: str) -> Notes:
     """Take back a skip, a rejection, a cancellation or "mark as published"."""
-    return Notes(notes=reopening.reopen(ctx, outputs.show(ctx, run_id).id))
+    return reopening.reopen(ctx, outputs.show(ctx, run_id).id)
 
 
 @router.post("/runs/{run_id}/mark-published")
@@ -216,10 +216,10 @@ def mark_published(ctx: Owner, run_id: str, given: Published | None = None) -> N
     `url` must be an https link to a post on one of the run's platforms, and one post links to one run. A short share
     link is kept as it is, since Slotcast never opens it to see which post it means.
     """
-    return Notes(notes=links.mark_published(ctx, run_id, given.url if given else None))
+    return links.mark_published(ctx, run_id, given.url if given else None)
 
 
 @router.delete("/runs/{run_id}/links")
 def unlink_run(ctx: Owner, run_id: str) -> Notes:
     """Remove a run's links to real posts, as after a wrong one was given."""
-    return Notes(notes=links.unlink(ctx, run_id))
+    return links.unlink(ctx, run_id)

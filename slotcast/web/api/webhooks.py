@@ -34,10 +34,10 @@ def add_webhook(ctx: Owner, given: Receiver) -> NewWebhook:
 @router.post("/webhooks/{webhook_id}/test")
 def test_webhook(ctx: Owner, webhook_id: str) -> Notes:
     """Send a signed example now. Answers 409 unless the webhook takes it."""
-    return Notes(notes=webhooks.send_test(ctx, webhook_id))
+    return webhooks.send_test(ctx, webhook_id)
 
 
 @router.delete("/webhooks/{webhook_id}")
 def remove_webhook(ctx: Owner, webhook_id: str) -> Notes:
     """Delete a webhook, with the events that it has yet to take."""
-    return Notes(notes=webhooks.remove(ctx, webhook_id))
+    return webhooks.remove(ctx, webhook_id)
