@@ -11,7 +11,7 @@ from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.accounts.reach import Reach
 from slotcast.content.model import RunContent, content_of, version_of
-from slotcast.content.threads import stays_draft, threadless
+from slotcast.content.threads import stays_draft, threadless, why_no_thread
 from slotcast.context import Context, Role
 from slotcast.publish import direct_post, ledger
 from slotcast.publish.ledger import Publication, Send
@@ -217,10 +217,8 @@ class Standing:
         way = next((advice for action, advice in forward.items() if action in offered), None)
         if run.status in WAITING:
             look = Step.POST_BY_HAND if self.by_hand and Action.MARK_PUBLISHED in offered else Step.SHOW
-            own = ", ".join(each.name for each in threadless(self.content, self.targets or ()) if each.direct)
-            thread = B.THREAD in self.bars and (
-                f"{own} cannot take a thread." if own else "PostFast cannot post threads."
-            )
+            stuck = threadless(self.content, self.targets or ())
+            thread = why_no_thread(stuck) if stuck and B.THREAD in self.bars else None
             return [thread, look(run.id), way, Action.REJECT in offered and Step.REJECT(run.id)]
         return [way, Action.SKIP in offered and B.NOT_FAILED not in self.bars and Step.DISMISS(run.id)]
 

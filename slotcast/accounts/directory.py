@@ -95,6 +95,15 @@ class Directory:
         """With each account that PostFast also reaches as PostFast knows it."""
         return replace(self, accounts=[account.at_postfast or account for account in self.accounts])
 
+    @property
+    def connected(self) -> list[Account]:
+        """Those that Slotcast is signed in to itself."""
+        return [account for account in self.accounts if account.direct]
+
+    def has_checked(self, account: Account) -> bool:
+        """Until PostFast has been asked, its silence about an account is no fault."""
+        return account.direct or self.seen_at is not None
+
     def find(self, written: str) -> Account:
         """The account meant, or a stand-in whose fault says why there is none."""
         matches = self._by_spelling.get(written.lower(), [])
@@ -228,6 +237,10 @@ def require_in_reach(known: Directory, account_id: str, name: str) -> None:
     """What PostFast says about a post means nothing unless the key belongs to the post's workspace."""
     if account_id not in known.ids:
         raise OutOfReach(f"POSTFAST_API_KEY does not reach {name} as it was when the post was made. {PUT_BACK}")
+
+
+def via_postfast(targets: Iterable[Account]) -> list[Account]:
+    return [account for account in targets if not account.direct]
 
 
 def platforms_of(targets: Iterable[Account]) -> list[Platform]:

@@ -13,11 +13,9 @@ from slotcast.store import tables
 from slotcast.store.states import SendState
 from slotcast.store.tables import publications, sends
 from slotcast.support import clock
-from slotcast.support.counting import counted
+from slotcast.support.counting import counted, some_of
 from slotcast.support.errors import InputError, Problem, SlotcastError
 from slotcast.support.settings import POSTFAST_KEY
-
-MOST_NAMED = 10
 
 
 def refuse_if_wrong(ctx: Context, key: str) -> None:
@@ -38,7 +36,7 @@ def after_change(ctx: Context) -> list[str]:
         known = directory.refresh(ctx, postfast_for(replace(ctx, only_reads=True), key))
     except SlotcastError as error:
         return [f"It could not be checked. {error}"]
-    found = sum(not account.direct for account in known.by_postfast.accounts)
+    found = len(directory.via_postfast(known.by_postfast.accounts))
     return [f"PostFast accepts it, and has {counted(found, 'account')}.", *warn_of_unreachable(ctx)]
 
 
@@ -47,7 +45,7 @@ def warn_of_unreachable(ctx: Context) -> list[str]:
     posts = ctx.db.call(_unreachable, ctx.owner)
     if not posts:
         return []
-    named = ", ".join(list(posts.values())[:MOST_NAMED]) + " and others" * (len(posts) > MOST_NAMED)
+    named = some_of(list(posts.values()))
     text = (
         f"{POSTFAST_KEY} does not reach {counted(len(posts), 'scheduled post')}: {named}. Slotcast can neither "
         f"withdraw nor confirm them, and they may go out as they are. {directory.PUT_BACK}"

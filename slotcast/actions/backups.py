@@ -155,14 +155,14 @@ def _use_up_direct_slots(ctx: Context, since: datetime) -> None:
         runs = tables.runs.c
         begun = select(runs.id).where(runs.owner_id == ctx.owner, runs.slot >= since, runs.status != "accepted")
         sent = set(conn.scalars(begun))
-        members = [spelling for account in known.accounts if account.direct for spelling in account.spellings]
+        members = [spelling for account in known.connected for spelling in account.spellings]
         live = [stored.readable for stored in on_accounts(conn, ctx.owner, members) if stored.live]
         for automation in filter(_takes_scripts_unaided, live):
             timetable = timetable_of(automation)
             slots = instants(timetable, since, clock.now() + timetable.jitter)
             for run in (run for slot in slots for run in planned_runs(ctx.owner, automation, slot)):
                 targets = known.resolve(automation.accounts_of(run.account))
-                if run.id not in sent and all(each.direct for each in targets):
+                if run.id not in sent and not directory.via_postfast(targets):
                     holder = conn, ctx.owner, run.id, automation.for_account(run.account)
                     with suppress(uses.RunOut):
                         source = uses.choose(*holder, [], run.slot, False, run.account)
@@ -181,7 +181,7 @@ def _could_post(ctx: Context) -> bool:
     automatic = select(links.account).where(links.owner_id == ctx.owner, links.posting_mode == "auto")
     with ctx.db.connect() as conn:
         known = directory.load(conn, ctx.owner).by_postfast
-        return not all(each.direct for each in [*known.accounts, *known.resolve(conn.scalars(automatic.distinct()))])
+        return bool(directory.via_postfast([*known.accounts, *known.resolve(conn.scalars(automatic.distinct()))]))
 
 
 def _adopt(ctx: Context, since: datetime) -> list[Unmatched]:

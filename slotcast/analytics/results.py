@@ -22,12 +22,12 @@ from slotcast.store.tables import automation_accounts
 from slotcast.store.tables.figures import counted, result_pulls, results
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
+from slotcast.support.counting import some_of
 from slotcast.support.errors import InputError, NotFoundError, Problem
 
 USUAL_DAYS = 30
 MOST_DAYS = 3_660
 DAILY_UP_TO = 45
-MOST_NAMED = 5
 ONE_OFF = "(one-off posts)"
 
 
@@ -118,7 +118,7 @@ def _viewless(where: Sequence[ColumnElement[bool]]) -> Select[Any]:
 def _unranked(by_account: dict[str, list[Post]]) -> list[str]:
     if not (count := sum(map(len, by_account.values()))):
         return []
-    names = ", ".join(sorted(by_account)[:MOST_NAMED]) + " and others" * (len(by_account) > MOST_NAMED)
+    names = some_of(sorted(by_account), 5)
     return [
         f"There are no view counts for {names}, so this ranking leaves out their posts: {count:,} of them. "
         "Rank by interactions to include them."

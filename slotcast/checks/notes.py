@@ -12,7 +12,7 @@ from slotcast.checks.slides import count_warnings
 from slotcast.checks.x_allowances import posts_a_day
 from slotcast.content.model import RunContent
 from slotcast.content.postable import Outlet
-from slotcast.content.threads import threadless
+from slotcast.content.threads import threadless, why_no_thread
 from slotcast.context import Context
 from slotcast.publish.attachments import HOW_TO_LINK, can_link
 from slotcast.schemas.automation import Automation
@@ -20,7 +20,7 @@ from slotcast.schemas.parts import PostPart
 from slotcast.schemas.platforms import limits_of
 from slotcast.store.spend import month_at_networks, monthly_cap
 from slotcast.support import clock
-from slotcast.support.advice import Note, Step
+from slotcast.support.advice import Note
 
 DAYS_A_MONTH = 30
 Sample = tuple[RunContent, Automation]
@@ -56,22 +56,13 @@ def post_notes(conn: Connection, ctx: Context, known: Directory, saved: Sequence
         if stuck := threadless(content, targets):
             notes.append(Note("The thread stays a draft, for you to post by hand.", why_no_thread(stuck)))
         if content.first_comment and (without := commentless(targets)):
-            notes.append(f"The first comment is left out for {_listed(without)}, where there can be none.")
+            names = ", ".join(each.name for each in without)
+            notes.append(f"The first comment is left out for {names}, where there can be none.")
         for _, outlet in _direct(targets):
             parts = content.parts_for(outlet.platform, settings, outlet.own)
             notes += address_notes(ctx, outlet, parts)
             billed.append((outlet, 0 if stuck else outlet.cost(parts)))
     return [*dict.fromkeys(notes), *_bills(conn, ctx, billed, "for this" if len(saved) == 1 else "for these")]
-
-
-def why_no_thread(stuck: Sequence[Account]) -> str:
-    if own := [each for each in stuck if each.direct]:
-        return f"{_listed(own)} cannot take a thread."
-    from slotcast.providers.networks import NETWORKS
-
-    possible = (each.platform for each in stuck if each.platform in NETWORKS and NETWORKS[each.platform].limits.threads)
-    way = (platform := next(possible, None)) and Note("A direct connection can.", Step.CONNECT(platform))
-    return Note(f"PostFast cannot post a thread to {_listed(stuck)}.", way)
 
 
 def commentless(targets: Iterable[Account]) -> list[Account]:
@@ -87,10 +78,6 @@ def address_notes(ctx: Context, outlet: Outlet, parts: Iterable[PostPart]) -> li
 
 def _direct(targets: Iterable[Account]) -> list[tuple[Account, Outlet]]:
     return [(each, Outlet(each.platform, each.limits)) for each in targets if each.platform and each.limits]
-
-
-def _listed(accounts: Iterable[Account]) -> str:
-    return ", ".join(each.name for each in accounts)
 
 
 def dollars(amount: float) -> str:

@@ -38,7 +38,7 @@ class Survey:
     def reasons(self, automation: Automation) -> Iterator[Reason]:
         targets = self._known.resolve(automation.accounts)
         needs = {
-            POSTFAST_KEY: automation.posting_mode == "auto" and not all(account.direct for account in targets),
+            POSTFAST_KEY: automation.posting_mode == "auto" and directory.via_postfast(targets),
             MODEL_KEY: not (automation.content.scripts or automation.is_queue or self._ctx.has_own_model),
             DEEPL_KEY: any(each.translate for each in automation.variants()),
             RENDI_KEY: automation.video and automation.video.renderer == "rendi",
@@ -56,7 +56,7 @@ class Survey:
             if known.is_paused(account):
                 paused = Note(f"{account.name} is paused.", Step.RESUME_ACCOUNT(account.name))
                 yield Reason(Code.ACCOUNT_PAUSED, paused)
-            elif account.obstacle and (known.seen_at or account.direct):
+            elif account.obstacle and known.has_checked(account):
                 yield account.obstacle.saying(Note(f"{account.name}:", account.fault))
 
     def _key_fault(self, name: str) -> Reason | None:

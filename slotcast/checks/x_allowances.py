@@ -6,7 +6,7 @@ and links in both the text and the first comment use two.
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from slotcast.accounts.directory import Directory
+from slotcast.accounts.directory import Directory, via_postfast
 from slotcast.lifecycle.bookings import DAY, Bookings
 from slotcast.schemas.automation import Automation
 from slotcast.schemas.post import Post
@@ -29,7 +29,7 @@ LINK_NOTE = (
 
 
 def _x_accounts(known: Directory, names: Iterable[str]) -> list[str]:
-    return [each.name.lower() for each in known.resolve(names) if each.platform == "x" and not each.direct]
+    return [each.name.lower() for each in via_postfast(known.resolve(names)) if each.platform == "x"]
 
 
 def _links(*texts: str | None) -> int:

@@ -9,10 +9,10 @@ from slotcast.schemas.automation import Automation
 from slotcast.store.automations import WITH_SPECS, Stored
 from slotcast.store.tables import automations
 from slotcast.support import clock
+from slotcast.support.counting import some_of
 from slotcast.support.settings import MODEL_KEY
 
 WARNING = timedelta(days=30)
-MOST_NAMED = 5
 
 
 class Retirement(NamedTuple):
@@ -23,8 +23,7 @@ class Retirement(NamedTuple):
 
     def __str__(self) -> str:
         fate = f"will be shut down on {self.last_day}" if self.last_day else "is not served by OpenRouter"
-        more = len(self.automations) - MOST_NAMED
-        users = ", ".join(self.automations[:MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+        users = some_of(self.automations, 5)
         if self.covered:
             return f"The model {self.model} {fate}. Another default model writes for {users}. Upgrade Slotcast."
         return f"The model {self.model} {fate}. Set content.model to a current one in {users}, or their posts fail."

@@ -9,6 +9,7 @@ import regex
 from slotcast.accounts.directory import Account
 from slotcast.content.model import RunContent
 from slotcast.schemas.parts import MOST_POSTS
+from slotcast.support.advice import Note, Step
 
 
 def threadless(content: RunContent, targets: Sequence[Account]) -> list[Account]:
@@ -18,6 +19,16 @@ def threadless(content: RunContent, targets: Sequence[Account]) -> list[Account]
 
 def stays_draft(content: RunContent, targets: Sequence[Account]) -> bool:
     return bool(threadless(content, targets)) if targets else len(content.posts) > 1
+
+
+def why_no_thread(stuck: Sequence[Account]) -> str:
+    if own := [each.name for each in stuck if each.direct]:
+        return f"{', '.join(own)} cannot take a thread."
+    from slotcast.providers.networks import NETWORKS
+
+    possible = (each.platform for each in stuck if each.platform in NETWORKS and NETWORKS[each.platform].limits.threads)
+    way = (platform := next(possible, None)) and Note("A direct connection can.", Step.CONNECT(platform))
+    return Note(f"PostFast cannot post a thread to {', '.join(each.name for each in stuck)}.", way)
 
 
 # The best place to cut comes first: a paragraph, a line, a sentence, a clause, a word.

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import func, select, text
 
+from slotcast.accounts.directory import via_postfast
 from slotcast.accounts.upcoming import in_trouble
 from slotcast.actions import automation_list, keys, networks
 from slotcast.checks.obstacles import Survey
@@ -117,11 +118,11 @@ def _postfast(ctx: Context) -> Iterator[Check]:
     except SlotcastError as error:
         yield Check(POSTFAST_KEY, "failed", str(error))
         return
-    connected = sum(not (each.fault or each.direct) for each in known.accounts)
+    connected = sum(not each.fault for each in via_postfast(known.accounts))
     yield Check(POSTFAST_KEY, "ok", f"accepted; {connected} accounts are connected")
     needed = ctx.db.call(in_trouble, ctx.owner, known)
-    for account in dict.fromkeys([*known.accounts, *needed]):
-        if account.fault and not account.direct:
+    for account in via_postfast(dict.fromkeys([*known.accounts, *needed])):
+        if account.fault:
             yield Check(account.name, "failed" if account in needed else "warning", account.fault)
 
 

@@ -19,8 +19,8 @@ LOOKS = 10
 
 def smoke_test(ctx: Context) -> str:
     postfast = postfast_for(ctx)
-    accounts = directory.refresh(ctx, postfast).by_postfast.accounts
-    limits = {each: LIMITS[each.platform] for each in accounts if each.platform and not each.direct}
+    accounts = directory.via_postfast(directory.refresh(ctx, postfast).by_postfast.accounts)
+    limits = {each: LIMITS[each.platform] for each in accounts if each.platform}
     usable = [account for account in limits if limits[account].images]
     if not usable:
         raise PermanentError("PostFast has no account that takes text or images. Connect one there.")

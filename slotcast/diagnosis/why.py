@@ -95,7 +95,7 @@ def why_slot(ctx: Context, automation_id: str, slot: datetime, account: str = ""
         caps, turn = Caps.load(conn, ctx.owner), (stored.id, millis(slot), account.lower())
         if caps.leaves_out(turn):
             return Note(f"The slot of {clock.show(due)} is left out.", together(caps.of_turn(turn).values()).note)
-        if due < now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes):
+        if due < now - ctx.functions.scheduler.lookback:
             story = [f"The slot of {clock.show(due)} was missed. {planning.MISSED.text}"]
         elif turn in forecast.unsupplied(conn, ctx.owner, [stored.id], slot + DAY, left_out=caps.leaves_out):
             story = [f"There is nothing to post at {clock.show(due)}.", uses.none_left(automation)]

@@ -24,7 +24,7 @@ MOST_NAMED = 10
 def refresh(ctx: Context) -> Directory:
     """An owner who has only connected accounts needs no PostFast key."""
     known = ctx.db.call(directory.load, ctx.owner)
-    if any(account.direct for account in known.accounts) and not ctx.key(POSTFAST_KEY):
+    if known.connected and not ctx.key(POSTFAST_KEY):
         return known
     return directory.refresh(ctx, postfast_for(ctx))
 
@@ -46,7 +46,7 @@ def watch(ctx: Context) -> None:
         known = directory.load(conn, ctx.owner)
         in_use = known.seen_at or conn.scalar(automatic)
     listed = _listed(ctx) if in_use and ctx.key(POSTFAST_KEY) else None
-    if not (listed or any(account.direct for account in known.accounts)):
+    if not (listed or known.connected):
         return
     troubled = ctx.db.call(in_trouble, ctx.owner, listed or known)
     with ctx.db.transaction() as conn:  # one alert for all, since another workspace's key lacks every account

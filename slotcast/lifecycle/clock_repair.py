@@ -63,7 +63,7 @@ def repair(ctx: Context) -> None:
         latest, now = last_runs.latest(conn), clock.now()
         if not (latest and went_back(latest)):  # another process was first
             return
-        oldest = now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
+        oldest = now - ctx.functions.scheduler.lookback
         _rewind_cursors(conn, now, oldest)
         forgotten, lost = _reopen_missed(conn, now, oldest)
         restarted = [*_restart_runs(conn, ctx, now), *_follow_posts_again(conn, now)]

@@ -61,7 +61,7 @@ def _rearm(conn: Connection, ctx: Context) -> None:
     not be reported as missed.
     """
     row, now = automations.c, clock.now()
-    oldest = now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
+    oldest = now - ctx.functions.scheduler.lookback
     leapt = row.next_due_at < oldest, row.next_slot < oldest, row.armed_at < row.updated_at, row.updated_at <= now
     # Ordered, or PostgreSQL expects an early match and reads the whole table in every pass.
     if conn.scalar(select(row.id).where(*leapt).order_by(row.next_due_at).limit(1)):

@@ -70,7 +70,7 @@ async def exchange(
     With an `address`, the name serves only for the Host header and the certificate.
     """
     _cue.set(cue)
-    progress, early, url = SimpleNamespace(sent=False), max(cue(), 0), request.url
+    progress, early, url = SimpleNamespace(sent=False), cue(), request.url
     started = time.monotonic() + early
     try:
         async with (

@@ -103,7 +103,7 @@ def _early(ctx: Context, requests: Sequence[PartRequest]) -> dict[Ticket, dateti
 def _request(ctx: Context, marked_at: datetime, gone: Callable[[PartRequest], None], each: PartRequest) -> Outcome:
     def cue() -> float:
         timing.require_awake(max(marked_at, each.at), ctx.functions.worker)
-        if (wait := (each.at - clock.now()).total_seconds()) <= 0:
+        if not (wait := max((each.at - clock.now()).total_seconds(), 0)):
             gone(each)
         return wait
 

@@ -87,7 +87,7 @@ def add_runs(conn: Connection, new: Sequence[NewRun], status: RunStatus, reason:
 def plan(conn: Connection, ctx: Context, horizons: Sequence[tuple[Due, datetime]]) -> Counter[str]:
     """Give a run to every slot whose work starts by its automation's horizon. The caller has locked the automations."""
     now = clock.now()
-    oldest = now - timedelta(minutes=ctx.functions.scheduler.lookback_minutes)
+    oldest = now - ctx.functions.scheduler.lookback
     batch, counts = _Batch(), Counter(automations=len(horizons))
     for row, horizon in horizons:
         try:

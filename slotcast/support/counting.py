@@ -13,3 +13,7 @@ def batches(items: Sequence[T], size: int = IN_A_STATEMENT) -> list[Sequence[T]]
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -65,6 +65,10 @@ class SchedulerFunction(Function):
     lookback_minutes: ZeroOrMore
     """An older slot is recorded as missed instead of posted late."""
 
+    @property
+    def lookback(self) -> timedelta:
+        return timedelta(minutes=self.lookback_minutes)
+
 
 @dataclass(frozen=True)
 class WorkerFunction(Function):

@@ -8,7 +8,6 @@ from pydantic import Field
 from sqlalchemy import Connection, Row, Text, column, func, select, text, values
 
 from slotcast.accounts import directory, settings
-from slotcast.accounts.connections import is_direct
 from slotcast.accounts.directory import Account, Directory
 from slotcast.accounts.reach import Reach
 from slotcast.accounts.settings import Own
@@ -245,9 +244,9 @@ def _standing(
     barred: str | None,
 ) -> AccountActivity:
     """`barred` is what keeps Slotcast from all of PostFast's accounts."""
-    if known.seen_at is None and not is_direct(account.id):  # PostFast has not been asked, so its silence is no fault
+    if not known.has_checked(account):
         state.connected = state.fault = None
-    elif barred and not is_direct(account.id):
+    elif barred and not account.direct:
         state.connected, state.fault = False, barred
     return AccountActivity(
         **dict(state),

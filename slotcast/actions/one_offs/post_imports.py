@@ -31,11 +31,10 @@ from slotcast.store.tables.one_offs import imports, queued
 from slotcast.store.tables.one_offs import posts as post_rows
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
-from slotcast.support.counting import batches, counted
+from slotcast.support.counting import batches, counted, some_of
 from slotcast.support.errors import NotFoundError
 
 KEPT = 20  # imports of each owner
-MOST_NAMED = 10
 
 
 class PastImport(View):
@@ -122,8 +121,7 @@ def undo(ctx: Context, id_: str) -> Notes:
         _cancel(change, [now for now in stopping if choices.Bar.ALL_OUT not in now.bars])
     done = f"Cancelled {counted(len(stopping) - len(out), 'post')}"
     done += f", and put back {len(restored):,}" if restored else ""
-    named = ", ".join(left[:MOST_NAMED]) + " and others" * (len(left) > MOST_NAMED)
-    rest = [f"Left {counted(len(left), 'post')} that went out or changed since: {named}."] if left else []
+    rest = [f"Left {counted(len(left), 'post')} that went out or changed since: {some_of(left)}."] if left else []
     return Notes.of(f"{done}.", *rest, *change.notes)
 
 

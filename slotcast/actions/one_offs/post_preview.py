@@ -8,10 +8,10 @@ from pydantic import Field
 from slotcast.accounts import directory
 from slotcast.accounts.directory import Account
 from slotcast.accounts.reach import Reach
-from slotcast.checks.notes import address_notes, commentless, dollars, why_no_thread
+from slotcast.checks.notes import address_notes, commentless, dollars
 from slotcast.checks.posts import Entry
 from slotcast.content.postable import Outlet
-from slotcast.content.threads import split, threadless
+from slotcast.content.threads import split, threadless, why_no_thread
 from slotcast.context import Context
 from slotcast.schemas.parts import MOST_POSTS, PostPart
 from slotcast.schemas.platforms import LIMITS, Platform

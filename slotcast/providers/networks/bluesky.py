@@ -249,7 +249,7 @@ class Bluesky(Client):
         return Pending(seconds=2, state={"job": job["jobId"]})
 
     def _publish(self, credential: Credential, prepared: Prepared, key: str, reply_to: Posted | None) -> Posted:
-        leaves_at = timedelta(seconds=max(self._cue(), 0)) + clock.now()  # read in this order, it is never early
+        leaves_at = timedelta(seconds=self._cue()) + clock.now()  # read in this order, it is never early
         record = prepared.state | {"createdAt": clock.iso(leaves_at)}  # feeds would bury an older time
         if reply_to:
             parent, root = {"uri": reply_to.id, "cid": reply_to.state["cid"]}, reply_to.state

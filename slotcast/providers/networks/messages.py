@@ -66,7 +66,7 @@ def total(source: Mapping[str, Any], *names: str) -> int | None:
 
 
 Cue = Callable[[], float]
-"""How many seconds a request must still be held back. It raises WaitError if the request may no longer leave."""
+"""How many seconds a request must still be held back, or 0. It raises WaitError if the request may no longer leave."""
 
 
 def at_once() -> float:

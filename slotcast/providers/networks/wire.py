@@ -64,12 +64,12 @@ async def _exchange(request: httpx.Request, seconds: float, way: Way, address: s
 
 async def _to_checked_address(request: httpx.Request, seconds: float, way: Way) -> pools.Reply:
     """Connect to the very address that was checked."""
-    url, give_up = request.url, time.monotonic() + max(way.cue(), 0) + seconds
+    url, give_up = request.url, time.monotonic() + way.cue() + seconds
     if url.scheme != "https" and not (url.scheme == "http" and way.allow_private):
         raise WrongServer(f"{url.host} has to be reached by https://. Plain HTTP needs SLOTCAST_ALLOW_PRIVATE_URLS=1.")
 
     def attempt(address: str) -> Awaitable[pools.Reply]:
-        return _exchange(request, give_up - time.monotonic() - max(way.cue(), 0), way, address)
+        return _exchange(request, give_up - time.monotonic() - way.cue(), way, address)
 
     *others, last = known = await _addresses_of(url, way)
     for address in others:
