@@ -16,7 +16,7 @@ from slotcast.analytics import direct_figures
 from slotcast.analytics.shapes import UNMEASURED, gives_figures
 from slotcast.content.model import Copy
 from slotcast.context import Context
-from slotcast.providers.postfast import Performance
+from slotcast.providers.postfast_shapes import Performance
 from slotcast.schemas.platforms import platform_of
 from slotcast.schemas.zones import load_zone
 from slotcast.store import automations

@@ -8,7 +8,8 @@ from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
 from slotcast.context import Context
 from slotcast.providers.errors import OutcomeUnknown
-from slotcast.providers.postfast import NewPost, PostFast
+from slotcast.providers.postfast import PostFast
+from slotcast.providers.postfast_shapes import NewPost
 from slotcast.render.slides import Slide, render_slides
 from slotcast.schemas.look import Look
 from slotcast.schemas.platforms import LIMITS

@@ -15,7 +15,7 @@ from slotcast.lifecycle import matching
 from slotcast.lifecycle.change import Change, planned_runs
 from slotcast.lifecycle.follow_up import conclude
 from slotcast.lifecycle.matching import Evidence
-from slotcast.providers.postfast import Post
+from slotcast.providers.postfast_shapes import Post
 from slotcast.publish import copies, ledger
 from slotcast.publish.ledger import Publication
 from slotcast.runs import planning, records, work

@@ -13,7 +13,7 @@ from slotcast.content.model import Copy, RunContent, Source, content_of
 from slotcast.content.revise import basis_of
 from slotcast.content.uses import ENDLESS
 from slotcast.context import Context
-from slotcast.providers.postfast import Post
+from slotcast.providers.postfast_shapes import Post
 from slotcast.publish import lookup, timing
 from slotcast.runs.planning import NewRun
 from slotcast.runs.records import Run

@@ -20,7 +20,7 @@ from slotcast.content.likeness import plain
 from slotcast.context import Context
 from slotcast.lifecycle import matching
 from slotcast.lifecycle.matching import Evidence
-from slotcast.providers.postfast import Post
+from slotcast.providers.postfast_shapes import Post
 from slotcast.publish import copies, ledger, listings, lookup, timing
 from slotcast.publish.ledger import Publication
 from slotcast.runs import records, work
@@ -60,7 +60,7 @@ def look_before_giving_up(ctx: Context, run: Run) -> SlotcastError | None:
     try:
         with ctx.db.connect() as conn:
             names = settings_of(conn, run).accounts_of(run.account)
-            if all(account.direct for account in directory.load_for(conn, ctx.owner, names).resolve(names)):
+            if not directory.via_postfast(directory.load_for(conn, ctx.owner, names).resolve(names)):
                 return None
         known = directory.current(ctx, postfast_for(ctx), names)
         targets = [account for account in known.resolve(names) if not known.is_paused(account)]
@@ -104,7 +104,7 @@ def look_again(ctx: Context, run_id: str) -> None:
 
 
 def look(ctx: Context, run: Run, targets: Sequence[Account]) -> bool:
-    targets = [account for account in targets if not account.direct]
+    targets = directory.via_postfast(targets)
     return bool(targets) and take_in(ctx, run.id, targets, _listed(ctx, run, targets))
 
 

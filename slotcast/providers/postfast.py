@@ -9,8 +9,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import sha256
 from itertools import product
 from typing import Any, NamedTuple, Protocol
@@ -19,6 +18,18 @@ from urllib.parse import quote
 import httpx
 
 from slotcast.providers.errors import AccountDisconnected, QueueFull, TimeInPast
+from slotcast.providers.postfast_shapes import (
+    Account,
+    Destination,
+    NewPost,
+    Performance,
+    Post,
+    create_body,
+    read_account,
+    read_destination,
+    read_performance,
+    read_post,
+)
 from slotcast.providers.service import (
     DEFAULT_WAIT,
     Service,
@@ -28,7 +39,6 @@ from slotcast.providers.service import (
     retry_after,
     throttle_for,
     wait_in,
-    words,
 )
 from slotcast.support import clock
 from slotcast.support.counting import batches
@@ -77,67 +87,6 @@ class RateLimits(Protocol):
         """Correct the count by what the call's answer said, if anything."""
 
 
-@dataclass(frozen=True)
-class Account:
-    id: str
-    platform: str  # lower case
-    username: str | None
-    display_name: str | None
-    connected: bool
-    disabled_reason: str | None
-
-
-@dataclass(frozen=True)
-class Destination:
-    """A Pinterest board or a Google Business location."""
-
-    id: str  # what a post names it by, which is not its row's own id
-    name: str
-
-
-@dataclass(frozen=True)
-class NewPost:
-    account_id: str
-    content: str
-    scheduled_at: datetime | None  # None makes a draft
-    media_keys: Sequence[str] = ()
-    first_comment: str | None = None
-    controls: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Post:
-    id: str
-    account_id: str
-    content: str
-    status: str  # DRAFT, SCHEDULED, PUBLISHED or FAILED
-    scheduled_at: datetime | None
-    published_at: datetime | None
-    media_keys: tuple[str, ...]
-    platform_post_id: str | None
-    error: str | None
-    first_comment: str | None
-    first_comment_error: str | None
-
-
-@dataclass(frozen=True)
-class Performance:
-    """A published post's latest figures. Each is None where the platform has given none."""
-
-    post_id: str
-    account_id: str
-    platform_post_id: str | None
-    published_at: datetime | None
-    impressions: int | None
-    reach: int | None
-    likes: int | None
-    comments: int | None
-    shares: int | None
-    interactions: int | None
-    saves: int | None = None
-    watch_seconds: float | None = None  # of a video, on average
-
-
 class PostFast:
     def __init__(
         self, key: str, url: str | None = None, *, limits: RateLimits | None = None, timeout: float = 30
@@ -159,18 +108,18 @@ class PostFast:
     def accounts(self) -> list[Account]:
         response = self._call("accounts", "GET", "/social-media/my-social-accounts")
         with SERVICE.reading():
-            return [_account(row) for row in expect(list, response.json())]
+            return [read_account(row) for row in expect(list, response.json())]
 
     def boards(self, account_id: str) -> list[Destination]:
         response = self._call("boards", "GET", f"/social-media/{quote(account_id, safe='')}/pinterest-boards")
         with SERVICE.reading():
-            return [_destination(row["boardId"], row.get("name")) for row in expect(list, response.json())]
+            return [read_destination(row["boardId"], row.get("name")) for row in expect(list, response.json())]
 
     def locations(self, account_id: str) -> list[Destination]:
         response = self._call("locations", "GET", f"/social-media/{quote(account_id, safe='')}/gbp-locations")
         with SERVICE.reading():
             rows = expect(list, response.json())
-            return [_destination(row["locationId"], row.get("title"), row.get("address")) for row in rows]
+            return [read_destination(row["locationId"], row.get("title"), row.get("address")) for row in rows]
 
     def upload(self, files: Sequence[Any], content_type: str, read: Callable[[Any], bytes] = bytes) -> list[str]:
         """The files' keys, in order. Each is `read` when its turn comes, so that a slow link holds little memory."""
@@ -189,7 +138,7 @@ class PostFast:
 
     def create(self, post: NewPost) -> str:
         """The new post's id. After `OutcomeUnknown` the post may exist; after any other SlotcastError it does not."""
-        response = self._call("create", "POST", "/social-posts", _create_body(post), once=True)
+        response = self._call("create", "POST", "/social-posts", create_body(post), once=True)
         with suppress(TransientError), SERVICE.reading():
             return expect(str, expect(list, response.json()["postIds"])[0])
         raise SERVICE.unknown("it holds no post id")
@@ -223,7 +172,7 @@ class PostFast:
         window = {"startDate": clock.iso(start), "endDate": clock.iso(end)}
         response = self._call("analytics", "GET", "/social-posts/analytics", query=window)
         with SERVICE.reading():
-            return [_performance(row) for row in expect(list, response.json()["data"])]
+            return [read_performance(row) for row in expect(list, response.json()["data"])]
 
     def _all_pages(self, filters: Mapping[str, object], most: float) -> dict[str, Post]:
         found: dict[str, Post] = {}
@@ -232,7 +181,7 @@ class PostFast:
             response = self._call("list", "GET", "/social-posts", query={**filters, "limit": PAGE_SIZE, "page": page})
             with SERVICE.reading():
                 answer = response.json()
-                rows = [_post(row) for row in expect(list, answer["data"])]
+                rows = [read_post(row) for row in expect(list, answer["data"])]
                 total = int(answer.get("totalCount") or 0)
                 more = (answer.get("pageInfo") or {}).get("hasNextPage", len(rows) == PAGE_SIZE)
             if total > most:
@@ -342,99 +291,3 @@ def _failure(response: httpx.Response) -> SlotcastError:
 
 def _id_lists(ids: Sequence[str]) -> list[str]:
     return [",".join(some) for some in batches(list(ids), IDS_PER_QUERY)] or [""]
-
-
-def _create_body(post: NewPost) -> dict[str, object]:
-    media = [
-        {"key": key, "type": "VIDEO" if key.startswith("video/") else "IMAGE", "sortOrder": order}
-        for order, key in enumerate(post.media_keys)
-    ]
-    optional = {
-        "scheduledAt": post.scheduled_at and clock.iso(post.scheduled_at),
-        "mediaItems": media,
-        "firstComment": post.first_comment,
-    }
-    entry = {"socialMediaId": post.account_id, "content": post.content} | {k: v for k, v in optional.items() if v}
-    return {
-        "posts": [entry],
-        "status": "SCHEDULED" if post.scheduled_at else "DRAFT",
-        "approvalStatus": "APPROVED",
-        **({"controls": dict(post.controls)} if post.controls else {}),
-    }
-
-
-def _account(row: Mapping[str, Any]) -> Account:
-    return Account(
-        id=expect(str, row["id"]),
-        platform=(row.get("platform") or "").lower(),
-        username=row.get("platformUsername"),
-        display_name=row.get("displayName"),
-        connected=(row.get("connectionStatus") or "CONNECTED").upper() == "CONNECTED",
-        disabled_reason=row.get("disabledReason"),
-    )
-
-
-def _destination(id_: object, *names: object) -> Destination:
-    return Destination(expect(str, id_), ", ".join(name for name in names if name and isinstance(name, str)))
-
-
-def _post(row: Mapping[str, Any]) -> Post:
-    media = sorted(row.get("mediaItems") or (), key=lambda item: item.get("sortOrder") or 0)
-    return Post(
-        id=expect(str, row["id"]),
-        account_id=row.get("socialMediaId") or "",
-        content=row.get("content") or "",
-        status=expect(str, row["status"]).upper(),
-        scheduled_at=_instant(row.get("scheduledAt")),
-        published_at=_instant(row.get("publishedAt")),
-        media_keys=tuple(item["key"] for item in media if item.get("key")),
-        platform_post_id=str(row.get("platformPostId") or "") or None,
-        error=_complaint(row.get("lastError")),
-        first_comment=row.get("firstComment") or None,
-        first_comment_error=_complaint(row.get("firstCommentError")),
-    )
-
-
-def _complaint(error: object) -> str | None:
-    """PostFast gives null, a sentence or an object."""
-    if isinstance(error, dict) and error:
-        return words([error[part] for part in ("message", "code") if error.get(part)]) or "it gave no reason"
-    return words(error) or None
-
-
-def _performance(row: Mapping[str, Any]) -> Performance:
-    metric = row.get("latestMetric") or {}
-    return Performance(
-        post_id=expect(str, row["id"]),
-        account_id=row.get("socialMediaId") or "",
-        platform_post_id=str(row.get("platformPostId") or "") or None,
-        published_at=_instant(row.get("publishedAt")),
-        interactions=_count(metric.get("totalInteractions")),
-        saves=_saves(metric),
-        watch_seconds=_amount(metric.get("avgWatchTimeSeconds")),
-        **{name: _count(metric.get(name)) for name in ("impressions", "reach", "likes", "comments", "shares")},
-    )
-
-
-def _saves(metric: Mapping[str, Any]) -> int | None:
-    """Pinterest's are those of the last 90 days. Instagram's come only as a percentage of its reach."""
-    rate, reach, extras = _amount(metric.get("saveRate")), _count(metric.get("reach")), metric.get("extras")
-    if rate is not None and reach is not None:
-        return _count(round(reach * rate / 100))
-    return _count(extras.get("saves_90d")) if isinstance(extras, dict) else None
-
-
-def _amount(figure: object) -> float | None:
-    return float(str(figure)) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", str(figure)) else None
-
-
-def _count(figure: object) -> int | None:
-    """Figures come as strings. One that is no count is missing, and does not spoil the rest."""
-    return int(str(figure)) if re.fullmatch(r"[0-9]{1,15}", str(figure)) else None
-
-
-def _instant(text: str | None) -> datetime | None:
-    if not text:
-        return None
-    instant = datetime.fromisoformat(text)
-    return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)

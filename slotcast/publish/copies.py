@@ -16,7 +16,7 @@ from slotcast.support import clock
 from slotcast.support.reasons import Code, Reason
 
 if TYPE_CHECKING:
-    from slotcast.providers.postfast import Post
+    from slotcast.providers.postfast_shapes import Post
 
 TWIN_CAUSE = (
     "Another install may be posting to the same accounts, or this database was put back from a copy. "

@@ -8,7 +8,8 @@ from threading import Lock
 from weakref import WeakKeyDictionary
 
 from slotcast.context import Context
-from slotcast.providers.postfast import Crowded, Post, PostFast
+from slotcast.providers.postfast import Crowded, PostFast
+from slotcast.providers.postfast_shapes import Post
 from slotcast.publish import timing
 from slotcast.store.database import Database
 from slotcast.support import clock

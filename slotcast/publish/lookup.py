@@ -9,7 +9,8 @@ from sqlalchemy import Connection, select
 
 from slotcast.accounts import directory
 from slotcast.context import Context
-from slotcast.providers.postfast import Post, PostFast
+from slotcast.providers.postfast import PostFast
+from slotcast.providers.postfast_shapes import Post
 from slotcast.publish import copies, ledger, listings, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.runs import notices, records

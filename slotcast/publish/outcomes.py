@@ -8,7 +8,8 @@ from sqlalchemy import Connection
 from slotcast.accounts import directory
 from slotcast.accounts.directory import OutOfReach
 from slotcast.context import Context
-from slotcast.providers.postfast import Post, PostFast
+from slotcast.providers.postfast import PostFast
+from slotcast.providers.postfast_shapes import Post
 from slotcast.publish import copies, ledger, listings, timing
 from slotcast.publish.ledger import Publication, Send
 from slotcast.publish.lookup import look_up, same_second

@@ -71,7 +71,7 @@ def send_all(handover: Handover, targets: Sequence[Account], postfast_away: Slot
     if postfast_away:
         setbacks.append(postfast_away)
     else:
-        setbacks += _send_through(handover, False, [account for account in targets if not account.direct])
+        setbacks += _send_through(handover, False, directory.via_postfast(targets))
     if setbacks:
         raise min(setbacks, key=lambda error: getattr(error, "seconds", None) or 0)
 

@@ -12,7 +12,8 @@ from slotcast.context import Context
 from slotcast.jobs import leases
 from slotcast.jobs.leases import LeaseLost
 from slotcast.providers.errors import OutcomeUnknown, TimeInPast
-from slotcast.providers.postfast import NewPost, PostFast
+from slotcast.providers.postfast import PostFast
+from slotcast.providers.postfast_shapes import NewPost
 from slotcast.publish import copies, ledger, outcomes, timing
 from slotcast.publish.handover import Handover, Message
 from slotcast.publish.ledger import Publication, Send

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from slotcast.accounts.client import postfast_for
-from slotcast.providers.postfast import NewPost
+from slotcast.providers.postfast_shapes import NewPost
 from slotcast.publish import ledger
 from slotcast.sandbox import Delay, Drop, Hold, RateLimit, Status
 from slotcast.store.tables import jobs

@@ -11,7 +11,7 @@ from slotcast.accounts.client import postfast_for
 from slotcast.actions import backups
 from slotcast.analytics import pulls
 from slotcast.context import open_context, open_media
-from slotcast.providers.postfast import NewPost
+from slotcast.providers.postfast_shapes import NewPost
 from slotcast.sandbox import Status
 from slotcast.store import tables
 from slotcast.store.backup import restoring, writing

@@ -6,7 +6,8 @@ from PIL import Image
 
 from slotcast.providers.deepl import DeepL
 from slotcast.providers.openrouter import OpenRouter
-from slotcast.providers.postfast import NewPost, PostFast
+from slotcast.providers.postfast import PostFast
+from slotcast.providers.postfast_shapes import NewPost
 from slotcast.providers.rendi import Rendi
 from slotcast.providers.telegram import Telegram
 from slotcast.support.clock import now

@@ -15,7 +15,8 @@ from slotcast.providers.errors import (
     RateLimited,
     TimeInPast,
 )
-from slotcast.providers.postfast import NewPost, PostFast
+from slotcast.providers.postfast import PostFast
+from slotcast.providers.postfast_shapes import NewPost
 from slotcast.providers.service import Throttle
 from slotcast.sandbox import Delay, Drop, Hold, RateLimit, Status, Trickle
 from slotcast.support.errors import PermanentError, SlotcastError, TransientError

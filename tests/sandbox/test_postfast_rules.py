@@ -5,7 +5,8 @@ import pytest
 import time_machine
 
 from slotcast.providers.errors import RateLimited
-from slotcast.providers.postfast import NewPost, PostFast
+from slotcast.providers.postfast import PostFast
+from slotcast.providers.postfast_shapes import NewPost
 from slotcast.sandbox import Sandbox
 from slotcast.support.clock import iso
 from slotcast.support.errors import PermanentError
