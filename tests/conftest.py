@@ -70,9 +70,10 @@ def migrated_postgres(postgres):
 
 
 @pytest.fixture
-def on_postgres(monkeypatch, environment, postgres, migrated_postgres):
-    """List it before `ctx` and the fixtures that use it."""
-    monkeypatch.setenv("DATABASE_URL", postgres.new_database(migrated_postgres))
+def on_postgres(request, monkeypatch, environment, postgres, migrated_postgres):
+    """List it before `ctx` and the fixtures that use it. A test without `ctx` gets an empty database."""
+    like = migrated_postgres if "ctx" in request.fixturenames else "template1"
+    monkeypatch.setenv("DATABASE_URL", postgres.new_database(like))
 
 
 @pytest.fixture(scope="session")
