@@ -33,7 +33,9 @@ class Statement:
 
     def rows(self, conn: Connection, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:
         with driver_of(conn, sql := self.sql[conn.dialect.name]) as driver:
-            return list(driver.execute(sql, parameters).fetchall())
+            if sql not in (kept := conn.info):  # psycopg works out a statement's types anew for each cursor
+                kept[sql] = driver.cursor()
+            return list(kept[sql].execute(sql, parameters).fetchall())
 
     def count(self, conn: Connection, parameters: Mapping[str, Any]) -> int:
         """Run it, and return how many rows it changed."""

@@ -14,6 +14,7 @@ from slotcast.jobs.leases import LeaseLost
 from slotcast.runs import work
 from slotcast.support import clock, secrets
 from slotcast.support.reasons import Code, Reason
+from slotcast.worker.background import Recurring
 from slotcast.worker.loop import Worker
 from tests.support import moment
 
@@ -163,3 +164,14 @@ def test_jobs_that_end_at_once_do_not_keep_a_worker_from_its_leases(ctx, monkeyp
     worker.concurrency, worker._upkeep.clock_is_right = 2, True
     worker._start_jobs()
     assert len(worker._lanes) == 2
+
+
+def test_a_duty_that_ended_unseen_wakes_the_loop_for_its_last_look():
+    woken = Event()
+    duty = Recurring(60, woken.set)
+    duty.start_if_due(lambda: None)
+    duty.join()
+    woken.clear()
+    assert duty.is_busy() and woken.is_set()
+    woken.clear()
+    assert not (duty.is_busy() or woken.is_set())
