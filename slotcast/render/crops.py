@@ -16,6 +16,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from PIL import Image, ImageChops, ImageFilter
@@ -33,7 +34,7 @@ GUTTER = 2 * PIECE - WIDTH  # between the photos of a grid
 _WHOLE = (WIDTH, 2656)  # as tall as any phone's screen
 # 4:5 is within 7% of 3:4, too near to be worth a view.
 _HEIGHTS = [SIZES[ratio][1] for ratio in ("3:2", "1:1", "3:4", "9:16")]
-_SEAM = re.compile(b"(?<=\xff\xd9)(?=\xff\xd8)")  # one JPEG ends and the next starts
+_SEAM = re.compile(b"\xff\xd9(?=\xff\xd8)")  # one JPEG ends and the next starts
 _SIXFOLD = [min(255, level * 6) for level in range(256)]
 _BYSTANDER = 0.5  # a face under this share of the largest one's height may be left out
 _CROWD = 0.05  # and so may one under this share of the photo's height
@@ -156,7 +157,8 @@ def plain_crops(master: bytes) -> Crops:
 
 def jpegs_in(master: bytes) -> list[bytes]:
     """One, or in format 0001 up to four: central crops, shortest first."""
-    return _SEAM.split(master)
+    starts = [0, *(seam.end() for seam in _SEAM.finditer(master))]
+    return [master[start:end] for start, end in pairwise([*starts, len(master)])]
 
 
 def head_of(face: Box) -> Box:
