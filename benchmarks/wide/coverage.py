@@ -16,7 +16,8 @@ EXEMPT = {
     "GET /cron/worker": "the same handler as POST",
     "HEAD /healthz": "the same handler as GET",
     "HEAD /api/openapi.json": "the same handler as GET",
-    "HEAD /shared/{name}": "the same handler as GET",
+    **{f"{method} /shared/{{name}}": "serves one file, as /media does" for method in ("GET", "HEAD")},
+    "POST /api/runs/{run_id}/redraw": "only restarts a job, as a retry does",
     **{f"POST /api/{platform}/answers": "the same handler as LinkedIn's" for platform in OTHERS},
     **{f"slotcast {platform} answer": "the same command as LinkedIn's" for platform in OTHERS},
 }

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -87,6 +86,10 @@ class Directory:
         return found
 
     @cached_property
+    def _names(self) -> list[str]:
+        return [account.name for account in self.accounts]
+
+    @cached_property
     def ids(self) -> set[str]:
         return {id_ for account in self.accounts for id_ in account.ids}
 
@@ -114,8 +117,10 @@ class Directory:
         if matches:
             ids = ", ".join(account.id for account in matches)
             return Account(written, written, f"There are several accounts of this name. Use its id instead: {ids}.")
-        names = [account.name for account in self.accounts]
-        return Account(written, written, _unknown(platform_of(written), *get_close_matches(written, names, 1)))
+        from rapidfuzz import fuzz, process  # difflib takes 20 ms a name among 2,000, and every name can be unknown
+
+        likely = process.extractOne(written, self._names, scorer=fuzz.ratio, score_cutoff=60)
+        return Account(written, written, _unknown(platform_of(written), likely[0] if likely else None))
 
     def in_groups(self, names: Iterable[str]) -> list[str]:
         return with_members(names, self.groups)
@@ -194,7 +199,7 @@ def _built(rows: tuple[tuple[Any, ...], ...], direct: tuple[Account, ...], pause
 
 
 @lru_cache
-def _unknown(platform: Platform | None, likely: str | None = None) -> Note:
+def _unknown(platform: Platform | None, likely: str | None) -> Note:
     from slotcast.providers.networks import NETWORKS  # an idle call does without it
 
     guess = likely and f"Did you mean {likely}?"

@@ -1,5 +1,6 @@
 """Fonts, logos and audio, stored under a name so that no automation ever holds a path."""
 
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 from uuid import uuid4
 
@@ -71,9 +72,9 @@ def remove_asset(ctx: Context, name: str) -> None:
     ctx.media.delete(old[1])
 
 
-def _users(conn: Connection, owner: str, name: str) -> list[Automation]:
+def _users(conn: Connection, owner: str, name: str) -> Iterator[Automation]:
     likely = stored_automations(conn, owner, name, live=False)
-    return [each for each in likely if any(name in assets_named(variant).values() for variant in each.variants())]
+    return (each for each in likely if any(name in assets_named(variant).values() for variant in each.variants()))
 
 
 def _take_out(conn: Connection, owner: str, name: str) -> tuple[str, str] | None:

@@ -36,12 +36,12 @@ class Survey:
         return (reason.text for reason in self._of_names(automation))
 
     def reasons(self, automation: Automation) -> Iterator[Reason]:
-        targets = self._known.resolve(automation.accounts)
+        targets, services = self._known.resolve(automation.accounts), automations.services_of(automation)
         needs = {
             POSTFAST_KEY: automation.posting_mode == "auto" and directory.via_postfast(targets),
             MODEL_KEY: not (automation.content.scripts or automation.is_queue or self._ctx.has_own_model),
-            DEEPL_KEY: any(each.translate for each in automation.variants()),
-            RENDI_KEY: automation.video and automation.video.renderer == "rendi",
+            DEEPL_KEY: services.uses_deepl,
+            RENDI_KEY: services.uses_rendi,
         }
         yield from filter(None, (self._of_key(name) for name in needs if needs[name]))
         yield from self._of_names(automation)

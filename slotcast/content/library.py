@@ -3,7 +3,7 @@
 import json
 import random
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -175,11 +175,11 @@ def load_assets(ctx: Context, automation: Automation) -> dict[AssetKind, bytes]:
     return files
 
 
-def stored_automations(conn: Connection, owner: str, name: str, *, live: bool) -> list[Automation]:
+def stored_automations(conn: Connection, owner: str, name: str, *, live: bool) -> Iterator[Automation]:
     """The owner's automations, or only the live ones, whose settings hold this stored name anywhere."""
     query = WITH_SPECS.where(automations.c.owner_id == owner).order_by(automations.c.id)
     if live:
         query = query.where(automations.c.armed_at.is_not(None))
     written = json.dumps(name, ensure_ascii=False)[1:-1]
     likely = (row for row in conn.execute(query) if written in stored_name(row.spec))  # parsing costs far more
-    return [automation for row in likely if (automation := Stored.of(row).readable)]
+    yield from (automation for row in likely if (automation := Stored.of(row).readable))

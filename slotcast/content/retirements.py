@@ -4,9 +4,9 @@ from collections import defaultdict
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from sqlalchemy import select
+
 from slotcast.context import Context
-from slotcast.schemas.automation import Automation
-from slotcast.store.automations import WITH_SPECS, Stored
 from slotcast.store.tables import automations
 from slotcast.support import clock
 from slotcast.support.counting import some_of
@@ -31,9 +31,10 @@ class Retirement(NamedTuple):
 
 def retirements(ctx: Context) -> list[Retirement]:
     """Empty without a key, whose lack is reported elsewhere."""
-    users = defaultdict(list)
-    for user in filter(asks_model, live_automations(ctx)):
-        users[user.content.model].append(user.id)
+    users, row = defaultdict(list), automations.c
+    live = select(row.id, row.model).where(row.owner_id == ctx.owner, row.armed_at.is_not(None))
+    for id_, model in ctx.db.rows(live.where(row.model.is_not(None)).order_by(row.id)):
+        users[model].append(id_)
     if not users:
         return []
     from slotcast.content.asking import model_for, models_to_try
@@ -47,14 +48,3 @@ def retirements(ctx: Context) -> list[Retirement]:
         ending = [each for each in models if catalogue.lacks(each) or (catalogue.last_day(each) or date.max) <= soon]
         found += [Retirement(each, catalogue.last_day(each), ids, len(ending) < len(models)) for each in ending]
     return found
-
-
-def live_automations(ctx: Context) -> list[Automation]:
-    live = WITH_SPECS.where(automations.c.owner_id == ctx.owner, automations.c.armed_at.is_not(None))
-    return [each for row in ctx.db.rows(live.order_by(automations.c.id)) if (each := Stored.of(row).readable)]
-
-
-def asks_model(automation: Automation) -> bool:
-    return not (automation.content.scripts or automation.is_queue) or any(
-        each.images and each.images.match for each in automation.variants()
-    )

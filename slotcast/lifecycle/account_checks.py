@@ -6,12 +6,11 @@ from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
 from slotcast.accounts.directory import Directory
 from slotcast.accounts.upcoming import in_trouble
-from slotcast.content.retirements import asks_model, live_automations
 from slotcast.context import Context, Role, needs
 from slotcast.lifecycle.mend_signs import check_key
 from slotcast.lifecycle.mending import restart_mended
 from slotcast.runs import causes
-from slotcast.store.tables import automation_accounts
+from slotcast.store.tables import automation_accounts, automations
 from slotcast.support import clock
 from slotcast.support.advice import Note
 from slotcast.support.errors import PermanentError, SlotcastError
@@ -62,13 +61,11 @@ def watch(ctx: Context) -> None:
 
 def watch_keys(ctx: Context) -> None:
     """Warn of a model, DeepL or Rendi key that a live automation needs, before a run meets its fault."""
-    needed = set()
-    for each in live_automations(ctx):
-        rendi = each.video and each.video.renderer == "rendi"
-        translates = any(variant.translate for variant in each.variants())
-        needs = {MODEL_KEY: asks_model(each), DEEPL_KEY: translates, RENDI_KEY: rendi}
-        needed |= {name for name in needs if needs[name]}
-    for name in filter(ctx.key, sorted(needed)):  # a missing one was told when the automation went live
+    row = automations.c
+    live = select(row.id).where(row.owner_id == ctx.owner, row.armed_at.is_not(None)).limit(1)
+    needs = {DEEPL_KEY: row.uses_deepl, MODEL_KEY: row.model.is_not(None), RENDI_KEY: row.uses_rendi}
+    needed = [name for name, using in needs.items() if ctx.db.value(live.where(using))]
+    for name in filter(ctx.key, needed):  # a missing one was told when the automation went live
         try:
             check_key(ctx, name)
         except SlotcastError as error:

@@ -18,7 +18,7 @@ from slotcast.schemas.automation import Automation
 from slotcast.slots import Timetable, next_instant, timetable_of
 from slotcast.store import automations as store
 from slotcast.store import bulk
-from slotcast.store.automations import Stored, is_switched_on
+from slotcast.store.automations import Stored, is_switched_on, services_of
 from slotcast.store.database import upsert
 from slotcast.store.tables import automation_accounts, automation_specs, automations
 from slotcast.store.tables.access import automation_edits
@@ -170,6 +170,7 @@ def _row(change: Change, edit: Edit, spec: str, now: datetime, first_version: in
         "run_accounts": new.run_accounts,
         "members": json.dumps(new.members) if new.members else None,
         **cursor._asdict(),
+        **services_of(new)._asdict(),
     }
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from propcache.api import cached_property
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
@@ -32,6 +32,21 @@ def parsed(spec: str, members: str | None) -> Automation:
 def is_switched_on(automation: Automation) -> bool:
     """Whether it is live by its own settings. It posts unless everything is paused."""
     return automation.status == "live" and not automation.schedule.paused
+
+
+class Services(NamedTuple):
+    """What makes an automation's posts, besides Slotcast."""
+
+    model: str | None  # None if it asks none, and empty for the default
+    uses_deepl: bool
+    uses_rendi: bool
+
+
+def services_of(automation: Automation) -> Services:
+    content, variants = automation.content, automation.variants()
+    asks = not (content.scripts or automation.is_queue) or any(each.images and each.images.match for each in variants)
+    rendi = automation.video is not None and automation.video.renderer == "rendi"
+    return Services((content.model or "") if asks else None, any(each.translate for each in variants), rendi)
 
 
 class Heading(BaseModel):

@@ -209,8 +209,9 @@ def _in_the_making(conn: Connection, owner: str, known: Directory) -> list[tuple
         run.owner_id == owner, run.status.in_([*WORKING, RunStatus.READY_FOR_REVIEW]), run.scheduled_for > clock.now()
     )
     # Matched here, since a join would compare each account's own run with all the accounts of its automation.
-    firsts = ahead.add_columns(run.account, func.min(run.scheduled_for)).group_by(run.automation_id, run.account)
-    first = {(id_, account.lower()): at for id_, account, at in conn.execute(firsts)}
+    # With GROUP BY, SQLite would read every run of the owner.
+    latest_first = ahead.add_columns(run.account, run.scheduled_for).order_by(run.scheduled_for.desc())
+    first = {(id_, account.lower()): at for id_, account, at in conn.execute(latest_first)}
     named = select(links.automation_id, links.account).where(
         links.owner_id == owner, links.posting_mode != "manual", links.automation_id.in_(ahead)
     )

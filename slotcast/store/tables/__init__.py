@@ -118,6 +118,9 @@ automations = Table(
     Column("next_due_at", Instant),  # the earliest that its generation can start
     Column("members", Text),  # JSON: the accounts of each group that the spec names; null if it names none
     required("switched_on", Boolean, "false"),  # live by its own settings, even while everything is paused
+    Column("model", Text),  # null if it asks none, and empty for the default
+    required("uses_deepl", Boolean, "false"),
+    required("uses_rendi", Boolean, "false"),
     PrimaryKeyConstraint("owner_id", "id"),
     Index("automations_by_source", "source", "owner_id", "id"),  # the duties that poll feeds and plan weeks
     # Serves the pass. Paused automations drop out of it.
