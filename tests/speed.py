@@ -20,7 +20,8 @@ QUICK_STORIES = (
     "guides/",
     "flow/test_main_job",
     "flow/test_publishing",
-    "direct/test_posting",
+    "direct/test_posting.py::test_a_slideshow",
+    "direct/test_posting.py::test_a_thread",
     "web/test_pages",
 )
 
@@ -37,10 +38,13 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.slow)
 
 
+def pytest_configure():
+    gc.set_threshold(50_000)
+
+
 def pytest_collection_finish():
     """What was imported stays for good, so the collector need not walk it again and again."""
     gc.freeze()
-    gc.set_threshold(50_000)
 
 
 class CompiledSql(dict):

@@ -111,6 +111,7 @@ def test_a_failed_generate_leaves_nothing(app):
     assert app.runs() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variables", "files", "named"),
     [

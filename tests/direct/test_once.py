@@ -28,6 +28,7 @@ from tests.reliability.processes import Processes, wait_for, write_functions
 from tests.support import automation, moment
 
 
+@pytest.mark.slow
 @on("bluesky", "mastodon", "x")
 def test_a_worker_killed_in_a_thread_is_followed_by_one_that_goes_on(sandbox, ctx, tmp_path, platform):
     write_functions(tmp_path, lease_seconds=2, request_timeout_seconds=3, backoff_seconds=1)

@@ -101,6 +101,7 @@ def test_a_worker_that_was_taken_for_lost_records_what_it_published(app, linkedi
     assert len(app.sandbox.calls("linkedin.create")) == 1
 
 
+@pytest.mark.slow
 def test_a_worker_killed_while_sending_leaves_a_question(sandbox, ctx, tmp_path):
     write_functions(tmp_path, lease_seconds=1, request_timeout_seconds=2, backoff_seconds=1)
     networks.connect(ctx, "linkedin", {"token": sandbox.linkedin.token()})
