@@ -79,6 +79,9 @@ def on_postgres(request, monkeypatch, environment, postgres, migrated_postgres):
 @pytest.fixture(scope="session")
 def chromium():
     """The headless shell is the same engine, and does not build a window for each test."""
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)  # as long as Playwright waits to act
     names = "chromium-headless-shell", "chromium", "chromium-browser"
     require(path := next(filter(None, map(shutil.which, names)), None), "Chromium")
     return path

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from slotcast.access import tokens
 from slotcast.web.pages.shell import ZONE_COOKIE
@@ -15,7 +15,6 @@ FLAGS = [
     "--disable-sync",
     "--no-first-run",
 ]
-PATIENCE_MS = 30_000
 # Chromium logs these as errors, but they are how the API says no.
 REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (409|412|422)")
 
@@ -28,7 +27,6 @@ def is_fault(line):
 @pytest.fixture(scope="package")
 def browser(chromium):
     """Not for the whole session: Playwright's event loop would stay running under every later test."""
-    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
         yield launched
@@ -39,7 +37,6 @@ def browser(chromium):
 def page(browser, app, url):  # noqa: F811
     """Signed in, eight hours ahead of UTC. A console error or a CSP violation fails the test."""
     context = browser.new_context(base_url=url, timezone_id="Asia/Singapore", reduced_motion="reduce")
-    context.set_default_timeout(PATIENCE_MS)
     context.add_cookies([{"name": ZONE_COOKIE, "value": "Asia%2FSingapore", "url": url}])  # or it loads twice
     faults = []
     context.on("console", lambda line: is_fault(line) and faults.append(line.text))
