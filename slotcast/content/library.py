@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, Text, Update, and_, bindparam, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, Select, Text, Update, and_, bindparam, case, func, select, update
 
 from slotcast.context import Context
 from slotcast.schemas.automation import Automation
@@ -115,8 +115,7 @@ def longest_unused(
     Those that the post has `shown` already are offered only if the others are too few.
     """
     lock_subject(conn, "images", owner)
-    queue = select(images.c.id, images.c.turn).where(in_collection(owner, name)).order_by(images.c.turn, images.c.id)
-    front = queue.limit(needed * (choice + 1))
+    front = _queue(owner, name).limit(needed * (choice + 1))
     present = front.where(images.c.lost_at.is_(None))
     rows = conn.execute(present.where(images.c.id.not_in(shown)) if shown else present).all()
     if len(rows) < needed and shown:
@@ -128,6 +127,16 @@ def longest_unused(
     # A wide choice from a small collection must still leave out what the last post showed.
     rested = max(needed, len(rows) - needed, sum(row.turn == 0 for row in rows))
     return [row.id for row in rows[: min(rested, needed * choice)]]
+
+
+def next_in_turn(conn: Connection, owner: str, name: str, count: int, shown: Collection[str]) -> list[str]:
+    """Unlike `longest_unused`, this includes what the last post showed, and never what is lost or `shown`."""
+    usable = _queue(owner, name).where(images.c.lost_at.is_(None), images.c.id.not_in(shown))
+    return list(conn.scalars(usable.limit(count)))
+
+
+def _queue(owner: str, name: str) -> Select[Any]:
+    return select(images.c.id, images.c.turn).where(in_collection(owner, name)).order_by(images.c.turn, images.c.id)
 
 
 def mark_used(conn: Connection, owner: str, image_ids: Sequence[str]) -> None:

@@ -120,7 +120,7 @@ def _with_photos(work: Work, content: RunContent) -> RunContent:
 def _cover_first(conn: Connection, work: Work, name: str, front: list[str], shown: set[str]) -> list[str]:
     """Lead with the photo that the account has gone longest without as a cover, if need be from further back."""
     had = {image: rank for rank, image in enumerate(turns.covers_around(conn, work), 1)}
-    behind = [] if {*front} - {*had} else library.longest_unused(conn, work.ctx.owner, name, 1, len(had) + 1, shown)
+    behind = [] if {*front} - {*had} else library.next_in_turn(conn, work.ctx.owner, name, len(had) + 1, shown)
     return list(dict.fromkeys([min([*front, *behind], key=lambda image: had.get(image, 0)), *front]))
 
 
