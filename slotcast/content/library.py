@@ -5,7 +5,7 @@ import random
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Select, Text, Update, and_, bindparam, case, func, select, update
 
