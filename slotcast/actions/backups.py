@@ -106,11 +106,8 @@ def lift(ctx: Context) -> None:
 
 
 @needs(Role.ADMIN)
-def catch_up(ctx: Context) -> list[str]:
-    """If the hold was lifted without reviewing this owner's posts, review them now, or refuse to resume."""
-    backup_at = ctx.db.call(holds.unchecked_since, ctx.owner)
-    if backup_at is None:
-        return []
+def catch_up(ctx: Context, backup_at: datetime) -> list[str]:
+    """The hold was lifted without reviewing this owner's posts. Review them now, or refuse to resume."""
     found, backup = _review(replace(ctx, only_reads=True), backup_at - SLACK), clock.show(backup_at)
     if found.trouble:
         raise ConflictError(

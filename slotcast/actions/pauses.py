@@ -19,7 +19,7 @@ from slotcast.runs import records
 from slotcast.runs.records import Run
 from slotcast.schemas.platforms import is_group, read_account_or_group
 from slotcast.schemas.views import Notes
-from slotcast.store import automations
+from slotcast.store import automations, holds
 from slotcast.store.automations import Stored
 from slotcast.store.database import upsert
 from slotcast.store.posts import naming
@@ -45,9 +45,11 @@ def pause_all(ctx: Context) -> Notes:
 
 @needs(Role.ADMIN)
 def resume_all(ctx: Context) -> Notes:
-    from slotcast.actions import backups  # loads Alembic and HTTP, which no other pause needs
+    checked = []
+    if backup_at := ctx.db.call(holds.unchecked_since, ctx.owner):
+        from slotcast.actions import backups  # loads Alembic and HTTP, which no other pause needs
 
-    checked = backups.catch_up(ctx)
+        checked = backups.catch_up(ctx, backup_at)
     with changing(ctx) as change:
         _set_all_paused(change, False)
         saving.arm_all(change)

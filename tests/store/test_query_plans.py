@@ -10,6 +10,7 @@ from sqlalchemy import event
 
 from benchmarks.reads import fill
 from slotcast.jobs import leases, queue
+from slotcast.lifecycle import feeds, queues
 from slotcast.publish import ledger
 from slotcast.scheduler.passes import run_pass
 from slotcast.schemas.zones import load_zone
@@ -81,6 +82,14 @@ def test_a_pass_finds_what_is_due_through_its_index(ctx):
     with plans_of(ctx, "SELECT automations.") as plans:
         run_pass(ctx)
     assert plans and all("automations_due" in plan for plan in plans)
+
+
+def test_queues_and_feeds_are_found_among_many_automations_through_an_index(ctx):
+    fill(ctx, 1, 4000)
+    with plans_of(ctx, "SELECT automations.") as plans:
+        ctx.db.call(queues.ids, ctx.owner)
+        feeds.poll_due(ctx)
+    assert len(plans) == 2 and all("automations_by_source" in plan for plan in plans)
 
 
 def test_the_calendar_reads_only_its_window_of_a_long_history(ctx):

@@ -98,6 +98,9 @@ owners = Table(
     required("has_invited", Boolean, "false"),  # from then on, being in the Telegram chat gives no rights
 )
 
+# The sources that duties look for. SQLite would not use an index that lists them with IN.
+HAS_UPKEEP = "source = 'feeds' OR source = 'themes' OR source = 'queue'"
+
 automations = Table(
     "automations",
     metadata,
@@ -122,7 +125,7 @@ automations = Table(
     required("uses_deepl", Boolean, "false"),
     required("uses_rendi", Boolean, "false"),
     PrimaryKeyConstraint("owner_id", "id"),
-    Index("automations_by_source", "source", "owner_id", "id"),  # the duties that poll feeds and plan weeks
+    partial_index("automations_by_source", "source", "owner_id", "id", where=HAS_UPKEEP),
     # Serves the pass. Paused automations drop out of it.
     partial_index("automations_due", "next_due_at", where="next_due_at IS NOT NULL"),
 )

@@ -1,4 +1,4 @@
-"""Automations' settings in a table of their own, and the services that they use in columns, to be read quickly."""
+"""Automations that are quick to change and to search: settings apart, services in columns, and a smaller index."""
 
 import json
 from typing import Any
@@ -19,6 +19,9 @@ def upgrade() -> None:
     )
     op.execute("INSERT INTO automation_specs SELECT owner_id, id, spec FROM automations")
     op.drop_column("automations", "spec")
+    op.drop_index("automations_by_source", "automations")
+    few, columns = sa.text("source = 'feeds' OR source = 'themes' OR source = 'queue'"), ["source", "owner_id", "id"]
+    op.create_index("automations_by_source", "automations", columns, sqlite_where=few, postgresql_where=few)
     op.add_column("automations", sa.Column("model", sa.Text()))
     for name in "uses_deepl", "uses_rendi":
         op.add_column("automations", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false()))
