@@ -103,7 +103,7 @@ class Caps:
         if not (run.automation_id and run.slot and run.scheduled_for) or run.placed_at:
             return {}
         whys = self.reasons([each.name for each in targets], run.automation_id, run.slot)
-        if len(whys) == len(targets) and run.approved_at and run.approved_at > run.scheduled_for:
+        if len(whys) == len(targets) and run.approved_late:
             return {}
         return {each.id: whys[each.name] for each in targets if each.name in whys}
 

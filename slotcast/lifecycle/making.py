@@ -78,7 +78,8 @@ def handle(ctx: Context, lease: Lease) -> None:
 
 def _left_out(conn: Connection, run: Run, targets: Sequence[Account], known: Directory) -> dict[str, Reason]:
     names = [each.name for each in targets]
-    return Caps.load(conn, run.owner_id, names, known=known).of_run(run, targets) if run.slot else {}
+    apart_from = {run.id} if run.approved_late else set()  # or it would count as certain on every account
+    return Caps.load(conn, run.owner_id, names, apart_from, known).of_run(run, targets) if run.slot else {}
 
 
 def _has_sent(conn: Connection, run: Run) -> bool:

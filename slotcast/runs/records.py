@@ -56,6 +56,10 @@ class Run(NamedTuple):
         return self.scheduled_for is not None and self.scheduled_for > clock.now()
 
     @property
+    def approved_late(self) -> bool:
+        return bool(self.approved_at and self.scheduled_for and self.approved_at > self.scheduled_for)
+
+    @property
     def label(self) -> str:
         """How a message names it: `sleep-tips, slot 2026-07-20 03:00 UTC`."""
         if self.automation_id is None:

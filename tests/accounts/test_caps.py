@@ -181,6 +181,18 @@ def test_late_approvals_share_the_room_of_the_day_on_which_they_go_out(each_data
     assert len(sent(app)) == 2
 
 
+def test_a_shared_post_that_is_approved_late_leaves_out_the_account_that_is_full(app):
+    app.apply(automation("11:00", "14:00", posting_mode="review", accounts=[A, B]))
+    app("account", "set", A, "--daily-cap", 1)
+    for made, approved in ("10:40", "10:45"), ("13:50", "14:10"):
+        app.at(made)
+        app.tick()
+        app.at(approved)
+        app("runs", "approve", *(run["id"] for run in app.runs() if run["status"] == "ready_for_review"))
+        app.tick()
+    assert (len(sent(app, A)), len(sent(app, B))) == (1, 2)
+
+
 def test_posts_that_a_person_timed_outlast_a_lower_cap_with_a_word(app):
     for hour in (15, 16):
         app("post", "add", "--account", A, "--text", f"At {hour}", "--at", f"2027-03-01T{hour}:00Z")
