@@ -463,3 +463,12 @@ def test_a_sheet_fills_a_queue_and_corrects_it(app):
     assert (line(app), days()) == (daily("ABC"), [9, None, None])
     app("post", "undo-import", app.json("post", "imports")[0]["id"])
     assert (line(app), days()) == (daily("AB"), [7, None])
+
+
+def test_a_row_gets_its_queues_options_and_never_moves_a_stored_post_silently(app):
+    app.apply(a_queue(options=(options := {"threads": {"topic": "Sleep"}})))
+    load(app, "text,account,draft\nA,threads:@acme,yes")
+    assert "row 2: queue" in load(app, "text,queue\nA,tips", fails=True)
+    app("post", "undo-import", app.json("post", "imports")[0]["id"])
+    load(app, "text,queue\nA,tips")
+    assert [post.options for post in post_queues.show(app.ctx, "tips").posts] == [options]

@@ -62,6 +62,10 @@ class Plan:
     def _take(self, entry: Entry) -> None:
         repeated, fresh = self.repeats.split(entry, self.media[entry.source])
         for post in repeated:
+            if entry.queue and entry.queue != post.queue and post.changeable:
+                where = f"in the queue {post.queue}" if post.queue else "as a draft"
+                fault = f"this row's post is stored {where}, and an import does not move it; cancel that post first"
+                raise InputError([Problem("queue", fault)])
             if not (post.changeable and self._correct(post, entry)):
                 self.kept[entry.source] = post
         if fresh:

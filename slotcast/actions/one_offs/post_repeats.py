@@ -181,7 +181,7 @@ class Repeats:
         if not (post.cancelled and post.changeable):
             return False
         same = post.at == entry.at and (entry.unwritten or post.text == entry.post.text)
-        return not (same and self.covers(entry, post))
+        return not (same and entry.queue in (None, post.queue) and self.covers(entry, post))
 
     def _require_no_clash(self, entry: Entry, accounts: list[str]) -> None:
         for name in map(self.names.one, accounts):

@@ -18,6 +18,7 @@ from slotcast.imports.sheet_files import names_in
 from slotcast.imports.sheet_layout import words_of
 from slotcast.imports.spreadsheets_in import Row, Sheet, Table, parts_of, table_of
 from slotcast.lifecycle import queues
+from slotcast.schemas.automation import Automation
 from slotcast.schemas.base import quoted
 from slotcast.schemas.moments import DateOrder, order_shown
 from slotcast.schemas.platforms import LIMITS, Platform
@@ -139,7 +140,8 @@ class PostSheet:
         return {"queue": queue, "evergreen_days": int(days) if days else None, "rests_until": rests_until}
 
     def _post(self, cells: Mapping[str, str]) -> Post:
-        usual = self.reading.account or ",".join(self.queues.get(cells.get("queue", ""), ()))
+        queue = self.queues.get(cells.get("queue", ""))
+        usual = self.reading.account or ",".join(queue.accounts if queue else ())
         accounts = accounts_of({**cells, **self._ticked(cells)}, usual, self.names)
         platforms, links = self.names.platforms(accounts), _links(cells.get("link", ""))
         settings = parts_of(cells.get("options", ""), r"\n")
@@ -159,7 +161,11 @@ class PostSheet:
         given |= _thread(cells)
         if "||" in (comment := cells.get("first_comment", "")) and "(s)" in self.table.headings["first_comment"]:
             raise InputError([Problem("first_comment", "holds several comments, and a post takes one; remove the ||")])
-        given |= {"first_comment": comment} | ({"options": read_options(settings)} if settings else {})
+        given["first_comment"] = comment
+        if settings:
+            given["options"] = read_options(settings)
+        elif queue:
+            given["options"] = queue.options.model_dump(exclude_defaults=True)
         return self.names.addressed(parsed(Post, given))
 
     def _ticked(self, cells: Mapping[str, str]) -> dict[str, str]:
@@ -196,12 +202,12 @@ class PostSheet:
         return not platforms or not {None, *platforms}.isdisjoint(self.names.platforms(entry.post.accounts))
 
 
-def _queues(ctx: Context) -> dict[str, list[str]]:
-    """Each with its accounts. Even a draft would take a slot from another post."""
+def _queues(ctx: Context) -> dict[str, Automation]:
+    """A writer may name none, since even a draft would take a slot from another post."""
     ctx.actor.require(Role.REVIEWER, "put a post in a queue")
     with ctx.db.connect() as conn:
         found = automations.by_id(conn, ctx.owner, queues.ids(conn, ctx.owner))
-    return {id_: each.readable.accounts for id_, each in found.items() if each.readable}
+    return {id_: each.readable for id_, each in found.items() if each.readable}
 
 
 def says_draft(cells: Mapping[str, str]) -> bool | None:
