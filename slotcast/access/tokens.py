@@ -15,12 +15,13 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, Row, Select, delete, func, insert, select, update
 
 from slotcast.context import COMMAND_LINE, SLOTCAST, Actor, Context, Role, RoleName, needs
-from slotcast.schemas.views import Time, View
+from slotcast.schemas.views import Notes, Time, View
 from slotcast.store.database import lock_subject
 from slotcast.store.tables import owners
 from slotcast.store.tables.access import tokens
 from slotcast.support import clock
 from slotcast.support.advice import Note, Step
+from slotcast.support.counting import some_of
 from slotcast.support.errors import ConflictError, InputError, NotFoundError, Problem
 
 Kind = Literal["api", "person", "invite", "feed", "link", "session"]
@@ -130,11 +131,16 @@ def list_tokens(ctx: Context) -> list[TokenState]:
 
 
 @needs(Role.ADMIN)
-def revoke(ctx: Context, token_id: str) -> None:
-    named = (tokens.c.id == token_id) | (tokens.c.parent_id == token_id)
+def revoke(ctx: Context, token_id: str) -> Notes:
+    """It names the API tokens that end with it, since whatever uses them will stop."""
+    named, before = (tokens.c.id == token_id) | (tokens.c.parent_id == token_id), list_tokens(ctx)
     with keeping_an_admin(ctx) as conn:
         if not conn.execute(delete(tokens).where(tokens.c.owner_id == ctx.owner, named)).rowcount:
             raise NotFoundError(Note("There is no token with that id.", Step.TOKENS()))
+    known = {token_id, *(each.id for each in list_tokens(ctx))}
+    ended = [each.name or each.id for each in before if each.kind == "api" and each.id not in known]
+    also = [f"The API tokens that it made have ended too: {some_of(ended)}."] if ended else []
+    return Notes.of(f"Revoked {token_id}.", *also)
 
 
 @contextmanager

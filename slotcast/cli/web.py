@@ -8,7 +8,7 @@ import click
 
 from slotcast.access import tokens
 from slotcast.actions import team
-from slotcast.cli.common import context, json_option, print_list, when
+from slotcast.cli.common import context, json_option, print_lines, print_list, when
 from slotcast.cli.processes import concurrency_option, install, stop_on_signal
 from slotcast.context import Context, Role
 from slotcast.scheduler import passes
@@ -123,8 +123,7 @@ def revoke(token_id: str) -> None:
 
     Only this command can remove the last admin. The dashboard and the API refuse to.
     """
-    tokens.revoke(context(), token_id)
-    click.echo(f"Revoked {token_id}.")
+    print_lines(tokens.revoke(context(), token_id).notes)
 
 
 @token.command()

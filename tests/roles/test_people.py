@@ -171,7 +171,7 @@ def test_what_a_token_made_ends_with_it(each_database, app, api, url, stranger):
         stranger.headers["Authorization"] = f"Bearer {made[-1]['secret']}"
         made.append(ok(stranger.post("/api/tokens", json={"name": "spare"})))
     unused, others = invited(stranger), ok(api.post("/api/tokens", json={"name": "n8n"}))
-    ok(api.delete(f"/api/tokens/{made[0]['id']}"))
+    assert "spare, spare" in ok(api.delete(f"/api/tokens/{made[0]['id']}"))["notes"][-1]
     assert [bool(tokens.authenticate(app.ctx, each["secret"], "api")) for each in [*made, others]] == [0, 0, 0, 1]
     assert join(stranger, unused) == 401
 

@@ -90,8 +90,7 @@ def create_feed(ctx: Owner, request: Request, given: NewFeed | None = None) -> F
 @router.delete("/tokens/{token_id}")
 def revoke_token(ctx: Owner, token_id: str) -> Notes:
     """Remove a token or a person, with the sessions, feeds, tokens and unused invitations that came from it."""
-    tokens.revoke(ctx, token_id)
-    return Notes.of(f"Revoked {token_id}.")
+    return tokens.revoke(ctx, token_id)
 
 
 class NewValue(Given):
