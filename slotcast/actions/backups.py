@@ -3,11 +3,12 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import TypeGuard
 
 from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from slotcast.accounts import directory
 from slotcast.accounts.client import postfast_for
@@ -60,6 +61,7 @@ class Review(View):
     paused: bool = False
     trouble: str | None = None  # why PostFast could not be asked
     live: list[automation_list.Summary] = Field(default=[])
+    more_live: int = 0  # than are listed
     adopted: list[Matched] = Field(default=[])
     deleted: list[Matched] = Field(default=[])
     unmatched: list[Unmatched] = Field(default=[])
@@ -76,14 +78,16 @@ def restore(ctx: Context, path: Path) -> Manifest:
 
 
 @needs(Role.ADMIN)
-def review(ctx: Context) -> list[Review]:
+def review(ctx: Context, most_live: int | None = None) -> list[Review]:
     """Adopt every owner's posts since the backup, and say what a person has to judge. PostFast is only read."""
     with ctx.db.connect() as conn:
         backup_at, everyone = holds.since(conn), owners.everyone(conn)
         if backup_at is None:
             raise ConflictError("Slotcast is not on hold.")
         known_until = {owner: holds.unchecked_since(conn, owner) or backup_at for owner in everyone}
-    return [_review(replace(ctx, owner=owner, only_reads=True), at - SLACK) for owner, at in known_until.items()]
+    return [
+        _review(replace(ctx, owner=owner, only_reads=True), at - SLACK, most_live) for owner, at in known_until.items()
+    ]
 
 
 def require_checked(reviews: list[Review]) -> None:
@@ -97,7 +101,7 @@ def require_checked(reviews: list[Review]) -> None:
 @needs(Role.ADMIN)
 def lift(ctx: Context) -> None:
     """Lift the hold. The review is made once more first, since the person may have seen it long ago."""
-    require_checked(reviews := review(ctx))
+    require_checked(reviews := review(ctx, most_live=0))
     with ctx.db.transaction() as conn:
         for each in reviews:
             (holds.leave_unchecked if each.trouble else holds.mark_checked)(conn, each.owner)
@@ -108,7 +112,7 @@ def lift(ctx: Context) -> None:
 @needs(Role.ADMIN)
 def catch_up(ctx: Context, backup_at: datetime) -> list[str]:
     """The hold was lifted without reviewing this owner's posts. Review them now, or refuse to resume."""
-    found, backup = _review(replace(ctx, only_reads=True), backup_at - SLACK), clock.show(backup_at)
+    found, backup = _review(replace(ctx, only_reads=True), backup_at - SLACK, 0), clock.show(backup_at)
     if found.trouble:
         raise ConflictError(
             f"Still paused: PostFast could not be asked what went out since the restored backup of {backup}, so a "
@@ -122,7 +126,7 @@ def catch_up(ctx: Context, backup_at: datetime) -> list[str]:
     ]
 
 
-def _review(ctx: Context, since: datetime) -> Review:
+def _review(ctx: Context, since: datetime, most_live: int | None) -> Review:
     found = Review(owner=ctx.owner)
     try:
         if ctx.key(POSTFAST_KEY) or _could_post(ctx):
@@ -130,7 +134,9 @@ def _review(ctx: Context, since: datetime) -> Review:
     except SlotcastError as error:
         found.trouble = str(error)
     _use_up_direct_slots(ctx, since)
-    found.live = list(automation_list.summaries(ctx, live_only=True))
+    found.live = list(islice(automation_list.summaries(ctx, live_only=True), most_live))
+    live = select(func.count(tables.automations.c.armed_at)).where(tables.automations.c.owner_id == ctx.owner)
+    found.more_live = ctx.db.value(live) - len(found.live)
     pubs, runs = tables.publications.c, tables.runs.c
     changed = select(
         pubs.run_id, runs.automation_id, pubs.account, pubs.status, pubs.scheduled_at, pubs.reason, pubs.code

@@ -14,6 +14,8 @@ from slotcast.store.backup.writing import Manifest
 from slotcast.support import clock
 from slotcast.support.counting import counted
 
+MOST_LIVE = 1000  # of one owner in a report; more would scroll the rest of it out of a terminal
+
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(path_type=Path))
@@ -45,7 +47,7 @@ def restore(file: Path) -> None:
     ctx = context()
     manifest = backups.restore(ctx, file)
     click.echo(f"Restored {_size(manifest)} from {clock.show(manifest.created_at)}.")
-    _print(backups.review(ctx))
+    _print(backups.review(ctx, MOST_LIVE))
     click.echo("\nOn hold. Stop the old install, pause what should not be live, then run `slotcast hold lift`.")
 
 
@@ -69,7 +71,7 @@ def hold() -> None:
 @json_option
 def show(as_json: bool) -> None:
     """Adopt PostFast's posts since the backup, and show what is live and what fits no run."""
-    reviews = backups.review(context())
+    reviews = backups.review(context(), None if as_json else MOST_LIVE)
     if as_json:
         print_json(reviews)
     else:
@@ -85,7 +87,7 @@ def lift(yes: bool) -> None:
     `pause-all`. Their `resume-all` then adopts first, and refuses while PostFast still cannot be asked.
     """
     ctx = context()
-    _print(reviews := backups.review(ctx))
+    _print(reviews := backups.review(ctx, MOST_LIVE))
     backups.require_checked(reviews)
     if yes or click.confirm("\nIs the old install stopped, and should these automations post?", abort=True):
         backups.lift(ctx)
@@ -105,6 +107,8 @@ def _print(reviews: Sequence[Review]) -> None:
             click.secho(f"PostFast could not be asked: {review.trouble}", fg="red")
         live = [(each.id, each.posting_mode or "-", when(each.next_slot)) for each in review.live]
         print_table(["Live automation", "Mode", "Next slot"], live, "No automation is live.")
+        if review.more_live > 0:
+            click.echo(f"And {review.more_live:,} more, which `slotcast hold show --json` lists.")
         _print_posts("Adopted, so not sent again", review.adopted)
         _print_posts("Deleted at PostFast since, so not sent again", review.deleted)
         _print_posts("At PostFast but fitting no run, so left alone", review.unmatched)

@@ -190,12 +190,12 @@ def disarm_all(change: Change) -> None:
 
 
 def arm_all(change: Change) -> None:
-    conn, owner, row = change.conn, change.ctx.owner, automations.c
-    cursor = cache(partial(_cursor, now=clock.now()))  # many share a timetable
+    conn, owner, row, now = change.conn, change.ctx.owner, automations.c, clock.now()
+    cursor = cache(partial(_cursor, now=now))  # many share a timetable
     idle = select(row.id, row.timetable, row.lead_minutes, row.source).filter_by(owner_id=owner, armed_at=None)
     rows = conn.execute(idle.where(row.switched_on)).all()
-    cursors = [(owner, id_, *cursor(timetable, lead, source)) for id_, timetable, lead, source in rows]
-    bulk.update_each(conn, automations, ("owner_id", "id", *Cursor._fields), cursors)
+    cursors = [(id_, *cursor(timetable, lead, source)[1:]) for id_, timetable, lead, source in rows]
+    bulk.update_each(conn, automations, ("id", "next_slot", "next_due_at"), cursors, owner_id=owner, armed_at=now)
 
 
 def _cursor(timetable: str, lead_minutes: int, source: str, now: datetime) -> Cursor:

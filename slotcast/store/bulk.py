@@ -31,15 +31,16 @@ def count_new(conn: Connection, table: Table, columns: Sequence[str], rows: Rows
     return statement.count(conn, _to_insert(conn.dialect, table, columns, rows, same))
 
 
-def update_each(conn: Connection, table: Table, columns: Sequence[str], rows: Rows) -> None:
-    """Give each row its own values. `columns` includes those of the primary key, which find the row."""
+def update_each(conn: Connection, table: Table, columns: Sequence[str], rows: Rows, **same: Any) -> None:
+    """Give each row its own values and those in `same`. Among them is the primary key, which finds the row."""
     if not rows:
         return
     key = table.primary_key.columns
-    changes = ", ".join(f"{name} = batch.{name}" for name in columns if name not in key)
-    match = " AND ".join(f"{table.name}.{name} = batch.{name}" for name in columns if name in key)
+    values = {name: f"batch.{name}" for name in columns} | {name: f":{name}" for name in same}
+    changes = ", ".join(f"{name} = {value}" for name, value in values.items() if name not in key)
+    match = " AND ".join(f"{table.name}.{name} = {value}" for name, value in values.items() if name in key)
     sql = f"UPDATE {table.name} SET {changes} FROM {_batch(conn.dialect, table, columns)} WHERE {match}"
-    Statement(sql).count(conn, _encoded(conn.dialect, table, columns, rows))
+    Statement(sql).count(conn, _encoded(conn.dialect, table, columns, rows) | _plain(same))
 
 
 def load(conn: Connection, table: Table, rows: Iterable[Sequence[Any]]) -> None:
@@ -60,8 +61,11 @@ def _to_insert(
 ) -> dict[str, Any]:
     # In order of id, the index is filled a page at a time, and two batches that overlap cannot deadlock.
     ordered = sorted(rows, key=itemgetter(columns.index("id")))
-    plain = {name: millis(value) if isinstance(value, datetime) else value for name, value in same.items()}
-    return _encoded(dialect, table, columns, ordered) | plain
+    return _encoded(dialect, table, columns, ordered) | _plain(same)
+
+
+def _plain(same: dict[str, Any]) -> dict[str, Any]:
+    return {name: millis(value) if isinstance(value, datetime) else value for name, value in same.items()}
 
 
 @lru_cache(maxsize=32)

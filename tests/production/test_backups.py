@@ -202,6 +202,17 @@ def test_a_large_table_has_its_indexes_again_and_keys_may_come_in_any_order(each
     assert indexes() == before != [] and ctx.db.rows(select(events)) == rows
 
 
+def test_a_report_counts_the_live_automations_that_it_does_not_list(app, move, monkeypatch):
+    monkeypatch.setattr("slotcast.cli.backups.MOST_LIVE", 1)
+    app.apply(*(automation(id=name) for name in ("first", "second", "third")))
+    app("backup", "old.zip")
+    move()
+    said = app("restore", "old.zip")
+    assert "first" in said and "second" not in said and "2 more" in said
+    (review,) = app.json("hold", "show")
+    assert (len(review["live"]), review["more_live"]) == (3, 0)
+
+
 def test_a_bad_archive_or_a_used_install_is_refused_and_nothing_is_left(app, move):
     app.apply(automation())
     for name in "ab":
