@@ -171,7 +171,8 @@ def _last_results(conn: Connection, owner: str, listed: Sequence[Outlook]) -> di
     now, ended = clock.now(), (RunStatus.POSTED, RunStatus.FAILED)
     own = select(runs.c.id).where(runs.c.owner_id == owner, runs.c.automation_id == automations.c.id).limit(1)
     past = own.where(runs.c.slot <= now, runs.c.code.is_distinct_from(Code.LEFT_OUT)).order_by(runs.c.slot.desc())
-    undated = own.where(runs.c.slot.is_(None), runs.c.status.in_(ended))
+    # As an expression, which keeps SQLite off the index of statuses, where nearly every run is posted.
+    undated = own.where(runs.c.slot.is_(None), (runs.c.status + "").in_(ended))
     undated = undated.order_by(func.coalesce(runs.c.approved_at, runs.c.created_at).desc())
     latest = select(past.scalar_subquery(), undated.scalar_subquery())
     latest = latest.where(automations.c.owner_id == owner, automations.c.id.in_([each.stored.id for each in listed]))

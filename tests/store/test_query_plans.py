@@ -9,13 +9,14 @@ import pytest
 from sqlalchemy import event
 
 from benchmarks.reads import fill
+from slotcast.actions import automation_list
 from slotcast.jobs import leases, queue
 from slotcast.lifecycle import feeds, queues
 from slotcast.publish import ledger
 from slotcast.scheduler.passes import run_pass
 from slotcast.schemas.zones import load_zone
 from slotcast.store.statements import Statement
-from slotcast.store.tables import automations
+from slotcast.store.tables import automations, runs
 from slotcast.support import clock
 from slotcast.views import calendar, overview
 
@@ -90,6 +91,17 @@ def test_queues_and_feeds_are_found_among_many_automations_through_an_index(ctx)
         ctx.db.call(queues.ids, ctx.owner)
         feeds.poll_due(ctx)
     assert len(plans) == 2 and all("automations_by_source" in plan for plan in plans)
+
+
+def test_cards_find_their_last_runs_by_automation_whichever_index_is_newest(ctx):
+    fill(ctx, 5000)
+    indexes = {index.name: index for index in runs.indexes}
+    for name in "runs_of_automation", "runs_by_status", "runs_by_time":  # the order that misleads SQLite
+        ctx.db.call(indexes[name].drop)
+        ctx.db.call(indexes[name].create)
+    with plans_of(ctx, "SELECT (SELECT runs.id") as plans:
+        automation_list.cards(ctx, 50)
+    assert plans and not [plan for plan in plans if "runs_by_status" in plan]
 
 
 def test_the_calendar_reads_only_its_window_of_a_long_history(ctx):

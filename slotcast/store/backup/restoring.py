@@ -136,14 +136,15 @@ def _worth_keeping(table: Table) -> Select[Any]:
 
 
 def _load(conn: Connection, table: Table, rows: Rows, count: int) -> None:
+    if conn.dialect.name == "sqlite":  # its indexes stay, since their order decides between plans that tie
+        bulk.load(conn, table, rows)
+        return
     rebuilt = table.indexes if count > MANY_ROWS else set()
     for index in rebuilt:
         index.drop(conn)
     bulk.load(conn, table, rows)
     for index in rebuilt:
         index.create(conn)
-    if conn.dialect.name != "postgresql":
-        return
     if count:  # or the first queries would be planned for an empty table
         conn.exec_driver_sql(f"ANALYZE {table.name}")
     if (serial := table.autoincrement_column) is not None:
